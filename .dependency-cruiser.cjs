@@ -1,0 +1,50 @@
+// Each folder of src/ is a room, and may import only from the rooms listed for it.
+const MAY_IMPORT = {
+  contract: [],
+  files: ['contract'],
+  tasks: ['contract'],
+  recipes: ['contract'],
+  client: ['contract'],
+  sdk: ['contract', 'files'],
+  isolation: ['contract', 'files'],
+  executors: ['contract', 'files', 'isolation'],
+  environment: ['contract', 'files', 'tasks', 'isolation'],
+  runner: ['contract', 'files', 'isolation', 'environment', 'client'],
+  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'environment'],
+  // It starts the server and the runner as processes, and imports neither.
+  cli: ['contract', 'files', 'tasks', 'recipes', 'client', 'isolation', 'environment'],
+};
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(MAY_IMPORT).map(([room, others]) => ({
+      name: `${room}-keeps-to-its-rooms`,
+      severity: 'error',
+      from: { path: `^src/${room}/` },
+      to: { path: '^src/', pathNot: `^src/(${[room, ...others].join('|')})/` },
+    })),
+    {
+      name: 'every-file-is-in-a-room',
+      severity: 'error',
+      from: { path: '^src/', pathNot: `^src/(${Object.keys(MAY_IMPORT).join('|')})/` },
+      to: {},
+    },
+    {
+      name: 'contract-does-no-io',
+      severity: 'error',
+      from: { path: '^src/contract/' },
+      to: { dependencyTypes: ['core'], pathNot: '^(node:)?path$' },
+    },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+  ],
+  options: {
+    tsPreCompilationDeps: true,
+    doNotFollow: { path: 'node_modules' },
+    exclude: { path: '\\.test\\.ts$' },
+  },
+};
