@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { digest, name, timestamp, version } from './common.ts';
+
+export const artifactKind = z.enum(['environment', 'dataset', 'plugin']);
+export const shareKind = z.enum([...artifactKind.options, 'volume', 'run']);
+
+export const artifact = z.object({
+  ref: z.string(),
+  kind: artifactKind,
+  owner: z.string(),
+  name: z.string(),
+  version: z.string(),
+  digest,
+  files: z.int(),
+  bytes: z.number(),
+  manifest: z.record(z.string(), z.unknown()).optional(),
+  splits: z.object({ train: z.int(), eval: z.int() }).partial().optional().describe("An environment's task counts"),
+  warnings: z.array(z.string()),
+  produced_by: z.string().nullable().describe('The run that published it'),
+  created_at: timestamp,
+});
+
+const sharedWith = z.array(z.string()).describe('Users, or "everyone"');
+
+export const artifactDetail = artifact.extend({
+  versions: z.array(z.string()).describe('The newest first'),
+  shared_with: sharedWith.optional().describe('Shown to the owner'),
+});
+
+export const pushQuery = z.object({
+  digest: digest.describe("Of the archive's files, which the server computes again"),
+  name: name.optional().describe('For a dataset; the other kinds have a manifest'),
+  version: version.optional(),
+});
+export const pushed = artifact.extend({ created: z.boolean().describe('False if these bytes were already there') });
+
+export const volume = z.object({
+  ref: z.string(),
+  owner: z.string(),
+  name: z.string(),
+  files: z.int(),
+  bytes: z.number(),
+  updated_at: timestamp,
+});
+export const volumePushQuery = z.object({
+  digest,
+  replace: z.stringbool().default(false).describe('Also remove the files that the archive lacks'),
+});
+
+export const shareChange = z.strictObject({
+  kind: shareKind,
+  ref: z.string().describe("[owner/]name, or a run's id. Sharing covers every version"),
+  add: z.array(name).default([]),
+  remove: z.array(name).default([]),
+});
+export const sharing = z.object({ ref: z.string(), shared_with: sharedWith });
+
+export type ArtifactKind = z.output<typeof artifactKind>;
+export type ShareKind = z.output<typeof shareKind>;
+export type Artifact = z.output<typeof artifact>;
+export type ArtifactDetail = z.output<typeof artifactDetail>;
+export type PushQuery = z.output<typeof pushQuery>;
+export type Pushed = z.output<typeof pushed>;
+export type Volume = z.output<typeof volume>;
+export type ShareChange = z.output<typeof shareChange>;
+export type Sharing = z.output<typeof sharing>;

@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { EPISODE_STATUSES, episodeSchema } from '../episode.ts';
+import { ISOLATION_MODES } from '../isolation.ts';
+import { OPERATIONS, SPLITS } from '../operation.ts';
+import { RUN_STATES } from '../run-state.ts';
+import { pageQuery, timestamp } from './common.ts';
+import { alert, metricValue } from './ingest.ts';
+
+export const run = z.object({
+  run_id: z.string(),
+  user: z.string(),
+  project: z.string(),
+  experiment: z.string(),
+  operation: z.enum(OPERATIONS),
+  state: z.enum(RUN_STATES),
+  exit_code: z.int().nullable(),
+  reason: z.string().nullable().describe('What a queued run waits for, or why a run failed or was stopped'),
+  isolation: z.enum(ISOLATION_MODES),
+  profile: z.string(),
+  gpus: z.int(),
+  environment: z.object({ ref: z.string(), version: z.string(), digest: z.string(), split: z.enum(SPLITS) }).nullable(),
+  episodes: z.object({
+    scored: z.int(),
+    faulted: z.int(),
+    abandoned: z.int(),
+    mean_reward: z.number().nullable().describe('Over scored episodes alone'),
+  }),
+  out_dir: z.string(),
+  created_at: timestamp,
+  started_at: timestamp.nullable(),
+  ended_at: timestamp.nullable(),
+});
+
+export const runDetail = run.extend({
+  alerts: z.array(alert),
+  lineage: z.object({ input_run_id: z.string().nullable(), resumed_from: z.array(z.string()) }),
+  follow_up_run_ids: z.array(z.string()).describe('The --then steps, once they are queued'),
+  output_dataset: z.string().nullable().describe('The dataset that it published'),
+  hparams: z.record(z.string(), z.unknown()),
+  spec: z.record(z.string(), z.unknown()),
+});
+
+export const runQuery = z.object({
+  all: z.stringbool().default(false).describe("Also others' runs that the caller may see"),
+  experiment: z.string().optional(),
+  state: z.enum(RUN_STATES).optional(),
+  limit: z.coerce.number().int().min(1).max(10_000).default(20),
+});
+
+export const logQuery = z.object({
+  after: pageQuery.shape.after,
+  tail: z.coerce.number().int().positive().optional().describe('Start this many lines from the end'),
+  wait: z.stringbool().default(false).describe('With nothing new, wait a second for more'),
+});
+export const logPage = z.object({
+  text: z.string(),
+  next: z.int().describe('Pass it as `after`'),
+  more: z.boolean().describe('More is stored already'),
+  state: z.enum(RUN_STATES),
+  reason: z.string().nullable(),
+});
+
+export const episodeQuery = pageQuery.extend({ status: z.enum(EPISODE_STATUSES).optional() });
+export const storedEpisode = episodeSchema.extend({ seq: z.int() });
+
+export const metricQuery = pageQuery.extend({ key: z.string().optional() });
+export const metricPoint = z.object({
+  seq: z.int(),
+  key: z.string(),
+  step: z.number(),
+  value: metricValue,
+  time: z.number(),
+});
+
+export const storedSample = z.object({ seq: z.int(), step: z.number().nullable(), sample: z.unknown() });
+
+export const outputFile = z.object({
+  path: z.string(),
+  size: z.number(),
+  executable: z.boolean(),
+  link: z.string().optional().describe('Set for a symbolic link, which the server never follows'),
+});
+
+export type Run = z.output<typeof run>;
+export type RunDetail = z.output<typeof runDetail>;
+export type RunQuery = z.output<typeof runQuery>;
+export type LogQuery = z.output<typeof logQuery>;
+export type LogPage = z.output<typeof logPage>;
+export type PageQuery = z.output<typeof pageQuery>;
+export type EpisodeQuery = z.output<typeof episodeQuery>;
+export type StoredEpisode = z.output<typeof storedEpisode>;
+export type MetricQuery = z.output<typeof metricQuery>;
+export type MetricPoint = z.output<typeof metricPoint>;
+export type StoredSample = z.output<typeof storedSample>;
+export type OutputFile = z.output<typeof outputFile>;

@@ -1,0 +1,68 @@
+import * as z from 'zod';
+import { OPERATIONS } from '../operation.ts';
+import { runtimeSchema } from '../runtime.ts';
+import { digest, variableName, variableValue } from './common.ts';
+
+export const EXPERIMENT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}._-]{0,99}$/u;
+const list = z.array(z.string().max(10_000)).max(200).default([]);
+
+/** Strict, so that a field such as `split` is refused and not quietly ignored. */
+export const submission = z.strictObject({
+  operation: z.enum(OPERATIONS),
+  project: z.string().min(1).max(200),
+  experiment: z.string().refine((text) => EXPERIMENT_NAME.test(text), 'use letters, digits, ".", "_" and "-"'),
+  package_digest: digest.describe('From POST /api/packages'),
+  recipe: z.strictObject({ name: z.string(), digest }).describe('From recipe.lock.json'),
+  config: z.string().describe('The text of config.yaml'),
+  set: list,
+  model: z.string().optional(),
+  profiles: list.describe('Each is [role=]name[:total GPUs]'),
+  time_limit_s: z
+    .number()
+    .positive()
+    .max(365 * 86_400)
+    .optional(),
+  environment: z.string().optional(),
+  datasets: list,
+  volumes: list,
+  plugins: z.array(z.strictObject({ ref: z.string(), digest })).default([]),
+  output_dataset: z.string().optional(),
+  input_run_id: z.string().optional(),
+  follow_with: z.array(z.enum(['eval', 'export'])).default([]),
+  env: z.record(variableName, variableValue).default({}),
+  secrets: z.array(variableName).default([]),
+  provenance: z.strictObject({
+    core_version: z.string().max(100),
+    git_commit: z
+      .string()
+      .regex(/^[0-9a-f]{40,64}$/)
+      .optional(),
+    git_dirty: z.boolean().optional(),
+  }),
+  runtime: runtimeSchema
+    .optional()
+    .describe("Honoured only from the account that runs the server, on the server's machine"),
+});
+
+const spec = z.record(z.string(), z.unknown()).describe('The frozen JobSpec');
+
+export const preview = z.object({
+  spec,
+  follow_ups: z.array(spec),
+  variables: z.record(z.string(), z.string()).describe('Secrets are masked'),
+  warnings: z.array(z.string()),
+});
+
+export const profile = z.object({
+  name: z.string(),
+  series: z.string().nullable(),
+  nodes: z.int(),
+  gpus_per_node: z.int(),
+  emulated: z.boolean(),
+  is_default: z.boolean(),
+});
+
+export type Submission = z.output<typeof submission>;
+export type SubmissionInput = z.input<typeof submission>;
+export type Preview = z.output<typeof preview>;
+export type ProfileSummary = z.output<typeof profile>;

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+
+export const EPISODE_STATUSES = ['scored', 'faulted', 'abandoned'] as const;
+
+const toolError = z.object({
+  error_type: z.enum(['tool_not_found', 'invalid_args', 'execution_error']),
+  message: z.string(),
+});
+
+const step = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('call_tool'),
+    tool_name: z.string(),
+    arguments: z.unknown(),
+    result: z.unknown().optional(),
+    error: toolError.optional(),
+  }),
+  z.object({
+    type: z.literal('text'),
+    text: z.string(),
+    response: z.string().optional().describe("The environment's next turn, in a dialogue"),
+  }),
+]);
+
+const fault = z.object({
+  source: z.enum(['tool', 'verifier', 'server']),
+  message: z.string().describe("The platform's own words, safe for the policy to read"),
+  detail: z.string().optional().describe("What the plugin said. It may quote an answer, so it is the owner's alone"),
+});
+
+export const episodeSchema = z.object({
+  episode_id: z.string(),
+  task_index: z.int().nonnegative(),
+  task_id: z.string(),
+  status: z.enum(EPISODE_STATUSES),
+  reward: z.number().nullable().describe('A number exactly when the status is scored'),
+  text: z.string().describe('The final reply'),
+  steps: z.array(step),
+  state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
+  details: z.unknown().optional().describe("What the verifier added; the environment owner's alone"),
+  fault: fault.optional(),
+  truncated: z.boolean().optional().describe('The rollout was too large to store, so only its outcome is here'),
+  started_at: z.string(),
+  ended_at: z.string(),
+});
+
+export type ToolError = z.output<typeof toolError>;
+export type Step = z.output<typeof step>;
+export type FaultRecord = z.output<typeof fault>;
+export type EpisodeRecord = z.output<typeof episodeSchema>;
+
+/** What a verifier judges. */
+export interface Rollout {
+  text: string;
+  steps: Step[];
+  state: unknown;
+}
+
+export interface ToolDescription {
+  name: string;
+  description: string;
+  input_schema: ParameterSchema;
+}
+
+/** The part of JSON Schema that tools' parameters are checked against. */
+export interface ParameterSchema {
+  type?: string | string[];
+  description?: string;
+  enum?: unknown[];
+  items?: ParameterSchema;
+  properties?: Record<string, ParameterSchema>;
+  required?: string[];
+  additionalProperties?: boolean;
+  default?: unknown;
+}

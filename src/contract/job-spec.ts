@@ -1,0 +1,110 @@
+import type { IsolationMode } from './isolation.ts';
+import type { Protocol } from './manifest.ts';
+import type { Operation } from './operation.ts';
+import type { Runtime } from './runtime.ts';
+import type { Serving } from './serving.ts';
+
+/**
+ * Everything that admission decided about a run. It is stored, and nothing downstream decides again.
+ * It holds secrets' names and never their values.
+ */
+export interface JobSpec {
+  spec_version: 1;
+  run_id: string;
+  user: string;
+  project: string;
+  experiment: string;
+  operation: Operation;
+  package_digest: string;
+  /** The experiment's config.yaml with `--set` and `--model` applied. The job finds it in that file's place. */
+  config: string;
+  command: string[];
+  recipe: RecipeIdentity;
+  provenance: Provenance;
+  resources: Resources;
+  isolation: IsolationMode;
+  runtime: Runtime;
+  environment: ServedEnvironment | null;
+  datasets: Pinned[];
+  plugins: Pinned[];
+  volumes: { owner: string; name: string }[];
+  /** With no version, it takes the next free `vN` when it is published. */
+  output_dataset: { name: string; version?: string } | null;
+  lineage: Lineage;
+  env: Record<string, string>;
+  secrets: string[];
+  supervision: Supervision;
+}
+
+export interface RecipeIdentity {
+  name: string;
+  version: string;
+  digest: string;
+  framework: string;
+  framework_version: string;
+  runtime_id: string;
+}
+
+export interface Provenance {
+  core_version: string;
+  config_sha: string;
+  git_commit?: string;
+  git_dirty?: boolean;
+}
+
+/** One version from the registry. */
+export interface Pinned {
+  owner: string;
+  name: string;
+  version: string;
+  /** Of its files. */
+  digest: string;
+  /** Of the one archive that this run may fetch for it. */
+  archive_digest: string;
+}
+
+export interface ServedEnvironment extends Pinned {
+  protocol: Protocol;
+  serving: Serving;
+}
+
+export interface Pool {
+  name: string;
+  series: string | null;
+  nodes: number;
+  gpus_per_node: number;
+  pin_resource: string | null;
+  roles: string[];
+}
+
+export interface Resources {
+  /** The first profile's name. Its overrides, mounts and executor are the job's. */
+  profile: string;
+  executor: 'local';
+  emulated: boolean;
+  nodes: number;
+  gpus_per_node: number;
+  gpus: number;
+  pools: Pool[];
+  /** For each pool, the GPUs that it may be given: a list of indexes for each node. */
+  candidates: number[][][];
+  overrides: string[];
+  mounts: { path: string; writable: boolean }[];
+  nemo_rl_dir?: string;
+  time_limit_s?: number;
+}
+
+export interface Lineage {
+  /** The run whose output is mounted read-only: `--init-from`, `--run-id`, or the run that a `--then` step follows. */
+  input_run_id: string | null;
+  /** The runs that this one continues, the latest first. */
+  resumed_from: string[];
+}
+
+export interface Supervision {
+  ingest: boolean;
+  secrets_by: 'value' | 'file';
+  stop_grace_s: number;
+  monitor_interval_s: number;
+  watchdog: { action: 'off' | 'warn' | 'stop'; grace_s: number };
+}

@@ -1,0 +1,112 @@
+// The one table of job variables. A job's environment, its self-check and docs/job-variables.md all derive from it.
+import { join } from 'node:path';
+import type { JobSpec } from './job-spec.ts';
+import { formatReference } from './reference.ts';
+import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
+
+/** What is known only once a run is placed on a machine. */
+export interface Placement {
+  storageRoot: string;
+  devices: number[];
+  ingest?: { endpoint: string; token: string };
+  environmentUrl?: string;
+  /** Values by name. */
+  secrets: Record<string, string>;
+  /** The deployment's `extra_env`. */
+  extraEnv: Record<string, string>;
+}
+
+type Context = JobSpec & { placement: Placement; layout: RunLayout };
+
+export interface JobVariable {
+  name: string;
+  meaning: string;
+  /** Undefined or empty leaves the variable unset. With no `value` the name is reserved, and never set. */
+  value?: (job: Context) => string | number | null | undefined;
+}
+
+const variable = (name: string, meaning: string, value?: JobVariable['value']): JobVariable => ({
+  name,
+  meaning,
+  value,
+});
+const cache = (name: string) => (job: Context) => join(userCacheDir(job.placement.storageRoot, job), name);
+const hubToken = (job: Context) =>
+  job.supervision.secrets_by === 'value' ? job.placement.secrets.HF_TOKEN : undefined;
+const environmentUrl = (job: Context) => job.placement.environmentUrl;
+const split = (job: Context) => job.environment?.serving.split;
+
+// biome-ignore format: a table reads best with a row to a line
+export const JOB_VARIABLES: Record<string, JobVariable[]> = {
+  Storage: [
+    variable('TUNEPLANE_OUT_DIR', 'The only folder whose content outlives the job', (job) => job.layout.out),
+    variable('TUNEPLANE_RUN_DIR', "This run's folder, holding `out`, `work` and `logs`", (job) => job.layout.run),
+    variable('TUNEPLANE_STORAGE_ROOT', "The deployment's storage root. A job sees only its own part", (job) => job.placement.storageRoot),
+    variable('TUNEPLANE_WORK_DIR', 'Where the job package was unpacked', (job) => job.layout.work),
+    variable('TUNEPLANE_EXP_DIR', "The experiment's folder in the package, where the command starts", (job) => experimentDir(job.layout, job)),
+    variable('TUNEPLANE_CHECKPOINT_DIR', "Another run's output, read-only. Only with `--run-id` or `--init-from`, or on a `--then` step", ({ lineage, placement }) => lineage.input_run_id && runLayout(placement.storageRoot, lineage.input_run_id).out),
+    variable('TUNEPLANE_DATASET_OUT_DIR', 'Where to write the dataset that this run publishes. Only with `--output-dataset`', (job) => job.output_dataset && job.layout.outputDataset),
+    variable('TUNEPLANE_DATA_CACHE', 'The shared dataset cache, read-only. A job sees only its own datasets in it', (job) => dataCacheDir(job.placement.storageRoot)),
+    variable('TUNEPLANE_HUB_CACHE', 'Your cache for hubs that have no client library', cache('hub')),
+    variable('HF_HOME', 'Your Hugging Face cache. Evaluations have both caches apart from training', cache('huggingface')),
+  ],
+  Topology: [
+    variable('TUNEPLANE_CLUSTER_NUM_NODES', 'The nodes that the job holds', (job) => job.resources.nodes),
+    variable('TUNEPLANE_CLUSTER_GPUS_PER_NODE', "The GPUs that it holds on each; with unlike pools, the largest pool's", (job) => job.resources.gpus_per_node),
+    variable('TUNEPLANE_PROFILE_OVERRIDES', "A JSON array of the profile's `key=value` overrides, which are also on the training command line", (job) => JSON.stringify(job.resources.overrides)),
+    variable('TUNEPLANE_POOL_TOPOLOGY', 'A JSON array giving each pool\'s `name`, `series`, `nodes`, `gpus_per_node`, `pin_resource` and `roles`. Absent for a single pool', ({ resources }) => resources.pools.length > 1 ? JSON.stringify(resources.pools) : undefined),
+    variable('NRL_PIN_RESOURCE', 'The Ray custom resource that pins the job to its GPU series. Absent without GPUs', (job) => job.resources.pools[0]?.pin_resource),
+    variable('CLUSTER_PROFILE', 'The name of the first profile submitted with', (job) => job.resources.profile),
+    variable('CUDA_VISIBLE_DEVICES', 'The GPUs that the job holds. Absent without GPUs, or `-1` if the job is also unconfined', (job) => job.placement.devices.join(',') || (job.isolation === 'none' ? '-1' : undefined)),
+  ],
+  Reporting: [
+    variable('TUNEPLANE_JOB_ENABLED', '`1` when ingest is on, else `0`', (job) => Number(job.supervision.ingest)),
+    variable('TUNEPLANE_JOB_ENDPOINT', 'Where metrics and samples go. Only when ingest is on', (job) => job.placement.ingest?.endpoint),
+    variable('TUNEPLANE_JOB_RUN_ID', "This run's id", (job) => job.run_id),
+    variable('TUNEPLANE_JOB_TOKEN', 'A token that reports to this run alone, until it ends. Only when ingest is on', (job) => job.placement.ingest?.token),
+    variable('TUNEPLANE_JOB_MONITOR_INTERVAL', 'Seconds between hardware samples', (job) => job.supervision.monitor_interval_s),
+    variable('TUNEPLANE_JOB_JUDGE_ENDPOINT', "The platform's judge"),
+    variable('TUNEPLANE_JOB_JUDGE_TOKEN', 'Its token'),
+  ],
+  Data: [
+    variable('VOLUMES_DIR', 'Each `--volume` is at `$VOLUMES_DIR/<name>`, read-only', (job) => job.layout.volumes),
+    variable('<NAME>_DATA_DIR', 'One for each `--dataset`, read-only: its name in capitals, with `-` and `.` as `_`. `alice/gsm8k-zh@v2` gives `GSM8K_ZH_DATA_DIR`', () => undefined),
+  ],
+  Environment: [
+    variable('TUNEPLANE_JOB_ENVIRONMENT_URL', "The run's OpenEnv server. Its path holds a secret. Only with `--environment`", environmentUrl),
+    variable('TUNEPLANE_JOB_ENVIRONMENT_SPLIT', '`train` or `eval`, as the operation decides. Only with `--environment`', split),
+    variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', 'The files of a `nemo-gym` environment'),
+    variable('STARFORGE_ENVIRONMENT_URL', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_URL`', environmentUrl),
+    variable('STARFORGE_ENVIRONMENT_SPLIT', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_SPLIT`', split),
+    variable('STARFORGE_ENVIRONMENT_DIR', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_DIR`'),
+  ],
+  Sandbox: [
+    variable('TUNEPLANE_JOB_SANDBOX_ENDPOINT', 'Where model-written code runs'),
+    variable('TUNEPLANE_JOB_SANDBOX_TOKEN', 'Its token'),
+    variable('TUNEPLANE_JOB_SANDBOX_FUSION_URL', "The sandbox's Sandbox Fusion URL"),
+    variable('TUNEPLANE_JOB_SANDBOX_FUSION_CONCURRENCY', 'Its concurrency limit'),
+  ],
+  Identity: [
+    variable('TUNEPLANE_RECIPE', 'The method, such as `custom/custom`', (job) => job.recipe.name),
+    variable('TUNEPLANE_RECIPE_VERSION', 'Its version', (job) => job.recipe.version),
+    variable('TUNEPLANE_RECIPE_DIGEST', 'Its digest, as in `recipe.lock.json`', (job) => job.recipe.digest),
+    variable('TUNEPLANE_RECIPE_PLUGINS', "The experiment's plugins, as references joined by commas. Absent with none", (job) => job.plugins.map(formatReference).join(',')),
+    variable('TUNEPLANE_FRAMEWORK', "The method's framework", (job) => job.recipe.framework),
+    variable('TUNEPLANE_FRAMEWORK_VERSION', 'Its version; `unpinned` for `custom`', (job) => job.recipe.framework_version),
+    variable('TUNEPLANE_RUNTIME_ID', "What runs the method; `host` is the machine's own Python and Node", (job) => job.recipe.runtime_id),
+    variable('TUNEPLANE_CORE_VERSION', 'The version of the client that submitted', (job) => job.provenance.core_version),
+    variable('NRL_RUN_ID', "This run's id", (job) => job.run_id),
+    variable('NRL_SUBMIT_USER', 'The submitter', (job) => job.user),
+    variable('RUN_USER', 'The submitter', (job) => job.user),
+    variable('NRL_GIT_COMMIT', "The project's commit. Absent outside git", (job) => job.provenance.git_commit),
+    variable('NRL_GIT_DIRTY', '`1` if the project had uncommitted changes, else `0`. Absent outside git', ({ provenance }) => provenance.git_dirty === undefined ? undefined : Number(provenance.git_dirty)),
+    variable('NRL_CONFIG_SHA', 'The SHA-256 of `config.yaml` as the job sees it', (job) => job.provenance.config_sha),
+    variable('NRL_TRAIN_RUN_ID', 'On an evaluation or export of a run, that run', (job) => job.operation === 'train' ? undefined : job.lineage.input_run_id),
+    variable('NEMO_RL_DIR', "Where NeMo-RL is. Only if the profile has `nemo_rl_dir`", (job) => job.resources.nemo_rl_dir),
+  ],
+  Secrets: [
+    variable('HF_TOKEN', "Your `HF_TOKEN` secret, or else the deployment's token. Only when secrets go by value", hubToken),
+    variable('HUGGING_FACE_HUB_TOKEN', 'The same', hubToken),
+    variable('CLUSTER_SECRETS_FILE', "A file of `export NAME='value'` lines. Only when secrets go by file", (job) => job.supervision.secrets_by === 'file' ? job.layout.secretsFile : undefined),
+  ],
+};

@@ -1,0 +1,30 @@
+// Registered symbols, because a plugin and its worker each bundle their own copy of these classes.
+const FAULT = Symbol.for('tuneplane.Fault');
+const DONE = Symbol.for('tuneplane.Done');
+
+/** Throw this when the environment is broken, not the model's move. The episode gets no reward. */
+export class Fault extends Error {
+  override name = 'Fault';
+  readonly [FAULT] = true;
+}
+
+/**
+ * Return this from a tool or from `respond` to end the episode and have it scored.
+ *
+ * @example
+ * submit({ answer }) { return new Done('Submitted.', { reply: answer }); }
+ */
+export class Done {
+  readonly [DONE] = true;
+  readonly result: unknown;
+  /** What the verifier reads as the final reply, in place of the policy's last text. */
+  readonly reply: string | undefined;
+
+  constructor(result: unknown = null, { reply }: { reply?: string } = {}) {
+    this.result = result;
+    this.reply = reply;
+  }
+}
+
+export const isFault = (value: unknown): value is Fault => FAULT in Object(value);
+export const isDone = (value: unknown): value is Done => DONE in Object(value);

@@ -1,0 +1,44 @@
+import { join } from 'node:path';
+import type { JobSpec, Pinned } from './job-spec.ts';
+
+/** Where a run's things lie under the storage root. A job sees those that it is given at these same paths. */
+export function runLayout(storageRoot: string, runId: string) {
+  const run = join(storageRoot, 'runs', runId);
+  const scratch = join(storageRoot, 'scratch', runId);
+  return {
+    run,
+    out: join(run, 'out'),
+    outputDataset: join(run, 'out', 'dataset'),
+    logs: join(run, 'logs'),
+    work: join(run, 'work'),
+    /** The SDKs spool reports here, by this same path from `$TUNEPLANE_RUN_DIR`. */
+    reports: join(run, 'work', '.tuneplane', 'reports'),
+    plugins: join(run, 'work', '.tuneplane', 'plugins'),
+    scratch,
+    volumes: join(scratch, 'volumes'),
+    secretsFile: join(scratch, 'secrets.env'),
+  };
+}
+
+export type RunLayout = ReturnType<typeof runLayout>;
+
+export function experimentDir(layout: RunLayout, { experiment }: JobSpec): string {
+  return join(layout.work, 'experiments', experiment);
+}
+
+/** Evaluations have a cache of their own, since libraries cache what they are given, held-out prompts included. */
+export function userCacheDir(storageRoot: string, { user, operation }: JobSpec): string {
+  return join(storageRoot, operation === 'eval' ? 'eval-caches' : 'caches', user);
+}
+
+export function dataCacheDir(storageRoot: string): string {
+  return join(storageRoot, 'datasets');
+}
+
+export function datasetDir(storageRoot: string, { owner, name, version, digest }: Pinned): string {
+  return join(dataCacheDir(storageRoot), owner, name, `${version}-${digest.slice(-12)}`);
+}
+
+export function volumeDir(storageRoot: string, { owner, name }: { owner: string; name: string }): string {
+  return join(storageRoot, 'volumes', owner, name);
+}

@@ -1,0 +1,15 @@
+import * as z from 'zod';
+
+const absolutePath = z.string().regex(/^\/[^\0]*$/, 'give an absolute path');
+
+/** The Python and Node that a job and its environment's plugins run with. */
+export const runtimeSchema = z.object({
+  node: absolutePath,
+  python: z.object({ executable: absolutePath, build: z.string() }).optional(),
+  path: z.array(absolutePath).describe('Folders that lead PATH'),
+  mounts: z.array(absolutePath).describe('What must be visible, read-only, for them to run'),
+  env: z.partialRecord(z.enum(['VIRTUAL_ENV', 'CONDA_PREFIX', 'PYTHONUSERBASE']), absolutePath),
+  hidden: z.array(absolutePath).describe("The submitter's home and project, which stay out of sight"),
+});
+
+export type Runtime = z.output<typeof runtimeSchema>;

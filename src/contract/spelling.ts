@@ -1,0 +1,18 @@
+import { distance } from 'fastest-levenshtein';
+
+/** The known word that `typed` most likely was meant to be, if any is close. */
+export function nearestSpelling(typed: string, known: readonly string[]): string | undefined {
+  let nearest: string | undefined;
+  let fewestEdits = Math.max(2, Math.floor(typed.length / 3)) + 1;
+  for (const candidate of known) {
+    const edits = distance(typed.toLowerCase(), candidate.toLowerCase());
+    if (edits < fewestEdits) [nearest, fewestEdits] = [candidate, edits];
+  }
+  return nearest;
+}
+
+/** A sentence that offers the nearest known word, or else lists them all. */
+export function suggestion(typed: string, known: readonly string[]): string {
+  const nearest = nearestSpelling(typed, known);
+  return nearest ? `Did you mean "${nearest}"?` : `Choose from: ${known.join(', ')}.`;
+}

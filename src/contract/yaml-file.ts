@@ -1,0 +1,76 @@
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import type * as z from 'zod';
+import { type ErrorCode, messageOf, TrainplaneError } from './errors.ts';
+import { suggestion } from './spelling.ts';
+import { decodeText } from './text-encoding.ts';
+
+interface YamlFile<Schema> {
+  /** How messages name the file. */
+  name: string;
+  bytes: Uint8Array;
+  schema: Schema;
+  code?: ErrorCode;
+}
+
+/** Parses and validates a file that a user typed, and reports every problem with its line. */
+export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>): z.output<Schema> {
+  const refuse = (problems: string[]) => new TrainplaneError(file.code ?? 'invalid_input', problems.join('\n'));
+  const lines = new LineCounter();
+  const at = (offset: number | undefined) =>
+    offset === undefined ? file.name : `${file.name}:${lines.linePos(offset).line}`;
+
+  const text = decodeText(file.bytes, file.name, file.code);
+  const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
+  const [syntaxError] = document.errors;
+  if (syntaxError) throw refuse([`${at(syntaxError.pos[0])}: this is not valid YAML. ${syntaxError.message}.`]);
+  keepAsWritten(document, ['name', 'version']);
+
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (error) {
+    throw refuse([`${file.name}: this is not valid YAML. ${messageOf(error)}.`]);
+  }
+  const result = file.schema.safeParse(value, { error: explain });
+  if (result.success) return result.data;
+  throw refuse(
+    result.error.issues.map((issue) => {
+      const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+      const key = issue.path.length > 0 ? `${issue.path.join('.')}: ` : '';
+      return `${at(offsetOf(document, path))}: ${key}${issue.message}`;
+    }),
+  );
+}
+
+/** YAML would read `version: 1.10` as the number 1.1. */
+function keepAsWritten(document: Document, keys: string[]): void {
+  if (!isMap(document.contents)) return;
+  for (const key of keys) {
+    const node = document.get(key, true);
+    if (isScalar(node) && typeof node.value === 'number') node.value = node.source;
+  }
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'unrecognized_keys') {
+    const known = Object.keys((issue.inst as z.ZodObject).shape);
+    return issue.keys.map((key) => `unknown key "${key}". ${suggestion(key, known)}`).join(' ');
+  }
+  if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
+    return `"${issue.input}" is not known. ${suggestion(issue.input, issue.values.map(String))}`;
+  }
+  if (issue.code === 'invalid_type') {
+    if (issue.input === undefined) return 'this key is missing. Add it.';
+    const expected = ['object', 'record'].includes(issue.expected) ? '"key: value" pairs' : issue.expected;
+    return `expected ${expected}, but found ${JSON.stringify(issue.input).slice(0, 60)}.`;
+  }
+  return undefined;
+}
+
+function offsetOf(document: Document, path: PropertyKey[]): number | undefined {
+  for (let length = path.length; length > 0; length--) {
+    const node = document.getIn(path.slice(0, length), true);
+    if (isNode(node) && node.range) return node.range[0];
+  }
+  return undefined;
+}
