@@ -1,0 +1,29 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { resolveLinks } from './paths.ts';
+
+/** What lies where in `$TUNEPLANE_HOME`. No job can see any of it, but for its own part of `storage`. */
+export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(homedir(), '.trainplane')) {
+  const home = resolveLinks(resolve(dir));
+  const state = join(home, 'state');
+  return {
+    home,
+    settings: join(home, 'server.yaml'),
+    login: join(home, 'login.json'),
+    storage: join(home, 'storage'),
+    state,
+    database: join(state, 'trainplane.db'),
+    lock: join(state, 'server.lock'),
+    address: join(state, 'server.json'),
+    log: join(state, 'server.log'),
+    localToken: join(state, 'local-token.json'),
+    secretKey: join(state, 'secret-key.json'),
+    archives: join(state, 'archives'),
+    packages: join(state, 'packages'),
+    incoming: join(state, 'incoming'),
+    runs: join(state, 'runs'),
+    requirements: join(state, 'requirements'),
+  };
+}
+
+export type HomeLayout = ReturnType<typeof homeLayout>;

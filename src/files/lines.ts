@@ -1,0 +1,12 @@
+import type { Readable } from 'node:stream';
+
+/** Calls `onLine` for each line of a UTF-8 stream. Unlike readline, it splits at "\n" alone, as JSON Lines does. */
+export function onLines(stream: Readable, onLine: (line: string) => void): void {
+  let partial = '';
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    const lines = chunk.split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    for (const line of lines) onLine(line);
+  });
+}

@@ -1,0 +1,50 @@
+// A spool is an append-only file of JSON lines. A position in it names a point in the stream, which is how the
+// server can store each record exactly once however often a batch is sent.
+import { appendFileSync, fstatSync, openSync, readSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { errnoOf } from '../contract/errors.ts';
+
+export const MAX_RECORD_BYTES = 32 * 1024 * 1024;
+const BATCH_BYTES = 1024 * 1024;
+
+export class SpoolWriter {
+  readonly #fd: number;
+
+  constructor(path: string) {
+    this.#fd = openSync(path, 'a+', 0o600);
+    // An earlier writer may have been killed in mid-record. What it left must not spoil the next record too.
+    const { size } = fstatSync(this.#fd);
+    const last = Buffer.from('\n');
+    if (size > 0) readSync(this.#fd, last, 0, 1, size - 1);
+    if (last.toString() !== '\n') this.append('');
+  }
+
+  /** Synchronous, so that a record survives its writer being killed the moment after. */
+  append(json: string): void {
+    appendFileSync(this.#fd, `${json}\n`);
+  }
+}
+
+export interface SpoolBatch {
+  lines: string[];
+  /** The position after the last of them. */
+  end: number;
+}
+
+/** Whole lines from a position on: about a megabyte of them, or one longer line. None at the end of the spool. */
+export async function readSpool(path: string, start: number): Promise<SpoolBatch> {
+  const file = await open(path).catch((error) => (errnoOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
+  if (!file) return { lines: [], end: start };
+  try {
+    const unread = (await file.stat()).size - start;
+    for (const limit of [BATCH_BYTES, MAX_RECORD_BYTES + 1]) {
+      const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(unread, limit)));
+      const { bytesRead } = await file.read(buffer, 0, buffer.length, start);
+      const length = buffer.subarray(0, bytesRead).lastIndexOf('\n');
+      if (length >= 0) return { lines: buffer.toString('utf8', 0, length).split('\n'), end: start + length + 1 };
+    }
+    return { lines: [], end: start };
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import { isJsonObject } from '../contract/json.ts';
+import { type Task, textOf } from '../contract/task.ts';
+
+/**
+ * What makes a task the task that it is: its normalised prompt and its `inputs` columns, and never its answer.
+ * Ids derive from this and are stored, so the recipe must not change.
+ */
+export function identityOf(prompt: Task['prompt'], inputs: unknown[]): string {
+  const content = JSON.stringify([promptParts(prompt), inputs.map(canonical)]);
+  return createHash('sha256').update(content).digest('hex').slice(0, 32);
+}
+
+function promptParts(prompt: Task['prompt']): unknown[] {
+  if (typeof prompt === 'string') return [normalise(prompt)];
+  return prompt.flatMap(({ content }) => {
+    const attachments = Array.isArray(content) ? content.filter((part) => typeof part?.text !== 'string') : [];
+    return [normalise(textOf(content)), ...attachments.map(canonical)];
+  });
+}
+
+function normalise(text: string): string {
+  const spaced = text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, '')
+    .replace(/\s+/g, ' ')
+    .trim();
+  // Spacing is ignored, except between digits: sorting "1 23" is not sorting "12 3".
+  return spaced.replace(/(?<!\d) | (?!\d)/g, '');
+}
+
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(canonical);
+  if (!isJsonObject(value)) return String(value ?? '');
+  return Object.keys(value)
+    .sort()
+    .map((key) => [key, canonical(value[key])]);
+}
