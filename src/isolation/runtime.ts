@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import type { Runtime } from '../contract/runtime.ts';
+import { findProgram, isWithin, resolveLinks } from '../files/paths.ts';
+import type { Mount } from './mounts.ts';
+import { SYSTEM_PATH } from './process-tree.ts';
+
+// Asking the interpreter sees through pyenv's and asdf's shims, which do not work without their owner's home.
+const DESCRIBE_PYTHON = `import site, sys
+user_site = site.ENABLE_USER_SITE and site.getusersitepackages() or ""
+print(sys.executable, sys.prefix, sys.base_prefix, user_site, site.getuserbase(), sys.version, sep="\\0", end="")`;
+
+const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
+
+/** The Python and Node that are active for this process. No part of `hidden` comes along, but for them. */
+export async function detectRuntime(hidden: string[]): Promise<Runtime> {
+  const node = realpathSync(process.execPath);
+  const nodeFolders = [dirname(node), join(dirname(node), '..', 'lib')];
+  const isSafe = (folder: string) => !hidden.some((secret) => isWithin(resolveLinks(secret), resolveLinks(folder)));
+  const runtime: Runtime = { node, path: [dirname(node)], mounts: [node, ...nodeFolders], env: {}, hidden };
+
+  const python = await describePython();
+  if (python) {
+    const { executable, prefix, basePrefix, userSite, userBase, version } = python;
+    const prefixes = [prefix, basePrefix];
+    for (const bin of linkChain(executable).map((link) => dirname(link))) {
+      const isAlias = resolveLinks(dirname(bin)) === resolveLinks(basePrefix);
+      (isAlias ? prefixes : runtime.mounts).push(isAlias ? dirname(bin) : bin);
+    }
+    // `python -m venv .` makes the project itself a prefix.
+    const partsOf = (folder: string) =>
+      isSafe(folder) ? [folder] : PARTS_OF_A_PREFIX.map((part) => join(folder, part));
+    runtime.python = { executable, build: `${process.platform} ${process.arch} ${version}` };
+    runtime.path.unshift(dirname(executable));
+    runtime.mounts.push(...prefixes.flatMap(partsOf));
+    if (prefix !== basePrefix) runtime.env.VIRTUAL_ENV = prefix;
+    if (existsSync(join(prefix, 'conda-meta'))) runtime.env.CONDA_PREFIX = prefix;
+    if (userSite && existsSync(userSite)) {
+      runtime.env.PYTHONUSERBASE = userBase;
+      runtime.mounts.push(userSite, join(userBase, 'bin'));
+      runtime.path.push(join(userBase, 'bin'));
+    }
+  }
+  // A system folder must not lead, or its python3 or node would shadow the active one.
+  runtime.path = [...new Set(runtime.path)].filter((folder) => !SYSTEM_PATH.split(':').includes(folder));
+  runtime.mounts = [...new Set(runtime.mounts)].filter((path) => existsSync(path) && isSafe(path));
+  return runtime;
+}
+
+/** The variables that any command in this runtime starts with. */
+export function runtimeVariables(runtime: Runtime): Record<string, string> {
+  return { PATH: [...runtime.path, SYSTEM_PATH].join(':'), LANG: 'C.UTF-8', PYTHONUNBUFFERED: '1', ...runtime.env };
+}
+
+export function runtimeMounts(runtime: Runtime): Mount[] {
+  return runtime.mounts.map((source) => ({ source, access: 'read' }));
+}
+
+async function describePython() {
+  const program = findProgram('python3') ?? findProgram('python');
+  if (!program) return undefined;
+  // -E and the empty first path entry's removal keep PYTHONPATH and the current folder from answering instead.
+  const args = ['-E', '-c', `import sys; del sys.path[0]\n${DESCRIBE_PYTHON}`];
+  const answer = await promisify(execFile)(program, args, { timeout: 20_000 }).catch(() => undefined);
+  const [executable, prefix, basePrefix, userSite, userBase = '', version] = answer?.stdout.split('\0') ?? [];
+  if (!executable || !prefix || !basePrefix) return undefined;
+  return { executable, prefix, basePrefix, userSite, userBase, version };
+}
+
+/** Every path that opening `path` goes through. A virtual environment's python is a link to a link, and so on. */
+function linkChain(path: string): string[] {
+  if (!lstatSync(path).isSymbolicLink()) return [path, realpathSync(path)];
+  return [path, ...linkChain(resolve(dirname(path), readlinkSync(path)))];
+}
