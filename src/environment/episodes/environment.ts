@@ -1,0 +1,18 @@
+import type { EpisodeRecord, ToolDescription } from '../../contract/episode.ts';
+import type { Serving } from '../../contract/serving.ts';
+import type { TaskSet } from '../../tasks/task-set.ts';
+import type { WorkerPool } from '../plugins/pool.ts';
+import type { Verifier } from '../verifiers/verifier.ts';
+
+/** One split of an environment, loaded and ready for episodes. No wire protocol shows here. */
+export interface Environment {
+  serving: Serving;
+  tasks: TaskSet;
+  tools: ToolDescription[];
+  /** Whether text goes to the tools' `respond`, and does not end the episode. */
+  isDialogue: boolean;
+  toolPool: WorkerPool | undefined;
+  verify: Verifier;
+  /** Called once for each episode, before the client learns how it ended. */
+  record(episode: EpisodeRecord): void;
+}

@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import type { EpisodeRecord, Step, ToolError } from '../../contract/episode.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import type { WorkerReply } from '../plugins/protocol.ts';
+import { checkArguments } from './arguments.ts';
+import type { Environment } from './environment.ts';
+import { EpisodeFault, RequestError } from './errors.ts';
+import { ToolInstance } from './tool-instance.ts';
+
+type ToolStep = Extract<Step, { type: 'call_tool' }>;
+type TextStep = Extract<Step, { type: 'text' }>;
+type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'state' | 'details' | 'fault'>;
+
+export interface Outcome<Taken extends Step> {
+  step: Taken;
+  /** The tool's result as the model should read it. */
+  display?: string;
+  /** A number exactly when this step ended the episode. */
+  reward: number | null;
+}
+
+/** One attempt at one task. It takes one step at a time, and ends once: scored, faulted or abandoned. */
+export class Episode {
+  readonly id = randomUUID();
+  readonly task: ServedTask;
+  readonly #environment: Environment;
+  readonly #tools: ToolInstance | undefined;
+  readonly #steps: Step[] = [];
+  readonly #startedAt = new Date().toISOString();
+  readonly #onEnd: () => void;
+  #finalReply = '';
+  #hasEnded = false;
+  #fault: EpisodeFault | undefined;
+
+  constructor(environment: Environment, task: ServedTask, onEnd: () => void) {
+    this.task = task;
+    this.#environment = environment;
+    this.#tools = environment.toolPool && new ToolInstance(environment.toolPool, task);
+    this.#onEnd = onEnd;
+  }
+
+  get stepCount(): number {
+    return this.#steps.length;
+  }
+
+  get isOpen(): boolean {
+    return !this.#hasEnded;
+  }
+
+  callTool(name: string, args: unknown, deadline: number): Promise<Outcome<ToolStep>> {
+    const step: ToolStep = { type: 'call_tool', tool_name: name, arguments: args ?? {} };
+    return this.#take(step, deadline, async () => {
+      const mistake = (error_type: ToolError['error_type'], message: string): WorkerReply => {
+        step.error = { error_type, message };
+        return {};
+      };
+      const { tools } = this.#environment;
+      const tool = tools.find((candidate) => candidate.name === name);
+      if (!tool || !this.#tools) {
+        const known = tools.map((other) => other.name).join(', ') || 'none';
+        return mistake('tool_not_found', `There is no tool "${name}". The tools are: ${known}.`);
+      }
+      const checked = checkArguments(tool.input_schema, args);
+      if ('problem' in checked) return mistake('invalid_args', checked.problem);
+      const reply = await this.#tools.call(name, checked.accepted, deadline);
+      if (reply.error !== undefined) return mistake('execution_error', reply.error);
+      step.result = reply.result ?? null;
+      return reply;
+    });
+  }
+
+  say(text: string, deadline: number): Promise<Outcome<TextStep>> {
+    const step: TextStep = { type: 'text', text };
+    return this.#take(step, deadline, async () => {
+      this.#finalReply = text;
+      if (!this.#environment.isDialogue || !this.#tools) return { done: true };
+      const reply = await this.#tools.respond(text, deadline);
+      if (reply.result !== null) step.response = reply.display;
+      return reply;
+    });
+  }
+
+  abandon(): void {
+    this.#end({ status: 'abandoned', reward: null });
+  }
+
+  async #take<Taken extends Step>(
+    step: Taken,
+    deadline: number,
+    act: () => Promise<WorkerReply>,
+  ): Promise<Outcome<Taken>> {
+    this.#requireOpen();
+    this.#steps.push(step);
+    let state: unknown;
+    try {
+      const { done, reply, display } = await act();
+      this.#finalReply = reply ?? this.#finalReply;
+      const isOutOfSteps = this.#steps.length === this.#environment.serving.max_steps;
+      if (!done && !isOutOfSteps) return { step, display, reward: null };
+
+      state = this.#tools && (await this.#tools.state(deadline));
+      const rollout = { text: this.#finalReply, steps: this.#steps, state: state ?? {} };
+      const { reward, details } = await this.#environment.verify(this.task, rollout, deadline);
+      // The server may have shut down meanwhile, and a reward that was not recorded is not handed out.
+      this.#requireOpen();
+      this.#end({ status: 'scored', reward, state, details });
+      return { step, display, reward };
+    } catch (error) {
+      this.#requireOpen();
+      const fault = error instanceof EpisodeFault ? error : new EpisodeFault('server', 'a bug', (error as Error).stack);
+      this.#fault = fault;
+      this.#end({ status: 'faulted', reward: null, state, fault: fault.record });
+      throw fault;
+    }
+  }
+
+  #requireOpen(): void {
+    // Trainers swallow a tool's error and go on to ask for the reward, so the fault is repeated until a reset.
+    if (this.#fault) throw this.#fault;
+    if (this.#hasEnded) throw new RequestError('EPISODE_ENDED', 'This episode has ended. Reset to start another.');
+  }
+
+  #end(ending: Ending): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#environment.record({
+      episode_id: this.id,
+      task_index: this.task.index,
+      task_id: this.task.visible.task_id,
+      text: this.#finalReply,
+      steps: this.#steps,
+      ...ending,
+      started_at: this.#startedAt,
+      ended_at: new Date().toISOString(),
+    });
+    this.#onEnd();
+    void this.#tools?.close();
+  }
+}

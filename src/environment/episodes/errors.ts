@@ -1,0 +1,34 @@
+import type { FaultRecord } from '../../contract/episode.ts';
+
+export type RequestErrorCode =
+  | 'INVALID_JSON'
+  | 'UNKNOWN_TYPE'
+  | 'VALIDATION_ERROR'
+  | 'SESSION_ERROR'
+  | 'CAPACITY_REACHED'
+  | 'SPLIT_FORBIDDEN'
+  | 'NO_EPISODE'
+  | 'EPISODE_ENDED'
+  | 'EPISODE_FAULTED'
+  | 'EXECUTION_ERROR';
+
+/** What a client is told when its request gets no observation. The message must never quote an answer. */
+export class RequestError extends Error {
+  readonly code: RequestErrorCode;
+
+  constructor(code: RequestErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The environment could not do its part, so the episode can have no reward. */
+export class EpisodeFault extends RequestError {
+  readonly record: FaultRecord;
+
+  /** `problem` is in our own words and reaches the policy. `detail` is the plugin's, and does not. */
+  constructor(source: FaultRecord['source'], problem: string, detail?: string) {
+    super('EPISODE_FAULTED', `The ${source} failed: ${problem}. This episode has no reward; reset to start another.`);
+    this.record = { source, message: problem, detail };
+  }
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import type { JsonObject } from '../../contract/json.ts';
+import type { Environment } from '../episodes/environment.ts';
+import type { Episode } from '../episodes/episode.ts';
+import { RequestError } from '../episodes/errors.ts';
+import type { OpenEpisodes } from '../episodes/open-episodes.ts';
+import type { Action } from './action.ts';
+import { DEFAULT_REPLY_TIMEOUT_MS, readReset } from './reset.ts';
+import { requireOwnSplit } from './split-guard.ts';
+
+export interface StepResult {
+  observation: JsonObject;
+  reward: number | null;
+  done: boolean;
+  metadata?: JsonObject;
+}
+
+/** One client's succession of episodes, whichever transport its requests come by. */
+export class Session {
+  readonly id = randomUUID();
+  lastUsedAt = Date.now();
+  isAttached = false;
+  readonly #environment: Environment;
+  readonly #episodes: OpenEpisodes;
+  #episode: Episode | undefined;
+  #episodeLabel: string | undefined;
+  #replyTimeoutMs = DEFAULT_REPLY_TIMEOUT_MS;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(environment: Environment, episodes: OpenEpisodes) {
+    this.#environment = environment;
+    this.#episodes = episodes;
+  }
+
+  get hasOpenEpisode(): boolean {
+    return this.#episode?.isOpen ?? false;
+  }
+
+  reset(data: unknown): Promise<StepResult> {
+    return this.#inTurn(() => {
+      // The old episode goes even if this reset is refused, so that no step meant for the new task can land on it.
+      this.#abandon();
+      requireOwnSplit(this.#environment.serving.split, data);
+      const { index, episodeLabel, replyTimeoutMs } = readReset(data, this.#environment.tasks);
+      this.#episode = this.#episodes.open(index);
+      this.#episodeLabel = episodeLabel;
+      this.#replyTimeoutMs = replyTimeoutMs;
+      // The 0.3 MCP client keeps only `metadata` of a reset's observation, and later ones read it from beside it.
+      const metadata = { ...this.#episode.task.visible };
+      return { observation: { ...metadata, metadata }, reward: null, done: false, metadata };
+    });
+  }
+
+  step(action: Action): Promise<StepResult> {
+    const receivedAt = Date.now();
+    return this.#inTurn(async () => {
+      if (action.type === 'list_tools') {
+        return { observation: { tools: this.#environment.tools }, reward: null, done: false };
+      }
+      if (!this.#episode) throw new RequestError('NO_EPISODE', 'There is no episode yet. Call reset first.');
+      const deadline = receivedAt + this.#replyTimeoutMs;
+      if (action.type === 'text') {
+        const { step, reward } = await this.#episode.say(action.text, deadline);
+        const messages = step.response === undefined ? [] : [{ role: 'user', content: step.response }];
+        const metadata = { text: step.response ?? '', messages };
+        return { observation: { ...metadata, metadata }, reward, done: reward !== null, metadata };
+      }
+      const { step, display, reward } = await this.#episode.callTool(action.tool_name, action.arguments, deadline);
+      const result = step.error ? null : toolResult(step.result, display ?? '');
+      const observation = { tool_name: step.tool_name, result, error: step.error ?? null };
+      return { observation, reward, done: reward !== null };
+    });
+  }
+
+  state(): Promise<JsonObject> {
+    return this.#inTurn(() => ({
+      episode_id: this.#episode ? (this.#episodeLabel ?? this.#episode.id) : null,
+      step_count: this.#episode?.stepCount ?? 0,
+      split: this.#environment.serving.split,
+      num_tasks: this.#environment.tasks.size,
+      task_id: this.#episode?.task.visible.task_id ?? null,
+      done: this.#episode ? !this.#episode.isOpen : false,
+    }));
+  }
+
+  /** A step that is under way finishes first, so hanging up cannot take back a reply. */
+  close(): Promise<void> {
+    return this.#inTurn(() => this.#abandon());
+  }
+
+  #abandon(): void {
+    this.#episode?.abandon();
+    this.#episode = undefined;
+  }
+
+  #inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    this.lastUsedAt = Date.now();
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+}
+
+function toolResult(data: unknown, text: string): JsonObject {
+  return { content: [{ type: 'text', text }], structured_content: { result: data }, data, is_error: false };
+}

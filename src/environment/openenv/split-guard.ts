@@ -1,0 +1,25 @@
+import { isJsonObject } from '../../contract/json.ts';
+import type { Split } from '../../contract/operation.ts';
+import { RequestError } from '../episodes/errors.ts';
+
+/**
+ * Refuses a request that names any split but the run's. The other split is not in this process at all; this is so
+ * that a caller who asked for it can never mistake these tasks for those.
+ */
+export function requireOwnSplit(split: Split, request: unknown): void {
+  if (!isJsonObject(request)) return;
+  for (const key in request) {
+    const value = request[key];
+    if (NAMES_A_SPLIT.test(key) && value !== null && value !== undefined && value !== split) {
+      throw new RequestError(
+        'SPLIT_FORBIDDEN',
+        `This server has only the ${split} split. The operation decides the split, and no request can change it.`,
+      );
+    }
+    if (NESTS_OPTIONS.test(key)) requireOwnSplit(split, value);
+  }
+}
+
+const NAMES_A_SPLIT = /^split$/i;
+// A tool's `arguments` are the model's business, and may well have a "split" of their own.
+const NESTS_OPTIONS = /^(data|action|params|metadata|options|kwargs)$/;

@@ -1,0 +1,107 @@
+import { connect } from 'node:net';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { inspect } from 'node:util';
+import { workerData } from 'node:worker_threads';
+import { parseJson, stringifyJson } from '../../../contract/json.ts';
+import { plain, publicState } from '../../../contract/plain.ts';
+import { type BuiltinVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
+import { Fault, isDone, isFault } from '../../../contract/plugin-signals.ts';
+import type { Task } from '../../../contract/task.ts';
+import { onLines } from '../../../files/lines.ts';
+import { judge } from '../../verifiers/builtin.ts';
+import type { PluginRole, WorkerReply, WorkerRequest } from '../protocol.ts';
+import { describeTools, type ToolsClass } from './describe.ts';
+
+type Verify = (task: Task, rollout: { text: string }) => unknown;
+
+const CONNECTION_ERROR =
+  /^(ECONN\w+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(HOST|NET)UNREACH|EPIPE|UND_ERR_\w*(TIMEOUT|SOCKET))$/;
+
+const { id, role, entry, socketPath } = workerData as {
+  id: string;
+  role: PluginRole;
+  entry: string;
+  socketPath: string;
+};
+let plugin: unknown;
+let instance: InstanceType<ToolsClass> | undefined;
+
+const socket = connect(socketPath).on('close', () => process.exit());
+socket.write(`${id}\n`);
+onLines(socket, (line) => void answer(line).then((reply) => socket.write(`${reply}\n`)));
+
+async function answer(line: string): Promise<string> {
+  try {
+    return stringifyJson(await handle(parseJson(line) as WorkerRequest));
+  } catch (error) {
+    const type = error instanceof Error ? error.constructor.name : 'a value that is no Error';
+    return stringifyJson({ fault: { type, detail: inspect(error).slice(0, 8000) } });
+  }
+}
+
+async function handle(request: WorkerRequest): Promise<WorkerReply> {
+  switch (request.op) {
+    case 'load':
+      plugin = await load();
+      return { result: role === 'tool' ? describeTools(plugin as ToolsClass) : { tools: [], dialogue: false } };
+    case 'verify':
+      return { result: plain(await (plugin as Verify)(request.task, request.rollout)) };
+    case 'open':
+      instance = new (plugin as ToolsClass)(request.task);
+      return {};
+    case 'call':
+      return callTool(request.name, request.arguments);
+    case 'respond': {
+      const turn = await instance?.respond?.(request.text);
+      return { done: turn === undefined || turn === null, ...toReply(turn) };
+    }
+    case 'state':
+      return { result: publicState(instance ?? {}) };
+    case 'close': {
+      const closing = instance;
+      instance = undefined;
+      await closing?.close?.();
+      return {};
+    }
+  }
+}
+
+async function load(): Promise<unknown> {
+  const target = parsePluginEntry(entry);
+  if (!target) return verifyWithBuiltin;
+  const module = await import(pathToFileURL(resolve(target.file)).href);
+  const exported = module[target.name] ?? module.default?.[target.name];
+  if (typeof exported === 'function') return exported;
+  throw new TypeError(`${target.file} exports no ${role === 'tool' ? 'class' : 'function'} named ${target.name}.`);
+}
+
+function verifyWithBuiltin(task: Task, { text }: { text: string }): boolean {
+  const verdict = judge(entry as BuiltinVerifier, task.answer, text);
+  if (typeof verdict === 'object') throw new Fault(verdict.problem);
+  return verdict;
+}
+
+async function callTool(name: string, args: unknown): Promise<WorkerReply> {
+  let returned: unknown;
+  try {
+    returned = await instance?.[name]?.(args);
+  } catch (error) {
+    if (isFault(error) || isConnectionError(error)) throw error;
+    return { error: String(error) };
+  }
+  return toReply(returned);
+}
+
+function toReply(returned: unknown): WorkerReply {
+  const result = plain(isDone(returned) ? returned.result : returned);
+  const display = typeof result === 'string' ? result : stringifyJson(result);
+  return isDone(returned) ? { result, display, done: true, reply: returned.reply?.toString() } : { result, display };
+}
+
+function isConnectionError(error: unknown): boolean {
+  const { code, name, message } = Object(error);
+  const isFromFetch =
+    name === 'TimeoutError' || (name === 'TypeError' && ['fetch failed', 'terminated'].includes(message));
+  return isFromFetch || CONNECTION_ERROR.test(String(code));
+}

@@ -1,0 +1,41 @@
+// How the episode server talks to plugins, in either language.
+//
+// A *host* is one confined process per plugin entry. It reads `spawn <id>` and `kill <id>` from stdin. Each *worker*
+// that it spawns connects to the server's Unix socket, sends its id on a line, and then answers one JSON line with
+// one JSON line. A worker serves one episode at a time, which is why a hung call can fault no other.
+import type { Rollout, ToolDescription } from '../../contract/episode.ts';
+import type { JsonObject } from '../../contract/json.ts';
+import type { Task } from '../../contract/task.ts';
+
+export type PluginRole = 'tool' | 'verifier';
+
+export type WorkerRequest =
+  | { op: 'load' }
+  | { op: 'open'; task: Task }
+  | { op: 'call'; name: string; arguments: JsonObject }
+  | { op: 'respond'; text: string }
+  | { op: 'state' }
+  | { op: 'close' }
+  | { op: 'verify'; task: Task; rollout: Rollout };
+
+export interface WorkerReply {
+  result?: unknown;
+  /** The result as text, in the plugin language's own spelling. */
+  display?: string;
+  /** The plugin ended the episode. */
+  done?: boolean;
+  /** The final reply that the plugin named as it did so. */
+  reply?: string | null;
+  /** A tool's ordinary exception, for the model to read. */
+  error?: string;
+  fault?: { type: string; detail: string };
+}
+
+/** The `result` of `load`. */
+export interface PluginDescription {
+  tools: ToolDescription[];
+  dialogue: boolean;
+}
+
+/** The wire protocol's own verbs. `respond` and `close` are hooks, and so no tools either. */
+export const RESERVED_TOOL_NAMES = ['reset', 'step', 'state'];

@@ -1,0 +1,70 @@
+import type { Socket } from 'node:net';
+import { parseJson } from '../../contract/json.ts';
+import { EpisodeFault } from '../episodes/errors.ts';
+import type { PluginRole, WorkerReply } from './protocol.ts';
+
+export interface WorkerContext {
+  role: PluginRole;
+  timeoutMs: number;
+  kill(): void;
+  /** What the plugin printed lately, which is all there is to explain a crash. */
+  recentOutput(): string;
+}
+
+/** The server's end of one worker. */
+export class Worker {
+  readonly #socket: Socket;
+  readonly #context: WorkerContext;
+  #settle: ((line: string | EpisodeFault) => void) | undefined;
+
+  constructor(socket: Socket, context: WorkerContext) {
+    this.#socket = socket;
+    this.#context = context;
+    socket.on('close', () => {
+      context.kill();
+      // Its last words travel on another pipe, and need a moment to arrive.
+      setTimeout(() => this.#settle?.(this.#death()), 20);
+    });
+  }
+
+  get isAlive(): boolean {
+    return !this.#socket.destroyed;
+  }
+
+  receive(line: string): void {
+    this.#settle?.(line);
+  }
+
+  /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
+  async request(request: string, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
+    const { role } = this.#context;
+    if (!this.isAlive || this.#settle) throw this.#death();
+    const patienceMs = Math.min(timeoutMs, deadline - Date.now());
+    const line = await new Promise<string | EpisodeFault>((resolve) => {
+      const timer = setTimeout(() => {
+        // Killing it is what guarantees that a late result can never answer a later request.
+        this.kill();
+        const limit = patienceMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
+        this.#settle?.(new EpisodeFault(role, `it gave no answer within ${limit}`));
+      }, patienceMs);
+      this.#settle = (outcome) => {
+        clearTimeout(timer);
+        this.#settle = undefined;
+        resolve(outcome);
+      };
+      this.#socket.write(`${request}\n`);
+    });
+    if (line instanceof EpisodeFault) throw line;
+    const reply = parseJson(line) as WorkerReply;
+    if (reply.fault) throw new EpisodeFault(role, `it raised ${reply.fault.type}`, reply.fault.detail);
+    return reply;
+  }
+
+  kill(): void {
+    this.#socket.destroy();
+  }
+
+  #death(): EpisodeFault {
+    return new EpisodeFault(this.#context.role, 'its worker process died', this.#context.recentOutput() || undefined);
+  }
+}

@@ -1,0 +1,87 @@
+import { isJsonObject } from '../../contract/json.ts';
+import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
+import { chosenOption } from './choice.ts';
+import { markedAnswer } from './final-answer.ts';
+import { areEqual, finalNumber } from './number.ts';
+
+/** Turns an answer into a test of replies. Undefined means that the answer is unusable, which is a fault. */
+type Compile = (answer: string) => ((reply: string) => boolean) | undefined;
+
+const BUILTINS: Record<BuiltinVerifier, { compile: Compile; needs: string }> = {
+  'builtin:number': {
+    needs: 'a number',
+    compile(answer) {
+      const expected = finalNumber(answer);
+      if (!expected) return undefined;
+      return (reply) => {
+        const given = finalNumber(reply);
+        return given !== undefined && areEqual(given, expected);
+      };
+    },
+  },
+  'builtin:exact': {
+    needs: 'text',
+    compile: (answer) => (reply) => [reply, markedAnswer(reply) ?? ''].some((given) => tidy(given) === tidy(answer)),
+  },
+  'builtin:choice': {
+    needs: "an option's letter",
+    compile(answer) {
+      const expected = chosenOption(answer);
+      return expected ? (reply) => chosenOption(reply) === expected : undefined;
+    },
+  },
+  'builtin:regex': {
+    needs: 'a regular expression',
+    compile(answer) {
+      const pattern = compilePattern(answer);
+      return pattern && ((reply) => pattern.test(reply.trim()));
+    },
+  },
+};
+
+/** Whether the reply is right, or why that cannot be told. A list of answers accepts any of them. */
+export function judge(entry: BuiltinVerifier, answer: unknown, reply: string): boolean | { problem: string } {
+  const { compile, needs } = BUILTINS[entry];
+  const answers = Array.isArray(answer) ? answer : [answer];
+  const tests = answers.map((one) => (isScalar(one) && String(one).trim() ? compile(String(one)) : undefined));
+  if (tests.length === 0 || tests.includes(undefined)) {
+    return { problem: `the task has no answer that ${entry} can read as ${needs}` };
+  }
+  return tests.some((test) => test?.(reply));
+}
+
+export function isBuiltin(entry: string): entry is BuiltinVerifier {
+  return Object.hasOwn(BUILTINS, entry);
+}
+
+/** Why a built-in verifier could never score a task with this answer. */
+export function answerProblem(entry: string, answer: unknown): string | undefined {
+  const verdict = isBuiltin(entry) && judge(entry, answer, '');
+  return typeof verdict === 'object' ? verdict.problem : undefined;
+}
+
+function isScalar(value: unknown): boolean {
+  return value !== undefined && value !== null && !Array.isArray(value) && !isJsonObject(value);
+}
+
+function tidy(text: string): string {
+  return text.normalize('NFC').replace(/\s+/g, ' ').trim();
+}
+
+/** Accepts the Python spellings that JavaScript lacks or, worse, reads as something else. */
+function compilePattern(source: string): RegExp | undefined {
+  const [inlineFlags = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
+  const anchors: Record<string, string> = { '\\A': '(?<![^])', '\\Z': '(?![^])' };
+  const pattern = source
+    .slice(inlineFlags.length)
+    .replaceAll('(?P<', '(?<')
+    .replace(/\\./g, (escaped) => anchors[escaped] ?? escaped);
+  for (const unicode of ['u', '']) {
+    try {
+      return new RegExp(pattern, flags + unicode);
+    } catch {
+      // Unicode mode refuses needless escapes such as "\-", which re.escape() writes.
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,57 @@
+import { markedAnswer } from './final-answer.ts';
+
+/** Exact, so that 0.1 equals 1/10 and integers beyond 2^53 keep their last digits. */
+export interface Rational {
+  numerator: bigint;
+  denominator: bigint;
+}
+
+const DECIMAL = String.raw`(?:(?:\d{1,3}(?:,\d{3}){1,300}(?!\d)|\d{1,1000})(?:\.\d{1,1000})?|(?<![\d.\p{L}])\.\d{1,1000})(?:[eE][+-]?\d{1,3}(?!\d))?`;
+// A dash after a word, a digit or a bracket is a subtraction or a range, not a sign.
+const SIGN = String.raw`(?<![\p{Script=Latin}\d)\]-])-`;
+const NUMBER = new RegExp(String.raw`(${SIGN})?\p{Sc}?(${DECIMAL})(?: ?/ ?(${DECIMAL}))?`, 'gu');
+
+/** The number that a text gives as its result: the marked one if there is one, else the last. */
+export function finalNumber(text: string): Rational | undefined {
+  const marked = markedAnswer(text);
+  const spelt = marked === undefined ? numbersIn(text).at(-1) : numbersIn(marked.split('=').at(-1) ?? '')[0];
+  if (!spelt) return undefined;
+  const [, minus, top = '', bottom = '1'] = spelt;
+  const [dividend, divisor] = [parseDecimal(top), parseDecimal(bottom)];
+  const numerator = dividend.numerator * divisor.denominator * (minus ? -1n : 1n);
+  const denominator = dividend.denominator * divisor.numerator;
+  return denominator === 0n ? undefined : { numerator, denominator };
+}
+
+export function areEqual(a: Rational, b: Rational): boolean {
+  return a.numerator * b.denominator === b.numerator * a.denominator;
+}
+
+function numbersIn(text: string): RegExpMatchArray[] {
+  return [...plainNotation(text).matchAll(NUMBER)];
+}
+
+function plainNotation(text: string): string {
+  return (
+    text
+      // NFKC turns full-width digits into ASCII, but would also turn the 2 of "m²" into a digit.
+      .replace(/[²³¹⁰⁴-⁹]/g, '')
+      // A full-width comma separates the items of a list, never thousands.
+      .replaceAll('，', ', ')
+      .normalize('NFKC')
+      .replace(/[−–]/g, '-')
+      .replaceAll('⁄', '/')
+      .replace(/\{,\}|,\\!|\\,(?=\d{3})/g, ',')
+      .replaceAll('\\$', '$')
+      .replace(/\\[dt]?frac\{([^{}]{1,100})\}\{([^{}]{1,100})\}/g, '$1/$2')
+  );
+}
+
+function parseDecimal(spelling: string): Rational {
+  const [mantissa = '', exponent = '0'] = spelling.replaceAll(',', '').split(/e/i);
+  const [whole = '', fraction = ''] = mantissa.split('.');
+  const power = Number(exponent) - fraction.length;
+  const scale = 10n ** BigInt(Math.abs(power));
+  const digits = BigInt(whole + fraction);
+  return power < 0 ? { numerator: digits, denominator: scale } : { numerator: digits * scale, denominator: 1n };
+}

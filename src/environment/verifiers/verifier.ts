@@ -1,0 +1,47 @@
+import type { Rollout } from '../../contract/episode.ts';
+import { isJsonObject, stringifyJson } from '../../contract/json.ts';
+import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import { EpisodeFault } from '../episodes/errors.ts';
+import type { WorkerPool } from '../plugins/pool.ts';
+import { judge } from './builtin.ts';
+
+export interface Verdict {
+  reward: number;
+  details?: unknown;
+}
+
+/** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. There is no third way. */
+export type Verifier = (task: ServedTask, rollout: Rollout, deadline: number) => Verdict | Promise<Verdict>;
+
+export function builtinVerifier(entry: BuiltinVerifier): Verifier {
+  return (task, rollout) => {
+    const verdict = judge(entry, task.answer, rollout.text);
+    if (typeof verdict === 'object') throw new EpisodeFault('verifier', verdict.problem);
+    return { reward: Number(verdict) };
+  };
+}
+
+export function pluginVerifier(pool: WorkerPool): Verifier {
+  return async (task, rollout, deadline) => {
+    const worker = await pool.acquire(deadline);
+    try {
+      const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)}}`;
+      return toVerdict((await worker.request(request, deadline)).result);
+    } finally {
+      pool.release(worker);
+    }
+  };
+}
+
+function toVerdict(returned: unknown): Verdict {
+  const { reward, details, ...unexpected } = isJsonObject(returned) ? returned : { reward: returned, details: null };
+  const isUsable = typeof reward === 'boolean' || (typeof reward === 'number' && Number.isFinite(reward));
+  if (isUsable && Object.keys(unexpected).length === 0)
+    return { reward: Number(reward), details: details ?? undefined };
+  throw new EpisodeFault(
+    'verifier',
+    'it returned neither a finite number, a boolean nor {reward, details}',
+    `It returned ${stringifyJson(returned ?? null).slice(0, 1000)}.`,
+  );
+}
