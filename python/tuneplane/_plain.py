@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import enum
+import math
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+
+def plain(value: Any, ancestors: tuple[int, ...] = ()) -> Any:
+    """The value as JSON data. What has no such form becomes its text."""
+    if isinstance(value, enum.Enum):
+        return plain(value.value, ancestors)
+    if isinstance(value, float) and not math.isfinite(value):
+        return spell_non_finite(value)
+    if value is None or isinstance(value, (str, bool, int, float)):
+        return value
+    if id(value) in ancestors:
+        return "<cycle>"
+    inside = (*ancestors, id(value))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, inside) for key, item in value.items()}
+    if isinstance(value, (set, frozenset)):
+        return sorted((plain(item, inside) for item in value), key=repr)
+    if isinstance(value, (list, tuple, deque)):
+        return [plain(item, inside) for item in value]
+    if isinstance(value, type):
+        return str(value)
+    if hasattr(value, "tolist"):  # NumPy and PyTorch values
+        return plain(value.tolist(), inside)
+    if hasattr(value, "model_dump"):  # Pydantic models
+        return plain(value.model_dump(), inside)
+    if hasattr(value, "__dataclass_fields__"):
+        return public_state(value, ancestors)
+    return str(value)
+
+
+def spell_non_finite(value: float) -> str:
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+
+
+def public_state(instance: Any, ancestors: tuple[int, ...] = ()) -> dict[str, Any]:
+    """An object's public data attributes, those that it still shares with its class included."""
+    state = {}
+    for name in dir(instance):
+        on_class = getattr(type(instance), name, None)
+        if name.startswith("_") or callable(on_class) or isinstance(on_class, property):
+            continue
+        state[name] = plain(getattr(instance, name, None), (*ancestors, id(instance)))
+    return state

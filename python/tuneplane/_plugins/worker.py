@@ -1,0 +1,117 @@
+from __future__ import annotations
+
+import inspect
+import json
+import traceback
+from typing import Any
+
+from tuneplane._plain import plain, public_state
+from tuneplane._plugins.describe import describe_tools, float_parameters
+from tuneplane._plugins.faults import is_fault
+from tuneplane._signals import Done
+
+Message = dict[str, Any]
+
+
+class Worker:
+    """Answers the episode server's requests, for one episode at a time."""
+
+    def __init__(self, role: str, plugin: Any) -> None:
+        self._role = role
+        self._plugin = plugin
+        self._instance: Any = None
+        self._floats: dict[str, set[str]] = {}
+        self._loop: Any = None
+
+    def answer(self, line: bytes) -> bytes:
+        try:
+            request = json.loads(line)
+            reply = json.dumps(getattr(self, f"_on_{request['op']}")(request))
+        except (Exception, SystemExit) as error:
+            detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
+            reply = json.dumps({"fault": {"type": type(error).__name__, "detail": detail[-8000:]}})
+        return f"{reply}\n".encode()
+
+    def _on_load(self, _request: Message) -> Message:
+        if isinstance(self._plugin, BaseException):
+            raise self._plugin
+        if self._role != "tool":
+            _require_parameters(self._plugin, "task", "rollout")
+            return {"result": {"tools": [], "dialogue": False}}
+        if not inspect.isclass(self._plugin):
+            raise TypeError(f"{self._plugin.__name__} must be a class, whose public methods are the tools.")
+        if self._has_constructor():
+            _require_parameters(self._plugin, "task")
+        tools = describe_tools(self._plugin)
+        self._floats = {tool["name"]: float_parameters(tool) for tool in tools}
+        return {"result": {"tools": tools, "dialogue": callable(getattr(self._plugin, "respond", None))}}
+
+    def _on_verify(self, request: Message) -> Message:
+        return {"result": plain(self._settle(self._plugin(request["task"], request["rollout"])))}
+
+    def _on_open(self, request: Message) -> Message:
+        self._instance = self._plugin(request["task"]) if self._has_constructor() else self._plugin()
+        return {}
+
+    def _on_call(self, request: Message) -> Message:
+        floats = self._floats[request["name"]]
+        try:
+            # JSON does not tell 2.0 from 2.
+            arguments = {
+                name: float(value) if name in floats and isinstance(value, int) else value
+                for name, value in request["arguments"].items()
+            }
+            returned = self._settle(getattr(self._instance, request["name"])(**arguments))
+        except Exception as error:
+            if is_fault(error):
+                raise
+            return {"error": f"{type(error).__name__}: {error}"}
+        return _reply(returned)
+
+    def _on_respond(self, request: Message) -> Message:
+        turn = self._settle(self._instance.respond(request["text"]))
+        return {"done": turn is None, **_reply(turn)}
+
+    def _on_state(self, _request: Message) -> Message:
+        return {"result": public_state(self._instance)}
+
+    def _on_close(self, _request: Message) -> Message:
+        instance, self._instance = self._instance, None
+        if callable(getattr(instance, "close", None)):
+            self._settle(instance.close())
+        return {}
+
+    def _has_constructor(self) -> bool:
+        return bool(self._plugin.__init__ is not object.__init__ and inspect.signature(self._plugin).parameters)
+
+    def _settle(self, value: Any) -> Any:
+        if not inspect.isawaitable(value):
+            return value
+        if self._loop is None:
+            import asyncio  # Slow to import, and most plugins have no use for it.
+
+            self._loop = asyncio.new_event_loop()
+        return self._loop.run_until_complete(value)
+
+
+def _reply(returned: Any) -> Message:
+    result = plain(returned.result if isinstance(returned, Done) else returned)
+    reply = {"result": result, "display": result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)}
+    if isinstance(returned, Done):
+        reply.update(done=True, reply=None if returned.reply is None else str(returned.reply))
+    return reply
+
+
+def _require_parameters(function: Any, *names: str) -> None:
+    try:
+        inspect.signature(function).bind(*names)
+    except TypeError:
+        raise TypeError(f"{function.__name__} must take exactly ({', '.join(names)}).") from None
+
+
+def _plugin_frames(error: BaseException) -> Any:
+    """The traceback from where the author's code begins."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") in (__package__, "importlib"):
+        frames = frames.tb_next
+    return frames

@@ -1,0 +1,1 @@
+"""Glue for frameworks. Each module imports its own framework, and no other."""

@@ -1,0 +1,114 @@
+import { once } from 'node:events';
+import { WebSocket } from 'ws';
+import type { ToolDescription, ToolError } from '../contract/episode.ts';
+import { type JsonObject, parseJson, stringifyJson } from '../contract/json.ts';
+import type { ChatMessage, PublicTask } from '../contract/task.ts';
+
+export interface StepResult<Observation> {
+  observation: Observation;
+  /** A number once the episode is scored, and null until then. */
+  reward: number | null;
+  done: boolean;
+}
+
+interface ToolObservation {
+  tool_name: string;
+  result: { data: unknown; content: { type: 'text'; text: string }[] } | null;
+  error: ToolError | null;
+}
+
+interface State {
+  episode_id: string | null;
+  step_count: number;
+  split: string;
+  num_tasks: number;
+}
+
+/** An error frame, or a lost connection. The code `EPISODE_FAULTED` means: leave this rollout out. */
+export class EnvironmentError extends Error {
+  override name = 'EnvironmentError';
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * One OpenEnv session, which runs one episode at a time.
+ *
+ * @example
+ * const environment = await EnvironmentClient.connect();
+ * const { prompt } = await environment.reset({ index: 0 });
+ * const { reward } = await environment.reply(await policy(prompt));
+ */
+export class EnvironmentClient {
+  readonly #socket: WebSocket;
+  readonly #waiting: { resolve(data: unknown): void; reject(error: Error): void }[] = [];
+
+  /** Connects to the job's environment, unless given another URL. */
+  static async connect(url = process.env.TUNEPLANE_JOB_ENVIRONMENT_URL): Promise<EnvironmentClient> {
+    if (!url)
+      throw new EnvironmentError('NO_ENVIRONMENT', 'This job has no environment. Submit it with --environment.');
+    const socket = new WebSocket(`${url.replace(/\/+$/, '').replace(/^http/, 'ws')}/ws`, { perMessageDeflate: false });
+    await once(socket, 'open');
+    return new EnvironmentClient(socket);
+  }
+
+  private constructor(socket: WebSocket) {
+    this.#socket = socket;
+    socket.on('message', (frame) => {
+      const { type, data } = parseJson(String(frame)) as { type: string; data: JsonObject };
+      const request = this.#waiting.shift();
+      if (type === 'error') request?.reject(new EnvironmentError(String(data.code), String(data.message)));
+      else request?.resolve(data);
+    });
+    socket.on('error', () => socket.terminate());
+    socket.on('close', () => {
+      for (const request of this.#waiting.splice(0)) request.reject(connectionLost());
+    });
+  }
+
+  async reset(
+    options: { index?: number; seed?: number; task_id?: string; reply_timeout_s?: number } = {},
+  ): Promise<PublicTask> {
+    return (await this.#request<StepResult<PublicTask>>('reset', options)).observation;
+  }
+
+  async listTools(): Promise<ToolDescription[]> {
+    const { observation } = await this.#request<StepResult<{ tools: ToolDescription[] }>>('step', {
+      type: 'list_tools',
+    });
+    return observation.tools;
+  }
+
+  callTool(name: string, args: JsonObject = {}): Promise<StepResult<ToolObservation>> {
+    return this.#request('step', { type: 'call_tool', tool_name: name, arguments: args });
+  }
+
+  /** Ends and scores the episode, unless the environment is a dialogue and has another turn. */
+  reply(text: string): Promise<StepResult<{ text: string; messages: ChatMessage[] }>> {
+    return this.#request('step', { text });
+  }
+
+  state(): Promise<State> {
+    return this.#request('state');
+  }
+
+  close(): void {
+    this.#socket.close(1000);
+  }
+
+  #request<Reply>(type: string, data?: JsonObject): Promise<Reply> {
+    if (this.#socket.readyState !== WebSocket.OPEN) return Promise.reject(connectionLost());
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ resolve: (reply) => resolve(reply as Reply), reject });
+      this.#socket.send(stringifyJson({ type, data }));
+    });
+  }
+}
+
+function connectionLost(): EnvironmentError {
+  return new EnvironmentError('CONNECTION_LOST', 'The connection to the environment is closed.');
+}

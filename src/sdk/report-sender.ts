@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Report } from '../contract/api/ingest.ts';
+import { stringifyJson } from '../contract/json.ts';
+import { MAX_RECORD_BYTES, readSpool, SpoolWriter } from '../files/spool.ts';
+
+const PAUSE_MS = 1000;
+const PATIENCE_MS = 10_000;
+
+/** Appends records to a spool, and ships it in the background. In a job, the runner ships what is left at the end. */
+export class ReportSender {
+  readonly #name = randomUUID();
+  readonly #url: string;
+  readonly #token: string | undefined;
+  readonly #file: string;
+  readonly #spool: SpoolWriter;
+  #position = 0;
+  #shipping: Promise<void> | undefined;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.#url = `${env.TUNEPLANE_JOB_ENDPOINT?.replace(/\/$/, '')}/reports`;
+    this.#token = env.TUNEPLANE_JOB_TOKEN;
+    const folder = join(env.TUNEPLANE_RUN_DIR ?? '/dev/null', 'work', '.tuneplane', 'reports');
+    const runnerDelivers = existsSync(folder);
+    this.#file = join(runnerDelivers ? folder : tmpdir(), `${this.#name}.spool`);
+    this.#spool = new SpoolWriter(this.#file);
+    if (!runnerDelivers) process.once('exit', () => rmSync(this.#file, { force: true }));
+    setInterval(() => void this.#ship(), PAUSE_MS).unref();
+    process.once('beforeExit', () => void this.flush());
+  }
+
+  append(record: Report): void {
+    const line = stringifyJson(record);
+    if (Buffer.byteLength(line) > MAX_RECORD_BYTES / 2) throw new Error('a record is larger than 16 MiB');
+    this.#spool.append(line);
+  }
+
+  /** Resolves once all is stored, or an attempt has failed. */
+  async flush(): Promise<void> {
+    await this.#shipping;
+    await this.#ship();
+  }
+
+  #ship(): Promise<void> {
+    this.#shipping ??= (async () => {
+      // A failed batch stays in the spool, for the next attempt.
+      while (await this.#shipBatch().catch(() => false));
+      this.#shipping = undefined;
+    })();
+    return this.#shipping;
+  }
+
+  async #shipBatch(): Promise<boolean> {
+    const start = this.#position;
+    const { lines, end } = await readSpool(this.#file, start);
+    if (lines.length === 0) return false;
+    const reply = await fetch(this.#url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', authorization: `Bearer ${this.#token}` },
+      body: JSON.stringify({ sender: this.#name, start, end, lines }),
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    const { position = start } = (await reply.json()) as { position?: number };
+    this.#position = position;
+    return position !== start;
+  }
+}
