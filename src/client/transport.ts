@@ -1,0 +1,96 @@
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { type ErrorCode, errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
+import { parseJson, stringifyJson } from '../contract/json.ts';
+
+export interface Endpoint {
+  url: string;
+  token?: string;
+  localKey?: string;
+}
+
+export interface Call {
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  /** A gzipped tar, sent in place of a JSON body. */
+  archive?: Readable;
+}
+
+/** Unpacking and checking a large upload can keep a server quiet for long. */
+const SILENCE_LIMIT_MS = { upload: 3_600_000, other: 120_000 };
+
+/** HTTP to a Trainplane server. Every failure is a `TrainplaneError`. It is not `fetch`, which is slow to load. */
+export class Transport {
+  readonly #endpoint: () => Endpoint;
+
+  /** `endpoint` is asked for each request, since a restarted server may have moved. */
+  constructor(endpoint: () => Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  async json<Reply>(method: string, path: string, call: Call = {}): Promise<Reply> {
+    const response = await this.stream(method, path, call);
+    const body = await text(response).catch((error) => Promise.reject(unreachable(this.#endpoint().url, error)));
+    try {
+      return parseJson(body) as Reply;
+    } catch {
+      throw notTrainplane(this.#endpoint().url, response);
+    }
+  }
+
+  async stream(method: string, path: string, { query = {}, body, archive }: Call = {}): Promise<IncomingMessage> {
+    const { url, token, localKey } = this.#endpoint();
+    const target = new URL(url.replace(/\/+$/, '') + path);
+    for (const [key, value] of Object.entries(query))
+      if (value !== undefined) target.searchParams.set(key, String(value));
+    const payload = body === undefined ? undefined : stringifyJson(body);
+    const headers = {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(localKey && { 'x-trainplane-local-key': localKey }),
+      ...(payload && { 'content-type': 'application/json' }),
+      ...(archive && { 'content-type': 'application/gzip' }),
+    };
+    const send = target.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
+
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const request = send(
+        target,
+        { method, headers, timeout: SILENCE_LIMIT_MS[archive ? 'upload' : 'other'] },
+        resolve,
+      );
+      request.on('timeout', () => request.destroy(new Error('it does not answer')));
+      request.on('error', (error) => reject(unreachable(url, error)));
+      if (!archive) return void request.end(payload);
+      // A refusal can come before the upload is through.
+      request.on('response', (early) => early.on('end', () => request.writableEnded || request.destroy()));
+      archive.pipe(request);
+      archive.on('error', (error) => {
+        reject(new TrainplaneError('failed', `The files could not be read: ${messageOf(error)}.`));
+        request.destroy();
+      });
+    });
+    if (response.statusCode && response.statusCode < 300) return response;
+    throw await refusalIn(response, url);
+  }
+}
+
+async function refusalIn(response: IncomingMessage, url: string): Promise<TrainplaneError> {
+  try {
+    const { error } = JSON.parse(await text(response)) as { error: { code: ErrorCode; message: string } };
+    if (error.code && error.message) return new TrainplaneError(error.code, error.message);
+  } catch {
+    // It is a proxy's page, or another program's.
+  }
+  return notTrainplane(url, response);
+}
+
+function unreachable(url: string, cause: unknown): TrainplaneError {
+  const why = errnoOf(cause) ?? messageOf(cause);
+  const message = `The server at ${url} cannot be reached (${why}). Check that it is running, and its address.`;
+  return new TrainplaneError('server_unreachable', message, { cause });
+}
+
+function notTrainplane(url: string, { statusCode }: IncomingMessage): TrainplaneError {
+  return unreachable(url, `something else answered, with HTTP ${statusCode}`);
+}

@@ -1,0 +1,74 @@
+import { type Document, isCollection, isScalar, parseDocument, Scalar, visit } from 'yaml';
+import { messageOf, TrainplaneError } from '../contract/errors.ts';
+import type { JsonObject } from '../contract/json.ts';
+import { nearestSpelling } from '../contract/spelling.ts';
+import { parseYamlFile } from '../contract/yaml-file.ts';
+import type { Recipe } from './recipe.ts';
+
+export interface ConfigRequest {
+  experiment: string;
+  /** The text of config.yaml. */
+  config: string;
+  /** Each is `key=value`, with dots in the key for nesting, and the value read as YAML. */
+  set: string[];
+  model?: string;
+}
+
+export interface ResolvedConfig {
+  /** How messages name the file. */
+  name: string;
+  text: string;
+  values: JsonObject;
+  warnings: string[];
+}
+
+/** config.yaml as the job will see it. With nothing to set, that is the file to the byte. */
+export function resolveConfig(recipe: Recipe, { experiment, config, set, model }: ConfigRequest): ResolvedConfig {
+  const name = `experiments/${experiment}/config.yaml`;
+  const read = (text: string) => parseYamlFile({ name, bytes: Buffer.from(text), schema: recipe.configSchema });
+  const values = read(config);
+  if (set.length === 0 && model === undefined) return { name, text: config, values, warnings: [] };
+
+  const document = parseDocument(config, { intAsBigInt: true });
+  const warnings = set.flatMap((assignment) => assign(document, assignment, recipe));
+  if (model !== undefined) document.set('model', model);
+  const text = document.toString({ lineWidth: 0 });
+  return { name, text, values: read(text), warnings };
+}
+
+function assign(document: Document, assignment: string, recipe: Recipe): string[] {
+  const [, key, spelling] = /^([^=.]+(?:\.[^=.]+)*)=(.*)$/s.exec(assignment) ?? [];
+  if (!key || spelling === undefined) {
+    throw new TrainplaneError('invalid_input', `--set ${assignment}: write key=value, as in --set optimizer.lr=1e-5.`);
+  }
+  const path = key.split('.');
+  const isKnown = document.hasIn(path) || key in recipe.parameters;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const siblings = isCollection(parent) ? Object.keys(parent.toJSON()) : [];
+  // What was text stays text, so that a command with ": " or "#" in it needs no YAML quoting.
+  const wasText = key in recipe.parameters && !isCollection(document.getIn(path, true));
+  try {
+    document.setIn(path, wasText ? spelling : readValue(spelling));
+  } catch (error) {
+    throw new TrainplaneError('invalid_input', `--set ${assignment}: ${messageOf(error)}. Check the key's path.`);
+  }
+  if (isKnown) return [];
+  const nearest = nearestSpelling(path.at(-1) ?? key, siblings);
+  return [`--set adds "${key}", which config.yaml does not have.${nearest ? ` Did you mean "${nearest}"?` : ''}`];
+}
+
+function readValue(spelling: string): unknown {
+  const { contents, errors } = parseDocument(spelling, { intAsBigInt: true });
+  const isWhole = !isScalar(contents) || contents.range?.[1] === spelling.trimEnd().length;
+  const isBlockCollection = isCollection(contents) && !contents.flow;
+  if (errors.length > 0 || !contents || !isWhole || isBlockCollection) return new Scalar(spelling);
+  visit(contents, { Scalar: (_, node) => keepFloat(node) });
+  return contents;
+}
+
+/** PyYAML reads `1e-7` as a string; only `1.0e-7` is a float to it. */
+function keepFloat(node: Scalar): void {
+  if (typeof node.value !== 'number' || !Number.isFinite(node.value)) return;
+  const [mantissa = '', exponent] = String(node.value).split('e');
+  node.source = `${mantissa.includes('.') ? mantissa : `${mantissa}.0`}${exponent ? `e${exponent}` : ''}`;
+}

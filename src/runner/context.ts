@@ -1,0 +1,31 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { type RunnerClient, runnerClient } from '../client/runner-client.ts';
+import { TrainplaneError } from '../contract/errors.ts';
+import { type RunLayout, runLayout } from '../contract/run-layout.ts';
+import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
+import { readJsonFile } from '../files/json-file.ts';
+import { readLiveAddress } from '../isolation/server-address.ts';
+import { Journal } from './journal.ts';
+
+export interface RunnerContext {
+  order: RunnerOrder;
+  /** Holds the credential, the spools, the split and the exit record. The trainer cannot see it. */
+  privateDir: string;
+  layout: RunLayout;
+  server: RunnerClient;
+  journal: Journal;
+}
+
+export function openContext(privateDir: string): RunnerContext {
+  const order = readJsonFile<RunnerOrder>(join(privateDir, ORDER_FILE));
+  if (!order) throw new Error(`${privateDir} has no ${ORDER_FILE}`);
+  const layout = runLayout(order.storageRoot, order.runId);
+  mkdirSync(layout.logs, { recursive: true });
+  const server = runnerClient(() => {
+    const address = readLiveAddress(order.addressFile);
+    if (!address) throw new TrainplaneError('server_unreachable', 'The server is not running.');
+    return { url: address.url, token: order.token };
+  });
+  return { order, privateDir, layout, server, journal: new Journal(privateDir, join(layout.logs, 'job.log')) };
+}

@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { whileServerIsAway } from '../client/retry.ts';
+import type { ExitRecord } from '../contract/api/ingest.ts';
+import { messageOf, TrainplaneError } from '../contract/errors.ts';
+import { packFiles } from '../files/archive.ts';
+import { digestOfFiles } from '../files/digest.ts';
+import { listFiles } from '../files/list-files.ts';
+import { resolveLinks } from '../files/paths.ts';
+import { removeTree } from '../files/trees.ts';
+import type { RunnerContext } from './context.ts';
+import { type Stream, shipOneRound } from './shipper.ts';
+
+/** Past this the runner leaves. Its exit record and spools stay, and the server has them delivered when it is back. */
+const PATIENCE = { forMs: 60_000 };
+
+/** Hands the server everything of a job that has ended. The final state goes last, so that it implies the rest. */
+export async function deliver(context: RunnerContext, record: ExitRecord, streams: Stream[]): Promise<void> {
+  const { server, layout, journal } = context;
+  const final = record.state === 'succeeded' ? await publishOutputDataset(context, record) : record;
+  if (final.reason) journal.notice(`${final.state}: ${final.reason}`);
+  const all = [...streams, ...(await reportStreams(layout.reports))];
+  while (await whileServerIsAway(() => shipOneRound(server, all), PATIENCE));
+  await Promise.all([layout.work, layout.scratch].map(removeTree));
+  await whileServerIsAway(() => server.exit(final), PATIENCE);
+}
+
+/** What the job's processes reported and may not have lived to send. The job wrote these, so no link is followed. */
+async function reportStreams(dir: string): Promise<Stream[]> {
+  if (!existsSync(dir) || resolveLinks(dir) !== dir) return [];
+  const entries = await readdir(dir, { withFileTypes: true }).catch(() => []);
+  return entries
+    .filter((entry) => entry.isFile() && /^[\w-]{1,64}\.spool$/.test(entry.name))
+    .map(({ name }) => ({ kind: 'reports', sender: basename(name, '.spool'), file: join(dir, name), position: 0 }));
+}
+
+async function publishOutputDataset(
+  { server, layout, journal }: RunnerContext,
+  record: ExitRecord,
+): Promise<ExitRecord> {
+  if (!(await whileServerIsAway(server.spec, PATIENCE)).output_dataset) return record;
+  try {
+    const root = layout.outputDataset;
+    if (resolveLinks(root) !== root) throw new Error('$TUNEPLANE_DATASET_OUT_DIR was replaced by a link.');
+    const paths = existsSync(root) ? (await listFiles({ root, folders: ['.'] })).map(({ path }) => path) : [];
+    if (paths.length === 0) throw new Error('The job wrote nothing to $TUNEPLANE_DATASET_OUT_DIR.');
+    const digest = await digestOfFiles(root, paths);
+    const { ref } = await whileServerIsAway(() => server.publishDataset(digest, packFiles(root, paths)), PATIENCE);
+    journal.notice(`dataset: published ${ref}`);
+    return record;
+  } catch (error) {
+    if (error instanceof TrainplaneError && error.code === 'server_unreachable') throw error;
+    const reason = `The dataset was not published. ${messageOf(error)} The job's output is kept in ${layout.out}.`;
+    return { ...record, state: 'failed', reason };
+  }
+}

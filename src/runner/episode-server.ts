@@ -1,0 +1,89 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { TrainplaneError } from '../contract/errors.ts';
+import type { Confinement } from '../contract/isolation.ts';
+import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
+import { formatReference } from '../contract/reference.ts';
+import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
+import { programPath } from '../files/installation.ts';
+import type { RunnerContext } from './context.ts';
+import { fetchArchive } from './fetch.ts';
+
+const SHUTDOWN_PATIENCE_MS = 10_000;
+
+/** The runner's end of the episode server's process. */
+export class EpisodeServer {
+  /** Resolves, with the reason, when the process is gone. */
+  readonly gone: Promise<string>;
+  readonly #context: RunnerContext;
+  readonly #process: ChildProcess;
+
+  /** Starts the process at once, so that it loads while the bundle is fetched. */
+  constructor(context: RunnerContext) {
+    this.#context = context;
+    this.#process = fork(programPath('episode-server'), { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    this.gone = new Promise((resolve) => {
+      let complaint: string | undefined;
+      this.#process.on('message', (news: EpisodeServerNews) => {
+        if (news.type === 'notice') context.journal.notice(news.line);
+        if (news.type === 'failed') complaint = news.message;
+      });
+      this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));
+      this.#process.on('exit', (code, signal) => {
+        // A last message may still be in the channel.
+        setTimeout(
+          () => resolve(complaint ?? `The episode server died (${signal ?? `exit code ${code}`}).`),
+          code ? 100 : 0,
+        );
+      });
+    });
+  }
+
+  /** Resolves to the URL for the trainer, secret included. */
+  async serve(
+    spec: JobSpec,
+    environment: ServedEnvironment,
+    confinement: Confinement | undefined,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { privateDir, journal, order } = this.#context;
+    const ref = formatReference(environment);
+    const bundleDir = join(privateDir, 'environment');
+    const label = `The environment ${ref}`;
+    await fetchArchive(this.#context, { label, digest: environment.archive_digest, into: bundleDir }, signal);
+
+    const secret = randomBytes(24).toString('hex');
+    journal.masker.add([secret]);
+    const message: EpisodeServerOrder = {
+      secret,
+      spoolFile: journal.spoolFiles.episodes,
+      site: {
+        serving: environment.serving,
+        digest: environment.digest,
+        bundleDir,
+        scratchDir: join(privateDir, 'plugins'),
+        requirementsCache: order.requirementsCache,
+        runtime: spec.runtime,
+        confinement,
+        tag: order.runId,
+      },
+    };
+    const { origin, url } = await new Promise<{ origin: string; url: string }>((resolve, reject) => {
+      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'ready' && resolve(news));
+      void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
+      this.#process.send(message, () => {});
+    });
+    journal.notice(`environment: ${ref} (${environment.protocol}) served at ${origin}`);
+    journal.notice(`environment: split=${environment.serving.split}`);
+    return url;
+  }
+
+  /** Once this resolves, every episode is in the spool. */
+  async close(): Promise<void> {
+    if (this.#process.connected) this.#process.disconnect();
+    const timer = setTimeout(() => this.#process.kill('SIGKILL'), SHUTDOWN_PATIENCE_MS);
+    await this.gone;
+    clearTimeout(timer);
+  }
+}
