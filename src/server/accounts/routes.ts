@@ -1,0 +1,128 @@
+import * as z from 'zod';
+import * as schemas from '../../contract/api/accounts.ts';
+import { done, name, variableName } from '../../contract/api/common.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { UserRow } from '../db/tables.ts';
+import { type Api, OK, route } from '../http/api.ts';
+import type { Supervisor } from '../queue/supervisor.ts';
+import { usageOf } from '../queue/usage.ts';
+import type { Services } from '../services.ts';
+import { audit, readAudit } from './audit.ts';
+import { listSecrets, removeSecret, setSecret } from './secrets.ts';
+import { issueToken, listTokens, revokeToken } from './tokens.ts';
+import { addUser, changeUser, listUsers, requireUser, userView } from './users.ts';
+
+export function accountRoutes(api: Api, services: Services, supervisor: Supervisor): void {
+  userRoutes(api, services, supervisor);
+  tokenRoutes(api, services);
+  secretRoutes(api, services);
+}
+
+function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor): void {
+  api.get(
+    '/api/me',
+    route('viewer', "The caller's account, quota and usage", {}, schemas.account),
+    async ({ user }) => ({
+      ...userView(user, await settings.lastGood()),
+      usage: await usageOf(db, user.name),
+    }),
+  );
+
+  api.get('/api/users', route('admin', 'List users', {}, z.array(schemas.user)), async () => {
+    const current = await settings.lastGood();
+    return (await listUsers(db)).map((user) => userView(user, current));
+  });
+
+  api.post(
+    '/api/users',
+    route('admin', 'Add a user, with a first token', { body: schemas.newUser }, schemas.issuedToken),
+    ({ user, body }) =>
+      db.transaction().execute(async (tx) => {
+        await addUser(tx, body.name, body.role);
+        await audit(tx, user.name, { action: 'user', subject: body.name, detail: `added as ${body.role}` });
+        return issueToken(tx, body.name, 'first');
+      }),
+  );
+
+  api.patch(
+    '/api/users/:name',
+    route(
+      'admin',
+      "Change a user's role or quota, or disable them",
+      { params: z.object({ name }), body: schemas.userChange },
+      schemas.user,
+    ),
+    async ({ user, params, body }) => {
+      const changed = await changeUser(db, params.name, body);
+      await audit(db, user.name, { action: 'user', subject: params.name, detail: JSON.stringify(body) });
+      await supervisor.catchUp();
+      return userView(changed, await settings.lastGood());
+    },
+  );
+
+  api.get(
+    '/api/audit',
+    route('admin', 'Read the audit log', { querystring: schemas.auditQuery }, z.array(schemas.auditEntry)),
+    ({ query }) => readAudit(db, query),
+  );
+}
+
+function tokenRoutes(api: Api, { db }: Services): void {
+  const holder = async (caller: UserRow, other = caller.name): Promise<string> => {
+    if (other === caller.name || caller.role === 'admin') return (await requireUser(db, other)).name;
+    throw new TrainplaneError('forbidden', "Only an administrator may handle another user's tokens.");
+  };
+
+  api.get(
+    '/api/tokens',
+    route('viewer', 'List tokens', { querystring: z.object({ user: name.optional() }) }, z.array(schemas.token)),
+    async ({ user, query }) => listTokens(db, await holder(user, query.user)),
+  );
+
+  api.post(
+    '/api/tokens',
+    route('viewer', 'Issue a token', { body: schemas.newToken }, schemas.issuedToken),
+    async ({ user, body }) => {
+      const issued = await issueToken(db, await holder(user, body.user), body.label);
+      await audit(db, user.name, { action: 'token', subject: issued.id, detail: `issued to ${issued.user}` });
+      return issued;
+    },
+  );
+
+  api.delete(
+    '/api/tokens/:id',
+    route('viewer', 'Revoke a token', { params: z.object({ id: z.string() }) }, done),
+    async ({ user, params }) => {
+      await revokeToken(db, user, params.id);
+      await audit(db, user.name, { action: 'token', subject: params.id, detail: 'revoked' });
+      return OK;
+    },
+  );
+}
+
+function secretRoutes(api: Api, services: Services): void {
+  const { db } = services;
+  const params = z.object({ name: variableName });
+
+  api.get(
+    '/api/secrets',
+    route('viewer', "List the names of the caller's secrets", {}, z.array(schemas.secret)),
+    ({ user }) => listSecrets(db, user.name),
+  );
+
+  api.put(
+    '/api/secrets/:name',
+    route('operator', 'Store a secret', { params, body: schemas.secretValue }, schemas.secret),
+    async (request) => {
+      const secret = await setSecret(services, request.user.name, request.params.name, request.body.value);
+      await audit(db, request.user.name, { action: 'secret', subject: secret.name, detail: 'set' });
+      return secret;
+    },
+  );
+
+  api.delete('/api/secrets/:name', route('viewer', 'Remove a secret', { params }, done), async (request) => {
+    await removeSecret(db, request.user.name, request.params.name);
+    await audit(db, request.user.name, { action: 'secret', subject: request.params.name, detail: 'removed' });
+    return OK;
+  });
+}

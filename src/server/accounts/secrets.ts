@@ -1,0 +1,98 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import type { Secret } from '../../contract/api/accounts.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isContractVariable } from '../../contract/job-environment.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
+import { now } from '../db/ordering.ts';
+import type { Db } from '../db/tables.ts';
+import type { Services } from '../services.ts';
+
+/** The one secret that reaches a user's every job unasked. */
+export const HUB_TOKEN = 'HF_TOKEN';
+const CIPHER = 'aes-256-gcm';
+
+/** The key is kept apart from the database, so a copy of that alone gives no secret away. */
+export function loadSecretKey(path: string): Buffer {
+  const saved = readJsonFile<{ key: string }>(path);
+  const key = saved?.key ?? randomBytes(32).toString('base64');
+  if (!saved) writeJsonFile(path, { key });
+  return Buffer.from(key, 'base64');
+}
+
+export async function setSecret(
+  { db, secretKey }: Services,
+  owner: string,
+  name: string,
+  value: string,
+): Promise<Secret> {
+  if (name !== HUB_TOKEN && isContractVariable(name)) {
+    const advice = name.startsWith('HUGGING_FACE') ? `Set ${HUB_TOKEN}, which fills both.` : 'Choose another name.';
+    throw new TrainplaneError(
+      'variable_reserved',
+      `${name} is a job variable, which only the platform sets. ${advice}`,
+    );
+  }
+  const stored = { sealed: seal(secretKey, `${owner}/${name}`, value), updated_at: now() };
+  await db
+    .insertInto('secrets')
+    .values({ owner, name, ...stored })
+    .onConflict((conflict) => conflict.columns(['owner', 'name']).doUpdateSet(stored))
+    .execute();
+  return { name, updated_at: stored.updated_at };
+}
+
+export function listSecrets(db: Db, owner: string): Promise<Secret[]> {
+  return db.selectFrom('secrets').select(['name', 'updated_at']).where('owner', '=', owner).orderBy('name').execute();
+}
+
+export async function removeSecret(db: Db, owner: string, name: string): Promise<void> {
+  const { numDeletedRows } = await db
+    .deleteFrom('secrets')
+    .where('owner', '=', owner)
+    .where('name', '=', name)
+    .executeTakeFirst();
+  if (!numDeletedRows) throw new TrainplaneError('not_found', `You have no secret ${name}. "tp secret ls" lists them.`);
+}
+
+/** The values that a job gets: those that it names, and the user's hub token or else the deployment's. */
+export async function secretsFor(
+  services: Services,
+  job: Pick<JobSpec, 'user' | 'secrets'>,
+): Promise<Record<string, string>> {
+  const rows = await services.db
+    .selectFrom('secrets')
+    .selectAll()
+    .where('owner', '=', job.user)
+    .where('name', 'in', [HUB_TOKEN, ...job.secrets])
+    .execute();
+  const { hf_token: deploymentToken } = await services.settings.lastGood();
+  const values = new Map(deploymentToken ? [[HUB_TOKEN, deploymentToken]] : []);
+  for (const { owner, name, sealed } of rows) values.set(name, unseal(services.secretKey, `${owner}/${name}`, sealed));
+  const missing = job.secrets.find((name) => !values.has(name));
+  if (missing)
+    throw new TrainplaneError('not_found', `You have no secret ${missing}. Store it with "tp secret set ${missing}".`);
+  return Object.fromEntries(values);
+}
+
+/** `place` is authenticated too, so a sealed value that is copied to another row does not open. */
+function seal(key: Buffer, place: string, value: string): string {
+  const nonce = randomBytes(12);
+  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(place));
+  const content = Buffer.concat([cipher.update(value, 'utf8'), cipher.final()]);
+  return [nonce, cipher.getAuthTag(), content].map((part) => part.toString('base64')).join('.');
+}
+
+function unseal(key: Buffer, place: string, sealed: string): string {
+  const [nonce = '', tag = '', content = ''] = sealed.split('.');
+  try {
+    const decipher = createDecipheriv(CIPHER, key, Buffer.from(nonce, 'base64'), { authTagLength: 16 });
+    decipher.setAAD(Buffer.from(place)).setAuthTag(Buffer.from(tag, 'base64'));
+    return Buffer.concat([decipher.update(content, 'base64'), decipher.final()]).toString();
+  } catch {
+    throw new TrainplaneError(
+      'wrong_state',
+      `The secret ${place} was stored under another key. Run "tp secret set" again.`,
+    );
+  }
+}

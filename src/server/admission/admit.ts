@@ -1,0 +1,94 @@
+import { randomInt } from 'node:crypto';
+import type { Submission } from '../../contract/api/submission.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { digestOf, hexOf } from '../../files/digest.ts';
+import { identityOf, lockedRecipe } from '../../recipes/catalog.ts';
+import { resolveConfig } from '../../recipes/config.ts';
+import { secretsFor } from '../accounts/secrets.ts';
+import type { UserRow } from '../db/tables.ts';
+import type { Services } from '../services.ts';
+import * as inputs from './inputs.ts';
+import { resolveResources } from './resources.ts';
+import * as rules from './rules.ts';
+
+export interface Admitted {
+  spec: JobSpec;
+  /** The `--then` steps. They are admitted now, so that one that cannot run is refused before the training starts. */
+  followUps: JobSpec[];
+}
+
+/** Turns a submission into frozen specs, or refuses it. It stores nothing. */
+export async function admit(services: Services, user: UserRow, submission: Submission): Promise<Admitted> {
+  const spec = await admitOne(services, user, submission);
+  const followUps: JobSpec[] = [];
+  for (const operation of new Set(submission.follow_with)) {
+    const environment = operation === 'eval' && spec.environment ? formatReference(spec.environment) : undefined;
+    const step = { ...submission, operation, environment, output_dataset: undefined, input_run_id: undefined };
+    followUps.push(following(await admitOne(services, user, step), spec.run_id));
+  }
+  return { spec, followUps };
+}
+
+export function following(step: JobSpec, runId: string): JobSpec {
+  return { ...step, lineage: { input_run_id: runId, resumed_from: [] } };
+}
+
+export function newRunId(): string {
+  const alphabet = '23456789abcdefghjkmnpqrstuvwxyz';
+  return `run-${Array.from({ length: 10 }, () => alphabet[randomInt(alphabet.length)]).join('')}`;
+}
+
+async function admitOne(services: Services, user: UserRow, submission: Submission): Promise<JobSpec> {
+  const { operation, project, experiment, package_digest } = submission;
+  const applicant = { db: services.db, user };
+  const settings = await services.settings.current();
+  const recipe = lockedRecipe(submission.recipe, experiment);
+  const config = resolveConfig(recipe, submission);
+  const environment = await inputs.admitEnvironment(applicant, submission);
+  const resources = resolveResources(submission, settings);
+  // What an evaluation could write there, a training run could read.
+  if (operation === 'eval') resources.mounts = resources.mounts.map(({ path }) => ({ path, writable: false }));
+
+  const spec: JobSpec = {
+    spec_version: 1,
+    run_id: newRunId(),
+    user: user.name,
+    project,
+    experiment,
+    operation,
+    package_digest,
+    config: config.text,
+    command: recipe.command({
+      operation,
+      config: config.values,
+      overrides: resources.overrides,
+      configName: config.name,
+    }),
+    recipe: identityOf(recipe),
+    provenance: { ...submission.provenance, config_sha: hexOf(digestOf(config.text)) },
+    resources,
+    isolation: await rules.admitIsolation(services, settings),
+    runtime: submission.runtime ?? (await services.machine.runtime()),
+    environment,
+    datasets: await inputs.admitDatasets(applicant, submission.datasets),
+    plugins: await inputs.admitPlugins(applicant, submission.plugins),
+    volumes: await inputs.admitVolumes(applicant, submission.volumes),
+    output_dataset: await inputs.admitOutputDataset(applicant, submission),
+    lineage: { input_run_id: await inputs.admitInputRun(applicant, submission), resumed_from: [] },
+    env: submission.env,
+    secrets: submission.secrets,
+    supervision: {
+      ingest: settings.ingest,
+      secrets_by: settings.secrets_by,
+      stop_grace_s: settings.stop_grace,
+      monitor_interval_s: settings.monitor_interval,
+      watchdog: { action: settings.watchdog, grace_s: settings.watchdog_grace },
+    },
+  };
+  rules.requireWithinQuota(spec, user, settings);
+  rules.requireNoReservedVariable(spec);
+  rules.requireRuntimeForPlugins(spec);
+  await secretsFor(services, spec);
+  return spec;
+}

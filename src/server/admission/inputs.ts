@@ -1,0 +1,121 @@
+// The rules for what a job may read and publish. Each resolves a reference for the submitter, or refuses.
+import type { Submission } from '../../contract/api/submission.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { datasetVariable, requireUsableDatasetName } from '../../contract/job-environment.ts';
+import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
+import type { Manifest } from '../../contract/manifest.ts';
+import { SPLIT_OF } from '../../contract/operation.ts';
+import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import { servingOf } from '../../contract/serving.ts';
+import type { Db, UserRow } from '../db/tables.ts';
+import { artifactView, pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { versionExists } from '../registry/publish.ts';
+import { resolveVolume } from '../registry/volumes.ts';
+import { requireRun } from '../runs/queries.ts';
+
+export interface Applicant {
+  db: Db;
+  user: UserRow;
+}
+
+export async function admitEnvironment(
+  { db, user }: Applicant,
+  { environment, operation }: Submission,
+): Promise<ServedEnvironment | null> {
+  if (environment === undefined) return null;
+  const split = SPLIT_OF[operation];
+  if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
+  const row = await resolveArtifact(db, user.name, 'environment', environment);
+  const manifest = artifactView(row).manifest as Manifest;
+  const serving = servingOf(manifest, split, formatReference(row));
+  return { ...pin(row, split), protocol: manifest.protocol, serving };
+}
+
+export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {
+  const datasets: Pinned[] = [];
+  for (const ref of refs) datasets.push(pin(await resolveArtifact(db, user.name, 'dataset', ref), 'source'));
+  return distinctBy(datasets, ({ name }) => `$${datasetVariable(name)}`);
+}
+
+export async function admitVolumes({ db, user }: Applicant, refs: string[]): Promise<JobSpec['volumes']> {
+  const volumes: JobSpec['volumes'] = [];
+  for (const ref of refs) {
+    const { owner, name } = await resolveVolume(db, user.name, ref);
+    volumes.push({ owner, name });
+  }
+  return distinctBy(volumes, ({ name }) => `$VOLUMES_DIR/${name}`);
+}
+
+export async function admitPlugins({ db, user }: Applicant, locked: Submission['plugins']): Promise<Pinned[]> {
+  const plugins: Pinned[] = [];
+  for (const { ref, digest } of locked) {
+    const row = await resolveArtifact(db, user.name, 'plugin', ref);
+    if (row.digest !== digest) {
+      throw new TrainplaneError(
+        'digest_mismatch',
+        `plugins.lock.json expects other content of ${ref} than this server has. To accept it, run "tp plugin install ${ref}".`,
+      );
+    }
+    plugins.push(pin(row, 'source'));
+  }
+  return distinctBy(plugins, ({ name }) => `the plugin "${name}"`);
+}
+
+export async function admitOutputDataset(
+  { db, user }: Applicant,
+  request: Pick<Submission, 'output_dataset' | 'operation'>,
+): Promise<JobSpec['output_dataset']> {
+  if (request.output_dataset === undefined) return null;
+  if (request.operation === 'eval') {
+    throw new TrainplaneError(
+      'invalid_input',
+      'An evaluation sees held-out tasks, so it cannot publish a dataset. Leave --output-dataset out.',
+    );
+  }
+  const { owner = user.name, name, version } = parseReference(request.output_dataset);
+  if (owner !== user.name)
+    throw new TrainplaneError('forbidden', `You can publish only as ${user.name}. Write ${user.name}/${name}.`);
+  requireUsableDatasetName(name);
+  const taken = (await versionsOf(db, owner, { kind: 'dataset', owner, name })).find((row) => row.version === version);
+  if (taken) throw versionExists(taken);
+  return { name, version };
+}
+
+export async function admitInputRun(
+  { db, user }: Applicant,
+  request: Pick<Submission, 'input_run_id' | 'operation'>,
+): Promise<string | null> {
+  if (request.input_run_id === undefined) return null;
+  const run = await requireRun(db, user, request.input_run_id);
+  if (run.operation === 'eval' && request.operation !== 'eval') {
+    throw new TrainplaneError(
+      'invalid_input',
+      `${run.id} is an evaluation, whose output may hold held-out tasks. Name a training run.`,
+    );
+  }
+  if (['queued', 'starting'].includes(run.state) || (isFinal(run.state) && !run.started_at)) {
+    throw new TrainplaneError(
+      'wrong_state',
+      `${run.id} is ${run.state} and has no output. Name a run that has started.`,
+    );
+  }
+  return run.id;
+}
+
+/** Naming one thing twice is harmless. Two things that a job would find in one place are refused. */
+function distinctBy<Item extends Reference>(items: Item[], placeOf: (item: Item) => string): Item[] {
+  const byPlace = new Map<string, Item>();
+  for (const item of items) {
+    const rival = byPlace.get(placeOf(item));
+    if (rival && formatReference(rival) !== formatReference(item)) {
+      const both = `${formatReference(rival)} and ${formatReference(item)}`;
+      throw new TrainplaneError(
+        'name_conflict',
+        `${both} would both be ${placeOf(item)}. Use one, or push it under another name.`,
+      );
+    }
+    byPlace.set(placeOf(item), item);
+  }
+  return [...byPlace.values()];
+}

@@ -1,0 +1,30 @@
+import type { Preview } from '../../contract/api/submission.ts';
+import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
+import type { Placement } from '../../contract/job-variables.ts';
+import { secretsFor } from '../accounts/secrets.ts';
+import { placeOnFreeGpus } from '../queue/placement.ts';
+import { specView } from '../runs/view.ts';
+import type { Services } from '../services.ts';
+import type { Admitted } from './admit.ts';
+
+const MASK = '***';
+
+/** What a job would be given. Whatever is decided only at its start is shown as it would be on an idle machine. */
+export async function previewOf(
+  services: Services,
+  { spec, followUps }: Admitted,
+  serverUrl: string,
+): Promise<Preview> {
+  const placement: Placement = {
+    storageRoot: services.storageRoot,
+    devices: placeOnFreeGpus(spec.resources, new Set()) ?? [],
+    ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
+    environmentUrl: spec.environment ? `http://127.0.0.1:<port>/e/${MASK}` : undefined,
+    secrets: await secretsFor(services, spec),
+    extraEnv: (await services.settings.current()).extra_env,
+  };
+  const sensitive = new Set(sensitiveValues(spec, placement));
+  const { variables, warnings } = jobEnvironment(spec, placement);
+  const masked = Object.entries(variables).map(([name, value]) => [name, sensitive.has(value) ? MASK : value]);
+  return { spec: specView(spec), follow_ups: followUps.map(specView), variables: Object.fromEntries(masked), warnings };
+}

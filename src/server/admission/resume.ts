@@ -1,0 +1,47 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { secretsFor } from '../accounts/secrets.ts';
+import type { RunRow, UserRow } from '../db/tables.ts';
+import { resolveArtifact } from '../registry/artifacts.ts';
+import { followUpsOf, specOf } from '../runs/view.ts';
+import type { Services } from '../services.ts';
+import { type Admitted, following, newRunId } from './admit.ts';
+import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
+import { admitIsolation, requireWithinQuota } from './rules.ts';
+
+/** The same spec under a new id. Nothing is resolved anew, but what the user may use is checked again. */
+export async function admitResumption(services: Services, user: UserRow, run: RunRow): Promise<Admitted> {
+  if (run.owner !== user.name)
+    throw new TrainplaneError('forbidden', `Only ${run.owner} can resume ${run.id}. Ask them.`);
+  if (run.state !== 'stopped' && run.state !== 'failed') {
+    const advice =
+      run.state === 'succeeded' ? `To train on from it, submit with --init-from ${run.id}.` : 'Wait, or stop it first.';
+    throw new TrainplaneError(
+      'wrong_state',
+      `${run.id} is ${run.state}, and only a stopped or failed run resumes. ${advice}`,
+    );
+  }
+  const earlier = specOf(run);
+  const applicant = { db: services.db, user };
+  const settings = await services.settings.current();
+  const pinned = {
+    environment: earlier.environment ? [earlier.environment] : [],
+    dataset: earlier.datasets,
+    plugin: earlier.plugins,
+  };
+  for (const kind of ['environment', 'dataset', 'plugin'] as const) {
+    for (const artifact of pinned[kind]) await resolveArtifact(services.db, user.name, kind, formatReference(artifact));
+  }
+  const { operation, output_dataset: output, lineage } = earlier;
+  await admitVolumes(applicant, earlier.volumes.map(formatReference));
+  await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
+  await admitInputRun(applicant, { operation, input_run_id: lineage.input_run_id ?? undefined });
+  await secretsFor(services, earlier);
+  requireWithinQuota(earlier, user, settings);
+
+  const isolation = await admitIsolation(services, settings);
+  const again = (spec: JobSpec): JobSpec => ({ ...spec, run_id: newRunId(), isolation });
+  const spec = { ...again(earlier), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
+  return { spec, followUps: followUpsOf(run).map((step) => following(again(step), spec.run_id)) };
+}

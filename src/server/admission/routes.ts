@@ -1,0 +1,76 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { FastifyRequest } from 'fastify';
+import * as z from 'zod';
+import { digest } from '../../contract/api/common.ts';
+import { runDetail } from '../../contract/api/runs.ts';
+import { preview, profile, type Submission, submission } from '../../contract/api/submission.ts';
+import { hashOf } from '../accounts/tokens.ts';
+import type { UserRow } from '../db/tables.ts';
+import { type Api, ARCHIVE, route } from '../http/api.ts';
+import type { Supervisor } from '../queue/supervisor.ts';
+import { enqueue } from '../runs/lifecycle.ts';
+import { requireRun } from '../runs/queries.ts';
+import { describeRun } from '../runs/view.ts';
+import type { Services } from '../services.ts';
+import { type Admitted, admit } from './admit.ts';
+import { requirePackage, storePackage } from './packages.ts';
+import { previewOf } from './preview.ts';
+import { admitResumption } from './resume.ts';
+
+export function admissionRoutes(api: Api, services: Services, supervisor: Supervisor): void {
+  const { db, home, settings } = services;
+
+  /** A runtime names folders to mount, so it counts only from someone who could read them without us. */
+  const admitRequest = ({ user, headers }: FastifyRequest, body: Submission) => {
+    const key = hashOf(String(headers['x-trainplane-local-key']));
+    const isLocal = timingSafeEqual(Buffer.from(key), Buffer.from(hashOf(services.localKey)));
+    return admit(services, user, { ...body, runtime: isLocal ? body.runtime : undefined });
+  };
+  const queue = async (user: UserRow, { spec, followUps }: Admitted) => {
+    await db.transaction().execute((tx) => enqueue(tx, spec, followUps));
+    await supervisor.catchUp();
+    return describeRun(services, await requireRun(db, user, spec.run_id));
+  };
+
+  api.get('/api/profiles', route('viewer', 'List the profiles', {}, z.array(profile)), async () => {
+    const { profiles, default_profile } = await settings.current();
+    return Object.entries(profiles).map(([name, { series = null, ...shape }]) => ({
+      ...shape,
+      name,
+      series,
+      is_default: name === default_profile,
+    }));
+  });
+
+  api.post(
+    '/api/packages',
+    route('operator', 'Upload a job package', ARCHIVE, z.object({ digest })),
+    async ({ user, raw }) => ({
+      digest: await storePackage(home, user.name, raw),
+    }),
+  );
+
+  api.post(
+    '/api/previews',
+    route('operator', 'Admit a job without running it', { body: submission }, preview),
+    async (request) =>
+      previewOf(services, await admitRequest(request, request.body), `${request.protocol}://${request.host}`),
+  );
+
+  api.post('/api/runs', route('operator', 'Submit a job', { body: submission }, runDetail), async (request) => {
+    requirePackage(home, request.user.name, request.body.package_digest);
+    return queue(request.user, await admitRequest(request, request.body));
+  });
+
+  api.post(
+    '/api/runs/:id/resume',
+    route(
+      'operator',
+      'Continue a stopped or failed run, as a new run',
+      { params: z.object({ id: z.string() }) },
+      runDetail,
+    ),
+    async ({ user, params }) =>
+      queue(user, await admitResumption(services, user, await requireRun(db, user, params.id))),
+  );
+}

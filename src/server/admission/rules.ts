@@ -1,0 +1,60 @@
+// The rules about the submitter and the deployment.
+import { formatDuration } from '../../contract/duration.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { IsolationMode } from '../../contract/isolation.ts';
+import { isContractVariable } from '../../contract/job-environment.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { usesPython } from '../../contract/serving.ts';
+import { HUB_TOKEN } from '../accounts/secrets.ts';
+import { listUsers, quotaOf } from '../accounts/users.ts';
+import type { UserRow } from '../db/tables.ts';
+import { limitNeverMet } from '../queue/plan.ts';
+import type { Services } from '../services.ts';
+import type { Settings } from '../settings/schema.ts';
+
+export async function admitIsolation({ db, machine }: Services, settings: Settings): Promise<IsolationMode> {
+  const probe = await machine.confinement(settings);
+  if (probe.confinement) return 'bubblewrap';
+  if (settings.allow_unconfined || (await listUsers(db)).length === 1) return 'none';
+  throw new TrainplaneError(
+    'isolation_unavailable',
+    `Jobs cannot be confined: ${probe.problem}. This server has several users, whose jobs could then read each ` +
+      "other's files and held-out tasks. An administrator can install bubblewrap, or accept that with " +
+      '"allow_unconfined: true" in server.yaml.',
+  );
+}
+
+export function requireWithinQuota({ resources }: JobSpec, user: UserRow, settings: Settings): void {
+  const quota = quotaOf(user, settings);
+  const limit = limitNeverMet(resources, quota);
+  if (!limit) return;
+  const lasting = resources.time_limit_s ? ` for ${formatDuration(resources.time_limit_s)}` : '';
+  const allowance = { gpus: 'GPUs', jobs: 'jobs at once', daily_gpu_hours: 'GPU-hours a day' }[limit];
+  throw new TrainplaneError(
+    'quota_exceeded',
+    `This job asks for ${resources.gpus} GPUs${lasting}, and your quota of ${quota[limit]} ${allowance} would never ` +
+      `let it run. Ask for less, or have an administrator run "tp admin set-quota ${user.name}".`,
+  );
+}
+
+export function requireNoReservedVariable({ env, secrets, datasets }: JobSpec): void {
+  const names = [...Object.keys(env), ...secrets.filter((name) => name !== HUB_TOKEN)];
+  const reserved = names.find((name) => isContractVariable(name, datasets));
+  if (!reserved) return;
+  const advice = /^(HF|HUGGING_FACE_HUB)_TOKEN$/.test(reserved)
+    ? `Run "tp secret set ${HUB_TOKEN}" instead.`
+    : 'Leave it out.';
+  throw new TrainplaneError(
+    'variable_reserved',
+    `${reserved} is a job variable, which only the platform sets. ${advice}`,
+  );
+}
+
+export function requireRuntimeForPlugins({ environment, runtime }: JobSpec): void {
+  if (!environment || runtime.python || !usesPython(environment.serving)) return;
+  throw new TrainplaneError(
+    'runtime_unavailable',
+    `${formatReference(environment)} has a Python plugin, and no python3 was found. Put one on PATH.`,
+  );
+}

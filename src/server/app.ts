@@ -1,0 +1,86 @@
+import swagger from '@fastify/swagger';
+import Fastify from 'fastify';
+import { jsonSchemaTransform, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import type * as z from 'zod';
+import { health } from '../contract/api/common.ts';
+import { TrainplaneError } from '../contract/errors.ts';
+import { parseJson, stringifyJson } from '../contract/json.ts';
+import { CORE_VERSION } from '../files/installation.ts';
+import { audit } from './accounts/audit.ts';
+import { accountRoutes } from './accounts/routes.ts';
+import { admissionRoutes } from './admission/routes.ts';
+import { authenticate } from './http/access.ts';
+import { type Api, download, route } from './http/api.ts';
+import { userErrorOf } from './http/errors.ts';
+import { ingestRoutes } from './ingest/routes.ts';
+import type { Supervisor } from './queue/supervisor.ts';
+import { registryRoutes } from './registry/routes.ts';
+import { runRoutes } from './runs/routes.ts';
+import { runnerRoutes } from './runs/runner-routes.ts';
+import type { Services } from './services.ts';
+
+export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
+  const logger = { level: 'warn', redact: ['req.headers'] };
+  const api = Fastify({
+    logger,
+    bodyLimit: 4 * 1024 * 1024,
+    forceCloseConnections: true,
+  }).withTypeProvider<ZodTypeProvider>();
+  useSchemas(api);
+  answerErrors(api, services);
+  api.addHook('onRequest', (request) => authenticate(services.db, request));
+  await api.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Trainplane', version: CORE_VERSION },
+      components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } } },
+    },
+    transform: jsonSchemaTransform,
+  });
+
+  api.get('/api/health', route('public', 'Whether the server is up', {}, health), () => ({
+    status: 'ok' as const,
+    version: CORE_VERSION,
+  }));
+  api.get('/api/openapi.json', download('public', 'This document', {}), () => api.swagger());
+  accountRoutes(api, services, supervisor);
+  registryRoutes(api, services);
+  admissionRoutes(api, services, supervisor);
+  runRoutes(api, services, supervisor);
+  runnerRoutes(api, services, supervisor);
+  ingestRoutes(api, services);
+  return api;
+}
+
+function useSchemas(api: Api): void {
+  api.setValidatorCompiler(validatorCompiler);
+  // Parsing a reply drops whatever its schema does not declare.
+  api.setSerializerCompiler<z.ZodType>(
+    ({ schema }) =>
+      (reply) =>
+        stringifyJson(schema.parse(reply)),
+  );
+  api.addContentTypeParser('application/gzip', (_request, _stream, done) => done(null));
+  api.addContentTypeParser('application/json', { parseAs: 'string' }, (_request, text, done) => {
+    try {
+      done(null, text ? parseJson(text as string) : undefined);
+    } catch {
+      done(new TrainplaneError('invalid_input', 'The body is not valid JSON.'));
+    }
+  });
+}
+
+function answerErrors(api: Api, { db, home }: Services): void {
+  api.setNotFoundHandler(({ method, url }) => {
+    throw new TrainplaneError('not_found', `There is no route ${method} ${url}. /api/openapi.json lists them.`);
+  });
+  api.setErrorHandler(async (thrown, request, reply) => {
+    const error = userErrorOf(thrown) ?? new TrainplaneError('internal', `The server failed. ${home.log} says why.`);
+    if (!error.isRefusal) request.log.error({ err: thrown }, `${request.method} ${request.url}`);
+    if (error.isRefusal && request.user && request.method !== 'GET') {
+      const subject = `${request.method} ${request.url.split('?')[0]}`;
+      await audit(db, request.user.name, { action: 'refusal', subject, detail: `${error.code}: ${error.message}` });
+    }
+    return reply.status(error.httpStatus).send({ error: { code: error.code, message: error.message } });
+  });
+}

@@ -1,0 +1,144 @@
+export const initial = `
+create table locks (name text primary key, taken_at text not null);
+insert into locks values ('queue', ''), ('users', '');
+
+create table users (
+  name text primary key,
+  role text not null,
+  disabled integer not null,
+  quota text not null,
+  created_at text not null
+);
+create table tokens (
+  id text primary key,
+  owner text not null references users (name),
+  hash text not null unique,
+  label text not null,
+  created_at text not null
+);
+create table secrets (
+  owner text not null references users (name),
+  name text not null,
+  sealed text not null,
+  updated_at text not null,
+  primary key (owner, name)
+);
+create table audit_log (
+  ordinal bigint not null,
+  at text not null,
+  actor text not null,
+  action text not null,
+  subject text not null,
+  detail text not null
+);
+create index audit_log_by_ordinal on audit_log (ordinal);
+
+create table artifacts (
+  kind text not null,
+  owner text not null references users (name),
+  name text not null,
+  version text not null,
+  digest text not null,
+  archives text not null,
+  details text not null,
+  produced_by text,
+  created_at text not null,
+  primary key (kind, owner, name, version)
+);
+create index artifacts_by_producer on artifacts (produced_by);
+create table volumes (
+  owner text not null references users (name),
+  name text not null,
+  files integer not null,
+  bytes bigint not null,
+  updated_at text not null,
+  primary key (owner, name)
+);
+create table shares (
+  kind text not null,
+  owner text not null references users (name),
+  name text not null,
+  grantee text not null,
+  primary key (kind, owner, name, grantee)
+);
+
+create table runs (
+  id text primary key,
+  ordinal bigint not null,
+  owner text not null references users (name),
+  experiment text not null,
+  operation text not null,
+  state text not null,
+  reason text,
+  exit_code integer,
+  spec text not null,
+  follow_ups text not null,
+  gpus integer not null,
+  devices text not null,
+  runner_token_hash text unique,
+  job_token_hash text unique,
+  needs_cleanup integer not null,
+  hparams text not null,
+  scored bigint not null,
+  faulted bigint not null,
+  abandoned bigint not null,
+  reward_sum double precision not null,
+  created_at text not null,
+  started_at text,
+  stop_requested_at text,
+  ended_at text,
+  deleted_at text
+);
+create index runs_by_ordinal on runs (ordinal);
+create index runs_by_owner on runs (owner, ordinal);
+create index runs_by_state on runs (state, ordinal);
+create index runs_by_end on runs (ended_at);
+create index runs_to_clean_up on runs (needs_cleanup);
+
+create table stream_positions (
+  run_id text not null references runs (id),
+  stream text not null,
+  stored_to bigint not null,
+  primary key (run_id, stream)
+);
+create table log_chunks (
+  run_id text not null references runs (id),
+  seq bigint not null,
+  line_count integer not null,
+  content text not null,
+  primary key (run_id, seq)
+);
+create table episodes (
+  run_id text not null references runs (id),
+  seq bigint not null,
+  status text not null,
+  task_index integer not null,
+  reward double precision,
+  record text not null,
+  primary key (run_id, seq),
+  constraint only_scored_has_reward check ((status = 'scored') = (reward is not null))
+);
+create table alerts (
+  run_id text not null references runs (id),
+  seq bigint not null,
+  code text not null,
+  message text not null,
+  primary key (run_id, seq)
+);
+create table metric_points (
+  run_id text not null references runs (id),
+  seq bigint not null,
+  metric text not null,
+  step double precision not null,
+  value double precision,
+  non_finite text,
+  at double precision not null,
+  primary key (run_id, seq)
+);
+create table samples (
+  run_id text not null references runs (id),
+  seq bigint not null,
+  step double precision,
+  sample text not null,
+  primary key (run_id, seq)
+)`;

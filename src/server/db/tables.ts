@@ -1,0 +1,99 @@
+import type { Kysely } from 'kysely';
+import type { Role } from '../../contract/api/accounts.ts';
+import type { ArtifactKind, ShareKind } from '../../contract/api/registry.ts';
+import type { EpisodeRecord } from '../../contract/episode.ts';
+import type { Operation } from '../../contract/operation.ts';
+import type { RunState } from '../../contract/run-state.ts';
+
+// Only types that SQLite and PostgreSQL agree on: times are ISO text, structures are JSON text, flags are 0 or 1.
+type Time = string;
+type Json = string;
+type Flag = 0 | 1;
+
+export interface UserRow {
+  name: string;
+  role: Role;
+  disabled: Flag;
+  /** The limits set for this user; the rest come from `default_quota`. */
+  quota: Json;
+  created_at: Time;
+}
+
+export interface ArtifactRow {
+  kind: ArtifactKind;
+  owner: string;
+  name: string;
+  version: string;
+  digest: string;
+  /** Archive digests by part: `source`, and for an environment each split's bundle. */
+  archives: Json;
+  details: Json;
+  produced_by: string | null;
+  created_at: Time;
+}
+
+export interface VolumeRow {
+  owner: string;
+  name: string;
+  files: number;
+  bytes: number;
+  updated_at: Time;
+}
+
+export interface RunRow {
+  id: string;
+  ordinal: number;
+  owner: string;
+  experiment: string;
+  operation: Operation;
+  state: RunState;
+  reason: string | null;
+  exit_code: number | null;
+  spec: Json;
+  /** The specs of its `--then` steps, admitted with it. */
+  follow_ups: Json;
+  gpus: number;
+  devices: Json;
+  runner_token_hash: string | null;
+  job_token_hash: string | null;
+  needs_cleanup: Flag;
+  hparams: Json;
+  scored: number;
+  faulted: number;
+  abandoned: number;
+  reward_sum: number;
+  created_at: Time;
+  started_at: Time | null;
+  stop_requested_at: Time | null;
+  ended_at: Time | null;
+  deleted_at: Time | null;
+}
+
+/** `seq` numbers a run's rows from 1, in the order stored. */
+interface OfRun {
+  run_id: string;
+  seq: number;
+}
+
+export interface Tables {
+  schema_migrations: { version: number; applied_at: Time };
+  locks: { name: string; taken_at: Time };
+  users: UserRow;
+  tokens: { id: string; owner: string; hash: string; label: string; created_at: Time };
+  secrets: { owner: string; name: string; sealed: string; updated_at: Time };
+  audit_log: { ordinal: number; at: Time; actor: string; action: string; subject: string; detail: string };
+  artifacts: ArtifactRow;
+  volumes: VolumeRow;
+  shares: { kind: ShareKind; owner: string; name: string; grantee: string };
+  runs: RunRow;
+  stream_positions: { run_id: string; stream: string; stored_to: number };
+  log_chunks: OfRun & { line_count: number; content: string };
+  episodes: OfRun & { status: EpisodeRecord['status']; task_index: number; reward: number | null; record: Json };
+  alerts: OfRun & { code: string; message: string };
+  /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
+  metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };
+  samples: OfRun & { step: number | null; sample: Json };
+}
+
+/** The database, or a transaction on it. Inside a transaction, using the outer handle hangs SQLite. */
+export type Db = Kysely<Tables>;

@@ -1,0 +1,40 @@
+import type { FastifyRequest } from 'fastify';
+import type { Role } from '../../contract/api/accounts.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { hashOf, userWithToken } from '../accounts/tokens.ts';
+import type { Db } from '../db/tables.ts';
+
+const RANK: Record<Role, number> = { viewer: 0, operator: 1, admin: 2 };
+
+/** Lets a request through only with the kind of token that its route declares. Loopback counts for nothing. */
+export async function authenticate(db: Db, request: FastifyRequest): Promise<void> {
+  if (request.is404) return;
+  const { access } = request.routeOptions.config;
+  if (access === 'public') return;
+  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
+
+  if (access === 'job' || access === 'runner') {
+    const column = access === 'job' ? 'job_token_hash' : 'runner_token_hash';
+    const run = await db.selectFrom('runs').selectAll().where(column, '=', hashOf(token)).executeTakeFirst();
+    if (!run)
+      throw new TrainplaneError('unauthenticated', `This route needs the ${access} token of a run that has not ended.`);
+    request.run = run;
+    return;
+  }
+
+  const user = await userWithToken(db, token);
+  if (!user) {
+    const problem = token
+      ? "The token is not valid here: it is mistyped, revoked, or not a user's."
+      : 'There is no token.';
+    throw new TrainplaneError('unauthenticated', `${problem} Run "tp login", or set TUNEPLANE_TOKEN.`);
+  }
+  request.user = user;
+  // Written so that a route that declares no access is refused.
+  if (!(RANK[user.role] >= RANK[access])) {
+    throw new TrainplaneError(
+      'forbidden',
+      `This needs the role ${access}, and ${user.name} has ${user.role}. An administrator can run "tp admin set-role".`,
+    );
+  }
+}

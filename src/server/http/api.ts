@@ -1,0 +1,52 @@
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
+import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import type * as z from 'zod';
+import { errorBody } from '../../contract/api/common.ts';
+import type { RunRow, UserRow } from '../db/tables.ts';
+
+export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
+
+/** Who may call a route. `viewer` is any user; `job` and `runner` are a live run's two tokens. */
+export type Access = 'public' | 'viewer' | 'operator' | 'admin' | 'job' | 'runner';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    access: Access;
+  }
+  interface FastifyRequest {
+    /** Set on routes for users. */
+    user: UserRow;
+    /** Set on routes for a job or a runner. */
+    run: RunRow;
+  }
+}
+
+interface Parts {
+  params?: z.ZodType;
+  querystring?: z.ZodType;
+  body?: z.ZodType;
+  consumes?: string[];
+}
+
+/** A route's options: who may call it, what it is for, and what it takes and gives. */
+export function route<const Takes extends Parts, Gives extends z.ZodType>(
+  access: Access,
+  summary: string,
+  takes: Takes,
+  gives: Gives,
+) {
+  const { config, schema } = download(access, summary, takes);
+  return { config, schema: { ...schema, response: { 200: gives, '4xx': errorBody } } };
+}
+
+/** The options of a route that answers with bytes. */
+export function download<const Takes extends Parts>(access: Access, summary: string, takes: Takes) {
+  const security = access === 'public' ? [] : [{ bearer: [] }];
+  return { config: { access }, schema: { summary, description: `Access: ${access}.`, security, ...takes } };
+}
+
+/** The body is a gzipped tar, which the handler reads from `request.raw`. */
+export const ARCHIVE = { consumes: ['application/gzip'] };
+
+export const OK = { ok: true } as const;

@@ -1,0 +1,41 @@
+import type { Batch, StreamKind } from '../../contract/api/ingest.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import type { Services } from '../services.ts';
+import { STORES } from './stores.ts';
+
+/** Stores a batch unless it has been stored, and gives the position that its stream has reached. */
+export async function storeBatch(
+  { db, runChanges }: Services,
+  runId: string,
+  kind: StreamKind,
+  batch: Batch,
+): Promise<number> {
+  if (batch.end <= batch.start) throw new TrainplaneError('invalid_input', "A batch's end must lie after its start.");
+  const key = { run_id: runId, stream: `${kind}/${batch.sender}` };
+  const position = await db.transaction().execute(async (tx) => {
+    // Writing the run's row makes its batches take turns, on a database that would otherwise overlap them.
+    const run = await tx
+      .updateTable('runs')
+      .set({ deleted_at: (row) => row.ref('deleted_at') })
+      .where('id', '=', runId)
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    if (isFinal(run.state)) throw new TrainplaneError('unauthenticated', 'This run has ended.');
+    const stored = await tx
+      .selectFrom('stream_positions')
+      .select('stored_to')
+      .where((row) => row.and(key))
+      .executeTakeFirst();
+    if ((stored?.stored_to ?? 0) !== batch.start) return stored?.stored_to ?? 0;
+    await STORES[kind](tx, run, batch.lines);
+    await tx
+      .insertInto('stream_positions')
+      .values({ ...key, stored_to: batch.end })
+      .onConflict((conflict) => conflict.columns(['run_id', 'stream']).doUpdateSet({ stored_to: batch.end }))
+      .execute();
+    return batch.end;
+  });
+  if (kind === 'logs') runChanges.emit(runId);
+  return position;
+}

@@ -1,0 +1,119 @@
+// How each kind of stream becomes rows.
+import type { Insertable } from 'kysely';
+import * as z from 'zod';
+import { alert, report, type StreamKind } from '../../contract/api/ingest.ts';
+import { episodeSchema } from '../../contract/episode.ts';
+import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import type { Db, RunRow, Tables } from '../db/tables.ts';
+
+type Store = (tx: Db, run: RunRow, lines: string[]) => Promise<void>;
+type Numbered = 'log_chunks' | 'episodes' | 'alerts' | 'metric_points' | 'samples';
+type NewRow<Table extends Numbered> = Omit<Tables[Table], 'run_id' | 'seq'>;
+
+/** Well under both databases' limits on parameters. */
+const ROWS_PER_INSERT = 500;
+const MAX_HPARAMS_CHARACTERS = 1024 * 1024;
+const MAX_ALERTS = 200;
+
+const storeLogs: Store = async (tx, run, lines) => {
+  // PostgreSQL's text cannot hold a NUL.
+  const content = (await readable(tx, run, lines, z.string())).join('').replaceAll('\0', '\uFFFD');
+  await append(tx, 'log_chunks', run, [{ content, line_count: content.split('\n').length - 1 }]);
+};
+
+const storeEpisodes: Store = async (tx, run, lines) => {
+  const episodes = await readable(tx, run, lines, episodeSchema);
+  const rows = episodes.map((episode) => {
+    const { status, task_index, reward } = episode;
+    return { status, task_index, reward, record: stringifyJson(episode) };
+  });
+  await append(tx, 'episodes', run, rows);
+  const totals = { scored: run.scored, faulted: run.faulted, abandoned: run.abandoned, reward_sum: run.reward_sum };
+  for (const { status, reward } of episodes) {
+    totals[status] += 1;
+    totals.reward_sum += reward ?? 0;
+  }
+  await tx.updateTable('runs').set(totals).where('id', '=', run.id).execute();
+};
+
+const storeReports: Store = async (tx, run, lines) => {
+  const points: NewRow<'metric_points'>[] = [];
+  const samples: NewRow<'samples'>[] = [];
+  let hparams: JsonObject | undefined;
+  for (const record of await readable(tx, run, lines, report)) {
+    if (record.type === 'sample') samples.push({ step: record.step, sample: stringifyJson(record.sample ?? null) });
+    if (record.type === 'hparams')
+      hparams = { ...(hparams ?? (parseJson(run.hparams) as JsonObject)), ...record.values };
+    if (record.type !== 'metrics') continue;
+    for (const [metric, value] of Object.entries(record.values)) {
+      const stored = typeof value === 'number' ? { value, non_finite: null } : { value: null, non_finite: value };
+      points.push({ metric: metric.replaceAll('\0', '\uFFFD'), step: record.step, at: record.time, ...stored });
+    }
+  }
+  await append(tx, 'metric_points', run, points);
+  await append(tx, 'samples', run, samples);
+  if (!hparams) return;
+  const text = stringifyJson(hparams);
+  if (text.length > MAX_HPARAMS_CHARACTERS)
+    return complain(tx, run, 'The hyperparameters are over 1 MiB, and the latest were not stored.');
+  await tx.updateTable('runs').set({ hparams: text }).where('id', '=', run.id).execute();
+};
+
+export const STORES: Record<StreamKind, Store> = {
+  logs: storeLogs,
+  episodes: storeEpisodes,
+  alerts: async (tx, run, lines) => append(tx, 'alerts', run, await readable(tx, run, lines, alert)),
+  hardware: storeReports,
+  reports: storeReports,
+};
+
+/** Refusing a batch for one bad line would stop its stream for good, so such lines are counted in an alert. */
+async function readable<Schema extends z.ZodType>(
+  tx: Db,
+  run: RunRow,
+  lines: string[],
+  schema: Schema,
+): Promise<z.output<Schema>[]> {
+  const records: z.output<Schema>[] = [];
+  let unreadable = 0;
+  for (const line of lines.filter(Boolean)) {
+    try {
+      records.push(schema.parse(parseJson(line)));
+    } catch {
+      unreadable += 1;
+    }
+  }
+  if (unreadable > 0)
+    await complain(tx, run, `${unreadable} records were cut short or malformed, and were not stored.`);
+  return records;
+}
+
+async function complain(tx: Db, run: RunRow, message: string): Promise<void> {
+  if ((await lastSeq(tx, 'alerts', run)) < MAX_ALERTS)
+    await append(tx, 'alerts', run, [{ code: 'records_dropped', message }]);
+}
+
+async function append<Table extends Numbered>(tx: Db, table: Table, run: RunRow, rows: NewRow<Table>[]): Promise<void> {
+  if (rows.length === 0) return;
+  const last = await lastSeq(tx, table, run);
+  const numbered = rows.map(
+    (row, index) => ({ ...row, run_id: run.id, seq: last + index + 1 }) as Insertable<Tables[Numbered]>,
+  );
+  for (let start = 0; start < numbered.length; start += ROWS_PER_INSERT) {
+    await tx
+      .insertInto(table as Numbered)
+      .values(numbered.slice(start, start + ROWS_PER_INSERT))
+      .execute();
+  }
+}
+
+async function lastSeq(tx: Db, table: Numbered, run: RunRow): Promise<number> {
+  const last = await tx
+    .selectFrom(table)
+    .select('seq')
+    .where('run_id', '=', run.id)
+    .orderBy('seq', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return last?.seq ?? 0;
+}

@@ -1,0 +1,69 @@
+// The server's process. Of several that start on one state directory, one serves and the others leave.
+import { mkdirSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
+import { homeLayout } from '../files/home.ts';
+import { CORE_VERSION } from '../files/installation.ts';
+import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
+import { identify } from '../isolation/process-table.ts';
+import type { ServerAddress, ServerNews } from '../isolation/server-address.ts';
+import { buildApp } from './app.ts';
+import { openSqlite, takeProcessLock } from './db/sqlite.ts';
+import type { Api } from './http/api.ts';
+import { openServices } from './open-services.ts';
+import { Supervisor } from './queue/supervisor.ts';
+
+const home = homeLayout();
+const tell = (news: ServerNews) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
+
+try {
+  await serve();
+} catch (error) {
+  const code = error instanceof TrainplaneError ? error.code : 'failed';
+  if (!process.send) console.error(messageOf(error));
+  await tell({ type: 'failed', code, message: `The server could not start. ${messageOf(error)}` });
+  process.exit(1);
+}
+
+async function serve(): Promise<void> {
+  mkdirSync(home.state, { recursive: true, mode: 0o700 });
+  // What lies in the storage root must be readable by the user that root's jobs run as.
+  process.umask(0o022);
+  const lock = takeProcessLock(home.lock);
+  if (!lock) {
+    await tell({ type: 'taken' });
+    process.exit(0);
+  }
+
+  const services = await openServices(home, openSqlite(home.database), process.env);
+  const supervisor = new Supervisor(services);
+  const api = await buildApp(services, supervisor);
+  const url = await listen(api, await services.settings.current());
+  const address: ServerAddress = { ...identify(process.pid), url, version: CORE_VERSION, localKey: services.localKey };
+  writeJsonFile(home.address, address);
+  supervisor.start((error) => api.log.error({ err: error }, 'supervising runs'));
+
+  // Jobs are not the server's children, and go on.
+  const shutDown = async (_heldUntilExit: object) => {
+    await api.close();
+    await supervisor.stop();
+    await services.db.destroy();
+    process.exit(0);
+  };
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => void shutDown(lock));
+  await tell({ type: 'ready' });
+}
+
+/** With no port set, it takes the one that it had last time if that is free, since running jobs report there. */
+async function listen(api: Api, { host, port }: { host: string; port: number }): Promise<string> {
+  const previous = readJsonFile<ServerAddress>(home.address);
+  try {
+    await api.listen({ host, port: port || Number(previous && new URL(previous.url).port) || 0 });
+  } catch (error) {
+    if (errnoOf(error) !== 'EADDRINUSE') throw error;
+    if (port) throw new TrainplaneError('settings_invalid', `Port ${port} is in use. Choose another.`);
+    await api.listen({ host, port: 0 });
+  }
+  const reachable = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.replace(/^.*:.*$/, '[$&]');
+  return `http://${reachable}:${(api.server.address() as AddressInfo).port}`;
+}

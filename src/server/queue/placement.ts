@@ -1,0 +1,24 @@
+import type { Resources } from '../../contract/job-spec.ts';
+
+/** The GPUs to give a job, or undefined if it does not fit among those that are not `taken`. */
+export function placeOnFreeGpus(
+  { pools, candidates }: Pick<Resources, 'pools' | 'candidates'>,
+  taken: ReadonlySet<number>,
+): number[] | undefined {
+  const chosen = new Map<number, number[]>();
+  const claimed = new Set(taken);
+  const largestFirst = [...pools.entries()].sort(([, a], [, b]) => b.gpus_per_node - a.gpus_per_node);
+  for (const [index, pool] of largestFirst) {
+    const nodes = (candidates[index] ?? [])
+      .map((node) => node.filter((gpu) => !claimed.has(gpu)))
+      .filter((free) => free.length >= pool.gpus_per_node)
+      // The fullest node that fits, which keeps whole nodes free for jobs that need them.
+      .sort((a, b) => a.length - b.length)
+      .slice(0, pool.nodes);
+    if (nodes.length < pool.nodes) return undefined;
+    const gpus = nodes.flatMap((free) => free.slice(0, pool.gpus_per_node));
+    for (const gpu of gpus) claimed.add(gpu);
+    chosen.set(index, gpus);
+  }
+  return pools.flatMap((_, index) => chosen.get(index) ?? []);
+}

@@ -1,0 +1,50 @@
+import { ACTIVE_STATES } from '../../contract/run-state.ts';
+import { listUsers, quotaOf } from '../accounts/users.ts';
+import { exclusively } from '../db/ordering.ts';
+import { requestStop, transition } from '../runs/lifecycle.ts';
+import { specOf } from '../runs/view.ts';
+import type { Services } from '../services.ts';
+import { overDailyBudget, planQueue, type Situation } from './plan.ts';
+import { loadHoldings } from './usage.ts';
+
+const NOTHING = { gpus: 0, jobs: 0, daily_gpu_hours: 0 };
+
+/** Checks every quota and reserves GPUs in one transaction, so that no burst of submissions can exceed either. */
+export async function schedule({ db, settings }: Services): Promise<void> {
+  const current = await settings.lastGood();
+  const isMetered = (await listUsers(db)).some((user) => quotaOf(user, current).daily_gpu_hours !== null);
+  const states = isMetered ? (['queued', ...ACTIVE_STATES] as const) : (['queued'] as const);
+  // Taking the lock is a write, which an idle server should not make twice a second.
+  if (!(await db.selectFrom('runs').select('id').where('state', 'in', states).limit(1).executeTakeFirst())) return;
+
+  await exclusively(db, 'queue', async (tx) => {
+    const at = Date.now();
+    const users = (await listUsers(tx)).filter(({ disabled }) => !disabled);
+    const quotas = new Map(users.map((user) => [user.name, quotaOf(user, current)]));
+    const situation: Situation = {
+      at,
+      holdings: await loadHoldings(tx, at),
+      quotaOf: (user) => quotas.get(user) ?? NOTHING,
+    };
+
+    for (const { id, owner } of overDailyBudget(situation)) {
+      const budget = quotas.get(owner)?.daily_gpu_hours;
+      if (budget !== undefined) await requestStop(tx, id, `The daily quota of ${budget} GPU-hours is used up.`);
+    }
+
+    const rows = await tx.selectFrom('runs').selectAll().where('state', '=', 'queued').orderBy('ordinal').execute();
+    const queue = rows.map((run) => ({ id: run.id, owner: run.owner, resources: specOf(run).resources }));
+    for (const [index, decision] of planQueue(queue, situation).entries()) {
+      if ('devices' in decision) {
+        const started = {
+          devices: JSON.stringify(decision.devices),
+          started_at: new Date(at).toISOString(),
+          reason: null,
+        };
+        await transition(tx, decision.id, 'starting', started);
+      } else if (decision.waitsFor !== rows[index]?.reason) {
+        await tx.updateTable('runs').set({ reason: decision.waitsFor }).where('id', '=', decision.id).execute();
+      }
+    }
+  });
+}

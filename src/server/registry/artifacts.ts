@@ -1,0 +1,72 @@
+// Environments, datasets and plugins are one thing here: immutable versions of `owner/name`.
+import semver from 'semver';
+import type { Artifact, ArtifactKind } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Pinned } from '../../contract/job-spec.ts';
+import type { Split } from '../../contract/operation.ts';
+import { formatReference, parseReference } from '../../contract/reference.ts';
+import type { ArtifactRow, Db } from '../db/tables.ts';
+import { visibleTo } from './shares.ts';
+
+export type Archives = { source: string } & Partial<Record<Split, string>>;
+export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'>;
+
+const LIST_COMMAND = { environment: 'tp env ls', dataset: 'tp dataset ls', plugin: 'tp plugin ls' };
+
+export async function listArtifacts(db: Db, user: string, kind: ArtifactKind): Promise<ArtifactRow[]> {
+  const rows = await visible(db, user, kind).execute();
+  return rows.sort((a, b) => a.owner.localeCompare(b.owner) || a.name.localeCompare(b.name) || newestFirst(a, b));
+}
+
+/** The versions of one name that the user may see, the newest first. */
+export async function versionsOf(
+  db: Db,
+  user: string,
+  { kind, owner, name }: Pick<ArtifactRow, 'kind' | 'owner' | 'name'>,
+): Promise<ArtifactRow[]> {
+  return (await visible(db, user, kind).where('owner', '=', owner).where('name', '=', name).execute()).sort(
+    newestFirst,
+  );
+}
+
+/** What the user may not see gets the same answer as what does not exist. */
+export async function resolveArtifact(db: Db, user: string, kind: ArtifactKind, ref: string): Promise<ArtifactRow> {
+  const { owner = user, name, version } = parseReference(ref);
+  const versions = await versionsOf(db, user, { kind, owner, name });
+  const found = version ? versions.find((row) => row.version === version) : versions[0];
+  if (found) return found;
+  const advice =
+    versions.length > 0
+      ? `Its versions are ${versions.map((row) => row.version).join(', ')}.`
+      : `"${LIST_COMMAND[kind]}" lists those that you may use; an owner can share others with you.`;
+  throw new TrainplaneError(
+    'not_found',
+    `There is no ${kind} ${formatReference({ owner, name, version })} that you may use. ${advice}`,
+  );
+}
+
+export function pin({ owner, name, version, digest, archives }: ArtifactRow, part: keyof Archives): Pinned {
+  const archive = (JSON.parse(archives) as Archives)[part];
+  if (!archive) throw new Error(`${formatReference({ owner, name, version })} has no ${part} archive`);
+  return { owner, name, version, digest, archive_digest: archive };
+}
+
+export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
+  return { ref: formatReference(row), ...row, ...(JSON.parse(details) as Details) };
+}
+
+function visible(db: Db, user: string, kind: ArtifactKind) {
+  return db
+    .selectFrom('artifacts')
+    .selectAll()
+    .where('kind', '=', kind)
+    .where(visibleTo(user, kind, 'artifacts'));
+}
+
+/** By version number, with `v2` read as 2.0.0. */
+function newestFirst(a: ArtifactRow, b: ArtifactRow): number {
+  const [first, second] = [a, b].map(
+    ({ version }) => semver.parse(version) ?? semver.coerce(version, { loose: true }) ?? '0.0.0',
+  );
+  return semver.rcompare(first ?? '', second ?? '') || b.version.localeCompare(a.version, 'en', { numeric: true });
+}

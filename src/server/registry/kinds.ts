@@ -1,0 +1,50 @@
+// What differs between the kinds of artifact: their size limit, and how an upload is read.
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ArtifactKind } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { SPLITS, type Split } from '../../contract/operation.ts';
+import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
+import { parseYamlFile } from '../../contract/yaml-file.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
+import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
+import { writeTaskFiles } from '../../environment/folder/task-files.ts';
+import { packFiles } from '../../files/archive.ts';
+import { saveStream } from '../../files/digest.ts';
+import type { Details } from './artifacts.ts';
+import type { StagedArchive, Upload } from './upload.ts';
+
+export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings'> {
+  /** Absent where the push names them, as for a dataset. */
+  name?: string;
+  version?: string;
+  bundles?: Partial<Record<Split, StagedArchive>>;
+}
+
+export const KINDS: Record<ArtifactKind, { maxBytes: number; read(upload: Upload): Promise<Reading> }> = {
+  environment: { maxBytes: 2 * 2 ** 30, read: readEnvironment },
+  dataset: { maxBytes: 2 ** 40, read: async () => ({ warnings: [] }) },
+  plugin: { maxBytes: 32 * 2 ** 20, read: readPlugin },
+};
+
+/** Each split gets an archive of its own here, at the push. A run is later handed one of them, whole. */
+async function readEnvironment({ dir, workDir }: Upload): Promise<Reading> {
+  const folder = await readEnvironmentFolder(dir);
+  const { splits, warnings } = await writeTaskFiles(folder, workDir);
+  const bundles: Reading['bundles'] = {};
+  for (const split of SPLITS.filter((one) => splits[one])) {
+    const paths = [bundleTaskFile(split), ...folder.travelling[split].map((path) => `${BUNDLE_SOURCE}/${path}`)];
+    const path = join(workDir, `${split}.tar.gz`);
+    bundles[split] = { path, digest: await saveStream(packFiles(workDir, paths), path) };
+  }
+  const { manifest } = folder;
+  return { name: manifest.name, version: manifest.version, manifest, splits, warnings, bundles };
+}
+
+async function readPlugin({ dir }: Upload): Promise<Reading> {
+  const bytes = await readFile(join(dir, PLUGIN_MANIFEST_FILE)).catch(() => {
+    throw new TrainplaneError('invalid_input', `A plugin needs a ${PLUGIN_MANIFEST_FILE} with its name and version.`);
+  });
+  const manifest = parseYamlFile({ name: PLUGIN_MANIFEST_FILE, bytes, schema: pluginManifestSchema });
+  return { name: manifest.name, version: manifest.version, manifest, warnings: [] };
+}

@@ -1,0 +1,87 @@
+import { mkdir, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ArtifactKind, Pushed } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { requireUsableDatasetName } from '../../contract/job-environment.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { hexOf } from '../../files/digest.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import { totalBytes } from '../../files/list-files.ts';
+import { audit } from '../accounts/audit.ts';
+import { now } from '../db/ordering.ts';
+import type { ArtifactRow, Db } from '../db/tables.ts';
+import type { Services } from '../services.ts';
+import { artifactView, type Details, versionsOf } from './artifacts.ts';
+import { KINDS } from './kinds.ts';
+import { type Incoming, withUpload } from './upload.ts';
+
+export interface Publication {
+  kind: ArtifactKind;
+  owner: string;
+  name?: string;
+  /** A run's dataset may have none, and then takes the next free `vN`. */
+  version?: string;
+  producedBy?: string;
+}
+
+export function archivePath(home: HomeLayout, digest: string): string {
+  return join(home.archives, `${hexOf(digest)}.tar.gz`);
+}
+
+/** Archives are stored before the row that names them, so a version exists whole or not at all. */
+export function publish({ db, home }: Services, publication: Publication, incoming: Incoming): Promise<Pushed> {
+  const { kind, owner, producedBy = null } = publication;
+  const { maxBytes, read } = KINDS[kind];
+  if (kind === 'dataset' && publication.name) requireUsableDatasetName(publication.name);
+  return withUpload(incoming, { parent: home.incoming, maxBytes }, async (upload) => {
+    const { name = publication.name, version = publication.version, bundles, ...reading } = await read(upload);
+    if (!name || !(version || producedBy))
+      throw new TrainplaneError('invalid_input', `A ${kind} needs a name and a version.`);
+    const staged = Object.entries({ source: upload.archive, ...bundles });
+    const details: Details = { ...reading, files: upload.files.length, bytes: totalBytes(upload.files) };
+
+    return db.transaction().execute(async (tx) => {
+      const versions = await versionsOf(tx, owner, { kind, owner, name });
+      const row: ArtifactRow = {
+        kind,
+        owner,
+        name,
+        version: version ?? nextVersion(versions),
+        digest: upload.digest,
+        archives: JSON.stringify(Object.fromEntries(staged.map(([part, { digest }]) => [part, digest]))),
+        details: JSON.stringify(details),
+        produced_by: producedBy,
+        created_at: now(),
+      };
+      const existing = versions.find(
+        (one) => one.version === row.version || (producedBy && one.produced_by === producedBy),
+      );
+      if (existing && existing.digest !== row.digest) throw versionExists(existing);
+
+      await mkdir(home.archives, { recursive: true });
+      // Storing them again for a version that exists is what mends a damaged copy.
+      for (const [, { path, digest }] of staged) {
+        if ((existing ?? row).archives.includes(digest)) await rename(path, archivePath(home, digest));
+      }
+      if (!existing) await insert(tx, row);
+      return { ...artifactView(existing ?? row), created: !existing };
+    });
+  });
+}
+
+export function versionExists(existing: ArtifactRow): TrainplaneError {
+  return new TrainplaneError(
+    'version_exists',
+    `The ${existing.kind} ${formatReference(existing)} exists with other content, and a version never changes. Use a new version.`,
+  );
+}
+
+async function insert(tx: Db, row: ArtifactRow): Promise<void> {
+  await tx.insertInto('artifacts').values(row).execute();
+  const detail = `${row.kind} ${row.digest}${row.produced_by ? ` by run ${row.produced_by}` : ''}`;
+  await audit(tx, row.owner, { action: 'push', subject: formatReference(row), detail });
+}
+
+function nextVersion(versions: ArtifactRow[]): string {
+  return `v${Math.max(0, ...versions.map(({ version }) => Number(/^v?(\d+)/.exec(version)?.[1]))) + 1}`;
+}

@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { name } from '../../contract/api/common.ts';
+import * as schemas from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { audit } from '../accounts/audit.ts';
+import type { Db, UserRow } from '../db/tables.ts';
+import { type Api, ARCHIVE, route } from '../http/api.ts';
+import { requireRun } from '../runs/queries.ts';
+import type { Services } from '../services.ts';
+import { artifactView, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
+import { publish } from './publish.ts';
+import { changeShares, granteesOf, type Shared } from './shares.ts';
+import { listVolumes, pushVolume, resolveVolume } from './volumes.ts';
+
+export function registryRoutes(api: Api, services: Services): void {
+  const { db } = services;
+  const params = z.object({ kind: schemas.artifactKind });
+
+  api.get(
+    '/api/registry/:kind',
+    route('viewer', 'List every version that the caller may use', { params }, z.array(schemas.artifact)),
+    async (request) => (await listArtifacts(db, request.user.name, request.params.kind)).map(artifactView),
+  );
+
+  api.get(
+    '/api/registry/:kind/resolve',
+    route(
+      'viewer',
+      'Resolve [owner/]name[@version]',
+      { params, querystring: z.object({ ref: z.string() }) },
+      schemas.artifactDetail,
+    ),
+    async ({ user, params: { kind }, query }) => {
+      const row = await resolveArtifact(db, user.name, kind, query.ref);
+      const shared = { kind, owner: row.owner, name: row.name };
+      return {
+        ...artifactView(row),
+        versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
+        shared_with: row.owner === user.name ? await granteesOf(db, shared) : undefined,
+      };
+    },
+  );
+
+  api.post(
+    '/api/registry/:kind',
+    route('operator', 'Publish a version', { params, querystring: schemas.pushQuery, ...ARCHIVE }, schemas.pushed),
+    ({ user, params: { kind }, query: { digest, ...named }, raw }) =>
+      publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest }),
+  );
+
+  api.get(
+    '/api/volumes',
+    route('viewer', 'List the volumes that the caller may use', {}, z.array(schemas.volume)),
+    ({ user }) => listVolumes(db, user.name),
+  );
+
+  api.post(
+    '/api/volumes/:name',
+    route(
+      'operator',
+      "Write files to one of the caller's volumes",
+      { params: z.object({ name }), querystring: schemas.volumePushQuery, ...ARCHIVE },
+      schemas.volume,
+    ),
+    ({ user, params: volume, query: { digest, replace }, raw }) =>
+      pushVolume(services, { owner: user.name, name: volume.name, replace }, { stream: raw, digest }),
+  );
+
+  api.post(
+    '/api/shares',
+    route('operator', 'Share something, or stop sharing it', { body: schemas.shareChange }, schemas.sharing),
+    ({ user, body }) =>
+      db.transaction().execute(async (tx) => {
+        const shared = await findShared(tx, user, body);
+        const ref = shared.kind === 'run' ? shared.name : `${shared.owner}/${shared.name}`;
+        if (shared.owner !== user.name)
+          throw new TrainplaneError('forbidden', `Only ${shared.owner} can share ${ref}. Ask them.`);
+        await changeShares(tx, shared, body);
+        const changes = [...body.add.map((grantee) => `+${grantee}`), ...body.remove.map((grantee) => `-${grantee}`)];
+        await audit(tx, user.name, { action: 'share', subject: ref, detail: [shared.kind, ...changes].join(' ') });
+        return { ref, shared_with: await granteesOf(tx, shared) };
+      }),
+  );
+}
+
+async function findShared(db: Db, user: UserRow, { kind, ref }: schemas.ShareChange): Promise<Shared> {
+  if (kind === 'run') return { kind, owner: (await requireRun(db, user, ref)).owner, name: ref };
+  const found = await (kind === 'volume'
+    ? resolveVolume(db, user.name, ref)
+    : resolveArtifact(db, user.name, kind, ref));
+  return { kind, owner: found.owner, name: found.name };
+}

@@ -1,0 +1,91 @@
+import type { ExitRecord } from '../../contract/api/ingest.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { runLayout } from '../../contract/run-layout.ts';
+import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
+import { removeTree } from '../../files/trees.ts';
+import { audit } from '../accounts/audit.ts';
+import { nextOrdinal, now } from '../db/ordering.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import type { Services } from '../services.ts';
+import { followUpsOf, specOf } from './view.ts';
+
+const TABLES_OF_A_RUN = ['log_chunks', 'episodes', 'alerts', 'metric_points', 'samples', 'stream_positions'] as const;
+
+export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
+  const { run_id: id, user: owner, experiment, operation, environment } = spec;
+  await tx
+    .insertInto('runs')
+    .values({
+      ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
+      ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
+      ...{ devices: '[]', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
+    })
+    .execute();
+  const detail = `${operation} ${experiment}${environment ? ` on ${formatReference(environment)}` : ''}`;
+  await audit(tx, owner, { action: 'submit', subject: id, detail });
+}
+
+/** The only way that a run's state changes. False, with nothing changed, if its present state does not lead there. */
+export async function transition(db: Db, id: string, state: RunState, changes: Partial<RunRow> = {}): Promise<boolean> {
+  const { numUpdatedRows } = await db
+    .updateTable('runs')
+    .set({ ...changes, state })
+    .where('id', '=', id)
+    .where('state', 'in', statesLeadingTo(state))
+    .executeTakeFirst();
+  return numUpdatedRows > 0;
+}
+
+/** A queued run stops at once, and an active one is left to the supervisor. False if it was stopping or had ended. */
+export async function requestStop(tx: Db, id: string, reason: string): Promise<boolean> {
+  if (await transition(tx, id, 'stopping', { reason, stop_requested_at: now() })) return true;
+  const { state } = await tx.selectFrom('runs').select('state').where('id', '=', id).executeTakeFirstOrThrow();
+  return state === 'queued' && transition(tx, id, 'stopped', { reason, ended_at: now() });
+}
+
+/** Frees the run's quota, ends both its tokens and queues its `--then` steps, all at once. */
+export async function finishRun({ db, runChanges }: Services, id: string, record: ExitRecord): Promise<void> {
+  await db.transaction().execute(async (tx) => {
+    const run = await tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+    // With no exit code the job never got to end by itself, so a stop that was asked for is what ended it.
+    const wasStopped = run.stop_requested_at !== null && (record.state === 'stopped' || record.exit_code === null);
+    const state = wasStopped ? 'stopped' : record.state;
+    const hasEnded = await transition(tx, id, state, {
+      reason: wasStopped
+        ? run.reason
+        : (record.reason ?? (state === 'stopped' ? 'Its runner was sent SIGTERM.' : null)),
+      exit_code: record.exit_code,
+      ended_at: record.ended_at,
+      runner_token_hash: null,
+      job_token_hash: null,
+      needs_cleanup: 1,
+    });
+    if (!hasEnded || state !== 'succeeded' || run.stop_requested_at) return;
+    for (const step of followUpsOf(run)) await enqueue(tx, step);
+  });
+  runChanges.emit(id);
+}
+
+/** Removes the output and all records. The run's row stays, unlisted, for lineage and for the day's GPU-hours. */
+export async function deleteRun({ db, storageRoot }: Services, run: RunRow): Promise<void> {
+  if (!isFinal(run.state))
+    throw new TrainplaneError('wrong_state', `${run.id} is ${run.state}. Run "tp job stop ${run.id}" first.`);
+  await db.transaction().execute(async (tx) => {
+    const live = await tx
+      .selectFrom('runs')
+      .select(['id', 'spec'])
+      .where('state', 'in', ['queued', ...ACTIVE_STATES])
+      .execute();
+    const reader = live.find((other) => Object.values(specOf(other).lineage).flat().includes(run.id));
+    if (reader)
+      throw new TrainplaneError(
+        'wrong_state',
+        `${reader.id} still needs the output of ${run.id}. Wait for it, or stop it.`,
+      );
+    for (const table of TABLES_OF_A_RUN) await tx.deleteFrom(table).where('run_id', '=', run.id).execute();
+    await tx.updateTable('runs').set({ deleted_at: now(), hparams: '{}' }).where('id', '=', run.id).execute();
+  });
+  await removeTree(runLayout(storageRoot, run.id).run);
+}

@@ -1,0 +1,31 @@
+import type { RunQuery } from '../../contract/api/runs.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Db, RunRow, UserRow } from '../db/tables.ts';
+import { visibleTo } from '../registry/shares.ts';
+
+/** The newest first. */
+export function listRuns(db: Db, user: UserRow, { all, experiment, state, limit }: RunQuery): Promise<RunRow[]> {
+  let query = visibleRuns(db, user).orderBy('ordinal', 'desc').limit(limit);
+  if (!all) query = query.where('owner', '=', user.name);
+  if (experiment) query = query.where('experiment', '=', experiment);
+  if (state) query = query.where('state', '=', state);
+  return query.execute();
+}
+
+/** A run is seen by its owner, by those it is shared with, and by administrators. */
+export async function requireRun(db: Db, user: UserRow, id: string): Promise<RunRow> {
+  const run = await visibleRuns(db, user).where('id', '=', id).executeTakeFirst();
+  if (run) return run;
+  throw new TrainplaneError('not_found', `There is no run "${id}" that you may see. "tp job ls" lists yours.`);
+}
+
+export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<RunRow> {
+  const run = await requireRun(db, user, id);
+  if (run.owner === user.name || user.role === 'admin') return run;
+  throw new TrainplaneError('forbidden', `${id} is ${run.owner}'s run. Ask them, or an administrator.`);
+}
+
+function visibleRuns(db: Db, user: UserRow) {
+  const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
+  return user.role === 'admin' ? runs : runs.where(visibleTo(user.name, 'run', 'runs'));
+}

@@ -1,0 +1,112 @@
+// Reading back what was ingested for a run, a page at a time.
+import type { MetricValue } from '../../contract/api/ingest.ts';
+import type * as api from '../../contract/api/runs.ts';
+import type { EpisodeRecord } from '../../contract/episode.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { parseJson } from '../../contract/json.ts';
+import type { Db, RunRow, UserRow } from '../db/tables.ts';
+import { versionsOf } from '../registry/artifacts.ts';
+import { specOf } from './view.ts';
+
+const LOG_PAGE_CHUNKS = 50;
+const TAIL_STRIDE = 1000;
+
+export async function readLog(
+  db: Db,
+  runId: string,
+  { after, tail }: api.LogQuery,
+): Promise<Pick<api.LogPage, 'text' | 'next' | 'more'>> {
+  const start = tail ? await startOfTail(db, runId, tail) : { after, skipLines: 0 };
+  const chunks = await db
+    .selectFrom('log_chunks')
+    .select(['seq', 'content'])
+    .where('run_id', '=', runId)
+    .where('seq', '>', start.after)
+    .orderBy('seq')
+    .limit(LOG_PAGE_CHUNKS)
+    .execute();
+  const text = chunks.map(({ content }) => content).join('');
+  let offset = 0;
+  for (let line = 0; line < start.skipLines; line++) offset = text.indexOf('\n', offset) + 1;
+  return { text: text.slice(offset), next: chunks.at(-1)?.seq ?? start.after, more: chunks.length === LOG_PAGE_CHUNKS };
+}
+
+/** Rollouts show an environment's tasks, so they need access to it. What may quote an answer is its owner's alone. */
+export async function readEpisodes(
+  db: Db,
+  user: UserRow,
+  run: RunRow,
+  { after, limit, status }: api.EpisodeQuery,
+): Promise<api.StoredEpisode[]> {
+  const { environment } = specOf(run);
+  if (!environment) return [];
+  if (
+    run.owner !== user.name &&
+    (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
+  ) {
+    throw new TrainplaneError(
+      'forbidden',
+      `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it.`,
+    );
+  }
+  let query = db.selectFrom('episodes').select(['seq', 'record']).where('run_id', '=', run.id).where('seq', '>', after);
+  if (status) query = query.where('status', '=', status);
+  return (await query.orderBy('seq').limit(limit).execute()).map(({ seq, record }) => {
+    const episode = { ...(parseJson(record) as EpisodeRecord), seq };
+    if (environment.owner === user.name) return episode;
+    return {
+      ...episode,
+      state: undefined,
+      details: undefined,
+      fault: episode.fault && { ...episode.fault, detail: undefined },
+    };
+  });
+}
+
+export async function readMetrics(
+  db: Db,
+  runId: string,
+  { after, limit, key }: api.MetricQuery,
+): Promise<api.MetricPoint[]> {
+  let query = db.selectFrom('metric_points').selectAll().where('run_id', '=', runId).where('seq', '>', after);
+  if (key) query = query.where('metric', '=', key);
+  return (await query.orderBy('seq').limit(limit).execute()).map(({ seq, metric, step, value, non_finite, at }) => ({
+    seq,
+    key: metric,
+    step,
+    value: value ?? (non_finite as MetricValue),
+    time: at,
+  }));
+}
+
+export async function readSamples(db: Db, runId: string, { after, limit }: api.PageQuery): Promise<api.StoredSample[]> {
+  const rows = await db
+    .selectFrom('samples')
+    .selectAll()
+    .where('run_id', '=', runId)
+    .where('seq', '>', after)
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+  return rows.map(({ seq, step, sample }) => ({ seq, step, sample: parseJson(sample) }));
+}
+
+async function startOfTail(db: Db, runId: string, lines: number): Promise<{ after: number; skipLines: number }> {
+  let counted = 0;
+  for (let before = Number.MAX_SAFE_INTEGER; before > 1; ) {
+    const chunks = await db
+      .selectFrom('log_chunks')
+      .select(['seq', 'line_count'])
+      .where('run_id', '=', runId)
+      .where('seq', '<', before)
+      .orderBy('seq', 'desc')
+      .limit(TAIL_STRIDE)
+      .execute();
+    for (const { seq, line_count } of chunks) {
+      counted += line_count;
+      if (counted > lines) return { after: seq - 1, skipLines: counted - lines };
+    }
+    before = chunks.at(-1)?.seq ?? 0;
+  }
+  return { after: 0, skipLines: 0 };
+}

@@ -1,0 +1,128 @@
+import { once } from 'node:events';
+import * as z from 'zod';
+import { done, pageQuery } from '../../contract/api/common.ts';
+import * as schemas from '../../contract/api/runs.ts';
+import { runLayout } from '../../contract/run-layout.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import { audit } from '../accounts/audit.ts';
+import type { UserRow } from '../db/tables.ts';
+import { type Api, download, OK, route } from '../http/api.ts';
+import type { Supervisor } from '../queue/supervisor.ts';
+import type { Services } from '../services.ts';
+import { deleteRun, requestStop } from './lifecycle.ts';
+import { listOutput, openOutputFile } from './output.ts';
+import { listRuns, requireOwnRun, requireRun } from './queries.ts';
+import { readEpisodes, readLog, readMetrics, readSamples } from './records.ts';
+import { describeRun, runView } from './view.ts';
+
+const LOG_WAIT_MS = 1000;
+const params = z.object({ id: z.string() });
+
+interface RunRequest {
+  user: UserRow;
+  params: z.output<typeof params>;
+}
+
+export function runRoutes(api: Api, services: Services, supervisor: Supervisor): void {
+  const { db, storageRoot, runChanges } = services;
+  const runOf = (request: RunRequest) => requireRun(db, request.user, request.params.id);
+  const outOf = async (request: RunRequest) => runLayout(storageRoot, (await runOf(request)).id).out;
+
+  api.get(
+    '/api/runs',
+    route('viewer', 'List runs, the newest first', { querystring: schemas.runQuery }, z.array(schemas.run)),
+    async ({ user, query }) => (await listRuns(db, user, query)).map((run) => runView(run, storageRoot)),
+  );
+
+  api.get('/api/runs/:id', route('viewer', 'Describe a run', { params }, schemas.runDetail), async (request) =>
+    describeRun(services, await runOf(request)),
+  );
+
+  api.post(
+    '/api/runs/:id/stop',
+    route('operator', 'Ask a run to stop', { params }, schemas.runDetail),
+    async (request) => {
+      const { name } = request.user;
+      const { id } = await requireOwnRun(db, request.user, request.params.id);
+      await db.transaction().execute(async (tx) => {
+        if (await requestStop(tx, id, `Stopped by ${name}.`)) await audit(tx, name, { action: 'stop', subject: id });
+      });
+      await supervisor.catchUp();
+      return describeRun(services, await runOf(request));
+    },
+  );
+
+  api.delete(
+    '/api/runs/:id',
+    route('operator', "Delete a run's output and records", { params }, done),
+    async ({ user, params: { id } }) => {
+      await deleteRun(services, await requireOwnRun(db, user, id));
+      await audit(db, user.name, { action: 'delete', subject: id });
+      return OK;
+    },
+  );
+
+  api.get(
+    '/api/runs/:id/logs',
+    route('viewer', "Read a run's log", { params, querystring: schemas.logQuery }, schemas.logPage),
+    async (request) => {
+      // The state is read first. It turns final only after the last line is stored, so a final page misses none.
+      const read = async () => {
+        const { id, state, reason } = await runOf(request);
+        return { state, reason, ...(await readLog(db, id, request.query)) };
+      };
+      const page = await read();
+      if (page.text || isFinal(page.state) || !request.query.wait) return page;
+      await once(runChanges, request.params.id, { signal: AbortSignal.timeout(LOG_WAIT_MS) }).catch(() => {});
+      return read();
+    },
+  );
+
+  api.get(
+    '/api/runs/:id/episodes',
+    route(
+      'viewer',
+      "Read a run's episodes",
+      { params, querystring: schemas.episodeQuery },
+      z.array(schemas.storedEpisode),
+    ),
+    async (request) => readEpisodes(db, request.user, await runOf(request), request.query),
+  );
+
+  api.get(
+    '/api/runs/:id/metrics',
+    route(
+      'viewer',
+      "Read a run's metric points",
+      { params, querystring: schemas.metricQuery },
+      z.array(schemas.metricPoint),
+    ),
+    async (request) => readMetrics(db, (await runOf(request)).id, request.query),
+  );
+
+  api.get(
+    '/api/runs/:id/samples',
+    route(
+      'viewer',
+      'Read the samples that a job reported',
+      { params, querystring: pageQuery },
+      z.array(schemas.storedSample),
+    ),
+    async (request) => readSamples(db, (await runOf(request)).id, request.query),
+  );
+
+  api.get(
+    '/api/runs/:id/files',
+    route('viewer', "List a run's output", { params }, z.array(schemas.outputFile)),
+    async (request) => listOutput(await outOf(request)),
+  );
+
+  api.get(
+    '/api/runs/:id/files/content',
+    download('viewer', "Download one file of a run's output", { params, querystring: z.object({ path: z.string() }) }),
+    async (request, reply) => {
+      const content = await openOutputFile(await outOf(request), request.query.path);
+      return reply.type('application/octet-stream').header('x-content-type-options', 'nosniff').send(content);
+    },
+  );
+}

@@ -1,0 +1,88 @@
+import { createReadStream, existsSync } from 'node:fs';
+import * as z from 'zod';
+import { digest, done } from '../../contract/api/common.ts';
+import { exitRecord, launch } from '../../contract/api/ingest.ts';
+import { pushed } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import { secretsFor } from '../accounts/secrets.ts';
+import { hashOf, randomToken } from '../accounts/tokens.ts';
+import { packagePath } from '../admission/packages.ts';
+import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
+import type { Supervisor } from '../queue/supervisor.ts';
+import { archivePath, publish } from '../registry/publish.ts';
+import type { Services } from '../services.ts';
+import { finishRun, transition } from './lifecycle.ts';
+import { specOf } from './view.ts';
+
+/** None of these takes a run's id or a split: the token decides the run, and its spec the rest. */
+export function runnerRoutes(api: Api, services: Services, supervisor: Supervisor): void {
+  const { db, home, settings } = services;
+
+  api.get('/api/runner/spec', download('runner', "The run's JobSpec", {}), ({ run }) => specOf(run));
+
+  api.get(
+    '/api/runner/archives/:digest',
+    download('runner', 'An archive that the spec names', { params: z.object({ digest }) }),
+    ({ run, params }, reply) => {
+      const path = archiveOfSpec(home, specOf(run), params.digest);
+      if (!path || !existsSync(path))
+        throw new TrainplaneError('not_found', `The server has no archive ${params.digest} for this run.`);
+      return reply.type('application/gzip').send(createReadStream(path));
+    },
+  );
+
+  api.post(
+    '/api/runner/launch',
+    route('runner', 'Mark the run as running, and get what its job starts with', {}, launch),
+    async ({ run }) => {
+      const spec = specOf(run);
+      const secrets = await secretsFor(services, spec);
+      const jobToken = spec.supervision.ingest ? randomToken('job') : undefined;
+      await transition(db, run.id, 'running');
+      const { state } = await db
+        .updateTable('runs')
+        .set({ job_token_hash: jobToken ? hashOf(jobToken) : null })
+        .where('id', '=', run.id)
+        .returning('state')
+        .executeTakeFirstOrThrow();
+      const { extra_env } = await settings.lastGood();
+      return {
+        stop_requested: state !== 'running',
+        devices: JSON.parse(run.devices),
+        job_token: jobToken,
+        secrets,
+        extra_env,
+      };
+    },
+  );
+
+  api.post(
+    '/api/runner/dataset',
+    route('runner', "Publish the run's output dataset", { querystring: z.object({ digest }), ...ARCHIVE }, pushed),
+    ({ run, query, raw }) => {
+      const { output_dataset: dataset } = specOf(run);
+      if (!dataset) throw new TrainplaneError('forbidden', 'This run was submitted without --output-dataset.');
+      return publish(
+        services,
+        { kind: 'dataset', owner: run.owner, ...dataset, producedBy: run.id },
+        { stream: raw, digest: query.digest },
+      );
+    },
+  );
+
+  api.post('/api/runner/exit', route('runner', 'End the run', { body: exitRecord }, done), async ({ run, body }) => {
+    await finishRun(services, run.id, body);
+    void supervisor.catchUp();
+    return OK;
+  });
+}
+
+function archiveOfSpec(home: HomeLayout, spec: JobSpec, wanted: string): string | undefined {
+  if (wanted === spec.package_digest) return packagePath(home, spec.user, wanted);
+  const isNamed = [spec.environment, ...spec.datasets, ...spec.plugins].some(
+    (pinned) => pinned?.archive_digest === wanted,
+  );
+  return isNamed ? archivePath(home, wanted) : undefined;
+}

@@ -1,0 +1,57 @@
+import type { Run, RunDetail } from '../../contract/api/runs.ts';
+import { soundsSecret } from '../../contract/job-environment.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { type JsonObject, parseJson } from '../../contract/json.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { runLayout } from '../../contract/run-layout.ts';
+import type { RunRow } from '../db/tables.ts';
+import type { Services } from '../services.ts';
+
+export const specOf = (run: Pick<RunRow, 'spec'>): JobSpec => JSON.parse(run.spec);
+export const followUpsOf = (run: RunRow): JobSpec[] => JSON.parse(run.follow_ups);
+
+export function runView(run: RunRow, storageRoot: string): Run {
+  const { project, isolation, resources, environment } = specOf(run);
+  const { scored, faulted, abandoned } = run;
+  return {
+    ...run,
+    run_id: run.id,
+    user: run.owner,
+    project,
+    isolation,
+    profile: resources.profile,
+    environment: environment && { ...environment, ref: formatReference(environment), split: environment.serving.split },
+    episodes: { scored, faulted, abandoned, mean_reward: scored > 0 ? run.reward_sum / scored : null },
+    out_dir: runLayout(storageRoot, run.id).out,
+  };
+}
+
+export async function describeRun({ db, storageRoot }: Services, run: RunRow): Promise<RunDetail> {
+  const spec = specOf(run);
+  const stepIds = followUpsOf(run).map((step) => step.run_id);
+  const queued =
+    stepIds.length > 0
+      ? await db.selectFrom('runs').select('id').where('id', 'in', stepIds).orderBy('ordinal').execute()
+      : [];
+  const published = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', run.id).executeTakeFirst();
+  return {
+    ...runView(run, storageRoot),
+    alerts: await db
+      .selectFrom('alerts')
+      .select(['code', 'message'])
+      .where('run_id', '=', run.id)
+      .orderBy('seq')
+      .execute(),
+    lineage: spec.lineage,
+    follow_up_run_ids: queued.map(({ id }) => id),
+    output_dataset: published ? formatReference(published) : null,
+    hparams: parseJson(run.hparams) as JsonObject,
+    spec: specView(spec),
+  };
+}
+
+/** A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run. */
+export function specView(spec: JobSpec): JsonObject {
+  const env = Object.entries(spec.env).map(([name, value]) => [name, soundsSecret(name, value) ? '***' : value]);
+  return { ...spec, env: Object.fromEntries(env) };
+}

@@ -1,0 +1,22 @@
+import type { EventEmitter } from 'node:events';
+import type { Executor } from '../executors/executor.ts';
+import type { HomeLayout } from '../files/home.ts';
+import type { Db } from './db/tables.ts';
+import type { Machine } from './machine.ts';
+import type { SettingsSource } from './settings/settings.ts';
+
+/** What the server's features share. */
+export interface Services {
+  db: Db;
+  home: HomeLayout;
+  storageRoot: string;
+  settings: SettingsSource;
+  machine: Machine;
+  executor: Executor;
+  /** Encrypts users' secrets. */
+  secretKey: Buffer;
+  /** See `ServerAddress.localKey`. */
+  localKey: string;
+  /** Emits a run's id when it has more log or another state. Only a hint: listeners also look again on a timer. */
+  runChanges: EventEmitter;
+}

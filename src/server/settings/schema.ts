@@ -1,0 +1,74 @@
+import * as z from 'zod';
+import { quota } from '../../contract/api/accounts.ts';
+import { name, variableName, variableValue } from '../../contract/api/common.ts';
+import { DURATION_RULE, parseDuration } from '../../contract/duration.ts';
+
+const absolutePath = z.string().regex(/^\//, 'give an absolute path.');
+const scalarText = z.union([z.string(), z.number(), z.boolean(), z.null()]).transform((value) => String(value ?? ''));
+const duration = scalarText.transform(parseDuration).pipe(z.number(`${DURATION_RULE}.`));
+const flag = z.union([z.boolean(), z.stringbool()], 'write true or false.');
+
+const mount = z.union([
+  absolutePath.transform((path) => ({ path, writable: false })),
+  z.strictObject({ path: absolutePath, writable: z.boolean().default(false) }),
+]);
+
+const profile = z
+  .strictObject({
+    series: scalarText.optional(),
+    gpus_per_node: z.int().nonnegative().max(1024).default(0),
+    nodes: z.int().positive().max(10_000).default(1),
+    executor: z.enum(['local']).default('local'),
+    emulated: flag.default(false),
+    devices: z.array(z.int().nonnegative()).optional(),
+    pin_resource: z.string().optional(),
+    overrides: z.array(z.string().regex(/^[^=\0]+=[^\0]*$/, 'write key=value.')).default([]),
+    mounts: z.array(mount).default([]),
+    time_limit: duration.optional(),
+    nemo_rl_dir: absolutePath.optional(),
+  })
+  .refine(({ nodes, emulated }) => nodes === 1 || emulated, {
+    path: ['nodes'],
+    message: 'the local executor has one machine. Set "nodes: 1", or "emulated: true" to only count the GPUs.',
+  })
+  .refine(({ devices, gpus_per_node }) => !devices || new Set(devices).size === gpus_per_node, {
+    path: ['devices'],
+    message: 'list as many different GPU indexes as gpus_per_node says.',
+  });
+
+/** Each can also be set by the server's environment, as `TUNEPLANE_` and its name in capitals, which wins. */
+export const scalarSettings = z.strictObject({
+  host: z.string().default('127.0.0.1'),
+  port: z.coerce.number().int().min(0).max(65_535).default(0),
+  storage_root: absolutePath.optional(),
+  admin_user: name.optional(),
+  default_profile: name.default('cpu'),
+  allow_unconfined: flag.default(false),
+  bwrap: z.string().default('bwrap'),
+  job_uid: z.coerce.number().int().positive().default(65_534),
+  job_gid: z.coerce.number().int().positive().default(65_534),
+  ingest: flag.default(true),
+  stop_grace: duration.default(30),
+  monitor_interval: duration.default(10),
+  watchdog: z.enum(['stop', 'warn', 'off']).default('stop'),
+  watchdog_grace: duration.default(120),
+  hf_token: variableValue.optional(),
+  secrets_by: z.enum(['value', 'file']).default('value'),
+});
+
+export const settingsSchema = scalarSettings.extend({
+  profiles: z.record(name, profile).nullish(),
+  extra_env: z.record(variableName, scalarText.pipe(variableValue)).nullish(),
+  default_quota: quota.partial().default({}),
+  allowed_hosts: z.array(z.string()).default([]),
+  judge: z.strictObject({ url: z.url(), model: z.string() }).optional(),
+});
+
+export const CPU_PROFILE = profile.parse({});
+
+export type Profile = z.output<typeof profile>;
+
+export interface Settings extends z.output<typeof settingsSchema> {
+  profiles: Record<string, Profile>;
+  extra_env: Record<string, string>;
+}
