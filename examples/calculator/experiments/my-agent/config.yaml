@@ -1,0 +1,2 @@
+train: node train.mjs
+eval: node eval.mjs

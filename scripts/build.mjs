@@ -1,0 +1,34 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { build } from 'esbuild';
+
+/** @type {import('esbuild').BuildOptions} */
+const shared = {
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  outdir: 'dist',
+  logLevel: 'warning',
+  external: ['libsql', 'bufferutil', 'utf-8-validate'],
+  // Bundled CommonJS dependencies call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+  },
+};
+
+await rm('dist', { recursive: true, force: true });
+await Promise.all([
+  build({ ...shared, entryPoints: { cli: 'src/cli/main.ts' }, splitting: true, chunkNames: 'cli/[name]-[hash]' }),
+  build({
+    ...shared,
+    entryPoints: {
+      server: 'src/server/main.ts',
+      runner: 'src/runner/main.ts',
+      'episode-server': 'src/environment/main.ts',
+      'sdk/index': 'src/sdk/index.ts',
+      'sdk/plugin-host': 'src/environment/plugins/javascript/host.ts',
+      'sdk/plugin-worker': 'src/environment/plugins/javascript/worker.ts',
+    },
+  }),
+]);
+await writeFile('dist/sdk/package.json', JSON.stringify({ name: 'tuneplane', type: 'module', exports: './index.js' }));

@@ -1,0 +1,115 @@
+import type { Command } from 'commander';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { parseReference } from '../../contract/reference.ts';
+import { formatBytes } from '../../files/sizes.ts';
+import { api } from '../connection.ts';
+import { ago, count, table } from '../output/layout.ts';
+import { action, type Outcome } from '../output/outcome.ts';
+import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
+import { refuseCredentials } from '../project/package.ts';
+import { listFolder, upload } from '../upload.ts';
+import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
+import { addShareCommand } from './sharing.ts';
+
+type Visibility = { public?: boolean };
+
+export function register(program: Command): void {
+  const dataset = program.command('dataset').description('publish and share frozen versions of data');
+  dataset
+    .command('push <name> <version> <dir>')
+    .description('publish a version, such as v2, privately')
+    .option(...PUBLIC_FLAG)
+    .action(action(pushDataset));
+  addRegistryCommands(dataset, 'dataset', 'tp dataset push <name> <version> <dir>');
+
+  const volume = program.command('volume').description('keep folders that may change, for jobs to read');
+  volume
+    .command('push <name> <dir>')
+    .description("add a folder's files to a volume, overwriting those of the same name")
+    .option('--replace', 'also remove the files that the folder lacks')
+    .action(action(pushVolume));
+  volume.command('ls').description('list the volumes that you may use').action(action(listVolumes));
+  addShareCommand(volume, 'volume');
+
+  const plugin = program.command('plugin').description('publish code, and lock it into experiments');
+  plugin
+    .command('publish <dir>')
+    .description('publish a folder with a plugin.yaml, privately')
+    .option(...PUBLIC_FLAG)
+    .action(action(publishPlugin));
+  const experiment = ['--exp <experiment>', 'the experiment'] as const;
+  plugin
+    .command('install <ref>')
+    .description("put a plugin on an experiment's PYTHONPATH")
+    .requiredOption(...experiment)
+    .action(action(installPlugin));
+  plugin
+    .command('remove <name>')
+    .description('take a plugin out of an experiment')
+    .requiredOption(...experiment)
+    .action(action(removePlugin));
+  addRegistryCommands(plugin, 'plugin', 'tp plugin publish <dir>');
+}
+
+async function pushDataset(ref: string, version: string, dir: string, flags: Visibility): Promise<Outcome> {
+  const name = await ownName(`${ref}@${version}`);
+  return push('dataset', { dir, files: await listFolder(dir, { linksMayLeave: true }), name, version, ...flags });
+}
+
+async function pushVolume(ref: string, dir: string, { replace = false }: { replace?: boolean }): Promise<Outcome> {
+  if (ref.includes('@'))
+    throw new TrainplaneError('invalid_input', 'Volumes have no versions. For those, use "tp dataset push".');
+  const [name, files, client] = [await ownName(ref), await listFolder(dir, { linksMayLeave: true }), await api()];
+  const volume = await upload(dir, files, (digest, archive) => client.pushVolume(name, { digest, replace }, archive));
+  return { json: volume, text: `${volume.ref} now has ${count(volume.files, 'file')}, ${formatBytes(volume.bytes)}.` };
+}
+
+async function listVolumes(): Promise<Outcome> {
+  const volumes = await (await api()).volumes();
+  const rows = volumes.map(({ ref, files, bytes, updated_at }) => ({
+    volume: ref,
+    files,
+    size: formatBytes(bytes),
+    updated: ago(updated_at),
+  }));
+  return {
+    json: volumes,
+    text: table(rows, 'There are no volumes that you may use. Make one with "tp volume push <name> <dir>".'),
+  };
+}
+
+async function publishPlugin(dir: string, flags: Visibility): Promise<Outcome> {
+  const files = await listFolder(dir, { linksMayLeave: false });
+  refuseCredentials(files);
+  return push('plugin', { dir, files, ...flags });
+}
+
+async function installPlugin(wanted: string, { exp }: { exp: string }): Promise<Outcome> {
+  const experiment = findExperiment(exp);
+  const { ref, digest, name } = await (await api()).artifact('plugin', wanted);
+  const others = readPluginLock(experiment).filter((locked) => parseReference(locked.ref).name !== name);
+  writePluginLock(experiment, [...others, { ref, digest }]);
+  return { json: { ref, digest }, text: `${experiment.name} now uses ${ref}.` };
+}
+
+function removePlugin(unwanted: string, { exp }: { exp: string }): Outcome {
+  const experiment = findExperiment(exp);
+  const locked = readPluginLock(experiment);
+  const plugins = locked.filter(({ ref }) => parseReference(ref).name !== parseReference(unwanted).name);
+  if (plugins.length === locked.length) {
+    throw new TrainplaneError(
+      'not_found',
+      `${experiment.name} does not use ${unwanted}. Its plugins.lock.json lists those that it does.`,
+    );
+  }
+  writePluginLock(experiment, plugins);
+  return { json: { plugins }, text: `${experiment.name} no longer uses ${unwanted}.` };
+}
+
+/** The name in a reference that is to be pushed. An owner in it must be the caller. */
+async function ownName(ref: string): Promise<string> {
+  const { owner, name } = parseReference(ref);
+  const caller = owner && (await (await api()).account()).name;
+  if (owner === caller) return name;
+  throw new TrainplaneError('forbidden', `You can push only as ${caller}. Write ${name}, with no owner.`);
+}

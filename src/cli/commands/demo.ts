@@ -1,0 +1,71 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import type { Pushed } from '../../contract/api/registry.ts';
+import type { RunDetail } from '../../contract/api/runs.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { homeLayout } from '../../files/home.ts';
+import { INSTALL_ROOT, programPath } from '../../files/installation.ts';
+import { action, note, type Outcome } from '../output/outcome.ts';
+
+const EXAMPLE = join(INSTALL_ROOT, 'examples', 'calculator');
+
+export function register(program: Command): void {
+  program
+    .command('demo')
+    .description('publish an example environment, train a tiny policy on it, and evaluate it')
+    .action(action(demo));
+}
+
+async function demo(): Promise<Outcome> {
+  note(`These are ordinary commands, run in ${EXAMPLE}.`);
+  const { ref, splits } = await tp<Pushed>('1/4 Publish the environment', 'env push environments/calculator-tasks');
+  note(`Published ${ref}: ${splits?.train} training tasks, and ${splits?.eval} held out.`);
+  const before = await tp<RunDetail>('2/4 Evaluate the untrained policy', `eval my-agent --environment ${ref} --wait`);
+  const training = await tp<RunDetail>(
+    '3/4 Train it, from rewards alone',
+    `submit my-agent --environment ${ref} --wait`,
+  );
+  const after = await tp<RunDetail>(
+    '4/4 Evaluate its checkpoint',
+    `eval my-agent --environment ${ref} --run-id ${training.run_id} --wait`,
+  );
+
+  const scores = { before: scoreOf(before, splits?.eval), after: scoreOf(after, splits?.eval) };
+  const runs = { before: before.run_id, training: training.run_id, after: after.run_id };
+  const lines = [
+    '',
+    `Look around with "tp job ls", "tp job metrics ${runs.training}" and "tp job samples".`,
+    '"tp server stop" ends the server that is now running in the background.',
+    '',
+    `Held-out score on ${splits?.eval} tasks: ${scores.before.toFixed(2)} before training, ${scores.after.toFixed(2)} after.`,
+  ];
+  return { json: { environment: ref, ...scores, runs }, text: lines.join('\n') };
+}
+
+/** The platform's own mean, and only if that covers as many episodes as there are held-out tasks. */
+function scoreOf({ run_id, episodes }: RunDetail, tasks: number | undefined): number {
+  if (episodes.mean_reward !== null && episodes.scored === tasks) return episodes.mean_reward;
+  throw new TrainplaneError(
+    'failed',
+    `${run_id} scored ${episodes.scored} of ${tasks} tasks, so it has no score. See "tp job samples ${run_id}".`,
+  );
+}
+
+async function tp<Reply>(title: string, command: string): Promise<Reply> {
+  note(`\n${title}\n$ tp ${command}`);
+  const child = spawn(process.execPath, [programPath('cli'), ...command.split(' '), '--json'], {
+    cwd: EXAMPLE,
+    env: { ...process.env, TUNEPLANE_HOME: homeLayout().home },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  const [output, [exitCode]] = await Promise.all([text(child.stdout), once(child, 'close')]);
+  const reply = JSON.parse(output || '{}');
+  if (exitCode === 0) return reply;
+  throw new TrainplaneError(
+    reply.error?.code ?? 'failed',
+    reply.error?.message ?? `"tp ${command}" did not succeed. ${reply.reason ?? ''}`,
+  );
+}

@@ -1,0 +1,130 @@
+import { type Command, Option } from 'commander';
+import type { ApiClient } from '../../client/api-client.ts';
+import { whileServerIsAway } from '../../client/retry.ts';
+import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
+import { api } from '../connection.ts';
+import { downloadOutput } from '../download.ts';
+import { followLog, writerTo } from '../follow.ts';
+import { wholeNumber } from '../options.ts';
+import { count } from '../output/layout.ts';
+import { action, note, type Outcome, wantsJson, warn } from '../output/outcome.ts';
+import { runStatus, runTable } from '../output/runs.ts';
+import { afterSubmitting } from '../submitted.ts';
+import { metrics, samples } from './job-records.ts';
+import { addShareCommand } from './sharing.ts';
+
+type RunHandler<Flags> = (client: ApiClient, run: RunDetail, flags: Flags) => Promise<Outcome> | Outcome;
+
+export function register(program: Command): void {
+  const job = program.command('job').description('watch and manage runs');
+  const onRun = <Flags>(name: string, description: string, handle: RunHandler<Flags>) =>
+    job
+      .command(name)
+      .description(description)
+      .argument('[run]', 'by default, your newest')
+      .action(
+        action(async (id: string | undefined, flags: Flags) => {
+          const client = await api();
+          return handle(client, await client.run(id ?? (await newestRun(client))), flags);
+        }),
+      );
+
+  job
+    .command('ls')
+    .description('list your runs, the newest first')
+    .option('--all', "also others' runs that you may see")
+    .option('--exp <experiment>', "only this experiment's")
+    .addOption(new Option('--state <state>', 'only those in this state').choices(RUN_STATES))
+    .option('-n, --limit <count>', 'how many', wholeNumber, 100)
+    .action(action(list));
+  onRun('status', 'describe a run', (_client, run) => ({ json: run, text: runStatus(run) }));
+  onRun('logs', "print a run's log, and follow it until the run ends", logs)
+    .option('-n, --lines <count>', 'start this many lines from the end; 0 for all', wholeNumber, 0)
+    .option('--no-follow', 'print only what is there now');
+  onRun('metrics', 'draw the metrics that a job reported', metrics)
+    .option('--key <key>', 'only this metric')
+    .option('--hardware', 'CPU, memory and GPU use instead')
+    .option('--csv [file]', 'write every point as CSV, to a file or to stdout');
+  onRun('samples', "show a run's episodes", samples)
+    .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
+    .option('--reported', 'the samples that the job reported instead')
+    .option('-n, --limit <count>', 'how many; 0 for all', wholeNumber, 20);
+  onRun('stop', 'send a job SIGTERM, and end it after the grace period', stop).option(
+    '--no-wait',
+    'do not wait until it has ended',
+  );
+  onRun('resume', 'continue a stopped or failed run from its output, as a new run', resume).option(
+    '--wait',
+    'follow the log, and exit with 1 unless the run succeeds',
+  );
+  onRun('download', "copy a run's output here", download)
+    .option('-o, --output <dir>', 'where to; by default, a folder named after the run')
+    .option('--path <path>', 'only this file or folder of it')
+    .option('--overwrite', 'replace files that exist');
+  job
+    .command('delete <run>')
+    .description("delete an ended run's output, log, episodes and metrics, for good")
+    .option('-y, --yes', 'ask nothing, which is also the default')
+    .action(action(remove));
+  addShareCommand(job, 'run');
+}
+
+async function newestRun(client: ApiClient): Promise<string> {
+  const [newest] = await client.runs({ limit: 1 });
+  if (newest) return newest.run_id;
+  throw new TrainplaneError('not_found', 'You have no runs. Start one with "tp submit <experiment>".');
+}
+
+async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Promise<Outcome> {
+  const runs = await (await api()).runs({ ...query, experiment: exp });
+  if (runs.length === query.limit) note(`These are the newest ${runs.length}. -n shows more.`);
+  return { json: runs, text: runTable(runs, { withUser: Boolean(query.all) }) };
+}
+
+async function logs(
+  client: ApiClient,
+  { run_id }: RunDetail,
+  flags: { lines: number; follow: boolean },
+): Promise<Outcome> {
+  const chunks: string[] = [];
+  const write = wantsJson() ? (text: string) => chunks.push(text) : writerTo(process.stdout);
+  await followLog(client, run_id, { tail: flags.lines || undefined, untilEnd: flags.follow, write });
+  return { json: { run_id, text: chunks.join('') }, text: '' };
+}
+
+async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: boolean }): Promise<Outcome> {
+  const id = before.run_id;
+  let run = await client.stop(id);
+  if (wait && !isFinal(run.state)) {
+    note(`Stopping ${id}.`);
+    await followLog(client, id, { tail: 1, untilEnd: true, write: () => {} });
+    run = await whileServerIsAway(() => client.run(id), { forMs: 60_000 });
+  }
+  return { json: run, text: isFinal(before.state) ? `${id} had already ${run.state}.` : `${id} is ${run.state}.` };
+}
+
+async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<Outcome> {
+  return afterSubmitting(client, await client.resume(run.run_id), wait);
+}
+
+async function download(
+  client: ApiClient,
+  run: RunDetail,
+  flags: { output?: string; path?: string; overwrite?: boolean },
+): Promise<Outcome> {
+  const dir = flags.output ?? run.run_id;
+  if (!isFinal(run.state)) warn([`${run.run_id} is ${run.state}, so its files may be half-written.`]);
+  const { files, skipped } = await downloadOutput(client, run, { dir, only: flags.path, overwrite: flags.overwrite });
+  warn(skipped.map((path) => `${path} is a link that leads out of the output, and is left out.`));
+  return {
+    json: { run_id: run.run_id, dir, files, skipped },
+    text: `Downloaded ${count(files.length, 'file')} to ${dir}.`,
+  };
+}
+
+async function remove(id: string): Promise<Outcome> {
+  await (await api()).deleteRun(id);
+  return { json: { run_id: id, deleted: true }, text: `Deleted ${id}.` };
+}

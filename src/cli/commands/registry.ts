@@ -1,0 +1,80 @@
+import type { Command } from 'commander';
+import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
+import type { ListedFile } from '../../files/list-files.ts';
+import { formatBytes } from '../../files/sizes.ts';
+import { api } from '../connection.ts';
+import { ago, count, facts, table } from '../output/layout.ts';
+import { action, type Outcome, warn } from '../output/outcome.ts';
+import { upload } from '../upload.ts';
+import { addShareCommand, audience } from './sharing.ts';
+
+export interface Push {
+  dir: string;
+  files: ListedFile[];
+  name?: string;
+  version?: string;
+  /** Share it with everyone. */
+  public?: boolean;
+}
+
+export const PUBLIC_FLAG = ['--public', 'also share it with everyone'] as const;
+
+/** The commands that environments, datasets and plugins have in common. `pushCommand` is named when there are none. */
+export function addRegistryCommands(group: Command, kind: ArtifactKind, pushCommand: string): void {
+  group
+    .command('ls')
+    .description(`list the ${kind}s that you may use`)
+    .action(
+      action(async () => {
+        const artifacts = await (await api()).artifacts(kind);
+        const rows = artifacts.map((one) => ({ [kind]: one.ref, ...contents(one), pushed: ago(one.created_at) }));
+        return {
+          json: artifacts,
+          text: table(rows, `There are no ${kind}s that you may use. Publish one with "${pushCommand}".`),
+        };
+      }),
+    );
+  group
+    .command('show <ref>')
+    .description('describe a version; by default, the newest')
+    .action(
+      action(async (ref: string) => {
+        const one = await (await api()).artifact(kind, ref);
+        const text = facts({
+          [kind]: one.ref,
+          description: String(one.manifest?.description ?? one.manifest?.summary ?? ''),
+          digest: one.digest,
+          ...contents(one),
+          verifier: Object.values(one.manifest?.verifier ?? {}).join(' '),
+          tools: one.manifest?.tools as string | undefined,
+          'made by': one.produced_by,
+          versions: one.versions.join(', '),
+          access: one.shared_with && audience(one.shared_with),
+          pushed: ago(one.created_at),
+        });
+        return { json: one, text: [text, ...one.warnings.map((warning) => `warning: ${warning}`)].join('\n') };
+      }),
+    );
+  addShareCommand(group, kind);
+}
+
+export async function push(kind: ArtifactKind, { dir, files, name, version, ...flags }: Push): Promise<Outcome> {
+  const client = await api();
+  const pushed = await upload(dir, files, (digest, archive) => client.push(kind, { digest, name, version }, archive));
+  if (flags.public) await client.share({ kind, ref: pushed.ref, add: ['everyone'], remove: [] });
+  warn(pushed.warnings);
+  return {
+    json: pushed,
+    text: `${pushed.created ? 'Published' : 'Already published:'} ${pushed.ref} (${summary(pushed)}).`,
+  };
+}
+
+function contents({ kind, manifest, splits, files, bytes }: Artifact) {
+  if (kind !== 'environment') return { files, size: formatBytes(bytes) };
+  return { protocol: String(manifest?.protocol), train: splits?.train, eval: splits?.eval };
+}
+
+function summary({ splits = {}, files, bytes }: Pushed): string {
+  const tasks = Object.entries(splits).map(([split, size]) => count(size, `${split} task`));
+  return (tasks.length > 0 ? tasks : [count(files, 'file'), formatBytes(bytes)]).join(', ');
+}

@@ -1,0 +1,82 @@
+import { createWriteStream } from 'node:fs';
+import { lstat, mkdir, rename, rm, symlink } from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { ApiClient } from '../client/api-client.ts';
+import type { OutputFile, Run } from '../contract/api/runs.ts';
+import { TrainplaneError } from '../contract/errors.ts';
+import { totalBytes } from '../files/list-files.ts';
+import { isWithin, resolveLinks } from '../files/paths.ts';
+import { progressBar } from './output/progress.ts';
+
+interface Destination {
+  dir: string;
+  /** A file or folder of the output; by default, all of it. */
+  only?: string;
+  overwrite?: boolean;
+}
+
+/** Copies a run's output here. A link is made again only if it points at another part of that output. */
+export async function downloadOutput(
+  api: ApiClient,
+  run: Run,
+  destination: Destination,
+): Promise<{ files: OutputFile[]; skipped: string[] }> {
+  const dir = resolveLinks(resolve(destination.dir));
+  const all = await api.outputFiles(run.run_id);
+  const wanted = all.filter(({ path }) => isWithin(path, destination.only ?? '.'));
+  if (destination.only && wanted.length === 0) {
+    throw new TrainplaneError(
+      'not_found',
+      `The output of ${run.run_id} has no "${destination.only}". Leave --path out to get all of it.`,
+    );
+  }
+  const skipped = wanted.filter((file) => file.link !== undefined && !linkTarget(file, all, run));
+  const files = wanted.filter((file) => !skipped.includes(file));
+  for (const { path } of files) await requireWritable(join(dir, path), dir, destination);
+
+  await mkdir(dir, { recursive: true });
+  const bar = progressBar('downloading', totalBytes(files));
+  let bytes = 0;
+  for (const file of files) {
+    const [path, draft] = [join(dir, file.path), join(dir, `${file.path}.partial-${process.pid}`)];
+    await mkdir(dirname(path), { recursive: true });
+    try {
+      if (file.link !== undefined) {
+        await symlink(relative(dirname(file.path), linkTarget(file, all, run) ?? ''), draft);
+      } else {
+        const content = await api.outputFile(run.run_id, file.path);
+        const saved = pipeline(content, createWriteStream(draft, { mode: file.executable ? 0o777 : 0o666 }));
+        content.on('data', (chunk) => {
+          bytes += chunk.length;
+          bar.update(bytes);
+        });
+        await saved;
+      }
+      await rename(draft, path);
+    } finally {
+      await rm(draft, { force: true });
+    }
+  }
+  bar.finish();
+  return { files, skipped: skipped.map(({ path }) => path) };
+}
+
+/** Where in the output a link leads, if that is a plain file there or a folder of them. */
+function linkTarget({ path, link = '' }: OutputFile, all: OutputFile[], { out_dir }: Run): string | undefined {
+  const target = isAbsolute(link) ? relative(out_dir, link) : join(dirname(path), link);
+  const isInside = target !== '' && target !== '.' && isWithin(target, '.');
+  return isInside && all.some((file) => file.link === undefined && isWithin(file.path, target)) ? target : undefined;
+}
+
+async function requireWritable(path: string, dir: string, { overwrite }: Destination): Promise<void> {
+  if (!isWithin(resolveLinks(dirname(path)), dir)) {
+    throw new TrainplaneError('invalid_input', `${path} would land outside ${dir}. Download into an empty folder.`);
+  }
+  if (!overwrite && (await lstat(path).catch(() => undefined))) {
+    throw new TrainplaneError(
+      'already_exists',
+      `${path} exists. Choose another folder with --output, or pass --overwrite.`,
+    );
+  }
+}

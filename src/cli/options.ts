@@ -1,0 +1,11 @@
+import { InvalidArgumentError } from 'commander';
+
+/** For a flag that may be given more than once. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number.');
+}

@@ -1,0 +1,36 @@
+import { stringifyJson } from '../../contract/json.ts';
+
+export interface Outcome {
+  /** What `--json` prints. */
+  json: unknown;
+  /** What a person reads instead. */
+  text: string;
+  /** Exit with 1. */
+  failed?: boolean;
+}
+
+export function wantsJson(): boolean {
+  return process.argv.includes('--json');
+}
+
+/** Wraps a command's handler, so that each prints and exits the same way. */
+export function action<Args extends unknown[]>(
+  handle: (...args: Args) => Promise<Outcome> | Outcome,
+): (...args: Args) => Promise<void> {
+  return async (...args) => print(await handle(...args));
+}
+
+export function print({ json, text, failed }: Outcome): void {
+  if (wantsJson()) console.log(stringifyJson(json));
+  else if (text) console.log(text);
+  if (failed) process.exitCode = 1;
+}
+
+/** Progress and warnings go to stderr, where they cannot spoil a pipe. */
+export function note(line: string): void {
+  console.error(line);
+}
+
+export function warn(warnings: string[]): void {
+  for (const warning of warnings) note(`warning: ${warning}`);
+}

@@ -1,0 +1,79 @@
+import type { Run, RunDetail, StoredEpisode } from '../../contract/api/runs.ts';
+import { formatDuration } from '../../contract/duration.ts';
+import type { Step } from '../../contract/episode.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import { ago, facts, inert, round, table } from './layout.ts';
+
+export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
+  const rows = runs.map((run) => ({
+    run: run.run_id,
+    ...(withUser && { user: run.user }),
+    experiment: run.experiment,
+    operation: run.operation,
+    state: run.state,
+    gpus: run.gpus,
+    environment: run.environment?.ref,
+    reward: run.episodes.mean_reward === null ? null : round(run.episodes.mean_reward),
+    submitted: ago(run.created_at),
+  }));
+  const waits = runs.filter((run) => run.state === 'queued' && run.reason).map((run) => `${run.run_id}: ${run.reason}`);
+  return [table(rows, 'There are no runs. Start one with "tp submit <experiment>".'), ...waits].join('\n');
+}
+
+export function runStatus(run: RunDetail): string {
+  const { environment, started_at: started, ended_at: ended } = run;
+  const summary = facts({
+    run: run.run_id,
+    state: run.state + (run.exit_code ? ` (exit code ${run.exit_code})` : ''),
+    reason: run.reason,
+    experiment: `${run.project}/${run.experiment} (${run.operation}), by ${run.user}`,
+    profile: run.gpus > 0 ? `${run.profile}:${run.gpus}` : run.profile,
+    isolation: run.isolation,
+    environment: environment && `${environment.ref}, split ${environment.split}`,
+    digest: environment?.digest,
+    episodes: environment && episodeSummary(run),
+    'reads run': run.lineage.input_run_id,
+    resumes: run.lineage.resumed_from.join(', '),
+    'next steps': run.follow_up_run_ids.join(', '),
+    published: run.output_dataset,
+    submitted: ago(run.created_at),
+    duration: started && formatDuration(((ended ? Date.parse(ended) : Date.now()) - Date.parse(started)) / 1000),
+    output: run.out_dir,
+  });
+  return [summary, ...run.alerts.map(({ code, message }) => `alert ${code}: ${message}`)].join('\n');
+}
+
+export function episodeSummary({ episodes: { scored, faulted, abandoned, mean_reward: mean } }: Run): string {
+  return `${scored} scored${mean === null ? '' : ` (mean reward ${round(mean)})`}, ${faulted} faulted, ${abandoned} abandoned`;
+}
+
+export function episodeText({
+  seq,
+  task_index,
+  task_id,
+  status,
+  reward,
+  steps,
+  details,
+  fault,
+}: StoredEpisode): string {
+  const lines = [
+    ...steps.map(stepText),
+    details === undefined ? '' : `details: ${stringifyJson(details)}`,
+    fault ? `fault: the ${fault.source} failed: ${fault.message}` : '',
+    fault?.detail?.trimEnd() ?? '',
+  ];
+  const heading = `#${seq}  task ${task_index} (${task_id})  ${status}${reward === null ? '' : `, reward ${reward}`}`;
+  return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
+}
+
+function stepText(step: Step): string {
+  if (step.type === 'text')
+    return `reply: ${step.text}${step.response === undefined ? '' : `\nenvironment: ${step.response}`}`;
+  const outcome = step.error
+    ? `error: ${step.error.message}`
+    : 'result' in step
+      ? stringifyJson(step.result)
+      : 'no result';
+  return `${step.tool_name}(${stringifyJson(step.arguments)}) -> ${outcome}`;
+}

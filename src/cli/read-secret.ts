@@ -1,0 +1,24 @@
+import { createInterface } from 'node:readline/promises';
+import { Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { TrainplaneError } from '../contract/errors.ts';
+
+/** From a prompt that shows nothing, or from a pipe. Unlike an argument, neither lands in `ps` or a shell's history. */
+export async function readSecret(what: string): Promise<string> {
+  const value = (process.stdin.isTTY ? await prompt(what) : await text(process.stdin)).replace(/^\uFEFF|[\r\n]+$/g, '');
+  if (value) return value;
+  throw new TrainplaneError('usage', `${what} is empty. Type it at the prompt, or pipe it in.`);
+}
+
+async function prompt(what: string): Promise<string> {
+  const unseen = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const terminal = createInterface({ input: process.stdin, output: unseen, terminal: true });
+  terminal.on('SIGINT', () => process.exit(130));
+  process.stderr.write(`${what}: `);
+  try {
+    return await terminal.question('');
+  } finally {
+    terminal.close();
+    process.stderr.write('\n');
+  }
+}

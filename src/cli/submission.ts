@@ -1,0 +1,94 @@
+import { homedir } from 'node:os';
+import type { SubmissionInput } from '../contract/api/submission.ts';
+import { DURATION_RULE, parseDuration } from '../contract/duration.ts';
+import { TrainplaneError } from '../contract/errors.ts';
+import { VARIABLE_NAME, VARIABLE_NAME_RULE } from '../contract/job-environment.ts';
+import type { Operation } from '../contract/operation.ts';
+import { CORE_VERSION } from '../files/installation.ts';
+import type { ListedFile } from '../files/list-files.ts';
+import { detectRuntime } from '../isolation/runtime.ts';
+import { findRecipe } from '../recipes/catalog.ts';
+import { resolveConfig } from '../recipes/config.ts';
+import { type Experiment, readConfig, readPluginLock, readRecipeLock } from './project/experiment.ts';
+import { listPackage } from './project/package.ts';
+
+export interface SubmitFlags {
+  profile?: string[];
+  environment?: string;
+  model?: string;
+  set?: string[];
+  envVar?: string[];
+  secret?: string[];
+  dataset?: string[];
+  volume?: string[];
+  outputDataset?: string;
+  initFrom?: string;
+  runId?: string;
+  then?: ('eval' | 'export')[];
+  timeLimit?: string;
+}
+
+export interface Draft {
+  submission: Omit<SubmissionInput, 'package_digest'>;
+  files: ListedFile[];
+  warnings: string[];
+}
+
+/** All of a submission that this machine knows. What is wrong with the project is found here, before any upload. */
+export async function draftSubmission(
+  experiment: Experiment,
+  operation: Operation,
+  flags: SubmitFlags,
+): Promise<Draft> {
+  const { project, name } = experiment;
+  const recipe = readRecipeLock(experiment);
+  const configuration = { experiment: name, config: readConfig(experiment), set: flags.set ?? [], model: flags.model };
+  const config = resolveConfig(findRecipe(recipe.name), configuration);
+  const [{ files, provenance, warnings }, runtime] = await Promise.all([
+    listPackage(experiment),
+    detectRuntime([homedir(), project.root]),
+  ]);
+  const inputRun = flags.initFrom ?? flags.runId;
+  const submission = {
+    ...configuration,
+    operation,
+    project: project.name,
+    recipe,
+    profiles: flags.profile,
+    time_limit_s: flags.timeLimit === undefined ? undefined : readTimeLimit(flags.timeLimit),
+    environment: flags.environment,
+    datasets: flags.dataset,
+    volumes: flags.volume,
+    plugins: readPluginLock(experiment),
+    output_dataset: flags.outputDataset,
+    input_run_id: inputRun === undefined ? undefined : readRunId(inputRun),
+    follow_with: flags.then,
+    env: Object.fromEntries((flags.envVar ?? []).map(readVariable)),
+    secrets: flags.secret,
+    provenance: { core_version: CORE_VERSION, ...provenance },
+    runtime,
+  };
+  return { submission, files, warnings: [...config.warnings, ...warnings] };
+}
+
+function readTimeLimit(text: string): number {
+  const seconds = parseDuration(text);
+  if (seconds === undefined) throw new TrainplaneError('usage', `--time-limit ${text}: ${DURATION_RULE}.`);
+  return seconds;
+}
+
+/** `run/<id>/checkpoint` is how TunePlane writes it. */
+function readRunId(text: string): string {
+  const [, id] = /^(?:run\/)?([^/@]+)(?:\/checkpoint)?$/.exec(text) ?? [];
+  if (id) return id;
+  throw new TrainplaneError(
+    'usage',
+    `"${text}" is not a run's id. Give the id alone: the job gets that run's whole output, and picks the checkpoint.`,
+  );
+}
+
+function readVariable(assignment: string): [string, string] {
+  const [name = '', ...value] = assignment.split('=');
+  if (value.length > 0 && VARIABLE_NAME.test(name)) return [name, value.join('=')];
+  throw new TrainplaneError('usage', `--env-var ${name}: write NAME=value. In the name, ${VARIABLE_NAME_RULE}.`);
+}
