@@ -71,6 +71,7 @@ export const manifestSchema = z
     files: z.strictObject({ train: pathInFolder, eval: pathInFolder }).partial().optional(),
     tools: toolsEntry.optional(),
     max_steps: z.int().positive().optional(),
+    max_workers: z.int().positive().default(1024),
     timeouts: z.strictObject({ tool: seconds.default(30), verify: seconds.default(30) }).prefault({}),
     verifier: verifier.optional(),
     sandbox: z.strictObject({ required: z.boolean() }).optional(),

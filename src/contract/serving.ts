@@ -14,12 +14,13 @@ export interface Serving {
   tools?: string;
   verifier: { kind: 'plugin'; entry: string };
   max_steps?: number;
+  max_workers: number;
   timeouts: { tool: number; verify: number };
 }
 
 /** Refuses an environment that cannot be served for this split. `label` names it in messages. */
 export function servingOf(manifest: Manifest, split: Split, label: string): Serving {
-  const { name, version, description, protocol, verifier, tools, max_steps, timeouts } = manifest;
+  const { name, version, description, protocol, verifier, tools, max_steps, max_workers, timeouts } = manifest;
   if (protocol !== 'openenv') throw unsupportedProtocol(manifest, label);
   if (!manifest.tasks?.[split]) {
     throw new TrainplaneError(
@@ -43,7 +44,18 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
         'Use a built-in verifier or a function in plugin/.',
     );
   }
-  return { name, version, description, split, files: manifest.files?.[split], tools, verifier, max_steps, timeouts };
+  return {
+    name,
+    version,
+    description,
+    split,
+    files: manifest.files?.[split],
+    tools,
+    verifier,
+    max_steps,
+    max_workers,
+    timeouts,
+  };
 }
 
 export function usesPython(serving: Serving): boolean {

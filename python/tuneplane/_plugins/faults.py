@@ -8,39 +8,47 @@ import traceback
 
 from tuneplane._signals import Fault
 
+_PLUGIN_DIR = os.path.join(os.getcwd(), "plugin", "")
 # By name, since requests, httpx, aiohttp, redis and openai each have their own, and none can be imported here.
 _CONNECTION_ERRORS = {
     "APIConnectionError",
+    "ChunkedEncodingError",
     "ClientConnectionError",
     "ConnectionError",
+    "IncompleteRead",
     "NetworkError",
     "RemoteProtocolError",
     "gaierror",
 }
 _TIMEOUTS = {"TimeoutError", "timeout", "Timeout", "TimeoutException"}
-_UNREACHABLE = {errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTDOWN, errno.EHOSTUNREACH}
+_BROKEN_MACHINE = {errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENOSPC, errno.EMFILE}
+# What a proxy answers for a backend that it cannot connect to.
+_BACKEND_DOWN = (502, 503, 504)
 
 
 def is_fault(error: BaseException, depth: int = 0) -> bool:
     kinds = {kind.__name__ for kind in type(error).__mro__}
-    if isinstance(error, Fault) or kinds & _CONNECTION_ERRORS or getattr(error, "errno", None) in _UNREACHABLE:
+    if isinstance(error, Fault) or kinds & _CONNECTION_ERRORS or getattr(error, "errno", None) in _BROKEN_MACHINE:
         return True
+    line = _plugin_line_that_raised(error)
     # What the plugin raises itself is its word to the model, even if it caught a connection error first.
-    if _raised_by_plugin(error):
+    if line is not None and "raise " in line:
         return False
-    if kinds & _TIMEOUTS:
+    if (
+        kinds & _TIMEOUTS
+        or _http_status(error) in _BACKEND_DOWN
+        or (isinstance(error, ImportError) and line is not None)
+    ):
         return True
     # Libraries wrap a connection error in their own: urllib in URLError, asyncio in a group.
     inner = [error.__cause__ or error.__context__, *getattr(error, "exceptions", ())]
     return depth < 10 and any(isinstance(cause, BaseException) and is_fault(cause, depth + 1) for cause in inner)
 
 
-def _raised_by_plugin(error: BaseException) -> bool:
+def _plugin_line_that_raised(error: BaseException) -> str | None:
     frames = traceback.extract_tb(error.__traceback__)
-    if not frames or not frames[-1].filename.startswith(os.path.join(_ENVIRONMENT_DIR, "plugin", "")):
-        return False
-    # A socket's timeout is raised from C, so its last frame is the plugin's too; but that line is no `raise`.
-    return "raise " in (frames[-1].line or "")
+    return frames[-1].line if frames and frames[-1].filename.startswith(_PLUGIN_DIR) else None
 
 
-_ENVIRONMENT_DIR = os.getcwd()
+def _http_status(error: BaseException) -> object:
+    return getattr(getattr(error, "response", None), "status_code", None) or getattr(error, "status", None)

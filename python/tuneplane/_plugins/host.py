@@ -1,4 +1,4 @@
-"""Imports a plugin once, then forks a worker for each request on stdin.
+"""Imports a plugin, then forks a worker for each request on stdin.
 
 Workers are processes because a thread cannot be stopped, and one stuck in C code would hold the GIL against the rest.
 """
@@ -8,42 +8,66 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import shutil
 import signal
 import socket
 import sys
+import threading
 import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
+from tuneplane._plugins.scratch import Scratch
 from tuneplane._plugins.worker import Worker
 
+_IMPORT_IN_WORKERS = "--import-in-workers"
 
-def main(role: str, entry: str, socket_path: str) -> None:
+
+def main(role: str, entry: str, socket_path: str, *flags: str) -> None:
     commands = os.fdopen(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    try:
-        plugin = _import_entry(entry)
-    except (Exception, SystemExit) as error:
-        plugin = error
+    if _IMPORT_IN_WORKERS not in flags and not _can_be_shared(entry):
+        os.dup2(commands.fileno(), 0)
+        os.execv(sys.executable, [sys.executable, "-B", "-m", __spec__.name, *sys.argv[1:], _IMPORT_IN_WORKERS])
 
     workers: dict[str, int] = {}
     for command in commands:
         verb, worker_id = command.split()
+        scratch_dir = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-{worker_id}")
         if verb == "spawn":
-            pid = os.fork()
-            if pid == 0:
-                _become_worker(Worker(role, plugin), worker_id, socket_path)
-            workers[worker_id] = pid
+            workers[worker_id] = os.fork()
+            if workers[worker_id] == 0:
+                _become_worker(Worker(role, lambda: _import_entry(entry), Scratch(scratch_dir)), worker_id, socket_path)
         elif worker_id in workers:
             _kill(workers.pop(worker_id))
+            shutil.rmtree(scratch_dir, ignore_errors=True)
+
+
+def _can_be_shared(entry: str) -> bool:
+    """Imports the plugin, to spare each worker that, and tells whether workers may be forked from the result.
+
+    They may not if it opened a connection or a file, through which they would read each other's replies, or started
+    a thread, which a fork leaves behind.
+    """
+    if sys.platform != "linux":
+        return False
+    open_before = len(os.listdir("/proc/self/fd"))
+    try:
+        _import_entry(entry)
+    except (Exception, SystemExit):
+        return False
+    return len(os.listdir("/proc/self/fd")) <= open_before and threading.active_count() == 1
 
 
 def _import_entry(entry: str) -> Any:
     file, name = entry.rsplit(":", 1)
     path = Path(file)
-    # `import helpers`, `from . import helpers` and `from plugin import helpers` all work.
-    sys.path[:0] = [str(path.parent.resolve()), os.getcwd()]
-    module = importlib.import_module(".".join(path.with_suffix("").parts))
+    # `from plugin import helpers`, `from . import helpers` and `import helpers` all work.
+    sys.path[:0] = [folder for folder in (os.getcwd(), str(path.parent.resolve())) if folder not in sys.path]
+    package = ".".join(path.parent.parts)
+    # Without an __init__.py, plugin/ would lose its own name to a plugin/plugin.py.
+    name_clash = (path.parent / "plugin.py").exists() and not Path("plugin/__init__.py").exists()
+    module = importlib.import_module(path.stem if name_clash else f"{package}.{path.stem}")
     if not callable(getattr(module, name, None)):
         raise ImportError(f"{file} defines no class or function named {name}.")
     return getattr(module, name)

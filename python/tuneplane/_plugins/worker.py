@@ -3,11 +3,12 @@ from __future__ import annotations
 import inspect
 import json
 import traceback
-from typing import Any
+from typing import Any, Callable
 
 from tuneplane._plain import plain, public_state
 from tuneplane._plugins.describe import describe_tools, float_parameters
 from tuneplane._plugins.faults import is_fault
+from tuneplane._plugins.scratch import Scratch
 from tuneplane._signals import Done
 
 Message = dict[str, Any]
@@ -16,9 +17,11 @@ Message = dict[str, Any]
 class Worker:
     """Answers the episode server's requests, for one episode at a time."""
 
-    def __init__(self, role: str, plugin: Any) -> None:
+    def __init__(self, role: str, import_plugin: Callable[[], Any], scratch: Scratch) -> None:
         self._role = role
-        self._plugin = plugin
+        self._import_plugin = import_plugin
+        self._scratch = scratch
+        self._plugin: Any = None
         self._instance: Any = None
         self._floats: dict[str, set[str]] = {}
         self._loop: Any = None
@@ -33,8 +36,7 @@ class Worker:
         return f"{reply}\n".encode()
 
     def _on_load(self, _request: Message) -> Message:
-        if isinstance(self._plugin, BaseException):
-            raise self._plugin
+        self._plugin = self._import_plugin()
         if self._role != "tool":
             _require_parameters(self._plugin, "task", "rollout")
             return {"result": {"tools": [], "dialogue": False}}
@@ -47,9 +49,11 @@ class Worker:
         return {"result": {"tools": tools, "dialogue": callable(getattr(self._plugin, "respond", None))}}
 
     def _on_verify(self, request: Message) -> Message:
+        self._scratch.enter()
         return {"result": plain(self._settle(self._plugin(request["task"], request["rollout"])))}
 
     def _on_open(self, request: Message) -> Message:
+        self._scratch.enter()
         self._instance = self._plugin(request["task"]) if self._has_constructor() else self._plugin()
         return {}
 

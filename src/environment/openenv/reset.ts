@@ -5,6 +5,7 @@ import { RequestError } from '../episodes/errors.ts';
 /** Stock clients give up after 60 s, and then take each later reply for the answer to the wrong request. */
 export const DEFAULT_REPLY_TIMEOUT_MS = 55_000;
 const MAX_REPLY_TIMEOUT_S = 86_400;
+const SEEMS_TO_CHOOSE = ['id', 'idx', 'task', 'task_index', 'prompt', 'question', 'messages'];
 
 export interface ResetRequest {
   /** Undefined when the caller leaves the choice to the server. */
@@ -21,8 +22,12 @@ export function readReset(data: unknown, tasks: TaskSet): ResetRequest {
   if (isGiven(timeout) && !(typeof timeout === 'number' && timeout > 0 && timeout <= MAX_REPLY_TIMEOUT_S)) {
     throw invalid(`reply_timeout_s must be a number of seconds, above 0 and at most ${MAX_REPLY_TIMEOUT_S}.`);
   }
+  const chosen = chooseTask(tasks, index, taskId, seed);
+  // Handing out the next task instead would give the rollouts of one GRPO group different tasks.
+  const attempt = chosen === undefined && SEEMS_TO_CHOOSE.find((key) => isGiven(options[key]));
+  if (attempt) throw invalid(`"${attempt}" does not choose a task. Pass index, task_id or seed.`);
   return {
-    index: chooseTask(tasks, index, taskId, seed),
+    index: chosen,
     episodeLabel: isGiven(label) ? String(label).slice(0, 255) : undefined,
     replyTimeoutMs: typeof timeout === 'number' ? timeout * 1000 : DEFAULT_REPLY_TIMEOUT_MS,
   };

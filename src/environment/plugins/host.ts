@@ -15,6 +15,7 @@ const SOCKET_NAME = 'workers.sock';
 export interface HostOptions {
   role: PluginRole;
   timeoutMs: number;
+  maxWorkers: number;
   /** The socket's path is appended to the command. */
   tree: TreeOptions;
   onOutput?: (text: string) => void;

@@ -71,6 +71,7 @@ export async function preparePlugins(site: PluginSite, listeners: PluginListener
     if (packagesDir) tree.mounts.push({ source: packagesDir, access: 'read' });
     return new WorkerPool({
       role,
+      maxWorkers: serving.max_workers,
       timeoutMs: 1000 * (role === 'tool' ? serving.timeouts.tool : serving.timeouts.verify),
       tree: { ...tree, command: [...hostCommand(entry, runtime, sdks), role, entry] },
       onOutput: listeners.onPluginOutput,

@@ -5,7 +5,6 @@ import type { Worker } from './worker.ts';
 
 /** Loading may import PyTorch and read a model. */
 const LOAD_TIMEOUT_MS = 300_000;
-const MAX_WORKERS = 1024;
 /** Few enough that a burst of quick calls is served by reuse, not by a worker each. */
 const MAX_STARTING = 2;
 const IDLE_WORKERS_KEPT = 64;
@@ -43,7 +42,12 @@ export class WorkerPool {
     }
     const outcome = await new Promise<Worker | EpisodeFault>((resolve) => {
       const giveUp = () =>
-        waiter(new EpisodeFault(this.#options.role, `no worker was free in time (${this.#lent} are busy)`));
+        waiter(
+          new EpisodeFault(
+            this.#options.role,
+            `no worker was free in time (${this.#lent} are busy, and max_workers is ${this.#options.maxWorkers})`,
+          ),
+        );
       const timer = setTimeout(giveUp, deadline - Date.now());
       const waiter: Waiter = (result) => {
         clearTimeout(timer);
@@ -78,7 +82,7 @@ export class WorkerPool {
   }
 
   #grow(): void {
-    const wanted = Math.min(this.#waiting.size, MAX_STARTING, MAX_WORKERS - this.#lent);
+    const wanted = Math.min(this.#waiting.size, MAX_STARTING, this.#options.maxWorkers - this.#lent);
     while (this.#starting < wanted) {
       this.#starting += 1;
       void this.#startWorker()

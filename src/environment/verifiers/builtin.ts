@@ -71,11 +71,11 @@ function tidy(text: string): string {
 /** Accepts the Python spellings that JavaScript lacks or, worse, reads as something else. */
 function compilePattern(source: string): RegExp | undefined {
   const [inlineFlags = '', flags = ''] = /^\(\?([ims]+)\)/.exec(source) ?? [];
-  const anchors: Record<string, string> = { '\\A': '(?<![^])', '\\Z': '(?![^])' };
+  const spellings: Record<string, string> = { '{,': '{0,', '\\A': '(?<![^])', '\\Z': '(?![^])' };
   const pattern = source
     .slice(inlineFlags.length)
     .replaceAll('(?P<', '(?<')
-    .replace(/\\./g, (escaped) => anchors[escaped] ?? escaped);
+    .replace(/\\.|\{,(?=\d+\})/g, (token) => spellings[token] ?? token);
   for (const unicode of ['u', '']) {
     try {
       return new RegExp(pattern, flags + unicode);

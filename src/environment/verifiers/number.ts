@@ -13,8 +13,8 @@ const NUMBER = new RegExp(String.raw`(${SIGN})?\p{Sc}?(${DECIMAL})(?: ?/ ?(${DEC
 
 /** The number that a text gives as its result: the marked one if there is one, else the last. */
 export function finalNumber(text: string): Rational | undefined {
-  const marked = markedAnswer(text);
-  const spelt = marked === undefined ? numbersIn(text).at(-1) : numbersIn(marked.split('=').at(-1) ?? '')[0];
+  const marked = markedAnswer(text, /\p{N}/u);
+  const spelt = marked === undefined ? [...plainNotation(text).matchAll(NUMBER)].at(-1) : soleNumber(marked);
   if (!spelt) return undefined;
   const [, minus, top = '', bottom = '1'] = spelt;
   const [dividend, divisor] = [parseDecimal(top), parseDecimal(bottom)];
@@ -27,8 +27,16 @@ export function areEqual(a: Rational, b: Rational): boolean {
   return a.numerator * b.denominator === b.numerator * a.denominator;
 }
 
-function numbersIn(text: string): RegExpMatchArray[] {
-  return [...plainNotation(text).matchAll(NUMBER)];
+/** A mark holds one number, and perhaps its unit. To pick one out of `2\sqrt{3}` or `5 or 6` would reward a wrong answer. */
+function soleNumber(marked: string): RegExpMatchArray | undefined {
+  if (/\d[²³¹⁰⁴-⁹]/.test(marked)) return undefined;
+  const value = plainNotation(marked.slice(marked.lastIndexOf('=') + 1))
+    .replace(/^\s{0,9}- /, '-')
+    .replace(/\^\{?\\circ\}?|(?<=[a-z]\}?)\^\{?[23]\}?/gi, '');
+  const [only, ...others] = value.matchAll(NUMBER);
+  return others.length === 0 && !/[\^√π±<>]|\\(sqrt|pi|pm|times|cdot|log|ln|[dt]?frac|[lg]eq?|neq?)\b/.test(value)
+    ? only
+    : undefined;
 }
 
 function plainNotation(text: string): string {
@@ -43,6 +51,11 @@ function plainNotation(text: string): string {
       .replaceAll('⁄', '/')
       .replace(/\{,\}|,\\!|\\,(?=\d{3})/g, ',')
       .replaceAll('\\$', '$')
+      .replace(/\\[dt]?frac ?(\d) ?(\d)/g, '\\frac{$1}{$2}')
+      .replace(
+        /(?<![\d.])(\d{1,9}) ?\\[dt]?frac\{(\d{1,6})\}\{(\d{1,6})\}/g,
+        (_, whole, top, bottom) => `${whole * bottom + Number(top)}/${bottom}`,
+      )
       .replace(/\\[dt]?frac\{([^{}]{1,100})\}\{([^{}]{1,100})\}/g, '$1/$2')
   );
 }

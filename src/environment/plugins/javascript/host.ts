@@ -1,19 +1,39 @@
-// The host of a JavaScript plugin. Its workers are threads, which can be ended even in an endless loop.
-import { Worker } from 'node:worker_threads';
+// The host of a JavaScript plugin. Each worker leads a process group, so killing it ends what it started too.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { onLines } from '../../../files/lines.ts';
 
-const [role, entry, socketPath] = process.argv.slice(2);
-const workers = new Map<string, Worker>();
+const WORKER = fileURLToPath(new URL('./plugin-worker.js', import.meta.url));
+const workers = new Map<string, ChildProcess>();
 
 onLines(process.stdin, (line) => {
   const [verb, id = ''] = line.split(' ');
-  if (verb === 'kill') return void workers.get(id)?.terminate();
-  const worker = new Worker(new URL('./plugin-worker.js', import.meta.url), {
-    workerData: { id, role, entry, socketPath },
+  if (verb === 'kill') return void workers.get(id)?.kill('SIGKILL');
+  const scratchDir = join(tmpdir(), `worker-${process.pid}-${id}`);
+  const worker = spawn(process.execPath, [WORKER, ...process.argv.slice(2), id, scratchDir], {
+    stdio: ['ignore', 'inherit', 'inherit'],
+    detached: true,
   });
-  worker.on('error', (error) => console.error(error)).on('exit', () => workers.delete(id));
   workers.set(id, worker);
+  worker.on('error', (error) => console.error(error));
+  worker.on('exit', () => {
+    workers.delete(id);
+    killGroup(worker);
+    rm(scratchDir, { recursive: true, force: true }).catch(() => {});
+  });
 });
-process.stdin.on('end', () => process.exit());
-// Every thread's output is piped to these.
-for (const stream of [process.stdout, process.stderr]) stream.setMaxListeners(0);
+process.stdin.on('end', () => {
+  for (const worker of workers.values()) killGroup(worker);
+  process.exit();
+});
+
+function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid) process.kill(-pid, 'SIGKILL');
+  } catch {
+    // It left nothing behind.
+  }
+}

@@ -2,28 +2,21 @@ import { connect } from 'node:net';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
-import { workerData } from 'node:worker_threads';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
 import { plain, publicState } from '../../../contract/plain.ts';
 import { type BuiltinVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
-import { Fault, isDone, isFault } from '../../../contract/plugin-signals.ts';
+import { Fault, isDone } from '../../../contract/plugin-signals.ts';
 import type { Task } from '../../../contract/task.ts';
 import { onLines } from '../../../files/lines.ts';
 import { judge } from '../../verifiers/builtin.ts';
-import type { PluginRole, WorkerReply, WorkerRequest } from '../protocol.ts';
+import type { WorkerReply, WorkerRequest } from '../protocol.ts';
 import { describeTools, type ToolsClass } from './describe.ts';
+import { isEnvironmentFault } from './faults.ts';
+import { enterScratch } from './scratch.ts';
 
 type Verify = (task: Task, rollout: { text: string }) => unknown;
 
-const CONNECTION_ERROR =
-  /^(ECONN\w+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(HOST|NET)UNREACH|EPIPE|UND_ERR_\w*(TIMEOUT|SOCKET))$/;
-
-const { id, role, entry, socketPath } = workerData as {
-  id: string;
-  role: PluginRole;
-  entry: string;
-  socketPath: string;
-};
+const [role, entry = '', socketPath = '', id, scratchDir = ''] = process.argv.slice(2);
 let plugin: unknown;
 let instance: InstanceType<ToolsClass> | undefined;
 
@@ -46,8 +39,10 @@ async function handle(request: WorkerRequest): Promise<WorkerReply> {
       plugin = await load();
       return { result: role === 'tool' ? describeTools(plugin as ToolsClass) : { tools: [], dialogue: false } };
     case 'verify':
+      enterScratch(scratchDir);
       return { result: plain(await (plugin as Verify)(request.task, request.rollout)) };
     case 'open':
+      enterScratch(scratchDir);
       instance = new (plugin as ToolsClass)(request.task);
       return {};
     case 'call':
@@ -87,7 +82,7 @@ async function callTool(name: string, args: unknown): Promise<WorkerReply> {
   try {
     returned = await instance?.[name]?.(args);
   } catch (error) {
-    if (isFault(error) || isConnectionError(error)) throw error;
+    if (isEnvironmentFault(error)) throw error;
     return { error: String(error) };
   }
   return toReply(returned);
@@ -97,11 +92,4 @@ function toReply(returned: unknown): WorkerReply {
   const result = plain(isDone(returned) ? returned.result : returned);
   const display = typeof result === 'string' ? result : stringifyJson(result);
   return isDone(returned) ? { result, display, done: true, reply: returned.reply?.toString() } : { result, display };
-}
-
-function isConnectionError(error: unknown): boolean {
-  const { code, name, message } = Object(error);
-  const isFromFetch =
-    name === 'TimeoutError' || (name === 'TypeError' && ['fetch failed', 'terminated'].includes(message));
-  return isFromFetch || CONNECTION_ERROR.test(String(code));
 }
