@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import type { SubmissionInput } from '../contract/api/submission.ts';
 import { DURATION_RULE, parseDuration } from '../contract/duration.ts';
 import { TrainplaneError } from '../contract/errors.ts';
-import { VARIABLE_NAME, VARIABLE_NAME_RULE } from '../contract/job-environment.ts';
+import { soundsSecret, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../contract/job-environment.ts';
 import type { Operation } from '../contract/operation.ts';
 import { CORE_VERSION } from '../files/installation.ts';
 import type { ListedFile } from '../files/list-files.ts';
@@ -68,7 +68,12 @@ export async function draftSubmission(
     provenance: { core_version: CORE_VERSION, ...provenance },
     runtime,
   };
-  return { submission, files, warnings: [...config.warnings, ...warnings] };
+  const exposed = Object.entries(submission.env)
+    .filter(([variable, value]) => soundsSecret(variable, value))
+    .map(
+      ([variable]) => `--env-var ${variable} is stored with the run, unencrypted. Use "tp secret set" and --secret.`,
+    );
+  return { submission, files, warnings: [...config.warnings, ...warnings, ...exposed] };
 }
 
 function readTimeLimit(text: string): number {

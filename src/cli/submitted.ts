@@ -1,13 +1,15 @@
 import type { ApiClient } from '../client/api-client.ts';
 import type { RunDetail } from '../contract/api/runs.ts';
 import { followLog, writerTo } from './follow.ts';
-import { note, type Outcome, wantsJson } from './output/outcome.ts';
+import { note, type Outcome, wantsJson, warn } from './output/outcome.ts';
 import { episodeSummary } from './output/runs.ts';
 
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
 export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
   const shape = run.gpus > 0 ? `${run.profile}:${run.gpus}` : run.profile;
   const headline = `Submitted ${run.run_id}: ${run.operation} ${run.experiment} on ${shape}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
+  if (run.operation === 'eval' && !run.environment)
+    warn(['This evaluation has no --environment, so nothing will be scored.']);
   if (!wait) {
     const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
     return { json: run, text: [headline, ...waitsFor, `Follow it with "tp job logs ${run.run_id}".`].join('\n') };

@@ -5,6 +5,7 @@ import { packFiles } from '../files/archive.ts';
 import { digestOfFiles } from '../files/digest.ts';
 import { type ListedFile, listFiles, totalBytes } from '../files/list-files.ts';
 import { progressBar } from './output/progress.ts';
+import { refuseEnvironments } from './project/environment-files.ts';
 
 /** Streams files to the server with their digest, showing progress. */
 export async function upload<Reply>(
@@ -28,5 +29,6 @@ export async function listFolder(dir: string, { linksMayLeave }: { linksMayLeave
   }
   const files = await listFiles({ root: dir, folders: ['.'], linksMayLeave });
   if (files.length === 0) throw new TrainplaneError('invalid_input', `${dir} has no files. Put at least one in it.`);
+  refuseEnvironments(dir, files);
   return files;
 }

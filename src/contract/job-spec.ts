@@ -86,8 +86,10 @@ export interface Resources {
   gpus_per_node: number;
   gpus: number;
   pools: Pool[];
-  /** For each pool, the GPUs that it may be given: a list of indexes for each node. */
-  candidates: number[][][];
+  /** For each pool, the GPUs that it may be given, node by node. A real one is its index, an emulated one `series/n`. */
+  candidates: string[][][];
+  /** One past the machine's real GPUs. */
+  first_emulated_index: number;
   overrides: string[];
   mounts: { path: string; writable: boolean }[];
   nemo_rl_dir?: string;

@@ -3,7 +3,7 @@ import { isInteger, parse, stringify } from 'lossless-json';
 
 export type JsonObject = Record<string, unknown>;
 
-const LONG_INTEGER = /[^\d.]\d{16}/;
+const LONG_INTEGER = /(?<![\d.])\d{16}/;
 // The closing quote is optional so that an unterminated string is scanned once, not once per quote.
 const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?Infinity|NaN/g;
 

@@ -1,5 +1,19 @@
-import { chmod, lchown, mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { constants } from 'node:fs';
+import {
+  chmod,
+  copyFile,
+  lchown,
+  lstat,
+  mkdir,
+  mkdtemp,
+  readdir,
+  readlink,
+  rm,
+  symlink,
+  utimes,
+} from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative } from 'node:path';
+import { isWithin } from './paths.ts';
 
 /** Removes a folder that a job may have filled: links are not followed, and read-only folders do not stop it. */
 export async function removeTree(dir: string): Promise<void> {
@@ -36,5 +50,25 @@ async function unlockFolders(dir: string): Promise<void> {
   await chmod(dir, 0o700);
   for (const entry of await readdir(dir, { withFileTypes: true })) {
     if (entry.isDirectory()) await unlockFolders(join(dir, entry.name));
+  }
+}
+
+/**
+ * Copies files, folders and links, sharing blocks where the file system can. No link is followed, and one that points
+ * into `source` by an absolute path comes to point into the copy.
+ */
+export async function copyTree(source: string, target: string, folder = '.'): Promise<void> {
+  await mkdir(join(target, folder), { recursive: true });
+  for (const entry of await readdir(join(source, folder), { withFileTypes: true })) {
+    const [from, to] = [join(source, folder, entry.name), join(target, folder, entry.name)];
+    if (entry.isDirectory()) await copyTree(source, target, join(folder, entry.name));
+    if (entry.isFile()) await copyFile(from, to, constants.COPYFILE_FICLONE);
+    if (entry.isSymbolicLink()) {
+      const link = await readlink(from);
+      await symlink(isAbsolute(link) && isWithin(link, source) ? relative(dirname(from), link) || '.' : link, to);
+    }
+    // Trainers find the latest checkpoint by its time.
+    const { atime, mtime } = await lstat(from);
+    if (entry.isDirectory() || entry.isFile()) await utimes(to, atime, mtime);
   }
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProcessIdentity } from './process-table.ts';
 import { hasVariable, isAlive, listProcesses, type ProcessInfo, signalProcess } from './process-table.ts';
 
 /** With no pid namespace, this variable is what ties a daemonised process to its tree. */
@@ -26,7 +27,9 @@ export async function killAll(listMembers: () => ProcessInfo[]): Promise<void> {
   }
 }
 
-/** Ends what unconfined trees with this tag left behind when their supervisor died. */
-export function killOrphans(tag: string): Promise<void> {
-  return killAll(() => withDescendants((candidate) => isTagged(candidate, `${tag}:`)));
+/** Ends what a supervisor left behind when it died: unconfined trees by their tag, and any by their `anchors`. */
+export function killOrphans(tag: string, anchors: ProcessIdentity[] = []): Promise<void> {
+  const isAnchor = ({ pid, startedAt }: ProcessInfo) =>
+    anchors.some((one) => one.pid === pid && one.startedAt === startedAt);
+  return killAll(() => withDescendants((candidate) => isAnchor(candidate) || isTagged(candidate, `${tag}:`)));
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 export interface ProcessInfo {
   pid: number;
@@ -53,6 +53,16 @@ export function resourceUse(pid: number): { cpuSeconds: number; residentBytes: n
   const ticks = fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0);
   const residentKib = /^VmRSS:\s+(\d+)/m.exec(readProc(`${pid}/status`) ?? '')?.[1] ?? 0;
   return { cpuSeconds: ticks / TICKS_PER_SECOND, residentBytes: Number(residentKib) * 1024 };
+}
+
+/** Whether it only passes on what a pipe brings it, and so ends by itself when that closes. */
+export function isOutputFilter(pid: number): boolean {
+  if (!/^(tee|cat|grep|sed|[gm]?awk|ts|tr|cut|tail|gzip)\n$/.test(readProc(`${pid}/comm`) ?? '')) return false;
+  try {
+    return readlinkSync(`/proc/${pid}/fd/0`).startsWith('pipe:');
+  } catch {
+    return false;
+  }
 }
 
 export function hasVariable(pid: number, prefix: string): boolean {

@@ -12,7 +12,7 @@ import { LAUNCH_SHELL, launchScript } from './launch-script.ts';
 import { isTagged, killAll, TAG_VARIABLE, withDescendants } from './members.ts';
 import type { Mount } from './mounts.ts';
 import { openOutputPipe } from './output-pipe.ts';
-import { identify, type ProcessIdentity, type ProcessInfo, signalProcess } from './process-table.ts';
+import { identify, isOutputFilter, type ProcessIdentity, type ProcessInfo, signalProcess } from './process-table.ts';
 
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 const CONFINED_HOME = '/run/home';
@@ -46,6 +46,8 @@ export class ProcessTree {
   readonly input: Writable | null;
   /** Resolves when the command itself ends; processes that it left behind may live on. */
   readonly exited: Promise<TreeExit>;
+  /** Resolves once the confinement stands. */
+  readonly confined: Promise<unknown>;
   readonly #root: ProcessIdentity;
   readonly #tag: string | undefined;
 
@@ -79,6 +81,7 @@ export class ProcessTree {
     this.output = reader;
     this.input = child.stdin;
     this.exited = exitOf(child);
+    this.confined = new Promise((resolve) => child.stdio[4]?.once('data', resolve));
     this.#root = identify(child.pid ?? -1);
   }
 
@@ -86,7 +89,8 @@ export class ProcessTree {
   async stop(graceMs: number): Promise<void> {
     const deadline = Date.now() + graceMs;
     await Promise.race([this.exited, this.#untilCommandRuns(deadline)]);
-    for (const member of this.#payload()) signalProcess(member, 'SIGTERM');
+    // In `train.py | tee log`, the trainer's last words would hit a broken pipe before it had saved anything.
+    for (const member of this.#payload()) if (!isOutputFilter(member.pid)) signalProcess(member, 'SIGTERM');
     while (this.#commandRuns() && Date.now() < deadline) await sleep(50);
     await this.kill();
   }
@@ -94,6 +98,13 @@ export class ProcessTree {
   /** Resolves once no process of the tree is left. */
   kill(): Promise<void> {
     return killAll(() => this.#members());
+  }
+
+  /** The first two processes. Confined, the second is the namespace's init, which is the last of all to go. */
+  anchors(): ProcessIdentity[] {
+    return this.#members()
+      .slice(0, 2)
+      .map(({ pid, startedAt }) => ({ pid, startedAt }));
   }
 
   /** The host's pids of the command and all that it started. */

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Runtime } from '../contract/runtime.ts';
 import { findProgram, isWithin, resolveLinks } from '../files/paths.ts';
@@ -8,9 +8,14 @@ import type { Mount } from './mounts.ts';
 import { SYSTEM_PATH } from './process-tree.ts';
 
 // Asking the interpreter sees through pyenv's and asdf's shims, which do not work without their owner's home.
-const DESCRIBE_PYTHON = `import site, sys
+const DESCRIBE_PYTHON = `import os, site, sys
+del sys.path[0]
 user_site = site.ENABLE_USER_SITE and site.getusersitepackages() or ""
-print(sys.executable, sys.prefix, sys.base_prefix, user_site, site.getuserbase(), sys.version, sep="\\0", end="")`;
+# "pip install -e" either adds a folder to the path, or loads a finder that maps packages to folders.
+finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+mapped = [path + ".py" * (not os.path.exists(path)) for one in finders for path in getattr(one, "MAPPING", {}).values()]
+facts = [sys.executable, sys.prefix, sys.base_prefix, user_site, site.getuserbase(), sys.version]
+print(*facts, *sys.path, *mapped, sep="\\0", end="")`;
 
 const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 
@@ -23,7 +28,7 @@ export async function detectRuntime(hidden: string[]): Promise<Runtime> {
 
   const python = await describePython();
   if (python) {
-    const { executable, prefix, basePrefix, userSite, userBase, version } = python;
+    const { executable, prefix, basePrefix, userSite, userBase, version, importable } = python;
     const prefixes = [prefix, basePrefix];
     for (const bin of linkChain(executable).map((link) => dirname(link))) {
       const isAlias = resolveLinks(dirname(bin)) === resolveLinks(basePrefix);
@@ -35,6 +40,8 @@ export async function detectRuntime(hidden: string[]): Promise<Runtime> {
     runtime.python = { executable, build: `${process.platform} ${process.arch} ${version}` };
     runtime.path.unshift(dirname(executable));
     runtime.mounts.push(...prefixes.flatMap(partsOf));
+    const isMounted = (path: string) => runtime.mounts.some((mount) => isWithin(path, mount));
+    runtime.mounts.push(...importable.filter((path) => isAbsolute(path) && !isMounted(path) && !isInAProject(path)));
     if (prefix !== basePrefix) runtime.env.VIRTUAL_ENV = prefix;
     if (existsSync(join(prefix, 'conda-meta'))) runtime.env.CONDA_PREFIX = prefix;
     if (userSite && existsSync(userSite)) {
@@ -61,12 +68,18 @@ export function runtimeMounts(runtime: Runtime): Mount[] {
 async function describePython() {
   const program = findProgram('python3') ?? findProgram('python');
   if (!program) return undefined;
-  // -E and the empty first path entry's removal keep PYTHONPATH and the current folder from answering instead.
-  const args = ['-E', '-c', `import sys; del sys.path[0]\n${DESCRIBE_PYTHON}`];
+  // -E keeps PYTHONPATH, which a job does not inherit, out of the answer.
+  const args = ['-E', '-c', DESCRIBE_PYTHON];
   const answer = await promisify(execFile)(program, args, { timeout: 20_000 }).catch(() => undefined);
-  const [executable, prefix, basePrefix, userSite, userBase = '', version] = answer?.stdout.split('\0') ?? [];
+  const [executable, prefix, basePrefix, userSite, userBase = '', version, ...importable] =
+    answer?.stdout.split('\0') ?? [];
   if (!executable || !prefix || !basePrefix) return undefined;
-  return { executable, prefix, basePrefix, userSite, userBase, version };
+  return { executable, prefix, basePrefix, userSite, userBase, version, importable };
+}
+
+/** A project that is installed with `pip install -e` must not bring its environments along. */
+function isInAProject(path: string): boolean {
+  return existsSync(join(path, 'tuneplane.yaml')) || (path !== dirname(path) && isInAProject(dirname(path)));
 }
 
 /** Every path that opening `path` goes through. A virtual environment's python is a link to a link, and so on. */

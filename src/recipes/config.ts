@@ -1,3 +1,4 @@
+import type { ScalarTag, Tags } from 'yaml';
 import { type Document, isCollection, isScalar, parseDocument, Scalar, visit } from 'yaml';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
@@ -29,7 +30,7 @@ export function resolveConfig(recipe: Recipe, { experiment, config, set, model }
   const values = read(config);
   if (set.length === 0 && model === undefined) return { name, text: config, values, warnings: [] };
 
-  const document = parseDocument(config, { intAsBigInt: true });
+  const document = parseDocument(config, { customTags: withNumbersAsSpelt });
   const warnings = set.flatMap((assignment) => assign(document, assignment, recipe));
   if (model !== undefined) document.set('model', model);
   const text = document.toString({ lineWidth: 0 });
@@ -58,7 +59,7 @@ function assign(document: Document, assignment: string, recipe: Recipe): string[
 }
 
 function readValue(spelling: string): unknown {
-  const { contents, errors } = parseDocument(spelling, { intAsBigInt: true });
+  const { contents, errors } = parseDocument(spelling);
   const isWhole = !isScalar(contents) || contents.range?.[1] === spelling.trimEnd().length;
   const isBlockCollection = isCollection(contents) && !contents.flow;
   if (errors.length > 0 || !contents || !isWhole || isBlockCollection) return new Scalar(spelling);
@@ -68,7 +69,15 @@ function readValue(spelling: string): unknown {
 
 /** PyYAML reads `1e-7` as a string; only `1.0e-7` is a float to it. */
 function keepFloat(node: Scalar): void {
-  if (typeof node.value !== 'number' || !Number.isFinite(node.value)) return;
-  const [mantissa = '', exponent] = String(node.value).split('e');
-  node.source = `${mantissa.includes('.') ? mantissa : `${mantissa}.0`}${exponent ? `e${exponent}` : ''}`;
+  if (typeof node.value !== 'number' || node.format !== 'EXP') return;
+  const [mantissa = '', exponent] = node.value.toExponential().split('e');
+  node.source = `${mantissa.includes('.') ? mantissa : `${mantissa}.0`}e${exponent}`;
+}
+
+/** Left to itself the library would respell numbers, and turn the user's `1.0e-7` into `1e-7`. */
+function withNumbersAsSpelt(tags: Tags): Tags {
+  const isNumber = (tag: Tags[number]): tag is ScalarTag => typeof tag !== 'string' && /:(int|float)$/.test(tag.tag);
+  return tags.map((tag) =>
+    isNumber(tag) ? { ...tag, stringify: ({ source, value }) => source ?? String(value) } : tag,
+  );
 }

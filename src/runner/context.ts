@@ -12,6 +12,8 @@ export interface RunnerContext {
   order: RunnerOrder;
   /** Holds the credential, the spools, the split and the exit record. The trainer cannot see it. */
   privateDir: string;
+  /** Names the trainer's processes, so that a later runner can make sure that they are gone. */
+  anchorsFile: string;
   layout: RunLayout;
   server: RunnerClient;
   journal: Journal;
@@ -27,5 +29,12 @@ export function openContext(privateDir: string): RunnerContext {
     if (!address) throw new TrainplaneError('server_unreachable', 'The server is not running.');
     return { url: address.url, token: order.token };
   });
-  return { order, privateDir, layout, server, journal: new Journal(privateDir, join(layout.logs, 'job.log')) };
+  return {
+    order,
+    privateDir,
+    anchorsFile: join(privateDir, 'trainer.json'),
+    layout,
+    server,
+    journal: new Journal(privateDir, join(layout.logs, 'job.log')),
+  };
 }

@@ -17,9 +17,8 @@ const PATIENCE = { forMs: 60_000 };
 
 /** Hands the server everything of a job that has ended. The final state goes last, so that it implies the rest. */
 export async function deliver(context: RunnerContext, record: ExitRecord, streams: Stream[]): Promise<void> {
-  const { server, layout, journal } = context;
+  const { server, layout } = context;
   const final = record.state === 'succeeded' ? await publishOutputDataset(context, record) : record;
-  if (final.reason) journal.notice(`${final.state}: ${final.reason}`);
   const all = [...streams, ...(await reportStreams(layout.reports))];
   while (await whileServerIsAway(() => shipOneRound(server, all), PATIENCE));
   await Promise.all([layout.work, layout.scratch].map(removeTree));
@@ -52,6 +51,7 @@ async function publishOutputDataset(
   } catch (error) {
     if (error instanceof TrainplaneError && error.code === 'server_unreachable') throw error;
     const reason = `The dataset was not published. ${messageOf(error)} The job's output is kept in ${layout.out}.`;
+    journal.notice(`failed: ${reason}`);
     return { ...record, state: 'failed', reason };
   }
 }

@@ -7,6 +7,7 @@ import { messageOf } from '../contract/errors.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import type { Placement } from '../contract/job-variables.ts';
+import { writeJsonFile } from '../files/json-file.ts';
 import type { ProcessTree, TreeExit } from '../isolation/process-tree.ts';
 import type { RunnerContext } from './context.ts';
 import { EpisodeServer } from './episode-server.ts';
@@ -90,6 +91,7 @@ export class Job {
       }
     });
     void this.#episodeServer?.gone.then((reason) => this.interrupt('failed', reason));
+    trainer.confined.then(() => writeJsonFile(this.#context.anchorsFile, trainer.anchors())).catch(cannotLog);
     const stop = (reason: string) => this.interrupt('stopped', reason);
     const watch = { trainer, devices: placement.devices, supervision: spec.supervision, journal, stop };
     monitor(watch, this.#interrupter.signal).catch(cannotLog);

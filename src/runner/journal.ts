@@ -1,8 +1,8 @@
 import { appendFileSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Alert, Report, StreamKind } from '../contract/api/ingest.ts';
+import { Masker } from '../contract/masker.ts';
 import { SpoolWriter } from '../files/spool.ts';
-import { Masker } from './masker.ts';
 
 /** What a runner has to tell, written to disk first and shipped from there, so that the server may be away. */
 export class Journal {

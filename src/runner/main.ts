@@ -28,7 +28,8 @@ try {
   let record = readJsonFile<ExitRecord>(exitFile);
   if (!record) {
     const outcome = mode === 'run' ? await runJob() : RUNNER_LOST;
-    await killOrphans(context.order.runId);
+    await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
+    if (outcome.reason) context.journal.notice(`${outcome.state}: ${outcome.reason}`);
     record = { ...outcome, ended_at: new Date().toISOString() };
     writeJsonFile(exitFile, record);
   }

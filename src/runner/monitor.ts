@@ -31,8 +31,8 @@ export async function monitor(
     const cpuSeconds = uses.reduce((sum, use) => sum + use.cpuSeconds, 0);
     const values: Record<string, number> = {};
     if (uses.length > 0) {
-      values['hardware/cpu_percent'] = Math.max(0, (100_000 * (cpuSeconds - previous.cpuSeconds)) / (at - previous.at));
-      values['hardware/memory_mib'] = uses.reduce((sum, use) => sum + use.residentBytes, 0) / 2 ** 20;
+      values['hardware:cpu_percent'] = Math.max(0, (100_000 * (cpuSeconds - previous.cpuSeconds)) / (at - previous.at));
+      values['hardware:memory_mib'] = uses.reduce((sum, use) => sum + use.residentBytes, 0) / 2 ** 20;
     }
     previous = { at, cpuSeconds };
 
@@ -59,8 +59,8 @@ export async function monitor(
 
 function gpuValues(gpus: Gpu[]): Record<string, number> {
   const readings = gpus.flatMap(({ index, utilization, memoryUsedMib }): [string, number][] => [
-    [`hardware/gpu${index}/utilization_percent`, utilization],
-    [`hardware/gpu${index}/memory_mib`, memoryUsedMib],
+    [`hardware:gpu${index}/utilization_percent`, utilization],
+    [`hardware:gpu${index}/memory_mib`, memoryUsedMib],
   ]);
   return Object.fromEntries(readings.filter(([, value]) => Number.isFinite(value)));
 }

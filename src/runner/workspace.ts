@@ -1,5 +1,5 @@
-import { constants, existsSync } from 'node:fs';
-import { chown, cp, lstat, mkdir, rename, symlink, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { chown, mkdir, rename, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
@@ -7,7 +7,7 @@ import { formatReference } from '../contract/reference.ts';
 import { dataCacheDir, datasetDir, experimentDir, runLayout, userCacheDir, volumeDir } from '../contract/run-layout.ts';
 import { buildOnce } from '../files/build-once.ts';
 import { stageSdks } from '../files/installation.ts';
-import { chownTree } from '../files/trees.ts';
+import { chownTree, copyTree } from '../files/trees.ts';
 import type { Mount } from '../isolation/mounts.ts';
 import type { RunnerContext } from './context.ts';
 import { fetchArchive } from './fetch.ts';
@@ -61,12 +61,7 @@ async function prepareOutput({ layout, order, journal }: RunnerContext, spec: Jo
   if (earlier) {
     journal.notice(`resume: starting from the output of ${earlier}`);
     const draft = join(layout.scratch, 'out');
-    const filter = async (path: string) => {
-      const info = await lstat(path);
-      return info.isFile() || info.isDirectory() || info.isSymbolicLink();
-    };
-    const faithfully = { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE };
-    await cp(outOf(earlier), draft, { recursive: true, filter, ...faithfully });
+    await copyTree(outOf(earlier), draft);
     await rename(draft, layout.out);
   }
   await mkdir(spec.output_dataset ? layout.outputDataset : layout.out, { recursive: true });

@@ -27,6 +27,7 @@ export function init(options?: { hparams?: JsonObject }): boolean {
  */
 export function log(metrics: JsonObject, step: number = nextStep, prefix = ''): void {
   send(() => {
+    if (!Number.isFinite(Number(step))) throw new TypeError('the step is not a number');
     nextStep = Number(step) + 1;
     return [
       {
@@ -41,7 +42,7 @@ export function log(metrics: JsonObject, step: number = nextStep, prefix = ''): 
 
 /** Later values replace earlier ones. */
 export function logHparams(params: JsonObject): void {
-  send(() => [{ type: 'hparams', values: plain(params) as JsonObject }]);
+  send(() => [{ type: 'hparams', values: plain({ ...params }) as JsonObject }]);
 }
 
 /** Records examples to read later, such as `{prompt, response, reward}`. */

@@ -13,7 +13,7 @@ export async function metrics(
   flags: { key?: string; hardware?: boolean; csv?: string | true },
 ): Promise<Outcome> {
   const all = await readPages((after, limit) => client.metrics(run_id, { after, limit, key: flags.key }), 10_000);
-  const points = all.filter(({ key }) => flags.key || key.startsWith('hardware/') === Boolean(flags.hardware));
+  const points = all.filter(({ key }) => flags.key || key.startsWith('hardware:') === Boolean(flags.hardware));
   if (flags.csv === true) return { json: points, text: csv(points) };
   if (flags.csv) {
     await writeFile(flags.csv, `${csv(points)}\n`);

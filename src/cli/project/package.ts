@@ -1,11 +1,10 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { type ListedFile, listFiles, totalBytes } from '../../files/list-files.ts';
-import { isWithin } from '../../files/paths.ts';
 import { formatBytes } from '../../files/sizes.ts';
+import { environmentFinder } from './environment-files.ts';
 import type { Experiment } from './experiment.ts';
 import { askGit, type GitView } from './git.ts';
 
@@ -29,17 +28,11 @@ export async function listPackage({ project, name }: Experiment): Promise<JobPac
   const { root } = project;
   const folders = [`experiments/${name}`, 'common', 'configs'];
   const git = await askGit(project, folders);
+  const belongsToAnEnvironment = environmentFinder(root, folders);
   const warnings: string[] = [];
   const skip = (path: string, isFolder: boolean): boolean => {
     if (git.isIgnored(path, isFolder)) return true;
-    if (
-      !isOfAnEnvironment(
-        join(root, path),
-        isFolder,
-        folders.map((folder) => join(root, folder)),
-      )
-    )
-      return false;
+    if (!belongsToAnEnvironment(path, isFolder)) return false;
     warnings.push(`${path} belongs to an environment, which may hold answers, so it is left out of the job.`);
     return true;
   };
@@ -65,22 +58,6 @@ export function refuseCredentials(files: ListedFile[]): void {
     `By their names these files hold credentials, which must not be uploaded: ${suspects.map(({ path }) => path).join(', ')}. ` +
       'Move them or add them to .gitignore, and pass secrets with "tp secret set" and --secret.',
   );
-}
-
-/** Links are resolved first, so that one which points into an environment's folder is caught too. */
-function isOfAnEnvironment(location: string, isFolder: boolean, folders: string[]): boolean {
-  if (!existsSync(location)) return false;
-  const real = realpathSync(location);
-  const isPackaged = (dir: string) => folders.some((folder) => isWithin(dir, folder));
-  for (let dir = isFolder ? real : dirname(real); isPackaged(dir); dir = dirname(dir)) {
-    if (isEnvironmentManifest(join(dir, MANIFEST_FILE))) return true;
-  }
-  return false;
-}
-
-/** conda's file has the same name, and lists `dependencies` instead. */
-function isEnvironmentManifest(path: string): boolean {
-  return existsSync(path) && /\b(tasks|verifier)["']?\s*:/.test(readFileSync(path, 'latin1').replaceAll('\0', ''));
 }
 
 function refuseOversize(files: ListedFile[]): void {

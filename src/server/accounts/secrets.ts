@@ -55,24 +55,31 @@ export async function removeSecret(db: Db, owner: string, name: string): Promise
   if (!numDeletedRows) throw new TrainplaneError('not_found', `You have no secret ${name}. "tp secret ls" lists them.`);
 }
 
-/** The values that a job gets: those that it names, and the user's hub token or else the deployment's. */
-export async function secretsFor(
-  services: Services,
-  job: Pick<JobSpec, 'user' | 'secrets'>,
-): Promise<Record<string, string>> {
-  const rows = await services.db
+type SecretUser = Pick<JobSpec, 'user' | 'secrets'>;
+
+/** The values that a job gets. One that it names and that is not stored is refused. */
+export async function secretsFor(services: Services, job: SecretUser): Promise<Record<string, string>> {
+  const values = await storedSecretsOf(services, job);
+  const missing = job.secrets.find((name) => !values.has(name));
+  if (!missing) return Object.fromEntries(values);
+  throw new TrainplaneError('not_found', `You have no secret ${missing}. Store it with "tp secret set ${missing}".`);
+}
+
+/** Those that a job names, and the user's hub token or else the deployment's. */
+export async function storedSecretsOf(
+  { db, settings, secretKey }: Services,
+  job: SecretUser,
+): Promise<Map<string, string>> {
+  const rows = await db
     .selectFrom('secrets')
     .selectAll()
     .where('owner', '=', job.user)
     .where('name', 'in', [HUB_TOKEN, ...job.secrets])
     .execute();
-  const { hf_token: deploymentToken } = await services.settings.lastGood();
+  const { hf_token: deploymentToken } = await settings.lastGood();
   const values = new Map(deploymentToken ? [[HUB_TOKEN, deploymentToken]] : []);
-  for (const { owner, name, sealed } of rows) values.set(name, unseal(services.secretKey, `${owner}/${name}`, sealed));
-  const missing = job.secrets.find((name) => !values.has(name));
-  if (missing)
-    throw new TrainplaneError('not_found', `You have no secret ${missing}. Store it with "tp secret set ${missing}".`);
-  return Object.fromEntries(values);
+  for (const { owner, name, sealed } of rows) values.set(name, unseal(secretKey, `${owner}/${name}`, sealed));
+  return values;
 }
 
 /** `place` is authenticated too, so a sealed value that is copied to another row does not open. */

@@ -45,7 +45,13 @@ async function admitOne(services: Services, user: UserRow, submission: Submissio
   const settings = await services.settings.current();
   const recipe = lockedRecipe(submission.recipe, experiment);
   const config = resolveConfig(recipe, submission);
-  const environment = await inputs.admitEnvironment(applicant, submission);
+  const inputRun = await inputs.admitInputRun(applicant, submission);
+  // An evaluation of a run is by default on the environment that it trained on.
+  const trainedOn = operation === 'eval' && inputRun?.environment ? formatReference(inputRun.environment) : undefined;
+  const environment = await inputs.admitEnvironment(applicant, {
+    operation,
+    environment: submission.environment ?? trainedOn,
+  });
   const resources = resolveResources(submission, settings);
   // What an evaluation could write there, a training run could read.
   if (operation === 'eval') resources.mounts = resources.mounts.map(({ path }) => ({ path, writable: false }));
@@ -75,7 +81,7 @@ async function admitOne(services: Services, user: UserRow, submission: Submissio
     plugins: await inputs.admitPlugins(applicant, submission.plugins),
     volumes: await inputs.admitVolumes(applicant, submission.volumes),
     output_dataset: await inputs.admitOutputDataset(applicant, submission),
-    lineage: { input_run_id: await inputs.admitInputRun(applicant, submission), resumed_from: [] },
+    lineage: { input_run_id: inputRun?.run_id ?? null, resumed_from: [] },
     env: submission.env,
     secrets: submission.secrets,
     supervision: {

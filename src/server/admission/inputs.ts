@@ -1,4 +1,5 @@
 // The rules for what a job may read and publish. Each resolves a reference for the submitter, or refuses.
+
 import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { datasetVariable, requireUsableDatasetName } from '../../contract/job-environment.ts';
@@ -13,6 +14,7 @@ import { artifactView, pin, resolveArtifact, versionsOf } from '../registry/arti
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import { requireRun } from '../runs/queries.ts';
+import { specOf } from '../runs/view.ts';
 
 export interface Applicant {
   db: Db;
@@ -21,7 +23,7 @@ export interface Applicant {
 
 export async function admitEnvironment(
   { db, user }: Applicant,
-  { environment, operation }: Submission,
+  { environment, operation }: Pick<Submission, 'environment' | 'operation'>,
 ): Promise<ServedEnvironment | null> {
   if (environment === undefined) return null;
   const split = SPLIT_OF[operation];
@@ -85,7 +87,7 @@ export async function admitOutputDataset(
 export async function admitInputRun(
   { db, user }: Applicant,
   request: Pick<Submission, 'input_run_id' | 'operation'>,
-): Promise<string | null> {
+): Promise<JobSpec | null> {
   if (request.input_run_id === undefined) return null;
   const run = await requireRun(db, user, request.input_run_id);
   if (run.operation === 'eval' && request.operation !== 'eval') {
@@ -100,7 +102,7 @@ export async function admitInputRun(
       `${run.id} is ${run.state} and has no output. Name a run that has started.`,
     );
   }
-  return run.id;
+  return specOf(run);
 }
 
 /** Naming one thing twice is harmless. Two things that a job would find in one place are refused. */

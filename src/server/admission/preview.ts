@@ -2,7 +2,7 @@ import type { Preview } from '../../contract/api/submission.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { Placement } from '../../contract/job-variables.ts';
 import { secretsFor } from '../accounts/secrets.ts';
-import { placeOnFreeGpus } from '../queue/placement.ts';
+import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
 import type { Services } from '../services.ts';
 import type { Admitted } from './admit.ts';
@@ -17,7 +17,7 @@ export async function previewOf(
 ): Promise<Preview> {
   const placement: Placement = {
     storageRoot: services.storageRoot,
-    devices: placeOnFreeGpus(spec.resources, new Set()) ?? [],
+    devices: grantOf(placeOnFreeGpus(spec.resources, new Set()) ?? [], spec.resources, []).indexes,
     ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
     environmentUrl: spec.environment ? `http://127.0.0.1:<port>/e/${MASK}` : undefined,
     secrets: await secretsFor(services, spec),

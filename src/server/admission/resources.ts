@@ -50,7 +50,8 @@ export function resolveResources(
     gpus_per_node: emulated ? Math.max(...pools.map((pool) => pool.gpus_per_node)) : gpus,
     gpus,
     pools,
-    candidates: choices.map(({ name }) => gpusOf(name, settings.profiles)),
+    candidates: choices.map(gpusOf),
+    first_emulated_index: 1 + Math.max(-1, ...Object.values(settings.profiles).flatMap(realGpusOf)),
     overrides,
     mounts: [...mounts, ...(nemo_rl_dir ? [{ path: nemo_rl_dir, writable: false }] : [])],
     nemo_rl_dir,
@@ -103,26 +104,19 @@ function countsThatFit(name: string, { gpus_per_node: perNode, nodes }: Profile)
   return `${name} has ${shape}. The counts that fit are ${counts}.`;
 }
 
-/**
- * A profile's GPU indexes, node by node. Real ones are the machine's. Emulated ones are numbered on from those, one
- * series after another, so that no two jobs are ever told the same index.
- */
-function gpusOf(name: string, profiles: Settings['profiles']): number[][] {
-  const count = (length: number, from = 0) => Array.from({ length }, (_, index) => from + index);
-  const real = (profile: Profile) => profile.devices ?? count(profile.gpus_per_node);
-  const profile = profiles[name] as Profile;
-  if (!profile.emulated) return [real(profile)];
+/** Node by node. Emulated profiles of one series share its GPUs, as real ones share the machine's. */
+function gpusOf({ profile, pool }: Choice): string[][] {
+  if (!profile.emulated) return [realGpusOf(profile).map(String)];
+  const perNode = profile.gpus_per_node;
+  return upTo(profile.nodes).map((node) => upTo(perNode).map((gpu) => `${pool.series}/${node * perNode + gpu}`));
+}
 
-  const sizeOfSeries = new Map<string, number>();
-  let first = 1 + Math.max(-1, ...Object.values(profiles).flatMap((other) => (other.emulated ? [] : real(other))));
-  for (const [otherName, { emulated, series = otherName, nodes, gpus_per_node }] of Object.entries(profiles)) {
-    if (emulated) sizeOfSeries.set(series, Math.max(sizeOfSeries.get(series) ?? 0, nodes * gpus_per_node));
-  }
-  for (const [series, size] of sizeOfSeries) {
-    if (series === (profile.series ?? name)) break;
-    first += size;
-  }
-  return count(profile.nodes).map((node) => count(profile.gpus_per_node, first + node * profile.gpus_per_node));
+function realGpusOf({ emulated, devices, gpus_per_node }: Profile): number[] {
+  return emulated ? [] : (devices ?? upTo(gpus_per_node));
+}
+
+function upTo(length: number): number[] {
+  return Array.from({ length }, (_, index) => index);
 }
 
 function timeLimit({ time_limit_s: asked }: Request, choices: Choice[]): number | undefined {

@@ -53,7 +53,8 @@ export interface RunRow {
   /** The specs of its `--then` steps, admitted with it. */
   follow_ups: Json;
   gpus: number;
-  devices: Json;
+  /** The GPUs that it was given; `null` while it is queued. */
+  gpu_grant: Json;
   runner_token_hash: string | null;
   job_token_hash: string | null;
   needs_cleanup: Flag;

@@ -15,7 +15,7 @@ export function ingestRoutes(api: Api, services: Services): void {
       ...route('job', "Store a batch of the job's metrics, hyperparameters and samples", { body: batch }, receipt),
       bodyLimit,
     },
-    async ({ run, body }) => ({ position: await storeBatch(services, run.id, 'reports', body) }),
+    async ({ run, body }) => ({ position: await storeBatch(services, run, 'reports', body) }),
   );
 
   api.post(
@@ -29,6 +29,6 @@ export function ingestRoutes(api: Api, services: Services): void {
       ),
       bodyLimit,
     },
-    async ({ run, params, body }) => ({ position: await storeBatch(services, run.id, params.kind, body) }),
+    async ({ run, params, body }) => ({ position: await storeBatch(services, run, params.kind, body) }),
   );
 }

@@ -1,17 +1,17 @@
 import type { Batch, StreamKind } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import type { RunRow } from '../db/tables.ts';
 import type { Services } from '../services.ts';
+import { maskReports } from './mask-reports.ts';
 import { STORES } from './stores.ts';
 
 /** Stores a batch unless it has been stored, and gives the position that its stream has reached. */
-export async function storeBatch(
-  { db, runChanges }: Services,
-  runId: string,
-  kind: StreamKind,
-  batch: Batch,
-): Promise<number> {
+export async function storeBatch(services: Services, sender: RunRow, kind: StreamKind, batch: Batch): Promise<number> {
+  const { db, runChanges } = services;
+  const runId = sender.id;
   if (batch.end <= batch.start) throw new TrainplaneError('invalid_input', "A batch's end must lie after its start.");
+  const lines = kind === 'reports' ? await maskReports(services, sender, batch.lines) : batch.lines;
   const key = { run_id: runId, stream: `${kind}/${batch.sender}` };
   const position = await db.transaction().execute(async (tx) => {
     // Writing the run's row makes its batches take turns, on a database that would otherwise overlap them.
@@ -28,7 +28,7 @@ export async function storeBatch(
       .where((row) => row.and(key))
       .executeTakeFirst();
     if ((stored?.stored_to ?? 0) !== batch.start) return stored?.stored_to ?? 0;
-    await STORES[kind](tx, run, batch.lines);
+    await STORES[kind](tx, run, lines);
     await tx
       .insertInto('stream_positions')
       .values({ ...key, stored_to: batch.end })

@@ -1,11 +1,26 @@
 import type { Resources } from '../../contract/job-spec.ts';
 
+export interface Grant {
+  /** As `Resources.candidates` names them. */
+  gpus: string[];
+  /** For CUDA_VISIBLE_DEVICES. */
+  indexes: number[];
+}
+
+/** Emulated GPUs have no index of their own, so they are lent ones that no real GPU and no other job has. */
+export function grantOf(gpus: string[], { first_emulated_index: first, emulated }: Resources, taken: number[]): Grant {
+  if (!emulated) return { gpus, indexes: gpus.map(Number) };
+  const indexes: number[] = [];
+  for (let index = first; indexes.length < gpus.length; index++) if (!taken.includes(index)) indexes.push(index);
+  return { gpus, indexes };
+}
+
 /** The GPUs to give a job, or undefined if it does not fit among those that are not `taken`. */
 export function placeOnFreeGpus(
   { pools, candidates }: Pick<Resources, 'pools' | 'candidates'>,
-  taken: ReadonlySet<number>,
-): number[] | undefined {
-  const chosen = new Map<number, number[]>();
+  taken: ReadonlySet<string>,
+): string[] | undefined {
+  const chosen = new Map<number, string[]>();
   const claimed = new Set(taken);
   const largestFirst = [...pools.entries()].sort(([, a], [, b]) => b.gpus_per_node - a.gpus_per_node);
   for (const [index, pool] of largestFirst) {

@@ -1,7 +1,8 @@
 // The queue's policy, as pure functions of what is queued, what is held and what each user may have.
+
 import type { Quota } from '../../contract/api/accounts.ts';
 import type { Resources } from '../../contract/job-spec.ts';
-import { placeOnFreeGpus } from './placement.ts';
+import { type Grant, grantOf, placeOnFreeGpus } from './placement.ts';
 import { type Commitment, commitmentOf, gpuHoursToday, type Holding } from './usage.ts';
 
 export interface Queued {
@@ -16,7 +17,7 @@ export interface Situation {
   at: number;
 }
 
-export type Decision = { id: string; devices: number[] } | { id: string; waitsFor: string };
+export type Decision = { id: string; grant: Grant } | { id: string; waitsFor: string };
 
 /**
  * Decides on each queued job, oldest first. A job that waits keeps its place: no later job gets the GPUs or the
@@ -24,30 +25,43 @@ export type Decision = { id: string; devices: number[] } | { id: string; waitsFo
  */
 export function planQueue(queue: Queued[], { quotaOf, at, ...situation }: Situation): Decision[] {
   const holdings = [...situation.holdings];
-  const held = new Set(holdings.flatMap(({ devices }) => devices));
-  const promised = new Map<number, string>();
-  const firstInLine = new Map<string, string>();
+  const held = new Set(holdings.flatMap(({ grant }) => grant?.gpus ?? []));
+  const promised = new Map<string, string>();
+  const inLine: Holding[] = [];
 
   return queue.map(({ id, owner, resources }) => {
     const { gpus, time_limit_s: timeLimitS } = resources;
-    const wait = (waitsFor: string) => ({ id, waitsFor });
-    const obstacle = quotaObstacle(resources, quotaOf(owner), commitmentOf(holdings, owner, at), at);
-    if (obstacle?.keepsPlace && !firstInLine.has(owner)) firstInLine.set(owner, id);
-    if (obstacle) return wait(obstacle.reason);
-    if (gpus > 0 && firstInLine.has(owner)) return wait(`Waiting behind your earlier run ${firstInLine.get(owner)}.`);
+    const holding = { id, owner, gpus, startedAt: at, timeLimitS };
+    const wait = (waitsFor: string, keepsPlace = true) => {
+      if (keepsPlace) inLine.push(holding);
+      return { id, waitsFor };
+    };
+    const obstacleWith = (others: Holding[]) =>
+      quotaObstacle(resources, quotaOf(owner), commitmentOf(others, owner, at), at);
+    const obstacle = obstacleWith(holdings);
+    if (obstacle) return wait(obstacle.reason, obstacle.keepsPlace);
+    const earlier = inLine.find((other) => other.owner === owner);
+    if (earlier && obstacleWith([...holdings, ...inLine])) {
+      return wait(`Waiting behind your earlier run ${earlier.id}: your quota does not cover both.`);
+    }
 
-    const devices = placeOnFreeGpus(resources, new Set([...held, ...promised.keys()]));
-    if (devices) {
-      for (const gpu of devices) held.add(gpu);
-      holdings.push({ id, owner, gpus, devices, startedAt: at, timeLimitS });
-      return { id, devices };
+    const free = placeOnFreeGpus(resources, new Set([...held, ...promised.keys()]));
+    if (free) {
+      const grant = grantOf(
+        free,
+        resources,
+        holdings.flatMap((other) => other.grant?.indexes ?? []),
+      );
+      for (const gpu of free) held.add(gpu);
+      holdings.push({ ...holding, grant });
+      return { id, grant };
     }
     const wanted = [...new Set(resources.candidates.flat(2))];
     const ahead = placeOnFreeGpus(resources, held) && wanted.map((gpu) => promised.get(gpu)).find(Boolean);
     for (const gpu of wanted) if (!promised.has(gpu)) promised.set(gpu, id);
     if (ahead) return wait(`Waiting behind ${ahead}, which was queued earlier and needs the same GPUs.`);
-    const free = wanted.filter((gpu) => !held.has(gpu)).length;
-    return wait(`Waiting for ${gpus} GPUs of ${resources.profile}: ${free} of its ${wanted.length} are free.`);
+    const idle = wanted.filter((gpu) => !held.has(gpu)).length;
+    return wait(`Waiting for ${gpus} GPUs of ${resources.profile}: ${idle} of its ${wanted.length} are free.`);
   });
 }
 

@@ -35,9 +35,9 @@ export async function schedule({ db, settings }: Services): Promise<void> {
     const rows = await tx.selectFrom('runs').selectAll().where('state', '=', 'queued').orderBy('ordinal').execute();
     const queue = rows.map((run) => ({ id: run.id, owner: run.owner, resources: specOf(run).resources }));
     for (const [index, decision] of planQueue(queue, situation).entries()) {
-      if ('devices' in decision) {
+      if ('grant' in decision) {
         const started = {
-          devices: JSON.stringify(decision.devices),
+          gpu_grant: JSON.stringify(decision.grant),
           started_at: new Date(at).toISOString(),
           reason: null,
         };

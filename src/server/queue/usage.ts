@@ -3,6 +3,7 @@ import type { Resources } from '../../contract/job-spec.ts';
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import type { Db } from '../db/tables.ts';
 import { specOf } from '../runs/view.ts';
+import type { Grant } from './placement.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -12,7 +13,7 @@ export interface Holding {
   id: string;
   owner: string;
   gpus: number;
-  devices: number[];
+  grant?: Grant;
   startedAt: number;
   /** Undefined while it holds them. */
   endedAt?: number;
@@ -39,13 +40,12 @@ export async function loadHoldings(db: Db, at: number): Promise<Holding[]> {
       id: run.id,
       owner: run.owner,
       gpus: run.gpus,
-      devices: JSON.parse(run.devices),
+      grant: JSON.parse(run.gpu_grant),
       startedAt: time(run.started_at),
       timeLimitS: specOf(run).resources.time_limit_s,
     })),
     ...ended.map(({ started_at, ended_at, ...run }) => ({
       ...run,
-      devices: [],
       startedAt: time(started_at),
       endedAt: time(ended_at),
     })),

@@ -20,7 +20,7 @@ export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []):
     .values({
       ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
       ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
-      ...{ devices: '[]', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
+      ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
     })
     .execute();
   const detail = `${operation} ${experiment}${environment ? ` on ${formatReference(environment)}` : ''}`;

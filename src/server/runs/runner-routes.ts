@@ -10,6 +10,7 @@ import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
+import type { Grant } from '../queue/placement.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { archivePath, publish } from '../registry/publish.ts';
 import type { Services } from '../services.ts';
@@ -50,7 +51,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
       const { extra_env } = await settings.lastGood();
       return {
         stop_requested: state !== 'running',
-        devices: JSON.parse(run.devices),
+        devices: (JSON.parse(run.gpu_grant) as Grant).indexes,
         job_token: jobToken,
         secrets,
         extra_env,

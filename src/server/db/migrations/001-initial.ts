@@ -74,7 +74,7 @@ create table runs (
   spec text not null,
   follow_ups text not null,
   gpus integer not null,
-  devices text not null,
+  gpu_grant text not null,
   runner_token_hash text unique,
   job_token_hash text unique,
   needs_cleanup integer not null,

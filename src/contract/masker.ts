@@ -1,3 +1,5 @@
+import { shellQuote } from './shell.ts';
+
 const MASK = '***';
 /** A line of a multi-line secret that is shorter than this says too little to be worth hiding on its own. */
 const MIN_LINE_LENGTH = 12;
@@ -9,7 +11,9 @@ export class Masker {
 
   add(values: string[]): void {
     const lines = values.flatMap((value) => value.split(/\r?\n/).filter((line) => line.length >= MIN_LINE_LENGTH));
-    const escaped = values.map((value) => JSON.stringify(value).slice(1, -1));
+    const escaped = values.flatMap((value) =>
+      [JSON.stringify(value), shellQuote(value)].map((quoted) => quoted.slice(1, -1)),
+    );
     this.#secrets = [...new Set([...this.#secrets, ...values, ...lines, ...escaped])].filter(Boolean);
   }
 

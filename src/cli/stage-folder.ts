@@ -1,0 +1,47 @@
+import { cp, mkdir } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { servingOf } from '../contract/serving.ts';
+import { BUNDLE_SOURCE } from '../environment/folder/layout.ts';
+import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
+import { writeTaskFiles } from '../environment/folder/task-files.ts';
+import type { EnvironmentSite } from '../environment/load.ts';
+import { digestOfFiles } from '../files/digest.ts';
+import { homeLayout } from '../files/home.ts';
+import { probeConfinement } from '../isolation/probe.ts';
+import { detectRuntime } from '../isolation/runtime.ts';
+import { warn } from './output/outcome.ts';
+
+/** Lays out a folder's train split below `workDir`, as a push and then a runner would. */
+export async function stageFolder(dir: string, workDir: string): Promise<EnvironmentSite> {
+  const folder = await readEnvironmentFolder(dir);
+  const serving = servingOf(folder.manifest, 'train', folder.manifest.name);
+  const bundleDir = join(workDir, 'bundle');
+  await mkdir(join(bundleDir, BUNDLE_SOURCE), { recursive: true });
+  warn((await writeTaskFiles(folder, bundleDir)).warnings);
+  for (const path of folder.travelling.train)
+    await cp(join(dir, path), join(bundleDir, BUNDLE_SOURCE, path), { dereference: true });
+
+  const { home, state, requirements } = homeLayout();
+  await mkdir(state, { recursive: true, mode: 0o700 });
+  const hidden = [home, homedir(), resolve(dir)];
+  const [probe, runtime] = await Promise.all([
+    probeConfinement({ bwrap: process.env.TUNEPLANE_BWRAP || undefined, hidden }),
+    detectRuntime(hidden),
+  ]);
+  if (!probe.confinement) warn([`${probe.problem}, so plugins run unconfined.`]);
+  return {
+    serving,
+    // Only the requirements cache goes by it, and editing a task should not install them again.
+    digest: await digestOfFiles(
+      dir,
+      folder.travelling.train.filter((path) => !/\.(py|[cm]?js)$/.test(path)),
+    ),
+    bundleDir,
+    scratchDir: join(workDir, 'scratch'),
+    requirementsCache: requirements,
+    runtime,
+    confinement: probe.confinement,
+    tag: 'serve',
+  };
+}

@@ -1,0 +1,20 @@
+import { expect, test } from 'vitest';
+import { parseJson, parseJsonAsWritten, stringifyJson, stringifyJsonAsWritten } from './json.ts';
+
+test('integers beyond 2^53 survive a round trip', () => {
+  const text = '{"a":[9007199254740993,-12345678901234567890],"b":0.1234567890123456,"c":"12345678901234567890"}';
+  expect(stringifyJson(parseJson(text))).toBe(text);
+  expect(parseJson('9007199254740993')).toBe(9007199254740993n);
+});
+
+test("Python's bare NaN and Infinity become null, but not inside strings", () => {
+  expect(parseJson('[NaN, -Infinity, "NaN \\" Infinity"]')).toEqual([null, null, 'NaN " Infinity']);
+});
+
+test('numbers can keep their spelling', () => {
+  expect(stringifyJsonAsWritten(parseJsonAsWritten('[1.10, 2.0, 1e3]'))).toBe('[1.10,2.0,1e3]');
+});
+
+test.each(['{', '{"a":1,}', `"${'\\"'.repeat(100_000)}`])('what is not JSON is refused (%#)', (text) => {
+  expect(() => parseJson(text)).toThrow();
+});
