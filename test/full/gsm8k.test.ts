@@ -1,0 +1,55 @@
+// GSM8K_DIR names a folder with the train.jsonl and test.jsonl of github.com/openai/grade-school-math.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Deployment } from '../support/deployment.ts';
+import { lacks } from '../support/needs.ts';
+
+// The job is handed the solutions on purpose: this checks the serving and the verifier, not a model.
+const REPLAY = `import { readFileSync, writeFileSync } from 'node:fs';
+import { EnvironmentClient } from 'tuneplane';
+const solutions = new Map(JSON.parse(readFileSync('solutions.json', 'utf8')));
+const environment = await EnvironmentClient.connect();
+const served = [];
+for (let index = 0; index < (await environment.state()).num_tasks; index++) {
+  served.push((await environment.reset({ index })).prompt);
+  const solution = solutions.get(served.at(-1));
+  await environment.reply(process.argv[2] ? solution.replace(/#### .*/, '$&1') : solution);
+}
+writeFileSync(process.env.TUNEPLANE_OUT_DIR + '/served.json', JSON.stringify(served));
+environment.close();`;
+
+test.skipIf(await lacks('GSM8K_DIR'))(
+  'GSM8K publishes unchanged, each operation is served its split, and the reference solutions score 1',
+  async () => {
+    const site = Deployment.forTest();
+    const read = (name: string) => readFileSync(join(process.env.GSM8K_DIR ?? '', name), 'utf8');
+    const files = { 'train.jsonl': read('train.jsonl'), 'test.jsonl': read('test.jsonl') };
+    const pushed = await site.pushEnvironment(
+      { name: 'gsm8k', tasks: { train: 'train.jsonl', eval: 'test.jsonl' } },
+      files,
+    );
+    expect(pushed).toMatchObject({ splits: { train: 7473, eval: 1319 }, warnings: [] });
+
+    for (const [command, file, count] of [
+      ['submit', 'train.jsonl', 7473],
+      ['eval', 'test.jsonl', 1319],
+    ] as const) {
+      const rows = files[file]
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+      const job = {
+        'replay.mjs': REPLAY,
+        'solutions.json': JSON.stringify(rows.map(({ question, answer }) => [question, answer])),
+      };
+      const right = await site.run(`${command} ${site.experiment('node replay.mjs', job)} --environment gsm8k`);
+      expect(right.episodes).toEqual({ scored: count, faulted: 0, abandoned: 0, mean_reward: 1 });
+      expect(JSON.parse(readFileSync(join(right.out_dir, 'served.json'), 'utf8'))).toEqual(
+        rows.map(({ question }) => question),
+      );
+      const wrong = await site.run(`${command} ${site.experiment('node replay.mjs wrong', job)} --environment gsm8k`);
+      expect(wrong.episodes).toEqual({ scored: count, faulted: 0, abandoned: 0, mean_reward: 0 });
+    }
+  },
+);
