@@ -7,6 +7,7 @@ const MAY_IMPORT = {
   client: ['contract'],
   sdk: ['contract', 'files'],
   isolation: ['contract', 'files'],
+  sandbox: ['contract', 'files', 'isolation'],
   executors: ['contract', 'files', 'isolation'],
   environment: ['contract', 'files', 'tasks', 'isolation'],
   runner: ['contract', 'files', 'isolation', 'environment', 'client'],

@@ -17,6 +17,7 @@ const CHECKS = {
   python3: () => succeeds('python3', '-c', 'import ensurepip, venv'),
   'python3.10 or later': () => succeeds('python3', '-c', 'import ensurepip, sys; assert sys.version_info >= (3, 10)'),
   "the system's python3": () => succeeds('/usr/bin/python3', '-c', 'import venv'),
+  'g++': () => succeeds('/usr/bin/g++', '--version'),
   git: () => succeeds('git', '--version'),
   postgresql: () => succeeds(`${postgresBin()}/initdb`, '--version'),
   root: () => process.getuid?.() === 0,

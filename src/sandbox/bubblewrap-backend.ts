@@ -1,0 +1,50 @@
+import { ForkServer } from './fork-server.ts';
+import { type BubblewrapProvider, forkServerCommand } from './launch.ts';
+import { orderFor, responseTo } from './order.ts';
+import { type Backend, patienceMs, type RunRequest, type RunResponse } from './protocol.ts';
+
+/** Keeps a fork server for each run that has been under way at once, so the death of one costs at most one run. */
+export class BubblewrapBackend implements Backend {
+  readonly #provider: BubblewrapProvider;
+  readonly #scratchDir: string;
+  readonly #all = new Set<ForkServer>();
+  #idle: ForkServer[] = [];
+  #command?: Promise<string[]>;
+  #closed = false;
+
+  constructor(provider: BubblewrapProvider, scratchDir: string) {
+    this.#provider = provider;
+    this.#scratchDir = scratchDir;
+  }
+
+  async run(request: RunRequest): Promise<RunResponse> {
+    const order = orderFor(request);
+    // The longest idle has had the most time to ready its next namespaces.
+    const server = this.#idle.shift() ?? (await this.#start());
+    const outcome = await server.carryOut(order, patienceMs(request));
+    if (this.#all.has(server)) this.#idle.push(server);
+    return responseTo(outcome);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#command?.catch(() => {});
+    await Promise.all([...this.#all].map((server) => server.kill()));
+  }
+
+  async #start(): Promise<ForkServer> {
+    this.#command ??= forkServerCommand(this.#provider, this.#scratchDir).catch((error) => {
+      this.#command = undefined;
+      throw error;
+    });
+    const command = await this.#command;
+    if (this.#closed) throw new Error('it has been closed');
+    const server = new ForkServer(command);
+    this.#all.add(server);
+    void server.ended.then(() => {
+      this.#all.delete(server);
+      this.#idle = this.#idle.filter((other) => other !== server);
+    });
+    return server;
+  }
+}
