@@ -19,8 +19,7 @@ export class BubblewrapBackend implements Backend {
 
   async run(request: RunRequest): Promise<RunResponse> {
     const order = orderFor(request);
-    // The longest idle has had the most time to ready its next namespaces.
-    const server = this.#idle.shift() ?? (await this.#start());
+    const server = this.#idle.pop() ?? (await this.#start());
     const outcome = await server.carryOut(order, patienceMs(request));
     if (this.#all.has(server)) this.#idle.push(server);
     return responseTo(outcome);

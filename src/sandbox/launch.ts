@@ -10,7 +10,6 @@ import { bubblewrapCommand } from '../isolation/bubblewrap.ts';
 import type { Mount } from '../isolation/mounts.ts';
 import { SYSTEM_PATH } from '../isolation/process-tree.ts';
 import { imageFolder, makeReadable } from './image.ts';
-import { DISK_BYTES, MAX_FILES } from './limits.ts';
 
 export interface BubblewrapProvider {
   kind: 'bubblewrap';
@@ -57,7 +56,7 @@ export async function forkServerCommand(provider: BubblewrapProvider, scratchDir
     { source: await mkdtemp(join(scratchDir, 'empty-')), target: '/tmp', access: 'read' },
     ...(folder ? [{ source: folder, target: IMAGE, access: 'read' } as const] : []),
   ];
-  const start = `import sys; sys.path[0] = "${STAGED}"; from _sandbox.server import serve`;
+  const start = `import sys; sys.path[0] = "${STAGED}"; from _sandbox.server import serve; serve()`;
   return [
     ...bubblewrapCommand(confinement, mounts),
     ...[confinement.bwrap, '--unshare-all', '--unshare-user', '--die-with-parent', '--new-session'],
@@ -66,7 +65,7 @@ export async function forkServerCommand(provider: BubblewrapProvider, scratchDir
     ...['--ro-bind', STAGED, STAGED, '--proc', '/proc', '--dev', '/dev', '--dir', '/tmp'],
     ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', '/'],
     ...Object.entries(VARIABLES).flatMap((variable) => ['--setenv', ...variable]),
-    ...['--', 'python3', '-c', `${start}; del __import__("os").environ["PWD"]; serve(${DISK_BYTES}, ${MAX_FILES})`],
+    ...['--', 'python3', '-c', start],
   ];
 }
 

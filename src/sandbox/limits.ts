@@ -1,6 +1,6 @@
 const MIB = 2 ** 20;
 
-/** Enforced by each run's supervisor, inside the fork server. */
+/** Enforced inside the fork server. */
 export const RUN_LIMITS = {
   /** Threads count. */
   processes: 128,
@@ -9,11 +9,10 @@ export const RUN_LIMITS = {
   outputBytes: 4 * MIB,
   /** Of all fetched files together. */
   fetchBytes: 32 * MIB,
+  /** These two hold for /tmp, and again for /dev/shm. */
+  diskBytes: 256 * MIB,
+  files: 16_384,
 };
-
-/** Of /tmp, and again of /dev/shm. */
-export const DISK_BYTES = 256 * MIB;
-export const MAX_FILES = 16_384;
 
 export const DEFAULT_MEMORY_MB = 1024;
 export const COMPILER_MEMORY_MB = 2048;

@@ -35,7 +35,7 @@ def warm_up() -> None:
     for name in _warm_modules:
         if name.partition(".")[0] == __package__:
             del sys.modules[name]
-    sys.path[0] = workspace.DIRECTORY
+    sys.path[0] = os.environ["PWD"] = workspace.DIRECTORY
 
 
 def can_stand_in() -> bool:
@@ -100,7 +100,7 @@ def _shut_down(status: int) -> NoReturn:
     if status < 0:
         signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
-    kernel.c_exit(status)
+    kernel.flush_c_streams(None)
     os._exit(status)
 
 

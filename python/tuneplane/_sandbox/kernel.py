@@ -6,47 +6,60 @@ import ctypes
 import os
 import signal
 
-# PyDLL keeps the interpreter's lock during a call, which `clone` needs in order to leave both processes sound.
+NEW_MOUNTS = 0x00020000
+NEW_HOST_NAME = 0x04000000
+NEW_IPC = 0x08000000
+NEW_USERS = 0x10000000
+NEW_PIDS = 0x20000000
+NEW_NETWORK = 0x40000000
+
 libc = ctypes.PyDLL(None, use_errno=True)
 
-MACHINE = os.uname().machine
-_CLONE = {"x86_64": 56, "aarch64": 220}
-_PIDFD_OPEN = 434
-_NEW_NAMESPACES = {
-    "mount": 0x00020000,
-    "uts": 0x04000000,
-    "ipc": 0x08000000,
-    "user": 0x10000000,
-    "pid": 0x20000000,
-    "network": 0x40000000,
-}
-_CLONE_FLAGS = sum(_NEW_NAMESPACES.values()) | signal.SIGCHLD
-_NO_SETUID_NO_DEVICES = 2 | 4
+_SHARE_MEMORY = 0x100
+_NO_SETUID_NO_DEVICES = ctypes.c_long(2 | 4)
+_DETACH = 2
 _PR_SET_DUMPABLE = 4
 _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
 _NO_CAPABILITIES = (ctypes.c_uint32 * 6)()
-_ZERO = ctypes.c_long(0)
+_SIGCHLD = int(signal.SIGCHLD)
+_DEFAULT, _IGNORE = ctypes.c_void_p(0), ctypes.c_void_p(1)
+_IDLE_STACK = ctypes.create_string_buffer(1 << 14)
+_IDLE_STACK_TOP = ctypes.c_void_p((ctypes.addressof(_IDLE_STACK) + len(_IDLE_STACK)) & ~15)
 
 # Looked up once here, and not again in every run.
-_syscall, _mount, _prctl, _capset, c_exit = libc.syscall, libc.mount, libc.prctl, libc.capset, libc.exit
+_unshare, _mount, _prctl, _capset, flush_c_streams = libc.unshare, libc.mount, libc.prctl, libc.capset, libc.fflush
 
 
-def fork_into_namespaces() -> int:
-    """Like `os.fork`, but the child is process 1 of new namespaces. `unshare` would need one more fork for that."""
-    return checked("clone", _syscall(_CLONE[MACHINE], ctypes.c_long(_CLONE_FLAGS), _ZERO, _ZERO, _ZERO, _ZERO))
+def start_idle_init() -> int:
+    """Starts process 1 of a new pid namespace. It only sleeps, so it borrows our memory and saves a second fork."""
+    # It inherits the ignoring, which has the kernel reap its orphans.
+    libc.signal(_SIGCHLD, _IGNORE)
+    pid = libc.clone(libc.pause, _IDLE_STACK_TOP, _SHARE_MEMORY | NEW_PIDS | _SIGCHLD, None)
+    libc.signal(_SIGCHLD, _DEFAULT)
+    return checked("clone", pid)
+
+
+def put_children_beside(pid: int) -> None:
+    """Later children are born in the pid namespace of `pid`."""
+    fd = os.open(f"/proc/{pid}/ns/pid", os.O_RDONLY)
+    checked("setns", libc.setns(fd, NEW_PIDS))
+    os.close(fd)
+
+
+def unshare(namespaces: int) -> None:
+    checked("unshare", _unshare(namespaces))
 
 
 def mount(kind: bytes, target: bytes, options: bytes | None = None) -> None:
-    checked("mount", _mount(kind, target, kind, ctypes.c_long(_NO_SETUID_NO_DEVICES), options))
+    checked("mount", _mount(kind, target, kind, _NO_SETUID_NO_DEVICES, options))
 
 
-def open_process(pid: int) -> int:
-    """A descriptor that becomes readable when the process ends."""
-    return checked("pidfd_open", _syscall(_PIDFD_OPEN, pid, 0))
+def unmount(target: bytes) -> None:
+    checked("umount", libc.umount2(target, _DETACH))
 
 
 def set_inspectable(inspectable: bool) -> None:
-    checked("prctl", _prctl(_PR_SET_DUMPABLE, ctypes.c_long(inspectable), _ZERO, _ZERO, _ZERO))
+    checked("prctl", _prctl(_PR_SET_DUMPABLE, ctypes.c_long(inspectable)))
 
 
 def drop_capabilities() -> None:

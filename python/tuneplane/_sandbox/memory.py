@@ -7,8 +7,8 @@ import os
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
-def exceeds(limit_bytes: int) -> bool:
-    resident = dict(_resident(pid) for pid in os.listdir("/proc") if pid.isdigit() and pid != "1")
+def exceeds(limit_bytes: int, not_counted: set[int]) -> bool:
+    resident = dict(_resident(pid) for pid in os.listdir("/proc") if pid.isdigit() and int(pid) not in not_counted)
     if sum(resident.values()) <= limit_bytes:
         return False
     # Forked processes share pages. Dividing those among them is slow, so it waits until it could matter.

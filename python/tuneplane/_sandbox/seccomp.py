@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import os
 import struct
 
-from .kernel import MACHINE, checked, libc
+from .kernel import checked, libc
 
 _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _ABSENT = {
@@ -25,9 +26,9 @@ _ABSENT = {
     "bpf": (321, 280),
     "perf_event_open": (298, 241),
     "userfaultfd": (323, 282),
+    "ptrace": (101, 117),
     "syslog": (103, 116),
 }
-_PRLIMIT = (302, 261)
 _SOCKET = (41, 198)
 # Unix, IPv4, IPv6 and netlink. Some others, such as vsock, ignore network namespaces.
 _SOCKET_FAMILIES = (1, 2, 10, 16)
@@ -40,26 +41,25 @@ _PR_SET_SECCOMP, _FILTER_MODE = 22, 2
 
 
 def install_filter() -> None:
-    if MACHINE not in _ARCHITECTURES:
-        raise SystemExit(f"the sandbox runs on x86_64 and aarch64, not on {MACHINE}")
-    steps = _program(column=list(_ARCHITECTURES).index(MACHINE))
+    machine = os.uname().machine
+    if machine not in _ARCHITECTURES:
+        raise SystemExit(f"the sandbox runs on x86_64 and aarch64, not on {machine}")
+    steps = _program(machine)
     code = ctypes.create_string_buffer(b"".join(steps))
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
     checked("seccomp", libc.prctl(_PR_SET_SECCOMP, ctypes.c_long(_FILTER_MODE), program))
 
 
-def _program(column: int) -> list[bytes]:
+def _program(machine: str) -> list[bytes]:
+    column = list(_ARCHITECTURES).index(machine)
     allow, absent = _step(_RETURN, _ALLOW), _step(_RETURN, _FAIL_WITH | errno.ENOSYS)
     refuse = _step(_RETURN, _FAIL_WITH | errno.EPERM)
-    first_argument = _step(_LOAD, _FIRST_ARGUMENT)
-    steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, _ARCHITECTURES[MACHINE], skip_if_true=1), absent]
+    steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, _ARCHITECTURES[machine], skip_if_true=1), absent]
     steps += [_step(_LOAD, _CALL_NUMBER), _step(_IF_AT_LEAST, _FIRST_X32_CALL, skip_if_false=1), absent]
     for numbers in _ABSENT.values():
         steps += _when(numbers[column], [absent])
-    # Process 1 supervises the run. By lowering its limits, code could turn its own failure into the sandbox's.
-    steps += _when(_PRLIMIT[column], [first_argument, *_when(1, [refuse]), allow])
     families = [step for family in _SOCKET_FAMILIES for step in _when(family, [allow])]
-    steps += _when(_SOCKET[column], [first_argument, *families, refuse])
+    steps += _when(_SOCKET[column], [_step(_LOAD, _FIRST_ARGUMENT), *families, refuse])
     return [*steps, allow]
 
 

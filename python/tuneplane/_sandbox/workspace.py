@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 import binascii
+import contextlib
 import os
+from collections.abc import Iterator
+
+from . import kernel
 
 DIRECTORY = "/tmp/run"
+_WRITABLE = (b"/tmp", b"/dev/shm")
+
+
+@contextlib.contextmanager
+def fresh(disk_bytes: int, max_files: int) -> Iterator[None]:
+    """Puts an empty disk at every place that code can write to."""
+    for place in _WRITABLE:
+        kernel.mount(b"tmpfs", place, b"size=%d,nr_inodes=%d" % (disk_bytes, max_files))
+    os.mkdir(DIRECTORY)
+    yield
+    for place in _WRITABLE:
+        kernel.unmount(place)
 
 
 def write_files(files: dict[str, str]) -> None:
     for path, content in files.items():
-        if "/" in path:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-        fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o755)
+        location = f"{DIRECTORY}/{path}"
+        os.makedirs(os.path.dirname(location), exist_ok=True)
+        fd = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o755)
         write_all(fd, binascii.a2b_base64(content))
         os.close(fd)
 
