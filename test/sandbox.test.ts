@@ -201,7 +201,7 @@ print(*[line.split()[1] for line in open("/proc/self/status") if line.startswith
     ]);
   });
 
-  test('no process is root on the host while it runs Python, and all die with their owner', async () => {
+  test('only bubblewrap is root on the host, and every process dies with the owner', async () => {
     const { owner, run } = await openOwnedSandbox(user);
     const cutShort = run('setsid sleep 20 & sleep 20', { language: 'bash', run_timeout: 20 }).catch(() => {});
     const listing = () =>
@@ -304,9 +304,9 @@ describe.skipIf(cannotRun)('images', () => {
   });
 
   test('hidden folders are covered in the host image', async () => {
-    const code = 'import os; print(bool(os.listdir("/usr/share")))';
-    expect(await (await openSandbox()).output(code)).toBe('True\n');
-    expect(await (await openSandbox(await localProvider('host', ['/usr/share']))).output(code)).toBe('False\n');
+    const code = 'import os; print(bool(os.listdir("/usr/share")), os.access("/usr/share", os.W_OK))';
+    expect(await (await openSandbox()).output(code)).toBe('True False\n');
+    expect(await (await openSandbox(await localProvider('host', ['/usr/share']))).output(code)).toBe('False False\n');
   });
 
   test('the probe says what is wrong', async () => {

@@ -21,6 +21,7 @@ def serve() -> None:
     if sys.version_info < (3, 9):  # noqa: UP036 - the image chooses the interpreter
         raise SystemExit("the image's python3 is older than 3.9")
     try:
+        _close_inherited_descriptors()
         _become_supervisor()
         seccomp.install_filter()
         template = Template()
@@ -28,6 +29,11 @@ def serve() -> None:
             workspace.write_all(1, f"{json.dumps(_carry_out(template, json.loads(line)))}\n".encode())
     except Exception as error:
         raise SystemExit(f"{type(error).__name__}: {error}") from error
+
+
+def _close_inherited_descriptors() -> None:
+    """Whatever started the deployment may have left some open, and neither Node nor bubblewrap closes them all."""
+    os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
 
 
 def _become_supervisor() -> None:

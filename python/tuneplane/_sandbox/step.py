@@ -50,7 +50,9 @@ def run_step(template: Template, step: dict[str, Any], limits: dict[str, int]) -
     # The supervisor holds both ends throughout, so a stream that the code closes or reopens needs no special care.
     stdout, stderr = _Output(limits["outputBytes"]), _Output(limits["outputBytes"])
     streams = (stdin, stdout.writer, stderr.writer)
-    init = template.start(Launch(step["command"], streams, step["memoryBytes"], limits["processes"], limits["openFiles"]))
+    init = template.start(
+        Launch(step["command"], streams, step["memoryBytes"], limits["processes"], limits["openFiles"])
+    )
     started = time.monotonic()
     overrun = _watch(template, init, [stdout, stderr], started + step["seconds"], step["memoryBytes"])
     seconds = time.monotonic() - started
