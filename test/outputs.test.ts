@@ -25,6 +25,10 @@ test('a download has the output and its inner links, and nothing that a link lea
   expect(readlinkSync(join(dir, 'latest'))).toBe('step-1');
   expect(readFileSync(join(dir, 'latest/model'), 'latin1')).toBe('\xffweights');
 
+  expect((await site.json('job download --path latest -o part')).files).toMatchObject([
+    { path: 'latest' },
+    { path: 'step-1/model' },
+  ]);
   expect((await site.refusal('job download')).code).toBe('already_exists');
   expect((await site.json('job download --path step-1/model --overwrite')).files).toHaveLength(1);
   for (const path of ['token', 'state/local-token.json', '../logs/job.log', 'pipe', 'step-1']) {

@@ -90,12 +90,18 @@ test.each([
 });
 
 test('a push warns of repeated tasks and of answers that its verifier cannot use', async () => {
-  const rows = [{ prompt: 'a', answer: 1 }, { prompt: 'a', answer: 1 }, { prompt: 'b' }];
+  const rows = [
+    { prompt: 'a', answer: 1 },
+    { prompt: 'a', answer: 1 },
+    { prompt: 'b' },
+    { prompt: 'c', answer: 1, context: 'unseen' },
+  ];
   expect(await site.pushEnvironment({ name: 'odd' }, { 'train.jsonl': jsonl(rows) })).toMatchObject({
-    splits: { train: 3 },
+    splits: { train: 4 },
     warnings: [
       expect.stringMatching(/^train.jsonl:2: .*repeated/),
       expect.stringMatching(/^train.jsonl:3: .*will fault/),
+      expect.stringMatching(/^train.jsonl:4: .*"context"/),
     ],
   });
 });

@@ -44,7 +44,7 @@ for (const { run: program, file, oneLine } of LANGUAGES) {
       expect((await site.tp('job metrics --key loss')).stdout).toMatch(
         /^loss: Infinity at step 9 \(5 points\)\n *Infinity │ +×\n +NaN │ +×\n +3 │ +•/,
       );
-      await site.json('job metrics --csv points.csv');
+      await site.json('job metrics --csv -o points.csv');
       expect(readFileSync(join(site.project, 'points.csv'), 'utf8')).toMatch(
         /^key,step,value,time\nloss,0,1,[\d.]+\n.*\nloss,1,NaN,/,
       );

@@ -51,6 +51,8 @@ def log(metrics: Mapping[str, Any], step: Any = None, prefix: str = "") -> None:
         return
     with quietly():
         at = _next_step if step is None else float(step)
+        if not abs(at) < 2**53:
+            raise ValueError("a step must be a number below 2**53")
         _next_step = at + 1
         values = flatten(metrics, prefix)
         if values:

@@ -9,6 +9,9 @@ import { totalBytes } from '../files/list-files.ts';
 import { isWithin, resolveLinks } from '../files/paths.ts';
 import { progressBar } from './output/progress.ts';
 
+/** One name for every file, so that the next download clears away what an interrupted one left. */
+const DRAFT = '.download-in-progress';
+
 interface Destination {
   dir: string;
   /** A file or folder of the output; by default, all of it. */
@@ -24,22 +27,23 @@ export async function downloadOutput(
 ): Promise<{ files: OutputFile[]; skipped: string[] }> {
   const dir = resolveLinks(resolve(destination.dir));
   const all = await api.outputFiles(run.run_id);
-  const wanted = all.filter(({ path }) => isWithin(path, destination.only ?? '.'));
+  const wanted = select(all, destination.only ?? '.', run);
   if (destination.only && wanted.length === 0) {
     throw new TrainplaneError(
       'not_found',
       `The output of ${run.run_id} has no "${destination.only}". Leave --path out to get all of it.`,
     );
   }
-  const skipped = wanted.filter((file) => file.link !== undefined && !linkTarget(file, all, run));
+  const skipped = wanted.filter((file) => file.unreadable || (file.link !== undefined && !linkTarget(file, all, run)));
   const files = wanted.filter((file) => !skipped.includes(file));
   for (const { path } of files) await requireWritable(join(dir, path), dir, destination);
 
   await mkdir(dir, { recursive: true });
+  await rm(join(dir, DRAFT), { force: true });
   const bar = progressBar('downloading', totalBytes(files));
   let bytes = 0;
   for (const file of files) {
-    const [path, draft] = [join(dir, file.path), join(dir, `${file.path}.partial-${process.pid}`)];
+    const [path, draft] = [join(dir, file.path), join(dir, DRAFT)];
     await mkdir(dirname(path), { recursive: true });
     try {
       if (file.link !== undefined) {
@@ -60,6 +64,18 @@ export async function downloadOutput(
   }
   bar.finish();
   return { files, skipped: skipped.map(({ path }) => path) };
+}
+
+/** What lies at or below `only`, with whatever its links lead to: `latest` alone would be a link to nothing. */
+function select(all: OutputFile[], only: string, run: Run): OutputFile[] {
+  const through = all.find(({ path, link }) => link !== undefined && isWithin(only, path));
+  const direct = through ? [through] : all.filter(({ path }) => isWithin(path, only));
+  const targets = direct.flatMap((file) => {
+    const target = file.link === undefined ? undefined : linkTarget(file, all, run);
+    return target ? join(target, through ? relative(through.path, only) : '') : [];
+  });
+  const chosen = new Set(direct);
+  return all.filter((file) => chosen.has(file) || targets.some((target) => isWithin(file.path, target)));
 }
 
 /** Where in the output a link leads, if that is a plain file there or a folder of them. */

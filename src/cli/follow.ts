@@ -6,7 +6,8 @@ import { note } from './output/outcome.ts';
 
 const PATIENCE = {
   forMs: 10 * 60_000,
-  onFirstFailure: () => note('The server is away. The job goes on, and this will once "tp server start" has run.'),
+  onFirstFailure: () =>
+    note('The server is away. The job is not affected. Waiting for the server; "tp server start" brings it back.'),
 };
 
 interface Following {

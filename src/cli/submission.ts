@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import type { SubmissionInput } from '../contract/api/submission.ts';
-import { DURATION_RULE, parseDuration } from '../contract/duration.ts';
+import { DURATION_RULE, parseTimeLimit } from '../contract/duration.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import { soundsSecret, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../contract/job-environment.ts';
 import type { Operation } from '../contract/operation.ts';
@@ -77,7 +77,7 @@ export async function draftSubmission(
 }
 
 function readTimeLimit(text: string): number {
-  const seconds = parseDuration(text);
+  const seconds = parseTimeLimit(text);
   if (seconds === undefined) throw new TrainplaneError('usage', `--time-limit ${text}: ${DURATION_RULE}.`);
   return seconds;
 }

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { TrainplaneError } from '../contract/errors.ts';
 import { packFiles } from '../files/archive.ts';
@@ -30,5 +31,12 @@ export async function listFolder(dir: string, { linksMayLeave }: { linksMayLeave
   const files = await listFiles({ root: dir, folders: ['.'], linksMayLeave });
   if (files.length === 0) throw new TrainplaneError('invalid_input', `${dir} has no files. Put at least one in it.`);
   refuseEnvironments(dir, files);
+  const secrets = files.filter(({ path }) => /(^|\/)(\.env|id_rsa|id_ed25519|\.netrc)$/.test(path));
+  if (secrets[0]) {
+    throw new TrainplaneError(
+      'invalid_input',
+      `${join(dir, secrets[0].path)} holds credentials, and a push cannot be taken back. Move it.`,
+    );
+  }
   return files;
 }

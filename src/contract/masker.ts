@@ -12,7 +12,7 @@ export class Masker {
   add(values: string[]): void {
     const lines = values.flatMap((value) => value.split(/\r?\n/).filter((line) => line.length >= MIN_LINE_LENGTH));
     const escaped = values.flatMap((value) =>
-      [JSON.stringify(value), shellQuote(value)].map((quoted) => quoted.slice(1, -1)),
+      [JSON.stringify(value), asPythonJson(value), shellQuote(value)].map((quoted) => quoted.slice(1, -1)),
     );
     this.#secrets = [...new Set([...this.#secrets, ...values, ...lines, ...escaped])].filter(Boolean);
   }
@@ -71,4 +71,8 @@ function startOfPossibleSecret(text: string, secret: string): number {
     if (secret.startsWith(text.slice(at))) return at;
   }
   return text.length;
+}
+
+function asPythonJson(value: string): string {
+  return JSON.stringify(value).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { type ErrorCode, messageOf, TrainplaneError } from './errors.ts';
 import { suggestion } from './spelling.ts';
@@ -10,6 +10,8 @@ interface YamlFile<Schema> {
   bytes: Uint8Array;
   schema: Schema;
   code?: ErrorCode;
+  /** Top-level keys whose values are text however they look, all the way down. `name` and `version` always are. */
+  textKeys?: string[];
 }
 
 /** Parses and validates a file that a user typed, and reports every problem with its line. */
@@ -22,8 +24,13 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
   const text = decodeText(file.bytes, file.name, file.code);
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const [syntaxError] = document.errors;
-  if (syntaxError) throw refuse([`${at(syntaxError.pos[0])}: this is not valid YAML. ${syntaxError.message}.`]);
-  keepAsWritten(document, ['name', 'version']);
+  if (syntaxError)
+    throw refuse([`${at(syntaxError.pos[0])}: this is not valid YAML. ${syntaxError.message}.${strayHint(text)}`]);
+  keepAsWritten(document, ['name', 'version', ...(file.textKeys ?? [])]);
+  // A key that was left with nothing after it means the same as no key.
+  visit(document, {
+    Pair: (_, { value }) => (isScalar(value) && value.source === '' && value.value === null ? visit.REMOVE : undefined),
+  });
 
   let value: unknown;
   try {
@@ -47,8 +54,19 @@ function keepAsWritten(document: Document, keys: string[]): void {
   if (!isMap(document.contents)) return;
   for (const key of keys) {
     const node = document.get(key, true);
-    if (isScalar(node) && typeof node.value === 'number') node.value = node.source;
+    if (!isNode(node)) continue;
+    visit(node, {
+      Scalar(_, scalar) {
+        if (typeof scalar.value === 'number' || typeof scalar.value === 'boolean') scalar.value = scalar.source;
+      },
+    });
   }
+}
+
+function strayHint(text: string): string {
+  if (text.includes('\u00a0'))
+    return ' The file has no-break spaces, as text copied from a web page does. Replace them.';
+  return /^```/m.test(text) ? ' Remove the lines with ```.' : '';
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {

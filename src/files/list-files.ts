@@ -33,6 +33,8 @@ export async function listFiles({ root, folders, linksMayLeave, skip }: Listing)
     const isFolder = info?.isDirectory() ?? false;
     if (LITTER.test(posix.basename(path)) || skip?.(path, isFolder)) return;
     if (isFolder && path !== '.' && isVirtualEnvironment(location)) return;
+    if (!info && path.includes('\uFFFD'))
+      throw new TrainplaneError('invalid_input', `The name of ${location} is not UTF-8. Rename it.`);
     if (!info) throw badLink(location, 'points to nothing');
 
     const target = isFolder || (await lstat(location)).isSymbolicLink() ? await realpath(location) : undefined;

@@ -32,6 +32,12 @@ export function resolveConfig(recipe: Recipe, { experiment, config, set, model }
 
   const document = parseDocument(config, { customTags: withNumbersAsSpelt });
   const warnings = set.flatMap((assignment) => assign(document, assignment, recipe));
+  if (model !== undefined && isCollection(document.get('model', true))) {
+    throw new TrainplaneError(
+      'invalid_input',
+      `--model would replace all that ${name} has under "model". Use --set model.<key>=${model}.`,
+    );
+  }
   if (model !== undefined) document.set('model', model);
   const text = document.toString({ lineWidth: 0 });
   return { name, text, values: read(text), warnings };
@@ -46,8 +52,10 @@ function assign(document: Document, assignment: string, recipe: Recipe): string[
   const isKnown = document.hasIn(path) || key in recipe.parameters;
   const parent = document.getIn(path.slice(0, -1), true);
   const siblings = isCollection(parent) ? Object.keys(parent.toJSON()) : [];
-  // What was text stays text, so that a command with ": " or "#" in it needs no YAML quoting.
-  const wasText = key in recipe.parameters && !isCollection(document.getIn(path, true));
+  // A command needs no YAML quoting, and what the file has in quotes stays text.
+  const present = document.getIn(path, true);
+  const wasText =
+    key in recipe.parameters ? !isCollection(present) : isScalar(present) && Boolean(present.type?.startsWith('QUOTE'));
   try {
     document.setIn(path, wasText ? spelling : readValue(spelling));
   } catch (error) {

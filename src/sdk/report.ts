@@ -27,7 +27,7 @@ export function init(options?: { hparams?: JsonObject }): boolean {
  */
 export function log(metrics: JsonObject, step: number = nextStep, prefix = ''): void {
   send(() => {
-    if (!Number.isFinite(Number(step))) throw new TypeError('the step is not a number');
+    if (!(Math.abs(Number(step)) < 2 ** 53)) throw new TypeError('a step must be a number below 2**53');
     nextStep = Number(step) + 1;
     return [
       {

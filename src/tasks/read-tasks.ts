@@ -19,6 +19,9 @@ type Columns = Pick<TaskDeclaration, 'fields' | 'inputs'>;
 export async function* readTasks(path: string, name: string, declared: Columns): AsyncGenerator<ReadTask> {
   const seen = new Map<string, { identity: string; place: string; copies: number }>();
   for await (const row of readRows(path, name)) {
+    // Later rows may lack an optional column, but if the first does, its name is more likely misspelt.
+    if (seen.size === 0)
+      for (const column of [declared.fields?.id, declared.fields?.answer]) if (column) requireColumn(column, row);
     const read = toTask(row, declared);
     const earlier = seen.get(read.task.id);
     if (!earlier) {

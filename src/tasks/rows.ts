@@ -29,6 +29,8 @@ export async function* readRows(path: string, name: string): AsyncGenerator<Row>
 }
 
 function parseRow(text: string, place: string): Row {
+  if (text.startsWith('['))
+    throw new TrainplaneError('invalid_input', `${place}: this is a JSON array. ${FORMAT_RULE}`);
   let columns: unknown;
   try {
     columns = parseJsonAsWritten(text);

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import type { Command } from 'commander';
+import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../files/home.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { api, connect, serverUrl } from '../connection.ts';
@@ -97,6 +98,10 @@ async function profiles(): Promise<Outcome> {
 }
 
 async function setSecret(name: string, value: string | undefined): Promise<Outcome> {
+  if (!/^[A-Za-z_]\w*$/.test(name)) {
+    // It may be NAME=value, so it is neither sent nor shown.
+    throw new TrainplaneError('usage', 'Give the name alone, in letters, digits and "_". The value is asked for.');
+  }
   const secret = await (await api()).setSecret(name, value ?? (await readSecret(`The value of ${name}`)));
   return {
     json: secret,

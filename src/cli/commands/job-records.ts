@@ -10,23 +10,25 @@ import { episodeText } from '../output/runs.ts';
 export async function metrics(
   client: ApiClient,
   { run_id }: Run,
-  flags: { key?: string; hardware?: boolean; csv?: string | true },
+  flags: { key?: string; hardware?: boolean; csv?: boolean; output?: string },
 ): Promise<Outcome> {
   const all = await readPages((after, limit) => client.metrics(run_id, { after, limit, key: flags.key }), 10_000);
   const points = all.filter(({ key }) => flags.key || key.startsWith('hardware:') === Boolean(flags.hardware));
-  if (flags.csv === true) return { json: points, text: csv(points) };
-  if (flags.csv) {
-    await writeFile(flags.csv, `${csv(points)}\n`);
+  if (flags.output) {
+    await writeFile(flags.output, `${csv(points)}\n`);
     return {
-      json: { file: flags.csv, points: points.length },
-      text: `Wrote ${count(points.length, 'point')} to ${flags.csv}.`,
+      json: { file: flags.output, points: points.length },
+      text: `Wrote ${count(points.length, 'point')} of ${run_id} to ${flags.output}.`,
     };
   }
+  if (flags.csv) return { json: points, text: csv(points) };
   const series = new Map<string, MetricPoint[]>();
   for (const point of points) series.get(point.key)?.push(point) ?? series.set(point.key, [point]);
-  const hint = flags.hardware
-    ? 'The first is taken after the monitor interval.'
-    : 'A job reports them with "from tuneplane import report".';
+  const hint = flags.key
+    ? 'Leave --key out to see those that it has.'
+    : flags.hardware
+      ? 'The first is taken after the monitor interval.'
+      : 'With ingest on, a job reports them with "from tuneplane import report".';
   const curves = [...series].sort(([a], [b]) => a.localeCompare(b)).map(([key, ofKey]) => curve(key, ofKey));
   return { json: points, text: curves.join('\n\n') || `${run_id} has no such metrics. ${hint}` };
 }

@@ -46,7 +46,8 @@ export function register(program: Command): void {
   onRun('metrics', 'draw the metrics that a job reported', metrics)
     .option('--key <key>', 'only this metric')
     .option('--hardware', 'CPU, memory and GPU use instead')
-    .option('--csv [file]', 'write every point as CSV, to a file or to stdout');
+    .option('--csv', 'print every point as CSV')
+    .option('-o, --output <file>', 'write that CSV to a file');
   onRun('samples', "show a run's episodes", samples)
     .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
     .option('--reported', 'the samples that the job reported instead')
@@ -117,10 +118,10 @@ async function download(
   const dir = flags.output ?? run.run_id;
   if (!isFinal(run.state)) warn([`${run.run_id} is ${run.state}, so its files may be half-written.`]);
   const { files, skipped } = await downloadOutput(client, run, { dir, only: flags.path, overwrite: flags.overwrite });
-  warn(skipped.map((path) => `${path} is a link that leads out of the output, and is left out.`));
+  warn(skipped.map((path) => `${path} is left out: it cannot be read, or is a link that leads out of the output.`));
   return {
     json: { run_id: run.run_id, dir, files, skipped },
-    text: `Downloaded ${count(files.length, 'file')} to ${dir}.`,
+    text: `Downloaded ${count(files.length, 'file')} of ${run.run_id} (${run.operation}) to ${dir}.`,
   };
 }
 

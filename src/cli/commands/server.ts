@@ -60,7 +60,7 @@ function status(): Outcome {
   if (!address) {
     return {
       json: { running: false, url: null, pid: null, home },
-      text: 'The server is not running. It starts when a command needs it.',
+      text: `The server of ${home} is not running. Without a login, it starts when a command needs it.`,
     };
   }
   const { url, pid, version } = address;

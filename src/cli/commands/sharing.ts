@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { ShareKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { api } from '../connection.ts';
-import { action } from '../output/outcome.ts';
+import { action, warn } from '../output/outcome.ts';
 
 /** Everything is shared by the same command. */
 export function addShareCommand(group: Command, kind: ShareKind): void {
@@ -23,6 +23,10 @@ export function addShareCommand(group: Command, kind: ShareKind): void {
           add: revoke ? [] : grantees,
           remove: revoke ? grantees : [],
         });
+        if (ref.includes('@') && !revoke)
+          warn([`sharing covers every version of ${sharing.ref}, later ones included.`]);
+        if (revoke && sharing.shared_with.includes('everyone'))
+          warn(['it is still shared with everyone. Add --everyone to take that back.']);
         return { json: sharing, text: `${sharing.ref} is ${audience(sharing.shared_with)}.` };
       }),
     );

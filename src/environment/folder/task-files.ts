@@ -4,10 +4,13 @@ import { pipeline } from 'node:stream/promises';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
+import type { Task } from '../../contract/task.ts';
 import { readTasks } from '../../tasks/read-tasks.ts';
 import { answerProblem } from '../verifiers/builtin.ts';
 import { bundleTaskFile } from './layout.ts';
 import type { EnvironmentFolder } from './read-folder.ts';
+
+const PART_OF_A_PROMPT = ['context', 'passage', 'choices', 'options', 'input', 'system'];
 
 export interface TaskSummary {
   splits: Partial<Record<Split, number>>;
@@ -33,6 +36,9 @@ export async function writeTaskFiles({ dir, manifest }: EnvironmentFolder, bundl
           else firstSeen.set(identity, { split, place });
           const problem = verifier?.kind === 'plugin' && answerProblem(verifier.entry, task.answer);
           if (problem) oddities.note(`${problem}, so its episodes will fault`, place);
+          const unseen = manifest.tools ? undefined : PART_OF_A_PROMPT.find((column) => isUnseen(task[column], task));
+          if (unseen)
+            oddities.note(`the column "${unseen}" is not in the prompt, so the policy will not see it`, place);
           splits[split] = (splits[split] ?? 0) + 1;
           yield `${stringifyJsonAsWritten(task)}\n`;
         }
@@ -41,6 +47,11 @@ export async function writeTaskFiles({ dir, manifest }: EnvironmentFolder, bundl
     );
   }
   return { splits, warnings: oddities.warnings() };
+}
+
+function isUnseen(value: unknown, { prompt }: Task): boolean {
+  const shown = stringifyJsonAsWritten(prompt);
+  return [value].flat().some((part) => typeof part === 'string' && !shown.includes(JSON.stringify(part).slice(1, -1)));
 }
 
 function overlap(trainPlace: string, evalPlace: string): TrainplaneError {

@@ -6,7 +6,11 @@ import { TEMPLATE } from './template.ts';
 // `train: true` is a command too, whatever YAML makes of it.
 const shellCommand = z
   .union([z.string(), z.boolean().transform(String)], 'give a shell command, as in "python3 train.py".')
-  .refine((command) => command.trim() !== '' && !command.includes('\0'), 'give a shell command.');
+  .refine((command) => command.trim() !== '' && !command.includes('\0'), 'give a shell command.')
+  .refine(
+    (command) => !command.includes('\u00a0'),
+    'it has no-break spaces, as text copied from a web page does. Replace them.',
+  );
 
 export const custom: Recipe = {
   name: 'custom/custom',

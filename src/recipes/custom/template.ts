@@ -10,6 +10,7 @@ import os
 import urllib.request
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 
 from tuneplane import report
 
@@ -28,21 +29,33 @@ def policy(prompt: str) -> str:
     return "42"
 
 
+def play(index: int) -> Any:
+    result = episode = call("reset", index=index)
+    try:
+        for _turn in range(10):
+            text = policy(result["observation"]["messages"][-1]["content"])
+            result = call("step", session_id=episode["session_id"], action={"text": text})
+            if result["done"]:
+                break
+        return result["reward"]
+    except HTTPError as error:
+        problem = json.load(error)
+        if problem.get("code") != "EPISODE_FAULTED":
+            raise RuntimeError(problem) from None
+        return None  # The environment failed, not the policy. Leave the rollout out; never score it 0.
+    finally:
+        call("close", session_id=episode["session_id"])
+
+
 def main() -> None:
     if not URL:
         print("This job has no environment. Submit it with --environment to play episodes.")
         return
     tasks = call("state")["num_tasks"]
     for index in range(tasks if SPLIT == "eval" else min(tasks, 5)):
-        result = episode = call("reset", index=index)
-        for _turn in range(10):
-            text = policy(result["observation"]["messages"][-1]["content"])
-            result = call("step", session_id=episode["session_id"], action={"text": text})
-            if result["done"]:
-                break
-        call("close", session_id=episode["session_id"])
-        print(f"{SPLIT} task {index}: reward {result['reward']}")
-        report.log({"reward": result["reward"]}, step=index)
+        reward = play(index)
+        print(f"{SPLIT} task {index}: reward {reward}")
+        report.log({"reward": reward}, step=index)
     Path(os.environ["TUNEPLANE_OUT_DIR"], "done.txt").write_text("Only this folder outlives the job.\\n")
 
 

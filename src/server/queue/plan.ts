@@ -61,7 +61,9 @@ export function planQueue(queue: Queued[], { quotaOf, at, ...situation }: Situat
     for (const gpu of wanted) if (!promised.has(gpu)) promised.set(gpu, id);
     if (ahead) return wait(`Waiting behind ${ahead}, which was queued earlier and needs the same GPUs.`);
     const idle = wanted.filter((gpu) => !held.has(gpu)).length;
-    return wait(`Waiting for ${gpus} GPUs of ${resources.profile}: ${idle} of its ${wanted.length} are free.`);
+    return wait(
+      `Waiting for ${gpus} GPU${gpus > 1 ? 's' : ''} of ${resources.profile}: ${idle} of its ${wanted.length} are free.`,
+    );
   });
 }
 
