@@ -10,10 +10,10 @@ const MAY_IMPORT = {
   sandbox: ['contract', 'files', 'isolation'],
   executors: ['contract', 'files', 'isolation'],
   environment: ['contract', 'files', 'tasks', 'isolation'],
-  runner: ['contract', 'files', 'isolation', 'environment', 'client'],
-  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'environment'],
+  runner: ['contract', 'files', 'isolation', 'sandbox', 'environment', 'client'],
+  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'environment'],
   // It starts the server and the runner as processes, and imports neither.
-  cli: ['contract', 'files', 'tasks', 'recipes', 'client', 'isolation', 'environment'],
+  cli: ['contract', 'files', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', 'environment'],
 };
 
 module.exports = {

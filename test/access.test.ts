@@ -20,6 +20,8 @@ const OWNER_WRITES = [200, 404, 403, 404, 401, 401, 401];
 const RUN_READERS = [200, 404, 404, 200, 401, 401, 401];
 const RUN_WRITERS = [200, 404, 403, 200, 401, 401, 401];
 const RUNNER = [401, 401, 401, 401, 401, 200, 401];
+/** None of these callers has one. judge.test.ts calls with it. */
+const JUDGE_TOKEN_ONLY = [401, 401, 401, 401, 401, 401, 401];
 
 interface Row {
   expected: number[];
@@ -35,6 +37,7 @@ const names: Record<string, string> = {};
 const tokens: Record<string, string | undefined> = {};
 const bodies: Record<string, unknown> = {};
 const batch = () => ({ sender: 'test', start: 0, end: 1, lines: [] });
+const sample = () => ({ rubric: 'alice/kind@1', task: { prompt: 'Hi' }, rollout: { text: 'Hello' } });
 const archive = () => bodies.archive;
 const submission = () => bodies.submission;
 
@@ -83,6 +86,11 @@ const ROWS: Record<string, Row> = {
   'POST /api/runs/{id}/stop': { expected: RUN_WRITERS, path: '/api/runs/ENDED/stop' },
   'POST /api/runs/{id}/resume': { expected: [200, 404, 403, 403, 401, 401, 401], path: '/api/runs/FAILED/resume' },
   'POST /api/ingest/reports': { expected: [401, 401, 401, 401, 200, 401, 401], body: batch },
+  // With no judge here, a caller who is let in is told so (422), or that the rubric is not theirs (404).
+  'POST /api/rubrics/score': { expected: [422, 404, 403, 404, 401, 401, 401], body: sample },
+  'POST /api/judge/rubric': { expected: JUDGE_TOKEN_ONLY, body: sample },
+  'POST /api/judge/v1/chat/completions': { expected: JUDGE_TOKEN_ONLY, body: () => ({ messages: ['Hi'] }) },
+  'POST /api/runner/credentials': { expected: RUNNER },
   'GET /api/runner/spec': { expected: RUNNER },
   'GET /api/runner/archives/{digest}': { expected: RUNNER, path: '/api/runner/archives/TRAIN_BUNDLE' },
   'POST /api/runner/streams/{kind}': { expected: RUNNER, path: '/api/runner/streams/episodes', body: batch },
@@ -103,6 +111,8 @@ beforeAll(async () => {
   const viewer = (await site.json('admin user-add vera --role viewer')).token;
   await site.pushEnvironment({}, {}, alice);
   await site.json('secret set KEY long-enough', alice);
+  const rubric = 'name: kind\nversion: 1\ncriteria: [{name: kind, description: It is., scale: [0, 1]}]';
+  await site.json(['rubric', 'push', join(site.folder({ rubric }), 'rubric')], alice);
   const files = site.folder({ a: 'x' });
   await site.json(['volume', 'push', 'notes', files], alice);
 

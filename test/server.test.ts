@@ -67,6 +67,14 @@ test('with no server.yaml there is a cpu profile, and settings come from the env
   expect((await site.json('status')).user).toBe('maria');
 });
 
+test('extra_env keeps what was typed, and a key that was left empty counts as absent', async () => {
+  const site = Deployment.forTest();
+  writeFiles(site.home.home, { 'server.yaml': 'hf_token:\nextra_env: {CUDA_VER: 12.10, MASK: 0022, FLAG: True}\n' });
+  expect((await site.run(`submit ${site.experiment('echo $CUDA_VER $MASK $FLAG $HF_TOKEN')}`)).log).toMatch(
+    /12.10 0022 True\n$/,
+  );
+});
+
 test('wrong usage exits with 2 and no stack trace, as JSON if asked', async () => {
   const site = Deployment.forTest();
   expect(await site.refusal('job lgos')).toEqual({

@@ -7,6 +7,7 @@ import type { RunDetail } from '../src/contract/api/runs.ts';
 import { CORE_VERSION } from '../src/files/installation.ts';
 import { Deployment, H200 } from './support/deployment.ts';
 import { lacks } from './support/needs.ts';
+import { scriptedService } from './support/service.ts';
 
 const SETTINGS = {
   profiles: {
@@ -179,6 +180,31 @@ describe("a job's environment equals the contract's table", () => {
       expect.stringMatching(/TUNEPLANE_OUT_DRI.*Did you mean TUNEPLANE_OUT_DIR\?/),
       expect.stringMatching(/NRL_RUNID.*Did you mean NRL_RUN_ID\?/),
     ]);
+  });
+
+  test('with a judge and a sandbox', async () => {
+    const fusion = await scriptedService(() => ({ body: '"pong"' }));
+    site.configure({
+      ...SETTINGS,
+      judge: { url: fusion.url, model: 'm', api_key: 'k' },
+      sandbox_fusion_url: fusion.url,
+      sandbox_concurrency: 5,
+    });
+    const run = await site.run('submit dump');
+    const { variables } = seenBy(run);
+    expect(variables).toEqual({
+      ...always(site, run),
+      TUNEPLANE_JOB_JUDGE_ENDPOINT: `${site.address.url}/api/judge`,
+      TUNEPLANE_JOB_JUDGE_TOKEN: expect.stringMatching(/^tpg_\w{48}$/),
+      TUNEPLANE_JOB_SANDBOX_ENDPOINT: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/),
+      TUNEPLANE_JOB_SANDBOX_TOKEN: expect.stringMatching(/^\w{48}$/),
+      TUNEPLANE_JOB_SANDBOX_FUSION_URL: expect.stringMatching(`/${variables.TUNEPLANE_JOB_SANDBOX_TOKEN}/run_code$`),
+      TUNEPLANE_JOB_SANDBOX_FUSION_CONCURRENCY: '5',
+    });
+    const headers = { authorization: `Bearer ${variables.TUNEPLANE_JOB_JUDGE_TOKEN}` };
+    expect((await fetch(`${variables.TUNEPLANE_JOB_JUDGE_ENDPOINT}/rubric`, { method: 'POST', headers })).status).toBe(
+      401,
+    );
   });
 
   test('with ingest off and secrets by file', async () => {

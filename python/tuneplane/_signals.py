@@ -18,3 +18,16 @@ class Done:
     def __init__(self, result: object = None, *, reply: str | None = None) -> None:
         self.result = result
         self.reply = reply
+
+
+_outages: list[dict[str, str]] = []
+
+
+def outage(source: str, detail: str) -> Fault:
+    """The error to raise for an outage. The worker learns of it too, so a plugin that catches it gets no reward."""
+    _outages[:] = _outages or [{"source": source, "detail": detail[:4000]}]
+    return Fault(f"The {source} failed: {detail}")
+
+
+def take_outage() -> dict[str, str] | None:
+    return _outages.pop() if _outages else None

@@ -11,6 +11,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['submit', 'eval', 'export'], () => import('./commands/submit.ts')],
   [['job'], () => import('./commands/job.ts')],
   [['env'], () => import('./commands/env.ts')],
+  [['rubric'], () => import('./commands/rubric.ts')],
   [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],
   [['login', 'logout', 'status', 'profiles', 'secret', 'token'], () => import('./commands/account.ts')],
   [['admin'], () => import('./commands/admin.ts')],

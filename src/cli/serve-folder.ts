@@ -5,6 +5,7 @@ import { errnoOf, TrainplaneError } from '../contract/errors.ts';
 import { loadEnvironment } from '../environment/load.ts';
 import { serveOpenEnv } from '../environment/openenv/server.ts';
 import { withTemporaryFolder } from '../files/trees.ts';
+import { authorsAccess } from './authors-access.ts';
 import { note, print } from './output/outcome.ts';
 import { episodeText } from './output/runs.ts';
 import { stageFolder } from './stage-folder.ts';
@@ -18,7 +19,9 @@ export interface ServeFlags {
 export function serveFolder(dir: string, { port = 0, secret }: ServeFlags): Promise<void> {
   const interrupted = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   return withTemporaryFolder(tmpdir(), async (workDir) => {
-    const site = await stageFolder(dir, workDir);
+    const staged = await stageFolder(dir, workDir);
+    const { close: closeSandbox, ...access } = await authorsAccess(staged, workDir);
+    const site = { ...staged, ...access };
     let seq = 0;
     const loading = loadEnvironment(site, {
       onNotice: note,
@@ -46,6 +49,7 @@ export function serveFolder(dir: string, { port = 0, secret }: ServeFlags): Prom
         : error;
     } finally {
       await environment.close();
+      await closeSandbox();
     }
   });
 }

@@ -1,15 +1,14 @@
 import type { ApiClient } from '../client/api-client.ts';
 import type { RunDetail } from '../contract/api/runs.ts';
+import { isFinal } from '../contract/run-state.ts';
 import { followLog, writerTo } from './follow.ts';
 import { note, type Outcome, wantsJson, warn } from './output/outcome.ts';
-import { episodeSummary } from './output/runs.ts';
+import { episodeSummary, shapeOf } from './output/runs.ts';
 
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
 export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
-  const shape = run.gpus > 0 ? `${run.profile}:${run.gpus}` : run.profile;
-  const headline = `Submitted ${run.run_id}: ${run.operation} ${run.experiment} on ${shape}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
-  if (run.operation === 'eval' && !run.environment)
-    warn(['This evaluation has no --environment, so nothing will be scored.']);
+  const headline = `Submitted ${run.run_id}: ${run.operation} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
+  warn(await doubtsAbout(api, run));
   if (!wait) {
     const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
     return { json: run, text: [headline, ...waitsFor, `Follow it with "tp job logs ${run.run_id}".`].join('\n') };
@@ -18,7 +17,25 @@ export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: bool
   const ended = await watch(api, run.run_id);
   const all = [ended];
   for (const stepId of ended.follow_up_run_ids) all.push(await watch(api, stepId));
-  return { json: ended, text: all.map(verdict).join('\n'), failed: all.some(({ state }) => state !== 'succeeded') };
+  return {
+    json: { ...ended, steps: all.slice(1) },
+    text: all.map(verdict).join('\n'),
+    failed: all.some(({ state }) => state !== 'succeeded'),
+  };
+}
+
+async function doubtsAbout(
+  api: ApiClient,
+  { operation, follow_ups, environment, lineage }: RunDetail,
+): Promise<string[]> {
+  const isUnscored = !environment && [operation, ...follow_ups].includes('eval');
+  const input = lineage.input_run_id ? await api.run(lineage.input_run_id) : undefined;
+  return [
+    isUnscored ? 'the evaluation has no --environment, so nothing will be scored.' : [],
+    input && !isFinal(input.state)
+      ? `${input.run_id} is ${input.state}, so its output may change while this run reads it.`
+      : [],
+  ].flat();
 }
 
 async function watch(api: ApiClient, runId: string): Promise<RunDetail> {

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type * as accounts from '../contract/api/accounts.ts';
+import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type * as runs from '../contract/api/runs.ts';
 import type { Preview, ProfileSummary, SubmissionInput } from '../contract/api/submission.ts';
@@ -40,6 +41,8 @@ export function apiClient(endpoint: () => Endpoint) {
     push: (kind: registry.ArtifactKind, query: registry.PushQuery, archive: Readable) =>
       http.json<registry.Pushed>('POST', `/api/registry/${kind}`, { query, archive }),
     share: (change: registry.ShareChange) => post<registry.Sharing>('/api/shares', change),
+
+    scoreByRubric: (request: ScoreRequestInput) => post<Score>('/api/rubrics/score', request),
 
     volumes: () => get<registry.Volume[]>('/api/volumes'),
     pushVolume: (name: string, query: { digest: string; replace: boolean }, archive: Readable) =>

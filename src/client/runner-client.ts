@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Batch, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
+import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
 import type { Pushed } from '../contract/api/registry.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { type Endpoint, Transport } from './transport.ts';
@@ -11,6 +11,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     serverUrl: () => endpoint().url,
     spec: () => http.json<JobSpec>('GET', '/api/runner/spec'),
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
+    credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
     send: (kind: StreamKind, body: Batch) =>
       http.json<{ position: number }>('POST', `/api/runner/streams/${kind}`, { body }),

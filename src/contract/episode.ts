@@ -1,6 +1,7 @@
 import * as z from 'zod';
 
 export const EPISODE_STATUSES = ['scored', 'faulted', 'abandoned'] as const;
+export const FAULT_SOURCES = ['verifier', 'judge', 'tool', 'sandbox', 'server'] as const;
 
 const toolError = z.object({
   error_type: z.enum(['tool_not_found', 'invalid_args', 'execution_error']),
@@ -23,7 +24,7 @@ const step = z.discriminatedUnion('type', [
 ]);
 
 const fault = z.object({
-  source: z.enum(['tool', 'verifier', 'server']),
+  source: z.enum(FAULT_SOURCES),
   message: z.string().describe("The platform's own words, safe for the policy to read"),
   detail: z.string().optional().describe("What the plugin said. It may quote an answer, so it is the owner's alone"),
 });

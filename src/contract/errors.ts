@@ -13,7 +13,8 @@ const HTTP_STATUS = {
   split_overlap: 422,
   operation_not_declared: 422,
   protocol_unsupported: 422,
-  verifier_unsupported: 422,
+  judge_unavailable: 422,
+  host_not_allowed: 422,
   sandbox_unavailable: 422,
   isolation_unavailable: 422,
   runtime_unavailable: 422,
@@ -25,6 +26,7 @@ const HTTP_STATUS = {
   settings_invalid: 422,
   internal: 500,
   failed: 500,
+  judge_failed: 502,
   server_unreachable: 503,
 } as const;
 

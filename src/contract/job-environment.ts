@@ -59,11 +59,11 @@ export function jobEnvironment(
 }
 
 /** The values that must show in no log or preview: secrets, tokens, and variables whose names sound like either. */
-export function sensitiveValues(spec: JobSpec, { secrets, ingest, extraEnv }: Placement): string[] {
+export function sensitiveValues(spec: JobSpec, { secrets, ingest, judge, extraEnv }: Placement): string[] {
   const guessed = [...Object.entries(extraEnv), ...Object.entries(spec.env)]
     .filter(([name, value]) => soundsSecret(name, value))
     .map(([, value]) => value);
-  return [...Object.values(secrets), ...guessed, ...(ingest ? [ingest.token] : [])];
+  return [...Object.values(secrets), ...guessed, ...[ingest, judge].flatMap((binding) => binding?.token ?? [])];
 }
 
 export function soundsSecret(name: string, value: string): boolean {

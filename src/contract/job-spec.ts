@@ -2,6 +2,7 @@ import type { IsolationMode } from './isolation.ts';
 import type { Protocol } from './manifest.ts';
 import type { Operation } from './operation.ts';
 import type { Runtime } from './runtime.ts';
+import type { SandboxChoice } from './sandbox.ts';
 import type { Serving } from './serving.ts';
 
 /**
@@ -25,6 +26,8 @@ export interface JobSpec {
   isolation: IsolationMode;
   runtime: Runtime;
   environment: ServedEnvironment | null;
+  judge: { model: string } | null;
+  sandbox: SandboxChoice | null;
   datasets: Pinned[];
   plugins: Pinned[];
   volumes: { owner: string; name: string }[];
@@ -66,6 +69,7 @@ export interface Pinned {
 export interface ServedEnvironment extends Pinned {
   protocol: Protocol;
   serving: Serving;
+  rubric: Pinned | null;
 }
 
 export interface Pool {
@@ -109,4 +113,19 @@ export interface Supervision {
   stop_grace_s: number;
   monitor_interval_s: number;
   watchdog: { action: 'off' | 'warn' | 'stop'; grace_s: number };
+  faults: FaultPolicy;
+}
+
+/** Acts when at least `rate` of the latest `window` episodes have faulted. */
+export interface FaultPolicy {
+  action: 'off' | 'warn' | 'stop';
+  rate: number;
+  window: number;
+  grace_s: number;
+}
+
+/** What a watcher of a job decides. */
+export interface Ruling {
+  action: 'warn' | 'stop';
+  message: string;
 }

@@ -1,14 +1,18 @@
 // The one table of job variables. A job's environment, its self-check and docs/job-variables.md all derive from it.
+
 import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
 import { formatReference } from './reference.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
+import type { Binding } from './sandbox.ts';
 
 /** What is known only once a run is placed on a machine. */
 export interface Placement {
   storageRoot: string;
   devices: number[];
-  ingest?: { endpoint: string; token: string };
+  ingest?: Binding;
+  judge?: Binding;
+  sandbox?: Binding & { fusionUrl: string };
   environmentUrl?: string;
   /** Values by name. */
   secrets: Record<string, string>;
@@ -65,8 +69,8 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('TUNEPLANE_JOB_RUN_ID', "This run's id", (job) => job.run_id),
     variable('TUNEPLANE_JOB_TOKEN', 'A token that reports to this run alone, until it ends. Only when ingest is on', (job) => job.placement.ingest?.token),
     variable('TUNEPLANE_JOB_MONITOR_INTERVAL', 'Seconds between hardware samples', (job) => job.supervision.monitor_interval_s),
-    variable('TUNEPLANE_JOB_JUDGE_ENDPOINT', "The platform's judge"),
-    variable('TUNEPLANE_JOB_JUDGE_TOKEN', 'Its token'),
+    variable('TUNEPLANE_JOB_JUDGE_ENDPOINT', "The platform's [judge](verifiers.md#the-judge-in-a-job). Only if the deployment has one", (job) => job.placement.judge?.endpoint),
+    variable('TUNEPLANE_JOB_JUDGE_TOKEN', 'Its token, which works until the run ends', (job) => job.placement.judge?.token),
   ],
   Data: [
     variable('VOLUMES_DIR', 'Each `--volume` is at `$VOLUMES_DIR/<name>`, read-only', (job) => job.layout.volumes),
@@ -81,10 +85,10 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('STARFORGE_ENVIRONMENT_DIR', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_DIR`'),
   ],
   Sandbox: [
-    variable('TUNEPLANE_JOB_SANDBOX_ENDPOINT', 'Where model-written code runs'),
-    variable('TUNEPLANE_JOB_SANDBOX_TOKEN', 'Its token'),
-    variable('TUNEPLANE_JOB_SANDBOX_FUSION_URL', "The sandbox's Sandbox Fusion URL"),
-    variable('TUNEPLANE_JOB_SANDBOX_FUSION_CONCURRENCY', 'Its concurrency limit'),
+    variable('TUNEPLANE_JOB_SANDBOX_ENDPOINT', 'Where model-written code runs. All four are set only if the deployment has a [sandbox](sandbox.md)', (job) => job.placement.sandbox?.endpoint),
+    variable('TUNEPLANE_JOB_SANDBOX_TOKEN', 'Its bearer token', (job) => job.placement.sandbox?.token),
+    variable('TUNEPLANE_JOB_SANDBOX_FUSION_URL', 'Its Sandbox Fusion URL, ending in `/run_code`, with the token in the path', (job) => job.placement.sandbox?.fusionUrl),
+    variable('TUNEPLANE_JOB_SANDBOX_FUSION_CONCURRENCY', 'How many programs it runs at once', (job) => job.sandbox?.concurrency),
   ],
   Identity: [
     variable('TUNEPLANE_RECIPE', 'The method, such as `custom/custom`', (job) => job.recipe.name),

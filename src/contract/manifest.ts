@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { BUILTIN_VERIFIERS, PLUGIN_ENTRY } from './plugin-entry.ts';
-import { NAME, NAME_RULE, VERSION, VERSION_RULE } from './reference.ts';
+import { isReference, NAME, NAME_RULE, VERSION, VERSION_RULE } from './reference.ts';
 import { suggestion } from './spelling.ts';
 
 export const MANIFEST_FILE = 'environment.yaml';
@@ -36,8 +36,21 @@ const verifier = z.discriminatedUnion(
   'kind',
   [
     z.strictObject({ kind: z.literal('plugin'), entry: verifierEntry }),
-    z.strictObject({ kind: z.literal('rubric'), rubric: z.string() }),
-    z.strictObject({ kind: z.literal('endpoint'), url: httpUrl }),
+    z.strictObject({
+      kind: z.literal('rubric'),
+      rubric: z.string().refine(isReference, 'write [owner/]name[@version].'),
+    }),
+    z.strictObject({
+      kind: z.literal('endpoint'),
+      url: httpUrl.refine(
+        (url) => !/^[^/]*\/\/[^/]*@/.test(url),
+        'everyone who may use the environment can read this. Put a key in "secret".',
+      ),
+      secret: z
+        .string()
+        .regex(/^(?!HF_TOKEN$)[A-Za-z_]\w*$/, 'name a secret of its own from "tp secret set".')
+        .optional(),
+    }),
   ],
   'write it like {kind: plugin, entry: "builtin:number"}. The kinds are plugin, rubric and endpoint.',
 );

@@ -1,5 +1,6 @@
 // Registered symbols, because a plugin and its worker each bundle their own copy of these classes.
 const FAULT = Symbol.for('tuneplane.Fault');
+const OUTAGE = Symbol.for('tuneplane.outage');
 const DONE = Symbol.for('tuneplane.Done');
 
 /** Throw this when the environment is broken, not the model's move. The episode gets no reward. */
@@ -28,3 +29,22 @@ export class Done {
 
 export const isFault = (value: unknown): value is Fault => FAULT in Object(value);
 export const isDone = (value: unknown): value is Done => DONE in Object(value);
+
+export interface Outage {
+  source: 'sandbox' | 'judge';
+  detail: string;
+}
+
+const shared = globalThis as { [OUTAGE]?: Outage };
+
+/** The error to throw for an outage. The worker learns of it too, so a plugin that catches it cannot go on to a reward. */
+export function outage(source: Outage['source'], detail: string): Fault {
+  shared[OUTAGE] ??= { source, detail: detail.slice(0, 4000) };
+  return new Fault(`The ${source} failed: ${detail}`);
+}
+
+export function takeOutage(): Outage | undefined {
+  const latest = shared[OUTAGE];
+  shared[OUTAGE] = undefined;
+  return latest;
+}

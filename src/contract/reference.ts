@@ -36,3 +36,11 @@ export function toName(text: string, fallback: string): string {
     .slice(0, 64);
   return NAME.test(name) ? name : fallback;
 }
+
+export function isReference(text: string): boolean {
+  try {
+    return Boolean(parseReference(text));
+  } catch {
+    return false;
+  }
+}

@@ -9,6 +9,7 @@ export interface RunnerOrder {
   addressFile: string;
   storageRoot: string;
   requirementsCache: string;
+  sandboxCache: string;
   /** Absent exactly when the spec says `isolation: none`. */
   confinement?: Confinement;
 }

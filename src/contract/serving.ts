@@ -1,6 +1,7 @@
 import { TrainplaneError } from './errors.ts';
 import type { Manifest } from './manifest.ts';
 import type { Split } from './operation.ts';
+import type { PluginEntry } from './plugin-entry.ts';
 import { parsePluginEntry } from './plugin-entry.ts';
 
 /** All that an episode server is told of a manifest. It names one split, and says nothing of the other. */
@@ -12,7 +13,8 @@ export interface Serving {
   /** The split's own folder of files, relative to the environment. */
   files?: string;
   tools?: string;
-  verifier: { kind: 'plugin'; entry: string };
+  verifier: NonNullable<Manifest['verifier']>;
+  sandbox_required: boolean;
   max_steps?: number;
   max_workers: number;
   timeouts: { tool: number; verify: number };
@@ -21,27 +23,12 @@ export interface Serving {
 /** Refuses an environment that cannot be served for this split. `label` names it in messages. */
 export function servingOf(manifest: Manifest, split: Split, label: string): Serving {
   const { name, version, description, protocol, verifier, tools, max_steps, max_workers, timeouts } = manifest;
-  if (protocol !== 'openenv') throw unsupportedProtocol(manifest, label);
+  if (protocol !== 'openenv' || !verifier) throw unsupportedProtocol(manifest, label);
   if (!manifest.tasks?.[split]) {
     throw new TrainplaneError(
       'split_not_declared',
       `${label} declares no ${split} split, and an evaluation never falls back on training tasks. ` +
         `Add "tasks.${split}" to its environment.yaml and push a new version.`,
-    );
-  }
-  if (manifest.sandbox?.required) {
-    throw new TrainplaneError(
-      'sandbox_unavailable',
-      `${label} declares sandbox.required, and there is no sandbox provider; model-written code never runs in the ` +
-        'training container instead. Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE on a release of ' +
-        'Trainplane that has a sandbox, which this one does not.',
-    );
-  }
-  if (verifier?.kind !== 'plugin') {
-    throw new TrainplaneError(
-      'verifier_unsupported',
-      `${label} is scored by a verifier of kind "${verifier?.kind}", and this release runs only "plugin". ` +
-        'Use a built-in verifier or a function in plugin/.',
     );
   }
   return {
@@ -52,16 +39,22 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
     files: manifest.files?.[split],
     tools,
     verifier,
+    sandbox_required: manifest.sandbox?.required ?? false,
     max_steps,
     max_workers,
     timeouts,
   };
 }
 
-export function usesPython(serving: Serving): boolean {
-  return [serving.tools, serving.verifier.entry].some(
-    (entry) => entry && parsePluginEntry(entry)?.language === 'python',
+/** The environment's own code: its tools, and its verifier unless that is built in or elsewhere. */
+export function pluginsOf({ tools, verifier }: Serving): PluginEntry[] {
+  return [tools, verifier.kind === 'plugin' && verifier.entry].flatMap(
+    (entry) => (entry && parsePluginEntry(entry)) || [],
   );
+}
+
+export function usesPython(serving: Serving): boolean {
+  return pluginsOf(serving).some(({ language }) => language === 'python');
 }
 
 function unsupportedProtocol({ protocol }: Manifest, label: string): TrainplaneError {

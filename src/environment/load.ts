@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { TrainplaneError } from '../contract/errors.ts';
+import { NO_SANDBOX_NOTICE } from '../contract/sandbox.ts';
+import { pluginsOf } from '../contract/serving.ts';
 import { TaskSet } from '../tasks/task-set.ts';
 import type { Environment } from './episodes/environment.ts';
 import { EpisodeFault } from './episodes/errors.ts';
@@ -9,11 +11,16 @@ import { type PluginListeners, type PluginSite, preparePlugins } from './plugins
 import type { WorkerPool } from './plugins/pool.ts';
 import { type PluginRole, RESERVED_TOOL_NAMES } from './plugins/protocol.ts';
 import { isBuiltin } from './verifiers/builtin.ts';
+import { endpointVerifier, type RubricScorer, rubricVerifier } from './verifiers/remote.ts';
+import type { Verifier } from './verifiers/verifier.ts';
 import { builtinVerifier, pluginVerifier } from './verifiers/verifier.ts';
 
 export interface EnvironmentSite extends Omit<PluginSite, 'sourceDir'> {
   /** An unpacked bundle, which no job can see. */
   bundleDir: string;
+  rubricScorer?: RubricScorer;
+  /** The bearer token of an endpoint verifier. */
+  verifierToken?: string;
 }
 
 export interface EnvironmentListeners extends PluginListeners {
@@ -30,12 +37,12 @@ export async function loadEnvironment(
   listeners: EnvironmentListeners,
 ): Promise<LoadedEnvironment> {
   const { serving, bundleDir } = site;
-  const { entry } = serving.verifier;
   const tasks = new TaskSet(join(bundleDir, bundleTaskFile(serving.split)));
-  // A regular expression can backtrack for ever, so that built-in needs a worker's deadline too.
-  const inProcess = isBuiltin(entry) && entry !== 'builtin:regex' ? builtinVerifier(entry) : undefined;
+  const inProcess = verifierWithoutWorkers(site);
+  const entry = !inProcess && serving.verifier.kind === 'plugin' ? serving.verifier.entry : '';
   const pluginSite = { ...site, sourceDir: join(bundleDir, BUNDLE_SOURCE) };
-  const startPool = serving.tools || !inProcess ? await preparePlugins(pluginSite, listeners) : undefined;
+  const startPool = serving.tools || entry ? await preparePlugins(pluginSite, listeners) : undefined;
+  if (!site.sandbox && pluginsOf(serving).length > 0) listeners.onNotice(NO_SANDBOX_NOTICE);
 
   const pools: WorkerPool[] = [];
   const close = async () => void (await Promise.all(pools.map((pool) => pool.close())));
@@ -50,10 +57,7 @@ export async function loadEnvironment(
   };
 
   try {
-    const [tools, verifier] = await Promise.all([
-      load('tool', serving.tools),
-      load('verifier', inProcess ? '' : entry),
-    ]);
+    const [tools, verifier] = await Promise.all([load('tool', serving.tools), load('verifier', entry)]);
     const verify = verifier ? pluginVerifier(verifier.pool) : inProcess;
     if (!verify) throw loadFailure(entry, 'It is not a verifier.');
     return {
@@ -72,10 +76,24 @@ export async function loadEnvironment(
   }
 }
 
+function verifierWithoutWorkers({
+  serving: { verifier, timeouts },
+  rubricScorer,
+  verifierToken,
+}: EnvironmentSite): Verifier | undefined {
+  if (verifier.kind === 'endpoint') return endpointVerifier(verifier.url, verifierToken, timeouts.verify * 1000);
+  if (verifier.kind === 'rubric') {
+    if (!rubricScorer) throw new TrainplaneError('judge_unavailable', 'This environment needs a judge, and has none.');
+    return rubricVerifier(rubricScorer, timeouts.verify * 1000);
+  }
+  // A regular expression can backtrack for ever, so that built-in needs a worker's deadline too.
+  return isBuiltin(verifier.entry) && verifier.entry !== 'builtin:regex' ? builtinVerifier(verifier.entry) : undefined;
+}
+
 function loadFailure(entry: string, cause: unknown): TrainplaneError {
   const why = cause instanceof EpisodeFault ? cause.record.detail || cause.record.message : String(cause);
   return new TrainplaneError(
     'failed',
-    `The plugin ${entry} cannot be loaded. Its author can try a correction with "tp env serve".\n${why.trim()}`,
+    `The plugin ${entry} cannot be loaded. Correct what follows; "tp env serve" tries it without a push.\n${why.trim()}`,
   );
 }

@@ -1,9 +1,11 @@
-// A run's episode server: a process of its own, outside the trainer's confinement. It holds no credential.
+// A run's episode server: a process of its own, outside the trainer's confinement.
+
 import { once } from 'node:events';
 import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_RECORD_BYTES, SpoolWriter } from '../files/spool.ts';
+import { FaultRate } from './episodes/fault-rate.ts';
 import { loadEnvironment } from './load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
 import { serveOpenEnv } from './openenv/server.ts';
@@ -18,9 +20,10 @@ let shutDown = async (): Promise<void> => {};
 const leave = () => void shutDown().finally(() => process.exit());
 process.once('disconnect', leave).once('SIGTERM', leave);
 
-const [{ site, secret, spoolFile }] = (await once(process, 'message')) as [EpisodeServerOrder];
+const [{ site, secret, spoolFile, faults: policy }] = (await once(process, 'message')) as [EpisodeServerOrder];
 try {
   const spool = new SpoolWriter(spoolFile);
+  const faultRate = new FaultRate(policy);
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
     onEpisode: (episode) => {
@@ -31,6 +34,8 @@ try {
         throw error;
       }
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
+      const ruling = faultRate.observe(episode, Date.now());
+      if (ruling) tell({ type: 'fault-rate', ...ruling });
     },
   });
   const server = await serveOpenEnv(environment, { port: 0, secret });

@@ -22,6 +22,7 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     packages: join(state, 'packages'),
     incoming: join(state, 'incoming'),
     runs: join(state, 'runs'),
+    sandboxImages: join(state, 'sandbox-images'),
     requirements: join(state, 'requirements'),
   };
 }

@@ -2,9 +2,9 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
-import type { Confinement } from '../contract/isolation.ts';
 import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
 import { formatReference } from '../contract/reference.ts';
+import type { EnvironmentSite } from '../environment/load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
 import { programPath } from '../files/installation.ts';
 import type { RunnerContext } from './context.ts';
@@ -20,13 +20,16 @@ export class EpisodeServer {
   readonly #process: ChildProcess;
 
   /** Starts the process at once, so that it loads while the bundle is fetched. */
-  constructor(context: RunnerContext) {
+  constructor(context: RunnerContext, onFaultRate: (reason: string) => void) {
     this.#context = context;
     this.#process = fork(programPath('episode-server'), { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     this.gone = new Promise((resolve) => {
       let complaint: string | undefined;
       this.#process.on('message', (news: EpisodeServerNews) => {
         if (news.type === 'notice') context.journal.notice(news.line);
+        if (news.type === 'fault-rate' && news.action === 'warn')
+          context.journal.alert({ code: 'fault_rate', message: news.message });
+        if (news.type === 'fault-rate' && news.action === 'stop') onFaultRate(news.message);
         if (news.type === 'failed') complaint = news.message;
       });
       this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));
@@ -44,7 +47,7 @@ export class EpisodeServer {
   async serve(
     spec: JobSpec,
     environment: ServedEnvironment,
-    confinement: Confinement | undefined,
+    access: Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>,
     signal: AbortSignal,
   ): Promise<string> {
     const { privateDir, journal, order } = this.#context;
@@ -57,6 +60,7 @@ export class EpisodeServer {
     journal.masker.add([secret]);
     const message: EpisodeServerOrder = {
       secret,
+      faults: spec.supervision.faults,
       spoolFile: journal.spoolFiles.episodes,
       site: {
         serving: environment.serving,
@@ -65,7 +69,8 @@ export class EpisodeServer {
         scratchDir: join(privateDir, 'plugins'),
         requirementsCache: order.requirementsCache,
         runtime: spec.runtime,
-        confinement,
+        ...access,
+        rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
         tag: order.runId,
       },
     };

@@ -13,6 +13,7 @@ import type { RunnerContext } from './context.ts';
 import { EpisodeServer } from './episode-server.ts';
 import { SETUP_PATIENCE_MS } from './fetch.ts';
 import { monitor } from './monitor.ts';
+import { type RunSandbox, startRunSandbox } from './sandbox.ts';
 import { startTrainer, type TrainerPlan } from './trainer.ts';
 import { prepareWorkspace } from './workspace.ts';
 
@@ -27,6 +28,7 @@ export class Job {
     (): Interruption => this.#interrupter.signal.reason,
   );
   #episodeServer: EpisodeServer | undefined;
+  #sandbox: RunSandbox | undefined;
 
   constructor(context: RunnerContext) {
     this.#context = context;
@@ -47,6 +49,7 @@ export class Job {
     } finally {
       this.#interrupter.abort();
       await this.#episodeServer?.close();
+      await this.#sandbox?.close();
     }
   }
 
@@ -61,10 +64,22 @@ export class Job {
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    this.#episodeServer = spec.environment ? new EpisodeServer(this.#context) : undefined;
+    if (spec.environment)
+      this.#episodeServer = new EpisodeServer(this.#context, (reason) => this.interrupt('failed', reason));
+    const credentials = await whileServerIsAway(server.credentials, patience);
+    const judge = credentials.judge_token
+      ? { endpoint: `${server.serverUrl()}/api/judge`, token: credentials.judge_token }
+      : undefined;
+    this.#sandbox = spec.sandbox ? await startRunSandbox(this.#context, spec.sandbox, confinement) : undefined;
+    const sandbox = this.#sandbox && {
+      endpoint: this.#sandbox.endpoint,
+      token: this.#sandbox.token,
+      fusionUrl: this.#sandbox.fusionUrl,
+    };
+    const access = { confinement, judge, sandbox, verifierToken: credentials.verifier_token };
     const [workspace, environmentUrl] = await Promise.all([
       prepareWorkspace(this.#context, spec, signal),
-      spec.environment ? this.#episodeServer?.serve(spec, spec.environment, confinement, signal) : undefined,
+      spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
     ]);
     const launch = await whileServerIsAway(server.launch, patience);
     if (launch.stop_requested) this.interrupt('stopped', null);
@@ -72,6 +87,8 @@ export class Job {
       storageRoot: order.storageRoot,
       devices: launch.devices,
       ingest: launch.job_token ? { endpoint: `${server.serverUrl()}/api/ingest`, token: launch.job_token } : undefined,
+      judge,
+      sandbox,
       environmentUrl,
       secrets: launch.secrets,
       extraEnv: launch.extra_env,

@@ -12,6 +12,7 @@ export class Journal {
   readonly #logs: SpoolWriter;
   readonly #alerts: SpoolWriter;
   readonly #hardware: SpoolWriter;
+  readonly #sandboxFaults: SpoolWriter;
   #isMidLine = false;
 
   constructor(privateDir: string, logFile: string) {
@@ -21,11 +22,13 @@ export class Journal {
       episodes: spool('episodes'),
       alerts: spool('alerts'),
       hardware: spool('hardware'),
+      'sandbox-faults': spool('sandbox-faults'),
     };
     this.#logFd = openSync(logFile, 'a');
     this.#logs = new SpoolWriter(this.spoolFiles.logs);
     this.#alerts = new SpoolWriter(this.spoolFiles.alerts);
     this.#hardware = new SpoolWriter(this.spoolFiles.hardware);
+    this.#sandboxFaults = new SpoolWriter(this.spoolFiles['sandbox-faults']);
   }
 
   /** The job's own output. */
@@ -49,6 +52,10 @@ export class Journal {
 
   hardware(report: Report): void {
     this.#hardware.append(JSON.stringify(report));
+  }
+
+  sandboxFault(): void {
+    this.#sandboxFaults.append(String(Date.now()));
   }
 
   #write(text: string): void {

@@ -28,9 +28,15 @@ export function startTrainer(
   const { journal, layout } = context;
   journal.masker.add(sensitiveValues(spec, placement));
   const { variables, warnings } = jobEnvironment(spec, placement);
+  const hardware = hardwareMounts(spec);
+  if (holdsRealGpus(spec) && hardware.every(({ source }) => source === '/dev/infiniband')) {
+    warnings.push(
+      `the profile ${spec.resources.profile} has GPUs, but this machine has no GPU device. Is it meant to be "emulated: true"?`,
+    );
+  }
   for (const warning of warnings) journal.notice(`warning: ${warning}`);
 
-  const mounts = [...runtimeMounts(spec.runtime), ...hardwareMounts(spec), ...profileMounts(spec), ...workspace.mounts];
+  const mounts = [...runtimeMounts(spec.runtime), ...hardware, ...profileMounts(spec), ...workspace.mounts];
   if (spec.supervision.secrets_by === 'file') mounts.push(writeSecretsFile(layout.secretsFile, placement, confinement));
   return new ProcessTree({
     command: spec.command,
@@ -55,12 +61,15 @@ export function startTrainer(
  * All of the machine's GPU devices, or none. With only some, CUDA would renumber them and CUDA_VISIBLE_DEVICES would
  * stop matching nvidia-smi; the watchdog holds a job to its own.
  */
-function hardwareMounts({ resources }: JobSpec): Mount[] {
-  const hasRealGpus = resources.gpus > 0 && !resources.emulated;
-  const wanted = hasRealGpus ? /^(infiniband|nvidia.*|gdrdrv|kfd|dri|dxg)$/ : /^infiniband$/;
+function hardwareMounts(spec: JobSpec): Mount[] {
+  const wanted = holdsRealGpus(spec) ? /^(infiniband|nvidia.*|gdrdrv|kfd|dri|dxg)$/ : /^infiniband$/;
   return readdirSync('/dev')
     .filter((name) => wanted.test(name))
     .map((name) => ({ source: join('/dev', name), access: 'device' }));
+}
+
+function holdsRealGpus({ resources }: JobSpec): boolean {
+  return resources.gpus > 0 && !resources.emulated;
 }
 
 function profileMounts({ resources }: JobSpec): Mount[] {

@@ -1,9 +1,4 @@
-import type { Supervision } from '../contract/job-spec.ts';
-
-export interface Ruling {
-  action: 'warn' | 'stop';
-  message: string;
-}
+import type { Ruling, Supervision } from '../contract/job-spec.ts';
 
 /** Holds a job to the GPUs that it was given: a warning first, and a stop only if it goes on past the grace. */
 export class Watchdog {

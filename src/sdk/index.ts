@@ -3,4 +3,6 @@ export type { Rollout, Step, ToolDescription } from '../contract/episode.ts';
 export { Done, Fault } from '../contract/plugin-signals.ts';
 export type { PublicTask, Task } from '../contract/task.ts';
 export { EnvironmentClient, EnvironmentError, type StepResult } from './environment-client.ts';
+export * as judge from './judge.ts';
 export * as report from './report.ts';
+export * as sandbox from './sandbox.ts';

@@ -13,6 +13,7 @@ import { authenticate } from './http/access.ts';
 import { type Api, download, route } from './http/api.ts';
 import { userErrorOf } from './http/errors.ts';
 import { ingestRoutes } from './ingest/routes.ts';
+import { judgeRoutes } from './judge/routes.ts';
 import type { Supervisor } from './queue/supervisor.ts';
 import { registryRoutes } from './registry/routes.ts';
 import { runRoutes } from './runs/routes.ts';
@@ -49,6 +50,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   runRoutes(api, services, supervisor);
   runnerRoutes(api, services, supervisor);
   ingestRoutes(api, services);
+  judgeRoutes(api, services);
   return api;
 }
 
@@ -76,7 +78,7 @@ function answerErrors(api: Api, { db, home }: Services): void {
   });
   api.setErrorHandler(async (thrown, request, reply) => {
     const error = userErrorOf(thrown) ?? new TrainplaneError('internal', `The server failed. ${home.log} says why.`);
-    if (!error.isRefusal) request.log.error({ err: thrown }, `${request.method} ${request.url}`);
+    if (error.code === 'internal') request.log.error({ err: thrown }, `${request.method} ${request.url}`);
     if (error.isRefusal && request.user && request.method !== 'GET') {
       const subject = `${request.method} ${request.url.split('?')[0]}`;
       await audit(db, request.user.name, { action: 'refusal', subject, detail: `${error.code}: ${error.message}` });

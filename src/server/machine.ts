@@ -1,18 +1,24 @@
 import { homedir } from 'node:os';
 import type { Runtime } from '../contract/runtime.ts';
+import type { SandboxChoice } from '../contract/sandbox.ts';
 import { INSTALL_ROOT } from '../files/installation.ts';
 import { type Probe, probeConfinement } from '../isolation/probe.ts';
 import { detectRuntime } from '../isolation/runtime.ts';
+import { probeSandbox } from '../sandbox/index.ts';
+import { providerOf } from '../sandbox/provider.ts';
 import type { Settings } from './settings/schema.ts';
 
 /** What the server's own machine offers jobs. */
 export class Machine {
   readonly #hidden: string[];
+  readonly #sandboxCache: string;
+  readonly #workingSandboxes = new Set<string>();
   #passed: { key: string; probe: Promise<Probe> } | undefined;
   #runtime: Promise<Runtime> | undefined;
 
   /** `secretFolders` are those that no job may see. */
-  constructor(secretFolders: string[]) {
+  constructor(secretFolders: string[], sandboxCache: string) {
+    this.#sandboxCache = sandboxCache;
     this.#hidden = [...secretFolders, INSTALL_ROOT, homedir()];
   }
 
@@ -28,6 +34,17 @@ export class Machine {
     );
     if (!result.confinement) this.#passed = undefined;
     return result;
+  }
+
+  /** Why this sandbox cannot be used, if it cannot. An external one may go away, so it is asked each time. */
+  async sandboxProblem(choice: SandboxChoice, settings: Settings): Promise<string | undefined> {
+    const probe = await this.confinement(settings);
+    if (choice.kind === 'bubblewrap' && !probe.confinement) return `The sandbox does not work: ${probe.problem}.`;
+    const provider = providerOf(choice, probe.confinement, this.#sandboxCache);
+    if (this.#workingSandboxes.has(JSON.stringify(provider))) return undefined;
+    const problem = await probeSandbox(provider);
+    if (!problem && provider.kind === 'bubblewrap') this.#workingSandboxes.add(JSON.stringify(provider));
+    return problem;
   }
 
   /** The server's own Python and Node, for submitters who are somewhere else. */

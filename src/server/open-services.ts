@@ -26,7 +26,7 @@ export async function openServices(home: HomeLayout, db: Db, env: NodeJS.Process
     home,
     storageRoot,
     settings,
-    machine: new Machine([home.home, storageRoot]),
+    machine: new Machine([home.home, storageRoot], home.sandboxImages),
     executor: new LocalExecutor({ runsDir: home.runs, storageRoot, logFile: home.log }),
     secretKey: loadSecretKey(home.secretKey),
     localKey: randomBytes(24).toString('hex'),

@@ -9,7 +9,7 @@ from tuneplane._plain import plain, public_state
 from tuneplane._plugins.describe import describe_tools, float_parameters
 from tuneplane._plugins.faults import is_fault
 from tuneplane._plugins.scratch import Scratch
-from tuneplane._signals import Done
+from tuneplane._signals import Done, take_outage
 
 Message = dict[str, Any]
 
@@ -29,10 +29,12 @@ class Worker:
     def answer(self, line: bytes) -> bytes:
         try:
             request = json.loads(line)
-            reply = json.dumps(getattr(self, f"_on_{request['op']}")(request))
+            reply = json.dumps({**getattr(self, f"_on_{request['op']}")(request), "outage": take_outage()})
         except (Exception, SystemExit) as error:
             detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
-            reply = json.dumps({"fault": {"type": type(error).__name__, "detail": detail[-8000:]}})
+            reply = json.dumps(
+                {"fault": {"type": type(error).__name__, "detail": detail[-8000:]}, "outage": take_outage()}
+            )
         return f"{reply}\n".encode()
 
     def _on_load(self, _request: Message) -> Message:

@@ -17,9 +17,9 @@ import urllib.request
 import uuid
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
 
 from tuneplane._reporting.quietly import complain
+from tuneplane._service import opener_for
 
 _BATCH_BYTES = 256 * 1024
 _MAX_RECORD_BYTES = 16 * 1024 * 1024
@@ -39,8 +39,7 @@ class Sender:
         self._spool = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         if not self._runner_delivers:
             os.unlink(self._path)
-        is_local = urlsplit(self._url).hostname in ("127.0.0.1", "localhost", "::1")
-        self._http = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
+        self._http = opener_for(self._url)
         self._position = 0
         self._failed_at = 0.0
         self._wake = threading.Event()

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
+import type { Rubric } from '../../contract/rubric.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { formatBytes } from '../../files/sizes.ts';
 import { api } from '../connection.ts';
@@ -52,7 +53,10 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           access: one.shared_with && audience(one.shared_with),
           pushed: ago(one.created_at),
         });
-        return { json: one, text: [text, ...one.warnings.map((warning) => `warning: ${warning}`)].join('\n') };
+        return {
+          json: one,
+          text: [text, ...criteriaOf(one), ...one.warnings.map((warning) => `warning: ${warning}`)].join('\n'),
+        };
       }),
     );
   addShareCommand(group, kind);
@@ -70,6 +74,7 @@ export async function push(kind: ArtifactKind, { dir, files, name, version, ...f
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {
+  if (kind === 'rubric') return { criteria: (manifest as Rubric).criteria.length };
   if (kind !== 'environment') return { files, size: formatBytes(bytes) };
   return { protocol: String(manifest?.protocol), train: splits?.train, eval: splits?.eval };
 }
@@ -77,4 +82,15 @@ function contents({ kind, manifest, splits, files, bytes }: Artifact) {
 function summary({ splits = {}, files, bytes }: Pushed): string {
   const tasks = Object.entries(splits).map(([split, size]) => count(size, `${split} task`));
   return (tasks.length > 0 ? tasks : [count(files, 'file'), formatBytes(bytes)]).join(', ');
+}
+
+function criteriaOf({ kind, manifest }: Artifact): string[] {
+  if (kind !== 'rubric') return [];
+  const rows = (manifest as Rubric).criteria.map(({ name, weight, scale, description }) => ({
+    criterion: name,
+    weight,
+    scale: `${scale.min} to ${scale.max}`,
+    description,
+  }));
+  return ['', table(rows, '')];
 }

@@ -1,7 +1,9 @@
 import type { Run, RunDetail, StoredEpisode } from '../../contract/api/runs.ts';
 import { formatDuration } from '../../contract/duration.ts';
 import type { Step } from '../../contract/episode.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { formatReference } from '../../contract/reference.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
@@ -21,20 +23,36 @@ export function runTable(runs: Run[], { withUser }: { withUser: boolean }): stri
 }
 
 export function runStatus(run: RunDetail): string {
-  const { environment, started_at: started, ended_at: ended } = run;
+  const { environment, judge, started_at: started, ended_at: ended } = run;
+  const { datasets, volumes, provenance, resources } = specIn(run);
   const summary = facts({
     run: run.run_id,
     state: run.state + (run.exit_code ? ` (exit code ${run.exit_code})` : ''),
     reason: run.reason,
     experiment: `${run.project}/${run.experiment} (${run.operation}), by ${run.user}`,
-    profile: run.gpus > 0 ? `${run.profile}:${run.gpus}` : run.profile,
+    profile: shapeOf(run),
     isolation: run.isolation,
     environment: environment && `${environment.ref}, split ${environment.split}`,
     digest: environment?.digest,
     episodes: environment && episodeSummary(run),
+    faults: Object.entries(run.faults)
+      .flatMap(([source, faults]) => (faults ? `${source} ${faults}` : []))
+      .join(', '),
+    rubric: run.rubric,
+    judge: judge?.requests
+      ? `${judge.model}: ${judge.requests} requests (${judge.cached} cached, ${judge.failed} failed), ${judge.prompt_tokens} tokens in, ${judge.completion_tokens} out`
+      : null,
+    sandbox: run.sandbox?.faults ? `${run.sandbox.faults} requests failed` : null,
     'reads run': run.lineage.input_run_id,
     resumes: run.lineage.resumed_from.join(', '),
-    'next steps': run.follow_up_run_ids.join(', '),
+    'next steps': run.follow_ups
+      .map((step, index) => `${step} (${run.follow_up_run_ids[index] ?? 'on success'})`)
+      .join(', '),
+    datasets: datasets.map(formatReference).join(', '),
+    volumes: volumes.map(formatReference).join(', '),
+    commit:
+      provenance.git_commit && `${provenance.git_commit}${provenance.git_dirty ? ', with uncommitted changes' : ''}`,
+    'time limit': resources.time_limit_s && formatDuration(resources.time_limit_s),
     published: run.output_dataset,
     submitted: ago(run.created_at),
     duration: started && formatDuration(((ended ? Date.parse(ended) : Date.now()) - Date.parse(started)) / 1000),
@@ -42,6 +60,15 @@ export function runStatus(run: RunDetail): string {
   });
   return [summary, ...run.alerts.map(({ code, message }) => `alert ${code}: ${message}`)].join('\n');
 }
+
+export function shapeOf(run: RunDetail): string {
+  const { pools } = specIn(run).resources;
+  if (pools.length > 1)
+    return pools.map((pool) => `${pool.name}=${pool.series ?? 'cpu'}:${pool.nodes * pool.gpus_per_node}`).join(' ');
+  return run.gpus > 0 ? `${run.profile}:${run.gpus}` : run.profile;
+}
+
+const specIn = (run: RunDetail) => run.spec as unknown as JobSpec;
 
 export function episodeSummary({ episodes: { scored, faulted, abandoned, mean_reward: mean } }: Run): string {
   return `${scored} scored${mean === null ? '' : ` (mean reward ${round(mean)})`}, ${faulted} faulted, ${abandoned} abandoned`;

@@ -32,7 +32,10 @@ export const batch = z.object({
 export const receipt = z.object({ position: z.int() });
 
 /** A job's token writes `reports` alone. `hardware` has the same records, from the runner. */
-export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'reports']);
+export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'sandbox-faults', 'reports']);
+
+/** What the episode server and plugins need, before the job itself starts. */
+export const credentials = z.object({ judge_token: z.string().optional(), verifier_token: z.string().optional() });
 
 export const launch = z.object({
   stop_requested: z.boolean(),
@@ -56,3 +59,4 @@ export type Batch = z.output<typeof batch>;
 export type StreamKind = z.output<typeof streamKind>;
 export type Launch = z.output<typeof launch>;
 export type ExitRecord = z.output<typeof exitRecord>;
+export type Credentials = z.output<typeof credentials>;

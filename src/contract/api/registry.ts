@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { digest, name, timestamp, version } from './common.ts';
 
-export const artifactKind = z.enum(['environment', 'dataset', 'plugin']);
+export const artifactKind = z.enum(['environment', 'dataset', 'plugin', 'rubric']);
 export const shareKind = z.enum([...artifactKind.options, 'volume', 'run']);
 
 export const artifact = z.object({

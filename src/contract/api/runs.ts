@@ -1,10 +1,11 @@
 import * as z from 'zod';
-import { EPISODE_STATUSES, episodeSchema } from '../episode.ts';
+import { EPISODE_STATUSES, episodeSchema, FAULT_SOURCES } from '../episode.ts';
 import { ISOLATION_MODES } from '../isolation.ts';
 import { OPERATIONS, SPLITS } from '../operation.ts';
 import { RUN_STATES } from '../run-state.ts';
 import { pageQuery, timestamp } from './common.ts';
 import { alert, metricValue } from './ingest.ts';
+import { judgeUse } from './judge.ts';
 
 export const run = z.object({
   run_id: z.string(),
@@ -33,7 +34,12 @@ export const run = z.object({
 
 export const runDetail = run.extend({
   alerts: z.array(alert),
+  faults: z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episodes, by whose fault it was'),
+  rubric: z.string().nullable(),
+  judge: judgeUse.extend({ model: z.string() }).nullable(),
+  sandbox: z.object({ faults: z.int().describe('Requests that it failed or was too busy for') }).nullable(),
   lineage: z.object({ input_run_id: z.string().nullable(), resumed_from: z.array(z.string()) }),
+  follow_ups: z.array(z.enum(OPERATIONS)).describe('The --then steps'),
   follow_up_run_ids: z.array(z.string()).describe('The --then steps, once they are queued'),
   output_dataset: z.string().nullable().describe('The dataset that it published'),
   hparams: z.record(z.string(), z.unknown()),
@@ -78,6 +84,7 @@ export const outputFile = z.object({
   path: z.string(),
   size: z.number(),
   executable: z.boolean(),
+  unreadable: z.boolean().optional().describe('The server may not read it, or its name is not UTF-8'),
   link: z.string().optional().describe('Set for a symbolic link, which the server never follows'),
 });
 

@@ -5,6 +5,7 @@ import { installerVariables } from '../../contract/installer-variables.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import { parsePluginEntry } from '../../contract/plugin-entry.ts';
 import type { Runtime } from '../../contract/runtime.ts';
+import type { Binding } from '../../contract/sandbox.ts';
 import { type Serving, usesPython } from '../../contract/serving.ts';
 import { type StagedSdks, stageSdks } from '../../files/installation.ts';
 import { chownTree } from '../../files/trees.ts';
@@ -25,6 +26,8 @@ export interface PluginSite {
   runtime: Runtime;
   confinement: Confinement | undefined;
   tag: string;
+  judge?: Binding;
+  sandbox?: Binding;
 }
 
 export interface PluginListeners {
@@ -38,7 +41,7 @@ export type StartPool = (role: PluginRole, entry: string) => WorkerPool;
 
 /** Readies the plugins' folder and requirements. Tools and the verifier then each get a confinement of their own. */
 export async function preparePlugins(site: PluginSite, listeners: PluginListeners): Promise<StartPool> {
-  const { serving, sourceDir, runtime, confinement } = site;
+  const { serving, sourceDir, runtime, confinement, judge, sandbox } = site;
   const filesDir = serving.files && join(sourceDir, serving.files);
   const sdks = await stageSdks(sourceDir);
   if (confinement?.user) await chownTree(sourceDir, confinement.user);
@@ -66,6 +69,8 @@ export async function preparePlugins(site: PluginSite, listeners: PluginListener
     const tree = treeFor(role, {
       PYTHONPATH: [sdks.pythonPath, ...(packagesDir ? [packagesDir] : [])].join(':'),
       TUNEPLANE_JOB_ENVIRONMENT_SPLIT: serving.split,
+      ...(judge && { TUNEPLANE_JOB_JUDGE_ENDPOINT: judge.endpoint, TUNEPLANE_JOB_JUDGE_TOKEN: judge.token }),
+      ...(sandbox && { TUNEPLANE_JOB_SANDBOX_ENDPOINT: sandbox.endpoint, TUNEPLANE_JOB_SANDBOX_TOKEN: sandbox.token }),
       ...(filesDir && { TUNEPLANE_ENVIRONMENT_FILES_DIR: filesDir }),
     });
     if (packagesDir) tree.mounts.push({ source: packagesDir, access: 'read' });

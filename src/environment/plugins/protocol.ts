@@ -3,8 +3,10 @@
 // A *host* is one confined process per plugin entry. It reads `spawn <id>` and `kill <id>` from stdin. Each *worker*
 // that it spawns connects to the server's Unix socket, sends its id on a line, and then answers one JSON line with
 // one JSON line. A worker serves one episode at a time, which is why a hung call can fault no other.
+
 import type { Rollout, ToolDescription } from '../../contract/episode.ts';
 import type { JsonObject } from '../../contract/json.ts';
+import type { Outage } from '../../contract/plugin-signals.ts';
 import type { Task } from '../../contract/task.ts';
 
 export type PluginRole = 'tool' | 'verifier';
@@ -28,6 +30,8 @@ export interface WorkerReply {
   reply?: string | null;
   /** A tool's ordinary exception, for the model to read. */
   error?: string;
+  /** The sandbox or judge failed during this request. That is a fault whatever the plugin made of it. */
+  outage?: Outage;
   fault?: { type: string; detail: string };
 }
 

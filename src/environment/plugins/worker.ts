@@ -56,6 +56,8 @@ export class Worker {
     });
     if (line instanceof EpisodeFault) throw line;
     const reply = parseJson(line) as WorkerReply;
+    if (reply.outage)
+      throw new EpisodeFault(reply.outage.source, `it could not answer the ${role}`, reply.outage.detail);
     if (reply.fault) throw new EpisodeFault(role, `it raised ${reply.fault.type}`, reply.fault.detail);
     return reply;
   }

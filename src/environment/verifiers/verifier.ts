@@ -27,21 +27,22 @@ export function pluginVerifier(pool: WorkerPool): Verifier {
     const worker = await pool.acquire(deadline);
     try {
       const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)}}`;
-      return toVerdict((await worker.request(request, deadline)).result);
+      const { result = null } = await worker.request(request, deadline);
+      const verdict = readVerdict(result);
+      if (verdict) return verdict;
+      const problem = 'it returned neither a finite number, a boolean nor {reward, details}';
+      throw new EpisodeFault('verifier', problem, `It returned ${stringifyJson(result).slice(0, 1000)}.`);
     } finally {
       pool.release(worker);
     }
   };
 }
 
-function toVerdict(returned: unknown): Verdict {
+/** Every reward that is not built in passes through here. Undefined if `returned` holds none. */
+export function readVerdict(returned: unknown): Verdict | undefined {
   const { reward, details, ...unexpected } = isJsonObject(returned) ? returned : { reward: returned, details: null };
   const isUsable = typeof reward === 'boolean' || (typeof reward === 'number' && Number.isFinite(reward));
-  if (isUsable && Object.keys(unexpected).length === 0)
-    return { reward: Number(reward), details: details ?? undefined };
-  throw new EpisodeFault(
-    'verifier',
-    'it returned neither a finite number, a boolean nor {reward, details}',
-    `It returned ${stringifyJson(returned ?? null).slice(0, 1000)}.`,
-  );
+  return isUsable && Object.keys(unexpected).length === 0
+    ? { reward: Number(reward), details: details ?? undefined }
+    : undefined;
 }

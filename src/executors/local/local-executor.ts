@@ -71,7 +71,11 @@ export class LocalExecutor implements Executor {
     const log = openSync(this.#places.logFile, 'a', 0o600);
     const runner = spawn(process.execPath, [programPath('runner'), recoveries > 0 ? 'recover' : 'run', dir], {
       cwd: '/',
-      env: { PATH: process.env.PATH, ...installerVariables(process.env) },
+      env: {
+        PATH: process.env.PATH,
+        NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
+        ...installerVariables(process.env),
+      },
       stdio: ['ignore', log, log],
       detached: true,
     });

@@ -4,8 +4,10 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 
-export function randomToken(holder: 'user' | 'job' | 'runner'): string {
-  return `tp${holder[0]}_${randomBytes(24).toString('hex')}`;
+const PREFIX = { user: 'tpu', job: 'tpj', judge: 'tpg', runner: 'tpr' };
+
+export function randomToken(holder: keyof typeof PREFIX): string {
+  return `${PREFIX[holder]}_${randomBytes(24).toString('hex')}`;
 }
 
 /** Tokens are random and long, so a fast hash protects them as well as a slow one would. */

@@ -11,6 +11,7 @@ import type { Services } from '../services.ts';
 import * as inputs from './inputs.ts';
 import { resolveResources } from './resources.ts';
 import * as rules from './rules.ts';
+import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 
 export interface Admitted {
   spec: JobSpec;
@@ -41,8 +42,8 @@ export function newRunId(): string {
 
 async function admitOne(services: Services, user: UserRow, submission: Submission): Promise<JobSpec> {
   const { operation, project, experiment, package_digest } = submission;
-  const applicant = { db: services.db, user };
   const settings = await services.settings.current();
+  const applicant = { db: services.db, user, settings };
   const recipe = lockedRecipe(submission.recipe, experiment);
   const config = resolveConfig(recipe, submission);
   const inputRun = await inputs.admitInputRun(applicant, submission);
@@ -77,6 +78,8 @@ async function admitOne(services: Services, user: UserRow, submission: Submissio
     isolation: await rules.admitIsolation(services, settings),
     runtime: submission.runtime ?? (await services.machine.runtime()),
     environment,
+    judge: settings.judge ? { model: settings.judge.model } : null,
+    sandbox: await admitSandbox(services, settings, environment),
     datasets: await inputs.admitDatasets(applicant, submission.datasets),
     plugins: await inputs.admitPlugins(applicant, submission.plugins),
     volumes: await inputs.admitVolumes(applicant, submission.volumes),
@@ -90,11 +93,18 @@ async function admitOne(services: Services, user: UserRow, submission: Submissio
       stop_grace_s: settings.stop_grace,
       monitor_interval_s: settings.monitor_interval,
       watchdog: { action: settings.watchdog, grace_s: settings.watchdog_grace },
+      faults: {
+        action: settings.fault_action,
+        rate: settings.fault_rate,
+        window: settings.fault_window,
+        grace_s: settings.fault_grace,
+      },
     },
   };
   rules.requireWithinQuota(spec, user, settings);
   rules.requireNoReservedVariable(spec);
   rules.requireRuntimeForPlugins(spec);
+  await requireVerifierAvailable(services, settings, spec);
   await secretsFor(services, spec);
   return spec;
 }

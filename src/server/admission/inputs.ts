@@ -10,19 +10,23 @@ import { formatReference, parseReference, type Reference } from '../../contract/
 import { isFinal } from '../../contract/run-state.ts';
 import { servingOf } from '../../contract/serving.ts';
 import type { Db, UserRow } from '../db/tables.ts';
+import { requireJudge } from '../judge/use.ts';
 import { artifactView, pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import { requireRun } from '../runs/queries.ts';
 import { specOf } from '../runs/view.ts';
+import type { Settings } from '../settings/schema.ts';
+import { pinRubric } from './scoring.ts';
 
 export interface Applicant {
   db: Db;
   user: UserRow;
+  settings: Settings;
 }
 
 export async function admitEnvironment(
-  { db, user }: Applicant,
+  { db, user, settings }: Applicant,
   { environment, operation }: Pick<Submission, 'environment' | 'operation'>,
 ): Promise<ServedEnvironment | null> {
   if (environment === undefined) return null;
@@ -31,7 +35,10 @@ export async function admitEnvironment(
   const row = await resolveArtifact(db, user.name, 'environment', environment);
   const manifest = artifactView(row).manifest as Manifest;
   const serving = servingOf(manifest, split, formatReference(row));
-  return { ...pin(row, split), protocol: manifest.protocol, serving };
+  if (serving.verifier.kind === 'rubric')
+    requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
+  const served = { ...pin(row, split), protocol: manifest.protocol, serving };
+  return { ...served, rubric: await pinRubric(db, served) };
 }
 
 export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {

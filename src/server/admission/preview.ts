@@ -8,6 +8,7 @@ import type { Services } from '../services.ts';
 import type { Admitted } from './admit.ts';
 
 const MASK = '***';
+const LOCAL = 'http://127.0.0.1:<port>';
 
 /** What a job would be given. Whatever is decided only at its start is shown as it would be on an idle machine. */
 export async function previewOf(
@@ -19,7 +20,9 @@ export async function previewOf(
     storageRoot: services.storageRoot,
     devices: grantOf(placeOnFreeGpus(spec.resources, new Set()) ?? [], spec.resources, []).indexes,
     ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
-    environmentUrl: spec.environment ? `http://127.0.0.1:<port>/e/${MASK}` : undefined,
+    judge: spec.judge ? { endpoint: `${serverUrl}/api/judge`, token: MASK } : undefined,
+    sandbox: spec.sandbox ? { endpoint: LOCAL, token: MASK, fusionUrl: `${LOCAL}/${MASK}/run_code` } : undefined,
+    environmentUrl: spec.environment ? `${LOCAL}/e/${MASK}` : undefined,
     secrets: await secretsFor(services, spec),
     extraEnv: (await services.settings.current()).extra_env,
   };

@@ -9,6 +9,7 @@ import type { Services } from '../services.ts';
 import { type Admitted, following, newRunId } from './admit.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
 import { admitIsolation, requireWithinQuota } from './rules.ts';
+import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 
 /** The same spec under a new id. Nothing is resolved anew, but what the user may use is checked again. */
 export async function admitResumption(services: Services, user: UserRow, run: RunRow): Promise<Admitted> {
@@ -19,12 +20,12 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
       run.state === 'succeeded' ? `To train on from it, submit with --init-from ${run.id}.` : 'Wait, or stop it first.';
     throw new TrainplaneError(
       'wrong_state',
-      `${run.id} is ${run.state}, and only a stopped or failed run resumes. ${advice}`,
+      `The state of ${run.id} is ${run.state}, and only a stopped or failed run resumes. ${advice}`,
     );
   }
   const earlier = specOf(run);
-  const applicant = { db: services.db, user };
   const settings = await services.settings.current();
+  const applicant = { db: services.db, user, settings };
   const pinned = {
     environment: earlier.environment ? [earlier.environment] : [],
     dataset: earlier.datasets,
@@ -37,11 +38,13 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   await admitVolumes(applicant, earlier.volumes.map(formatReference));
   await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
   await admitInputRun(applicant, { operation, input_run_id: lineage.input_run_id ?? undefined });
+  await requireVerifierAvailable(services, settings, earlier);
   await secretsFor(services, earlier);
   requireWithinQuota(earlier, user, settings);
 
   const isolation = await admitIsolation(services, settings);
-  const again = (spec: JobSpec): JobSpec => ({ ...spec, run_id: newRunId(), isolation });
+  const sandbox = await admitSandbox(services, settings, earlier.environment);
+  const again = (spec: JobSpec): JobSpec => ({ ...spec, run_id: newRunId(), isolation, sandbox });
   const spec = { ...again(earlier), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
   return { spec, followUps: followUpsOf(run).map((step) => following(again(step), spec.run_id)) };
 }

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Role } from '../../contract/api/accounts.ts';
+import type { JudgeUse } from '../../contract/api/judge.ts';
 import type { ArtifactKind, ShareKind } from '../../contract/api/registry.ts';
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { Operation } from '../../contract/operation.ts';
@@ -57,12 +58,16 @@ export interface RunRow {
   gpu_grant: Json;
   runner_token_hash: string | null;
   job_token_hash: string | null;
+  judge_token_hash: string | null;
   needs_cleanup: Flag;
   hparams: Json;
   scored: number;
   faulted: number;
   abandoned: number;
   reward_sum: number;
+  /** Counts of faulted episodes, by source. */
+  faults: Json;
+  sandbox_faults: number;
   created_at: Time;
   started_at: Time | null;
   stop_requested_at: Time | null;
@@ -87,6 +92,7 @@ export interface Tables {
   volumes: VolumeRow;
   shares: { kind: ShareKind; owner: string; name: string; grantee: string };
   runs: RunRow;
+  judge_use: JudgeUse & { run_id: string };
   stream_positions: { run_id: string; stream: string; stored_to: number };
   log_chunks: OfRun & { line_count: number; content: string };
   episodes: OfRun & { status: EpisodeRecord['status']; task_index: number; reward: number | null; record: Json };

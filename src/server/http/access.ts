@@ -13,8 +13,8 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
   if (access === 'public') return;
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
 
-  if (access === 'job' || access === 'runner') {
-    const column = access === 'job' ? 'job_token_hash' : 'runner_token_hash';
+  if (access === 'job' || access === 'judge' || access === 'runner') {
+    const column = `${access}_token_hash` as const;
     const run = await db.selectFrom('runs').selectAll().where(column, '=', hashOf(token)).executeTakeFirst();
     if (!run)
       throw new TrainplaneError('unauthenticated', `This route needs the ${access} token of a run that has not ended.`);

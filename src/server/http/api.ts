@@ -7,8 +7,8 @@ import type { RunRow, UserRow } from '../db/tables.ts';
 
 export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
 
-/** Who may call a route. `viewer` is any user; `job` and `runner` are a live run's two tokens. */
-export type Access = 'public' | 'viewer' | 'operator' | 'admin' | 'job' | 'runner';
+/** Who may call a route. `viewer` is any user; `job`, `judge` and `runner` are a live run's tokens. */
+export type Access = 'public' | 'viewer' | 'operator' | 'admin' | 'job' | 'judge' | 'runner';
 
 declare module 'fastify' {
   interface FastifyContextConfig {

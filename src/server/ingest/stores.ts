@@ -29,11 +29,17 @@ const storeEpisodes: Store = async (tx, run, lines) => {
   });
   await append(tx, 'episodes', run, rows);
   const totals = { scored: run.scored, faulted: run.faulted, abandoned: run.abandoned, reward_sum: run.reward_sum };
-  for (const { status, reward } of episodes) {
+  const faults = JSON.parse(run.faults);
+  for (const { status, reward, fault } of episodes) {
+    if (fault) faults[fault.source] = (faults[fault.source] ?? 0) + 1;
     totals[status] += 1;
     totals.reward_sum += reward ?? 0;
   }
-  await tx.updateTable('runs').set(totals).where('id', '=', run.id).execute();
+  await tx
+    .updateTable('runs')
+    .set({ ...totals, faults: JSON.stringify(faults) })
+    .where('id', '=', run.id)
+    .execute();
 };
 
 const storeReports: Store = async (tx, run, lines) => {
@@ -59,11 +65,17 @@ const storeReports: Store = async (tx, run, lines) => {
   await tx.updateTable('runs').set({ hparams: text }).where('id', '=', run.id).execute();
 };
 
+const countSandboxFaults: Store = async (tx, run, lines) => {
+  const total = run.sandbox_faults + lines.filter(Boolean).length;
+  await tx.updateTable('runs').set({ sandbox_faults: total }).where('id', '=', run.id).execute();
+};
+
 export const STORES: Record<StreamKind, Store> = {
   logs: storeLogs,
   episodes: storeEpisodes,
   alerts: async (tx, run, lines) => append(tx, 'alerts', run, await readable(tx, run, lines, alert)),
   hardware: storeReports,
+  'sandbox-faults': countSandboxFaults,
   reports: storeReports,
 };
 

@@ -46,6 +46,7 @@ async function start({ db, executor, home, machine, settings, storageRoot }: Ser
     addressFile: home.address,
     storageRoot,
     requirementsCache: home.requirements,
+    sandboxCache: home.sandboxImages,
     confinement: isConfined ? (await machine.confinement(await settings.lastGood())).confinement : undefined,
   });
 }

@@ -11,7 +11,12 @@ import { visibleTo } from './shares.ts';
 export type Archives = { source: string } & Partial<Record<Split, string>>;
 export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'>;
 
-const LIST_COMMAND = { environment: 'tp env ls', dataset: 'tp dataset ls', plugin: 'tp plugin ls' };
+const LIST_COMMAND = {
+  environment: 'tp env ls',
+  dataset: 'tp dataset ls',
+  plugin: 'tp plugin ls',
+  rubric: 'tp rubric ls',
+};
 
 export async function listArtifacts(db: Db, user: string, kind: ArtifactKind): Promise<ArtifactRow[]> {
   const rows = await visible(db, user, kind).execute();
@@ -35,10 +40,13 @@ export async function resolveArtifact(db: Db, user: string, kind: ArtifactKind, 
   const versions = await versionsOf(db, user, { kind, owner, name });
   const found = version ? versions.find((row) => row.version === version) : versions[0];
   if (found) return found;
+  const namesakes = await visible(db, user, kind).where('name', '=', name).execute();
   const advice =
     versions.length > 0
       ? `Its versions are ${versions.map((row) => row.version).join(', ')}.`
-      : `"${LIST_COMMAND[kind]}" lists those that you may use; an owner can share others with you.`;
+      : namesakes[0]
+        ? `Did you mean ${namesakes[0].owner}/${name}?`
+        : `"${LIST_COMMAND[kind]}" lists those that you may use; an owner can share others with you.`;
   throw new TrainplaneError(
     'not_found',
     `There is no ${kind} ${formatReference({ owner, name, version })} that you may use. ${advice}`,

@@ -1,10 +1,13 @@
 // What differs between the kinds of artifact: their size limit, and how an upload is read.
+
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type * as z from 'zod';
 import type { ArtifactKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
+import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
 import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
 import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
@@ -24,7 +27,8 @@ export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings
 export const KINDS: Record<ArtifactKind, { maxBytes: number; read(upload: Upload): Promise<Reading> }> = {
   environment: { maxBytes: 2 * 2 ** 30, read: readEnvironment },
   dataset: { maxBytes: 2 ** 40, read: async () => ({ warnings: [] }) },
-  plugin: { maxBytes: 32 * 2 ** 20, read: readPlugin },
+  plugin: { maxBytes: 32 * 2 ** 20, read: describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema) },
+  rubric: { maxBytes: 2 ** 20, read: describedBy(RUBRIC_FILE, rubricSchema) },
 };
 
 /** Each split gets an archive of its own here, at the push. A run is later handed one of them, whole. */
@@ -41,10 +45,15 @@ async function readEnvironment({ dir, workDir }: Upload): Promise<Reading> {
   return { name: manifest.name, version: manifest.version, manifest, splits, warnings, bundles };
 }
 
-async function readPlugin({ dir }: Upload): Promise<Reading> {
-  const bytes = await readFile(join(dir, PLUGIN_MANIFEST_FILE)).catch(() => {
-    throw new TrainplaneError('invalid_input', `A plugin needs a ${PLUGIN_MANIFEST_FILE} with its name and version.`);
-  });
-  const manifest = parseYamlFile({ name: PLUGIN_MANIFEST_FILE, bytes, schema: pluginManifestSchema });
-  return { name: manifest.name, version: manifest.version, manifest, warnings: [] };
+function describedBy(
+  file: string,
+  schema: z.ZodType<{ name: string; version: string }>,
+): (upload: Upload) => Promise<Reading> {
+  return async ({ dir }) => {
+    const bytes = await readFile(join(dir, file)).catch(() => {
+      throw new TrainplaneError('invalid_input', `There is no ${file}. Add one, with a name and a version.`);
+    });
+    const manifest = parseYamlFile({ name: file, bytes, schema });
+    return { name: manifest.name, version: manifest.version, manifest, warnings: [] };
+  };
 }

@@ -21,6 +21,7 @@ export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []):
       ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
       ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
       ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
+      ...{ faults: '{}', sandbox_faults: 0 },
     })
     .execute();
   const detail = `${operation} ${experiment}${environment ? ` on ${formatReference(environment)}` : ''}`;
@@ -45,7 +46,7 @@ export async function requestStop(tx: Db, id: string, reason: string): Promise<b
   return state === 'queued' && transition(tx, id, 'stopped', { reason, ended_at: now() });
 }
 
-/** Frees the run's quota, ends both its tokens and queues its `--then` steps, all at once. */
+/** Frees the run's quota, ends its tokens and queues its `--then` steps, all at once. */
 export async function finishRun({ db, runChanges }: Services, id: string, record: ExitRecord): Promise<void> {
   await db.transaction().execute(async (tx) => {
     const run = await tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
@@ -60,6 +61,7 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
       ended_at: record.ended_at,
       runner_token_hash: null,
       job_token_hash: null,
+      judge_token_hash: null,
       needs_cleanup: 1,
     });
     if (!hasEnded || state !== 'succeeded' || run.stop_requested_at) return;

@@ -8,9 +8,13 @@ import { isWithin } from '../../files/paths.ts';
 
 export async function listOutput(outDir: string, folder = ''): Promise<OutputFile[]> {
   const files: OutputFile[] = [];
-  for (const name of (await readdir(join(outDir, folder)).catch(() => [])).sort()) {
+  const unreadable = (path: string): OutputFile => ({ path, size: 0, executable: false, unreadable: true });
+  const names = await readdir(join(outDir, folder)).catch(() => undefined);
+  if (!names) return folder ? [unreadable(folder)] : [];
+  for (const name of names.sort()) {
     const path = posix.join(folder, name);
     const info = await lstat(join(outDir, path)).catch(() => undefined);
+    if (!info) files.push(unreadable(path));
     if (info?.isDirectory()) for (const file of await listOutput(outDir, path)) files.push(file);
     if (info?.isFile()) files.push({ path, size: info.size, executable: Boolean(info.mode & 0o100) });
     if (info?.isSymbolicLink())

@@ -1,7 +1,7 @@
 import { createReadStream, existsSync } from 'node:fs';
 import * as z from 'zod';
 import { digest, done } from '../../contract/api/common.ts';
-import { exitRecord, launch } from '../../contract/api/ingest.ts';
+import { credentials, exitRecord, launch } from '../../contract/api/ingest.ts';
 import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
@@ -9,6 +9,7 @@ import type { HomeLayout } from '../../files/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';
+import { verifierTokenOf } from '../admission/scoring.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
 import type { Grant } from '../queue/placement.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
@@ -31,6 +32,22 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
       if (!path || !existsSync(path))
         throw new TrainplaneError('not_found', `The server has no archive ${params.digest} for this run.`);
       return reply.type('application/gzip').send(createReadStream(path));
+    },
+  );
+
+  api.post(
+    '/api/runner/credentials',
+    route('runner', 'Get what the episode server needs to score', {}, credentials),
+    async ({ run }) => {
+      const { judge, environment } = specOf(run);
+      const judgeToken = judge ? randomToken('judge') : undefined;
+      if (judgeToken)
+        await db
+          .updateTable('runs')
+          .set({ judge_token_hash: hashOf(judgeToken) })
+          .where('id', '=', run.id)
+          .execute();
+      return { judge_token: judgeToken, verifier_token: await verifierTokenOf(services, environment) };
     },
   );
 

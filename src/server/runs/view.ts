@@ -1,10 +1,12 @@
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
+import { FAULT_SOURCES } from '../../contract/episode.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import type { RunRow } from '../db/tables.ts';
+import { judgeUseOf } from '../judge/use.ts';
 import type { Services } from '../services.ts';
 
 export const specOf = (run: Pick<RunRow, 'spec'>): JobSpec => JSON.parse(run.spec);
@@ -42,7 +44,12 @@ export async function describeRun({ db, storageRoot }: Services, run: RunRow): P
       .where('run_id', '=', run.id)
       .orderBy('seq')
       .execute(),
+    faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
+    rubric: spec.environment?.rubric ? formatReference(spec.environment.rubric) : null,
+    judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
+    sandbox: spec.sandbox && { faults: run.sandbox_faults },
     lineage: spec.lineage,
+    follow_ups: followUpsOf(run).map((step) => step.operation),
     follow_up_run_ids: queued.map(({ id }) => id),
     output_dataset: published ? formatReference(published) : null,
     hparams: parseJson(run.hparams) as JsonObject,
@@ -53,5 +60,7 @@ export async function describeRun({ db, storageRoot }: Services, run: RunRow): P
 /** A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run. */
 export function specView(spec: JobSpec): JsonObject {
   const env = Object.entries(spec.env).map(([name, value]) => [name, soundsSecret(name, value) ? '***' : value]);
-  return { ...spec, env: Object.fromEntries(env) };
+  // An external sandbox's address is all that guards it.
+  const sandbox = spec.sandbox?.kind === 'fusion' ? { ...spec.sandbox, url: '***' } : spec.sandbox;
+  return { ...spec, sandbox, env: Object.fromEntries(env) };
 }

@@ -1,11 +1,14 @@
+import { availableParallelism } from 'node:os';
 import * as z from 'zod';
+import { parseHostRule } from '../../contract/allowed-hosts.ts';
 import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
-import { DURATION_RULE, parseDuration } from '../../contract/duration.ts';
+import { DURATION_RULE, parseDuration, parseTimeLimit } from '../../contract/duration.ts';
 
 const absolutePath = z.string().regex(/^\//, 'give an absolute path.');
 const scalarText = z.union([z.string(), z.number(), z.boolean(), z.null()]).transform((value) => String(value ?? ''));
 const duration = scalarText.transform(parseDuration).pipe(z.number(`${DURATION_RULE}.`));
+const httpUrl = z.url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://.' });
 const flag = z.union([z.boolean(), z.stringbool()], 'write true or false.');
 
 const mount = z.union([
@@ -24,17 +27,36 @@ const profile = z
     pin_resource: z.string().optional(),
     overrides: z.array(z.string().regex(/^[^=\0]+=[^\0]*$/, 'write key=value.')).default([]),
     mounts: z.array(mount).default([]),
-    time_limit: duration.optional(),
+    time_limit: scalarText
+      .transform(parseTimeLimit)
+      .pipe(z.number(`${DURATION_RULE}.`))
+      .optional(),
     nemo_rl_dir: absolutePath.optional(),
   })
   .refine(({ nodes, emulated }) => nodes === 1 || emulated, {
     path: ['nodes'],
     message: 'the local executor has one machine. Set "nodes: 1", or "emulated: true" to only count the GPUs.',
   })
+  .refine(({ series, emulated, gpus_per_node }) => gpus_per_node > 0 || !(series || emulated), {
+    path: ['gpus_per_node'],
+    message: 'say how many GPUs a node has.',
+  })
   .refine(({ devices, gpus_per_node }) => !devices || new Set(devices).size === gpus_per_node, {
     path: ['devices'],
     message: 'list as many different GPU indexes as gpus_per_node says.',
   });
+
+const judge = z.strictObject({
+  url: httpUrl,
+  model: z.string().min(1),
+  api_key: z.string().optional(),
+  concurrency: z.int().positive().default(32),
+  attempts: z.int().positive().max(10).default(3),
+  timeout: duration.default(60),
+  max_tokens: z.int().positive().default(2048),
+  structured_output: flag.default(false),
+  parameters: z.record(z.string(), z.unknown()).default({}),
+});
 
 /** Each can also be set by the server's environment, as `TUNEPLANE_` and its name in capitals, which wins. */
 export const scalarSettings = z.strictObject({
@@ -53,6 +75,17 @@ export const scalarSettings = z.strictObject({
   watchdog: z.enum(['stop', 'warn', 'off']).default('stop'),
   watchdog_grace: duration.default(120),
   hf_token: variableValue.optional(),
+  fault_action: z.enum(['stop', 'warn', 'off']).default('stop'),
+  fault_rate: z.coerce.number().positive().max(1).default(0.25),
+  fault_window: z.coerce.number().int().positive().max(100_000).default(40),
+  fault_grace: duration.default(60),
+  judge_api_key: z.string().optional(),
+  sandbox_image: z
+    .string()
+    .regex(/^(host$|\/)/, 'write "host", or the absolute path of a folder or a tar.')
+    .optional(),
+  sandbox_fusion_url: httpUrl.optional(),
+  sandbox_concurrency: z.coerce.number().int().positive().max(4096).default(availableParallelism()),
   secrets_by: z.enum(['value', 'file']).default('value'),
 });
 
@@ -60,12 +93,15 @@ export const settingsSchema = scalarSettings.extend({
   profiles: z.record(name, profile).nullish(),
   extra_env: z.record(variableName, scalarText.pipe(variableValue)).nullish(),
   default_quota: quota.partial().default({}),
-  allowed_hosts: z.array(z.string()).default([]),
-  judge: z.strictObject({ url: z.url(), model: z.string() }).optional(),
+  allowed_hosts: z
+    .array(z.string().refine(parseHostRule, 'write host, host:port or *.host, with no scheme or path.'))
+    .default([]),
+  judge: judge.optional(),
 });
 
 export const CPU_PROFILE = profile.parse({});
 
+export type JudgeSettings = z.output<typeof judge>;
 export type Profile = z.output<typeof profile>;
 
 export interface Settings extends z.output<typeof settingsSchema> {

@@ -14,14 +14,23 @@ export class SettingsSource {
 
   constructor(path: string, env: NodeJS.ProcessEnv) {
     this.#path = path;
-    this.#overrides = readOverrides(env);
+    this.#overrides = readOverrides({
+      ...env,
+      TUNEPLANE_SANDBOX_IMAGE: env.TUNEPLANE_SANDBOX_IMAGE || env.FORGE_SANDBOX_IMAGE,
+    });
   }
 
   /** For admission: a file with a mistake in it is refused, not worked around. */
   async current(): Promise<Settings> {
     const bytes = readIfPresent(this.#path);
     if (this.#latest?.bytes.equals(bytes)) return this.#latest.settings;
-    const file = parseYamlFile({ name: this.#path, bytes, schema: settingsSchema, code: 'settings_invalid' });
+    const file = parseYamlFile({
+      name: this.#path,
+      bytes,
+      schema: settingsSchema,
+      code: 'settings_invalid',
+      textKeys: ['extra_env', 'hf_token', 'judge_api_key'],
+    });
     const profiles = { cpu: CPU_PROFILE, ...(file.profiles ?? (await this.#detectProfiles())) };
     const settings = { ...file, ...this.#overrides, profiles, extra_env: file.extra_env ?? {} };
     this.#latest = { bytes, settings };

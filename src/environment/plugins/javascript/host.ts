@@ -1,9 +1,11 @@
 // The host of a JavaScript plugin. Each worker leads a process group, so killing it ends what it started too.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { killGroup } from '../../../files/kill-group.ts';
 import { onLines } from '../../../files/lines.ts';
 
 const WORKER = fileURLToPath(new URL('./plugin-worker.js', import.meta.url));
@@ -21,19 +23,11 @@ onLines(process.stdin, (line) => {
   worker.on('error', (error) => console.error(error));
   worker.on('exit', () => {
     workers.delete(id);
-    killGroup(worker);
+    killGroup(worker.pid);
     rm(scratchDir, { recursive: true, force: true }).catch(() => {});
   });
 });
 process.stdin.on('end', () => {
-  for (const worker of workers.values()) killGroup(worker);
+  for (const worker of workers.values()) killGroup(worker.pid);
   process.exit();
 });
-
-function killGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It left nothing behind.
-  }
-}

@@ -5,7 +5,7 @@ import { inspect } from 'node:util';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
 import { plain, publicState } from '../../../contract/plain.ts';
 import { type BuiltinVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
-import { Fault, isDone } from '../../../contract/plugin-signals.ts';
+import { Fault, isDone, takeOutage } from '../../../contract/plugin-signals.ts';
 import type { Task } from '../../../contract/task.ts';
 import { onLines } from '../../../files/lines.ts';
 import { judge } from '../../verifiers/builtin.ts';
@@ -26,10 +26,10 @@ onLines(socket, (line) => void answer(line).then((reply) => socket.write(`${repl
 
 async function answer(line: string): Promise<string> {
   try {
-    return stringifyJson(await handle(parseJson(line) as WorkerRequest));
+    return stringifyJson({ ...(await handle(parseJson(line) as WorkerRequest)), outage: takeOutage() });
   } catch (error) {
     const type = error instanceof Error ? error.constructor.name : 'a value that is no Error';
-    return stringifyJson({ fault: { type, detail: inspect(error).slice(0, 8000) } });
+    return stringifyJson({ fault: { type, detail: inspect(error).slice(0, 8000) }, outage: takeOutage() });
   }
 }
 

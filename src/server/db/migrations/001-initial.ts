@@ -77,12 +77,15 @@ create table runs (
   gpu_grant text not null,
   runner_token_hash text unique,
   job_token_hash text unique,
+  judge_token_hash text unique,
   needs_cleanup integer not null,
   hparams text not null,
   scored bigint not null,
   faulted bigint not null,
   abandoned bigint not null,
   reward_sum double precision not null,
+  faults text not null,
+  sandbox_faults bigint not null,
   created_at text not null,
   started_at text,
   stop_requested_at text,
@@ -95,6 +98,14 @@ create index runs_by_state on runs (state, ordinal);
 create index runs_by_end on runs (ended_at);
 create index runs_to_clean_up on runs (needs_cleanup);
 
+create table judge_use (
+  run_id text primary key references runs (id),
+  requests bigint not null,
+  cached bigint not null,
+  failed bigint not null,
+  prompt_tokens bigint not null,
+  completion_tokens bigint not null
+);
 create table stream_positions (
   run_id text not null references runs (id),
   stream text not null,

@@ -1,0 +1,84 @@
+"""The fallback with no sandbox. It limits time and output, and isolates nothing from its caller."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from tuneplane._signals import outage
+
+_MAX_OUTPUT_BYTES = 1024 * 1024
+_TOOLCHAINS = {
+    "python": ("python3", "main.py", "exec python3 main.py"),
+    "bash": ("bash", "main.sh", "exec bash main.sh"),
+    "nodejs": ("node", "main.js", "exec node main.js"),
+    "cpp": ("g++", "main.cpp", "g++ -O2 -o main main.cpp && exec ./main"),
+}
+
+
+class RunResult(NamedTuple):
+    """``ok`` means that it compiled, and exited with 0 in time. If it did not compile, the output is the compiler's."""
+
+    ok: bool
+    timed_out: bool
+    exit_code: int | None
+    stdout: str
+    stderr: str
+    files: dict[str, bytes]
+
+
+def run_in_subprocess(
+    code: str, language: str, stdin: str, files: Mapping[str, bytes], fetch_files: Sequence[str], timeout: float
+) -> RunResult:
+    program, source, command = _TOOLCHAINS.get(language, ("", "", ""))
+    if not shutil.which(program):
+        raise outage("sandbox", f"there is nothing here to run {language} with")
+    with contextlib.ExitStack() as stack:
+        cwd = Path(tempfile.mkdtemp()).resolve()
+        stack.callback(shutil.rmtree, cwd, ignore_errors=True)
+        _write_files(cwd, {**files, source: code.encode(errors="replace")})
+        given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(cwd), "TMPDIR": str(cwd), "LANG": "C.UTF-8"}
+        # `ulimit -f` counts blocks of 512 bytes, and bounds what a program that prints for ever can put on the disk.
+        argv = ["/bin/sh", "-c", f"ulimit -f 262144; {command}"]
+        child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err, start_new_session=True)
+        exit_code = _wait(child, timeout)
+        inside = {path: (cwd / path).resolve() for path in fetch_files}
+        fetched = {path: real.read_bytes() for path, real in inside.items() if cwd in real.parents and real.is_file()}
+        return RunResult(exit_code == 0, exit_code is None, exit_code, _read_output(out), _read_output(err), fetched)
+
+
+def _write_files(cwd: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        path = (cwd / name).resolve()
+        if cwd not in path.parents:
+            raise outage("sandbox", f"the file {name} is outside the working directory")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def _wait(child: subprocess.Popen[bytes], timeout: float) -> int | None:
+    try:
+        return child.wait(timeout)
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        with contextlib.suppress(OSError):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.wait()
+
+
+def _read_output(file: IO[bytes]) -> str:
+    file.seek(0)
+    content = file.read(_MAX_OUTPUT_BYTES + 1)
+    note = "\n[output cut]" if len(content) > _MAX_OUTPUT_BYTES else ""
+    return content[:_MAX_OUTPUT_BYTES].decode(errors="replace") + note

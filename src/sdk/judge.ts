@@ -1,0 +1,25 @@
+// The platform's judge, for jobs and plugins. Whatever keeps it from answering throws a `Fault`.
+import type { Score } from '../contract/api/judge.ts';
+import type { JsonObject } from '../contract/json.ts';
+import { outage } from '../contract/plugin-signals.ts';
+import type { ChatMessage } from '../contract/task.ts';
+import { callService } from './service.ts';
+
+/** Scores by a published rubric, named with its version. A plugin verifier may return the result as it is. */
+export function score(
+  rubric: string,
+  task: { prompt: unknown; answer?: unknown },
+  rollout: { text: string; steps?: unknown[] },
+): Promise<Score> {
+  return callService('judge', '/rubric', { rubric, task, rollout });
+}
+
+/** The model's whole answer to these messages. `parameters` are those of OpenAI's chat completions. */
+export async function chat(messages: ChatMessage[], parameters: JsonObject = {}): Promise<string> {
+  type Completion = { choices: [{ finish_reason?: string; message: { content?: string } }] };
+  const [{ finish_reason: finish, message }] = (
+    await callService<Completion>('judge', '/v1/chat/completions', { ...parameters, messages })
+  ).choices;
+  if (message.content && finish !== 'length' && finish !== 'content_filter') return message.content;
+  throw outage('judge', 'its answer is empty, refused or cut off');
+}

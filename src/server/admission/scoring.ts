@@ -1,0 +1,84 @@
+// The rules about what an environment needs of the deployment in order to be scored.
+import { isHostAllowed } from '../../contract/allowed-hosts.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { type SandboxChoice, sandboxUnavailable } from '../../contract/sandbox.ts';
+import { storedSecretsOf } from '../accounts/secrets.ts';
+import type { Db } from '../db/tables.ts';
+import { requireJudge } from '../judge/use.ts';
+import { pin, resolveArtifact } from '../registry/artifacts.ts';
+import type { Services } from '../services.ts';
+import type { Settings } from '../settings/schema.ts';
+
+/** As the environment's owner sees it, so that sharing an environment is enough to let others train on it. */
+export async function pinRubric(
+  db: Db,
+  { owner, serving: { verifier } }: Omit<ServedEnvironment, 'rubric'>,
+): Promise<Pinned | null> {
+  return verifier.kind === 'rubric' ? pin(await resolveArtifact(db, owner, 'rubric', verifier.rubric), 'source') : null;
+}
+
+export async function requireVerifierAvailable(
+  services: Services,
+  settings: Settings,
+  { environment }: JobSpec,
+): Promise<void> {
+  if (!environment) return;
+  const { verifier } = environment.serving;
+  const ref = formatReference(environment);
+  if (verifier.kind === 'rubric') requireJudge(settings, `${ref} is scored by a rubric, which`);
+  if (verifier.kind !== 'endpoint') return;
+  if (!isHostAllowed(verifier.url, settings.allowed_hosts)) {
+    const { host } = new URL(verifier.url);
+    throw new TrainplaneError(
+      'host_not_allowed',
+      `${ref} is scored by a service at ${host}, which this deployment does not allow. Ask an administrator to add it to allowed_hosts in server.yaml.`,
+    );
+  }
+  await verifierTokenOf(services, environment);
+}
+
+/** The secret is the environment owner's, and only the episode server gets it. */
+export async function verifierTokenOf(
+  services: Services,
+  environment: ServedEnvironment | null,
+): Promise<string | undefined> {
+  const verifier = environment?.serving.verifier;
+  if (!environment || verifier?.kind !== 'endpoint' || !verifier.secret) return undefined;
+  const { owner } = environment;
+  const token = (await storedSecretsOf(services, { user: owner, secrets: [verifier.secret] })).get(verifier.secret);
+  if (token) return token;
+  throw new TrainplaneError(
+    'not_found',
+    `The verifier of ${formatReference(environment)} needs ${owner}'s secret ${verifier.secret}. ${owner} can store it with "tp secret set".`,
+  );
+}
+
+/** A provider that is set and does not work refuses every job, since each is promised the sandbox variables. */
+export async function admitSandbox(
+  { machine }: Services,
+  settings: Settings,
+  environment: ServedEnvironment | null,
+): Promise<SandboxChoice | null> {
+  const { sandbox_image: image, sandbox_fusion_url: url, sandbox_concurrency: concurrency } = settings;
+  if (image && url) {
+    throw new TrainplaneError(
+      'settings_invalid',
+      'Both sandbox_image and sandbox_fusion_url are set. Ask an administrator to keep one.',
+    );
+  }
+  const choice: SandboxChoice | null = image
+    ? { kind: 'bubblewrap', image, concurrency }
+    : url
+      ? { kind: 'fusion', url, concurrency }
+      : null;
+  if (!choice && environment?.serving.sandbox_required) throw sandboxUnavailable(formatReference(environment));
+  const problem = choice && (await machine.sandboxProblem(choice, settings));
+  if (!problem) return choice;
+  const setting = image ? 'TUNEPLANE_SANDBOX_IMAGE' : 'TUNEPLANE_SANDBOX_FUSION_URL';
+  throw new TrainplaneError(
+    'sandbox_unavailable',
+    `${setting} is set. ${problem} Ask an administrator to mend or unset it.`,
+  );
+}

@@ -1,0 +1,80 @@
+import * as z from 'zod';
+import { chatRequest, type Score, type ScoreRequest, score, scoreRequest } from '../../contract/api/judge.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { formatReference, parseReference } from '../../contract/reference.ts';
+import type { Rubric } from '../../contract/rubric.ts';
+import { MAX_RECORD_BYTES } from '../../files/spool.ts';
+import type { ArtifactRow, RunRow } from '../db/tables.ts';
+import { type Api, route } from '../http/api.ts';
+import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
+import { specOf } from '../runs/view.ts';
+import type { Services } from '../services.ts';
+import { type Asker, Judge } from './judge.ts';
+import { NO_USE, recordJudgeUse, requireJudge } from './use.ts';
+import { rewardOf } from './verdict.ts';
+
+const limits = { bodyLimit: MAX_RECORD_BYTES };
+
+export function judgeRoutes(api: Api, services: Services): void {
+  const { db, settings } = services;
+  const judge = new Judge();
+
+  const askerFor = async (user: string): Promise<Asker> => ({
+    user,
+    settings: requireJudge(await settings.lastGood(), 'This'),
+    use: { ...NO_USE },
+  });
+  const forRun = async <Answer>(run: RunRow, ask: (asker: Asker) => Promise<Answer>): Promise<Answer> => {
+    const asker = await askerFor(run.owner);
+    // A run keeps the model that it was admitted with, so that its rewards stay comparable.
+    const model = specOf(run).judge?.model ?? asker.settings.model;
+    return ask({ ...asker, settings: { ...asker.settings, model } }).finally(() =>
+      recordJudgeUse(db, run.id, asker.use),
+    );
+  };
+  const scoreBy = async (row: ArtifactRow, asker: Asker, request: ScoreRequest): Promise<Score> => {
+    const criteria = await judge.grade(asker, artifactView(row).manifest as Rubric, request);
+    return {
+      reward: rewardOf(criteria),
+      details: { rubric: formatReference(row), judge_model: asker.settings.model, criteria },
+    };
+  };
+
+  api.post(
+    '/api/rubrics/score',
+    {
+      ...route('operator', 'Score one sample by a rubric', { body: scoreRequest.required({ rubric: true }) }, score),
+      ...limits,
+    },
+    async ({ user, body }) =>
+      scoreBy(await resolveArtifact(db, user.name, 'rubric', body.rubric), await askerFor(user.name), body),
+  );
+
+  api.post(
+    '/api/judge/rubric',
+    { ...route('judge', 'Score a rollout by a rubric', { body: scoreRequest }, score), ...limits },
+    async ({ run, body }) => {
+      const row = await rubricOfRun(services, run, body.rubric);
+      return forRun(run, (asker) => scoreBy(row, asker, body));
+    },
+  );
+
+  api.post(
+    '/api/judge/v1/chat/completions',
+    {
+      ...route('judge', "Ask the judge's model, as OpenAI's API is asked", { body: chatRequest }, z.unknown()),
+      ...limits,
+    },
+    ({ run, body }) => forRun(run, (asker) => judge.chat(asker, body)),
+  );
+}
+
+function rubricOfRun({ db }: Services, run: RunRow, ref: string | undefined): Promise<ArtifactRow> {
+  const pinned = specOf(run).environment?.rubric;
+  if (ref === undefined && pinned) return resolveArtifact(db, pinned.owner, 'rubric', formatReference(pinned));
+  if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, run.owner, 'rubric', ref);
+  throw new TrainplaneError(
+    'invalid_input',
+    'Name the rubric with its version, so that it cannot change during the run.',
+  );
+}
