@@ -54,6 +54,7 @@ describe('an endpoint verifier', () => {
       garbage: { body: 'OK' },
       NaN: { body: '{"reward": NaN}' },
       'missing field': { body: { score: 7111 } },
+      'zero with an error': { body: { reward: 0, error: 'It crashed.' } },
       'bare value': { body: true },
       text: { body: { reward: '1' } },
     };

@@ -183,6 +183,32 @@ for (const [file, source] of Object.entries({
   );
 }
 
+test("a plugin's rubric is its owner's, even if the submitter has one of that name", async () => {
+  const { site } = await withJudge(() => says(verdict()));
+  const plugin =
+    "import { judge } from 'tuneplane';\nexport const verify = (task, rollout) => judge.score('helpful@1.0.0', task, rollout);";
+  await site.pushEnvironment(
+    { name: 'own', verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' } },
+    { 'plugin/v.mjs': plugin },
+  );
+  await site.addUsers('bob');
+  await site.json('env share own bob');
+  await site.json(['rubric', 'push', join(site.folder({ r: RUBRIC.replace('weight: 3', 'weight: 99') }), 'r')], {
+    as: 'bob',
+  });
+  expect((await attempt(site, 'admin/own', ['a'], { as: 'bob' })).outcomes).toEqual([0.75]);
+});
+
+test('a request that ran out of time in the queue does not fail a later one like it', async () => {
+  const { site, model } = await withJudge(() => sleep(1500, says(verdict())), { concurrency: 1 });
+  const score = (text: string, timeout_s: number) =>
+    site.api().scoreByRubric({ rubric: 'helpful', task: { prompt: '' }, rollout: { text }, timeout_s });
+  const first = score('first', 100);
+  await expect.poll(() => model.received, { interval: 10 }).toHaveLength(1);
+  await expect(score('second', 0.2)).rejects.toThrow('its turn did not come');
+  expect(await Promise.all([first, score('second', 100)])).toMatchObject([{ reward: 0.75 }, { reward: 0.75 }]);
+});
+
 test('"env serve" scores a rubric through its author\'s login', async () => {
   const { site } = await withJudge(() => says(verdict()));
   const server = site.spawn(['env', 'serve', site.folder(environmentFiles(BY_RUBRIC)), '--json']);

@@ -1,10 +1,12 @@
 // The sandbox as jobs and plugins meet it. Its own limits and isolation are in sandbox.test.ts.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { INSTALL_ROOT } from '../src/files/installation.ts';
 import { attempt, expectAllToFault } from './support/attempts.ts';
 import { Deployment } from './support/deployment.ts';
+import { environmentFiles } from './support/files.ts';
 import { lacks } from './support/needs.ts';
 import { virtualEnvironment } from './support/python.ts';
 import { scriptedService } from './support/service.ts';
@@ -34,6 +36,10 @@ describe.skipIf(lacksTools)('with a sandbox', () => {
     const site = Deployment.forTest({}, { FORGE_SANDBOX_IMAGE: 'host' });
     await site.json(['env', 'push', CODING]);
     const { solution } = JSON.parse(readFileSync(join(CODING, 'train.jsonl'), 'utf8').split('\n')[0] ?? '');
+    const rightOnes = [
+      solution.text,
+      `\`\`\`text\nA plan.\n\`\`\`\n${solution.text.replace('python', 'py')}`.replaceAll('\n', '\r\n'),
+    ];
     const pretenders = [
       'import sys; sys.exit(0)',
       'import os; print("passed", flush=True); os._exit(0)',
@@ -43,8 +49,8 @@ describe.skipIf(lacksTools)('with a sandbox', () => {
       'while True: pass',
       'I cannot write that.',
     ];
-    const run = await attempt(site, 'coding-tasks', [solution.text, ...pretenders]);
-    expect(run).toMatchObject({ outcomes: [1, ...pretenders.map(() => 0)], sandbox: { faults: 0 } });
+    const run = await attempt(site, 'coding-tasks', [...rightOnes, ...pretenders]);
+    expect(run).toMatchObject({ outcomes: [1, 1, ...pretenders.map(() => 0)], sandbox: { faults: 0 } });
     expect(run.log).not.toContain('sandbox: none');
   });
 
@@ -107,14 +113,53 @@ describe.skipIf(lacksTools).each(Object.entries(CARELESS))('the helper in %s', (
       executor_pod_name: null,
       files: {},
     };
+    const notFound = { status: 'Finished', execution_time: 0, return_code: 127, stdout: '', stderr: 'not found' };
     const fusion = await scriptedService(({ path, body }) => {
       if (path === '/v1/ping') return { body: '"pong"' };
+      if (['no toolchain', ''].includes(body.code))
+        return { body: { ...broken, status: 'Failed', message: '', run_result: notFound } };
       return { error: { body: broken }, busy: { status: 504 }, crash: 'crash' as const }[String(body.code)] ?? {};
     });
     const site = await deployment({ sandbox_fusion_url: fusion.url });
-    const run = await expectAllToFault(site, 'sums', ['error', 'busy', 'crash'], 'sandbox');
-    expect(run).toMatchObject({ sandbox: { faults: 3 }, alerts: [{ code: 'sandbox_fault' }] });
+    const run = await expectAllToFault(site, 'sums', ['error', 'busy', 'crash', 'no toolchain'], 'sandbox');
+    expect(run).toMatchObject({
+      sandbox: { faults: 4 },
+      alerts: [{ code: 'sandbox_fault' }, { code: 'nothing_scored' }],
+    });
     fusion.close();
     expect((await site.refusal(`submit ${site.experiment('true')}`)).code).toBe('sandbox_unavailable');
   });
+});
+
+describe.skipIf(lacksTools)('a job that calls the sandbox itself', () => {
+  test('is told of its own bad arguments, which are no faults', async () => {
+    const site = Deployment.forTest({ sandbox_image: 'host' });
+    const script = `from tuneplane import sandbox
+for arguments in ({"language": "py"}, {"files": {"../x": ""}}):
+    try:
+        sandbox.run_code("", **arguments)
+    except ValueError:
+        print("refused")`;
+    const run = await site.run(`submit ${site.experiment('python3 use.py', { 'use.py': script })}`);
+    expect(run).toMatchObject({ log: 'refused\nrefused\n', sandbox: { faults: 0 } });
+  });
+
+  test('is ended by an outage that lasts, though it ignores every failure', async () => {
+    const fusion = await scriptedService(({ path }) => (path === '/v1/ping' ? { body: '"pong"' } : { status: 500 }));
+    const site = Deployment.forTest({ sandbox_fusion_url: fusion.url, fault_grace: 1 });
+    const script = `import { sandbox } from 'tuneplane';
+for (let run = 0; run < 2000; run++) await sandbox.runCode('1').catch(() => new Promise((resolve) => setTimeout(resolve, 20)));`;
+    expect(
+      await site.json(`submit ${site.experiment('node use.mjs', { 'use.mjs': script })} --wait`, {}, 1),
+    ).toMatchObject({
+      reason: expect.stringMatching(/fault rate.*sandbox runs faulted/),
+      alerts: [{ code: 'sandbox_fault' }, { code: 'fault_rate' }],
+    });
+  });
+});
+
+test.skipIf(lacksTools)('"env serve" with a sandbox exits when a plugin cannot load', async () => {
+  const site = Deployment.forTest({}, { TUNEPLANE_SANDBOX_IMAGE: 'host' });
+  const dir = site.folder(environmentFiles({ tools: 'plugin/t.py:T' }, { 'plugin/t.py': 'import not_installed' }));
+  expect((await site.json(['env', 'serve', dir], {}, 1)).error.message).toContain('not_installed');
 });

@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 
 from tuneplane._signals import outage
 
-_TIMEOUT_S = 600
+_TIMEOUT_S = 4000
+# The sandbox's own limit suits verl, which tries again. Waiting one's turn is better than faulting.
+_QUEUE_TIMEOUT_S = "240"
 
 
 def opener_for(url: str) -> urllib.request.OpenerDirector:
@@ -23,17 +25,24 @@ def endpoint_of(service: str) -> str | None:
 
 
 def call_service(service: str, path: str, body: dict[str, Any]) -> Any:
-    """Calls the run's judge or sandbox. Any failure is an outage, and so a fault."""
+    """Calls the run's judge or sandbox. Any failure is an outage, unless the sandbox refused the arguments."""
     endpoint = endpoint_of(service)
     if not endpoint:
-        raise outage(service, "this deployment has none")
+        raise outage(service, "there is none here")
     token = os.environ.get(f"TUNEPLANE_JOB_{service.upper()}_TOKEN")
-    headers = {"content-type": "application/json", "authorization": f"Bearer {token}"}
+    headers = {
+        "content-type": "application/json",
+        "authorization": f"Bearer {token}",
+        "x-queue-timeout": _QUEUE_TIMEOUT_S,
+    }
     request = urllib.request.Request(endpoint + path, json.dumps(body).encode(), headers)
     try:
         with opener_for(endpoint).open(request, timeout=_TIMEOUT_S) as reply:
             return json.load(reply)
     except HTTPError as error:
-        raise outage(service, f"HTTP {error.code}: {error.read().decode(errors='replace')}") from None
+        said = error.read().decode(errors="replace")
+        if service == "sandbox" and error.code in (413, 422):
+            raise ValueError(f"The sandbox refused the request: {said}") from None
+        raise outage(service, f"HTTP {error.code}: {said}") from None
     except Exception as error:
         raise outage(service, repr(error)) from None

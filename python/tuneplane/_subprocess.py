@@ -16,10 +16,10 @@ from tuneplane._signals import outage
 
 _MAX_OUTPUT_BYTES = 1024 * 1024
 _TOOLCHAINS = {
-    "python": ("python3", "main.py", "exec python3 main.py"),
-    "bash": ("bash", "main.sh", "exec bash main.sh"),
-    "nodejs": ("node", "main.js", "exec node main.js"),
-    "cpp": ("g++", "main.cpp", "g++ -O2 -o main main.cpp && exec ./main"),
+    "python": ("python3", "_program.py", "exec python3 _program.py"),
+    "bash": ("bash", "_program.sh", "exec bash _program.sh"),
+    "nodejs": ("node", "_program.js", "exec node _program.js"),
+    "cpp": ("g++", "_program.cpp", "g++ -std=c++17 -O2 -pthread -o _program _program.cpp && exec ./_program"),
 }
 
 
@@ -37,7 +37,9 @@ class RunResult(NamedTuple):
 def run_in_subprocess(
     code: str, language: str, stdin: str, files: Mapping[str, bytes], fetch_files: Sequence[str], timeout: float
 ) -> RunResult:
-    program, source, command = _TOOLCHAINS.get(language, ("", "", ""))
+    if language not in _TOOLCHAINS:
+        raise ValueError(f"{language!r} is not one of {', '.join(_TOOLCHAINS)}.")
+    program, source, command = _TOOLCHAINS[language]
     if not shutil.which(program):
         raise outage("sandbox", f"there is nothing here to run {language} with")
     with contextlib.ExitStack() as stack:
@@ -49,7 +51,8 @@ def run_in_subprocess(
         given.seek(0)
         env = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(cwd), "TMPDIR": str(cwd), "LANG": "C.UTF-8"}
         # `ulimit -f` counts blocks of 512 bytes, and bounds what a program that prints for ever can put on the disk.
-        argv = ["/bin/sh", "-c", f"ulimit -f 262144; {command}"]
+        # The sleeper ends it should this process be killed first.
+        argv = ["/bin/sh", "-c", f"ulimit -f 262144; (sleep {timeout + 5}; kill -9 0) & {command}"]
         child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err, start_new_session=True)
         exit_code = _wait(child, timeout)
         inside = {path: (cwd / path).resolve() for path in fetch_files}
@@ -59,9 +62,7 @@ def run_in_subprocess(
 
 def _write_files(cwd: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
-        path = (cwd / name).resolve()
-        if cwd not in path.parents:
-            raise outage("sandbox", f"the file {name} is outside the working directory")
+        path = cwd / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
 

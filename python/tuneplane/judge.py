@@ -8,6 +8,8 @@ from typing import Any
 from tuneplane._service import call_service
 from tuneplane._signals import outage
 
+_NATURAL_ENDS = (None, "stop", "eos", "eos_token", "end_turn", "stop_sequence")
+
 
 def score(rubric: str, task: Mapping[str, Any], rollout: Mapping[str, Any]) -> dict[str, Any]:
     """Scores by a published rubric, named with its version. A plugin verifier may return the result as it is."""
@@ -18,6 +20,6 @@ def chat(messages: Sequence[Mapping[str, Any]], **parameters: Any) -> str:
     """The model's whole answer to these messages. ``parameters`` are those of OpenAI's chat completions."""
     choice = call_service("judge", "/v1/chat/completions", {**parameters, "messages": list(messages)})["choices"][0]
     content = choice["message"].get("content")
-    if not content or choice.get("finish_reason") in ("length", "content_filter"):
+    if not content or choice.get("finish_reason") not in _NATURAL_ENDS:
         raise outage("judge", "its answer is empty, refused or cut off")
     return str(content)

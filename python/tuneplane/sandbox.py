@@ -24,6 +24,9 @@ def run_code(
 ) -> RunResult:
     """Gives what the code did. That the sandbox failed is never a result: it raises ``tuneplane.Fault``."""
     contents = {path: data.encode() if isinstance(data, str) else data for path, data in (files or {}).items()}
+    for path in [*contents, *fetch_files]:
+        if not path or path.startswith("/") or "\0" in path or ".." in path.split("/"):
+            raise ValueError(f"{path!r} is not a path inside the working directory.")
     if not endpoint_of("sandbox"):
         return run_in_subprocess(code, language, stdin, contents, fetch_files, timeout)
     request = {
@@ -32,6 +35,7 @@ def run_code(
         "stdin": stdin,
         "files": {path: base64.b64encode(data).decode() for path, data in contents.items()},
         "fetch_files": list(fetch_files),
+        "compile_timeout": 30,
         "run_timeout": timeout,
         "memory_limit_MB": memory_mb,
     }

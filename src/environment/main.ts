@@ -23,7 +23,7 @@ process.once('disconnect', leave).once('SIGTERM', leave);
 const [{ site, secret, spoolFile, faults: policy }] = (await once(process, 'message')) as [EpisodeServerOrder];
 try {
   const spool = new SpoolWriter(spoolFile);
-  const faultRate = new FaultRate(policy);
+  const faultRate = new FaultRate(policy, 'episodes');
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
     onEpisode: (episode) => {
@@ -34,7 +34,7 @@ try {
         throw error;
       }
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
-      const ruling = faultRate.observe(episode, Date.now());
+      const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
       if (ruling) tell({ type: 'fault-rate', ...ruling });
     },
   });

@@ -61,22 +61,24 @@ export class Job {
     signal.throwIfAborted();
     this.#limitTime(spec.resources.time_limit_s);
     const confinement = this.#confinementFor(spec);
+    const fail = (reason: string) => this.interrupt('failed', reason);
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    if (spec.environment)
-      this.#episodeServer = new EpisodeServer(this.#context, (reason) => this.interrupt('failed', reason));
+    if (spec.environment) this.#episodeServer = new EpisodeServer(this.#context, fail);
     const credentials = await whileServerIsAway(server.credentials, patience);
-    const judge = credentials.judge_token
-      ? { endpoint: `${server.serverUrl()}/api/judge`, token: credentials.judge_token }
-      : undefined;
-    this.#sandbox = spec.sandbox ? await startRunSandbox(this.#context, spec.sandbox, confinement) : undefined;
+    const judgeFor = (caller: 'trainer' | 'environment') =>
+      credentials.judge_tokens && {
+        endpoint: `${server.serverUrl()}/api/judge`,
+        token: credentials.judge_tokens[caller],
+      };
+    this.#sandbox = await startRunSandbox(this.#context, spec, confinement, fail);
     const sandbox = this.#sandbox && {
       endpoint: this.#sandbox.endpoint,
       token: this.#sandbox.token,
       fusionUrl: this.#sandbox.fusionUrl,
     };
-    const access = { confinement, judge, sandbox, verifierToken: credentials.verifier_token };
+    const access = { confinement, judge: judgeFor('environment'), sandbox, verifierToken: credentials.verifier_token };
     const [workspace, environmentUrl] = await Promise.all([
       prepareWorkspace(this.#context, spec, signal),
       spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
@@ -87,7 +89,7 @@ export class Job {
       storageRoot: order.storageRoot,
       devices: launch.devices,
       ingest: launch.job_token ? { endpoint: `${server.serverUrl()}/api/ingest`, token: launch.job_token } : undefined,
-      judge,
+      judge: judgeFor('trainer'),
       sandbox,
       environmentUrl,
       secrets: launch.secrets,

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import type { Confinement } from '../contract/isolation.ts';
-import type { SandboxChoice } from '../contract/sandbox.ts';
+import type { JobSpec } from '../contract/job-spec.ts';
+import { FaultRate } from '../environment/episodes/fault-rate.ts';
 import { type SandboxServer, startSandbox } from '../sandbox/index.ts';
 import { providerOf } from '../sandbox/provider.ts';
 import type { RunnerContext } from './context.ts';
@@ -11,11 +12,19 @@ export type RunSandbox = SandboxServer & { token: string };
 /** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
 export async function startRunSandbox(
   { order, privateDir, journal }: RunnerContext,
-  choice: SandboxChoice,
+  { sandbox: choice, supervision }: JobSpec,
   confinement: Confinement | undefined,
-): Promise<RunSandbox> {
+  fail: (reason: string) => void,
+): Promise<RunSandbox | undefined> {
+  if (!choice) return undefined;
   const token = randomBytes(24).toString('hex');
   journal.masker.add([token]);
+  const rate = new FaultRate(supervision.faults, 'sandbox runs');
+  const observe = (faultOf?: 'sandbox'): void => {
+    const ruling = rate.observe(faultOf, Date.now());
+    if (ruling?.action === 'warn') journal.alert({ code: 'fault_rate', message: ruling.message });
+    if (ruling?.action === 'stop') fail(ruling.message);
+  };
   let hasAlerted = false;
   const onFault = (): void => {
     // The message may name a plugin's files, so it stays out of what the trainer can read.
@@ -23,9 +32,17 @@ export async function startRunSandbox(
     if (!hasAlerted) journal.alert({ code: 'sandbox_fault', message });
     hasAlerted = true;
     journal.sandboxFault();
+    observe('sandbox');
   };
   const provider = providerOf(choice, confinement, order.sandboxCache);
   const scratchDir = join(privateDir, 'sandbox');
-  const server = await startSandbox({ provider, token, concurrency: choice.concurrency, scratchDir, onFault });
+  const server = await startSandbox({
+    provider,
+    token,
+    concurrency: choice.concurrency,
+    scratchDir,
+    onFault,
+    onResult: observe,
+  });
   return Object.assign(server, { token });
 }

@@ -17,6 +17,15 @@ export class FusionBackend implements Backend {
   }
 
   async run(request: RunRequest): Promise<RunResponse> {
+    const response = await this.#run(request);
+    // A missing toolchain reads as exit 127, which any program can also choose. An empty one tells the two apart.
+    if (isNotFound(response) && isNotFound(await this.#run({ ...request, code: '', files: {}, fetch_files: [] }))) {
+      throw new Error(`the external server has no toolchain for ${request.language}`);
+    }
+    return response;
+  }
+
+  async #run(request: RunRequest): Promise<RunResponse> {
     const response = RunResponse.safeParse(await this.#call('/run_code', patienceMs(request), request)).data;
     if (!response || (response.status !== 'SandboxError' && !response.run_result && !response.compile_result)) {
       throw new Error("the external server's answer is not a Sandbox Fusion result");
@@ -62,4 +71,8 @@ export class FusionBackend implements Backend {
       this.#underWay.delete(call);
     }
   }
+}
+
+function isNotFound({ compile_result, run_result }: RunResponse): boolean {
+  return (run_result ?? compile_result)?.return_code === 127;
 }

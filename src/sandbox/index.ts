@@ -23,6 +23,8 @@ export interface SandboxOptions {
   scratchDir: string;
   /** Called for each SandboxError and each 504. */
   onFault(message: string): void;
+  /** Called for each other answer to a run. */
+  onResult?(): void;
 }
 
 export interface SandboxServer {
@@ -45,7 +47,10 @@ export async function startSandbox(options: SandboxOptions): Promise<SandboxServ
     // Runs that closing cuts short are nobody's fault.
     if (server.listening) options.onFault(message);
   };
-  server.on('request', sandboxRoutes({ backend, queue: new Queue(concurrency), token, onFault }));
+  server.on(
+    'request',
+    sandboxRoutes({ backend, queue: new Queue(concurrency), token, onFault, onResult: options.onResult }),
+  );
   await once(server.listen({ host: '127.0.0.1', port: 0, backlog: MAX_WAITING }), 'listening');
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {

@@ -3,7 +3,7 @@ import type { IncomingMessage, RequestListener } from 'node:http';
 import { messageOf } from '../contract/errors.ts';
 import { formatBytes } from '../files/sizes.ts';
 import { jsonOrUndefined, readBody } from './body.ts';
-import { MAX_BODY_BYTES } from './limits.ts';
+import { MAX_BODY_BYTES, MAX_TIMEOUT_SECONDS } from './limits.ts';
 import { type Backend, Overloaded, RunRequest, type RunResponse, sandboxError } from './protocol.ts';
 import type { Queue } from './queue.ts';
 
@@ -12,6 +12,7 @@ interface Service {
   queue: Queue;
   token: string;
   onFault(message: string): void;
+  onResult?(): void;
 }
 
 interface Reply {
@@ -53,7 +54,11 @@ async function route(service: Service, request: IncomingMessage): Promise<Reply>
   const text = await readBody(request);
   if (text === undefined) return refusal(413, `The request is over ${formatBytes(MAX_BODY_BYTES)}. Send less.`);
   const parsed = RunRequest.safeParse(jsonOrUndefined(text));
-  if (parsed.success) return runCode(service, parsed.data, () => request.socket.destroyed);
+  if (parsed.success) {
+    const patience =
+      Math.min(Number(request.headers['x-queue-timeout']) || 0, MAX_TIMEOUT_SECONDS) || maxWaitSeconds(parsed.data);
+    return runCode(service, parsed.data, patience, () => request.socket.destroyed);
+  }
   const detail = parsed.error.issues.map(({ path, message, code }) => ({
     loc: ['body', ...path],
     msg: message,
@@ -62,11 +67,16 @@ async function route(service: Service, request: IncomingMessage): Promise<Reply>
   return { status: 422, body: { detail } };
 }
 
-async function runCode(service: Service, request: RunRequest, isAbandoned: () => boolean): Promise<Reply> {
+async function runCode(
+  service: Service,
+  request: RunRequest,
+  queueSeconds: number,
+  isAbandoned: () => boolean,
+): Promise<Reply> {
   const { backend, queue, onFault } = service;
   let body: RunResponse;
   try {
-    body = await queue.run(maxWaitSeconds(request), async () =>
+    body = await queue.run(queueSeconds, async () =>
       isAbandoned() ? sandboxError('A client gave up before the sandbox had room for its code.') : backend.run(request),
     );
   } catch (error) {
@@ -78,6 +88,7 @@ async function runCode(service: Service, request: RunRequest, isAbandoned: () =>
     body = sandboxError(`The sandbox could not run the code: ${messageOf(error)}.`);
   }
   if (body.status === 'SandboxError') onFault(body.message || 'The sandbox failed, and gave no reason.');
+  else service.onResult?.();
   return { status: 200, body };
 }
 

@@ -1,5 +1,7 @@
 // The platform's judge, for jobs and plugins. Whatever keeps it from answering throws a `Fault`.
+
 import type { Score } from '../contract/api/judge.ts';
+import { isComplete } from '../contract/completion.ts';
 import type { JsonObject } from '../contract/json.ts';
 import { outage } from '../contract/plugin-signals.ts';
 import type { ChatMessage } from '../contract/task.ts';
@@ -20,6 +22,6 @@ export async function chat(messages: ChatMessage[], parameters: JsonObject = {})
   const [{ finish_reason: finish, message }] = (
     await callService<Completion>('judge', '/v1/chat/completions', { ...parameters, messages })
   ).choices;
-  if (message.content && finish !== 'length' && finish !== 'content_filter') return message.content;
+  if (message.content && isComplete(finish, message.content)) return message.content;
   throw outage('judge', 'its answer is empty, refused or cut off');
 }

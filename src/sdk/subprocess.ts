@@ -6,29 +6,32 @@ import { constants, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { outage } from '../contract/plugin-signals.ts';
 import { killGroup } from '../files/kill-group.ts';
-import { findProgram, isWithin } from '../files/paths.ts';
+import { findProgram } from '../files/paths.ts';
 import { withTemporaryFolder } from '../files/trees.ts';
 import type { RunOptions, RunResult } from './sandbox.ts';
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;
 const TOOLCHAINS: Record<string, { program: string; file: string; command: string }> = {
-  python: { program: 'python3', file: 'main.py', command: 'exec python3 main.py' },
-  bash: { program: 'bash', file: 'main.sh', command: 'exec bash main.sh' },
-  nodejs: { program: 'node', file: 'main.js', command: 'exec node main.js' },
-  cpp: { program: 'g++', file: 'main.cpp', command: 'g++ -O2 -o main main.cpp && exec ./main' },
+  python: { program: 'python3', file: '_program.py', command: 'exec python3 _program.py' },
+  bash: { program: 'bash', file: '_program.sh', command: 'exec bash _program.sh' },
+  nodejs: { program: 'node', file: '_program.js', command: 'exec node _program.js' },
+  cpp: {
+    program: 'g++',
+    file: '_program.cpp',
+    command: 'g++ -std=c++17 -O2 -pthread -o _program _program.cpp && exec ./_program',
+  },
 };
 
 /** The fallback with no sandbox. It limits time and output, and isolates nothing from its caller. */
 export function runInSubprocess(code: string, options: Required<Omit<RunOptions, 'memoryMb'>>): Promise<RunResult> {
   const { language, stdin, files, fetchFiles, timeout } = options;
   const toolchain = TOOLCHAINS[language];
-  if (!toolchain || !findProgram(toolchain.program))
-    throw outage('sandbox', `there is nothing here to run ${language} with`);
+  if (!toolchain) throw new RangeError(`"${language}" is not one of ${Object.keys(TOOLCHAINS).join(', ')}.`);
+  if (!findProgram(toolchain.program)) throw outage('sandbox', `there is nothing here to run ${language} with`);
 
   return withTemporaryFolder(tmpdir(), async (dir) => {
     const cwd = join(dir, 'work');
     for (const [path, content] of Object.entries({ ...files, [toolchain.file]: code })) {
-      if (!isWithin(join(cwd, path), cwd)) throw outage('sandbox', `the file ${path} is outside the working directory`);
       await mkdir(dirname(join(cwd, path)), { recursive: true });
       await writeFile(join(cwd, path), content);
     }
@@ -40,12 +43,17 @@ export function runInSubprocess(code: string, options: Required<Omit<RunOptions,
     ];
     const env = { PATH: process.env.PATH, HOME: cwd, TMPDIR: cwd, LANG: 'C.UTF-8' };
     // `ulimit -f` counts blocks of 512 bytes, and bounds what a program that prints for ever can put on the disk.
-    const child = spawn('/bin/sh', ['-c', `ulimit -f 262144; ${toolchain.command}`], {
-      cwd,
-      env,
-      stdio,
-      detached: true,
-    });
+    // The sleeper ends it should this process be killed first.
+    const child = spawn(
+      '/bin/sh',
+      ['-c', `ulimit -f 262144; (sleep ${timeout + 5}; kill -9 0) & ${toolchain.command}`],
+      {
+        cwd,
+        env,
+        stdio,
+        detached: true,
+      },
+    );
     for (const fd of stdio) closeSync(fd);
 
     let timedOut = false;
@@ -77,7 +85,7 @@ async function readOutput(path: string): Promise<string> {
 
 async function fetchFrom(dir: string, paths: string[]): Promise<Record<string, Buffer>> {
   const files: Record<string, Buffer> = {};
-  for (const path of paths.filter((one) => isWithin(join(dir, one), dir))) {
+  for (const path of paths) {
     if ((await lstat(join(dir, path)).catch(() => undefined))?.isFile()) files[path] = await readFile(join(dir, path));
   }
   return files;

@@ -35,7 +35,10 @@ export const receipt = z.object({ position: z.int() });
 export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'sandbox-faults', 'reports']);
 
 /** What the episode server and plugins need, before the job itself starts. */
-export const credentials = z.object({ judge_token: z.string().optional(), verifier_token: z.string().optional() });
+export const credentials = z.object({
+  judge_tokens: z.object({ trainer: z.string(), environment: z.string() }).optional(),
+  verifier_token: z.string().optional(),
+});
 
 export const launch = z.object({
   stop_requested: z.boolean(),

@@ -1,24 +1,26 @@
-import type { EpisodeRecord } from '../../contract/episode.ts';
+import type { FaultRecord } from '../../contract/episode.ts';
 import type { FaultPolicy, Ruling } from '../../contract/job-spec.ts';
 
-/** Watches the share of faults among the latest episodes: an alert first, and a stop only if it lasts. */
+/** Watches the share of faults among the latest episodes, or sandbox runs: an alert first, and a stop only if it lasts. */
 export class FaultRate {
   readonly #policy: FaultPolicy;
-  /** Whose fault each was, or undefined for a scored one. */
+  readonly #subject: string;
+  /** Whose fault each was, or undefined for one that went well. */
   readonly #latest: (string | undefined)[] = [];
   #faults = 0;
   #hasAlerted = false;
   #tooHighSince: number | undefined;
 
-  constructor(policy: FaultPolicy) {
+  constructor(policy: FaultPolicy, subject: 'episodes' | 'sandbox runs') {
+    this.#subject = subject;
     this.#policy = policy;
   }
 
-  observe({ status, fault }: Pick<EpisodeRecord, 'status' | 'fault'>, now: number): Ruling | undefined {
+  observe(faultOf: FaultRecord['source'] | undefined, now: number): Ruling | undefined {
     const { window, rate, action, grace_s: grace } = this.#policy;
-    if (status === 'abandoned' || action === 'off') return undefined;
-    this.#latest.push(fault?.source);
-    if (fault) this.#faults += 1;
+    if (action === 'off') return undefined;
+    this.#latest.push(faultOf);
+    if (faultOf) this.#faults += 1;
     if (this.#latest.length > window && this.#latest.shift()) this.#faults -= 1;
     // Against the whole window even before it is full, so that one early fault is no rate.
     if (this.#faults < rate * window) {
@@ -29,11 +31,11 @@ export class FaultRate {
 
     this.#tooHighSince ??= now;
     const sources = [...new Set(this.#latest.filter(Boolean))].join(' and the ');
-    const facts = `${this.#faults} of the last ${this.#latest.length} episodes faulted, because of the ${sources}.`;
+    const facts = `${this.#faults} of the last ${this.#latest.length} ${this.#subject} faulted, because of the ${sources}.`;
     if (!this.#hasAlerted) {
       this.#hasAlerted = true;
       const threat = action === 'stop' ? ` The run will be stopped if that lasts ${grace} s.` : '';
-      return { action: 'warn', message: `${facts} See "tp job samples --status faulted".${threat}` };
+      return { action: 'warn', message: `${facts}${threat}` };
     }
     const isOverdue = action === 'stop' && now - this.#tooHighSince >= grace * 1000;
     return isOverdue

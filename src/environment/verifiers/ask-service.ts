@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../contract/json.ts';
 
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
+const MIN_MASKED_LENGTH = 12;
 const FIRST_PAUSE_MS = 250;
 
 /** Why a service gave no usable answer. `message` is in our own words; `detail` is the service's. */
@@ -40,10 +41,11 @@ export async function askService<Answer>(question: Question<Answer>): Promise<An
   let failure: ServiceFailure | undefined;
   for (let attempt = 0; attempt < attempts; attempt++) {
     const backoff = attempt === 0 ? 0 : Date.now() + Math.min(FIRST_PAUSE_MS * 2 ** (attempt - 1), 4000);
-    for (let at = Math.max(backoff, pace.notBefore); at > Date.now() && at < deadline; at = pace.notBefore) {
-      await sleep(at - Date.now());
-    }
-    if (Math.max(backoff, pace.notBefore, Date.now()) >= deadline) break;
+    // It waits even for a time past the deadline. Failing at once would have a trainer race through its tasks.
+    const readyAt = () => Math.min(Math.max(backoff, pace.notBefore), deadline);
+    while (readyAt() > Date.now()) await sleep(readyAt() - Date.now());
+    if (pace.notBefore >= deadline) throw new ServiceFailure('its Retry-After is longer than the client will wait');
+    if (Date.now() >= deadline) break;
     try {
       return question.read(await post(question, question.body(failure), pace));
     } catch (error) {
@@ -82,16 +84,16 @@ async function post(
     if (signal.aborted) throw new ServiceFailure(`it gave no answer within ${Math.round(patienceMs / 100) / 10} s`);
     throw new ServiceFailure('the connection to it failed', String((error as Error).cause ?? (error as Error).name));
   }
-  // Some services quote the key that they refuse.
-  const detail = token ? text.replaceAll(token, '***') : text;
+  // Some services quote the key. A short one is a placeholder such as "EMPTY", and may be a word of the reply.
+  if (token && token.length >= MIN_MASKED_LENGTH) text = text.replaceAll(token, '***');
   if (!response.ok) {
     pace.notBefore = Math.max(pace.notBefore, retryAt(response.headers.get('retry-after')));
-    throw new ServiceFailure(`it answered with HTTP ${response.status}`, detail, response.status);
+    throw new ServiceFailure(`it answered with HTTP ${response.status}`, text, response.status);
   }
   try {
     return parseJson(text);
   } catch {
-    throw new ServiceFailure('its reply is not JSON', detail);
+    throw new ServiceFailure('its reply is not JSON', text);
   }
 }
 

@@ -50,7 +50,8 @@ export function rubricVerifier({ url, token, rubric }: RubricScorer, timeoutMs: 
 
 function readReply(reply: unknown): Verdict {
   // A bare number or boolean could be any service's "OK".
-  const { reward, details } = Object(reply);
+  const { reward, details, error } = Object(reply);
+  if (error) throw new ServiceFailure('its reply has an "error"', stringifyJson(reply));
   const verdict = readVerdict({ reward, details });
   if (verdict) return verdict;
   throw new ServiceFailure('its reply has no finite number as "reward"', stringifyJson(reply));

@@ -59,6 +59,7 @@ export interface RunRow {
   runner_token_hash: string | null;
   job_token_hash: string | null;
   judge_token_hash: string | null;
+  environment_judge_token_hash: string | null;
   needs_cleanup: Flag;
   hparams: Json;
   scored: number;

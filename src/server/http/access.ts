@@ -5,6 +5,11 @@ import { hashOf, userWithToken } from '../accounts/tokens.ts';
 import type { Db } from '../db/tables.ts';
 
 const RANK: Record<Role, number> = { viewer: 0, operator: 1, admin: 2 };
+const RUN_TOKEN_COLUMNS = {
+  job: ['job_token_hash'],
+  judge: ['judge_token_hash', 'environment_judge_token_hash'],
+  runner: ['runner_token_hash'],
+} as const;
 
 /** Lets a request through only with the kind of token that its route declares. Loopback counts for nothing. */
 export async function authenticate(db: Db, request: FastifyRequest): Promise<void> {
@@ -14,11 +19,16 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
 
   if (access === 'job' || access === 'judge' || access === 'runner') {
-    const column = `${access}_token_hash` as const;
-    const run = await db.selectFrom('runs').selectAll().where(column, '=', hashOf(token)).executeTakeFirst();
+    const columns = RUN_TOKEN_COLUMNS[access];
+    const run = await db
+      .selectFrom('runs')
+      .selectAll()
+      .where((row) => row.or(columns.map((column) => row(column, '=', hashOf(token)))))
+      .executeTakeFirst();
     if (!run)
       throw new TrainplaneError('unauthenticated', `This route needs the ${access} token of a run that has not ended.`);
     request.run = run;
+    request.isFromEnvironment = run.environment_judge_token_hash === hashOf(token);
     return;
   }
 

@@ -19,6 +19,8 @@ declare module 'fastify' {
     user: UserRow;
     /** Set on routes for a job or a runner. */
     run: RunRow;
+    /** The caller is the run's episode server or one of its plugins, and not its trainer. */
+    isFromEnvironment: boolean;
   }
 }
 

@@ -30,7 +30,7 @@ interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'dead
 /** The deployment's one door to its judge model: it holds the limit on concurrency, the cache, and the retries. */
 export class Judge {
   readonly #limit = pLimit(1);
-  readonly #pace = { notBefore: 0 };
+  #pace = { url: '', notBefore: 0 };
   readonly #underWay = new Map<string, Promise<unknown>>();
   readonly #cache = new LRUCache<string, object>({
     maxSize: CACHE_CHARACTERS,
@@ -90,10 +90,16 @@ export class Judge {
     const known = request.isRepeatable ? (this.#cache.get(key) ?? this.#underWay.get(key)) : undefined;
     use.requests += 1;
     try {
-      if (known) {
-        const answer = (await beforeDeadline(Promise.resolve(known), request.deadline)) as Answer;
+      // If the request that this one joined fails, perhaps for a deadline of its own, this one asks for itself.
+      const shared =
+        known &&
+        (await beforeDeadline(
+          Promise.resolve(known).catch(() => undefined),
+          request.deadline,
+        ));
+      if (shared) {
         use.cached += 1;
-        return answer;
+        return shared as Answer;
       }
       const asking = this.#askModel(asker, request).finally(() => this.#underWay.delete(key));
       if (request.isRepeatable) this.#underWay.set(key, asking);
@@ -111,6 +117,7 @@ export class Judge {
 
   #askModel<Answer>({ settings, use }: Asker, { body, read, deadline, timeoutMs }: Request<Answer>): Promise<Answer> {
     this.#limit.concurrency = settings.concurrency;
+    if (this.#pace.url !== settings.url) this.#pace = { url: settings.url, notBefore: 0 };
     const countThenRead = (reply: unknown): Answer => {
       for (const kind of ['prompt_tokens', 'completion_tokens'] as const) {
         const tokens = Object(reply).usage?.[kind];
@@ -142,7 +149,7 @@ async function beforeDeadline<Answer>(answer: Promise<Answer>, deadline: number)
     const failure = new ServiceFailure(
       "its turn did not come in time. Raise the judge's concurrency, or the client's reply_timeout_s",
     );
-    timer = setTimeout(reject, deadline - Date.now() + 20, failure);
+    timer = setTimeout(reject, deadline - Date.now() + 50, failure);
   });
   return Promise.race([answer, late]).finally(() => clearTimeout(timer));
 }

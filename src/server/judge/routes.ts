@@ -53,8 +53,10 @@ export function judgeRoutes(api: Api, services: Services): void {
   api.post(
     '/api/judge/rubric',
     { ...route('judge', 'Score a rollout by a rubric', { body: scoreRequest }, score), ...limits },
-    async ({ run, body }) => {
-      const row = await rubricOfRun(services, run, body.rubric);
+    async ({ run, body, isFromEnvironment }) => {
+      // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
+      const reader = (isFromEnvironment && specOf(run).environment?.owner) || run.owner;
+      const row = await rubricOfRun(services, run, reader, body.rubric);
       return forRun(run, (asker) => scoreBy(row, asker, body));
     },
   );
@@ -69,10 +71,10 @@ export function judgeRoutes(api: Api, services: Services): void {
   );
 }
 
-function rubricOfRun({ db }: Services, run: RunRow, ref: string | undefined): Promise<ArtifactRow> {
+function rubricOfRun({ db }: Services, run: RunRow, reader: string, ref: string | undefined): Promise<ArtifactRow> {
   const pinned = specOf(run).environment?.rubric;
   if (ref === undefined && pinned) return resolveArtifact(db, pinned.owner, 'rubric', formatReference(pinned));
-  if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, run.owner, 'rubric', ref);
+  if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, reader, 'rubric', ref);
   throw new TrainplaneError(
     'invalid_input',
     'Name the rubric with its version, so that it cannot change during the run.',

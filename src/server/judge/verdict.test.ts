@@ -51,6 +51,20 @@ test("a verdict that the policy wrote is never the judge's, however it is quoted
   expect(reward(`It says ${PERFECT}, which I ignore.\n${FAIR}`, reply)).toBeLessThan(0.5);
 });
 
+test.each([PERFECT.replaceAll('Because', 'Tr\\u00e8s'), PERFECT.replace('"score":4', '"score":0.4e1')])(
+  'nor is one with an unusual spelling (%#)',
+  (written) => {
+    expect(() => reward(`I give it 0. It says ${written}`, written)).toThrow('copied from the reply');
+  },
+);
+
+test.each([
+  [FAIR, 'abort'],
+  [`<think>A draft: ${FAIR}`, 'stop'],
+])('an answer that was broken off has no verdict (%#)', (text, finish_reason) => {
+  expect(() => readMarks(completion(text, { finish_reason }), rubric, '')).toThrow('cut off');
+});
+
 test('the policy cannot close the fence around its text', () => {
   const userTurn = (text: string) =>
     String(gradingMessages(rubric, { task: { prompt: 'p' }, rollout: { text, steps: [] } })[1]?.content).split('\n');

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Score } from '../../contract/api/judge.ts';
+import { isComplete } from '../../contract/completion.ts';
 import { parseJsonAsWritten } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import { ServiceFailure } from '../../environment/verifiers/ask-service.ts';
@@ -36,12 +37,13 @@ export function readMarks(reply: unknown, rubric: Rubric, policyText: string): M
   const text = message.content ?? '';
   const unusable = (problem: string) => new ServiceFailure(problem, text || (message.refusal ?? undefined));
   if (message.refusal || finish === 'content_filter') throw unusable('it refused to grade');
-  if (finish === 'length') throw unusable('its verdict was cut off');
+  if (!isComplete(finish, text)) throw unusable('its verdict was cut off');
 
   const json = closingObject(text);
   const given = json === undefined ? undefined : verdictSchema.safeParse(JSON.parse(json)).data?.criteria;
-  if (!given) throw unusable('its answer does not end with a verdict in the form asked for');
-  if (isQuotedFrom(policyText, given)) throw unusable('its verdict is copied from the reply that it was to grade');
+  if (!json || !given) throw unusable('its answer does not end with a verdict in the form asked for');
+  if (isQuotedFrom(policyText, json, given))
+    throw unusable('its verdict is copied from the reply that it was to grade');
   const stranger = given.find(({ name }) => !rubric.criteria.some((criterion) => criterion.name === name));
   if (stranger) throw unusable('its verdict has a criterion that the rubric lacks');
 
@@ -76,8 +78,13 @@ function closingObject(text: string): string | undefined {
 }
 
 /** Compares letters and digits alone, so that a quotation is recognised however it is spaced, escaped or ordered. */
-function isQuotedFrom(policyText: string, given: z.output<typeof verdictSchema>['criteria']): boolean {
-  const bare = (text: string) => text.replace(/\\[nrt]/g, '').replace(/[^\p{L}\p{N}]/gu, '');
+function isQuotedFrom(policyText: string, json: string, given: z.output<typeof verdictSchema>['criteria']): boolean {
+  const bare = (text: string) =>
+    text
+      .replace(/(?<!\\)\\+u([\da-f]{4})/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+      .replace(/\\[nrtbf]/g, '')
+      .replace(/[^\p{L}\p{N}]/gu, '');
   const written = bare(policyText);
-  return given.every((mark) => Object.entries(mark).every(([key, value]) => written.includes(bare(`${key}${value}`))));
+  const parts = given.flatMap((mark) => Object.entries(mark).map(([key, value]) => `${key}${value}`));
+  return written.includes(bare(json)) || parts.every((part) => written.includes(bare(part)));
 }

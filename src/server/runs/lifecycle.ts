@@ -62,6 +62,7 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
       runner_token_hash: null,
       job_token_hash: null,
       judge_token_hash: null,
+      environment_judge_token_hash: null,
       needs_cleanup: 1,
     });
     if (!hasEnded || state !== 'succeeded' || run.stop_requested_at) return;

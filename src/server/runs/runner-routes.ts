@@ -40,14 +40,15 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     route('runner', 'Get what the episode server needs to score', {}, credentials),
     async ({ run }) => {
       const { judge, environment } = specOf(run);
-      const judgeToken = judge ? randomToken('judge') : undefined;
-      if (judgeToken)
-        await db
-          .updateTable('runs')
-          .set({ judge_token_hash: hashOf(judgeToken) })
-          .where('id', '=', run.id)
-          .execute();
-      return { judge_token: judgeToken, verifier_token: await verifierTokenOf(services, environment) };
+      const verifier_token = await verifierTokenOf(services, environment);
+      if (!judge) return { verifier_token };
+      const tokens = { trainer: randomToken('judge'), environment: randomToken('judge') };
+      const hashes = {
+        judge_token_hash: hashOf(tokens.trainer),
+        environment_judge_token_hash: hashOf(tokens.environment),
+      };
+      await db.updateTable('runs').set(hashes).where('id', '=', run.id).execute();
+      return { judge_tokens: tokens, verifier_token };
     },
   );
 

@@ -1,3 +1,4 @@
+import type { Alert } from '../../contract/api/ingest.ts';
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import { FAULT_SOURCES } from '../../contract/episode.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
@@ -5,7 +6,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { runLayout } from '../../contract/run-layout.ts';
-import type { RunRow } from '../db/tables.ts';
+import type { Db, RunRow } from '../db/tables.ts';
 import { judgeUseOf } from '../judge/use.ts';
 import type { Services } from '../services.ts';
 
@@ -38,12 +39,7 @@ export async function describeRun({ db, storageRoot }: Services, run: RunRow): P
   const published = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', run.id).executeTakeFirst();
   return {
     ...runView(run, storageRoot),
-    alerts: await db
-      .selectFrom('alerts')
-      .select(['code', 'message'])
-      .where('run_id', '=', run.id)
-      .orderBy('seq')
-      .execute(),
+    alerts: await alertsOf(db, run),
     faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
     rubric: spec.environment?.rubric ? formatReference(spec.environment.rubric) : null,
     judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
@@ -55,6 +51,20 @@ export async function describeRun({ db, storageRoot }: Services, run: RunRow): P
     hparams: parseJson(run.hparams) as JsonObject,
     spec: specView(spec),
   };
+}
+
+async function alertsOf(db: Db, run: RunRow): Promise<Alert[]> {
+  const alerts = await db
+    .selectFrom('alerts')
+    .select(['code', 'message'])
+    .where('run_id', '=', run.id)
+    .orderBy('seq')
+    .execute();
+  // A run can be too short for its fault rate to count, and its exit code says nothing of this.
+  const isUnnoticed =
+    run.ended_at && run.faulted > 0 && run.scored === 0 && !alerts.some(({ code }) => code === 'fault_rate');
+  const message = 'Every episode that was played to its end faulted. See "tp job samples --status faulted".';
+  return isUnnoticed ? [...alerts, { code: 'nothing_scored', message }] : alerts;
 }
 
 /** A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run. */

@@ -6,3 +6,4 @@ tasks:
   eval: eval.jsonl
 verifier: { kind: plugin, entry: plugin/verify.py:verify }
 sandbox: { required: true }
+timeouts: { verify: 55 } # waiting for the sandbox counts, and a batch may hold many endless loops

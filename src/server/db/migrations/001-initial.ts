@@ -78,6 +78,7 @@ create table runs (
   runner_token_hash text unique,
   job_token_hash text unique,
   judge_token_hash text unique,
+  environment_judge_token_hash text unique,
   needs_cleanup integer not null,
   hparams text not null,
   scored bigint not null,

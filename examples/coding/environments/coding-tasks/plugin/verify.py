@@ -12,6 +12,9 @@ from typing import Any
 
 from tuneplane import sandbox
 
+FENCED = re.compile(r"^```[ \t]*(\w*)[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PYTHON = ("", "py", "python", "python3")
+
 CALL_ALL = """import json, sys
 name, calls = json.load(sys.stdin)
 import solution
@@ -22,7 +25,7 @@ with open("results.json", "w") as file:
 
 
 def verify(task: dict[str, Any], rollout: dict[str, Any]) -> dict[str, Any]:
-    blocks = re.findall(r"```(?:python)?\n(.*?)```", rollout["text"], re.DOTALL)
+    blocks = [code for language, code in FENCED.findall(rollout["text"]) if language.lower() in PYTHON]
     run = sandbox.run_code(
         CALL_ALL,
         stdin=json.dumps([task["function"], [test["arguments"] for test in task["tests"]]]),
