@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { errnoOf, TrainplaneError } from '../contract/errors.ts';
+import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import { loadEnvironment } from '../environment/load.ts';
 import { serveOpenEnv } from '../environment/openenv/server.ts';
@@ -31,6 +32,8 @@ async function serveUntil(
   site: EnvironmentSite,
   { port = 0, secret }: ServeFlags,
 ): Promise<void> {
+  const fallback = fallbackNotice(site.serving, site.sandbox);
+  if (fallback) note(fallback);
   let seq = 0;
   const loading = loadEnvironment(site, {
     onNotice: note,

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { TrainplaneError } from '../contract/errors.ts';
-import { NO_SANDBOX_NOTICE } from '../contract/sandbox.ts';
-import { pluginsOf } from '../contract/serving.ts';
 import { TaskSet } from '../tasks/task-set.ts';
 import type { Environment } from './episodes/environment.ts';
 import { EpisodeFault } from './episodes/errors.ts';
@@ -42,7 +40,6 @@ export async function loadEnvironment(
   const entry = !inProcess && serving.verifier.kind === 'plugin' ? serving.verifier.entry : '';
   const pluginSite = { ...site, sourceDir: join(bundleDir, BUNDLE_SOURCE) };
   const startPool = serving.tools || entry ? await preparePlugins(pluginSite, listeners) : undefined;
-  if (!site.sandbox && pluginsOf(serving).length > 0) listeners.onNotice(NO_SANDBOX_NOTICE);
 
   const pools: WorkerPool[] = [];
   const close = async () => void (await Promise.all(pools.map((pool) => pool.close())));

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
 import { formatReference } from '../contract/reference.ts';
+import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
 import { programPath } from '../files/installation.ts';
@@ -81,6 +82,8 @@ export class EpisodeServer {
     });
     journal.notice(`environment: ${ref} (${environment.protocol}) served at ${origin}`);
     journal.notice(`environment: split=${environment.serving.split}`);
+    const fallback = fallbackNotice(environment.serving, access.sandbox);
+    if (fallback) journal.notice(fallback);
     return url;
   }
 

@@ -1,11 +1,12 @@
 import { formatBytes } from '../../files/sizes.ts';
 
 const WIDTH = 30;
+const SMALL_BYTES = 1024 * 1024;
 
 /** A bar on stderr: redrawn in place on a terminal, and a line for each quarter elsewhere. */
 export function progressBar(label: string, totalBytes: number): { update(bytes: number): void; finish(): void } {
   const { stderr } = process;
-  const steps = stderr.isTTY ? 200 : 4;
+  const steps = stderr.isTTY ? 200 : totalBytes < SMALL_BYTES ? 1 : 4;
   let drawn = 0;
   const update = (bytes: number) => {
     const share = totalBytes > 0 ? Math.min(1, bytes / totalBytes) : 1;
