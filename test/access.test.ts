@@ -47,6 +47,7 @@ const ROWS: Record<string, Row> = {
   'GET /api/openapi.json': { expected: OPEN },
   'GET /api/me': { expected: ANY_USER },
   'GET /api/profiles': { expected: ANY_USER },
+  'GET /api/runtimes': { expected: ANY_USER },
   'GET /api/users': { expected: ADMINS },
   'POST /api/users': { expected: ADMINS, body: () => ({ name: 'newcomer' }) },
   'PATCH /api/users/{name}': { expected: ADMINS, path: '/api/users/alice', body: () => ({ quota: { gpus: 99 } }) },

@@ -41,7 +41,7 @@ describe('a refusal leaves no run behind', () => {
     ['eval agent --environment no-eval', 'split_not_declared', 'never falls back'],
     ['submit agent --environment no-eval --then eval', 'split_not_declared', 'tasks.eval'],
     ['submit agent --environment image', 'protocol_unsupported', 'openenv-image'],
-    ['submit agent --environment remote', 'protocol_unsupported', 'openenv-remote'],
+    ['submit agent --environment remote', 'host_not_allowed', 'envs.example'],
     ['submit agent --environment gym', 'protocol_unsupported', 'nemo-gym'],
     ['submit agent --environment sandboxed', 'sandbox_unavailable', 'TUNEPLANE_SANDBOX_IMAGE'],
     ['submit agent --environment rubric', 'judge_unavailable', 'judge: {url, model}'],

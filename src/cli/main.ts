@@ -8,6 +8,7 @@ import { wantsJson } from './output/outcome.ts';
 const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] = [
   [['demo'], () => import('./commands/demo.ts')],
   [['init', 'new', 'ls', 'methods', 'validate', 'recipe'], () => import('./commands/project.ts')],
+  [['runtime'], () => import('./commands/runtime.ts')],
   [['submit', 'eval', 'export'], () => import('./commands/submit.ts')],
   [['job'], () => import('./commands/job.ts')],
   [['env'], () => import('./commands/env.ts')],

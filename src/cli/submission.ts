@@ -24,6 +24,7 @@ export interface SubmitFlags {
   outputDataset?: string;
   initFrom?: string;
   runId?: string;
+  step?: number;
   then?: ('eval' | 'export')[];
   timeLimit?: string;
 }
@@ -48,7 +49,6 @@ export async function draftSubmission(
     listPackage(experiment),
     detectRuntime([homedir(), project.root]),
   ]);
-  const inputRun = flags.initFrom ?? flags.runId;
   const submission = {
     ...configuration,
     operation,
@@ -61,7 +61,7 @@ export async function draftSubmission(
     volumes: flags.volume,
     plugins: readPluginLock(experiment),
     output_dataset: flags.outputDataset,
-    input_run_id: inputRun === undefined ? undefined : readRunId(inputRun),
+    ...readCheckpoint(flags),
     follow_with: flags.then,
     env: Object.fromEntries((flags.envVar ?? []).map(readVariable)),
     secrets: flags.secret,
@@ -82,13 +82,15 @@ function readTimeLimit(text: string): number {
   return seconds;
 }
 
-/** `run/<id>/checkpoint` is how TunePlane writes it. */
-function readRunId(text: string): string {
-  const [, id] = /^(?:run\/)?([^/@]+)(?:\/checkpoint)?$/.exec(text) ?? [];
-  if (id) return id;
+/** `run/<id>/checkpoint@step=N` is how TunePlane writes it. */
+function readCheckpoint({ initFrom, runId, step }: SubmitFlags): Pick<SubmissionInput, 'input_run_id' | 'step'> {
+  const text = initFrom ?? runId;
+  if (text === undefined) return { step };
+  const [, id, spelt] = /^(?:run\/)?([^/@]+)(?:\/checkpoint)?(?:@step=(\d{1,15}))?$/.exec(text) ?? [];
+  if (id) return { input_run_id: id, step: step ?? (spelt ? Number(spelt) : undefined) };
   throw new TrainplaneError(
     'usage',
-    `"${text}" is not a run's id. Give the id alone: the job gets that run's whole output, and picks the checkpoint.`,
+    `"${text}" is not a run's id. Give the id alone, and pick a checkpoint with --step.`,
   );
 }
 

@@ -44,7 +44,8 @@ async function watch(api: ApiClient, runId: string): Promise<RunDetail> {
 }
 
 function verdict(run: RunDetail): string {
-  const episodes = run.environment && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
+  const isScoredHere = run.environment && run.environment.protocol !== 'openenv-remote';
+  const episodes = isScoredHere && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
   const [reason] = run.reason?.split('\n') ?? [];
   return `${run.run_id} (${run.operation}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
 }

@@ -3,7 +3,7 @@ import type * as accounts from '../contract/api/accounts.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type * as runs from '../contract/api/runs.ts';
-import type { Preview, ProfileSummary, SubmissionInput } from '../contract/api/submission.ts';
+import type { Preview, ProfileSummary, RuntimeStatus, SubmissionInput } from '../contract/api/submission.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
 const segment = encodeURIComponent;
@@ -19,6 +19,7 @@ export function apiClient(endpoint: () => Endpoint) {
   return {
     account: () => get<accounts.Account>('/api/me'),
     profiles: () => get<ProfileSummary[]>('/api/profiles'),
+    runtimes: () => get<RuntimeStatus[]>('/api/runtimes'),
 
     users: () => get<accounts.User[]>('/api/users'),
     addUser: (name: string, role?: string) => post<accounts.IssuedToken>('/api/users', { name, role }),

@@ -40,6 +40,8 @@ export const episodeSchema = z.object({
   state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
   details: z.unknown().optional().describe("What the verifier added; the environment owner's alone"),
   fault: fault.optional(),
+  train_step: z.int().optional().describe('The training step, if the trainer said'),
+  validation: z.boolean().optional().describe('The trainer played it to measure, and not to learn'),
   truncated: z.boolean().optional().describe('The rollout was too large to store, so only its outcome is here'),
   started_at: z.string(),
   ended_at: z.string(),
@@ -49,6 +51,8 @@ export type ToolError = z.output<typeof toolError>;
 export type Step = z.output<typeof step>;
 export type FaultRecord = z.output<typeof fault>;
 export type EpisodeRecord = z.output<typeof episodeSchema>;
+
+export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation'>;
 
 /** What a verifier judges. */
 export interface Rollout {

@@ -30,7 +30,7 @@ export function jobEnvironment(
   spec: JobSpec,
   placement: Placement,
 ): { variables: Record<string, string>; warnings: string[] } {
-  const variables = new Map<string, string>();
+  const variables = new Map(Object.entries(spec.method_env));
   const warnings: string[] = [];
   const sources = {
     extra_env: placement.extraEnv,

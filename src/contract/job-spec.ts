@@ -1,6 +1,6 @@
 import type { IsolationMode } from './isolation.ts';
 import type { Protocol } from './manifest.ts';
-import type { Operation } from './operation.ts';
+import type { Operation, Split } from './operation.ts';
 import type { Runtime } from './runtime.ts';
 import type { SandboxChoice } from './sandbox.ts';
 import type { Serving } from './serving.ts';
@@ -24,8 +24,14 @@ export interface JobSpec {
   provenance: Provenance;
   resources: Resources;
   isolation: IsolationMode;
+  /** What the environment's plugins run with, and the command too unless the method has a runtime of its own. */
   runtime: Runtime;
+  method_runtime: Runtime | null;
+  /** The method's defaults, which every other source of variables overrides. */
+  method_env: Record<string, string>;
+  /** At most one of these two is set. */
   environment: ServedEnvironment | null;
+  remote_environment: RemoteEnvironment | null;
   judge: { model: string } | null;
   sandbox: SandboxChoice | null;
   datasets: Pinned[];
@@ -72,6 +78,12 @@ export interface ServedEnvironment extends Pinned {
   rubric: Pinned | null;
 }
 
+/** Someone else's service. The job is told this split's URL, and the platform sees none of its episodes. */
+export interface RemoteEnvironment extends Omit<Pinned, 'archive_digest'> {
+  split: Split;
+  url: string;
+}
+
 export interface Pool {
   name: string;
   series: string | null;
@@ -103,6 +115,8 @@ export interface Resources {
 export interface Lineage {
   /** The run whose output is mounted read-only: `--init-from`, `--run-id`, or the run that a `--then` step follows. */
   input_run_id: string | null;
+  /** Which of that run's checkpoints. Without it, the job chooses. */
+  step?: number;
   /** The runs that this one continues, the latest first. */
   resumed_from: string[];
 }

@@ -3,6 +3,7 @@
 import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
 import { formatReference } from './reference.ts';
+import { environmentOf } from './run-environment.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
 import type { Binding } from './sandbox.ts';
 
@@ -37,8 +38,8 @@ const variable = (name: string, meaning: string, value?: JobVariable['value']): 
 const cache = (name: string) => (job: Context) => join(userCacheDir(job.placement.storageRoot, job), name);
 const hubToken = (job: Context) =>
   job.supervision.secrets_by === 'value' ? job.placement.secrets.HF_TOKEN : undefined;
-const environmentUrl = (job: Context) => job.placement.environmentUrl;
-const split = (job: Context) => job.environment?.serving.split;
+const environmentUrl = (job: Context) => job.remote_environment?.url ?? job.placement.environmentUrl;
+const split = (job: Context) => environmentOf(job)?.split;
 
 // biome-ignore format: a table reads best with a row to a line
 export const JOB_VARIABLES: Record<string, JobVariable[]> = {
@@ -49,6 +50,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('TUNEPLANE_WORK_DIR', 'Where the job package was unpacked', (job) => job.layout.work),
     variable('TUNEPLANE_EXP_DIR', "The experiment's folder in the package, where the command starts", (job) => experimentDir(job.layout, job)),
     variable('TUNEPLANE_CHECKPOINT_DIR', "Another run's output, read-only. Only with `--run-id` or `--init-from`, or on a `--then` step", ({ lineage, placement }) => lineage.input_run_id && runLayout(placement.storageRoot, lineage.input_run_id).out),
+    variable('TUNEPLANE_CHECKPOINT_STEP', "Which of that run's checkpoints to take. Only with `--step`", (job) => job.lineage.step),
     variable('TUNEPLANE_DATASET_OUT_DIR', 'Where to write the dataset that this run publishes. Only with `--output-dataset`', (job) => job.output_dataset && job.layout.outputDataset),
     variable('TUNEPLANE_DATA_CACHE', 'The shared dataset cache, read-only. A job sees only its own datasets in it', (job) => dataCacheDir(job.placement.storageRoot)),
     variable('TUNEPLANE_HUB_CACHE', 'Your cache for hubs that have no client library', cache('hub')),
@@ -77,7 +79,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('<NAME>_DATA_DIR', 'One for each `--dataset`, read-only: its name in capitals, with `-` and `.` as `_`. `alice/gsm8k-zh@v2` gives `GSM8K_ZH_DATA_DIR`', () => undefined),
   ],
   Environment: [
-    variable('TUNEPLANE_JOB_ENVIRONMENT_URL', "The run's OpenEnv server. Its path holds a secret. Only with `--environment`", environmentUrl),
+    variable('TUNEPLANE_JOB_ENVIRONMENT_URL', "The OpenEnv server of the run's split. Its path may hold a secret. Only for `openenv` and `openenv-remote`", environmentUrl),
     variable('TUNEPLANE_JOB_ENVIRONMENT_SPLIT', '`train` or `eval`, as the operation decides. Only with `--environment`', split),
     variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', 'The files of a `nemo-gym` environment'),
     variable('STARFORGE_ENVIRONMENT_URL', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_URL`', environmentUrl),
@@ -97,7 +99,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('TUNEPLANE_RECIPE_PLUGINS', "The experiment's plugins, as references joined by commas. Absent with none", (job) => job.plugins.map(formatReference).join(',')),
     variable('TUNEPLANE_FRAMEWORK', "The method's framework", (job) => job.recipe.framework),
     variable('TUNEPLANE_FRAMEWORK_VERSION', 'Its version; `unpinned` for `custom`', (job) => job.recipe.framework_version),
-    variable('TUNEPLANE_RUNTIME_ID', "What runs the method; `host` is the machine's own Python and Node", (job) => job.recipe.runtime_id),
+    variable('TUNEPLANE_RUNTIME_ID', "The method's [runtime](methods.md#runtimes); `host` is the machine's own Python and Node", (job) => job.recipe.runtime_id),
     variable('TUNEPLANE_CORE_VERSION', 'The version of the client that submitted', (job) => job.provenance.core_version),
     variable('NRL_RUN_ID', "This run's id", (job) => job.run_id),
     variable('NRL_SUBMIT_USER', 'The submitter', (job) => job.user),

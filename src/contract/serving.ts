@@ -61,7 +61,7 @@ function unsupportedProtocol({ protocol }: Manifest, label: string): TrainplaneE
   const why =
     protocol === 'openenv-image'
       ? "Trainplane does not host other parties' containers"
-      : 'this release serves only "openenv"';
+      : 'that is not served from here';
   return new TrainplaneError(
     'protocol_unsupported',
     `${label} uses the protocol "${protocol}", and ${why}. Publish its tasks and verifier with "protocol: openenv".`,

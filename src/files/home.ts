@@ -11,6 +11,7 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     settings: join(home, 'server.yaml'),
     login: join(home, 'login.json'),
     storage: join(home, 'storage'),
+    runtimes: join(home, 'runtimes'),
     state,
     database: join(state, 'trainplane.db'),
     lock: join(state, 'server.lock'),

@@ -20,13 +20,13 @@ print(*facts, *sys.path, *mapped, sep="\\0", end="")`;
 const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 
 /** The Python and Node that are active for this process. No part of `hidden` comes along, but for them. */
-export async function detectRuntime(hidden: string[]): Promise<Runtime> {
+export async function detectRuntime(hidden: string[], pythonProgram = activePython()): Promise<Runtime> {
   const node = realpathSync(process.execPath);
   const nodeFolders = [dirname(node), join(dirname(node), '..', 'lib')];
   const isSafe = (folder: string) => !hidden.some((secret) => isWithin(resolveLinks(secret), resolveLinks(folder)));
   const runtime: Runtime = { node, path: [dirname(node)], mounts: [node, ...nodeFolders], env: {}, hidden };
 
-  const python = await describePython();
+  const python = pythonProgram && (await describePython(pythonProgram));
   if (python) {
     const { executable, prefix, basePrefix, userSite, userBase, version, importable } = python;
     const prefixes = [prefix, basePrefix];
@@ -65,9 +65,18 @@ export function runtimeMounts(runtime: Runtime): Mount[] {
   return runtime.mounts.map((source) => ({ source, access: 'read' }));
 }
 
-async function describePython() {
-  const program = findProgram('python3') ?? findProgram('python');
-  if (!program) return undefined;
+export function activePython(): string | undefined {
+  return findProgram('python3') ?? findProgram('python');
+}
+
+/** Undefined if that Python does not run, or lacks the distribution. */
+export async function installedVersion(python: string, distribution: string): Promise<string | undefined> {
+  const args = ['-I', '-c', 'import importlib.metadata as m, sys; print(m.version(sys.argv[1]))', distribution];
+  const answer = await promisify(execFile)(python, args, { timeout: 20_000 }).catch(() => undefined);
+  return answer?.stdout.trim();
+}
+
+async function describePython(program: string) {
   // -E keeps PYTHONPATH, which a job does not inherit, out of the answer.
   const args = ['-E', '-c', DESCRIBE_PYTHON];
   const answer = await promisify(execFile)(program, args, { timeout: 20_000 }).catch(() => undefined);

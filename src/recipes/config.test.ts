@@ -26,7 +26,12 @@ test('a key that looks misspelt is warned of, and a malformed assignment is refu
 });
 
 const commandFor = (train: string) =>
-  custom.command({ operation: 'train', config: { train }, overrides: ['a=1'], configName: 'config.yaml' });
+  custom.command({
+    operation: 'train',
+    config: { train },
+    resources: { overrides: ['a=1'] },
+    configName: 'config.yaml',
+  });
 
 test.each([
   ['cd x && python3 t.py --name "a|b" > log\n', 'cd x && python3 t.py --name "a|b" > log "$@"'],

@@ -1,15 +1,33 @@
 import type * as z from 'zod';
+import type { JobSpec } from '../contract/job-spec.ts';
 import type { JsonObject } from '../contract/json.ts';
+import type { Protocol } from '../contract/manifest.ts';
 import type { Operation } from '../contract/operation.ts';
 
-export interface CommandRequest {
+/** A resumed run repeats the command, so it must name the run's folders and URLs by their job variables. */
+export interface CommandRequest
+  extends Pick<JobSpec, 'resources' | 'environment' | 'datasets' | 'sandbox' | 'lineage'> {
   operation: Operation;
   /** Valid by the recipe's schema. */
   config: JsonObject;
-  /** The profile's `key=value` overrides. */
-  overrides: string[];
   /** How messages name config.yaml. */
   configName: string;
+}
+
+/** The Python environment that a method needs. */
+export interface RuntimeDefinition {
+  /** The distribution that must be there, in the recipe's `frameworkVersion`. */
+  distribution: string;
+  /** As uv takes it, such as `>=3.12`. */
+  python: string;
+  /** What `tp runtime install` installs. */
+  requirements: string[];
+}
+
+/** Where a method saves: step N is at `<folder>/<prefix>N` in the output. */
+export interface CheckpointLayout {
+  folder: string;
+  prefix: string;
 }
 
 /** A method: what its config.yaml may say, and the command that follows from that. */
@@ -20,12 +38,19 @@ export interface Recipe {
   version: string;
   summary: string;
   frameworkVersion: string;
+  /** `host` for a method with no `runtime`. */
   runtimeId: string;
+  runtime?: RuntimeDefinition;
+  /** The protocols of the environments that it can use. */
+  protocols: readonly Protocol[];
+  /** Defaults for the job's environment, such as those that turn telemetry off. */
+  variables?: Record<string, string>;
+  checkpoints?: CheckpointLayout;
   /** What each key of config.yaml means. */
   parameters: Record<string, string>;
   configSchema: z.ZodType<JsonObject>;
   /** The files of a new experiment, by name. */
   template: Record<string, string>;
-  /** Refuses an operation that the config does not provide for. */
+  /** Refuses an operation that the config does not provide for, and a job that the framework could not run. */
   command(request: CommandRequest): string[];
 }

@@ -8,6 +8,7 @@ import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
 import { programPath } from '../files/installation.ts';
+import { announceEnvironment } from './announce.ts';
 import type { RunnerContext } from './context.ts';
 import { fetchArchive } from './fetch.ts';
 
@@ -80,8 +81,11 @@ export class EpisodeServer {
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
-    journal.notice(`environment: ${ref} (${environment.protocol}) served at ${origin}`);
-    journal.notice(`environment: split=${environment.serving.split}`);
+    announceEnvironment(
+      this.#context,
+      { ref, protocol: environment.protocol, split: environment.serving.split },
+      origin,
+    );
     const fallback = fallbackNotice(environment.serving, access.sandbox);
     if (fallback) journal.notice(fallback);
     return url;

@@ -9,6 +9,7 @@ import type { JobSpec } from '../contract/job-spec.ts';
 import type { Placement } from '../contract/job-variables.ts';
 import { writeJsonFile } from '../files/json-file.ts';
 import type { ProcessTree, TreeExit } from '../isolation/process-tree.ts';
+import { announceRemote } from './announce.ts';
 import type { RunnerContext } from './context.ts';
 import { EpisodeServer } from './episode-server.ts';
 import { SETUP_PATIENCE_MS } from './fetch.ts';
@@ -83,6 +84,7 @@ export class Job {
       prepareWorkspace(this.#context, spec, signal),
       spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
     ]);
+    if (spec.remote_environment) announceRemote(this.#context, spec.remote_environment);
     const launch = await whileServerIsAway(server.launch, patience);
     if (launch.stop_requested) this.interrupt('stopped', null);
     const placement: Placement = {

@@ -36,13 +36,14 @@ export function startTrainer(
   }
   for (const warning of warnings) journal.notice(`warning: ${warning}`);
 
-  const mounts = [...runtimeMounts(spec.runtime), ...hardware, ...profileMounts(spec), ...workspace.mounts];
+  const runtime = spec.method_runtime ?? spec.runtime;
+  const mounts = [...runtimeMounts(runtime), ...hardware, ...profileMounts(spec), ...workspace.mounts];
   if (spec.supervision.secrets_by === 'file') mounts.push(writeSecretsFile(layout.secretsFile, placement, confinement));
   return new ProcessTree({
     command: spec.command,
     cwd: experimentDir(layout, spec),
     env: {
-      ...runtimeVariables(spec.runtime),
+      ...runtimeVariables(runtime),
       // PyTorch asks for the user's name, and the job's uid may have none.
       USER: spec.user,
       LOGNAME: spec.user,

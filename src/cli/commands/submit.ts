@@ -6,7 +6,7 @@ import { packFiles } from '../../files/archive.ts';
 import { digestOfStream } from '../../files/digest.ts';
 import { formatBytes } from '../../files/sizes.ts';
 import { connect } from '../connection.ts';
-import { repeated } from '../options.ts';
+import { repeated, wholeNumber } from '../options.ts';
 import { facts } from '../output/layout.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
 import { findExperiment } from '../project/experiment.ts';
@@ -44,6 +44,7 @@ function jobCommand(command: Command, operation: Operation): Command {
     .option('--secret <NAME>', 'give the job a secret from "tp secret set"', repeated)
     .option('--dataset <ref>', 'mount a dataset read-only, at $<NAME>_DATA_DIR', repeated)
     .option('--volume <ref>', 'mount a volume read-only, at $VOLUMES_DIR/<name>', repeated)
+    .option('--step <N>', 'take this checkpoint of the run that is named, and not its latest', wholeNumber)
     .option('--wait', 'follow the log, and exit with 1 unless the run succeeds')
     .option('--dry-run', 'show the spec, variables and files, and run nothing')
     .action(action((experiment: string, flags: Flags) => submit(experiment, operation, flags)));

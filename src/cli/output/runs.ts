@@ -4,6 +4,7 @@ import type { Step } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { REMOTE_SPLIT_NOTICE } from '../../contract/remote.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
@@ -34,7 +35,7 @@ export function runStatus(run: RunDetail): string {
     isolation: run.isolation,
     environment: environment && `${environment.ref}, split ${environment.split}`,
     digest: environment?.digest,
-    episodes: environment && episodeSummary(run),
+    episodes: environment && (environment.protocol === 'openenv-remote' ? REMOTE_SPLIT_NOTICE : episodeSummary(run)),
     faults: Object.entries(run.faults)
       .flatMap(([source, faults]) => (faults ? `${source} ${faults}` : []))
       .join(', '),
@@ -43,7 +44,9 @@ export function runStatus(run: RunDetail): string {
       ? `${judge.model}: ${judge.requests} requests (${judge.cached} cached, ${judge.failed} failed), ${judge.prompt_tokens} tokens in, ${judge.completion_tokens} out`
       : null,
     sandbox: run.sandbox?.faults ? `${run.sandbox.faults} requests failed` : null,
-    'reads run': run.lineage.input_run_id,
+    'reads run':
+      run.lineage.input_run_id &&
+      `${run.lineage.input_run_id}${run.lineage.step === undefined ? '' : `, step ${run.lineage.step}`}`,
     resumes: run.lineage.resumed_from.join(', '),
     'next steps': run.follow_ups
       .map((step, index) => `${step} (${run.follow_up_run_ids[index] ?? 'on success'})`)

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { EPISODE_STATUSES, episodeSchema, FAULT_SOURCES } from '../episode.ts';
 import { ISOLATION_MODES } from '../isolation.ts';
+import { PROTOCOLS } from '../manifest.ts';
 import { OPERATIONS, SPLITS } from '../operation.ts';
 import { RUN_STATES } from '../run-state.ts';
 import { pageQuery, timestamp } from './common.ts';
@@ -19,7 +20,15 @@ export const run = z.object({
   isolation: z.enum(ISOLATION_MODES),
   profile: z.string(),
   gpus: z.int(),
-  environment: z.object({ ref: z.string(), version: z.string(), digest: z.string(), split: z.enum(SPLITS) }).nullable(),
+  environment: z
+    .object({
+      ref: z.string(),
+      version: z.string(),
+      digest: z.string(),
+      protocol: z.enum(PROTOCOLS),
+      split: z.enum(SPLITS),
+    })
+    .nullable(),
   episodes: z.object({
     scored: z.int(),
     faulted: z.int(),
@@ -38,7 +47,11 @@ export const runDetail = run.extend({
   rubric: z.string().nullable(),
   judge: judgeUse.extend({ model: z.string() }).nullable(),
   sandbox: z.object({ faults: z.int().describe('Requests that it failed or was too busy for') }).nullable(),
-  lineage: z.object({ input_run_id: z.string().nullable(), resumed_from: z.array(z.string()) }),
+  lineage: z.object({
+    input_run_id: z.string().nullable(),
+    step: z.int().optional(),
+    resumed_from: z.array(z.string()),
+  }),
   follow_ups: z.array(z.enum(OPERATIONS)).describe('The --then steps'),
   follow_up_run_ids: z.array(z.string()).describe('The --then steps, once they are queued'),
   output_dataset: z.string().nullable().describe('The dataset that it published'),

@@ -28,6 +28,7 @@ export const submission = z.strictObject({
   plugins: z.array(z.strictObject({ ref: z.string(), digest })).default([]),
   output_dataset: z.string().optional(),
   input_run_id: z.string().optional(),
+  step: z.int().nonnegative().optional().describe("Which of that run's checkpoints"),
   follow_with: z.array(z.enum(['eval', 'export'])).default([]),
   env: z.record(variableName, variableValue).default({}),
   secrets: z.array(variableName).default([]),
@@ -62,6 +63,14 @@ export const profile = z.object({
   is_default: z.boolean(),
 });
 
+export const runtimeStatus = z.object({
+  method: z.string(),
+  runtime_id: z.string(),
+  python: z.string().nullable(),
+  problem: z.string().nullable().describe('Why the method cannot run here'),
+});
+
+export type RuntimeStatus = z.output<typeof runtimeStatus>;
 export type Submission = z.output<typeof submission>;
 export type SubmissionInput = z.input<typeof submission>;
 export type Preview = z.output<typeof preview>;

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { EpisodeRecord, Step, ToolError } from '../../contract/episode.ts';
+import type { EpisodeLabels, EpisodeRecord, Step, ToolError } from '../../contract/episode.ts';
 import type { ServedTask } from '../../tasks/task-set.ts';
 import type { WorkerReply } from '../plugins/protocol.ts';
+import { verifyWithRetries } from '../verifiers/retry.ts';
 import { checkArguments } from './arguments.ts';
 import type { Environment } from './environment.ts';
 import { EpisodeFault, RequestError } from './errors.ts';
@@ -9,7 +10,13 @@ import { ToolInstance } from './tool-instance.ts';
 
 type ToolStep = Extract<Step, { type: 'call_tool' }>;
 type TextStep = Extract<Step, { type: 'text' }>;
-type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'state' | 'details' | 'fault'>;
+type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'details' | 'fault'>;
+
+/** What the trainer asked for at the reset. */
+export interface EpisodeTerms {
+  scoreAttempts: number;
+  labels: EpisodeLabels;
+}
 
 export interface Outcome<Taken extends Step> {
   step: Taken;
@@ -27,15 +34,18 @@ export class Episode {
   readonly #tools: ToolInstance | undefined;
   readonly #steps: Step[] = [];
   readonly #startedAt = new Date().toISOString();
+  readonly #terms: EpisodeTerms;
   readonly #onEnd: () => void;
   #finalReply = '';
+  #state: unknown;
   #hasEnded = false;
   #fault: EpisodeFault | undefined;
 
-  constructor(environment: Environment, task: ServedTask, onEnd: () => void) {
+  constructor(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd: () => void) {
     this.task = task;
     this.#environment = environment;
     this.#tools = environment.toolPool && new ToolInstance(environment.toolPool, task);
+    this.#terms = terms;
     this.#onEnd = onEnd;
   }
 
@@ -80,36 +90,45 @@ export class Episode {
     });
   }
 
+  /** Scores the episode as it stands, for a policy that has run out of tokens in a dialogue. */
+  finish(deadline: number): Promise<number> {
+    return this.#faultOnFailure(() => this.#score(deadline));
+  }
+
   abandon(): void {
     this.#end({ status: 'abandoned', reward: null });
   }
 
-  async #take<Taken extends Step>(
-    step: Taken,
-    deadline: number,
-    act: () => Promise<WorkerReply>,
-  ): Promise<Outcome<Taken>> {
-    this.#requireOpen();
-    this.#steps.push(step);
-    let state: unknown;
-    try {
+  #take<Taken extends Step>(step: Taken, deadline: number, act: () => Promise<WorkerReply>): Promise<Outcome<Taken>> {
+    return this.#faultOnFailure(async () => {
+      this.#steps.push(step);
       const { done, reply, display } = await act();
       this.#finalReply = reply ?? this.#finalReply;
       const isOutOfSteps = this.#steps.length === this.#environment.serving.max_steps;
-      if (!done && !isOutOfSteps) return { step, display, reward: null };
+      return { step, display, reward: done || isOutOfSteps ? await this.#score(deadline) : null };
+    });
+  }
 
-      state = this.#tools && (await this.#tools.state(deadline));
-      const rollout = { text: this.#finalReply, steps: this.#steps, state: state ?? {} };
-      const { reward, details } = await this.#environment.verify(this.task, rollout, deadline);
-      // The server may have shut down meanwhile, and a reward that was not recorded is not handed out.
-      this.#requireOpen();
-      this.#end({ status: 'scored', reward, state, details });
-      return { step, display, reward };
+  async #score(deadline: number): Promise<number> {
+    this.#state = this.#tools && (await this.#tools.state(deadline));
+    const rollout = { text: this.#finalReply, steps: this.#steps, state: this.#state ?? {} };
+    const verify = () => this.#environment.verify(this.task, rollout, deadline);
+    const { reward, details } = await verifyWithRetries(verify, this.#terms.scoreAttempts, deadline);
+    // The server may have shut down meanwhile, and a reward that was not recorded is not handed out.
+    this.#requireOpen();
+    this.#end({ status: 'scored', reward, details });
+    return reward;
+  }
+
+  async #faultOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#requireOpen();
+    try {
+      return await work();
     } catch (error) {
       this.#requireOpen();
       const fault = error instanceof EpisodeFault ? error : new EpisodeFault('server', 'a bug', (error as Error).stack);
       this.#fault = fault;
-      this.#end({ status: 'faulted', reward: null, state, fault: fault.record });
+      this.#end({ status: 'faulted', reward: null, fault: fault.record });
       throw fault;
     }
   }
@@ -129,7 +148,9 @@ export class Episode {
       task_id: this.task.visible.task_id,
       text: this.#finalReply,
       steps: this.#steps,
+      state: this.#state,
       ...ending,
+      ...this.#terms.labels,
       started_at: this.#startedAt,
       ended_at: new Date().toISOString(),
     });

@@ -1,5 +1,5 @@
 import type { Environment } from './environment.ts';
-import { Episode } from './episode.ts';
+import { Episode, type EpisodeTerms } from './episode.ts';
 import { RequestError } from './errors.ts';
 
 const MAX_OPEN_EPISODES = 16_384;
@@ -16,14 +16,14 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  open(index: number | undefined): Episode {
+  open(index: number | undefined, terms: EpisodeTerms): Episode {
     if (this.#isClosed) throw new RequestError('SESSION_ERROR', 'The episode server is shutting down.');
     if (this.#open.size >= MAX_OPEN_EPISODES) {
       throw new RequestError('CAPACITY_REACHED', `${MAX_OPEN_EPISODES} episodes are open. Finish or close some first.`);
     }
     const { tasks } = this.#environment;
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
-    const episode = new Episode(this.#environment, task, () => this.#open.delete(episode));
+    const episode = new Episode(this.#environment, task, terms, () => this.#open.delete(episode));
     this.#open.add(episode);
     return episode;
   }

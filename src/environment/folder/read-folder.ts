@@ -5,6 +5,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MANIFEST_FILE, type Manifest, manifestSchema } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_FOLDER, parsePluginEntry } from '../../contract/plugin-entry.ts';
+import { requireDistinctUrls } from '../../contract/remote.ts';
 import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
@@ -25,6 +26,7 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
     throw new TrainplaneError('not_found', `${dir} has no ${MANIFEST_FILE}. Create one with "tp env init <dir>".`);
   });
   const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
+  requireDistinctUrls(manifest);
   await requireDeclaredPaths(dir, manifest);
 
   const listFolder = async (folder?: string) => (folder ? listFiles({ root: dir, folders: [folder] }) : []);

@@ -1,10 +1,12 @@
-import { isJsonObject } from '../../contract/json.ts';
+import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import type { TaskSet } from '../../tasks/task-set.ts';
+import type { EpisodeTerms } from '../episodes/episode.ts';
 import { RequestError } from '../episodes/errors.ts';
 
 /** Stock clients give up after 60 s, and then take each later reply for the answer to the wrong request. */
 export const DEFAULT_REPLY_TIMEOUT_MS = 55_000;
 const MAX_REPLY_TIMEOUT_S = 86_400;
+const MAX_SCORE_ATTEMPTS = 5;
 const SEEMS_TO_CHOOSE = ['id', 'idx', 'task', 'task_index', 'prompt', 'question', 'messages'];
 
 export interface ResetRequest {
@@ -12,6 +14,7 @@ export interface ResetRequest {
   index: number | undefined;
   episodeLabel: string | undefined;
   replyTimeoutMs: number;
+  terms: EpisodeTerms;
 }
 
 /** Keys that mean nothing here are ignored, since trainers pass every column of their dataset. */
@@ -30,7 +33,17 @@ export function readReset(data: unknown, tasks: TaskSet): ResetRequest {
     index: chosen,
     episodeLabel: isGiven(label) ? String(label).slice(0, 255) : undefined,
     replyTimeoutMs: typeof timeout === 'number' ? timeout * 1000 : DEFAULT_REPLY_TIMEOUT_MS,
+    terms: readTerms(options),
   };
+}
+
+function readTerms({ score_attempts: attempts, train_step: step, validation }: JsonObject): EpisodeTerms {
+  const scoreAttempts = Number(wholeNumber(attempts ?? 1));
+  if (!(scoreAttempts >= 1 && scoreAttempts <= MAX_SCORE_ATTEMPTS)) {
+    throw invalid(`score_attempts must be a whole number from 1 to ${MAX_SCORE_ATTEMPTS}.`);
+  }
+  const train_step = typeof step === 'number' && Number.isSafeInteger(step) ? step : undefined;
+  return { scoreAttempts, labels: { train_step, validation: validation === true || undefined } };
 }
 
 export function requireIndex(index: unknown, { size }: TaskSet): number {

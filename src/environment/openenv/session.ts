@@ -41,8 +41,8 @@ export class Session {
       // The old episode goes even if this reset is refused, so that no step meant for the new task can land on it.
       this.#abandon();
       requireOwnSplit(this.#environment.serving.split, data);
-      const { index, episodeLabel, replyTimeoutMs } = readReset(data, this.#environment.tasks);
-      this.#episode = this.#episodes.open(index);
+      const { index, episodeLabel, replyTimeoutMs, terms } = readReset(data, this.#environment.tasks);
+      this.#episode = this.#episodes.open(index, terms);
       this.#episodeLabel = episodeLabel;
       this.#replyTimeoutMs = replyTimeoutMs;
       // The 0.3 MCP client keeps only `metadata` of a reset's observation, and later ones read it from beside it.
@@ -59,6 +59,8 @@ export class Session {
       }
       if (!this.#episode) throw new RequestError('NO_EPISODE', 'There is no episode yet. Call reset first.');
       const deadline = receivedAt + this.#replyTimeoutMs;
+      if (action.type === 'finish')
+        return { observation: {}, reward: await this.#episode.finish(deadline), done: true };
       if (action.type === 'text') {
         const { step, reward } = await this.#episode.say(action.text, deadline);
         const messages = step.response === undefined ? [] : [{ role: 'user', content: step.response }];
@@ -78,6 +80,7 @@ export class Session {
       step_count: this.#episode?.stepCount ?? 0,
       split: this.#environment.serving.split,
       num_tasks: this.#environment.tasks.size,
+      dialogue: this.#environment.isDialogue,
       task_id: this.#episode?.task.visible.task_id ?? null,
       done: this.#episode ? !this.#episode.isOpen : false,
     }));

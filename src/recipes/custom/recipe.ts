@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { PROTOCOLS } from '../../contract/manifest.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { TEMPLATE } from './template.ts';
 
@@ -18,6 +19,7 @@ export const custom: Recipe = {
   summary: 'Your own scripts, with a shell command for each operation',
   frameworkVersion: 'unpinned',
   runtimeId: 'host',
+  protocols: PROTOCOLS,
   parameters: {
     train: 'The command for "tp submit"',
     eval: 'The command for "tp eval" (optional)',
@@ -29,7 +31,7 @@ export const custom: Recipe = {
   command,
 };
 
-function command({ operation, config, overrides, configName }: CommandRequest): string[] {
+function command({ operation, config, resources: { overrides }, configName }: CommandRequest): string[] {
   const script = config[operation];
   if (typeof script !== 'string') {
     throw new TrainplaneError(

@@ -1,16 +1,19 @@
 import { randomInt } from 'node:crypto';
 import type { Submission } from '../../contract/api/submission.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { formatReference } from '../../contract/reference.ts';
+import { environmentOf } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { identityOf, lockedRecipe } from '../../recipes/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
 import type { Services } from '../services.ts';
+import { requireCheckpoint } from './checkpoints.ts';
+import { admitEnvironment, requireProtocolOf } from './environment.ts';
 import * as inputs from './inputs.ts';
 import { resolveResources } from './resources.ts';
 import * as rules from './rules.ts';
+import { admitMethodRuntime } from './runtimes.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 
 export interface Admitted {
@@ -24,15 +27,11 @@ export async function admit(services: Services, user: UserRow, submission: Submi
   const spec = await admitOne(services, user, submission);
   const followUps: JobSpec[] = [];
   for (const operation of new Set(submission.follow_with)) {
-    const environment = operation === 'eval' && spec.environment ? formatReference(spec.environment) : undefined;
-    const step = { ...submission, operation, environment, output_dataset: undefined, input_run_id: undefined };
-    followUps.push(following(await admitOne(services, user, step), spec.run_id));
+    const environment = operation === 'eval' ? environmentOf(spec)?.ref : undefined;
+    const step = { ...submission, operation, environment, output_dataset: undefined, step: undefined };
+    followUps.push(await admitOne(services, user, step, spec));
   }
   return { spec, followUps };
-}
-
-export function following(step: JobSpec, runId: string): JobSpec {
-  return { ...step, lineage: { input_run_id: runId, resumed_from: [] } };
 }
 
 export function newRunId(): string {
@@ -40,22 +39,36 @@ export function newRunId(): string {
   return `run-${Array.from({ length: 10 }, () => alphabet[randomInt(alphabet.length)]).join('')}`;
 }
 
-async function admitOne(services: Services, user: UserRow, submission: Submission): Promise<JobSpec> {
+async function admitOne(
+  services: Services,
+  user: UserRow,
+  submission: Submission,
+  follows?: JobSpec,
+): Promise<JobSpec> {
   const { operation, project, experiment, package_digest } = submission;
   const settings = await services.settings.current();
   const applicant = { db: services.db, user, settings };
   const recipe = lockedRecipe(submission.recipe, experiment);
   const config = resolveConfig(recipe, submission);
-  const inputRun = await inputs.admitInputRun(applicant, submission);
+  const inputRun = follows ?? (await inputs.admitInputRun(applicant, submission));
+  await requireCheckpoint(services.storageRoot, inputRun, submission.step);
   // An evaluation of a run is by default on the environment that it trained on.
-  const trainedOn = operation === 'eval' && inputRun?.environment ? formatReference(inputRun.environment) : undefined;
-  const environment = await inputs.admitEnvironment(applicant, {
+  const trainedOn = operation === 'eval' && inputRun ? environmentOf(inputRun)?.ref : undefined;
+  const environments = await admitEnvironment(applicant, {
     operation,
     environment: submission.environment ?? trainedOn,
   });
+  requireProtocolOf(recipe, environments);
   const resources = resolveResources(submission, settings);
   // What an evaluation could write there, a training run could read.
   if (operation === 'eval') resources.mounts = resources.mounts.map(({ path }) => ({ path, writable: false }));
+  const grounds = {
+    ...environments,
+    resources,
+    sandbox: await admitSandbox(services, settings, environments.environment),
+    datasets: await inputs.admitDatasets(applicant, submission.datasets),
+    lineage: { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] },
+  };
 
   const spec: JobSpec = {
     spec_version: 1,
@@ -66,25 +79,18 @@ async function admitOne(services: Services, user: UserRow, submission: Submissio
     operation,
     package_digest,
     config: config.text,
-    command: recipe.command({
-      operation,
-      config: config.values,
-      overrides: resources.overrides,
-      configName: config.name,
-    }),
+    command: recipe.command({ ...grounds, operation, config: config.values, configName: config.name }),
     recipe: identityOf(recipe),
     provenance: { ...submission.provenance, config_sha: hexOf(digestOf(config.text)) },
-    resources,
+    ...grounds,
     isolation: await rules.admitIsolation(services, settings),
     runtime: submission.runtime ?? (await services.machine.runtime()),
-    environment,
+    method_runtime: await admitMethodRuntime(services.home, settings, recipe),
+    method_env: recipe.variables ?? {},
     judge: settings.judge ? { model: settings.judge.model } : null,
-    sandbox: await admitSandbox(services, settings, environment),
-    datasets: await inputs.admitDatasets(applicant, submission.datasets),
     plugins: await inputs.admitPlugins(applicant, submission.plugins),
     volumes: await inputs.admitVolumes(applicant, submission.volumes),
     output_dataset: await inputs.admitOutputDataset(applicant, submission),
-    lineage: { input_run_id: inputRun?.run_id ?? null, resumed_from: [] },
     env: submission.env,
     secrets: submission.secrets,
     supervision: {

@@ -3,42 +3,21 @@
 import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { datasetVariable, requireUsableDatasetName } from '../../contract/job-environment.ts';
-import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
-import type { Manifest } from '../../contract/manifest.ts';
-import { SPLIT_OF } from '../../contract/operation.ts';
+import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
-import { servingOf } from '../../contract/serving.ts';
 import type { Db, UserRow } from '../db/tables.ts';
-import { requireJudge } from '../judge/use.ts';
-import { artifactView, pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import { requireRun } from '../runs/queries.ts';
 import { specOf } from '../runs/view.ts';
 import type { Settings } from '../settings/schema.ts';
-import { pinRubric } from './scoring.ts';
 
 export interface Applicant {
   db: Db;
   user: UserRow;
   settings: Settings;
-}
-
-export async function admitEnvironment(
-  { db, user, settings }: Applicant,
-  { environment, operation }: Pick<Submission, 'environment' | 'operation'>,
-): Promise<ServedEnvironment | null> {
-  if (environment === undefined) return null;
-  const split = SPLIT_OF[operation];
-  if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
-  const row = await resolveArtifact(db, user.name, 'environment', environment);
-  const manifest = artifactView(row).manifest as Manifest;
-  const serving = servingOf(manifest, split, formatReference(row));
-  if (serving.verifier.kind === 'rubric')
-    requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
-  const served = { ...pin(row, split), protocol: manifest.protocol, serving };
-  return { ...served, rubric: await pinRubric(db, served) };
 }
 
 export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {

@@ -6,7 +6,7 @@ import type { RunRow, UserRow } from '../db/tables.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
 import { followUpsOf, specOf } from '../runs/view.ts';
 import type { Services } from '../services.ts';
-import { type Admitted, following, newRunId } from './admit.ts';
+import { type Admitted, newRunId } from './admit.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
 import { admitIsolation, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
@@ -27,7 +27,7 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   const settings = await services.settings.current();
   const applicant = { db: services.db, user, settings };
   const pinned = {
-    environment: earlier.environment ? [earlier.environment] : [],
+    environment: [earlier.environment ?? earlier.remote_environment ?? []].flat(),
     dataset: earlier.datasets,
     plugin: earlier.plugins,
   };
@@ -46,5 +46,6 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   const sandbox = await admitSandbox(services, settings, earlier.environment);
   const again = (spec: JobSpec): JobSpec => ({ ...spec, run_id: newRunId(), isolation, sandbox });
   const spec = { ...again(earlier), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
-  return { spec, followUps: followUpsOf(run).map((step) => following(again(step), spec.run_id)) };
+  const following = (step: JobSpec) => ({ ...step, lineage: { input_run_id: spec.run_id, resumed_from: [] } });
+  return { spec, followUps: followUpsOf(run).map((step) => following(again(step))) };
 }

@@ -3,7 +3,7 @@ import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { digest } from '../../contract/api/common.ts';
 import { runDetail } from '../../contract/api/runs.ts';
-import { preview, profile, type Submission, submission } from '../../contract/api/submission.ts';
+import { preview, profile, runtimeStatus, type Submission, submission } from '../../contract/api/submission.ts';
 import { hashOf } from '../accounts/tokens.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
@@ -16,6 +16,7 @@ import { type Admitted, admit } from './admit.ts';
 import { requirePackage, storePackage } from './packages.ts';
 import { previewOf } from './preview.ts';
 import { admitResumption } from './resume.ts';
+import { listRuntimes } from './runtimes.ts';
 
 export function admissionRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, home, settings } = services;
@@ -41,6 +42,10 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       is_default: name === default_profile,
     }));
   });
+
+  api.get('/api/runtimes', route('viewer', "List the methods' runtimes", {}, z.array(runtimeStatus)), async () =>
+    listRuntimes(home, await settings.current()),
+  );
 
   api.post(
     '/api/packages',

@@ -22,21 +22,24 @@ export async function pinRubric(
 export async function requireVerifierAvailable(
   services: Services,
   settings: Settings,
-  { environment }: JobSpec,
+  { environment, remote_environment: remote }: JobSpec,
 ): Promise<void> {
+  if (remote) requireHostAllowed(settings, remote.url, `${formatReference(remote)} is served`);
   if (!environment) return;
   const { verifier } = environment.serving;
   const ref = formatReference(environment);
   if (verifier.kind === 'rubric') requireJudge(settings, `${ref} is scored by a rubric, which`);
   if (verifier.kind !== 'endpoint') return;
-  if (!isHostAllowed(verifier.url, settings.allowed_hosts)) {
-    const { host } = new URL(verifier.url);
-    throw new TrainplaneError(
-      'host_not_allowed',
-      `${ref} is scored by a service at ${host}, which this deployment does not allow. Ask an administrator to add it to allowed_hosts in server.yaml.`,
-    );
-  }
+  requireHostAllowed(settings, verifier.url, `${ref} is scored by a service`);
   await verifierTokenOf(services, environment);
+}
+
+export function requireHostAllowed(settings: Settings, url: string, subject: string): void {
+  if (isHostAllowed(url, settings.allowed_hosts)) return;
+  throw new TrainplaneError(
+    'host_not_allowed',
+    `${subject} at ${new URL(url).host}, which this deployment does not allow. Ask an administrator to add it to allowed_hosts in server.yaml.`,
+  );
 }
 
 /** The secret is the environment owner's, and only the episode server gets it. */

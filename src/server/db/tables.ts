@@ -96,7 +96,14 @@ export interface Tables {
   judge_use: JudgeUse & { run_id: string };
   stream_positions: { run_id: string; stream: string; stored_to: number };
   log_chunks: OfRun & { line_count: number; content: string };
-  episodes: OfRun & { status: EpisodeRecord['status']; task_index: number; reward: number | null; record: Json };
+  episodes: OfRun & {
+    status: EpisodeRecord['status'];
+    task_index: number;
+    task_id: string;
+    train_step: number | null;
+    reward: number | null;
+    record: Json;
+  };
   alerts: OfRun & { code: string; message: string };
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };

@@ -1,8 +1,10 @@
 // Environments, datasets and plugins are one thing here: immutable versions of `owner/name`.
+
 import semver from 'semver';
 import type { Artifact, ArtifactKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Pinned } from '../../contract/job-spec.ts';
+import { isJsonObject } from '../../contract/json.ts';
 import type { Split } from '../../contract/operation.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
@@ -61,6 +63,14 @@ export function pin({ owner, name, version, digest, archives }: ArtifactRow, par
 
 export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
   return { ref: formatReference(row), ...row, ...(JSON.parse(details) as Details) };
+}
+
+/** A remote environment's eval URL is its held-out split, so only its owner is shown it. */
+export function artifactViewFor(user: string, row: ArtifactRow): Artifact {
+  const view = artifactView(row);
+  const urls = view.manifest?.url;
+  if (row.owner === user || !isJsonObject(urls) || !urls.eval) return view;
+  return { ...view, manifest: { ...view.manifest, url: { ...urls, eval: '***' } } };
 }
 
 function visible(db: Db, user: string, kind: ArtifactKind) {

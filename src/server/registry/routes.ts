@@ -7,7 +7,7 @@ import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { requireRun } from '../runs/queries.ts';
 import type { Services } from '../services.ts';
-import { artifactView, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
+import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
 import { publish } from './publish.ts';
 import { changeShares, granteesOf, type Shared } from './shares.ts';
 import { listVolumes, pushVolume, resolveVolume } from './volumes.ts';
@@ -19,7 +19,8 @@ export function registryRoutes(api: Api, services: Services): void {
   api.get(
     '/api/registry/:kind',
     route('viewer', 'List every version that the caller may use', { params }, z.array(schemas.artifact)),
-    async (request) => (await listArtifacts(db, request.user.name, request.params.kind)).map(artifactView),
+    async ({ user, params: { kind } }) =>
+      (await listArtifacts(db, user.name, kind)).map((row) => artifactViewFor(user.name, row)),
   );
 
   api.get(
@@ -34,7 +35,7 @@ export function registryRoutes(api: Api, services: Services): void {
       const row = await resolveArtifact(db, user.name, kind, query.ref);
       const shared = { kind, owner: row.owner, name: row.name };
       return {
-        ...artifactView(row),
+        ...artifactViewFor(user.name, row),
         versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
         shared_with: row.owner === user.name ? await granteesOf(db, shared) : undefined,
       };

@@ -1,7 +1,7 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { formatReference } from '../../contract/reference.ts';
+import { environmentOf } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { removeTree } from '../../files/trees.ts';
@@ -14,7 +14,8 @@ import { followUpsOf, specOf } from './view.ts';
 const TABLES_OF_A_RUN = ['log_chunks', 'episodes', 'alerts', 'metric_points', 'samples', 'stream_positions'] as const;
 
 export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
-  const { run_id: id, user: owner, experiment, operation, environment } = spec;
+  const { run_id: id, user: owner, experiment, operation } = spec;
+  const environment = environmentOf(spec);
   await tx
     .insertInto('runs')
     .values({
@@ -24,7 +25,7 @@ export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []):
       ...{ faults: '{}', sandbox_faults: 0 },
     })
     .execute();
-  const detail = `${operation} ${experiment}${environment ? ` on ${formatReference(environment)}` : ''}`;
+  const detail = `${operation} ${experiment}${environment ? ` on ${environment.ref}` : ''}`;
   await audit(tx, owner, { action: 'submit', subject: id, detail });
 }
 

@@ -5,6 +5,7 @@ import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { environmentOf } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { judgeUseOf } from '../judge/use.ts';
@@ -14,7 +15,8 @@ export const specOf = (run: Pick<RunRow, 'spec'>): JobSpec => JSON.parse(run.spe
 export const followUpsOf = (run: RunRow): JobSpec[] => JSON.parse(run.follow_ups);
 
 export function runView(run: RunRow, storageRoot: string): Run {
-  const { project, isolation, resources, environment } = specOf(run);
+  const spec = specOf(run);
+  const { project, isolation, resources } = spec;
   const { scored, faulted, abandoned } = run;
   return {
     ...run,
@@ -23,7 +25,7 @@ export function runView(run: RunRow, storageRoot: string): Run {
     project,
     isolation,
     profile: resources.profile,
-    environment: environment && { ...environment, ref: formatReference(environment), split: environment.serving.split },
+    environment: environmentOf(spec),
     episodes: { scored, faulted, abandoned, mean_reward: scored > 0 ? run.reward_sum / scored : null },
     out_dir: runLayout(storageRoot, run.id).out,
   };
@@ -70,7 +72,11 @@ async function alertsOf(db: Db, run: RunRow): Promise<Alert[]> {
 /** A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run. */
 export function specView(spec: JobSpec): JsonObject {
   const env = Object.entries(spec.env).map(([name, value]) => [name, soundsSecret(name, value) ? '***' : value]);
-  // An external sandbox's address is all that guards it.
+  // An external service's address may be all that guards it.
   const sandbox = spec.sandbox?.kind === 'fusion' ? { ...spec.sandbox, url: '***' } : spec.sandbox;
-  return { ...spec, sandbox, env: Object.fromEntries(env) };
+  const remote = spec.remote_environment && {
+    ...spec.remote_environment,
+    url: new URL(spec.remote_environment.url).origin,
+  };
+  return { ...spec, sandbox, remote_environment: remote, env: Object.fromEntries(env) };
 }

@@ -58,6 +58,10 @@ const judge = z.strictObject({
   parameters: z.record(z.string(), z.unknown()).default({}),
 });
 
+const runtime = z
+  .strictObject({ python: absolutePath.optional(), image: z.string().min(1).optional() })
+  .refine(({ python, image }) => python || image, 'give "python", the path of a Python environment, or "image".');
+
 /** Each can also be set by the server's environment, as `TUNEPLANE_` and its name in capitals, which wins. */
 export const scalarSettings = z.strictObject({
   host: z.string().default('127.0.0.1'),
@@ -97,6 +101,7 @@ export const settingsSchema = scalarSettings.extend({
     .array(z.string().refine(parseHostRule, 'write host, host:port or *.host, with no scheme or path.'))
     .default([]),
   judge: judge.optional(),
+  runtimes: z.record(z.string(), runtime).default({}),
 });
 
 export const CPU_PROFILE = profile.parse({});

@@ -125,6 +125,8 @@ create table episodes (
   seq bigint not null,
   status text not null,
   task_index integer not null,
+  task_id text not null,
+  train_step bigint,
   reward double precision,
   record text not null,
   primary key (run_id, seq),

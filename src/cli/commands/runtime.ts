@@ -1,0 +1,53 @@
+import type { Command } from 'commander';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { homeLayout } from '../../files/home.ts';
+import { readLiveAddress } from '../../isolation/server-address.ts';
+import { findRecipe } from '../../recipes/catalog.ts';
+import { api, currentLogin } from '../connection.ts';
+import { type InstallFlags, installRuntime } from '../install-runtime.ts';
+import { table } from '../output/layout.ts';
+import { action, type Outcome } from '../output/outcome.ts';
+
+export function register(program: Command): void {
+  const runtime = program.command('runtime').description('manage the Python environments that methods run in');
+  runtime.command('ls').description('show which methods the server can run').action(action(list));
+  runtime
+    .command('install <method>')
+    .description("build a method's runtime for this machine's server, with uv")
+    .option('--python <program>', 'the Python to build it from; by default, uv chooses')
+    .option('--reinstall', 'build it again even if it is there')
+    .action(action(install));
+}
+
+async function list(): Promise<Outcome> {
+  const runtimes = await (await api()).runtimes();
+  const rows = runtimes.map(({ method, runtime_id, python }) => ({
+    method,
+    runtime: runtime_id,
+    python: python ?? `not ready: see "tp runtime install ${method}"`,
+  }));
+  return { json: runtimes, text: table(rows, '') };
+}
+
+async function install(method: string, flags: InstallFlags): Promise<Outcome> {
+  const { name, runtime, runtimeId } = findRecipe(method);
+  if (!runtime) {
+    throw new TrainplaneError(
+      'usage',
+      `${name} has no runtime to install. "tp methods ${name}" says what it runs with.`,
+    );
+  }
+  const home = homeLayout();
+  const { server } = currentLogin();
+  if (server && server !== readLiveAddress(home.address)?.url) {
+    throw new TrainplaneError(
+      'usage',
+      `Your jobs run on ${server}, and a runtime here would be of no use to them. Ask its administrator to run this there.`,
+    );
+  }
+  const { dir, created } = await installRuntime(home, runtimeId, runtime, flags);
+  return {
+    json: { method: name, runtime_id: runtimeId, dir, created },
+    text: `${runtimeId} is ${created ? 'now' : 'already'} installed in ${dir}.`,
+  };
+}

@@ -1,0 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { EpisodeFault } from '../episodes/errors.ts';
+import type { Verdict } from './verifier.ts';
+
+const FIRST_PAUSE_MS = 250;
+
+/** Only a fault is tried again, and on the same rollout. The first verdict stands, so a retry cannot shop for a score. */
+export async function verifyWithRetries(
+  verify: () => Verdict | Promise<Verdict>,
+  attempts: number,
+  deadline: number,
+): Promise<Verdict> {
+  for (let attempt = 1, pauseMs = FIRST_PAUSE_MS; ; attempt++, pauseMs *= 4) {
+    try {
+      return await verify();
+    } catch (error) {
+      if (!(error instanceof EpisodeFault) || attempt >= attempts || Date.now() + 2 * pauseMs >= deadline) throw error;
+      await sleep(pauseMs);
+    }
+  }
+}

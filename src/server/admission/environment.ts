@@ -1,0 +1,60 @@
+import type { Submission } from '../../contract/api/submission.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec, RemoteEnvironment } from '../../contract/job-spec.ts';
+import type { Manifest } from '../../contract/manifest.ts';
+import { SPLIT_OF, type Split } from '../../contract/operation.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { remoteUrls } from '../../contract/remote.ts';
+import { environmentOf } from '../../contract/run-environment.ts';
+import { servingOf } from '../../contract/serving.ts';
+import { RECIPES } from '../../recipes/catalog.ts';
+import type { Recipe } from '../../recipes/recipe.ts';
+import type { ArtifactRow } from '../db/tables.ts';
+import { requireJudge } from '../judge/use.ts';
+import { artifactView, pin, resolveArtifact } from '../registry/artifacts.ts';
+import type { Applicant } from './inputs.ts';
+import { pinRubric } from './scoring.ts';
+
+type Environments = Pick<JobSpec, 'environment' | 'remote_environment'>;
+
+/** Resolves the reference for the submitter, to the one split that the operation decides. */
+export async function admitEnvironment(
+  { db, user, settings }: Applicant,
+  { environment: ref, operation }: Pick<Submission, 'environment' | 'operation'>,
+): Promise<Environments> {
+  if (ref === undefined) return { environment: null, remote_environment: null };
+  const split = SPLIT_OF[operation];
+  if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
+  const row = await resolveArtifact(db, user.name, 'environment', ref);
+  const manifest = artifactView(row).manifest as Manifest;
+  if (manifest.protocol === 'openenv-remote') {
+    return { environment: null, remote_environment: remoteEnvironment(row, manifest, split) };
+  }
+  const serving = servingOf(manifest, split, formatReference(row));
+  if (serving.verifier.kind === 'rubric')
+    requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
+  const served = { ...pin(row, split), protocol: manifest.protocol, serving };
+  return { environment: { ...served, rubric: await pinRubric(db, served) }, remote_environment: null };
+}
+
+export function requireProtocolOf(recipe: Recipe, environments: Environments): void {
+  const environment = environmentOf(environments);
+  if (!environment || recipe.protocols.includes(environment.protocol)) return;
+  const able = RECIPES.filter(({ protocols }) => protocols.includes(environment.protocol)).map(({ name }) => name);
+  throw new TrainplaneError(
+    'protocol_unsupported',
+    `${environment.ref} uses the protocol "${environment.protocol}", which ${recipe.name} cannot drive. ` +
+      `Choose another environment, or one of the methods ${able.join(', ')}.`,
+  );
+}
+
+function remoteEnvironment(row: ArtifactRow, manifest: Manifest, split: Split): RemoteEnvironment {
+  const { owner, name, version, digest } = row;
+  const url = remoteUrls(manifest)[split];
+  if (url) return { owner, name, version, digest, split, url };
+  throw new TrainplaneError(
+    'split_not_declared',
+    `${formatReference(row)} has no URL for the ${split} split, and an evaluation never falls back on training tasks. ` +
+      'Write "url: {train: ..., eval: ...}" in its environment.yaml, and push a new version.',
+  );
+}

@@ -1,0 +1,58 @@
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { RuntimeStatus } from '../../contract/api/submission.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Runtime } from '../../contract/runtime.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import { detectRuntime, installedVersion } from '../../isolation/runtime.ts';
+import { RECIPES } from '../../recipes/catalog.ts';
+import type { Recipe } from '../../recipes/recipe.ts';
+import type { Settings } from '../settings/schema.ts';
+
+type Found = { python: string; problem?: undefined } | { python?: undefined; problem: string };
+
+/** Null for a method that runs on the submitter's own Python. */
+export async function admitMethodRuntime(
+  home: HomeLayout,
+  settings: Settings,
+  recipe: Recipe,
+): Promise<Runtime | null> {
+  if (!recipe.runtime) return null;
+  const found = await findPython(home, settings, recipe, recipe.runtime.distribution);
+  if (found.problem !== undefined) throw new TrainplaneError('runtime_unavailable', found.problem);
+  return detectRuntime([homedir()], found.python);
+}
+
+export function listRuntimes(home: HomeLayout, settings: Settings): Promise<RuntimeStatus[]> {
+  const describe = async (recipe: Recipe, distribution: string): Promise<RuntimeStatus> => {
+    const { python = null, problem = null } = await findPython(home, settings, recipe, distribution);
+    return { method: recipe.name, runtime_id: recipe.runtimeId, python, problem };
+  };
+  return Promise.all(
+    RECIPES.flatMap((recipe) => (recipe.runtime ? describe(recipe, recipe.runtime.distribution) : [])),
+  );
+}
+
+async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, distribution: string): Promise<Found> {
+  const { name, runtimeId, frameworkVersion } = recipe;
+  const mapped = settings.runtimes[runtimeId];
+  const advice =
+    `On the server's machine, run "tp runtime install ${name}", or in server.yaml set ` +
+    `runtimes.${runtimeId}.python to an environment with ${distribution} ${frameworkVersion}.`;
+  const place = mapped?.python ?? join(home.runtimes, runtimeId);
+  if (!existsSync(place)) {
+    const why = mapped?.python
+      ? `is set to ${place}, which does not exist`
+      : mapped?.image
+        ? `is the image ${mapped.image}, and the local executor runs no images`
+        : 'is not installed';
+    return { problem: `${name} needs the runtime ${runtimeId}, which ${why}. ${advice}` };
+  }
+  const python = statSync(place).isDirectory() ? join(place, 'bin', 'python') : place;
+  const version = await installedVersion(python, distribution);
+  // A local build's "+cu128" is still that release.
+  if (version?.split('+')[0] === frameworkVersion) return { python };
+  const has = version ? `has ${distribution} ${version}` : `has no working Python with ${distribution}`;
+  return { problem: `${name} is pinned to ${distribution} ${frameworkVersion}, and ${place} ${has}. ${advice}` };
+}
