@@ -2,7 +2,7 @@
 const MAY_IMPORT = {
   contract: [],
   files: ['contract'],
-  tasks: ['contract'],
+  tasks: ['contract', 'files'],
   recipes: ['contract'],
   client: ['contract'],
   sdk: ['contract', 'files'],

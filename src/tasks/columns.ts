@@ -17,11 +17,11 @@ export function columnFor(field: Field, row: Row, declared: TaskDeclaration['fie
   const name = declared?.[field];
   if (name !== undefined) return field === 'prompt' ? requireColumn(name, row) : findColumn(name, row);
 
-  const taken = Object.values(declared ?? {}).map(plain);
+  const taken = Object.values(declared ?? {}).map(plainName);
   const candidates = Object.keys(row.columns).filter(
-    (column) => USUAL_NAMES[field].includes(plain(column)) && !taken.includes(plain(column)),
+    (column) => USUAL_NAMES[field].includes(plainName(column)) && !taken.includes(plainName(column)),
   );
-  const namesakes = candidates.filter((column) => plain(column) === field);
+  const namesakes = candidates.filter((column) => plainName(column) === field);
   const [column, rival] = namesakes.length > 0 ? namesakes : candidates;
   if (rival) {
     throw new TrainplaneError(
@@ -31,6 +31,10 @@ export function columnFor(field: Field, row: Row, declared: TaskDeclaration['fie
     );
   }
   return column;
+}
+
+export function isUsualPromptColumn(name: string): boolean {
+  return USUAL_NAMES.prompt.includes(plainName(name));
 }
 
 export function requireColumn(name: string, row: Row): string {
@@ -43,11 +47,13 @@ export function requireColumn(name: string, row: Row): string {
   );
 }
 
-export function findColumn(name: string, { columns }: Row): string | undefined {
-  return Object.hasOwn(columns, name) ? name : Object.keys(columns).find((column) => plain(column) === plain(name));
+export function findColumn(name: string, { columns }: Pick<Row, 'columns'>): string | undefined {
+  return Object.hasOwn(columns, name)
+    ? name
+    : Object.keys(columns).find((column) => plainName(column) === plainName(name));
 }
 
-function plain(column: string): string {
+export function plainName(column: string): string {
   return column
     .trim()
     .toLowerCase()

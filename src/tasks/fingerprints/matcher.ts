@@ -1,0 +1,92 @@
+import { BEGINS, ENDS } from './edges.ts';
+import { Mark, type MarkSink, NO_COLUMN } from './marks.ts';
+import type { Sighting, TaskIndex } from './task-index.ts';
+
+export interface Match {
+  task: number;
+  file: number;
+  firstRow: number;
+  lastRow: number;
+}
+
+const REMEMBERED_BEGINNINGS = 2 ** 14;
+
+/** Finds tasks in a stream of marks, in memory that does not grow with the stream. */
+export class Matcher implements MarkSink {
+  readonly #index: TaskIndex;
+  readonly #onMatch: (match: Match) => void;
+  /** A ring of the current text's latest beginnings: the length so far, both hashes and the row. */
+  readonly #beginnings = new Int32Array(4 * REMEMBERED_BEGINNINGS);
+  #beginningCount = 0;
+  #file = 0;
+  #row = 0;
+  #columns: number[] = [];
+  #sightings: Sighting[] = [];
+  /** The sightings from here on are in a value whose column is still to come. */
+  #firstInValue = 0;
+
+  constructor(index: TaskIndex, onMatch: (match: Match) => void) {
+    this.#index = index;
+    this.#onMatch = onMatch;
+  }
+
+  mark(kind: number, tag: number, number: number, a: number, b: number): void {
+    if (kind < Mark.file) {
+      if (kind & ENDS) this.#lookBack(this.#index.longestWithEnding[tag] ?? 0, number, a, b);
+      if (kind & BEGINS) this.#remember(number, a, b);
+    } else if (kind === Mark.value || kind === Mark.line) {
+      this.#note(this.#index.texts.find(a, b, number), true, this.#row);
+      if (kind === Mark.value) this.#endValue(tag);
+    } else {
+      this.endRow();
+      if (kind === Mark.row) this.#row = number;
+      else [this.#file, this.#beginningCount] = [number, 0];
+    }
+  }
+
+  /** Call it after the last mark. */
+  endRow(): void {
+    if (this.#sightings.length > 0) {
+      for (const { task, firstRow } of this.#index.tasksAmong(this.#sightings, this.#columns)) {
+        this.#onMatch({ task, file: this.#file, firstRow, lastRow: this.#row });
+      }
+      this.#sightings = [];
+    }
+    this.#columns = [];
+    this.#firstInValue = 0;
+  }
+
+  #remember(offset: number, a: number, b: number): void {
+    const at = 4 * (this.#beginningCount++ % REMEMBERED_BEGINNINGS);
+    this.#beginnings[at] = offset;
+    this.#beginnings[at + 1] = a;
+    this.#beginnings[at + 2] = b;
+    this.#beginnings[at + 3] = this.#row;
+  }
+
+  #lookBack(longest: number, offset: number, a: number, b: number): void {
+    const ring = this.#beginnings;
+    const oldest = Math.max(0, this.#beginningCount - REMEMBERED_BEGINNINGS);
+    for (let count = this.#beginningCount - 1; count >= oldest; count--) {
+      const at = 4 * (count % REMEMBERED_BEGINNINGS);
+      const length = (offset - (ring[at] ?? 0)) | 0;
+      if (length > longest) return;
+      const shifts = this.#index.shiftsOfLength.get(length);
+      if (!shifts) continue;
+      const spanA = (a - Math.imul(ring[at + 1] ?? 0, shifts[0])) | 0;
+      const spanB = (b - Math.imul(ring[at + 2] ?? 0, shifts[1])) | 0;
+      this.#note(this.#index.texts.find(spanA, spanB, length), false, ring[at + 3] ?? 0);
+    }
+  }
+
+  #note(text: number, isWhole: boolean, row: number): void {
+    if (text >= 0) this.#sightings.push({ text, isWhole, column: NO_COLUMN, row });
+  }
+
+  #endValue(column: number): void {
+    for (const sighting of this.#sightings.slice(this.#firstInValue)) sighting.column = column;
+    this.#firstInValue = this.#sightings.length;
+    if (column !== NO_COLUMN) this.#columns.push(column);
+    this.#beginningCount = 0;
+  }
+}

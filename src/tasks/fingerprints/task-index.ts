@@ -1,0 +1,87 @@
+import { KeyTable } from '../key-table.ts';
+import { NO_COLUMN } from './marks.ts';
+import { shiftsFor } from './running-hash.ts';
+import { readPrints } from './stored.ts';
+import { ONLY_WHOLE } from './task-prints.ts';
+
+/** One of the tasks' texts, seen in a row. */
+export interface Sighting {
+  text: number;
+  isWhole: boolean;
+  column: number;
+  /** Where it began, which in running text may be above the row that it ends in. */
+  row: number;
+}
+
+interface Part {
+  task: number;
+  text: number;
+  column: number;
+  length: number;
+  isDistinctive: boolean;
+  nextOfTask?: Part;
+  /** The first part of another task that has the same first text. */
+  nextWithKey?: Part;
+}
+
+/** A shorter input, such as `7`, is too likely to be the row's id or answer, unless it is in a column of its name. */
+const SHORTEST_RENAMED_INPUT = 5;
+
+/** A split's task prints, arranged for looking up. */
+export class TaskIndex {
+  readonly texts = new KeyTable();
+  /** For each ending, the length of the longest part that has it. */
+  readonly longestWithEnding = new Int32Array(2 ** 16);
+  /** Has only the lengths that some part has. */
+  readonly shiftsOfLength = new Map<number, [number, number]>();
+  readonly #byKey: (Part | undefined)[] = [];
+
+  static async load(taskPrints: string): Promise<TaskIndex> {
+    const index = new TaskIndex();
+    let previous: Part | undefined;
+    await readPrints(taskPrints, 'tasks', (fields) => {
+      previous = index.#add(fields, previous);
+    });
+    return index;
+  }
+
+  /** The tasks that have all their parts in one row, each with the earliest row that a part began in. */
+  *tasksAmong(sightings: Sighting[], columns: number[]): Generator<{ task: number; firstRow: number }> {
+    for (const key of new Set(sightings.map(({ text }) => text))) {
+      for (let first = this.#byKey[key]; first; first = first.nextWithKey) {
+        let firstRow = Number.POSITIVE_INFINITY;
+        let part: Part | undefined = first;
+        for (; part; part = part.nextOfTask) {
+          const sighting = sightingOf(part, sightings, columns);
+          if (sighting) firstRow = Math.min(firstRow, sighting.row);
+          else if (part.length > 0 || part === first || columns.includes(part.column)) break;
+        }
+        if (!part) yield { task: first.task, firstRow };
+      }
+    }
+  }
+
+  #add([task = 0, column = 0, ending = 0, length = 0, a = 0, b = 0]: Int32Array, previous?: Part): Part {
+    const text = this.texts.add(a, b, length);
+    const isDistinctive = ending !== ONLY_WHOLE;
+    const part: Part = { task, text, column, length, isDistinctive, nextOfTask: undefined, nextWithKey: undefined };
+    if (text === this.#byKey.length) this.#byKey.push(undefined);
+    if (previous?.task === task) previous.nextOfTask = part;
+    else [part.nextWithKey, this.#byKey[text]] = [this.#byKey[text], part];
+    if (isDistinctive) {
+      this.longestWithEnding[ending] = Math.max(this.longestWithEnding[ending] ?? 0, length);
+      if (!this.shiftsOfLength.has(length)) this.shiftsOfLength.set(length, shiftsFor(length));
+    }
+    return part;
+  }
+}
+
+function sightingOf(part: Part, sightings: Sighting[], columns: number[]): Sighting | undefined {
+  const isInput = part.column !== NO_COLUMN;
+  const hasItsColumn = isInput && columns.includes(part.column);
+  if (isInput && !hasItsColumn && part.length < SHORTEST_RENAMED_INPUT) return undefined;
+  return sightings.find(
+    ({ text, isWhole, column }) =>
+      text === part.text && (isWhole || part.isDistinctive) && (!hasItsColumn || column === part.column),
+  );
+}

@@ -1,0 +1,61 @@
+import { open } from 'node:fs/promises';
+import { extname } from 'node:path';
+import { isJsonObject, parseJson } from '../../contract/json.ts';
+import { CHUNK_BYTES, readText, type Source } from './text.ts';
+
+export type Format = 'jsonl' | 'json' | 'table' | 'parquet' | 'text' | 'archive' | 'binary';
+
+export interface DataFile extends Source {
+  format: Format;
+  /** Lower-case, and without ".gz". */
+  extension: string;
+  /** The text at its start. */
+  head: string;
+  /** Whether `head` is all of it. */
+  isSmall: boolean;
+}
+
+const GZIP_MAGIC = 0x1f8b;
+const ARCHIVES = ['.zip', '.tar', '.tgz', '.bz2', '.xz', '.zst', '.7z', '.rar', '.whl'];
+
+/** Tells a file's format from its first bytes, and from its name where they leave it open. */
+export async function openDataFile(path: string, name: string): Promise<DataFile> {
+  const source = { path, name, gzipped: await isGzipped(path) };
+  const extension = extname(name.toLowerCase().replace(/\.gz$/, ''));
+  let head = '';
+  for await (const text of readText(source, false)) {
+    head += text;
+    if (head.length >= CHUNK_BYTES) break;
+  }
+  return { ...source, format: formatOf(head, extension), extension, head, isSmall: head.length < CHUNK_BYTES };
+}
+
+function formatOf(head: string, extension: string): Format {
+  if (head.startsWith('PAR1') && head.includes('\0')) return 'parquet';
+  if (ARCHIVES.includes(extension)) return 'archive';
+  if (head.slice(0, 8192).includes('\0') || head.startsWith('%PDF-')) return 'binary';
+
+  const [firstLine = '', nextLine = ''] = head.trimStart().split(/\n\s*/, 2);
+  const isNamedLines = ['.jsonl', '.ndjson'].includes(extension);
+  if (isRow(firstLine) && (nextLine.startsWith('{') || extension !== '.json')) return 'jsonl';
+  if (isNamedLines) return /^(\[|\{\s*$)/.test(firstLine) ? 'json' : 'jsonl';
+  if (extension === '.json') return 'json';
+  return ['.csv', '.tsv'].includes(extension) ? 'table' : 'text';
+}
+
+function isRow(line: string): boolean {
+  try {
+    return line.startsWith('{') && isJsonObject(parseJson(line));
+  } catch {
+    return false;
+  }
+}
+
+async function isGzipped(path: string): Promise<boolean> {
+  const file = await open(path);
+  try {
+    return (await file.read(Buffer.alloc(2), 0, 2, 0)).buffer.readUInt16BE() === GZIP_MAGIC;
+  } finally {
+    await file.close();
+  }
+}

@@ -1,0 +1,52 @@
+import { createWriteStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { setImmediate } from 'node:timers/promises';
+import { messageOf, TrainplaneError } from '../../contract/errors.ts';
+import type { JsonObject } from '../../contract/json.ts';
+import { formatBytes } from '../../files/sizes.ts';
+import { readBytes, type Source } from './text.ts';
+
+const MAX_GROUP_BYTES = 512 * 2 ** 20;
+const ROWS_BETWEEN_PAUSES = 1000;
+
+/** The rows of a Parquet file, with one row group in memory at a time. 64-bit integers are bigints. */
+export async function* readParquet(source: Source): AsyncGenerator<JsonObject> {
+  // Parquet is read from its end, which a gzip stream cannot be.
+  const scratch = source.gzipped ? await mkdtemp(join(tmpdir(), 'trainplane-')) : undefined;
+  const path = scratch ? join(scratch, 'rows.parquet') : source.path;
+  try {
+    if (scratch) await pipeline(readBytes(source), createWriteStream(path));
+    yield* readGroups(path, source.name);
+  } catch (error) {
+    if (error instanceof TrainplaneError) throw error;
+    const message = `${source.name} cannot be read as Parquet (${messageOf(error)}). Write it again, or as JSON Lines.`;
+    throw new TrainplaneError('invalid_input', message);
+  } finally {
+    if (scratch) await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function* readGroups(path: string, name: string): AsyncGenerator<JsonObject> {
+  // Loaded late, since the decompressors compile WebAssembly that most commands never need.
+  const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } = await import('hyparquet');
+  const { compressors } = await import('hyparquet-compressors');
+  const file = await asyncBufferFromFile(path);
+  const metadata = await parquetMetadataAsync(file);
+  let rowStart = 0;
+  for (const { num_rows, total_byte_size } of metadata.row_groups) {
+    if (total_byte_size > MAX_GROUP_BYTES) {
+      throw new TrainplaneError(
+        'too_large',
+        `${name} has a row group of over ${formatBytes(MAX_GROUP_BYTES)}. Write it with a smaller row_group_size.`,
+      );
+    }
+    const rowEnd = rowStart + Number(num_rows);
+    for (const row of await parquetReadObjects({ file, metadata, compressors, rowStart, rowEnd })) {
+      if (++rowStart % ROWS_BETWEEN_PAUSES === 0) await setImmediate();
+      yield row;
+    }
+  }
+}

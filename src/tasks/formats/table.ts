@@ -1,0 +1,87 @@
+import { pipeline } from 'node:stream';
+import { CsvError, type Options, parse } from 'csv-parse';
+import { parse as parseWhole } from 'csv-parse/sync';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { lineBreaksIn } from '../../contract/text-encoding.ts';
+import type { DataFile } from './data-file.ts';
+import { MAX_ROW_CHARACTERS, readText, rowTooLong } from './text.ts';
+
+export interface TableRecord {
+  /** Records above the header are a `title`. */
+  kind: 'title' | 'header' | 'row';
+  cells: string[];
+  /** As the file has it. */
+  text: string;
+  line: number;
+}
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const RECORDS_TO_JUDGE_BY = 50;
+const TOLERANT: Options = { record_delimiter: '\n', relax_quotes: true, relax_column_count: true };
+
+/** Every record of a CSV or TSV file, blank ones included. */
+export async function* readTable(
+  file: DataFile,
+  isPromptColumn: (name: string) => boolean,
+): AsyncGenerator<TableRecord> {
+  const { delimiter, headerIndex, isPadded } = layoutOf(file, isPromptColumn);
+  const parser = parse({
+    ...TOLERANT,
+    delimiter,
+    ltrim: isPadded,
+    raw: true,
+    max_record_size: MAX_ROW_CHARACTERS,
+  });
+  let [index, line] = [0, 1];
+  try {
+    for await (const { record: cells, raw: text } of pipeline(readText(file), parser, () => {})) {
+      const lineBreaks = lineBreaksIn(text);
+      if (lineBreaks > 1 && hasSwallowedLines(cells, text)) throw strayQuote(`${file.name}:${line}`);
+      yield { kind: index < headerIndex ? 'title' : index > headerIndex ? 'row' : 'header', cells, text, line };
+      index += 1;
+      line += lineBreaks;
+    }
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    // The parser may be ahead of the records that have been handed on.
+    const place = `${file.name}:${Math.max(line, Number(error.lines) - lineBreaksIn(String(error.raw).slice(0, -1)))}`;
+    throw error.code === 'CSV_MAX_RECORD_SIZE' ? rowTooLong(place) : strayQuote(place);
+  }
+}
+
+export function filledCells(cells: string[]): number {
+  return cells.filter((cell) => cell.trim()).length;
+}
+
+/** The header is the first record that names a prompt column, or else the first that is as wide as most are. */
+function layoutOf({ head, extension }: DataFile, isPromptColumn: (name: string) => boolean) {
+  const layouts = (extension === '.tsv' ? ['\t', ...DELIMITERS] : DELIMITERS).map((delimiter) => {
+    const options = { ...TOLERANT, delimiter, to: RECORDS_TO_JUDGE_BY, skip_records_with_error: true };
+    const records: string[][] = parseWhole(head, options);
+    const widths = records.map(filledCells);
+    const usualWidth = widths.filter(Boolean).sort((a, b) => b - a)[widths.filter(Boolean).length >> 1] ?? 0;
+    const namesPrompt = (cells: string[]) => cells.some((cell) => isPromptColumn(cell.replaceAll('"', '')));
+    // A title may be just the word "Question", and a header may have just one column.
+    const named = [2, 1].map((least) =>
+      records.findIndex((cells) => namesPrompt(cells) && filledCells(cells) >= least),
+    );
+    const namedIndex = named.find((index) => index >= 0);
+    const headerIndex = namedIndex ?? widths.findIndex((width) => width >= usualWidth);
+    const header = records[headerIndex] ?? [];
+    const rank = (namedIndex === undefined ? 0 : 1000) + filledCells(header);
+    return { delimiter, headerIndex, isPadded: header.some((cell) => cell.startsWith(' ')), rank };
+  });
+  return layouts.reduce((best, layout) => (layout.rank > best.rank ? layout : best));
+}
+
+/** A quote inside a line is tolerated, but one that opens a cell by accident would join rows in silence. */
+function hasSwallowedLines(cells: string[], text: string): boolean {
+  return cells.some((cell) => cell.includes('\n') && !text.includes(`"${cell.replaceAll('"', '""')}"`));
+}
+
+function strayQuote(place: string): TrainplaneError {
+  return new TrainplaneError(
+    'invalid_input',
+    `${place}: a cell starts with a quote and does not end with one. Put the cell in quotes, and double those in it.`,
+  );
+}
