@@ -4,8 +4,10 @@ import type { RecipeIdentity } from '../contract/job-spec.ts';
 import { suggestion } from '../contract/spelling.ts';
 import { custom } from './custom/recipe.ts';
 import type { Recipe } from './recipe.ts';
+import { trlGrpo } from './trl/grpo.ts';
+import { trlSft } from './trl/sft.ts';
 
-export const RECIPES: Recipe[] = [custom];
+export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft];
 
 export function findRecipe(name: string): Recipe {
   const recipe = RECIPES.find((candidate) => candidate.name === name);

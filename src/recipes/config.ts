@@ -1,5 +1,6 @@
 import type { ScalarTag, Tags } from 'yaml';
 import { type Document, isCollection, isScalar, parseDocument, Scalar, visit } from 'yaml';
+import * as z from 'zod';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
 import { nearestSpelling } from '../contract/spelling.ts';
@@ -49,13 +50,14 @@ function assign(document: Document, assignment: string, recipe: Recipe): string[
     throw new TrainplaneError('invalid_input', `--set ${assignment}: write key=value, as in --set optimizer.lr=1e-5.`);
   }
   const path = key.split('.');
-  const isKnown = document.hasIn(path) || key in recipe.parameters;
+  const declared = recipe.configSchema instanceof z.ZodObject ? recipe.configSchema.shape[path[0] ?? key] : undefined;
+  const isKnown = document.hasIn(path) || key in recipe.parameters || declared !== undefined;
   const parent = document.getIn(path.slice(0, -1), true);
   const siblings = isCollection(parent) ? Object.keys(parent.toJSON()) : [];
   // A command needs no YAML quoting, and what the file has in quotes stays text.
   const present = document.getIn(path, true);
-  const wasText =
-    key in recipe.parameters ? !isCollection(present) : isScalar(present) && Boolean(present.type?.startsWith('QUOTE'));
+  const takesText = key in recipe.parameters && (declared?.safeParse(spelling).success ?? true);
+  const wasText = takesText ? !isCollection(present) : isScalar(present) && Boolean(present.type?.startsWith('QUOTE'));
   try {
     document.setIn(path, wasText ? spelling : readValue(spelling));
   } catch (error) {

@@ -24,10 +24,14 @@ export interface RuntimeDefinition {
   requirements: string[];
 }
 
-/** Where a method saves: step N is at `<folder>/<prefix>N` in the output. */
+/** Where a method saves: step N is at `<folder>/<prefix>N` in the output. The other paths are below that. */
 export interface CheckpointLayout {
   folder: string;
   prefix: string;
+  /** The folder in Hugging Face format. */
+  model: string;
+  /** A pattern for the file that is written last. */
+  marker: string;
 }
 
 /** A method: what its config.yaml may say, and the command that follows from that. */

@@ -1,0 +1,1 @@
+"""Playing episodes with a Hugging Face chat model."""

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Optional, TypeVar
+
+from tuneplane._chat.tokens import ChatFormat
+from tuneplane.episodes import Episode, Message
+
+#: Continues each context by one turn, and may give the tokens' log-probabilities.
+Generate = Callable[[list[list[int]]], tuple[list[list[int]], Optional[list[list[float]]]]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+THREADS = 64
+
+
+@dataclass
+class Rollout:
+    episode: Episode
+    prompt_ids: list[int]
+    completion_ids: list[int] = field(default_factory=list)
+    #: 1 for the model's own tokens, and 0 for the environment's.
+    mask: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    turns: list[Message] = field(default_factory=list)
+
+    def extend(self, ids: list[int], is_own: bool, logprobs: list[float] | None = None) -> None:
+        self.completion_ids += ids
+        self.mask += [int(is_own)] * len(ids)
+        self.logprobs += logprobs[: len(ids)] if logprobs else [0.0] * len(ids)
+
+
+def play(
+    episodes: list[Episode],
+    chat: ChatFormat,
+    generate: Generate,
+    max_tokens: int,
+    anyone_left: Callable[[bool], bool] = bool,
+) -> list[Rollout]:
+    """Plays a batch of episodes, with tools or dialogue, until each is scored or has faulted.
+
+    Where processes must generate together, ``anyone_left`` keeps this one going while any other has work.
+    """
+    rollouts = [Rollout(episode, chat.prompt(episode.messages)) for episode in episodes]
+    active = rollouts
+    while anyone_left(bool(active)):
+        # With nothing left to say, it still takes part, and what it generates is dropped.
+        turns, logprobs = generate([one.prompt_ids + one.completion_ids for one in active] or [rollouts[0].prompt_ids])
+        taken = []
+        for position, rollout in enumerate(active):
+            ids = turns[position][: max_tokens - len(rollout.completion_ids)]
+            rollout.turns.append(chat.read(ids, rollout.prompt_ids + rollout.completion_ids))
+            rollout.extend(ids, True, logprobs[position] if logprobs else None)
+            taken.append(ids)
+        going_on = []
+        for rollout, ids, responses in zip(active, taken, concurrently(_act, active)):
+            answer = [] if rollout.episode.done else chat.answer(rollout.turns[-1], ids, responses)
+            if answer and len(rollout.completion_ids) + len(answer) < max_tokens:
+                rollout.extend(answer, False)
+                rollout.turns += responses
+                going_on.append(rollout)
+        active = going_on
+    concurrently(lambda rollout: rollout.episode.finish(), rollouts)
+    return rollouts
+
+
+def concurrently(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """GPUs wait while the environment answers, so a batch's requests go together."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, items))
+
+
+def _act(rollout: Rollout) -> list[Message]:
+    turn, episode = rollout.turns[-1], rollout.episode
+    calls = [call["function"] for call in turn.get("tool_calls") or []]
+    if not calls:
+        return episode.reply(turn["content"])
+    return [
+        {"role": "tool", "name": call["name"], "content": episode.call_tool(call["name"], call["arguments"])}
+        for call in calls
+    ]

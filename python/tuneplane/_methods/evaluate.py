@@ -1,0 +1,68 @@
+"""Plays the eval split with a Hugging Face model. The score is the platform's to compute, from the episodes."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import torch
+import transformers
+
+from tuneplane._chat.play import Generate, play
+from tuneplane._chat.tokens import ChatFormat
+from tuneplane._methods.models import has_gpu, load_model, load_tokenizer, model_source
+from tuneplane._methods.settings import read_settings
+from tuneplane.episodes import Environment
+
+
+def generator(model: Any, tokenizer: Any, options: dict[str, Any]) -> Generate:
+    declared = model.generation_config.eos_token_id
+    endings = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
+    temperature = options["temperature"]
+    # Spelt out, as a model's own generation_config.json would otherwise decide these.
+    sampling = {"do_sample": True, "temperature": temperature, "top_p": options["top_p"], "top_k": 0}
+
+    def generate(contexts: list[list[int]]) -> tuple[list[list[int]], None]:
+        batch = tokenizer.pad({"input_ids": contexts}, return_tensors="pt").to(model.device)
+        with torch.inference_mode():
+            output = model.generate(
+                **batch,
+                **(sampling if temperature else {"do_sample": False}),
+                repetition_penalty=1.0,
+                use_cache=True,
+                max_new_tokens=options["max_tokens"],
+                eos_token_id=list(endings),
+                pad_token_id=tokenizer.pad_token_id,
+            )
+        turns = output[:, batch["input_ids"].shape[1] :].tolist()
+        return [
+            turn[: next((at + 1 for at, token in enumerate(turn) if token in endings), None)] for turn in turns
+        ], None
+
+    return generate
+
+
+def main() -> None:
+    settings = read_settings()
+    options = settings["eval"]
+    rank, processes = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+    transformers.set_seed(options["seed"] + rank)
+    environment = Environment()
+    source = model_source(settings, settings["checkpoints"])
+    tokenizer = load_tokenizer(source, settings)
+    chat = ChatFormat(tokenizer, environment.tools, settings.get("chat_template_kwargs"))
+    device = f"cuda:{os.environ.get('LOCAL_RANK', '0')}" if has_gpu() else "cpu"
+    generate = generator(
+        load_model(source, settings, dtype="auto" if has_gpu() else torch.float32).to(device).eval(), tokenizer, options
+    )
+
+    indexes = list(range(environment.num_tasks))[rank::processes]
+    for start in range(0, len(indexes), options["batch_size"]):
+        batch = indexes[start : start + options["batch_size"]]
+        play([environment.start(index) for index in batch], chat, generate, options["max_tokens"])
+        if rank == 0:
+            print(f"eval: {(start + len(batch)) / len(indexes):.0%} played")
+
+
+if __name__ == "__main__":
+    main()

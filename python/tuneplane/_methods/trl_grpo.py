@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import trl
+
+from tuneplane._chat.tokens import require_chat_template
+from tuneplane._methods.models import load_tokenizer, model_source
+from tuneplane._methods.settings import read_settings
+from tuneplane._methods.training import train, trainable, trainer_config
+from tuneplane.episodes import Environment
+from tuneplane.integrations.trl import grpo_arguments
+
+
+def prepare(settings: dict[str, Any], tokenizer: Any) -> dict[str, Any]:
+    """All of a ``GRPOTrainer``'s arguments but the model."""
+    environment = Environment()
+    require_chat_template(tokenizer, needs_tools=bool(environment.tools))
+    group = settings.get("num_generations_eval") or settings.get("num_generations", 8)
+    config = trainer_config(trl.GRPOConfig, settings, per_device_eval_batch_size=group)
+    rewards = [_import(entry) for entry in settings.get("reward_funcs") or []]
+    glue = grpo_arguments(
+        environment, validation=settings.get("validation") or 0, seed=config.seed, reward_funcs=rewards
+    )
+    tasks, per_step = len(glue["train_dataset"]), config.generation_batch_size // config.num_generations
+    if tasks < per_step:
+        raise SystemExit(
+            f"error: a step draws {per_step} tasks, and there are {tasks} to learn from. "
+            "Lower per_device_train_batch_size or gradient_accumulation_steps, or raise num_generations."
+        )
+    return {"args": config, "processing_class": tokenizer, **glue}
+
+
+def _import(entry: str) -> Any:
+    module, name = entry.split(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def main() -> None:
+    settings = read_settings()
+    source = model_source(settings)
+    arguments = prepare(settings, load_tokenizer(source, settings))
+    train(trl.GRPOTrainer(**trainable(source, settings, arguments["args"]), **arguments))
+
+
+if __name__ == "__main__":
+    main()

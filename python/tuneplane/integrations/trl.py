@@ -1,0 +1,172 @@
+"""Connects TRL's ``GRPOTrainer`` to the run's environment::
+
+    from tuneplane.integrations.trl import grpo_arguments
+
+    GRPOTrainer(model=model, args=config, **grpo_arguments(validation=0.05)).train()
+
+A faulted rollout gets None from every reward function. TRL then leaves it out of its group's mean and spread, and gives
+it no advantage.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import datasets
+import transformers
+
+from tuneplane import report
+from tuneplane._chat.play import THREADS, concurrently, play
+from tuneplane._chat.tokens import ChatFormat
+from tuneplane._chat.tools import describe
+from tuneplane.episodes import Environment, Episode, Message
+from tuneplane.integrations.huggingface import TrainerCallback
+
+RewardFunction = Callable[..., Any]
+
+_SAMPLES_PER_STEP = 4
+_tool_threads = ThreadPoolExecutor(THREADS)
+
+
+def grpo_arguments(
+    environment: Environment | None = None,
+    *,
+    validation: float = 0.0,
+    seed: int = 0,
+    reward_funcs: Sequence[RewardFunction] = (),
+) -> dict[str, Any]:
+    """The datasets, reward functions, tools and callbacks for a ``GRPOTrainer``.
+
+    ``validation`` is the share of the train split that becomes ``eval_dataset``. ``reward_funcs`` are added to the
+    environment's reward, and must come through here: TRL counts a fault as 0 if any other function gives a number.
+    """
+    environment = environment or Environment()
+    scorer = _Scorer(environment)
+    learnt, held_back = environment.hold_back(validation, seed)
+    arguments = {
+        "train_dataset": _dataset(environment, learnt, False),
+        "eval_dataset": _dataset(environment, held_back, True) if held_back else None,
+        "reward_funcs": [scorer.environment, *map(scorer.unless_faulted, reward_funcs)],
+        "callbacks": [scorer, TrainerCallback(eval_prefix="validation")],
+    }
+    if environment.is_dialogue:
+        arguments["rollout_func"] = rollout_func
+    elif environment.tools:
+        arguments["environment_factory"] = _tools_class(scorer, environment.tools)
+    return arguments
+
+
+def rollout_func(prompts: list[list[Message]], trainer: Any) -> dict[str, Any]:
+    """Plays whole episodes. TRL's own loop knows tools, but not a user who answers back."""
+    environment = Environment()
+    is_learning = trainer.model.training
+    labels = {"train_step": trainer.state.global_step + is_learning, "validation": not is_learning}
+    episodes = concurrently(lambda prompt: environment.start(prompt[0]["task_index"], **labels), prompts)
+    chat = ChatFormat(trainer.processing_class, environment.tools, trainer.chat_template_kwargs)
+    # Its fourth argument is newer than some releases that other frameworks pin.
+    single = [1] if "num_generations" in inspect.signature(trainer._generate_single_turn).parameters else []
+    has_logprobs = False
+
+    def generate(contexts: list[list[int]]) -> Any:
+        nonlocal has_logprobs
+        turns, logprobs = trainer._generate_single_turn(contexts, None, {}, *single)[:2]
+        has_logprobs = logprobs is not None
+        return turns, logprobs
+
+    def anyone_left(is_left: bool) -> bool:
+        from accelerate.utils import gather_object
+
+        return any(gather_object([is_left]))
+
+    rollouts = play(episodes, chat, generate, trainer.max_completion_length, anyone_left)
+    return {
+        "prompt_ids": [one.prompt_ids for one in rollouts],
+        "completion_ids": [one.completion_ids for one in rollouts],
+        "logprobs": [one.logprobs for one in rollouts] if has_logprobs else None,
+        "env_mask": [one.mask for one in rollouts],
+        "episode_reward": [episode.reward for episode in episodes],
+    }
+
+
+def marked_prompt(task: dict[str, Any]) -> list[Message]:
+    """A ``rollout_func`` is given prompts alone, so each carries its task's index. Chat templates ignore the key."""
+    return [{**message, "task_index": task["index"]} for message in task["messages"]]
+
+
+def _dataset(environment: Environment, indexes: list[int], is_validation: bool) -> Any:
+    """Only indexes are stored. Prompts are fetched as they are drawn, so a large split costs nothing up front."""
+
+    def with_prompts(rows: dict[str, list[int]]) -> dict[str, Any]:
+        tasks = [environment.task(index) for index in rows["task_index"]]
+        prompts = [marked_prompt(task) if environment.is_dialogue else task["messages"] for task in tasks]
+        return {**rows, "prompt": prompts, "is_validation": [is_validation] * len(tasks)}
+
+    return datasets.Dataset.from_dict({"task_index": indexes}).with_transform(with_prompts)
+
+
+class _Scorer(transformers.TrainerCallback):  # type: ignore[misc]
+    """The environment's reward function. It is a callback too, to label episodes with their step."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._state: Any = None
+        self._latest: list[float | None] = []
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._state = state
+
+    def start(self, task_index: int, is_validation: bool) -> Episode:
+        return self._environment.start(task_index, train_step=self._step(is_validation), validation=is_validation)
+
+    def environment(self, prompts: Any, completions: Any, task_index: Any, is_validation: Any, **columns: Any) -> Any:
+        def score(row: int) -> float | None:
+            played = columns.get("environments")
+            episode: Episode = played[row]._episode if played else self.start(task_index[row], is_validation[row])
+            last = completions[row][-1]
+            is_reply = last["role"] == "assistant" and not last.get("tool_calls")
+            return episode.finish(last["content"] if is_reply else None)
+
+        self._latest = columns.get("episode_reward") or concurrently(score, range(len(completions)))
+        columns["log_metric"]("faulted_ratio", self._latest.count(None) / len(self._latest))
+        if columns["trainer_state"].is_world_process_zero:
+            rows = list(zip(prompts, completions, self._latest, is_validation))[:_SAMPLES_PER_STEP]
+            keys = ("prompt", "completion", "reward", "validation")
+            report.log_samples([dict(zip(keys, row)) for row in rows], step=self._step(is_validation[0]))
+        return self._latest
+
+    def unless_faulted(self, function: RewardFunction) -> RewardFunction:
+        def masked(**columns: Any) -> list[float | None]:
+            rewards = function(**columns)
+            if inspect.iscoroutine(rewards):
+                rewards = asyncio.run(rewards)
+            return [None if scored is None else reward for scored, reward in zip(self._latest, rewards)]
+
+        masked.__name__ = getattr(function, "__name__", type(function).__name__)
+        return masked
+
+    def _step(self, is_validation: bool) -> int | None:
+        """The step under which TRL logs these rewards."""
+        return None if self._state is None else int(self._state.global_step) + (not is_validation)
+
+
+def _tools_class(scorer: _Scorer, tools: list[dict[str, Any]]) -> type:
+    """TRL takes every public method for a tool, by its ``__name__``, and runs a batch's async ones together."""
+
+    def reset(self: Any, task_index: int, is_validation: bool, **columns: Any) -> None:
+        self._episode, self._turn = scorer.start(task_index, is_validation), None
+
+    def method_for(tool: dict[str, Any]) -> Callable[..., Any]:
+        async def call(self: Any, /, **arguments: Any) -> Any:
+            self._turn = self._turn or asyncio.Lock()
+            async with self._turn:
+                loop = asyncio.get_running_loop()
+                return await loop.run_in_executor(_tool_threads, self._episode.call_tool, tool["name"], arguments)
+
+        return describe(call, tool)
+
+    methods = {f"tool_{position:05}": method_for(tool) for position, tool in enumerate(tools)}
+    return type("EnvironmentTools", (), {"reset": reset, **methods})

@@ -1,0 +1,69 @@
+// The eval and export steps of every method whose checkpoints are in Hugging Face format.
+import * as z from 'zod';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Resources } from '../../contract/job-spec.ts';
+import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import type { CheckpointLayout, CommandRequest } from '../recipe.ts';
+
+/** How transformers' `Trainer` saves. */
+export const TRAINER_CHECKPOINTS: CheckpointLayout = {
+  folder: '.',
+  prefix: 'checkpoint-',
+  model: '.',
+  marker: 'trainer_state.json',
+};
+
+export const HUGGING_FACE_VARIABLES = { HF_HUB_DISABLE_TELEMETRY: '1', TOKENIZERS_PARALLELISM: 'false' };
+
+/** The key `eval` of config.yaml. */
+export const evalSchema = z.strictObject({
+  temperature: z.number().nonnegative().default(0),
+  top_p: z.number().positive().max(1).default(1),
+  max_tokens: z.int().positive().optional(),
+  batch_size: z.int().positive().default(32),
+  seed: z.int().nonnegative().default(0),
+});
+
+export const EVAL_PARAMETER =
+  'For "tp eval": temperature (0), top_p (1), max_tokens (as in training), batch_size (32) and seed (0)';
+
+export interface StepSettings extends JsonObject {
+  /** The base model, for when no run is named. */
+  model: unknown;
+  checkpoints: CheckpointLayout;
+  /** Valid by `evalSchema`. */
+  eval?: unknown;
+  /** How long a rollout could be in training. */
+  max_tokens?: unknown;
+}
+
+/** The command of an evaluation or an export. */
+export function stepCommand(
+  { operation, environment, lineage, resources }: CommandRequest,
+  settings: StepSettings,
+): string[] {
+  if (operation === 'export') {
+    if (!lineage.input_run_id) throw new TrainplaneError('invalid_input', 'Name the run to export with --run-id.');
+    return ['python3', '-m', 'tuneplane._methods.export', stringifyJson(settings)];
+  }
+  if (!environment) throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');
+  const options = evalSchema.parse(settings.eval ?? {});
+  const evaluation = { ...options, max_tokens: options.max_tokens ?? settings.max_tokens ?? 512 };
+  return [...processPerGpu(resources, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];
+}
+
+/** The local executor has one machine, so emulated nodes' GPUs are all processes on it. */
+export function processPerGpu({ gpus }: Resources, module: string): string[] {
+  if (gpus <= 1) return ['python3', '-m', module];
+  const rendezvous = ['--rdzv-backend=c10d', '--rdzv-endpoint=127.0.0.1:0', '--local-addr=127.0.0.1'];
+  return [
+    'python3',
+    '-m',
+    'torch.distributed.run',
+    '--nnodes=1',
+    `--nproc-per-node=${gpus}`,
+    ...rendezvous,
+    '-m',
+    module,
+  ];
+}
