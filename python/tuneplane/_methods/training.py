@@ -20,7 +20,8 @@ def trainer_config(config_class: Any, settings: dict[str, Any], **defaults: Any)
     fields = {field.name for field in dataclasses.fields(config_class)} - {"model_init_kwargs"}
     defaults |= {"logging_steps": 1, "save_steps": 50, "report_to": "none", "disable_tqdm": True}
     if not has_gpu():
-        defaults |= {"use_cpu": True, "bf16": False, "gradient_checkpointing": False}
+        recomputing = "activation_checkpointing" if "activation_checkpointing" in fields else "gradient_checkpointing"
+        defaults |= {"use_cpu": True, "bf16": False, recomputing: False}
     elif settings.get("fp16") or not torch.cuda.is_bf16_supported(including_emulation=False):
         defaults |= {"bf16": False}
     if settings.get("validation"):

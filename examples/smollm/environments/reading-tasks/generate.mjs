@@ -25,7 +25,10 @@ for (const [split, { tasks, things }] of Object.entries(SPLITS)) {
     const counts = threeBelow(88).map((index) => index + 12);
     const [first, second, third] = names.map((name, position) => `${counts[position]} ${name}`);
     const asked = below(3);
-    const prompt = `A box holds ${first}, ${second} and ${third}. How many ${names[asked]} are in it?`;
+    const prompt = [
+      { role: 'system', content: 'Reply briefly.' },
+      { role: 'user', content: `A box holds ${first}, ${second} and ${third}.\nNumber of ${names[asked]}:` },
+    ];
     return `${JSON.stringify({ prompt, answer: String(counts[asked]) })}\n`;
   });
   writeFileSync(new URL(`${split}.jsonl`, import.meta.url), rows.join(''));

@@ -5,7 +5,7 @@ max_steps: 20
 learning_rate: 2.0e-5
 num_generations: 8
 per_device_train_batch_size: 16
-max_completion_length: 24
+max_completion_length: 16
 temperature: 0.8
 
-eval: {max_tokens: 128}
+eval: { max_tokens: 48 }
