@@ -14,6 +14,7 @@ import { removeTree } from '../../src/files/trees.ts';
 import { readLiveAddress } from '../../src/isolation/server-address.ts';
 import { findRecipe } from '../../src/recipes/catalog.ts';
 import { environmentFiles, type Files, makeTempDir, writeFiles } from './files.ts';
+import { PrivateNetwork } from './network.ts';
 
 export const H200 = { series: 'h200', gpus_per_node: 8, nodes: 2, executor: 'local', emulated: true };
 
@@ -41,6 +42,7 @@ export class Deployment {
   /** What runs `tp`, and as whom. */
   launcher = { node: process.execPath, root: INSTALL_ROOT, options: {} as SpawnOptions };
   #made = 0;
+  #offline?: { network: PrivateNetwork; serverUrl: string };
 
   static forSuite(settings: object = {}, env: NodeJS.ProcessEnv = {}): Deployment {
     const deployment = new Deployment(settings, env);
@@ -66,10 +68,21 @@ export class Deployment {
     writeFiles(this.home.home, { 'server.yaml': JSON.stringify({ ...defaults, ...settings }, null, 1) });
   }
 
+  /** Before any command: puts them all, and so the server and its jobs, in a network with only loopback. */
+  async goOffline(): Promise<PrivateNetwork> {
+    if (readLiveAddress(this.home.address)) throw new Error('The server already runs outside. Go offline first.');
+    const network = await PrivateNetwork.open();
+    const port = await network.reach(() => Number(new URL(this.address.url).port));
+    this.#offline = { network, serverUrl: `http://127.0.0.1:${port}` };
+    return network;
+  }
+
   spawn(words: Words, { as, env, cwd = this.project, program = 'tp' }: Invocation = {}) {
     const { node, root, options } = this.launcher;
     const variables = { ...this.env, TUNEPLANE_TOKEN: as && this.tokens[as], ...env };
-    return spawn(node, [join(root, 'bin', program), ...split(words)], {
+    const command = [node, join(root, 'bin', program), ...split(words)];
+    const [first = node, ...args] = this.#offline?.network.enter(command) ?? command;
+    return spawn(first, args, {
       ...options,
       cwd,
       env: variables,
@@ -105,7 +118,7 @@ export class Deployment {
   }
 
   api(user?: string) {
-    return apiClient(() => ({ url: this.address.url, token: this.tokenOf(user) }));
+    return apiClient(() => ({ url: this.#offline?.serverUrl ?? this.address.url, token: this.tokenOf(user) }));
   }
 
   async addUsers(...names: string[]): Promise<void> {
@@ -171,6 +184,7 @@ export class Deployment {
   async close(): Promise<void> {
     const address = readLiveAddress(this.home.address);
     if (address && address.pid !== process.pid) await this.stopAll().finally(() => this.tp('server stop'));
+    this.#offline?.network.close();
     await removeTree(this.dir);
   }
 }

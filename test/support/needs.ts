@@ -20,6 +20,7 @@ const CHECKS = {
   'g++': () => succeeds('/usr/bin/g++', '--version'),
   git: () => succeeds('git', '--version'),
   postgresql: () => succeeds(`${postgresBin()}/initdb`, '--version'),
+  'network namespaces': () => succeeds('unshare', '--net', 'ip', 'link', 'set', 'lo', 'up'),
   root: () => process.getuid?.() === 0,
   GSM8K_DIR: () => Boolean(process.env.GSM8K_DIR),
 };
