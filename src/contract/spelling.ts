@@ -8,7 +8,15 @@ export function nearestSpelling(typed: string, known: readonly string[]): string
     const edits = distance(typed.toLowerCase(), candidate.toLowerCase());
     if (edits < fewestEdits) [nearest, fewestEdits] = [candidate, edits];
   }
-  return nearest;
+  return nearest ?? lengthened(typed.toLowerCase(), known);
+}
+
+/** "evaluation" is too many edits from "eval", and "desc" from "description". */
+function lengthened(typed: string, known: readonly string[]): string | undefined {
+  const related = known.filter(
+    (word) => Math.min(word.length, typed.length) >= 4 && (word.startsWith(typed) || typed.startsWith(word)),
+  );
+  return related.length === 1 ? related[0] : undefined;
 }
 
 /** A sentence that offers the nearest known word, or else lists them all. */

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { type ErrorCode, messageOf, TrainplaneError } from './errors.ts';
 import { suggestion } from './spelling.ts';
 import { decodeText } from './text-encoding.ts';
+import { retype, withPlainSyntax } from './yaml-tolerance.ts';
 
 interface YamlFile<Schema> {
   /** How messages name the file. */
@@ -21,7 +22,7 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
   const at = (offset: number | undefined) =>
     offset === undefined ? file.name : `${file.name}:${lines.linePos(offset).line}`;
 
-  const text = decodeText(file.bytes, file.name, file.code);
+  const text = asRealYaml(decodeText(file.bytes, file.name, file.code), file.schema);
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const [syntaxError] = document.errors;
   if (syntaxError)
@@ -38,7 +39,10 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
   } catch (error) {
     throw refuse([`${file.name}: this is not valid YAML. ${messageOf(error)}.`]);
   }
-  const result = file.schema.safeParse(value, { error: explain });
+  let result = file.schema.safeParse(value, { error: explain });
+  if (!result.success && retype(value, result.error.issues, document)) {
+    result = file.schema.safeParse(value, { error: explain });
+  }
   if (result.success) return result.data;
   throw refuse(
     result.error.issues.map((issue) => {
@@ -47,6 +51,11 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
       return `${at(offsetOf(document, path))}: ${key}${issue.message}`;
     }),
   );
+}
+
+/** A file that may have any keys is also read by other programs, such as a trainer, so it must be real YAML already. */
+export function asRealYaml(text: string, { def }: z.ZodType): string {
+  return (def as z.core.$ZodObjectDef).catchall?._zod.def.type === 'unknown' ? text : withPlainSyntax(text);
 }
 
 /** YAML would read `version: 1.10` as the number 1.1. */
@@ -66,7 +75,9 @@ function keepAsWritten(document: Document, keys: string[]): void {
 function strayHint(text: string): string {
   if (text.includes('\u00a0'))
     return ' The file has no-break spaces, as text copied from a web page does. Replace them.';
-  return /^```/m.test(text) ? ' Remove the lines with ```.' : '';
+  if (/^```/m.test(text)) return ' Remove the lines with ```.';
+  const [, unspaced] = /^ *([\w-]+):[^\s/]/m.exec(text) ?? [];
+  return unspaced ? ` Put a space after "${unspaced}:".` : '';
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {

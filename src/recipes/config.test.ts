@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { resolveConfig } from './config.ts';
 import { custom } from './custom/recipe.ts';
+import { trlGrpo } from './trl/grpo.ts';
 
 const CONFIG = 'train: python3 train.py # mine\nlr: 1.0e-7\nseed: 12345678901234567890\nscale: 2.0\nblank:\n';
 const resolve = (...set: string[]) => resolveConfig(custom, { experiment: 'agent', config: CONFIG, set });
@@ -23,6 +24,11 @@ test('a key that looks misspelt is warned of, and a malformed assignment is refu
   expect(() => resolve('lr')).toThrow('write key=value');
   expect(() => resolve('lr.inner=1')).toThrow("Check the key's path");
   expect(() => resolve('train=')).toThrow('give a shell command');
+});
+
+test('--set works on a config that was indented with tabs', () => {
+  const request = { experiment: 'agent', config: 'model: m\nlora:\n\tr: 4\n', set: ['lora.r=8'] };
+  expect(resolveConfig(trlGrpo, request).values).toEqual({ model: 'm', lora: { r: 8 } });
 });
 
 const commandFor = (train: string) =>

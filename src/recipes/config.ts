@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
 import { nearestSpelling } from '../contract/spelling.ts';
-import { parseYamlFile } from '../contract/yaml-file.ts';
+import { asRealYaml, parseYamlFile } from '../contract/yaml-file.ts';
 import type { Recipe } from './recipe.ts';
 
 export interface ConfigRequest {
@@ -31,7 +31,7 @@ export function resolveConfig(recipe: Recipe, { experiment, config, set, model }
   const values = read(config);
   if (set.length === 0 && model === undefined) return { name, text: config, values, warnings: [] };
 
-  const document = parseDocument(config, { customTags: withNumbersAsSpelt });
+  const document = parseDocument(asRealYaml(config, recipe.configSchema), { customTags: withNumbersAsSpelt });
   const warnings = set.flatMap((assignment) => assign(document, assignment, recipe));
   if (model !== undefined && isCollection(document.get('model', true))) {
     throw new TrainplaneError(
