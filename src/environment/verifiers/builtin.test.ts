@@ -40,6 +40,7 @@ const CASES: Record<BuiltinVerifier, Case[]> = {
     ['1,234.50', ['1234.5', tex`\boxed{1{,}234.5}`], ['234.5', '1, 234.5']],
     [-3, ['-3', 'It is −3.', '-$3', '$-3', 'x=-3'], ['3', '5-3']],
     ['1/2', ['0.5', '.5', tex`\frac{1}{2}`, tex`\boxed{\dfrac12}`], ['2', '1/0']],
+    ['１，２３４．５', ['1234.5', '１，２３４．５０。', '－１ ＋ １２３５．５ ＝ １２３４．５'], ['234.5']],
     [1.5, [tex`\boxed{1\frac{1}{2}}`], ['11/2']],
     ['9007199254740993', ['9,007,199,254,740,993'], ['9007199254740992']],
   ],
@@ -99,6 +100,10 @@ describe.each(Object.entries(CASES) as [BuiltinVerifier, Case[]][])('%s', (entry
 
 test.each([
   ['builtin:number', 'many'],
+  ['builtin:number', '3,5'],
+  ['builtin:number', '0,125'],
+  ['builtin:number', '1.234,50 €'],
+  ['builtin:number', '1\u00a0234'],
   ['builtin:number', tex`\boxed{2\sqrt{3}}`],
   ['builtin:choice', 'Paris'],
   ['builtin:regex', '('],

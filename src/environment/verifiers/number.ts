@@ -10,9 +10,13 @@ const DECIMAL = String.raw`(?:(?:\d{1,3}(?:,\d{3}){1,300}(?!\d)|\d{1,1000})(?:\.
 // A dash after a word, a digit or a bracket is a subtraction or a range, not a sign.
 const SIGN = String.raw`(?<![\p{Script=Latin}\d)\]-])-`;
 const NUMBER = new RegExp(String.raw`(${SIGN})?\p{Sc}?(${DECIMAL})(?: ?/ ?(${DECIMAL}))?`, 'gu');
+// A spreadsheet set to German or French saves 3,5 and 1.234,5 and 1 234. Their last group is not their value.
+const OTHER_CONVENTION =
+  /^\s{0,9}\p{Sc}? ?[-−]?(?:\d{1,20},(?:\d{1,2}|\d{4,20})|0,\d{3}|\d{1,3}(?:[ '’\u00a0\u202f]\d{3}){1,9}(?:[.,]\d{1,20})?|\d{1,3}(?:\.\d{3}){1,9}(?:,\d{1,20}|\.\d{3}))\s?[%\p{Sc}]?\s{0,9}$/u;
 
 /** The number that a text gives as its result: the marked one if there is one, else the last. */
 export function finalNumber(text: string): Rational | undefined {
+  if (OTHER_CONVENTION.test(text)) return undefined;
   const marked = markedAnswer(text, /\p{N}/u);
   const spelt = marked === undefined ? [...plainNotation(text).matchAll(NUMBER)].at(-1) : soleNumber(marked);
   if (!spelt) return undefined;
@@ -44,8 +48,8 @@ function plainNotation(text: string): string {
     text
       // NFKC turns full-width digits into ASCII, but would also turn the 2 of "m²" into a digit.
       .replace(/[²³¹⁰⁴-⁹]/g, '')
-      // A full-width comma separates the items of a list, never thousands.
-      .replaceAll('，', ', ')
+      // A full-width comma separates the items of a list, unless it groups full-width digits.
+      .replace(/(?<![０-９])，|，(?![０-９]{3})/g, ', ')
       .normalize('NFKC')
       .replace(/[−–]/g, '-')
       .replaceAll('⁄', '/')
