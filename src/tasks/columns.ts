@@ -1,25 +1,57 @@
 import { TrainplaneError } from '../contract/errors.ts';
+import { isJsonObject, type JsonObject } from '../contract/json.ts';
 import type { TaskDeclaration } from '../contract/manifest.ts';
 import { suggestion } from '../contract/spelling.ts';
 import type { Row } from './rows.ts';
 
+export type Declared = Pick<TaskDeclaration, 'fields' | 'inputs'>;
+
 const USUAL_NAMES = {
   id: ['id', 'task_id', 'uid'],
-  prompt: ['prompt', 'question', 'problem', 'messages', 'instruction', 'input', 'query'],
-  answer: ['answer', 'expected_answer', 'ground_truth', 'final_answer', 'target', 'expected', 'label', 'output'],
+  prompt: [
+    'prompt',
+    'question',
+    'problem',
+    'messages',
+    'conversations',
+    'instruction',
+    'input',
+    'query',
+    '问题',
+    '题目',
+  ],
+  answer: [
+    'answer',
+    'expected_answer',
+    'ground_truth',
+    'final_answer',
+    'target',
+    'expected',
+    'label',
+    'output',
+    '答案',
+  ],
   solution: ['solution'],
 };
 
 export type Field = keyof typeof USUAL_NAMES;
 
-/** The row's column for a field: the one that the manifest names, or else the one with a usual name. */
-export function columnFor(field: Field, row: Row, declared: TaskDeclaration['fields']): string | undefined {
-  const name = declared?.[field];
-  if (name !== undefined) return field === 'prompt' ? requireColumn(name, row) : findColumn(name, row);
+export const GYM_REQUEST = 'responses_create_params';
+export const GYM_PROMPT = `${GYM_REQUEST}.input`;
 
-  const taken = Object.values(declared ?? {}).map(plainName);
+/** Where NeMo Gym and verl look, whatever else a row has. */
+const FRAMEWORK_PATHS: Partial<Record<Field, string>> = { prompt: GYM_PROMPT, answer: 'reward_model.ground_truth' };
+
+/** The row's column for a field: the one that the manifest names, or else the one with a usual name. */
+export function columnFor(field: Field, row: Row, declared: Declared['fields']): string | undefined {
+  const name = declared?.[field];
+  if (name !== undefined) return field === 'prompt' ? requireColumn(name, row) : findColumn(name, row.columns);
+  const path = FRAMEWORK_PATHS[field];
+  if (path && valueAt(path, row.columns) !== undefined) return path;
+
+  const isTaken = (column: string) => Object.values(declared ?? {}).some((one) => plainName(one) === plainName(column));
   const candidates = Object.keys(row.columns).filter(
-    (column) => USUAL_NAMES[field].includes(plainName(column)) && !taken.includes(plainName(column)),
+    (column) => USUAL_NAMES[field].includes(plainName(column)) && !isTaken(column),
   );
   const namesakes = candidates.filter((column) => plainName(column) === field);
   const [column, rival] = namesakes.length > 0 ? namesakes : candidates;
@@ -27,34 +59,61 @@ export function columnFor(field: Field, row: Row, declared: TaskDeclaration['fie
     throw new TrainplaneError(
       'invalid_input',
       `${row.place}: the ${field} could be any of ${candidates.join(', ')}. ` +
-        `Say which under "tasks" in environment.yaml, as in "fields: {${field}: ${column}}".`,
+        `Say which under "tasks" in environment.yaml, as in "${fieldsLine(declared, field, column ?? rival)}".`,
     );
   }
   return column;
 }
 
+/** The manifest's line that keeps what it declares, and names one more field. */
+export function fieldsLine(declared: Declared['fields'], field: Field, column: string): string {
+  const quoted = (name: string) => (/^[\p{L}\w][\p{L}\w .-]*$/u.test(name) ? name : `'${name.replaceAll("'", "''")}'`);
+  const pairs = Object.entries({ ...declared, [field]: column }).map(([key, name]) => `${key}: ${quoted(name)}`);
+  return `fields: {${pairs.join(', ')}}`;
+}
+
 export function isUsualPromptColumn(name: string): boolean {
-  return USUAL_NAMES.prompt.includes(plainName(name));
+  return name === GYM_REQUEST || USUAL_NAMES.prompt.includes(plainName(name));
+}
+
+/** Whether a field may come from the column, as far as its name tells. */
+export function mayHold(field: Field, column: string, { fields }: Declared): boolean {
+  const name = fields?.[field];
+  if (name !== undefined) return plainName(name) === plainName(column);
+  return field === 'prompt' ? isUsualPromptColumn(column) : USUAL_NAMES[field].includes(plainName(column));
 }
 
 export function requireColumn(name: string, row: Row): string {
-  const column = findColumn(name, row);
+  const column = findColumn(name, row.columns);
   if (column !== undefined) return column;
+  const known = Object.entries(row.columns).flatMap(([key, value]) => [
+    key,
+    ...(isJsonObject(value) ? Object.keys(value).map((inner) => `${key}.${inner}`) : []),
+  ]);
   throw new TrainplaneError(
     'invalid_input',
-    `${row.place}: there is no column "${name}", which environment.yaml names. ` +
-      suggestion(name, Object.keys(row.columns)),
+    `${row.place}: there is no column "${name}", which environment.yaml names. ${suggestion(name, known)}`,
   );
 }
 
-export function findColumn(name: string, { columns }: Pick<Row, 'columns'>): string | undefined {
-  return Object.hasOwn(columns, name)
-    ? name
-    : Object.keys(columns).find((column) => plainName(column) === plainName(name));
+export function findColumn(name: string, columns: JsonObject): string | undefined {
+  if (valueAt(name, columns) !== undefined) return name;
+  return Object.keys(columns).find((column) => plainName(column) === plainName(name));
+}
+
+/** A column's value. Dots in its name may lead into nested objects. */
+export function valueAt(column: string, columns: unknown): unknown {
+  if (!isJsonObject(columns)) return undefined;
+  if (Object.hasOwn(columns, column)) return columns[column];
+  const dot = column.indexOf('.');
+  return dot < 0 ? undefined : valueAt(column.slice(dot + 1), columns[column.slice(0, dot)]);
 }
 
 export function plainName(column: string): string {
+  if (/^[a-z_]*$/.test(column)) return column;
   return column
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
     .trim()
     .toLowerCase()
     .replace(/[\s-]+/g, '_');

@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isJsonObject } from '../contract/json.ts';
 import { type Task, textOf } from '../contract/task.ts';
+import { attachmentsOf } from './chat.ts';
 
 /**
  * What makes a task the task that it is: its normalised prompt and its `inputs` columns, and never its answer.
@@ -8,15 +9,12 @@ import { type Task, textOf } from '../contract/task.ts';
  */
 export function identityOf(prompt: Task['prompt'], inputs: unknown[]): string {
   const content = JSON.stringify([promptParts(prompt), inputs.map(canonical)]);
-  return createHash('sha256').update(content).digest('hex').slice(0, 32);
+  return hash('sha256', content).slice(0, 32);
 }
 
 function promptParts(prompt: Task['prompt']): unknown[] {
   if (typeof prompt === 'string') return [normalise(prompt)];
-  return prompt.flatMap(({ content }) => {
-    const attachments = Array.isArray(content) ? content.filter((part) => typeof part?.text !== 'string') : [];
-    return [normalise(textOf(content)), ...attachments.map(canonical)];
-  });
+  return prompt.flatMap((message) => [normalise(textOf(message.content)), ...attachmentsOf(message).map(canonical)]);
 }
 
 function normalise(text: string): string {

@@ -1,20 +1,16 @@
-/** Numbers 96-bit hashes in the order of their arrival. A million take 20 MB, a tenth of what a Map of strings does. */
+/** Numbers 96-bit hashes in the order of their arrival. A million take 20 MB, outside the JavaScript heap. */
 export class KeyTable {
   #keys = new Int32Array(3 * 64);
   /** Each holds a key's number plus one, or 0 if it is free. */
   #slots = new Int32Array(128);
   #size = 0;
 
-  get size(): number {
-    return this.#size;
-  }
-
   /** The key's number, or -1. */
   find(a: number, b: number, c: number): number {
     return (this.#slots[this.#slotOf(a, b, c)] ?? 0) - 1;
   }
 
-  /** The key's number, which is the former `size` if it is new. */
+  /** The key's number, which for a new key is the count of those before it. */
   add(a: number, b: number, c: number): number {
     if (3 * this.#size === this.#keys.length) this.#grow();
     const slot = this.#slotOf(a, b, c);
@@ -23,6 +19,12 @@ export class KeyTable {
       this.#slots[slot] = ++this.#size;
     }
     return (this.#slots[slot] ?? 0) - 1;
+  }
+
+  /** `add`, for a hash of at least 24 hexadecimal digits. */
+  addHex(hash: string): number {
+    const word = (at: number) => Number.parseInt(hash.slice(at, at + 8), 16) | 0;
+    return this.add(word(0), word(8), word(16));
   }
 
   #slotOf(a: number, b: number, c: number): number {

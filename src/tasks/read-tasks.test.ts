@@ -53,7 +53,7 @@ test('repeated rows are kept, each with an id of its own', async () => {
 
 test.each([
   ['{"prompt": "a"}\n\n{"prompt": "b",}', {}, 'train.jsonl:3: this is not JSON'],
-  ['[{"prompt": "a"}]', {}, 'train.jsonl:1: this is a JSON array'],
+  ['{"prompt": "a"}\n["b"]', {}, 'train.jsonl:2: this row is not an object'],
   ['{"prompt": "a", "gold": 1}', { fields: { answer: 'glod' } }, 'Did you mean "gold"?'],
   ['{"text": "a"}', {}, 'no prompt among the columns text'],
   ['{"prompt": " "}', {}, '"prompt" must be text that is not empty'],

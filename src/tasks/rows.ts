@@ -1,36 +1,108 @@
-import { extname } from 'node:path';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject, type JsonObject, parseJsonAsWritten } from '../contract/json.ts';
-import { openDataFile } from './formats/data-file.ts';
-import { readJsonLines } from './formats/json.ts';
-
-const OTHER_FORMATS = ['.csv', '.tsv', '.parquet', '.gz', '.xlsx', '.arrow'];
-const FORMAT_RULE = 'Task files are JSON Lines: one JSON object on each line.';
+import { lineBreaksIn } from '../contract/text-encoding.ts';
+import { type Declared, mayHold } from './columns.ts';
+import { type DataFile, openDataFile } from './formats/data-file.ts';
+import { readJsonDocument, readJsonLines } from './formats/json.ts';
+import type { JsonPiece } from './formats/json-splitter.ts';
+import { readParquet } from './formats/parquet.ts';
+import { tableRows } from './table-rows.ts';
 
 export interface Row {
   /** `file:line`, for messages. */
   place: string;
+  /** The line that it starts on. In Parquet, its number. */
+  line: number;
   columns: JsonObject;
 }
 
+/** Is told of what is odd but no reason to refuse a file. */
+export type Note = (oddity: string, place: string) => void;
+
 /** Streams the rows of a task file. `name` is how messages call it. No row is ever skipped in silence. */
-export async function* readRows(path: string, name: string): AsyncGenerator<Row> {
-  if (OTHER_FORMATS.includes(extname(name).toLowerCase())) {
-    throw new TrainplaneError('invalid_input', `${name} is in a format that cannot be read. ${FORMAT_RULE}`);
+export async function* readRows(path: string, name: string, declared: Declared, note: Note): AsyncGenerator<Row> {
+  const file = await openDataFile(path, name);
+  if (/^\s*```/.test(file.head)) {
+    throw new TrainplaneError('invalid_input', `${name} is in a Markdown code fence. Remove the lines with \`\`\`.`);
   }
-  for await (const { text, line } of readJsonLines(await openDataFile(path, name)))
-    yield parseRow(text, `${name}:${line}`);
+  switch (file.format) {
+    case 'jsonl':
+      for await (const piece of readJsonLines(file)) yield parseRow(piece, name);
+      return;
+    case 'parquet': {
+      let line = 0;
+      for await (const columns of readParquet(file)) yield { place: `${name}:${++line}`, line, columns };
+      return;
+    }
+    case 'json':
+      return yield* documentRows(file, declared);
+    case 'table':
+      return yield* tableRows(file, declared, note);
+    case 'text':
+      return yield* /^\s*[[{]/.test(file.head) ? documentRows(file, declared) : tableRows(file, declared, note);
+    default:
+      throw new TrainplaneError(
+        'invalid_input',
+        nulProblem(file) ??
+          `${name} is not JSON Lines, JSON, CSV, TSV or Parquet. Save it as one of them (in Excel, "CSV UTF-8").`,
+      );
+  }
 }
 
-function parseRow(text: string, place: string): Row {
-  if (text.startsWith('['))
-    throw new TrainplaneError('invalid_input', `${place}: this is a JSON array. ${FORMAT_RULE}`);
+/** One stray NUL makes a text file look binary. */
+function nulProblem({ name, head }: DataFile): string | undefined {
+  if (/[^\P{Cc}\0\t\n]|\uFFFD/u.test(head) || !head.includes('\0')) return undefined;
+  return `${name}:${1 + lineBreaksIn(head.slice(0, head.indexOf('\0')))}: there is a NUL character here. Remove it.`;
+}
+
+/** In an object around the rows, the one list of objects holds them, and all else describes the file. */
+async function* documentRows(file: DataFile, declared: Declared): AsyncGenerator<Row> {
+  let list: string | undefined;
+  let listOfRows: string | undefined;
+  let isWrapped = false;
+  let skipped: JsonPiece | undefined;
+  for await (const piece of readJsonDocument(file, (column) => mayHold('prompt', column, declared))) {
+    if (piece.kind === 'open') isWrapped ||= piece.text === '{';
+    if (piece.kind === 'list') [list, skipped] = [piece.text.replace(/\s*:\s*\[$/, ''), undefined];
+    // Parsed only so that rows cannot hide in a member that is broken.
+    if (piece.kind === 'member') parseRow({ ...piece, text: `{${piece.text}}` }, file.name);
+    if (piece.kind !== 'row') continue;
+    if (list !== listOfRows && !piece.text.startsWith('{')) {
+      skipped ??= piece;
+      continue;
+    }
+    listOfRows ??= list;
+    if (list !== listOfRows) {
+      throw new TrainplaneError(
+        'invalid_input',
+        `${file.name}:${piece.line}: the tasks could be under ${listOfRows} or ${list}. Give each list a file of its own.`,
+      );
+    }
+    yield parseRow(skipped ?? piece, file.name);
+  }
+  if (isWrapped && !listOfRows) {
+    throw new TrainplaneError(
+      'invalid_input',
+      `${file.name} has no list of tasks. Write it as [{"prompt": ...}, ...]; from pandas, with orient="records".`,
+    );
+  }
+}
+
+function parseRow({ text, line }: JsonPiece, name: string): Row {
   let columns: unknown;
   try {
     columns = parseJsonAsWritten(text);
   } catch (error) {
-    throw new TrainplaneError('invalid_input', `${place}: this is not JSON (${messageOf(error)}). ${FORMAT_RULE}`);
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+    throw new TrainplaneError(
+      'invalid_input',
+      `${name}:${line + lineBreaksIn(text.slice(0, position))}: this is not JSON (${messageOf(error)}). ` +
+        'Each row is one object, with straight double quotes, and no comment or trailing comma.',
+    );
   }
-  if (!isJsonObject(columns)) throw new TrainplaneError('invalid_input', `${place}: not an object. ${FORMAT_RULE}`);
-  return { place, columns };
+  if (isJsonObject(columns)) return { place: `${name}:${line}`, line, columns };
+  throw new TrainplaneError(
+    'invalid_input',
+    `${name}:${line}: this row is not an object. Write it as {"prompt": ...}.`,
+  );
 }

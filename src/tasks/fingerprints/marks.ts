@@ -26,9 +26,9 @@ export const NO_COLUMN = 0;
 const DEEPEST_INPUT = 2;
 const LONGEST_SHORT_LINE = 40;
 
-/** Never `NO_COLUMN`. */
+/** Never `NO_COLUMN`. A nested column goes by its last name. */
 export function columnTag(name: string): number {
-  return printOf(plainName(name)).a >>> 16 || 1;
+  return printOf(plainName(name.slice(name.lastIndexOf('.') + 1))).a >>> 16 || 1;
 }
 
 /** A value as one text, whatever the order of its keys. */

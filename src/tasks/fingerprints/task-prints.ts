@@ -2,7 +2,7 @@
 import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { publicTask, type Task, textOf } from '../../contract/task.ts';
 import { attachmentsOf, isChat } from '../chat.ts';
-import { findColumn } from '../columns.ts';
+import { findColumn, valueAt } from '../columns.ts';
 import { openDataFile } from '../formats/data-file.ts';
 import { readJsonLines } from '../formats/json.ts';
 import { KeyTable } from '../key-table.ts';
@@ -74,7 +74,7 @@ function addressesIn(attachment: unknown): Candidate[] {
 }
 
 function inputOf(columns: JsonObject, name: string): Candidate[] {
-  const value = columns[findColumn(name, { columns }) ?? name];
+  const value = valueAt(findColumn(name, columns) ?? name, columns);
   if (!isChat(value)) return [candidate('given', spellingOf(value), columnTag(name))];
   return value.map(({ content }) => candidate('given', textOf(content))).filter(({ print }) => print.length > 0);
 }

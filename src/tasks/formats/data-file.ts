@@ -38,7 +38,7 @@ function formatOf(head: string, extension: string): Format {
   const [firstLine = '', nextLine = ''] = head.trimStart().split(/\n\s*/, 2);
   const isNamedLines = ['.jsonl', '.ndjson'].includes(extension);
   if (isRow(firstLine) && (nextLine.startsWith('{') || extension !== '.json')) return 'jsonl';
-  if (isNamedLines) return /^(\[|\{\s*$)/.test(firstLine) ? 'json' : 'jsonl';
+  if (isNamedLines) return /^\[|^\{\s*$|^\{.*,\s*$/.test(firstLine) ? 'json' : 'jsonl';
   if (extension === '.json') return 'json';
   return ['.csv', '.tsv'].includes(extension) ? 'table' : 'text';
 }

@@ -7,6 +7,7 @@ import { setImmediate } from 'node:timers/promises';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { formatBytes } from '../../files/sizes.ts';
+import { converterFor, PARSERS } from './parquet-values.ts';
 import { readBytes, type Source } from './text.ts';
 
 const MAX_GROUP_BYTES = 512 * 2 ** 20;
@@ -31,10 +32,15 @@ export async function* readParquet(source: Source): AsyncGenerator<JsonObject> {
 
 async function* readGroups(path: string, name: string): AsyncGenerator<JsonObject> {
   // Loaded late, since the decompressors compile WebAssembly that most commands never need.
-  const { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } = await import('hyparquet');
+  const { asyncBufferFromFile, parquetMetadataAsync, parquetScan, parquetSchema } = await import('hyparquet');
   const { compressors } = await import('hyparquet-compressors');
   const file = await asyncBufferFromFile(path);
   const metadata = await parquetMetadataAsync(file);
+  const columns = parquetSchema(metadata).children.map((one) => ({
+    column: one.element.name,
+    convert: converterFor(one),
+  }));
+  const scan = await parquetScan({ file, metadata, compressors, parsers: PARSERS, utf8: false });
   let rowStart = 0;
   for (const { num_rows, total_byte_size } of metadata.row_groups) {
     if (total_byte_size > MAX_GROUP_BYTES) {
@@ -44,9 +50,12 @@ async function* readGroups(path: string, name: string): AsyncGenerator<JsonObjec
       );
     }
     const rowEnd = rowStart + Number(num_rows);
-    for (const row of await parquetReadObjects({ file, metadata, compressors, rowStart, rowEnd })) {
-      if (++rowStart % ROWS_BETWEEN_PAUSES === 0) await setImmediate();
-      yield row;
+    const values: ArrayLike<unknown>[] = [];
+    for (const { column } of columns) values.push(await scan.readColumn({ column, rowStart, rowEnd }));
+    for (let row = 0; row < rowEnd - rowStart; row++) {
+      if (row % ROWS_BETWEEN_PAUSES === 0) await setImmediate();
+      yield Object.fromEntries(columns.map(({ column, convert }, index) => [column, convert(values[index]?.[row])]));
     }
+    rowStart = rowEnd;
   }
 }

@@ -34,9 +34,10 @@ export async function* readTable(
   });
   let [index, line] = [0, 1];
   try {
-    for await (const { record: cells, raw: text } of pipeline(readText(file), parser, () => {})) {
+    for await (const { record, raw: text } of pipeline(readText(file), parser, () => {})) {
+      const cells: string[] = isPadded ? record.map((cell: string) => cell.replace(/ +$/, '')) : record;
       const lineBreaks = lineBreaksIn(text);
-      if (lineBreaks > 1 && hasSwallowedLines(cells, text)) throw strayQuote(`${file.name}:${line}`);
+      if (lineBreaks > 1 && hasSwallowedLines(record, text)) throw strayQuote(`${file.name}:${line}`);
       yield { kind: index < headerIndex ? 'title' : index > headerIndex ? 'row' : 'header', cells, text, line };
       index += 1;
       line += lineBreaks;
@@ -69,7 +70,7 @@ function layoutOf({ head, extension }: DataFile, isPromptColumn: (name: string) 
     const headerIndex = namedIndex ?? widths.findIndex((width) => width >= usualWidth);
     const header = records[headerIndex] ?? [];
     const rank = (namedIndex === undefined ? 0 : 1000) + filledCells(header);
-    return { delimiter, headerIndex, isPadded: header.some((cell) => cell.startsWith(' ')), rank };
+    return { delimiter, headerIndex, isPadded: header.some((cell) => /^ +\S|\S +$/.test(cell)), rank };
   });
   return layouts.reduce((best, layout) => (layout.rank > best.rank ? layout : best));
 }

@@ -1,0 +1,59 @@
+import { TrainplaneError } from '../contract/errors.ts';
+import { type Declared, mayHold, plainName } from './columns.ts';
+import type { DataFile } from './formats/data-file.ts';
+import { filledCells, readTable } from './formats/table.ts';
+import type { Note, Row } from './rows.ts';
+
+/** How a spreadsheet is told to keep the zeros of 007. */
+const TEXT_FORMULA = /^="([^"]*)"$/;
+/** What a spreadsheet makes of 1/2, of an integer with many digits, and of a cell that starts with "=" or "-". */
+const REWRITTEN =
+  /^(?:\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)|\d\d?月\d\d?日|\d[.,]\d+E\+[1-9]\d|#(?:NAME\?|VALUE!|REF!|DIV\/0!))$/;
+
+/** The rows of a CSV or TSV file. Every cell is text, so nothing about it changes. */
+export async function* tableRows(file: DataFile, declared: Declared, note: Note): AsyncGenerator<Row> {
+  const isPromptOrAnswer = (name: string) => mayHold('prompt', name, declared) || mayHold('answer', name, declared);
+  const titles: { place: string; width: number }[] = [];
+  let header: string[] = [];
+  let leastCells = 0;
+  for await (const { kind, cells, line } of readTable(file, (column) => mayHold('prompt', column, declared))) {
+    const place = `${file.name}:${line}`;
+    if (kind === 'title') titles.push({ place, width: filledCells(cells) });
+    else if (kind === 'header') {
+      header = headerOf(cells, place);
+      leastCells = header.findLastIndex(isPromptOrAnswer) + 1;
+      for (const title of titles.filter(({ width }) => width >= Math.max(2, filledCells(header)))) {
+        note(`this is above the header, on line ${line}, so it is left out`, title.place);
+      }
+    } else if (header.every((name, index) => name === cells[index]?.trim())) {
+      note('the header is repeated here, and is left out', place);
+    } else if (filledCells(cells) > 0) {
+      if (cells.length < leastCells || filledCells(cells.slice(header.length)) > 0) throw misfit(cells, header, place);
+      if (cells.some((cell, index) => REWRITTEN.test(cell) && isPromptOrAnswer(header[index] ?? ''))) {
+        note(
+          'a spreadsheet seems to have made a date, a rounded number or an error of a cell; format it as text',
+          place,
+        );
+      }
+      const named = header.map((name, index) => [name, (cells[index] ?? '').replace(TEXT_FORMULA, '$1')]);
+      yield { place, line, columns: Object.fromEntries(named.filter(([name]) => name)) };
+    }
+  }
+}
+
+/** A column with no name, such as the index that pandas writes, is no part of a task. */
+function headerOf(cells: string[], place: string): string[] {
+  const names = cells.map((cell) => cell.trim());
+  const twice = names.find((name, index) => name && names.map(plainName).indexOf(plainName(name)) < index);
+  if (twice) throw new TrainplaneError('invalid_input', `${place}: two columns are called "${twice}". Rename one.`);
+  return names.slice(0, names.findLastIndex(Boolean) + 1);
+}
+
+function misfit(cells: string[], header: string[], place: string): TrainplaneError {
+  return new TrainplaneError(
+    'invalid_input',
+    `${place}: this row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ` +
+      `${header.length}. If it is a task, put quotes around each cell that has a separator or a line break in it. ` +
+      'If it is not, remove it.',
+  );
+}
