@@ -2,7 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { findTasks, fingerprintFiles, fingerprintTasks } from '../../src/tasks/fingerprints/index.ts';
 import { Deployment } from '../support/deployment.ts';
+import { folderOf } from '../support/files.ts';
 import { lacks } from '../support/needs.ts';
 
 // The job is handed the solutions on purpose: this checks the serving and the verifier, not a model.
@@ -29,7 +31,10 @@ test.skipIf(await lacks('GSM8K_DIR'))(
       { name: 'gsm8k', tasks: { train: 'train.jsonl', eval: 'test.jsonl' } },
       files,
     );
-    expect(pushed).toMatchObject({ splits: { train: 7473, eval: 1319 }, warnings: [] });
+    expect(pushed.splits).toEqual({ train: 7473, eval: 1319 });
+    expect(pushed.warnings.length).toBeLessThanOrEqual(12);
+    expect(pushed.warnings.join('\n')).toContain('test.jsonl:603 is a near-duplicate of train.jsonl:5163 ');
+    expect(pushed.warnings.join('\n')).toContain('test.jsonl:633 is a near-duplicate of train.jsonl:21 ');
 
     for (const [command, file, count] of [
       ['submit', 'train.jsonl', 7473],
@@ -51,5 +56,19 @@ test.skipIf(await lacks('GSM8K_DIR'))(
       const wrong = await site.run(`${command} ${site.experiment('node replay.mjs wrong', job)} --environment gsm8k`);
       expect(wrong.episodes).toEqual({ scored: count, faulted: 0, abandoned: 0, mean_reward: 0 });
     }
+  },
+);
+
+test.skipIf(await lacks('GSM8K_DIR'))(
+  "fingerprints find all of GSM8K's test split in itself, and none in train",
+  async () => {
+    const source = process.env.GSM8K_DIR ?? '';
+    const held = readFileSync(join(source, 'test.jsonl'), 'utf8').replaceAll('{"question":', '{"prompt":');
+    const dir = folderOf({ held });
+    await fingerprintTasks(join(dir, 'held'), [], join(dir, 'tasks'));
+    await fingerprintFiles(source, ['train.jsonl', 'test.jsonl'], join(dir, 'content'));
+    expect(await findTasks(join(dir, 'tasks'), join(dir, 'content'))).toEqual(
+      Array.from({ length: 1319 }, (_, taskIndex) => ({ taskIndex, path: 'test.jsonl', line: taskIndex + 1 })),
+    );
   },
 );

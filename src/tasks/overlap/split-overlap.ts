@@ -1,0 +1,78 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Split } from '../../contract/operation.ts';
+import { publicTask, textOf } from '../../contract/task.ts';
+import { spellingOf } from '../fingerprints/marks.ts';
+import { KeyTable } from '../key-table.ts';
+import type { ReadTask } from '../read-tasks.ts';
+import { NearDuplicates } from './near-duplicates.ts';
+
+const LISTED_COPIES = 10;
+const LISTED_PAIRS = 25;
+
+/** Compares an environment's splits. It is given every train task, and then every eval task. */
+export class SplitOverlap {
+  readonly #files: Partial<Record<Split, string>>;
+  readonly #identities = new KeyTable();
+  readonly #near = new NearDuplicates();
+  /** Where each distinct task first is. */
+  readonly #lines: number[] = [];
+  #trainCount = 0;
+  readonly #copies: string[] = [];
+  #copyCount = 0;
+
+  constructor(files: Partial<Record<Split, string>>) {
+    this.#files = files;
+  }
+
+  /** Tells whether the task is the first of its identity. */
+  add(split: Split, read: ReadTask): boolean {
+    const number = this.#identities.addHex(read.identity);
+    if (number === this.#lines.length) {
+      this.#lines.push(read.line);
+      if (split === 'train') this.#trainCount += 1;
+      if (this.#files.eval) this.#near.add(wordingOf(read));
+      return true;
+    }
+    if (split === 'eval' && number < this.#trainCount && ++this.#copyCount <= LISTED_COPIES) {
+      this.#copies.push(`${read.place} is the same task as ${this.#placeOf(number)}`);
+    }
+    return false;
+  }
+
+  /** Refuses a task that is in both splits, and gives warnings for those that nearly are. */
+  async judge(): Promise<string[]> {
+    if (this.#copyCount > 0) throw this.#refusal();
+    const { count, likest } = await this.#near.find(this.#trainCount, LISTED_PAIRS);
+    const warnings = likest.map(
+      (pair) =>
+        `${this.#placeOf(pair.eval)} is a near-duplicate of ${this.#placeOf(pair.train)} ` +
+        `(${Math.floor(100 * pair.likeness)}% alike). If it is the same task reworded, remove one of them.`,
+    );
+    const unlisted = count - warnings.length;
+    if (unlisted > 0) warnings.push(`${this.#files.eval}: ${unlisted} more pairs of near-duplicates are not listed.`);
+    return warnings;
+  }
+
+  #placeOf(number: number): string {
+    return `${this.#files[number < this.#trainCount ? 'train' : 'eval']}:${this.#lines[number]}`;
+  }
+
+  #refusal(): TrainplaneError {
+    const [first, ...others] = this.#copies;
+    const rest = others.length > 0 ? [`${this.#copyCount} eval tasks are in the train split:`, ...this.#copies] : [];
+    return new TrainplaneError(
+      'split_overlap',
+      [
+        `${first}, so it would not be held out. Remove one of them. ` +
+          'If another column makes them different tasks, list it under tasks.inputs in environment.yaml.',
+        ...rest,
+        ...(this.#copyCount > LISTED_COPIES ? ['...'] : []),
+      ].join('\n'),
+    );
+  }
+}
+
+function wordingOf({ task, inputs }: ReadTask): string {
+  const turns = publicTask(task).messages.filter(({ role }) => role !== 'system' && role !== 'developer');
+  return [...turns.map(({ content }) => textOf(content)), ...inputs.map(spellingOf)].join('\n');
+}
