@@ -13,6 +13,7 @@ const HTTP_STATUS = {
   split_overlap: 422,
   operation_not_declared: 422,
   protocol_unsupported: 422,
+  harness_required: 422,
   judge_unavailable: 422,
   host_not_allowed: 422,
   sandbox_unavailable: 422,

@@ -30,7 +30,12 @@ export function jobEnvironment(
   spec: JobSpec,
   placement: Placement,
 ): { variables: Record<string, string>; warnings: string[] } {
-  const variables = new Map(Object.entries(spec.method_env));
+  const layout = runLayout(placement.storageRoot, spec.run_id);
+  const forGym = spec.environment?.harness && {
+    NEMO_GYM_EXTRA_ROOTS: layout.environment,
+    RAY_USAGE_STATS_ENABLED: '0',
+  };
+  const variables = new Map(Object.entries({ ...forGym, ...spec.method_env }));
   const warnings: string[] = [];
   const sources = {
     extra_env: placement.extraEnv,
@@ -49,7 +54,7 @@ export function jobEnvironment(
     }
   }
 
-  const job = { ...spec, placement, layout: runLayout(placement.storageRoot, spec.run_id) };
+  const job = { ...spec, placement, layout };
   for (const { name, value } of TABLE) variables.set(name, String(value?.(job) ?? ''));
   for (const dataset of spec.datasets) {
     variables.set(datasetVariable(dataset.name), datasetDir(placement.storageRoot, dataset));

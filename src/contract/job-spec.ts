@@ -76,7 +76,12 @@ export interface ServedEnvironment extends Pinned {
   protocol: Protocol;
   serving: Serving;
   rubric: Pinned | null;
+  /** Exactly when the protocol is `nemo-gym`. */
+  harness?: Harness;
 }
+
+/** The loop that NeMo Gym runs for each rollout: a path in the environment, or a published plugin. */
+export type Harness = { path: string } | { plugin: Pinned; entrypoint?: string };
 
 /** Someone else's service. The job is told this split's URL, and the platform sees none of its episodes. */
 export interface RemoteEnvironment extends Omit<Pinned, 'archive_digest'> {

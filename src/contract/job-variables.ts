@@ -38,7 +38,9 @@ const variable = (name: string, meaning: string, value?: JobVariable['value']): 
 const cache = (name: string) => (job: Context) => join(userCacheDir(job.placement.storageRoot, job), name);
 const hubToken = (job: Context) =>
   job.supervision.secrets_by === 'value' ? job.placement.secrets.HF_TOKEN : undefined;
-const environmentUrl = (job: Context) => job.remote_environment?.url ?? job.placement.environmentUrl;
+const environmentDir = (job: Context) => (job.environment?.harness ? job.layout.environment : undefined);
+const environmentUrl = (job: Context) =>
+  environmentDir(job) ? undefined : (job.remote_environment?.url ?? job.placement.environmentUrl);
 const split = (job: Context) => environmentOf(job)?.split;
 
 // biome-ignore format: a table reads best with a row to a line
@@ -81,10 +83,10 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
   Environment: [
     variable('TUNEPLANE_JOB_ENVIRONMENT_URL', "The OpenEnv server of the run's split. Its path may hold a secret. Only for `openenv` and `openenv-remote`", environmentUrl),
     variable('TUNEPLANE_JOB_ENVIRONMENT_SPLIT', '`train` or `eval`, as the operation decides. Only with `--environment`', split),
-    variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', 'The files of a `nemo-gym` environment'),
+    variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', "The [files that NeMo Gym starts from](nemo-gym.md), with the run's split. Only for `nemo-gym`", environmentDir),
     variable('STARFORGE_ENVIRONMENT_URL', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_URL`', environmentUrl),
     variable('STARFORGE_ENVIRONMENT_SPLIT', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_SPLIT`', split),
-    variable('STARFORGE_ENVIRONMENT_DIR', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_DIR`'),
+    variable('STARFORGE_ENVIRONMENT_DIR', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_DIR`', environmentDir),
   ],
   Sandbox: [
     variable('TUNEPLANE_JOB_SANDBOX_ENDPOINT', 'Where model-written code runs. All four are set only if the deployment has a [sandbox](sandbox.md)', (job) => job.placement.sandbox?.endpoint),

@@ -16,6 +16,8 @@ export function runLayout(storageRoot: string, runId: string) {
     plugins: join(run, 'work', '.tuneplane', 'plugins'),
     scratch,
     volumes: join(scratch, 'volumes'),
+    /** The files of a `nemo-gym` environment. */
+    environment: join(scratch, 'environment'),
     secretsFile: join(scratch, 'secrets.env'),
   };
 }

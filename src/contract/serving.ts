@@ -23,7 +23,7 @@ export interface Serving {
 /** Refuses an environment that cannot be served for this split. `label` names it in messages. */
 export function servingOf(manifest: Manifest, split: Split, label: string): Serving {
   const { name, version, description, protocol, verifier, tools, max_steps, max_workers, timeouts } = manifest;
-  if (protocol !== 'openenv' || !verifier) throw unsupportedProtocol(manifest, label);
+  if (!['openenv', 'nemo-gym'].includes(protocol) || !verifier) throw unsupportedProtocol(manifest, label);
   if (!manifest.tasks?.[split]) {
     throw new TrainplaneError(
       'split_not_declared',

@@ -14,6 +14,10 @@ import { fetchArchive } from './fetch.ts';
 
 const SHUTDOWN_PATIENCE_MS = 10_000;
 
+export function bundleDirOf({ privateDir }: RunnerContext): string {
+  return join(privateDir, 'environment');
+}
+
 /** The runner's end of the episode server's process. */
 export class EpisodeServer {
   /** Resolves, with the reason, when the process is gone. */
@@ -52,9 +56,9 @@ export class EpisodeServer {
     access: Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>,
     signal: AbortSignal,
   ): Promise<string> {
-    const { privateDir, journal, order } = this.#context;
+    const { privateDir, journal, order, layout } = this.#context;
     const ref = formatReference(environment);
-    const bundleDir = join(privateDir, 'environment');
+    const bundleDir = bundleDirOf(this.#context);
     const label = `The environment ${ref}`;
     await fetchArchive(this.#context, { label, digest: environment.archive_digest, into: bundleDir }, signal);
 
@@ -84,7 +88,7 @@ export class EpisodeServer {
     announceEnvironment(
       this.#context,
       { ref, protocol: environment.protocol, split: environment.serving.split },
-      origin,
+      environment.harness ? layout.environment : origin,
     );
     const fallback = fallbackNotice(environment.serving, access.sandbox);
     if (fallback) journal.notice(fallback);

@@ -14,6 +14,7 @@ import type { RunnerContext } from './context.ts';
 import { EpisodeServer } from './episode-server.ts';
 import { SETUP_PATIENCE_MS } from './fetch.ts';
 import { monitor } from './monitor.ts';
+import { prepareGym } from './nemo-gym.ts';
 import { type RunSandbox, startRunSandbox } from './sandbox.ts';
 import { startTrainer, type TrainerPlan } from './trainer.ts';
 import { prepareWorkspace } from './workspace.ts';
@@ -84,6 +85,7 @@ export class Job {
       prepareWorkspace(this.#context, spec, signal),
       spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
     ]);
+    workspace.mounts.push(...(await prepareGym(this.#context, spec.environment, environmentUrl, signal)));
     if (spec.remote_environment) announceRemote(this.#context, spec.remote_environment);
     const launch = await whileServerIsAway(server.launch, patience);
     if (launch.stop_requested) this.interrupt('stopped', null);

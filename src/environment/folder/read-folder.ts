@@ -10,6 +10,7 @@ import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { isWithin } from '../../files/paths.ts';
+import { checkHarness } from '../nemo-gym/check-harness.ts';
 
 export interface EnvironmentFolder {
   dir: string;
@@ -34,6 +35,7 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
   const train = [...plugin, ...(await listFolder(manifest.files?.train))];
   const evaluation = [...plugin, ...(await listFolder(manifest.files?.eval))];
   refuseNesting(manifest);
+  checkHarness(manifest, plugin);
   await refuseCopyOfEvalTasks(dir, manifest, train);
 
   const pathsOf = (files: ListedFile[]) => [...new Set(files.map(({ path }) => path))];

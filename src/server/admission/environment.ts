@@ -12,6 +12,7 @@ import type { Recipe } from '../../recipes/recipe.ts';
 import type { ArtifactRow } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
 import { artifactView, pin, resolveArtifact } from '../registry/artifacts.ts';
+import { admitHarness } from './harness.ts';
 import type { Applicant } from './inputs.ts';
 import { pinRubric } from './scoring.ts';
 
@@ -33,7 +34,8 @@ export async function admitEnvironment(
   const serving = servingOf(manifest, split, formatReference(row));
   if (serving.verifier.kind === 'rubric')
     requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
-  const served = { ...pin(row, split), protocol: manifest.protocol, serving };
+  const harness = await admitHarness(db, row, manifest);
+  const served = { ...pin(row, split), protocol: manifest.protocol, serving, harness };
   return { environment: { ...served, rubric: await pinRubric(db, served) }, remote_environment: null };
 }
 

@@ -100,7 +100,9 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
 
 function archiveOfSpec(home: HomeLayout, spec: JobSpec, wanted: string): string | undefined {
   if (wanted === spec.package_digest) return packagePath(home, spec.user, wanted);
-  const isNamed = [spec.environment, ...spec.datasets, ...spec.plugins].some(
+  const harness = spec.environment?.harness;
+  const harnesses = harness && 'plugin' in harness ? [harness.plugin] : [];
+  const isNamed = [spec.environment, ...harnesses, ...spec.datasets, ...spec.plugins].some(
     (pinned) => pinned?.archive_digest === wanted,
   );
   return isNamed ? archivePath(home, wanted) : undefined;
