@@ -3,11 +3,12 @@ import { TrainplaneError } from '../contract/errors.ts';
 import type { RecipeIdentity } from '../contract/job-spec.ts';
 import { suggestion } from '../contract/spelling.ts';
 import { custom } from './custom/recipe.ts';
+import { nemoRlGrpo } from './nemo-rl/grpo.ts';
 import type { Recipe } from './recipe.ts';
 import { trlGrpo } from './trl/grpo.ts';
 import { trlSft } from './trl/sft.ts';
 
-export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft];
+export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, nemoRlGrpo];
 
 export function findRecipe(name: string): Recipe {
   const recipe = RECIPES.find((candidate) => candidate.name === name);

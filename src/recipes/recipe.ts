@@ -22,6 +22,8 @@ export interface RuntimeDefinition {
   python: string;
   /** What `tp runtime install` installs. */
   requirements: string[];
+  /** For a framework that it cannot install: what to do instead. */
+  manualInstall?: string;
 }
 
 /** Where a method saves: step N is at `<folder>/<prefix>N` in the output. The other paths are below that. */

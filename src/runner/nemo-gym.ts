@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, writeFile } from 'node:fs/promises';
@@ -9,7 +10,6 @@ import type { Harness, ServedEnvironment } from '../contract/job-spec.ts';
 import { formatReference } from '../contract/reference.ts';
 import { BUNDLE_SOURCE } from '../environment/folder/layout.ts';
 import { HARNESS_FOLDER, writeGymFiles } from '../environment/nemo-gym/write-files.ts';
-import { digestOf, hexOf } from '../files/digest.ts';
 import { chownTree } from '../files/trees.ts';
 import type { Mount } from '../isolation/mounts.ts';
 import type { RunnerContext } from './context.ts';
@@ -31,8 +31,8 @@ export async function prepareGym(
     dir,
     serving: environment.serving,
     url,
-    // The same for a resumed run, whose output may hold the earlier run's rows, and another for the other split.
-    episodeKey: hexOf(digestOf(`episode key of ${environment.archive_digest}`)).slice(0, 32),
+    // Gym's servers answer anyone on the host, and this is all that keeps another job from playing this run's tasks.
+    episodeKey: randomBytes(16).toString('hex'),
     headPort: await freePort(),
     entrypoint: await placeHarness(context, environment.harness, join(dir, HARNESS_FOLDER), signal),
   });

@@ -37,6 +37,10 @@ async function install(method: string, flags: InstallFlags): Promise<Outcome> {
       `${name} has no runtime to install. "tp methods ${name}" says what it runs with.`,
     );
   }
+  if (runtime.manualInstall) {
+    const mapping = `set runtimes.${runtimeId}.python in server.yaml to its environment`;
+    throw new TrainplaneError('usage', `${name} is installed by hand: ${runtime.manualInstall}, and ${mapping}.`);
+  }
   const home = homeLayout();
   const { server } = currentLogin();
   if (server && server !== readLiveAddress(home.address)?.url) {

@@ -21,7 +21,8 @@ const STOCK_SERVERS = [
 const TASKS_PER_PAGE = 1000;
 
 // Gym installs a virtual environment for each server, unless it finds bin/python and bin/activate there.
-const PYTHON_SHIM = `#!/bin/sh\nexec "\${GYM_PYTHON:-python3}" "$@"\n`;
+// NeMo-RL runs Gym in an environment of its own, which VIRTUAL_ENV names and PATH does not.
+const PYTHON_SHIM = `#!/bin/sh\nexec "\${VIRTUAL_ENV:+$VIRTUAL_ENV/bin/}python3" "$@"\n`;
 const RESOURCES_APP = 'from tuneplane.integrations.nemo_gym_server import main\n\nmain(__file__)\n';
 
 export interface GymSite {

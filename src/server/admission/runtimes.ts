@@ -37,8 +37,9 @@ export function listRuntimes(home: HomeLayout, settings: Settings): Promise<Runt
 async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, distribution: string): Promise<Found> {
   const { name, runtimeId, frameworkVersion } = recipe;
   const mapped = settings.runtimes[runtimeId];
+  const manual = recipe.runtime?.manualInstall;
   const advice =
-    `On the server's machine, run "tp runtime install ${name}", or in server.yaml set ` +
+    `On the server's machine, ${manual ? `${manual}, and` : `run "tp runtime install ${name}", or`} in server.yaml set ` +
     `runtimes.${runtimeId}.python to an environment with ${distribution} ${frameworkVersion}.`;
   const place = mapped?.python ?? join(home.runtimes, runtimeId);
   if (!existsSync(place)) {
