@@ -5,13 +5,13 @@ const MAY_IMPORT = {
   tasks: ['contract', 'files'],
   recipes: ['contract'],
   client: ['contract'],
-  sdk: ['contract', 'files'],
+  sdk: ['contract', 'files', 'client'],
   isolation: ['contract', 'files'],
   sandbox: ['contract', 'files', 'isolation'],
   executors: ['contract', 'files', 'isolation'],
-  environment: ['contract', 'files', 'tasks', 'isolation'],
+  environment: ['contract', 'files', 'tasks', 'isolation', 'client'],
   runner: ['contract', 'files', 'isolation', 'sandbox', 'environment', 'client'],
-  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'environment'],
+  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'environment', 'client'],
   // It starts the server and the runner as processes, and imports neither.
   cli: ['contract', 'files', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', 'environment'],
 };

@@ -26,6 +26,7 @@ await Promise.all([
       runner: 'src/runner/main.ts',
       'episode-server': 'src/environment/main.ts',
       'sdk/index': 'src/sdk/index.ts',
+      'sdk/evaluate': 'src/sdk/evaluation/main.ts',
       'sdk/plugin-host': 'src/environment/plugins/javascript/host.ts',
       'sdk/plugin-worker': 'src/environment/plugins/javascript/worker.ts',
     },

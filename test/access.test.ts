@@ -1,4 +1,5 @@
 // Every route, tried by everyone. The things asked for are alice's and private.
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -6,6 +7,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { packFiles } from '../src/files/archive.ts';
 import { digestOfFiles } from '../src/files/digest.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
+import { fixture } from './support/files.ts';
 import { submissionOf } from './support/submission.ts';
 
 const CALLERS = ['owner', 'other user', 'viewer', 'admin', 'job token', 'runner', 'nobody'] as const;
@@ -86,12 +88,17 @@ const ROWS: Record<string, Row> = {
   'GET /api/runs/{id}/files/content': { expected: RUN_READERS, path: '/api/runs/LIVE/files/content?path=token' },
   'POST /api/runs/{id}/stop': { expected: RUN_WRITERS, path: '/api/runs/ENDED/stop' },
   'POST /api/runs/{id}/resume': { expected: [200, 404, 403, 403, 401, 401, 401], path: '/api/runs/FAILED/resume' },
+  'POST /api/runs/{id}/rescore': { expected: OWNER_WRITES, path: '/api/runs/SCORED/rescore', body: () => ({}) },
+  'GET /api/comparison': { expected: [200, 404, 404, 403, 401, 401, 401], path: '/api/comparison?a=SCORED&b=SCORED' },
+  'GET /api/leaderboard': { expected: OWNER_READS, path: '/api/leaderboard?environment=alice/sums' },
+  'POST /api/filter': { expected: OWNER_WRITES, path: '/api/filter?ref=alice/sums&digest=FILES', body: archive },
   'POST /api/ingest/reports': { expected: [401, 401, 401, 401, 200, 401, 401], body: batch },
   // With no judge here, a caller who is let in is told so (422), or that the rubric is not theirs (404).
   'POST /api/rubrics/score': { expected: [422, 404, 403, 404, 401, 401, 401], body: sample },
   'POST /api/judge/rubric': { expected: JUDGE_TOKEN_ONLY, body: sample },
   'POST /api/judge/v1/chat/completions': { expected: JUDGE_TOKEN_ONLY, body: () => ({ messages: ['Hi'] }) },
   'POST /api/runner/credentials': { expected: RUNNER },
+  'GET /api/runner/rollouts': { expected: RUNNER },
   'GET /api/runner/spec': { expected: RUNNER },
   'GET /api/runner/archives/{digest}': { expected: RUNNER, path: '/api/runner/archives/TRAIN_BUNDLE' },
   'POST /api/runner/streams/{kind}': { expected: RUNNER, path: '/api/runner/streams/episodes', body: batch },
@@ -127,6 +134,12 @@ beforeAll(async () => {
     LIVE: live.run_id,
     ENDED: (await site.run(`submit ${quick}`, alice)).run_id,
     FAILED: (await site.json(`submit ${site.experiment('false')} --wait`, alice, 1)).run_id,
+    SCORED: (
+      await site.run(
+        `eval ${site.experiment('node play.mjs 1 2', { 'play.mjs': fixture('play.mjs') })} --environment sums`,
+        alice,
+      )
+    ).run_id,
     SPARE_TOKEN: (await site.json('token create', alice)).id,
     FILES: await digestOfFiles(files, ['a']),
     TRAIN_BUNDLE: live.spec.environment.archive_digest,

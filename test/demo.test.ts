@@ -16,7 +16,11 @@ test('the demo takes the held-out score from about chance to at least 0.9', asyn
     environment: { split: 'eval' },
     episodes: { scored: 120, mean_reward: after },
     lineage: { input_run_id: runs.training },
+    report: { score: after, contamination: null, times_evaluated: 2 },
   });
+  const training = await site.api().run(runs.training);
+  expect(training).toMatchObject({ alerts: [], groups: { count: expect.any(Number) } });
+  expect((await site.json(`compare ${runs.before} ${runs.after}`)).interval[0]).toBeGreaterThan(0.6);
 });
 
 test('with shuffled rewards the same training leaves the held-out score low', async () => {

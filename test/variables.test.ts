@@ -35,7 +35,8 @@ function always(site: Deployment, run: RunDetail): Record<string, unknown> {
   const { storage } = site.home;
   const dir = join(storage, 'runs', run.run_id);
   const experiment = join(site.project, 'experiments', run.experiment);
-  const caches = join(storage, run.operation === 'eval' ? 'eval-caches' : 'caches', 'admin');
+  const caches =
+    run.operation === 'eval' ? join(storage, 'scratch', run.run_id, 'cache') : join(storage, 'caches', 'admin');
   return {
     TUNEPLANE_OUT_DIR: `${dir}/out`,
     TUNEPLANE_RUN_DIR: dir,

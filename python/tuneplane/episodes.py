@@ -54,6 +54,10 @@ class Environment:
         for start in range(0, self.num_tasks, _PAGE):
             yield from request(self.url, f"{self._name}/task_range", {"start": start, "stop": start + _PAGE})["tasks"]
 
+    def attempts(self) -> list[int]:
+        """A task's index for each attempt that this evaluation is to play. Every process gets the same list."""
+        return list(request(self.url, "attempts")["indexes"])
+
     def function_tools(self) -> list[dict[str, Any]]:
         """The tools as chat templates and OpenAI's API take them."""
         return [
@@ -86,7 +90,7 @@ class Episode:
 
     def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
         self.task_id: str = observation["task_id"]
-        #: The task's prompt.
+        #: The task's prompt, and the turns so far of an attempt that an earlier evaluation left unfinished.
         self.messages: list[Message] = observation["messages"]
         self.done = False
         #: A number exactly when the episode was scored.

@@ -11,6 +11,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['runtime'], () => import('./commands/runtime.ts')],
   [['submit', 'eval', 'export'], () => import('./commands/submit.ts')],
   [['job'], () => import('./commands/job.ts')],
+  [['compare'], () => import('./commands/compare.ts')],
   [['env'], () => import('./commands/env.ts')],
   [['rubric'], () => import('./commands/rubric.ts')],
   [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],

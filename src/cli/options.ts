@@ -9,3 +9,10 @@ export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number.');
 }
+
+export function anyNumber(text: string): number {
+  if (text.trim() && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError('Give a number.');
+}
+
+export const WAIT = ['--wait', 'follow the log, and exit with 1 unless the run succeeds'] as const;

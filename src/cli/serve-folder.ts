@@ -21,7 +21,7 @@ export interface ServeFlags {
 export function serveFolder(dir: string, flags: ServeFlags): Promise<void> {
   const interrupted = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   return withTemporaryFolder(tmpdir(), async (workDir) => {
-    const staged = await stageFolder(dir, workDir);
+    const [staged] = await stageFolder(dir, workDir);
     const { close, ...access } = await authorsAccess(staged, workDir);
     await serveUntil(interrupted, { ...staged, ...access }, flags).finally(close);
   });

@@ -1,6 +1,7 @@
 import { cp, mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Split } from '../contract/operation.ts';
 import { servingOf } from '../contract/serving.ts';
 import { BUNDLE_SOURCE } from '../environment/folder/layout.ts';
 import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
@@ -12,14 +13,19 @@ import { probeConfinement } from '../isolation/probe.ts';
 import { detectRuntime } from '../isolation/runtime.ts';
 import { warn } from './output/outcome.ts';
 
-/** Lays out a folder's train split below `workDir`, as a push and then a runner would. */
-export async function stageFolder(dir: string, workDir: string): Promise<EnvironmentSite> {
+/** Lays out a folder below `workDir`, as a push and then a runner would: the train split, and others that it has. */
+export async function stageFolder(
+  dir: string,
+  workDir: string,
+  splits: readonly Split[] = ['train'],
+): Promise<[EnvironmentSite, ...EnvironmentSite[]]> {
   const folder = await readEnvironmentFolder(dir);
   const serving = servingOf(folder.manifest, 'train', folder.manifest.name);
   const bundleDir = join(workDir, 'bundle');
   await mkdir(join(bundleDir, BUNDLE_SOURCE), { recursive: true });
   warn((await writeTaskFiles(folder, bundleDir)).warnings);
-  for (const path of folder.travelling.train)
+  const others = splits.filter((split) => split !== 'train' && folder.manifest.tasks?.[split]);
+  for (const path of new Set([folder.travelling.train, ...others.map((split) => folder.travelling[split])].flat()))
     await cp(join(dir, path), join(bundleDir, BUNDLE_SOURCE, path), { dereference: true });
 
   const { home, state, requirements } = homeLayout();
@@ -30,7 +36,7 @@ export async function stageFolder(dir: string, workDir: string): Promise<Environ
     detectRuntime(hidden),
   ]);
   if (!probe.confinement) warn([`${probe.problem}, so plugins run unconfined.`]);
-  return {
+  const site = {
     serving,
     // Only the requirements cache goes by it, and editing a task should not install them again.
     digest: await digestOfFiles(
@@ -44,4 +50,5 @@ export async function stageFolder(dir: string, workDir: string): Promise<Environ
     confinement: probe.confinement,
     tag: 'serve',
   };
+  return [site, ...others.map((split) => ({ ...site, serving: servingOf(folder.manifest, split, serving.name) }))];
 }

@@ -25,6 +25,7 @@ export interface SubmitFlags {
   initFrom?: string;
   runId?: string;
   step?: number;
+  samples?: number;
   then?: ('eval' | 'export')[];
   timeLimit?: string;
 }
@@ -62,6 +63,7 @@ export async function draftSubmission(
     plugins: readPluginLock(experiment),
     output_dataset: flags.outputDataset,
     ...readCheckpoint(flags),
+    samples: flags.samples,
     follow_with: flags.then,
     env: Object.fromEntries((flags.envVar ?? []).map(readVariable)),
     secrets: flags.secret,

@@ -2,12 +2,14 @@ import type { ApiClient } from '../client/api-client.ts';
 import type { RunDetail } from '../contract/api/runs.ts';
 import { isFinal } from '../contract/run-state.ts';
 import { followLog, writerTo } from './follow.ts';
+import { facts } from './output/layout.ts';
 import { note, type Outcome, wantsJson, warn } from './output/outcome.ts';
-import { episodeSummary, shapeOf } from './output/runs.ts';
+import { reportFacts } from './output/report.ts';
+import { episodeSummary, operationOf, shapeOf } from './output/runs.ts';
 
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
 export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
-  const headline = `Submitted ${run.run_id}: ${run.operation} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
+  const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
   warn(await doubtsAbout(api, run));
   if (!wait) {
     const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
@@ -47,5 +49,6 @@ function verdict(run: RunDetail): string {
   const isScoredHere = run.environment && run.environment.protocol !== 'openenv-remote';
   const episodes = isScoredHere && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
   const [reason] = run.reason?.split('\n') ?? [];
-  return `${run.run_id} (${run.operation}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
+  const headline = `${run.run_id} (${operationOf(run)}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
+  return run.report ? `${headline}\n${facts(reportFacts(run.report))}` : headline;
 }

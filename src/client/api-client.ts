@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type * as accounts from '../contract/api/accounts.ts';
+import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type * as runs from '../contract/api/runs.ts';
@@ -41,6 +42,8 @@ export function apiClient(endpoint: () => Endpoint) {
       get<registry.ArtifactDetail>(`/api/registry/${kind}/resolve`, { ref }),
     push: (kind: registry.ArtifactKind, query: registry.PushQuery, archive: Readable) =>
       http.json<registry.Pushed>('POST', `/api/registry/${kind}`, { query, archive }),
+    filter: (query: { ref: string; digest: string }, archive: Readable) =>
+      http.stream('POST', '/api/filter', { query, archive }),
     share: (change: registry.ShareChange) => post<registry.Sharing>('/api/shares', change),
 
     scoreByRubric: (request: ScoreRequestInput) => post<Score>('/api/rubrics/score', request),
@@ -57,6 +60,9 @@ export function apiClient(endpoint: () => Endpoint) {
     run: (id: string) => get<runs.RunDetail>(runPath(id)),
     stop: (id: string) => post<runs.RunDetail>(runPath(id, '/stop')),
     resume: (id: string) => post<runs.RunDetail>(runPath(id, '/resume')),
+    rescore: (id: string, environment?: string) => post<runs.RunDetail>(runPath(id, '/rescore'), { environment }),
+    compare: (a: string, b: string) => get<Comparison>('/api/comparison', { a, b }),
+    leaderboard: (environment: string) => get<Leaderboard>('/api/leaderboard', { environment }),
     deleteRun: (id: string) => remove(runPath(id)),
     logs: (id: string, query: Partial<runs.LogQuery>) => get<runs.LogPage>(runPath(id, '/logs'), query),
     episodes: (id: string, query: Partial<runs.EpisodeQuery>) =>

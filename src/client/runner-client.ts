@@ -11,6 +11,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     serverUrl: () => endpoint().url,
     spec: () => http.json<JobSpec>('GET', '/api/runner/spec'),
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
+    rollouts: () => http.stream('GET', '/api/runner/rollouts'),
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
     send: (kind: StreamKind, body: Batch) =>

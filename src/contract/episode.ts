@@ -33,6 +33,13 @@ export const episodeSchema = z.object({
   episode_id: z.string(),
   task_index: z.int().nonnegative(),
   task_id: z.string(),
+  prompt: z.union([z.string(), z.array(z.looseObject({ role: z.string() }))]).optional(),
+  attempt: z
+    .int()
+    .optional()
+    .describe("In an evaluation, which of the task's attempts it is. The first step takes one"),
+  group: z.int().optional().describe('In training, the same for the rollouts of a task that were played together'),
+  finished: z.boolean().optional().describe('It was played to its end, so a verifier can score it again'),
   status: z.enum(EPISODE_STATUSES),
   reward: z.number().nullable().describe('A number exactly when the status is scored'),
   text: z.string().describe('The final reply'),
@@ -52,7 +59,7 @@ export type Step = z.output<typeof step>;
 export type FaultRecord = z.output<typeof fault>;
 export type EpisodeRecord = z.output<typeof episodeSchema>;
 
-export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation'>;
+export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation' | 'group'>;
 
 /** What a verifier judges. */
 export interface Rollout {

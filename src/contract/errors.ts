@@ -23,6 +23,7 @@ const HTTP_STATUS = {
   quota_exceeded: 422,
   variable_reserved: 422,
   name_conflict: 422,
+  not_comparable: 422,
   recipe_drift: 422,
   settings_invalid: 422,
   internal: 500,

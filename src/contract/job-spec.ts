@@ -19,7 +19,13 @@ export interface JobSpec {
   package_digest: string;
   /** The experiment's config.yaml with `--set` and `--model` applied. The job finds it in that file's place. */
   config: string;
+  /** Empty for a run that only scores stored rollouts. */
   command: string[];
+  /** What config.yaml has as `model`. */
+  model: string | null;
+  evaluation: Evaluation | null;
+  /** The run whose rollouts this one scores again. */
+  rescores: string | null;
   recipe: RecipeIdentity;
   provenance: Provenance;
   resources: Resources;
@@ -43,6 +49,13 @@ export interface JobSpec {
   env: Record<string, string>;
   secrets: string[];
   supervision: Supervision;
+}
+
+export interface Evaluation {
+  /** How many of each task's attempts count. */
+  samples: number;
+  /** The endpoint that answers in place of a checkpoint. */
+  model_url?: string;
 }
 
 export interface RecipeIdentity {
@@ -75,6 +88,9 @@ export interface Pinned {
 export interface ServedEnvironment extends Pinned {
   protocol: Protocol;
   serving: Serving;
+  /** Of the split's tasks alone. Versions that differ only in their code have the same. */
+  tasks_digest: string;
+  task_count: number;
   rubric: Pinned | null;
   /** Exactly when the protocol is `nemo-gym`. */
   harness?: Harness;

@@ -56,7 +56,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
     variable('TUNEPLANE_DATASET_OUT_DIR', 'Where to write the dataset that this run publishes. Only with `--output-dataset`', (job) => job.output_dataset && job.layout.outputDataset),
     variable('TUNEPLANE_DATA_CACHE', 'The shared dataset cache, read-only. A job sees only its own datasets in it', (job) => dataCacheDir(job.placement.storageRoot)),
     variable('TUNEPLANE_HUB_CACHE', 'Your cache for hubs that have no client library', cache('hub')),
-    variable('HF_HOME', 'Your Hugging Face cache. Evaluations have both caches apart from training', cache('huggingface')),
+    variable('HF_HOME', 'Your Hugging Face cache. An evaluation can read both caches, and what it writes to them is dropped', cache('huggingface')),
   ],
   Topology: [
     variable('TUNEPLANE_CLUSTER_NUM_NODES', 'The nodes that the job holds', (job) => job.resources.nodes),

@@ -28,9 +28,14 @@ export function experimentDir(layout: RunLayout, { experiment }: JobSpec): strin
   return join(layout.work, 'experiments', experiment);
 }
 
-/** Evaluations have a cache of their own, since libraries cache what they are given, held-out prompts included. */
-export function userCacheDir(storageRoot: string, { user, operation }: JobSpec): string {
-  return join(storageRoot, operation === 'eval' ? 'eval-caches' : 'caches', user);
+/** An evaluation's is scratch, since libraries cache what they are given, held-out prompts included. */
+export function userCacheDir(
+  storageRoot: string,
+  { user, operation, run_id }: Pick<JobSpec, 'user' | 'operation' | 'run_id'>,
+): string {
+  return operation === 'eval'
+    ? join(runLayout(storageRoot, run_id).scratch, 'cache')
+    : join(storageRoot, 'caches', user);
 }
 
 export function dataCacheDir(storageRoot: string): string {

@@ -14,6 +14,7 @@ export interface Serving {
   files?: string;
   tools?: string;
   verifier: NonNullable<Manifest['verifier']>;
+  reward_range?: [number, number];
   sandbox_required: boolean;
   max_steps?: number;
   max_workers: number;
@@ -39,6 +40,7 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
     files: manifest.files?.[split],
     tools,
     verifier,
+    reward_range: manifest.reward_range,
     sandbox_required: manifest.sandbox?.required ?? false,
     max_steps,
     max_workers,

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import { TaskSet } from '../tasks/task-set.ts';
+import { Attempts } from './episodes/attempts.ts';
 import type { Environment } from './episodes/environment.ts';
 import { EpisodeFault } from './episodes/errors.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from './folder/layout.ts';
@@ -19,6 +20,8 @@ export interface EnvironmentSite extends Omit<PluginSite, 'sourceDir'> {
   rubricScorer?: RubricScorer;
   /** The bearer token of an endpoint verifier. */
   verifierToken?: string;
+  /** In an evaluation, how many of each task's attempts count. */
+  samples?: number;
 }
 
 export interface EnvironmentListeners extends PluginListeners {
@@ -64,6 +67,7 @@ export async function loadEnvironment(
       isDialogue: tools?.dialogue ?? false,
       toolPool: tools?.pool,
       verify,
+      attempts: site.samples ? new Attempts(tasks.size, site.samples) : undefined,
       record: listeners.onEpisode,
       close,
     };

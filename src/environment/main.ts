@@ -5,7 +5,9 @@ import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_RECORD_BYTES, SpoolWriter } from '../files/spool.ts';
+import { FlatReward } from './diagnosis/flat-reward.ts';
 import { FaultRate } from './episodes/fault-rate.ts';
+import { catchUp } from './episodes/stored-rollouts.ts';
 import { loadEnvironment } from './load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
 import { serveOpenEnv } from './openenv/server.ts';
@@ -16,11 +18,26 @@ const tell = (news: EpisodeServerNews) => process.send?.(news, () => {});
 const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
 
 let faults = 0;
-let shutDown = async (): Promise<void> => {};
-const leave = () => void shutDown().finally(() => process.exit());
+let flatReward: FlatReward | undefined;
+let stopServing = async (): Promise<void> => {};
+let stopPlugins = async (): Promise<void> => {};
+const leave = () =>
+  void stopServing()
+    .then(stopPlugins)
+    .finally(() => process.exit());
 process.once('disconnect', leave).once('SIGTERM', leave);
 
-const [{ site, secret, spoolFile, faults: policy }] = (await once(process, 'message')) as [EpisodeServerOrder];
+const [first] = (await once(process, 'message')) as [EpisodeServerOrder | 'close'];
+if (first === 'close') process.exit();
+process.once(
+  'message',
+  () =>
+    void stopServing()
+      .then(() => flatReward?.atEnd())
+      .finally(leave),
+);
+
+const { site, secret, spoolFile, faults: policy, stored } = first;
 try {
   const spool = new SpoolWriter(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
@@ -36,11 +53,15 @@ try {
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
       const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
       if (ruling) tell({ type: 'fault-rate', ...ruling });
+      flatReward?.observe(episode);
     },
   });
   const server = await serveOpenEnv(environment, { port: 0, secret });
-  shutDown = () => server.close().then(environment.close);
+  [stopServing, stopPlugins] = [server.close, environment.close];
   tell({ type: 'ready', origin: server.origin, url: server.url });
+  if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
+  flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
+  tell({ type: 'caught-up' });
 } catch (error) {
   fail(messageOf(error));
 }
@@ -50,8 +71,23 @@ function faultNotice({ source, message }: FaultRecord): string {
   return `fault: the ${source} failed (${message}), so an episode has no reward. See "tp job samples --status faulted".`;
 }
 
+function storedNotice({ verified, strangers }: { verified: number; strangers: number }): string {
+  if (strangers > 0 && verified === 0)
+    throw new Error('This version has none of the tasks that those rollouts answer.');
+  const left = strangers > 0 ? ` ${strangers} more are left out, as this version lacks their task.` : '';
+  return `rollouts: ${verified} stored ones went to the verifier.${left}`;
+}
+
 function storable(episode: EpisodeRecord): string {
   const whole = stringifyJson(episode);
   if (Buffer.byteLength(whole) <= MAX_RECORD_BYTES) return whole;
-  return stringifyJson({ ...episode, text: '', steps: [], state: undefined, details: undefined, truncated: true });
+  return stringifyJson({
+    ...episode,
+    prompt: undefined,
+    text: '',
+    steps: [],
+    state: undefined,
+    details: undefined,
+    truncated: true,
+  });
 }

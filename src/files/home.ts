@@ -20,6 +20,7 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     localToken: join(state, 'local-token.json'),
     secretKey: join(state, 'secret-key.json'),
     archives: join(state, 'archives'),
+    prints: join(state, 'prints'),
     packages: join(state, 'packages'),
     incoming: join(state, 'incoming'),
     runs: join(state, 'runs'),

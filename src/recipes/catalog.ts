@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { RecipeIdentity } from '../contract/job-spec.ts';
 import { suggestion } from '../contract/spelling.ts';
+import { endpointEval } from './builtin/eval.ts';
 import { custom } from './custom/recipe.ts';
 import { nemoRlGrpo } from './nemo-rl/grpo.ts';
 import type { Recipe } from './recipe.ts';
@@ -11,7 +12,7 @@ import { trlSft } from './trl/sft.ts';
 export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, nemoRlGrpo];
 
 export function findRecipe(name: string): Recipe {
-  const recipe = RECIPES.find((candidate) => candidate.name === name);
+  const recipe = [...RECIPES, endpointEval].find((candidate) => candidate.name === name);
   if (recipe) return recipe;
   const known = RECIPES.map((candidate) => candidate.name);
   throw new TrainplaneError('not_found', `There is no method "${name}". ${suggestion(name, known)}`);

@@ -10,8 +10,10 @@ import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messa
 import { programPath } from '../files/installation.ts';
 import { announceEnvironment } from './announce.ts';
 import type { RunnerContext } from './context.ts';
-import { fetchArchive } from './fetch.ts';
+import { fetchArchive, fetchStoredRollouts } from './fetch.ts';
 
+/** Enough to probe the verifier of a run whose reward was flat. */
+const DIAGNOSIS_PATIENCE_MS = 60_000;
 const SHUTDOWN_PATIENCE_MS = 10_000;
 
 export function bundleDirOf({ privateDir }: RunnerContext): string {
@@ -24,11 +26,15 @@ export class EpisodeServer {
   readonly gone: Promise<string>;
   readonly #context: RunnerContext;
   readonly #process: ChildProcess;
+  readonly #caughtUp: Promise<unknown>;
 
   /** Starts the process at once, so that it loads while the bundle is fetched. */
   constructor(context: RunnerContext, onFaultRate: (reason: string) => void) {
     this.#context = context;
     this.#process = fork(programPath('episode-server'), { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    this.#caughtUp = new Promise((resolve) =>
+      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'caught-up' && resolve(undefined)),
+    );
     this.gone = new Promise((resolve) => {
       let complaint: string | undefined;
       this.#process.on('message', (news: EpisodeServerNews) => {
@@ -36,6 +42,7 @@ export class EpisodeServer {
         if (news.type === 'fault-rate' && news.action === 'warn')
           context.journal.alert({ code: 'fault_rate', message: news.message });
         if (news.type === 'fault-rate' && news.action === 'stop') onFaultRate(news.message);
+        if (news.type === 'alert') context.journal.alert(news.alert);
         if (news.type === 'failed') complaint = news.message;
       });
       this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));
@@ -68,6 +75,7 @@ export class EpisodeServer {
       secret,
       faults: spec.supervision.faults,
       spoolFile: journal.spoolFiles.episodes,
+      stored: await fetchStoredRollouts(this.#context, spec, signal),
       site: {
         serving: environment.serving,
         digest: environment.digest,
@@ -77,6 +85,7 @@ export class EpisodeServer {
         runtime: spec.runtime,
         ...access,
         rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
+        samples: spec.evaluation?.samples,
         tag: order.runId,
       },
     };
@@ -95,11 +104,20 @@ export class EpisodeServer {
     return url;
   }
 
+  /** Resolves once the stored rollouts are scored, which must be before a trainer plays. */
+  async caughtUp(): Promise<void> {
+    const reason = await Promise.race([this.#caughtUp, this.gone]);
+    if (typeof reason === 'string') throw new TrainplaneError('failed', reason);
+  }
+
   /** Once this resolves, every episode is in the spool. */
   async close(): Promise<void> {
-    if (this.#process.connected) this.#process.disconnect();
-    const timer = setTimeout(() => this.#process.kill('SIGKILL'), SHUTDOWN_PATIENCE_MS);
+    if (this.#process.connected) this.#process.send('close', () => {});
+    const timers = [
+      setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_PATIENCE_MS),
+      setTimeout(() => this.#process.kill('SIGKILL'), DIAGNOSIS_PATIENCE_MS + SHUTDOWN_PATIENCE_MS),
+    ];
     await this.gone;
-    clearTimeout(timer);
+    timers.forEach(clearTimeout);
   }
 }

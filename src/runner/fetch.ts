@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import { whileServerIsAway } from '../client/retry.ts';
 import { errnoOf, TrainplaneError } from '../contract/errors.ts';
+import type { JobSpec } from '../contract/job-spec.ts';
+import type { StoredRollouts } from '../environment/episodes/stored-rollouts.ts';
 import { unpackArchive } from '../files/archive.ts';
 import { saveStream } from '../files/digest.ts';
 import type { RunnerContext } from './context.ts';
@@ -24,13 +27,7 @@ export async function fetchArchive(
   signal: AbortSignal,
 ): Promise<void> {
   const file = join(privateDir, `${randomUUID()}.tar.gz`);
-  const download = async () =>
-    saveStream(await server.archive(wanted.digest), file).catch((error) => {
-      throw errnoOf(error) === 'ECONNRESET'
-        ? new TrainplaneError('server_unreachable', 'The download broke off.')
-        : error;
-    });
-  const digest = await whileServerIsAway(download, { forMs: SETUP_PATIENCE_MS, signal });
+  const digest = await download(() => server.archive(wanted.digest), file, signal);
   if (digest !== wanted.digest) {
     throw new TrainplaneError(
       'digest_mismatch',
@@ -40,4 +37,27 @@ export async function fetchArchive(
   }
   await unpackArchive(file, wanted.into);
   await rm(file);
+}
+
+/** What an earlier run left for this one to score, or to go on with. */
+export async function fetchStoredRollouts(
+  { server, privateDir }: RunnerContext,
+  { rescores, evaluation, lineage }: JobSpec,
+  signal: AbortSignal,
+): Promise<StoredRollouts | undefined> {
+  if (!rescores && !(evaluation && lineage.resumed_from.length > 0)) return undefined;
+  const file = join(privateDir, 'rollouts.jsonl');
+  await download(server.rollouts, file, signal);
+  return { file, rescoring: rescores !== null };
+}
+
+/** Gives the digest of what it saved. */
+function download(open: () => Promise<Readable>, file: string, signal: AbortSignal): Promise<string> {
+  const attempt = async () =>
+    saveStream(await open(), file).catch((error) => {
+      throw errnoOf(error) === 'ECONNRESET'
+        ? new TrainplaneError('server_unreachable', 'The download broke off.')
+        : error;
+    });
+  return whileServerIsAway(attempt, { forMs: SETUP_PATIENCE_MS, signal });
 }

@@ -12,6 +12,7 @@ import type { ProcessTree, TreeExit } from '../isolation/process-tree.ts';
 import { announceRemote } from './announce.ts';
 import type { RunnerContext } from './context.ts';
 import { EpisodeServer } from './episode-server.ts';
+import { fillEvaluationCache } from './evaluation-cache.ts';
 import { SETUP_PATIENCE_MS } from './fetch.ts';
 import { monitor } from './monitor.ts';
 import { prepareGym } from './nemo-gym.ts';
@@ -45,6 +46,7 @@ export class Job {
     try {
       const plan = await Promise.race([this.#prepare(), this.#interrupted]);
       if ('state' in plan || this.#interrupter.signal.aborted) return { ...(await this.#interrupted), exit_code: null };
+      if (plan.spec.command.length === 0) return { state: 'succeeded', exit_code: 0, reason: null };
       return await this.#supervise(startTrainer(this.#context, plan), plan);
     } catch (error) {
       return { state: 'failed', exit_code: null, reason: messageOf(error) };
@@ -82,10 +84,9 @@ export class Job {
     };
     const access = { confinement, judge: judgeFor('environment'), sandbox, verifierToken: credentials.verifier_token };
     const [workspace, environmentUrl] = await Promise.all([
-      prepareWorkspace(this.#context, spec, signal),
+      spec.command.length > 0 ? prepareWorkspace(this.#context, spec, signal) : { mounts: [], pythonPath: [] },
       spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
     ]);
-    workspace.mounts.push(...(await prepareGym(this.#context, spec.environment, environmentUrl, signal)));
     if (spec.remote_environment) announceRemote(this.#context, spec.remote_environment);
     const launch = await whileServerIsAway(server.launch, patience);
     if (launch.stop_requested) this.interrupt('stopped', null);
@@ -99,7 +100,11 @@ export class Job {
       secrets: launch.secrets,
       extraEnv: launch.extra_env,
     };
-    return { spec, placement, workspace, confinement };
+    const plan = { spec, placement, workspace, confinement };
+    await Promise.all([this.#episodeServer?.caughtUp(), fillEvaluationCache(this.#context, plan, signal)]);
+    if (spec.command.length === 0) return plan;
+    const gym = await prepareGym(this.#context, spec.environment, environmentUrl, signal);
+    return { ...plan, workspace: { ...workspace, mounts: [...workspace.mounts, ...gym] } };
   }
 
   async #supervise(trainer: ProcessTree, { spec, placement }: TrainerPlan): Promise<Outcome> {

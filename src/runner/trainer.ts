@@ -1,4 +1,4 @@
-import { chownSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { Confinement } from '../contract/isolation.ts';
@@ -84,6 +84,7 @@ function profileMounts({ resources }: JobSpec): Mount[] {
 function writeSecretsFile(path: string, { secrets }: Placement, confinement: Confinement | undefined): Mount {
   const all = { ...secrets, ...(secrets.HF_TOKEN && { HUGGING_FACE_HUB_TOKEN: secrets.HF_TOKEN }) };
   const lines = Object.entries(all).map(([name, value]) => `export ${name}=${shellQuote(value)}\n`);
+  rmSync(path, { force: true });
   writeFileSync(path, lines.join(''), { mode: 0o400 });
   if (confinement?.user) chownSync(path, confinement.user.uid, confinement.user.gid);
   return { source: path, access: 'read' };

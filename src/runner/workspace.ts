@@ -29,7 +29,7 @@ export async function prepareWorkspace(context: RunnerContext, spec: JobSpec, si
     { source: layout.out, access: 'write' },
     { source: layout.logs, access: 'read' },
     ...inputRunMount(context, spec),
-    await prepareCache(context, spec),
+    ...(await prepareCaches(context, spec)),
     ...(await prepareDatasets(context, spec, signal)),
     ...(await prepareVolumes(context, spec)),
   ];
@@ -72,6 +72,13 @@ function inputRunMount({ order }: RunnerContext, { lineage }: JobSpec): Mount[] 
   const source = runLayout(order.storageRoot, lineage.input_run_id).out;
   if (existsSync(source)) return [{ source, access: 'read' }];
   throw new TrainplaneError('not_found', `The run ${lineage.input_run_id} has no output folder. Choose another run.`);
+}
+
+/** An evaluation writes to a cache of its own, and can only read the one that lasts. */
+async function prepareCaches(context: RunnerContext, spec: JobSpec): Promise<Mount[]> {
+  const own = await prepareCache(context, spec);
+  if (spec.operation !== 'eval') return [own];
+  return [own, { ...(await prepareCache(context, { ...spec, operation: 'train' })), access: 'read' }];
 }
 
 async function prepareCache({ order }: RunnerContext, spec: JobSpec): Promise<Mount> {

@@ -22,6 +22,7 @@ interface State {
   step_count: number;
   split: string;
   num_tasks: number;
+  dialogue: boolean;
 }
 
 /** An error frame, or a lost connection. The code `EPISODE_FAULTED` means: leave this rollout out. */
@@ -44,6 +45,7 @@ export class EnvironmentError extends Error {
  * const { reward } = await environment.reply(await policy(prompt));
  */
 export class EnvironmentClient {
+  readonly #url: string;
   readonly #socket: WebSocket;
   readonly #waiting: { resolve(data: unknown): void; reject(error: Error): void }[] = [];
 
@@ -51,12 +53,14 @@ export class EnvironmentClient {
   static async connect(url = process.env.TUNEPLANE_JOB_ENVIRONMENT_URL): Promise<EnvironmentClient> {
     if (!url)
       throw new EnvironmentError('NO_ENVIRONMENT', 'This job has no environment. Submit it with --environment.');
-    const socket = new WebSocket(`${url.replace(/\/+$/, '').replace(/^http/, 'ws')}/ws`, { perMessageDeflate: false });
+    const base = url.replace(/\/+$/, '');
+    const socket = new WebSocket(`${base.replace(/^http/, 'ws')}/ws`, { perMessageDeflate: false });
     await once(socket, 'open');
-    return new EnvironmentClient(socket);
+    return new EnvironmentClient(base, socket);
   }
 
-  private constructor(socket: WebSocket) {
+  private constructor(url: string, socket: WebSocket) {
+    this.#url = url;
     this.#socket = socket;
     socket.on('message', (frame) => {
       const { type, data } = parseJson(String(frame)) as { type: string; data: JsonObject };
@@ -83,13 +87,23 @@ export class EnvironmentClient {
     return observation.tools;
   }
 
-  callTool(name: string, args: JsonObject = {}): Promise<StepResult<ToolObservation>> {
+  callTool(name: string, args: JsonObject | string = {}): Promise<StepResult<ToolObservation>> {
     return this.#request('step', { type: 'call_tool', tool_name: name, arguments: args });
   }
 
   /** Ends and scores the episode, unless the environment is a dialogue and has another turn. */
   reply(text: string): Promise<StepResult<{ text: string; messages: ChatMessage[] }>> {
     return this.#request('step', { text });
+  }
+
+  /** Scores the episode as it stands. */
+  finish(): Promise<StepResult<unknown>> {
+    return this.#request('step', { type: 'finish' });
+  }
+
+  /** A task's index for each attempt that this evaluation is to play. Every process gets the same list. */
+  async attempts(): Promise<number[]> {
+    return ((await (await fetch(`${this.#url}/attempts`)).json()) as { indexes: number[] }).indexes;
   }
 
   state(): Promise<State> {

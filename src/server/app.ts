@@ -9,6 +9,7 @@ import { CORE_VERSION } from '../files/installation.ts';
 import { audit } from './accounts/audit.ts';
 import { accountRoutes } from './accounts/routes.ts';
 import { admissionRoutes } from './admission/routes.ts';
+import { evaluationRoutes } from './evaluations/routes.ts';
 import { authenticate } from './http/access.ts';
 import { type Api, download, route } from './http/api.ts';
 import { userErrorOf } from './http/errors.ts';
@@ -48,6 +49,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   registryRoutes(api, services);
   admissionRoutes(api, services, supervisor);
   runRoutes(api, services, supervisor);
+  evaluationRoutes(api, services);
   runnerRoutes(api, services, supervisor);
   ingestRoutes(api, services);
   judgeRoutes(api, services);

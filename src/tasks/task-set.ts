@@ -8,6 +8,7 @@ export interface ServedTask {
   json: string;
   /** With a numeric answer turned into its spelling, for the built-in verifiers. */
   answer: unknown;
+  prompt: Task['prompt'];
   visible: PublicTask;
 }
 
@@ -48,6 +49,6 @@ export class TaskSet {
     const task = parseJson(json) as Task;
     const isNumeric = typeof task.answer === 'number' || typeof task.answer === 'bigint';
     const answer = isNumeric ? String((parseJsonAsWritten(json) as Task).answer) : task.answer;
-    return { index, json, answer, visible: publicTask(task) };
+    return { index, json, answer, prompt: task.prompt, visible: publicTask(task) };
   }
 }

@@ -111,8 +111,8 @@ test("SFT teaches the model to call a tool, and GRPO with LoRA goes on from it, 
   await site.json(['dataset', 'push', 'chats', 'v1', site.folder({ 'train.jsonl': jsonl(chats) })]);
   const lessons = {
     model: GRPO.model,
-    max_steps: 150,
-    learning_rate: 0.005,
+    max_steps: 300,
+    learning_rate: 0.003,
     per_device_train_batch_size: 2,
     assistant_only_loss: true,
   };

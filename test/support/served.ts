@@ -13,7 +13,7 @@ export async function serve(manifest: object = {}, files: Files = {}, listening:
   const workDir = folderOf();
   vi.stubEnv('TUNEPLANE_HOME', join(workDir, 'home'));
   const episodes: EpisodeRecord[] = [];
-  const site = await stageFolder(folderOf(environmentFiles(manifest, files)), workDir);
+  const [site] = await stageFolder(folderOf(environmentFiles(manifest, files)), workDir);
   const environment = await loadEnvironment(site, {
     onNotice: () => {},
     onEpisode: (episode) => episodes.push(episode),

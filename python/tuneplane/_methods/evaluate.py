@@ -56,7 +56,7 @@ def main() -> None:
         load_model(source, settings, dtype="auto" if has_gpu() else torch.float32).to(device).eval(), tokenizer, options
     )
 
-    indexes = list(range(environment.num_tasks))[rank::processes]
+    indexes = environment.attempts()[rank::processes]
     for start in range(0, len(indexes), options["batch_size"]):
         batch = indexes[start : start + options["batch_size"]]
         play([environment.start(index) for index in batch], chat, generate, options["max_tokens"])

@@ -9,6 +9,7 @@ from tuneplane._plain import plain, public_state
 from tuneplane._plugins.describe import describe_tools, float_parameters
 from tuneplane._plugins.faults import is_fault
 from tuneplane._plugins.scratch import Scratch
+from tuneplane._plugins.watched import watched
 from tuneplane._signals import Done, take_outage
 
 Message = dict[str, Any]
@@ -52,7 +53,11 @@ class Worker:
 
     def _on_verify(self, request: Message) -> Message:
         self._scratch.enter()
-        return {"result": plain(self._settle(self._plugin(request["task"], request["rollout"])))}
+        reads: set[str] = set()
+        arguments = [
+            watched(request[name], name, reads) if request["watch"] else request[name] for name in ("task", "rollout")
+        ]
+        return {"result": plain(self._settle(self._plugin(*arguments))), "reads": sorted(reads)}
 
     def _on_open(self, request: Message) -> Message:
         self._scratch.enter()

@@ -33,11 +33,11 @@ async function demo(): Promise<Outcome> {
     `eval my-agent --environment ${ref} --run-id ${training.run_id} --wait`,
   );
 
-  const scores = { before: scoreOf(before, splits?.eval), after: scoreOf(after, splits?.eval) };
+  const scores = { before: scoreOf(before), after: scoreOf(after) };
   const runs = { before: before.run_id, training: training.run_id, after: after.run_id };
   const lines = [
     '',
-    `Look around with "tp job ls", "tp job metrics ${runs.training}" and "tp job samples".`,
+    `Look around with "tp job ls", "tp job metrics ${runs.training}" and "tp compare ${runs.before} ${runs.after}".`,
     '"tp server stop" ends the server that is now running in the background.',
     '',
     `Held-out score on ${splits?.eval} tasks: ${scores.before.toFixed(2)} before training, ${scores.after.toFixed(2)} after.`,
@@ -45,13 +45,9 @@ async function demo(): Promise<Outcome> {
   return { json: { environment: ref, ...scores, runs }, text: lines.join('\n') };
 }
 
-/** The platform's own mean, and only if that covers as many episodes as there are held-out tasks. */
-function scoreOf({ run_id, episodes }: RunDetail, tasks: number | undefined): number {
-  if (episodes.mean_reward !== null && episodes.scored === tasks) return episodes.mean_reward;
-  throw new TrainplaneError(
-    'failed',
-    `${run_id} scored ${episodes.scored} of ${tasks} tasks, so it has no score. See "tp job samples ${run_id}".`,
-  );
+function scoreOf({ run_id, report }: RunDetail): number {
+  if (typeof report?.score === 'number') return report.score;
+  throw new TrainplaneError('failed', `${run_id} has no score. See "tp job status ${run_id}".`);
 }
 
 async function tp<Reply>(title: string, command: string): Promise<Reply> {

@@ -19,9 +19,30 @@ export function register(program: Command): void {
         scaffoldEnvironment(dir, name);
         return {
           json: { name, dir: resolve(dir) },
-          text: `Created ${name}. Try it with "tp env serve ${dir}", and publish it with "tp env push ${dir}".`,
+          text: `Created ${name}. Test it with "tp env check ${dir}", and publish it with "tp env push ${dir}".`,
         };
       }),
+    );
+  env
+    .command('check')
+    .description("test a folder's verifier on its tasks' references and on wrong replies, with no model and no server")
+    .argument('[dir]', "the environment's folder", '.')
+    .option('-n, --limit <count>', 'try only so many tasks of each split, evenly spread', wholeNumber)
+    .action(
+      action(async (dir: string, flags: { limit?: number }) =>
+        (await import('../check-folder.ts')).checkFolder(dir, flags),
+      ),
+    );
+  env
+    .command('filter')
+    .description("copy a data file without the rows that hold an environment's eval tasks")
+    .argument('<environment>', '[owner/]name[@version]')
+    .argument('<file>', 'JSONL, JSON, CSV, TSV, Parquet or text, gzipped or not')
+    .option('-o, --output <file>', 'by default, beside it with ".filtered" in its name; it may be the file itself')
+    .action(
+      action(async (ref: string, file: string, flags: { output?: string }) =>
+        (await import('../filter-copy.ts')).filterCopy(ref, file, flags),
+      ),
     );
   env
     .command('serve')

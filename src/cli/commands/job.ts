@@ -2,17 +2,19 @@ import { type Command, Option } from 'commander';
 import type { ApiClient } from '../../client/api-client.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
 import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
+import { FAULT_SOURCES } from '../../contract/episode.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection.ts';
 import { downloadOutput } from '../download.ts';
 import { followLog, writerTo } from '../follow.ts';
-import { wholeNumber } from '../options.ts';
+import { anyNumber, WAIT, wholeNumber } from '../options.ts';
 import { count } from '../output/layout.ts';
 import { action, note, type Outcome, wantsJson, warn } from '../output/outcome.ts';
 import { runStatus, runTable } from '../output/runs.ts';
 import { afterSubmitting } from '../submitted.ts';
-import { metrics, samples } from './job-records.ts';
+import { metrics } from './job-metrics.ts';
+import { samples } from './job-samples.ts';
 import { addShareCommand } from './sharing.ts';
 
 type RunHandler<Flags> = (client: ApiClient, run: RunDetail, flags: Flags) => Promise<Outcome> | Outcome;
@@ -50,16 +52,24 @@ export function register(program: Command): void {
     .option('-o, --output <file>', 'write that CSV to a file');
   onRun('samples', "show a run's episodes", samples)
     .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
+    .addOption(new Option('--fault [whose]', 'only those that faulted').choices(FAULT_SOURCES))
+    .option('--task <id or index>', "only this task's")
+    .option('--step <N>', "only this training step's", wholeNumber)
+    .option('--reward <number>', 'only those with this reward', anyNumber)
+    .option('--min-reward <number>', 'only those with at least this', anyNumber)
+    .option('--max-reward <number>', 'only those with at most this', anyNumber)
+    .option('--jsonl', 'print one JSON object on each line')
+    .option('-o, --output <file>', 'write those lines to a file')
     .option('--reported', 'the samples that the job reported instead')
-    .option('-n, --limit <count>', 'how many; 0 for all', wholeNumber, 20);
+    .option('-n, --limit <count>', 'how many; 0 for all. By default 20, or all as JSONL', wholeNumber);
   onRun('stop', 'send a job SIGTERM, and end it after the grace period', stop).option(
     '--no-wait',
     'do not wait until it has ended',
   );
-  onRun('resume', 'continue a stopped or failed run from its output, as a new run', resume).option(
-    '--wait',
-    'follow the log, and exit with 1 unless the run succeeds',
-  );
+  onRun('resume', 'continue a stopped or failed run, or complete an evaluation, as a new run', resume).option(...WAIT);
+  onRun('rescore', "score a run's stored rollouts with another verifier, as a new run", rescore)
+    .option('--environment <ref>', "by default, the newest version of the run's")
+    .option(...WAIT);
   onRun('download', "copy a run's output here", download)
     .option('-o, --output <dir>', 'where to; by default, a folder named after the run')
     .option('--path <path>', 'only this file or folder of it')
@@ -108,6 +118,14 @@ async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: bool
 
 async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<Outcome> {
   return afterSubmitting(client, await client.resume(run.run_id), wait);
+}
+
+async function rescore(
+  client: ApiClient,
+  run: RunDetail,
+  flags: { environment?: string; wait?: boolean },
+): Promise<Outcome> {
+  return afterSubmitting(client, await client.rescore(run.run_id, flags.environment), flags.wait);
 }
 
 async function download(

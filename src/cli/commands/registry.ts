@@ -50,7 +50,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           tools: one.manifest?.tools as string | undefined,
           'made by': one.produced_by,
           versions: one.versions.join(', '),
-          access: one.shared_with && audience(one.shared_with),
+          access: one.shared_with && audience(kind, one),
           pushed: ago(one.created_at),
         });
         return {

@@ -5,14 +5,16 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { REMOTE_SPLIT_NOTICE } from '../../contract/remote.ts';
+import { publicTask } from '../../contract/task.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
+import { reportFacts } from './report.ts';
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
   const rows = runs.map((run) => ({
     run: run.run_id,
     ...(withUser && { user: run.user }),
     experiment: run.experiment,
-    operation: run.operation,
+    operation: operationOf(run),
     state: run.state,
     gpus: run.gpus,
     environment: run.environment?.ref,
@@ -30,12 +32,17 @@ export function runStatus(run: RunDetail): string {
     run: run.run_id,
     state: run.state + (run.exit_code ? ` (exit code ${run.exit_code})` : ''),
     reason: run.reason,
-    experiment: `${run.project}/${run.experiment} (${run.operation}), by ${run.user}`,
+    experiment: `${run.project}/${run.experiment} (${operationOf(run)}), by ${run.user}`,
     profile: shapeOf(run),
     isolation: run.isolation,
     environment: environment && `${environment.ref}, split ${environment.split}`,
     digest: environment?.digest,
     episodes: environment && (environment.protocol === 'openenv-remote' ? REMOTE_SPLIT_NOTICE : episodeSummary(run)),
+    ...(run.report && reportFacts(run.report)),
+    groups:
+      run.groups &&
+      `${run.groups.without_variance} of the latest ${run.groups.count} have no reward variance (${Math.round(100 * run.groups.share_without_variance)}%)`,
+    rescores: run.rescores,
     faults: Object.entries(run.faults)
       .flatMap(([source, faults]) => (faults ? `${source} ${faults}` : []))
       .join(', '),
@@ -64,6 +71,10 @@ export function runStatus(run: RunDetail): string {
   return [summary, ...run.alerts.map(({ code, message }) => `alert ${code}: ${message}`)].join('\n');
 }
 
+export function operationOf({ rescores, operation }: Run): string {
+  return rescores ? 'rescore' : operation;
+}
+
 export function shapeOf(run: RunDetail): string {
   const { pools } = specIn(run).resources;
   if (pools.length > 1)
@@ -81,6 +92,9 @@ export function episodeText({
   seq,
   task_index,
   task_id,
+  prompt,
+  attempt,
+  train_step,
   status,
   reward,
   steps,
@@ -88,12 +102,14 @@ export function episodeText({
   fault,
 }: StoredEpisode): string {
   const lines = [
+    prompt === undefined ? '' : `prompt: ${publicTask({ id: task_id, prompt }).prompt}`,
     ...steps.map(stepText),
     details === undefined ? '' : `details: ${stringifyJson(details)}`,
     fault ? `fault: the ${fault.source} failed: ${fault.message}` : '',
     fault?.detail?.trimEnd() ?? '',
   ];
-  const heading = `#${seq}  task ${task_index} (${task_id})  ${status}${reward === null ? '' : `, reward ${reward}`}`;
+  const when = attempt ? `  attempt ${attempt}` : train_step === undefined ? '' : `  step ${train_step}`;
+  const heading = `#${seq}  task ${task_index} (${task_id})${when}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
   return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
 }
 

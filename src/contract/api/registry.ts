@@ -22,9 +22,12 @@ export const artifact = z.object({
 
 const sharedWith = z.array(z.string()).describe('Users, or "everyone"');
 
+const mayEvaluate = z.array(z.string()).describe('Those of them who may evaluate on an environment too');
+
 export const artifactDetail = artifact.extend({
   versions: z.array(z.string()).describe('The newest first'),
   shared_with: sharedWith.optional().describe('Shown to the owner'),
+  may_evaluate: mayEvaluate.optional(),
 });
 
 export const pushQuery = z.object({
@@ -51,9 +54,17 @@ export const shareChange = z.strictObject({
   kind: shareKind,
   ref: z.string().describe("[owner/]name, or a run's id. Sharing covers every version"),
   add: z.array(name).default([]),
+  grant: z
+    .enum(['train', 'train+eval'])
+    .optional()
+    .describe('For an environment. By default, newcomers get train and others keep theirs'),
   remove: z.array(name).default([]),
 });
-export const sharing = z.object({ ref: z.string(), shared_with: sharedWith });
+export const sharing = z.object({ ref: z.string(), shared_with: sharedWith, may_evaluate: mayEvaluate });
+
+export const filterQuery = z.object({ ref: z.string(), digest });
+/** Beside the filtered copy, in the archive that the filter answers with. */
+export const FILTER_TALLY = 'tally.json';
 
 export type ArtifactKind = z.output<typeof artifactKind>;
 export type ShareKind = z.output<typeof shareKind>;

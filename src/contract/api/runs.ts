@@ -5,6 +5,7 @@ import { PROTOCOLS } from '../manifest.ts';
 import { OPERATIONS, SPLITS } from '../operation.ts';
 import { RUN_STATES } from '../run-state.ts';
 import { pageQuery, timestamp } from './common.ts';
+import { report } from './evaluations.ts';
 import { alert, metricValue } from './ingest.ts';
 import { judgeUse } from './judge.ts';
 
@@ -14,6 +15,7 @@ export const run = z.object({
   project: z.string(),
   experiment: z.string(),
   operation: z.enum(OPERATIONS),
+  rescores: z.string().nullable().describe('The run whose rollouts it scores again'),
   state: z.enum(RUN_STATES),
   exit_code: z.int().nullable(),
   reason: z.string().nullable().describe('What a queued run waits for, or why a run failed or was stopped'),
@@ -42,6 +44,11 @@ export const run = z.object({
 });
 
 export const runDetail = run.extend({
+  report: report.optional().describe('For an evaluation that is scored here'),
+  groups: z
+    .object({ count: z.int(), without_variance: z.int(), share_without_variance: z.number() })
+    .nullable()
+    .describe('Groups of rollouts among the latest 4,096 episodes. One whose rewards are all equal teaches nothing'),
   alerts: z.array(alert),
   faults: z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episodes, by whose fault it was'),
   rubric: z.string().nullable(),
@@ -79,7 +86,21 @@ export const logPage = z.object({
   reason: z.string().nullable(),
 });
 
-export const episodeQuery = pageQuery.extend({ status: z.enum(EPISODE_STATUSES).optional() });
+export const episodeQuery = pageQuery.extend({
+  status: z.enum(EPISODE_STATUSES).optional(),
+  fault: z.enum(FAULT_SOURCES).optional().describe('Whose fault it was'),
+  task_id: z.string().optional(),
+  task_index: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .optional(),
+  train_step: z.coerce.number().int().optional(),
+  group: z.coerce.number().int().optional(),
+  min_reward: z.coerce.number().optional(),
+  max_reward: z.coerce.number().optional(),
+});
 export const storedEpisode = episodeSchema.extend({ seq: z.int() });
 
 export const metricQuery = pageQuery.extend({ key: z.string().optional() });

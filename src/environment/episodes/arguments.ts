@@ -11,12 +11,17 @@ const IS_TYPE: Record<string, (value: unknown) => boolean> = {
   object: isJsonObject,
 };
 
+/** Chat APIs give arguments as JSON text. A verifier should find them as an object, whichever way they came. */
+export function readArguments(given: unknown): unknown {
+  return coerce({ type: 'object' }, given ?? {});
+}
+
 /** The arguments as the tool will get them, or a sentence that tells the model what is wrong with them. */
 export function checkArguments(
   schema: ParameterSchema,
   given: unknown,
 ): { accepted: JsonObject } | { problem: string } {
-  const supplied = coerce({ type: 'object' }, given ?? {});
+  const supplied = readArguments(given);
   if (!isJsonObject(supplied)) return { problem: 'The arguments must be an object.' };
   const { properties = {}, required = [] } = schema;
   const missing = required.find((name) => !Object.hasOwn(supplied, name));

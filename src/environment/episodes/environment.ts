@@ -3,6 +3,7 @@ import type { Serving } from '../../contract/serving.ts';
 import type { TaskSet } from '../../tasks/task-set.ts';
 import type { WorkerPool } from '../plugins/pool.ts';
 import type { Verifier } from '../verifiers/verifier.ts';
+import type { Attempts } from './attempts.ts';
 
 /** One split of an environment, loaded and ready for episodes. No wire protocol shows here. */
 export interface Environment {
@@ -13,6 +14,8 @@ export interface Environment {
   isDialogue: boolean;
   toolPool: WorkerPool | undefined;
   verify: Verifier;
+  /** In an evaluation. */
+  attempts?: Attempts;
   /** Called once for each episode, before the client learns how it ended. */
   record(episode: EpisodeRecord): void;
 }

@@ -3,9 +3,9 @@ import type { EpisodeLabels, EpisodeRecord, Step, ToolError } from '../../contra
 import type { ServedTask } from '../../tasks/task-set.ts';
 import type { WorkerReply } from '../plugins/protocol.ts';
 import { verifyWithRetries } from '../verifiers/retry.ts';
-import { checkArguments } from './arguments.ts';
+import { checkArguments, readArguments } from './arguments.ts';
 import type { Environment } from './environment.ts';
-import { EpisodeFault, RequestError } from './errors.ts';
+import { asFault, type EpisodeFault, RequestError } from './errors.ts';
 import { ToolInstance } from './tool-instance.ts';
 
 type ToolStep = Extract<Step, { type: 'call_tool' }>;
@@ -16,6 +16,8 @@ type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'details' | 'fault'>;
 export interface EpisodeTerms {
   scoreAttempts: number;
   labels: EpisodeLabels;
+  /** An earlier run's attempt that this episode goes on with. */
+  attempt?: number;
 }
 
 export interface Outcome<Taken extends Step> {
@@ -38,6 +40,8 @@ export class Episode {
   readonly #onEnd: () => void;
   #finalReply = '';
   #state: unknown;
+  #attempt: number | undefined;
+  #isFinished = false;
   #hasEnded = false;
   #fault: EpisodeFault | undefined;
 
@@ -46,11 +50,12 @@ export class Episode {
     this.#environment = environment;
     this.#tools = environment.toolPool && new ToolInstance(environment.toolPool, task);
     this.#terms = terms;
+    this.#attempt = terms.attempt;
     this.#onEnd = onEnd;
   }
 
-  get stepCount(): number {
-    return this.#steps.length;
+  get steps(): readonly Step[] {
+    return this.#steps;
   }
 
   get isOpen(): boolean {
@@ -58,7 +63,7 @@ export class Episode {
   }
 
   callTool(name: string, args: unknown, deadline: number): Promise<Outcome<ToolStep>> {
-    const step: ToolStep = { type: 'call_tool', tool_name: name, arguments: args ?? {} };
+    const step: ToolStep = { type: 'call_tool', tool_name: name, arguments: readArguments(args) };
     return this.#take(step, deadline, async () => {
       const mistake = (error_type: ToolError['error_type'], message: string): WorkerReply => {
         step.error = { error_type, message };
@@ -95,6 +100,16 @@ export class Episode {
     return this.#faultOnFailure(() => this.#score(deadline));
   }
 
+  /** Takes these steps, for as long as the episode lasts. */
+  async replay(steps: Step[], deadline: number): Promise<void> {
+    for (const step of steps) {
+      if (!this.isOpen) return;
+      await (step.type === 'text'
+        ? this.say(step.text, deadline)
+        : this.callTool(step.tool_name, step.arguments, deadline));
+    }
+  }
+
   abandon(): void {
     this.#end({ status: 'abandoned', reward: null });
   }
@@ -111,6 +126,7 @@ export class Episode {
 
   async #score(deadline: number): Promise<number> {
     this.#state = this.#tools && (await this.#tools.state(deadline));
+    this.#isFinished = true;
     const rollout = { text: this.#finalReply, steps: this.#steps, state: this.#state ?? {} };
     const verify = () => this.#environment.verify(this.task, rollout, deadline);
     const { reward, details } = await verifyWithRetries(verify, this.#terms.scoreAttempts, deadline);
@@ -122,11 +138,12 @@ export class Episode {
 
   async #faultOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
+    this.#attempt ??= this.#environment.attempts?.take(this.task.index);
     try {
       return await work();
     } catch (error) {
       this.#requireOpen();
-      const fault = error instanceof EpisodeFault ? error : new EpisodeFault('server', 'a bug', (error as Error).stack);
+      const fault = asFault(error);
       this.#fault = fault;
       this.#end({ status: 'faulted', reward: null, fault: fault.record });
       throw fault;
@@ -146,6 +163,9 @@ export class Episode {
       episode_id: this.id,
       task_index: this.task.index,
       task_id: this.task.visible.task_id,
+      prompt: this.task.prompt,
+      attempt: this.#attempt,
+      finished: this.#isFinished,
       text: this.#finalReply,
       steps: this.#steps,
       state: this.#state,

@@ -32,3 +32,8 @@ export class EpisodeFault extends RequestError {
     this.record = { source, message: problem, detail };
   }
 }
+
+/** Whatever else goes wrong in an episode is our own fault, and no more a reward than any other. */
+export function asFault(error: unknown): EpisodeFault {
+  return error instanceof EpisodeFault ? error : new EpisodeFault('server', 'a bug', (error as Error).stack);
+}

@@ -1,6 +1,10 @@
+import type { EpisodeRecord } from '../../contract/episode.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import { EVALUATION_TRIES } from '../verifiers/retry.ts';
 import type { Environment } from './environment.ts';
 import { Episode, type EpisodeTerms } from './episode.ts';
 import { RequestError } from './errors.ts';
+import { Groups } from './groups.ts';
 
 const MAX_OPEN_EPISODES = 16_384;
 
@@ -8,6 +12,7 @@ const MAX_OPEN_EPISODES = 16_384;
 export class OpenEpisodes {
   readonly #environment: Environment;
   readonly #open = new Set<Episode>();
+  readonly #groups = new Groups();
   #nextInOrder = 0;
   #isClosed = false;
 
@@ -16,20 +21,63 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  open(index: number | undefined, terms: EpisodeTerms): Episode {
-    if (this.#isClosed) throw new RequestError('SESSION_ERROR', 'The episode server is shutting down.');
-    if (this.#open.size >= MAX_OPEN_EPISODES) {
-      throw new RequestError('CAPACITY_REACHED', `${MAX_OPEN_EPISODES} episodes are open. Finish or close some first.`);
-    }
-    const { tasks } = this.#environment;
+  async open(index: number | undefined, terms: EpisodeTerms, deadline: number): Promise<Episode> {
+    const { tasks, attempts } = this.#environment;
+    this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
-    const episode = new Episode(this.#environment, task, terms, () => this.#open.delete(episode));
-    this.#open.add(episode);
-    return episode;
+    if (attempts)
+      return this.#openAttempt(
+        task,
+        { ...terms, scoreAttempts: Math.max(terms.scoreAttempts, EVALUATION_TRIES) },
+        deadline,
+      );
+    const group = this.#groups.join(task.index, terms.labels.train_step);
+    return this.#start(
+      this.#environment,
+      task,
+      { ...terms, labels: { ...terms.labels, group: group.id } },
+      () => group.open--,
+    );
   }
 
   abandonAll(): void {
     this.#isClosed = true;
     for (const episode of this.#open) episode.abandon();
+  }
+
+  /** An interrupted attempt goes on from where it stood. Starting it afresh would pay for giving up a bad one. */
+  async #openAttempt(task: ServedTask, terms: EpisodeTerms, deadline: number): Promise<Episode> {
+    const { attempts, record } = this.#environment;
+    const earlier = attempts?.takeInterrupted(task.index);
+    if (!earlier) return this.#start(this.#environment, task, terms);
+    const recordIfPlayed = (ended: EpisodeRecord) =>
+      ended.status === 'abandoned' && ended.steps.length <= earlier.steps.length
+        ? attempts?.leaveInterrupted(earlier)
+        : record(ended);
+    const episode = this.#start({ ...this.#environment, record: recordIfPlayed }, task, {
+      ...terms,
+      attempt: earlier.attempt,
+    });
+    // A fault is on record by now, and the client is owed an episode that it can play.
+    await episode.replay(earlier.steps, deadline).catch(() => {});
+    if (episode.isOpen) return episode;
+    this.#requireRoom();
+    return this.#openAttempt(task, terms, deadline);
+  }
+
+  #start(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd?: () => void): Episode {
+    const episode = new Episode(environment, task, terms, () => {
+      this.#open.delete(episode);
+      onEnd?.();
+    });
+    this.#open.add(episode);
+    return episode;
+  }
+
+  #requireRoom(): void {
+    if (this.#isClosed) throw new RequestError('SESSION_ERROR', 'The episode server is shutting down.');
+    if (this.#open.size >= MAX_OPEN_EPISODES) {
+      throw new RequestError('CAPACITY_REACHED', `${MAX_OPEN_EPISODES} episodes are open. Finish or close some first.`);
+    }
   }
 }

@@ -62,6 +62,10 @@ async function* rowLines({ url, serving, episodeKey }: GymSite): AsyncGenerator<
   const { observation } = await ask<{ observation: { tools: ToolDescription[] } }>(url, 'step', {
     action: { type: 'list_tools' },
   });
+  // An evaluation has a row for each attempt that it is to play.
+  const attempts = new Map<number, number>();
+  for (const index of (await ask<{ indexes: number[] }>(url, 'attempts')).indexes)
+    attempts.set(index, (attempts.get(index) ?? 0) + 1);
   for (let start = 0; ; start += TASKS_PER_PAGE) {
     const range = { start, stop: start + TASKS_PER_PAGE };
     const { tasks } = await ask<{ tasks: (PublicTask & { index: number })[] }>(
@@ -69,13 +73,17 @@ async function* rowLines({ url, serving, episodeKey }: GymSite): AsyncGenerator<
       `${serving.name}/task_range`,
       range,
     );
-    yield tasks.map((task) => `${stringifyJson(gymRow(task, observation.tools, episodeKey))}\n`).join('');
+    yield tasks
+      .map((task) =>
+        `${stringifyJson(gymRow(task, observation.tools, episodeKey))}\n`.repeat(attempts.get(task.index) ?? 0),
+      )
+      .join('');
     if (tasks.length < TASKS_PER_PAGE) return;
   }
 }
 
-async function ask<Answer>(url: string, route: string, body: JsonObject): Promise<Answer> {
-  const reply = await fetch(`${url}/${route}`, { method: 'POST', body: JSON.stringify(body) });
+async function ask<Answer>(url: string, route: string, body?: JsonObject): Promise<Answer> {
+  const reply = await fetch(`${url}/${route}`, body && { method: 'POST', body: JSON.stringify(body) });
   if (!reply.ok) throw new Error(`The episode server answered ${reply.status} to ${route}.`);
   return parseJson(await reply.text()) as Answer;
 }

@@ -39,7 +39,7 @@ const STATUS: Record<RequestErrorCode, number> = {
 export const NOT_FOUND: HttpReply = { status: 404, body: { detail: 'Not Found' } };
 
 export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promise<HttpReply> {
-  const { serving } = sessions.environment;
+  const { serving, attempts, tasks } = sessions.environment;
   const listing = Object.entries(taskListingRoutes(sessions.environment));
   const routes: Map<string, Route> = new Map([
     ['GET /health', () => ({ status: 'healthy' })],
@@ -47,6 +47,7 @@ export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promis
     ['GET /schema', () => SCHEMAS],
     ['GET /openapi.json', () => openApiOf(serving, [...routes.keys(), 'POST /mcp'])],
     ['GET /list_environments', () => [serving.name]],
+    ['GET /attempts', () => ({ indexes: attempts?.wanted ?? [...Array(tasks.size).keys()] })],
     ...Object.entries(sessionRoutes(sessions)),
     ...listing.map(([route, handle]): [string, Route] => [route.replace(' ', ` /${serving.name}/`), handle]),
   ]);

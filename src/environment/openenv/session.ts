@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { messagesOfSteps } from '../../contract/conversation.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import type { Environment } from '../episodes/environment.ts';
 import type { Episode } from '../episodes/episode.ts';
@@ -37,16 +38,17 @@ export class Session {
   }
 
   reset(data: unknown): Promise<StepResult> {
-    return this.#inTurn(() => {
+    return this.#inTurn(async () => {
       // The old episode goes even if this reset is refused, so that no step meant for the new task can land on it.
       this.#abandon();
       requireOwnSplit(this.#environment.serving.split, data);
       const { index, episodeLabel, replyTimeoutMs, terms } = readReset(data, this.#environment.tasks);
-      this.#episode = this.#episodes.open(index, terms);
+      this.#episode = await this.#episodes.open(index, terms, Date.now() + replyTimeoutMs);
       this.#episodeLabel = episodeLabel;
       this.#replyTimeoutMs = replyTimeoutMs;
+      const { task, steps } = this.#episode;
       // The 0.3 MCP client keeps only `metadata` of a reset's observation, and later ones read it from beside it.
-      const metadata = { ...this.#episode.task.visible };
+      const metadata = { ...task.visible, messages: [...task.visible.messages, ...messagesOfSteps(steps)] };
       return { observation: { ...metadata, metadata }, reward: null, done: false, metadata };
     });
   }
@@ -77,7 +79,7 @@ export class Session {
   state(): Promise<JsonObject> {
     return this.#inTurn(() => ({
       episode_id: this.#episode ? (this.#episodeLabel ?? this.#episode.id) : null,
-      step_count: this.#episode?.stepCount ?? 0,
+      step_count: this.#episode?.steps.length ?? 0,
       split: this.#environment.serving.split,
       num_tasks: this.#environment.tasks.size,
       dialogue: this.#environment.isDialogue,

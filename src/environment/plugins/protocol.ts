@@ -18,7 +18,7 @@ export type WorkerRequest =
   | { op: 'respond'; text: string }
   | { op: 'state' }
   | { op: 'close' }
-  | { op: 'verify'; task: Task; rollout: Rollout };
+  | { op: 'verify'; task: Task; rollout: Rollout; watch: boolean };
 
 export interface WorkerReply {
   result?: unknown;
@@ -28,6 +28,8 @@ export interface WorkerReply {
   done?: boolean;
   /** The final reply that the plugin named as it did so. */
   reply?: string | null;
+  /** With `watch`: what the verifier looked at. */
+  reads?: string[];
   /** A tool's ordinary exception, for the model to read. */
   error?: string;
   /** The sandbox or judge failed during this request. That is a fault whatever the plugin made of it. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { askService, ServiceFailure } from '../../client/ask-service.ts';
 import type { FaultRecord } from '../../contract/episode.ts';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import type { Task } from '../../contract/task.ts';
 import { EpisodeFault } from '../episodes/errors.ts';
-import { askService, ServiceFailure } from './ask-service.ts';
 import { readVerdict, type Verdict, type Verifier } from './verifier.ts';
 
 const ENDPOINT_ATTEMPTS = 3;

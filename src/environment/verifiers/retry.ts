@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EpisodeFault } from '../episodes/errors.ts';
 import type { Verdict } from './verifier.ts';
 
+/** Whatever its client asks for, since one fault would leave an evaluation without a score. */
+export const EVALUATION_TRIES = 3;
 const FIRST_PAUSE_MS = 250;
 
 /** Only a fault is tried again, and on the same rollout. The first verdict stands, so a retry cannot shop for a score. */

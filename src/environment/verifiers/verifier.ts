@@ -12,7 +12,15 @@ export interface Verdict {
 }
 
 /** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. There is no third way. */
-export type Verifier = (task: ServedTask, rollout: Rollout, deadline: number) => Verdict | Promise<Verdict>;
+export type Verifier = (
+  task: ServedTask,
+  rollout: Rollout,
+  deadline: number,
+  onReads?: OnReads,
+) => Verdict | Promise<Verdict>;
+
+/** Told what a plugin looked at, such as `task.answer`. `rollout.*` stands for all of it. */
+type OnReads = (reads: string[]) => void;
 
 export function builtinVerifier(entry: BuiltinVerifier): Verifier {
   return (task, rollout) => {
@@ -23,11 +31,12 @@ export function builtinVerifier(entry: BuiltinVerifier): Verifier {
 }
 
 export function pluginVerifier(pool: WorkerPool): Verifier {
-  return async (task, rollout, deadline) => {
+  return async (task, rollout, deadline, onReads) => {
     const worker = await pool.acquire(deadline);
     try {
-      const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)}}`;
-      const { result = null } = await worker.request(request, deadline);
+      const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)},"watch":${Boolean(onReads)}}`;
+      const { result = null, reads = [] } = await worker.request(request, deadline);
+      onReads?.(reads);
       const verdict = readVerdict(result);
       if (verdict) return verdict;
       const problem = 'it returned neither a finite number, a boolean nor {reward, details}';

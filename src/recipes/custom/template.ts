@@ -51,8 +51,8 @@ def main() -> None:
     if not URL:
         print("This job has no environment. Submit it with --environment to play episodes.")
         return
-    tasks = call("state")["num_tasks"]
-    for index in range(tasks if SPLIT == "eval" else min(tasks, 5)):
+    indexes = call("attempts")["indexes"]
+    for index in indexes if SPLIT == "eval" else indexes[:5]:
         reward = play(index)
         print(f"{SPLIT} task {index}: reward {reward}")
         report.log({"reward": reward}, step=index)

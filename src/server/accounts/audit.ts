@@ -3,7 +3,18 @@ import { nextOrdinal, now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
 
 interface Deed {
-  action: 'push' | 'share' | 'submit' | 'stop' | 'delete' | 'refusal' | 'user' | 'token' | 'secret';
+  action:
+    | 'push'
+    | 'share'
+    | 'submit'
+    | 'evaluate'
+    | 'filter'
+    | 'stop'
+    | 'delete'
+    | 'refusal'
+    | 'user'
+    | 'token'
+    | 'secret';
   subject: string;
   detail?: string;
 }

@@ -1,5 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { Submission } from '../../contract/api/submission.ts';
+import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
@@ -7,6 +9,7 @@ import { identityOf, lockedRecipe } from '../../recipes/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
+import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
 import type { Services } from '../services.ts';
 import { requireCheckpoint } from './checkpoints.ts';
 import { admitEnvironment, requireProtocolOf } from './environment.ts';
@@ -24,6 +27,8 @@ export interface Admitted {
 
 /** Turns a submission into frozen specs, or refuses it. It stores nothing. */
 export async function admit(services: Services, user: UserRow, submission: Submission): Promise<Admitted> {
+  if (submission.samples && ![submission.operation, ...submission.follow_with].includes('eval'))
+    throw new TrainplaneError('invalid_input', '--samples is for an evaluation. Leave it out, or add --then eval.');
   const spec = await admitOne(services, user, submission);
   const followUps: JobSpec[] = [];
   for (const operation of new Set(submission.follow_with)) {
@@ -70,6 +75,7 @@ async function admitOne(
     lineage: { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] },
   };
 
+  const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;
   const spec: JobSpec = {
     spec_version: 1,
     run_id: newRunId(),
@@ -80,6 +86,9 @@ async function admitOne(
     package_digest,
     config: config.text,
     command: recipe.command({ ...grounds, operation, config: config.values, configName: config.name }),
+    model: typeof config.values.model === 'string' ? config.values.model : null,
+    evaluation: operation === 'eval' ? { samples: submission.samples ?? 1, model_url: modelUrl } : null,
+    rescores: null,
     recipe: identityOf(recipe),
     provenance: { ...submission.provenance, config_sha: hexOf(digestOf(config.text)) },
     ...grounds,
@@ -112,5 +121,6 @@ async function admitOne(
   rules.requireRuntimeForPlugins(spec);
   await requireVerifierAvailable(services, settings, spec);
   await secretsFor(services, spec);
+  await requireNoEvalTasks(services, spec);
   return spec;
 }

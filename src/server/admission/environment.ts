@@ -11,7 +11,8 @@ import { RECIPES } from '../../recipes/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import type { ArtifactRow } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
-import { artifactView, pin, resolveArtifact } from '../registry/artifacts.ts';
+import { detailsOf, pin, resolveArtifact } from '../registry/artifacts.ts';
+import { requireEvalGrant } from '../registry/shares.ts';
 import { admitHarness } from './harness.ts';
 import type { Applicant } from './inputs.ts';
 import { pinRubric } from './scoring.ts';
@@ -27,15 +28,23 @@ export async function admitEnvironment(
   const split = SPLIT_OF[operation];
   if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
   const row = await resolveArtifact(db, user.name, 'environment', ref);
-  const manifest = artifactView(row).manifest as Manifest;
+  const details = detailsOf(row);
+  const manifest = details.manifest as Manifest;
+  if (split === 'eval') await requireEvalGrant(db, user.name, row);
   if (manifest.protocol === 'openenv-remote') {
     return { environment: null, remote_environment: remoteEnvironment(row, manifest, split) };
   }
   const serving = servingOf(manifest, split, formatReference(row));
   if (serving.verifier.kind === 'rubric')
     requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
-  const harness = await admitHarness(db, row, manifest);
-  const served = { ...pin(row, split), protocol: manifest.protocol, serving, harness };
+  const served = {
+    ...pin(row, split),
+    protocol: manifest.protocol,
+    serving,
+    harness: await admitHarness(db, row, manifest),
+    tasks_digest: details.tasks_digests?.[split] ?? '',
+    task_count: details.splits?.[split] ?? 0,
+  };
   return { environment: { ...served, rubric: await pinRubric(db, served) }, remote_environment: null };
 }
 

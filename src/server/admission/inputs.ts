@@ -11,7 +11,7 @@ import { pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import { requireRun } from '../runs/queries.ts';
-import { specOf } from '../runs/view.ts';
+import { specOf } from '../runs/spec.ts';
 import type { Settings } from '../settings/schema.ts';
 
 export interface Applicant {
@@ -72,16 +72,22 @@ export async function admitOutputDataset(
 
 export async function admitInputRun(
   { db, user }: Applicant,
-  request: Pick<Submission, 'input_run_id' | 'operation'>,
+  request: Pick<Submission, 'input_run_id'>,
 ): Promise<JobSpec | null> {
   if (request.input_run_id === undefined) return null;
   const run = await requireRun(db, user, request.input_run_id);
-  if (run.operation === 'eval' && request.operation !== 'eval') {
+  if (run.operation === 'eval') {
     throw new TrainplaneError(
       'invalid_input',
       `${run.id} is an evaluation, whose output may hold held-out tasks. Name a training run.`,
     );
   }
+  const { rescores } = specOf(run);
+  if (rescores)
+    throw new TrainplaneError(
+      'invalid_input',
+      `${run.id} only scored rollouts again, and has no output. Name ${rescores}.`,
+    );
   if (['queued', 'starting'].includes(run.state) || (isFinal(run.state) && !run.started_at)) {
     throw new TrainplaneError(
       'wrong_state',

@@ -7,7 +7,9 @@ import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
 import { unpackArchive } from '../../files/archive.ts';
 import { hexOf, saveStream } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
+import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import { printsKey, storeContentPrints } from '../integrity/prints.ts';
 
 /** Packages are kept per user, so that knowing a digest is never enough to have someone else's archive unpacked. */
 export function packagePath(home: HomeLayout, user: string, digest: string): string {
@@ -20,7 +22,17 @@ export function storePackage(home: HomeLayout, user: string, stream: Readable): 
     const digest = await saveStream(stream.iterator({ destroyOnReturn: false }), upload, MAX_PACKAGE_BYTES);
     const path = packagePath(home, user, digest);
     // An archive that the runner would refuse is refused now, before there is a run.
-    if (!existsSync(path)) await unpackArchive(upload, join(dir, 'trial'), MAX_PACKAGE_BYTES);
+    if (!existsSync(path)) {
+      const root = join(dir, 'files');
+      await unpackArchive(upload, root, MAX_PACKAGE_BYTES);
+      const files = await listFiles({ root, folders: ['.'] });
+      await storeContentPrints(
+        home,
+        printsKey(digest, 'files'),
+        root,
+        files.map((file) => file.path),
+      );
+    }
     await mkdir(dirname(path), { recursive: true });
     await rename(upload, path);
     return digest;

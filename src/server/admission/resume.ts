@@ -1,12 +1,18 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { isFinal } from '../../contract/run-state.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { RunRow, UserRow } from '../db/tables.ts';
+import { isScoredEvaluation } from '../evaluations/report.ts';
+import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
-import { followUpsOf, specOf } from '../runs/view.ts';
+import { requireEvalGrant } from '../registry/shares.ts';
+import { requireRun } from '../runs/queries.ts';
+import { followUpsOf, specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { type Admitted, newRunId } from './admit.ts';
+import { completionOf } from './completion.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
 import { admitIsolation, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
@@ -15,7 +21,11 @@ import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 export async function admitResumption(services: Services, user: UserRow, run: RunRow): Promise<Admitted> {
   if (run.owner !== user.name)
     throw new TrainplaneError('forbidden', `Only ${run.owner} can resume ${run.id}. Ask them.`);
-  if (run.state !== 'stopped' && run.state !== 'failed') {
+  const stored = specOf(run);
+  const settings = await services.settings.current();
+  const earlier =
+    isScoredEvaluation(stored) && isFinal(run.state) ? await completionOf(services, settings, run, stored) : stored;
+  if (run.state !== 'stopped' && run.state !== 'failed' && earlier === stored) {
     const advice =
       run.state === 'succeeded' ? `To train on from it, submit with --init-from ${run.id}.` : 'Wait, or stop it first.';
     throw new TrainplaneError(
@@ -23,8 +33,6 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
       `The state of ${run.id} is ${run.state}, and only a stopped or failed run resumes. ${advice}`,
     );
   }
-  const earlier = specOf(run);
-  const settings = await services.settings.current();
   const applicant = { db: services.db, user, settings };
   const pinned = {
     environment: [earlier.environment ?? earlier.remote_environment ?? []].flat(),
@@ -37,9 +45,15 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   const { operation, output_dataset: output, lineage } = earlier;
   await admitVolumes(applicant, earlier.volumes.map(formatReference));
   await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
-  await admitInputRun(applicant, { operation, input_run_id: lineage.input_run_id ?? undefined });
+  await admitInputRun(applicant, {
+    input_run_id: earlier.command.length > 0 ? (lineage.input_run_id ?? undefined) : undefined,
+  });
   await requireVerifierAvailable(services, settings, earlier);
   await secretsFor(services, earlier);
+  await requireNoEvalTasks(services, earlier);
+  if (operation === 'eval')
+    for (const environment of pinned.environment) await requireEvalGrant(services.db, user.name, environment);
+  if (earlier.rescores) await requireRun(services.db, user, earlier.rescores);
   requireWithinQuota(earlier, user, settings);
 
   const isolation = await admitIsolation(services, settings);

@@ -2,6 +2,7 @@ import { timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { digest } from '../../contract/api/common.ts';
+import { rescoring } from '../../contract/api/evaluations.ts';
 import { runDetail } from '../../contract/api/runs.ts';
 import { preview, profile, runtimeStatus, type Submission, submission } from '../../contract/api/submission.ts';
 import { hashOf } from '../accounts/tokens.ts';
@@ -13,8 +14,10 @@ import { requireRun } from '../runs/queries.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services.ts';
 import { type Admitted, admit } from './admit.ts';
+import { requireNotCompleted } from './completion.ts';
 import { requirePackage, storePackage } from './packages.ts';
 import { previewOf } from './preview.ts';
+import { admitRescoring } from './rescore.ts';
 import { admitResumption } from './resume.ts';
 import { listRuntimes } from './runtimes.ts';
 
@@ -28,7 +31,15 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     return admit(services, user, { ...body, runtime: isLocal ? body.runtime : undefined });
   };
   const queue = async (user: UserRow, { spec, followUps }: Admitted) => {
-    await db.transaction().execute((tx) => enqueue(tx, spec, followUps));
+    await db.transaction().execute(async (tx) => {
+      const [resumed] = spec.evaluation ? spec.lineage.resumed_from : [];
+      // Writing its row makes two requests to complete one evaluation take turns.
+      const earlier =
+        resumed &&
+        (await tx.updateTable('runs').set({ id: resumed }).where('id', '=', resumed).returningAll().executeTakeFirst());
+      if (earlier && spec.environment) await requireNotCompleted(tx, earlier);
+      await enqueue(tx, spec, followUps);
+    });
     await supervisor.catchUp();
     return describeRun(services, await requireRun(db, user, spec.run_id));
   };
@@ -71,11 +82,23 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     '/api/runs/:id/resume',
     route(
       'operator',
-      'Continue a stopped or failed run, as a new run',
+      'Continue a stopped or failed run, or complete an evaluation, as a new run',
       { params: z.object({ id: z.string() }) },
       runDetail,
     ),
     async ({ user, params }) =>
       queue(user, await admitResumption(services, user, await requireRun(db, user, params.id))),
+  );
+
+  api.post(
+    '/api/runs/:id/rescore',
+    route(
+      'operator',
+      "Score a run's stored rollouts again, as a new run",
+      { params: z.object({ id: z.string() }), body: rescoring },
+      runDetail,
+    ),
+    async ({ user, params, body }) =>
+      queue(user, await admitRescoring(services, user, await requireRun(db, user, params.id), body.environment)),
   );
 }

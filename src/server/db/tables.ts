@@ -53,6 +53,12 @@ export interface RunRow {
   spec: Json;
   /** The specs of its `--then` steps, admitted with it. */
   follow_ups: Json;
+  /** As `owner/name@version`. */
+  environment: string | null;
+  /** The digest of an evaluation's tasks, unless the run only completes or rescores another. */
+  evaluated_tasks: string | null;
+  /** Of an evaluation that has ended, kept once it is computed. */
+  measurement: Json | null;
   gpus: number;
   /** The GPUs that it was given; `null` while it is queued. */
   gpu_grant: Json;
@@ -91,7 +97,9 @@ export interface Tables {
   audit_log: { ordinal: number; at: Time; actor: string; action: string; subject: string; detail: string };
   artifacts: ArtifactRow;
   volumes: VolumeRow;
-  shares: { kind: ShareKind; owner: string; name: string; grantee: string };
+  /** Each push's result, so that a report can tell what a volume held while a run read it. */
+  volume_contents: { owner: string; name: string; since: Time; prints: string };
+  shares: { kind: ShareKind; owner: string; name: string; grantee: string; may_evaluate: Flag };
   runs: RunRow;
   judge_use: JudgeUse & { run_id: string };
   stream_positions: { run_id: string; stream: string; stored_to: number };
@@ -100,6 +108,12 @@ export interface Tables {
     status: EpisodeRecord['status'];
     task_index: number;
     task_id: string;
+    episode_id: string;
+    attempt: number | null;
+    /** Its whole rollout is stored. */
+    finished: Flag;
+    group_id: number | null;
+    fault: string | null;
     train_step: number | null;
     reward: number | null;
     record: Json;

@@ -1,7 +1,7 @@
 import { Masker } from '../../contract/masker.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
 import type { RunRow } from '../db/tables.ts';
-import { specOf } from '../runs/view.ts';
+import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"?/g;

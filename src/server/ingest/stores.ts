@@ -23,10 +23,15 @@ const storeLogs: Store = async (tx, run, lines) => {
 
 const storeEpisodes: Store = async (tx, run, lines) => {
   const episodes = await readable(tx, run, lines, episodeSchema);
-  const rows = episodes.map((episode) => {
-    const { status, task_index, train_step = null, reward } = episode;
+  const rows = episodes.map((episode): NewRow<'episodes'> => {
+    const { episode_id, status, task_index, attempt = null, group = null, train_step = null, reward } = episode;
     const task_id = episode.task_id.replaceAll('\0', '\uFFFD');
-    return { status, task_index, task_id, train_step, reward, record: stringifyJson(episode) };
+    return {
+      ...{ episode_id, status, task_index, task_id, attempt, group_id: group, train_step, reward },
+      finished: episode.finished && !episode.truncated ? 1 : 0,
+      fault: episode.fault?.source ?? null,
+      record: stringifyJson(episode),
+    };
   });
   await append(tx, 'episodes', run, rows);
   const totals = { scored: run.scored, faulted: run.faulted, abandoned: run.abandoned, reward_sum: run.reward_sum };

@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
+import { askService, type Question, ServiceFailure } from '../../client/ask-service.ts';
 import type { JudgeUse, ScoreRequest } from '../../contract/api/judge.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
-import { askService, type Question, ServiceFailure } from '../../environment/verifiers/ask-service.ts';
 import { digestOf } from '../../files/digest.ts';
 import type { JudgeSettings } from '../settings/schema.ts';
 import { gradingMessages, verdictFormat } from './prompt.ts';

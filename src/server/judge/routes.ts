@@ -7,7 +7,7 @@ import { MAX_RECORD_BYTES } from '../../files/spool.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
-import { specOf } from '../runs/view.ts';
+import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { type Asker, Judge } from './judge.ts';
 import { NO_USE, recordJudgeUse, requireJudge } from './use.ts';

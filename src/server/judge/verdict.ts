@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { ServiceFailure } from '../../client/ask-service.ts';
 import type { Score } from '../../contract/api/judge.ts';
 import { isComplete } from '../../contract/completion.ts';
 import { parseJsonAsWritten } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
-import { ServiceFailure } from '../../environment/verifiers/ask-service.ts';
 
 const completionSchema = z.object({
   choices: z.tuple(

@@ -3,7 +3,7 @@ import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { now } from '../db/ordering.ts';
 import type { RunRow } from '../db/tables.ts';
 import { finishRun } from '../runs/lifecycle.ts';
-import { specOf } from '../runs/view.ts';
+import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 
 /** Beyond the job's own grace, how long a runner gets to end its job before it is killed. */

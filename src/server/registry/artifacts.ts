@@ -11,7 +11,9 @@ import type { ArtifactRow, Db } from '../db/tables.ts';
 import { visibleTo } from './shares.ts';
 
 export type Archives = { source: string } & Partial<Record<Split, string>>;
-export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'>;
+export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'> & {
+  tasks_digests?: Partial<Record<Split, string>>;
+};
 
 const LIST_COMMAND = {
   environment: 'tp env ls',
@@ -61,16 +63,20 @@ export function pin({ owner, name, version, digest, archives }: ArtifactRow, par
   return { owner, name, version, digest, archive_digest: archive };
 }
 
+export const detailsOf = ({ details }: Pick<ArtifactRow, 'details'>): Details => JSON.parse(details);
+
 export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
-  return { ref: formatReference(row), ...row, ...(JSON.parse(details) as Details) };
+  return { ref: formatReference(row), ...row, ...detailsOf({ details }) };
 }
 
-/** A remote environment's eval URL is its held-out split, so only its owner is shown it. */
+/** A remote environment's eval URL is its held-out split, and a push's warnings may quote that. Both are the owner's. */
 export function artifactViewFor(user: string, row: ArtifactRow): Artifact {
   const view = artifactView(row);
+  if (row.owner === user) return view;
   const urls = view.manifest?.url;
-  if (row.owner === user || !isJsonObject(urls) || !urls.eval) return view;
-  return { ...view, manifest: { ...view.manifest, url: { ...urls, eval: '***' } } };
+  const manifest =
+    isJsonObject(urls) && urls.eval ? { ...view.manifest, url: { ...urls, eval: '***' } } : view.manifest;
+  return { ...view, manifest, warnings: [] };
 }
 
 function visible(db: Db, user: string, kind: ArtifactKind) {

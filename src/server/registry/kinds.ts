@@ -13,36 +13,68 @@ import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.t
 import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
 import { writeTaskFiles } from '../../environment/folder/task-files.ts';
 import { packFiles } from '../../files/archive.ts';
-import { saveStream } from '../../files/digest.ts';
+import { digestOfFile, saveStream } from '../../files/digest.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import { printsKey, storeContentPrints } from '../integrity/prints.ts';
+import { fingerprintSplits } from '../integrity/splits.ts';
 import type { Details } from './artifacts.ts';
 import type { StagedArchive, Upload } from './upload.ts';
 
-export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings'> {
+export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings' | 'tasks_digests'> {
   /** Absent where the push names them, as for a dataset. */
   name?: string;
   version?: string;
   bundles?: Partial<Record<Split, StagedArchive>>;
 }
 
-export const KINDS: Record<ArtifactKind, { maxBytes: number; read(upload: Upload): Promise<Reading> }> = {
+export const KINDS: Record<
+  ArtifactKind,
+  { maxBytes: number; read(upload: Upload, home: HomeLayout): Promise<Reading> }
+> = {
   environment: { maxBytes: 2 * 2 ** 30, read: readEnvironment },
-  dataset: { maxBytes: 2 ** 40, read: async () => ({ warnings: [] }) },
-  plugin: { maxBytes: 32 * 2 ** 20, read: describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema) },
+  dataset: { maxBytes: 2 ** 40, read: fingerprinted(async () => ({ warnings: [] })) },
+  plugin: { maxBytes: 32 * 2 ** 20, read: fingerprinted(describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)) },
   rubric: { maxBytes: 2 ** 20, read: describedBy(RUBRIC_FILE, rubricSchema) },
 };
 
 /** Each split gets an archive of its own here, at the push. A run is later handed one of them, whole. */
-async function readEnvironment({ dir, workDir }: Upload): Promise<Reading> {
+async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Reading> {
+  const { dir, workDir } = upload;
   const folder = await readEnvironmentFolder(dir);
   const { splits, warnings } = await writeTaskFiles(folder, workDir);
   const bundles: Reading['bundles'] = {};
+  const tasks_digests: Reading['tasks_digests'] = {};
   for (const split of SPLITS.filter((one) => splits[one])) {
+    tasks_digests[split] = await digestOfFile(join(workDir, bundleTaskFile(split)));
     const paths = [bundleTaskFile(split), ...folder.travelling[split].map((path) => `${BUNDLE_SOURCE}/${path}`)];
     const path = join(workDir, `${split}.tar.gz`);
     bundles[split] = { path, digest: await saveStream(packFiles(workDir, paths), path) };
   }
   const { manifest } = folder;
-  return { name: manifest.name, version: manifest.version, manifest, splits, warnings, bundles };
+  return {
+    name: manifest.name,
+    version: manifest.version,
+    manifest,
+    splits,
+    tasks_digests,
+    bundles,
+    warnings: [...warnings, ...(await fingerprintSplits(home, upload, manifest))],
+  };
+}
+
+function fingerprinted(
+  read: (upload: Upload) => Promise<Reading>,
+): (upload: Upload, home: HomeLayout) => Promise<Reading> {
+  return async (upload, home) => {
+    const reading = await read(upload);
+    await storeContentPrints(
+      home,
+      printsKey(upload.digest, 'files'),
+      upload.dir,
+      upload.files.map(({ path }) => path),
+    );
+    return reading;
+  };
 }
 
 function describedBy(

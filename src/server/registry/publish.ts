@@ -34,7 +34,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
   const { maxBytes, read } = KINDS[kind];
   if (kind === 'dataset' && publication.name) requireUsableDatasetName(publication.name);
   return withUpload(incoming, { parent: home.incoming, maxBytes }, async (upload) => {
-    const { name = publication.name, version = publication.version, bundles, ...reading } = await read(upload);
+    const { name = publication.name, version = publication.version, bundles, ...reading } = await read(upload, home);
     if (!name || !(version || producedBy))
       throw new TrainplaneError('invalid_input', `A ${kind} needs a name and a version.`);
     const staged = Object.entries({ source: upload.archive, ...bundles });

@@ -37,7 +37,7 @@ export function registryRoutes(api: Api, services: Services): void {
       return {
         ...artifactViewFor(user.name, row),
         versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
-        shared_with: row.owner === user.name ? await granteesOf(db, shared) : undefined,
+        ...(row.owner === user.name && (await granteesOf(db, shared))),
       };
     },
   );
@@ -78,8 +78,12 @@ export function registryRoutes(api: Api, services: Services): void {
           throw new TrainplaneError('forbidden', `Only ${shared.owner} can share ${ref}. Ask them.`);
         await changeShares(tx, shared, body);
         const changes = [...body.add.map((grantee) => `+${grantee}`), ...body.remove.map((grantee) => `-${grantee}`)];
-        await audit(tx, user.name, { action: 'share', subject: ref, detail: [shared.kind, ...changes].join(' ') });
-        return { ref, shared_with: await granteesOf(tx, shared) };
+        await audit(tx, user.name, {
+          action: 'share',
+          subject: ref,
+          detail: [shared.kind, ...changes, body.grant ?? ''].join(' ').trim(),
+        });
+        return { ref, ...(await granteesOf(tx, shared)) };
       }),
   );
 }

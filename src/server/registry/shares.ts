@@ -1,5 +1,6 @@
 import { type Expression, type SqlBool, sql } from 'kysely';
-import type { ShareKind } from '../../contract/api/registry.ts';
+import type { ShareChange, ShareKind, Sharing } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
 import { EVERYONE, requireUser } from '../accounts/users.ts';
 import type { Db } from '../db/tables.ts';
 
@@ -21,27 +22,45 @@ export function visibleTo(user: string, kind: ShareKind, table: keyof typeof NAM
   ))`;
 }
 
-export async function granteesOf(db: Db, shared: Shared): Promise<string[]> {
+export async function granteesOf(db: Db, shared: Shared): Promise<Omit<Sharing, 'ref'>> {
   const rows = await db
     .selectFrom('shares')
-    .select('grantee')
+    .select(['grantee', 'may_evaluate'])
     .where((row) => row.and({ ...shared }))
     .orderBy('grantee')
     .execute();
-  return rows.map(({ grantee }) => grantee);
+  return {
+    shared_with: rows.map(({ grantee }) => grantee),
+    may_evaluate: rows.filter((row) => row.may_evaluate).map(({ grantee }) => grantee),
+  };
 }
 
-export async function changeShares(
-  db: Db,
-  shared: Shared,
-  { add, remove }: { add: string[]; remove: string[] },
-): Promise<void> {
+/** Evaluating shows the held-out prompts, and so does all that an evaluation leaves behind. */
+export async function requireEvalGrant(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<void> {
+  if (user === owner) return;
+  const { may_evaluate } = await granteesOf(db, { kind: 'environment', owner, name });
+  if (may_evaluate.includes(user) || may_evaluate.includes(EVERYONE)) return;
+  throw new TrainplaneError(
+    'forbidden',
+    `That would show you the held-out tasks of ${owner}/${name}, and you may not evaluate on it. ` +
+      `${owner} can allow that with "tp env share ${name} ${user} --grant train+eval".`,
+  );
+}
+
+export async function changeShares(db: Db, shared: Shared, { add, remove, grant }: ShareChange): Promise<void> {
+  if (grant && shared.kind !== 'environment')
+    throw new TrainplaneError('invalid_input', 'Only an environment has grants. Leave it out.');
   for (const grantee of [...add, ...remove]) if (grantee !== EVERYONE) await requireUser(db, grantee);
+  const may_evaluate = grant === 'train+eval' ? 1 : 0;
   for (const grantee of add) {
     await db
       .insertInto('shares')
-      .values({ ...shared, grantee })
-      .onConflict((conflict) => conflict.doNothing())
+      .values({ ...shared, grantee, may_evaluate })
+      .onConflict((conflict) =>
+        grant
+          ? conflict.columns(['kind', 'owner', 'name', 'grantee']).doUpdateSet({ may_evaluate })
+          : conflict.doNothing(),
+      )
       .execute();
   }
   for (const grantee of remove)

@@ -1,4 +1,6 @@
-import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { link, lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Volume } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -8,6 +10,7 @@ import { listFiles, totalBytes } from '../../files/list-files.ts';
 import { audit } from '../accounts/audit.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, VolumeRow } from '../db/tables.ts';
+import { storeContentPrints } from '../integrity/prints.ts';
 import type { Services } from '../services.ts';
 import { visibleTo } from './shares.ts';
 import { type Incoming, withUpload } from './upload.ts';
@@ -34,14 +37,24 @@ export async function resolveVolume(db: Db, user: string, ref: string): Promise<
 
 /** Adds and overwrites files, each by a rename, so a running job reads the old file or the new and never half of one. */
 export function pushVolume(
-  { db, storageRoot }: Services,
+  { db, home, storageRoot }: Services,
   { owner, name, replace }: { owner: string; name: string; replace: boolean },
   incoming: Incoming,
 ): Promise<Volume> {
   const merge = async (uploaded: string): Promise<Volume> => {
     const dir = volumeDir(storageRoot, { owner, name });
-    await moveInto(uploaded, dir, replace);
-    const files = await listFiles({ root: dir, folders: ['.'] });
+    if (!replace && existsSync(dir)) await linkInto(dir, uploaded);
+    const files = await listFiles({ root: uploaded, folders: ['.'] });
+    // On record before any job can read it.
+    const prints = `volume-${randomUUID()}`;
+    await storeContentPrints(
+      home,
+      prints,
+      uploaded,
+      files.map(({ path }) => path),
+    );
+    await db.insertInto('volume_contents').values({ owner, name, since: now(), prints }).execute();
+    await moveInto(uploaded, dir);
     const content = { files: files.length, bytes: totalBytes(files), updated_at: now() };
     await db
       .insertInto('volumes')
@@ -59,25 +72,29 @@ export function pushVolume(
   });
 }
 
-async function moveInto(source: string, target: string, replace: boolean): Promise<void> {
-  await mkdir(target, { recursive: true });
-  const entries = await readdir(source, { withFileTypes: true });
-  for (const entry of entries) {
-    const [from, to] = [join(source, entry.name), join(target, entry.name)];
-    const present = await lstat(to).catch(() => undefined);
-    if (present && present.isDirectory() !== entry.isDirectory()) {
-      if (!replace) {
-        const problem = `"${entry.name}" is a file on one side and a folder on the other`;
-        throw new TrainplaneError('name_conflict', `${problem}. Rename it, or push with --replace.`);
-      }
-      await rm(to, { recursive: true });
+/** Adds the files that the upload lacks, as hard links, so that it is the volume as it will be. */
+async function linkInto(volume: string, upload: string): Promise<void> {
+  for (const entry of await readdir(volume, { withFileTypes: true })) {
+    const [from, to] = [join(volume, entry.name), join(upload, entry.name)];
+    const pushed = await lstat(to).catch(() => undefined);
+    if (pushed && pushed.isDirectory() !== entry.isDirectory()) {
+      const problem = `"${entry.name}" is a file on one side and a folder on the other`;
+      throw new TrainplaneError('name_conflict', `${problem}. Rename it, or push with --replace.`);
     }
-    await (entry.isDirectory() ? moveInto(from, to, replace) : rename(from, to));
+    if (entry.isDirectory()) await mkdir(to, { recursive: true }).then(() => linkInto(from, to));
+    else if (!pushed) await link(from, to);
   }
-  const kept = new Set(entries.map((entry) => entry.name));
-  for (const name of replace ? await readdir(target) : []) {
-    if (!kept.has(name)) await rm(join(target, name), { recursive: true });
+}
+
+async function moveInto(source: string, target: string): Promise<void> {
+  await mkdir(target, { recursive: true });
+  const entries = new Map((await readdir(source, { withFileTypes: true })).map((entry) => [entry.name, entry]));
+  for (const present of await readdir(target, { withFileTypes: true })) {
+    if (entries.get(present.name)?.isDirectory() !== present.isDirectory())
+      await rm(join(target, present.name), { recursive: true });
   }
+  for (const [name, entry] of entries)
+    await (entry.isDirectory() ? moveInto : rename)(join(source, name), join(target, name));
 }
 
 function visible(db: Db, user: string) {

@@ -8,25 +8,31 @@ import { removeTree } from '../../files/trees.ts';
 import { audit } from '../accounts/audit.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import type { Services } from '../services.ts';
-import { followUpsOf, specOf } from './view.ts';
+import { followUpsOf, specOf } from './spec.ts';
 
 const TABLES_OF_A_RUN = ['log_chunks', 'episodes', 'alerts', 'metric_points', 'samples', 'stream_positions'] as const;
 
 export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
   const environment = environmentOf(spec);
+  const isFreshEvaluation = spec.evaluation && !spec.rescores && spec.lineage.resumed_from.length === 0;
   await tx
     .insertInto('runs')
     .values({
       ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
       ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
       ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
-      ...{ faults: '{}', sandbox_faults: 0 },
+      ...{ faults: '{}', sandbox_faults: 0, environment: environment?.ref ?? null },
+      evaluated_tasks: isFreshEvaluation ? spec.environment?.tasks_digest : null,
     })
     .execute();
   const detail = `${operation} ${experiment}${environment ? ` on ${environment.ref}` : ''}`;
   await audit(tx, owner, { action: 'submit', subject: id, detail });
+  if (environment?.split === 'eval')
+    await audit(tx, owner, { action: 'evaluate', subject: environment.ref, detail: id });
+  await carryEpisodes(tx, spec);
 }
 
 /** The only way that a run's state changes. False, with nothing changed, if its present state does not lead there. */
@@ -82,7 +88,9 @@ export async function deleteRun({ db, storageRoot }: Services, run: RunRow): Pro
       .select(['id', 'spec'])
       .where('state', 'in', ['queued', ...ACTIVE_STATES])
       .execute();
-    const reader = live.find((other) => Object.values(specOf(other).lineage).flat().includes(run.id));
+    const reader = live.find((other) =>
+      [specOf(other).rescores, ...Object.values(specOf(other).lineage).flat()].includes(run.id),
+    );
     if (reader)
       throw new TrainplaneError(
         'wrong_state',

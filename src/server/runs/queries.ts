@@ -1,7 +1,8 @@
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { visibleTo } from '../registry/shares.ts';
+import { requireEvalGrant, visibleTo } from '../registry/shares.ts';
+import { specOf } from './spec.ts';
 
 /** The newest first. */
 export function listRuns(db: Db, user: UserRow, { all, experiment, state, limit }: RunQuery): Promise<RunRow[]> {
@@ -19,13 +20,23 @@ export async function requireRun(db: Db, user: UserRow, id: string): Promise<Run
   throw new TrainplaneError('not_found', `There is no run "${id}" that you may see. "tp job ls" lists yours.`);
 }
 
+/** For a run's log, output and samples. An evaluation's may quote the held-out prompts. */
+export async function requireRunContent(db: Db, user: UserRow, id: string): Promise<RunRow> {
+  const run = await requireRun(db, user, id);
+  if (run.operation !== 'eval' || run.owner === user.name) return run;
+  const { environment, remote_environment: remote } = specOf(run);
+  const evaluated = environment ?? remote;
+  if (evaluated) await requireEvalGrant(db, user.name, evaluated);
+  return run;
+}
+
 export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<RunRow> {
   const run = await requireRun(db, user, id);
   if (run.owner === user.name || user.role === 'admin') return run;
   throw new TrainplaneError('forbidden', `${id} is ${run.owner}'s run. Ask them, or an administrator.`);
 }
 
-function visibleRuns(db: Db, user: UserRow) {
+export function visibleRuns(db: Db, user: UserRow) {
   const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
   return user.role === 'admin' ? runs : runs.where(visibleTo(user.name, 'run', 'runs'));
 }

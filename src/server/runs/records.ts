@@ -6,7 +6,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
-import { specOf } from './view.ts';
+import { specOf } from './spec.ts';
 
 const LOG_PAGE_CHUNKS = 50;
 const TAIL_STRIDE = 1000;
@@ -36,7 +36,7 @@ export async function readEpisodes(
   db: Db,
   user: UserRow,
   run: RunRow,
-  { after, limit, status }: api.EpisodeQuery,
+  { after, limit, min_reward, max_reward, group, ...equal }: api.EpisodeQuery,
 ): Promise<api.StoredEpisode[]> {
   const { environment } = specOf(run);
   if (!environment) return [];
@@ -50,7 +50,9 @@ export async function readEpisodes(
     );
   }
   let query = db.selectFrom('episodes').select(['seq', 'record']).where('run_id', '=', run.id).where('seq', '>', after);
-  if (status) query = query.where('status', '=', status);
+  query = query.where((row) => row.and({ ...equal, group_id: group }));
+  if (min_reward !== undefined) query = query.where('reward', '>=', min_reward);
+  if (max_reward !== undefined) query = query.where('reward', '<=', max_reward);
   return (await query.orderBy('seq').limit(limit).execute()).map(({ seq, record }) => {
     const episode = { ...(parseJson(record) as EpisodeRecord), seq };
     if (environment.owner === user.name) return episode;

@@ -11,7 +11,7 @@ import type { Supervisor } from '../queue/supervisor.ts';
 import type { Services } from '../services.ts';
 import { deleteRun, requestStop } from './lifecycle.ts';
 import { listOutput, openOutputFile } from './output.ts';
-import { listRuns, requireOwnRun, requireRun } from './queries.ts';
+import { listRuns, requireOwnRun, requireRun, requireRunContent } from './queries.ts';
 import { readEpisodes, readLog, readMetrics, readSamples } from './records.ts';
 import { describeRun, runView } from './view.ts';
 
@@ -26,7 +26,8 @@ interface RunRequest {
 export function runRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, storageRoot, runChanges } = services;
   const runOf = (request: RunRequest) => requireRun(db, request.user, request.params.id);
-  const outOf = async (request: RunRequest) => runLayout(storageRoot, (await runOf(request)).id).out;
+  const contentOf = (request: RunRequest) => requireRunContent(db, request.user, request.params.id);
+  const outOf = async (request: RunRequest) => runLayout(storageRoot, (await contentOf(request)).id).out;
 
   api.get(
     '/api/runs',
@@ -68,7 +69,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
     async (request) => {
       // The state is read first. It turns final only after the last line is stored, so a final page misses none.
       const read = async () => {
-        const { id, state, reason } = await runOf(request);
+        const { id, state, reason } = await contentOf(request);
         return { state, reason, ...(await readLog(db, id, request.query)) };
       };
       const page = await read();
@@ -86,7 +87,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       { params, querystring: schemas.episodeQuery },
       z.array(schemas.storedEpisode),
     ),
-    async (request) => readEpisodes(db, request.user, await runOf(request), request.query),
+    async (request) => readEpisodes(db, request.user, await contentOf(request), request.query),
   );
 
   api.get(
@@ -108,7 +109,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       { params, querystring: pageQuery },
       z.array(schemas.storedSample),
     ),
-    async (request) => readSamples(db, (await runOf(request)).id, request.query),
+    async (request) => readSamples(db, (await contentOf(request)).id, request.query),
   );
 
   api.get(

@@ -1,4 +1,5 @@
 import { createReadStream, existsSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { digest, done } from '../../contract/api/common.ts';
 import { credentials, exitRecord, launch } from '../../contract/api/ingest.ts';
@@ -10,13 +11,14 @@ import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';
 import { verifierTokenOf } from '../admission/scoring.ts';
+import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
 import type { Grant } from '../queue/placement.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { archivePath, publish } from '../registry/publish.ts';
 import type { Services } from '../services.ts';
 import { finishRun, transition } from './lifecycle.ts';
-import { specOf } from './view.ts';
+import { specOf } from './spec.ts';
 
 /** None of these takes a run's id or a split: the token decides the run, and its spec the rest. */
 export function runnerRoutes(api: Api, services: Services, supervisor: Supervisor): void {
@@ -33,6 +35,12 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
         throw new TrainplaneError('not_found', `The server has no archive ${params.digest} for this run.`);
       return reply.type('application/gzip').send(createReadStream(path));
     },
+  );
+
+  api.get(
+    '/api/runner/rollouts',
+    download('runner', 'The stored rollouts that the run starts from', {}),
+    ({ run }, reply) => reply.type('application/jsonl').send(Readable.from(storedRollouts(db, run))),
   );
 
   api.post(

@@ -8,11 +8,11 @@ import { formatReference } from '../../contract/reference.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { reportOf } from '../evaluations/report.ts';
 import { judgeUseOf } from '../judge/use.ts';
 import type { Services } from '../services.ts';
-
-export const specOf = (run: Pick<RunRow, 'spec'>): JobSpec => JSON.parse(run.spec);
-export const followUpsOf = (run: RunRow): JobSpec[] => JSON.parse(run.follow_ups);
+import { groupsOf } from './groups.ts';
+import { followUpsOf, specOf } from './spec.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);
@@ -24,6 +24,7 @@ export function runView(run: RunRow, storageRoot: string): Run {
     user: run.owner,
     project,
     isolation,
+    rescores: spec.rescores,
     profile: resources.profile,
     environment: environmentOf(spec),
     episodes: { scored, faulted, abandoned, mean_reward: scored > 0 ? run.reward_sum / scored : null },
@@ -31,7 +32,8 @@ export function runView(run: RunRow, storageRoot: string): Run {
   };
 }
 
-export async function describeRun({ db, storageRoot }: Services, run: RunRow): Promise<RunDetail> {
+export async function describeRun(services: Services, run: RunRow): Promise<RunDetail> {
+  const { db, storageRoot } = services;
   const spec = specOf(run);
   const stepIds = followUpsOf(run).map((step) => step.run_id);
   const queued =
@@ -41,6 +43,8 @@ export async function describeRun({ db, storageRoot }: Services, run: RunRow): P
   const published = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', run.id).executeTakeFirst();
   return {
     ...runView(run, storageRoot),
+    report: await reportOf(services, run),
+    groups: await groupsOf(db, run),
     alerts: await alertsOf(db, run),
     faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
     rubric: spec.environment?.rubric ? formatReference(spec.environment.rubric) : null,

@@ -13,6 +13,7 @@ import type { WorkerReply, WorkerRequest } from '../protocol.ts';
 import { describeTools, type ToolsClass } from './describe.ts';
 import { isEnvironmentFault } from './faults.ts';
 import { enterScratch } from './scratch.ts';
+import { watched } from './watched.ts';
 
 type Verify = (task: Task, rollout: { text: string }) => unknown;
 
@@ -38,9 +39,14 @@ async function handle(request: WorkerRequest): Promise<WorkerReply> {
     case 'load':
       plugin = await load();
       return { result: role === 'tool' ? describeTools(plugin as ToolsClass) : { tools: [], dialogue: false } };
-    case 'verify':
+    case 'verify': {
       enterScratch(scratchDir);
-      return { result: plain(await (plugin as Verify)(request.task, request.rollout)) };
+      const { task, rollout, watch } = request;
+      if (!watch) return { result: plain(await (plugin as Verify)(task, rollout)) };
+      const reads = new Set<string>();
+      const result = plain(await (plugin as Verify)(watched(task, 'task', reads), watched(rollout, 'rollout', reads)));
+      return { result, reads: [...reads] };
+    }
     case 'open':
       enterScratch(scratchDir);
       instance = new (plugin as ToolsClass)(request.task);

@@ -54,11 +54,19 @@ create table volumes (
   updated_at text not null,
   primary key (owner, name)
 );
+create table volume_contents (
+  owner text not null,
+  name text not null,
+  since text not null,
+  prints text not null
+);
+create index volume_contents_by_volume on volume_contents (owner, name, since);
 create table shares (
   kind text not null,
   owner text not null references users (name),
   name text not null,
   grantee text not null,
+  may_evaluate integer not null,
   primary key (kind, owner, name, grantee)
 );
 
@@ -73,6 +81,9 @@ create table runs (
   exit_code integer,
   spec text not null,
   follow_ups text not null,
+  environment text,
+  evaluated_tasks text,
+  measurement text,
   gpus integer not null,
   gpu_grant text not null,
   runner_token_hash text unique,
@@ -96,6 +107,8 @@ create table runs (
 create index runs_by_ordinal on runs (ordinal);
 create index runs_by_owner on runs (owner, ordinal);
 create index runs_by_state on runs (state, ordinal);
+create index runs_by_environment on runs (environment, ordinal);
+create index runs_by_evaluated_tasks on runs (evaluated_tasks);
 create index runs_by_end on runs (ended_at);
 create index runs_to_clean_up on runs (needs_cleanup);
 
@@ -126,6 +139,11 @@ create table episodes (
   status text not null,
   task_index integer not null,
   task_id text not null,
+  episode_id text not null,
+  attempt integer,
+  finished integer not null,
+  group_id bigint,
+  fault text,
   train_step bigint,
   reward double precision,
   record text not null,

@@ -1,6 +1,6 @@
-// The one way that anything that scores is called over HTTP: deadlines, bounded retries, and no redirects.
+// The one way that a verifier, a judge or a model is called over HTTP: deadlines, bounded retries, and no redirects.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseJson } from '../../contract/json.ts';
+import { parseJson } from '../contract/json.ts';
 
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 const MIN_MASKED_LENGTH = 12;

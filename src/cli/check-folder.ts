@@ -1,0 +1,98 @@
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { Step } from '../contract/episode.ts';
+import { messageOf } from '../contract/errors.ts';
+import { SPLITS } from '../contract/operation.ts';
+import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../environment/diagnosis/checks.ts';
+import { Prober } from '../environment/diagnosis/prober.ts';
+import type { Environment } from '../environment/episodes/environment.ts';
+import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
+import { type EnvironmentSite, loadEnvironment } from '../environment/load.ts';
+import { withTemporaryFolder } from '../files/trees.ts';
+import { authorsAccess } from './authors-access.ts';
+import { count, inert } from './output/layout.ts';
+import { note, type Outcome } from './output/outcome.ts';
+import { stageFolder } from './stage-folder.ts';
+
+const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
+
+/** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
+export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<Outcome> {
+  const { manifest } = await readEnvironmentFolder(dir);
+  const checks = manifest.verifier
+    ? await withTemporaryFolder(tmpdir(), (workDir) => runChecks(dir, workDir, limit))
+    : skipped(['plugins', ...VERIFIER_CHECKS], `With the protocol ${manifest.protocol}, it is not scored here.`);
+  const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
+  const lines = checks.map(
+    ({ name, status, message }) =>
+      `${status.padEnd(8)}${name.padEnd(14)}${message.replaceAll('\n', `\n${' '.repeat(22)}`)}`,
+  );
+  const summary =
+    failed.length > 0
+      ? `${manifest.name} fails ${failed.join(', ')}.`
+      : `${manifest.name} passes every check that applies.`;
+  return {
+    json: { name: manifest.name, ok: failed.length === 0, checks },
+    text: inert([...lines, summary].join('\n')),
+    failed: failed.length > 0,
+  };
+}
+
+async function runChecks(dir: string, workDir: string, limit: number | undefined): Promise<Check[]> {
+  const sites = await stageFolder(dir, workDir, SPLITS);
+  const { serving } = sites[0];
+  const isJudged = serving.verifier.kind === 'rubric';
+  // The scorer is never called. Without one, the tools would not be loaded.
+  const unjudged = {
+    ...sites[0],
+    serving: { ...serving, verifier: { kind: 'plugin', entry: 'builtin:exact' } },
+  } as const;
+  const { close, ...access } = await authorsAccess(isJudged ? unjudged : sites[0], workDir);
+  const trials: Trial[] = [];
+  let tools = 0;
+  try {
+    for (const site of isJudged ? [unjudged] : sites) {
+      const environment = await load({ ...site, ...access, scratchDir: join(site.scratchDir, site.serving.split) });
+      if (typeof environment === 'string')
+        return [
+          { name: 'plugins', status: 'failed', message: environment },
+          ...skipped(VERIFIER_CHECKS, 'The plugins do not load.'),
+        ];
+      tools = environment.tools.length;
+      const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
+      for (const trial of tried) trials.push(trial);
+    }
+  } finally {
+    await close();
+  }
+  const plugins: Check = { name: 'plugins', status: 'passed', message: `They load, with ${count(tools, 'tool')}.` };
+  return [plugins, ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range))];
+}
+
+function load(site: EnvironmentSite) {
+  return loadEnvironment(site, { onNotice: note, onEpisode: () => {} }).catch(messageOf);
+}
+
+function tryTasks(environment: Environment, limit = 0): Promise<Trial[]> {
+  const { tasks, serving } = environment;
+  const prober = new Prober(environment);
+  const amount = Math.min(limit || tasks.size, tasks.size);
+  const indexes = Array.from({ length: amount }, (_, position) => Math.floor((position * tasks.size) / amount));
+  note(`Trying ${amount} of ${count(tasks.size, `${serving.split} task`)}.`);
+  const inTurn = pLimit(availableParallelism());
+  const tryTask = async (index: number): Promise<Trial> => {
+    const probe = await prober.probe(tasks.at(index));
+    const steps: Step[] = probe.reference?.steps ?? [{ type: 'text', text: '' }];
+    return {
+      ...probe,
+      split: serving.split,
+      repeats: [probe.reference?.result ?? probe.empty, await prober.play(probe.task, steps)],
+    };
+  };
+  return Promise.all(indexes.map((index) => inTurn(tryTask, index)));
+}
+
+function skipped(names: string[], message: string): Check[] {
+  return names.map((name) => ({ name, status: 'skipped', message }));
+}

@@ -1,0 +1,58 @@
+import type { Comparison, EvaluationReport } from '../../contract/api/evaluations.ts';
+import { count, facts, round } from './layout.ts';
+
+const LISTED = 10;
+
+/** The lines that a report adds to a run's status. */
+export function reportFacts(report: EvaluationReport): Record<string, string | null> {
+  const { samples, pass_at_k: passes, contamination, unscanned, unscanned_count: unread } = report;
+  const without = contamination?.score_without ?? null;
+  const files = unscanned.slice(0, 3).map(({ source, path }) => `${path} in ${source}`);
+  return {
+    score: scoreText(report),
+    'complete it': report.complete_with,
+    'pass@k':
+      passes && samples > 1
+        ? Object.entries(passes)
+            .map(([k, share]) => `@${k} ${round(share)}`)
+            .join(', ')
+        : null,
+    'held out': `${report.held_out}. ${report.held_out_reason}`,
+    'without those': without === null ? null : round(without),
+    'not scanned':
+      unread > 0 ? `${count(unread, 'file')}: ${files.join(', ')}${unread > files.length ? ' and more' : ''}` : null,
+    'scored by': [report.rubric ?? report.verifier, report.judge_model && `with ${report.judge_model}`]
+      .filter(Boolean)
+      .join(' '),
+    evaluated: `${count(report.times_evaluated, 'time')} on these tasks`,
+  };
+}
+
+export function comparisonText({ a, b, tasks, difference, interval, gained, lost }: Comparison): string {
+  const side = (one: typeof a) =>
+    `${one.run_id}  ${round(one.score)} (${span(one.interval)}), held out: ${one.held_out}`;
+  const ids = (changes: typeof gained) =>
+    `${changes.length}${changes.length > 0 ? ': ' : ''}${changes
+      .slice(0, LISTED)
+      .map(({ task_id }) => task_id)
+      .join(', ')}${changes.length > LISTED ? ' and more (--json lists all)' : ''}`;
+  const verdict =
+    interval[0] > 0 ? 'B is better.' : interval[1] < 0 ? 'A is better.' : 'These tasks cannot tell them apart.';
+  return facts({
+    A: side(a),
+    B: side(b),
+    'B - A': `${difference > 0 ? '+' : ''}${round(difference)} (95% interval ${span(interval)}), paired over ${count(tasks, 'task')}. ${verdict}`,
+    gained: ids(gained),
+    lost: ids(lost),
+  });
+}
+
+function scoreText({ score, interval, bounds, tasks, samples, missing, faulted }: EvaluationReport): string {
+  if (score !== null && interval)
+    return `${round(score)} (95% interval ${span(interval)}) on ${count(tasks, 'task')}${samples > 1 ? `, ${samples} attempts each` : ''}`;
+  return `none: of ${count(tasks * samples, 'attempt')}, ${missing} are missing and ${faulted} faulted. It would be ${span(bounds)}.`;
+}
+
+function span([low, high]: [number, number]): string {
+  return `${round(low)} to ${round(high)}`;
+}

@@ -1,0 +1,98 @@
+import * as z from 'zod';
+import { timestamp } from './common.ts';
+
+const range = z.tuple([z.number(), z.number()]);
+
+/** What follows from an evaluation's episodes alone. */
+export const measurement = z.object({
+  score: z.number().nullable().describe('The mean reward. Null unless every attempt was scored'),
+  interval: range.nullable().describe('95%, clustered by task'),
+  bounds: range.describe('The score with the attempts that lack a reward at their worst, and at their best'),
+  reward_range: range.describe('That worst and that best'),
+  pass_at_k: z.record(z.string(), z.number()).nullable().describe('By k. An attempt passes with the best reward'),
+  tasks: z.int(),
+  samples: z.int().describe('Attempts that count, for each task'),
+  scored: z.int(),
+  faulted: z.int(),
+  missing: z.int().describe('Attempts that were never begun, or not played to their end'),
+});
+
+export const leak = z.object({
+  run_id: z.string(),
+  source: z.string().describe('Such as "the dataset alice/notes@v1"'),
+  path: z.string().describe('Where the first of the tasks is'),
+  line: z.int(),
+  tasks: z.int(),
+});
+
+export const heldOut = z.object({
+  held_out: z.enum(['clean', 'contaminated', 'unknown']),
+  held_out_reason: z.string(),
+  base_model: z.string().nullable(),
+  lineage: z.array(z.string()).describe('The runs that were searched'),
+  contamination: z
+    .object({
+      tasks: z.int(),
+      sources: z.array(leak),
+      score_without: z.number().nullable().describe('Over the other tasks'),
+    })
+    .nullable(),
+  unscanned: z.array(z.object({ source: z.string(), path: z.string(), reason: z.string() })).describe('The first 100'),
+  unscanned_count: z.int(),
+});
+
+export const report = z.object({
+  ...measurement.shape,
+  ...heldOut.shape,
+  complete_with: z.string().nullable().describe('The command that completes it, once the run has ended'),
+  environment: z.string(),
+  environment_digest: z.string(),
+  verifier: z.string(),
+  rubric: z.string().nullable(),
+  judge_model: z.string().nullable(),
+  times_evaluated: z.int().describe('Evaluations of these tasks on this server, by anyone, this one included'),
+});
+
+const taskChange = z.object({ task_index: z.int(), task_id: z.string(), a: z.number(), b: z.number() });
+const side = report
+  .pick({ held_out: true, samples: true })
+  .extend({ run_id: z.string(), score: z.number(), interval: range });
+
+export const comparisonQuery = z.object({ a: z.string(), b: z.string() });
+export const comparison = z.object({
+  a: side,
+  b: side,
+  tasks: z.int(),
+  difference: z.number().describe("B's score less A's"),
+  interval: range.describe('95%, paired by task'),
+  gained: z.array(taskChange).describe('Tasks on which B scored higher, the largest change first'),
+  lost: z.array(taskChange),
+});
+
+export const leaderboardQuery = z.object({ environment: z.string().describe('[owner/]name[@version]') });
+export const leaderboard = z.object({
+  environment: z.string(),
+  entries: z
+    .array(
+      z.object({
+        run_id: z.string(),
+        user: z.string(),
+        experiment: z.string(),
+        input_run_id: z.string().nullable(),
+        created_at: timestamp,
+        report,
+      }),
+    )
+    .describe('Of the newest 200 ended evaluations that the caller may see, the best first'),
+});
+
+export const rescoring = z.strictObject({
+  environment: z.string().optional().describe('By default, its newest version'),
+});
+
+export type Measurement = z.output<typeof measurement>;
+export type Leak = z.output<typeof leak>;
+export type HeldOut = z.output<typeof heldOut>;
+export type EvaluationReport = z.output<typeof report>;
+export type Comparison = z.output<typeof comparison>;
+export type Leaderboard = z.output<typeof leaderboard>;

@@ -1,0 +1,118 @@
+import type { EpisodeRecord, FaultRecord, Step } from '../../contract/episode.ts';
+import { parseJson } from '../../contract/json.ts';
+import type { Task } from '../../contract/task.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import type { Environment } from '../episodes/environment.ts';
+import { Episode } from '../episodes/episode.ts';
+import { answerAsReply, RENDERINGS, stepsOfSolution, wrongAnswer } from './reference.ts';
+
+const PATIENCE_MS = 10 * 60_000;
+const USUAL_COLUMNS = ['id', 'prompt', 'answer', 'solution'];
+
+/** A reward, or why there is none. */
+export type Result = number | FaultRecord;
+
+export interface Probe {
+  task: ServedTask;
+  /** Absent if the task has nothing that ought to score well. An answer has not, where the verifier needs more. */
+  reference?: { source: 'solution' | 'answer'; steps: Step[]; result: Result };
+  /** Why there is no reference. */
+  lack?: 'none given' | 'answer is not enough' | 'unreadable solution';
+  wrong: Result;
+  empty: Result;
+}
+
+/** Tries a verifier on replies whose worth is known. Nothing that it plays is recorded. */
+export class Prober {
+  readonly #environment: Environment;
+  /** The one that worked last comes first. */
+  #renderings = RENDERINGS;
+
+  constructor(environment: Environment) {
+    this.#environment = environment;
+  }
+
+  async probe(task: ServedTask): Promise<Probe> {
+    const columns = parseJson(task.json) as Task;
+    const reads = new Set<string>();
+    const say = (text: string) => this.play(task, [{ type: 'text', text }], reads);
+    const [wrongText, empty] = [wrongAnswer(task.answer), await say('')];
+    const bare: Probe = { task, wrong: await say(wrongText), empty };
+
+    if (![undefined, null, ''].includes(columns.solution as string)) {
+      const steps = stepsOfSolution(columns.solution);
+      if (!steps) return { ...bare, lack: 'unreadable solution' };
+      return { ...bare, reference: { source: 'solution', steps, result: await this.play(task, steps) } };
+    }
+    const answer = answerAsReply(task.answer);
+    const { verifier } = this.#environment.serving;
+    if (answer === undefined) return { ...bare, lack: 'none given' };
+    if (verifier.kind === 'rubric' || (verifier.kind === 'plugin' && verifier.entry === 'builtin:regex'))
+      return { ...bare, lack: 'answer is not enough' };
+
+    let best: Probe | undefined;
+    for (const render of this.#renderings) {
+      const text = render(answer);
+      const [result, wrong] = [
+        await say(text),
+        render(wrongText) === wrongText ? bare.wrong : await say(render(wrongText)),
+      ];
+      const probe: Probe = {
+        task,
+        reference: { source: 'answer', steps: [{ type: 'text', text }], result },
+        wrong,
+        empty,
+      };
+      if (tellsApart(probe)) {
+        this.#renderings = [render, ...RENDERINGS.filter((other) => other !== render)];
+        return probe;
+      }
+      best ??= probe;
+    }
+    return best && this.#answerIsEnough(columns, reads) ? best : { ...bare, lack: 'answer is not enough' };
+  }
+
+  async play(task: ServedTask, steps: Step[], reads?: Set<string>): Promise<Result> {
+    const { verify } = this.#environment;
+    const note = reads && ((names: string[]) => names.map((name) => reads.add(name)));
+    let ended: EpisodeRecord | undefined;
+    const environment: Environment = {
+      ...this.#environment,
+      attempts: undefined,
+      verify: (...args) => verify(args[0], args[1], args[2], note),
+      record: (record) => {
+        ended = record;
+      },
+    };
+    const episode = new Episode(environment, task, { scoreAttempts: 1, labels: {} }, () => {});
+    const deadline = Date.now() + PATIENCE_MS;
+    // A fault is in the record.
+    await episode.replay(steps, deadline).catch(() => {});
+    if (episode.isOpen) await episode.finish(deadline).catch(() => {});
+    return ended?.reward ?? ended?.fault ?? { source: 'server', message: 'the episode did not end' };
+  }
+
+  /** False where the verifier looks at what tools did, runs code, or uses further columns such as tests. */
+  #answerIsEnough(columns: Task, reads: Set<string>): boolean {
+    const { serving, toolPool } = this.#environment;
+    const mayRead = (owner: string, key: string) =>
+      serving.verifier.kind === 'endpoint' || reads.has(`${owner}.${key}`) || reads.has(`${owner}.*`);
+    const needsTools = toolPool && ['steps', 'state'].some((key) => mayRead('rollout', key));
+    const needsColumns = Object.keys(columns).some((key) => !USUAL_COLUMNS.includes(key) && mayRead('task', key));
+    const isStructured = typeof columns.answer === 'object' && typeof [columns.answer].flat()[0] !== 'string';
+    const ignoresReply = !mayRead('rollout', 'text');
+    return !needsTools && (ignoresReply || !(needsColumns || isStructured || serving.sandbox_required));
+  }
+}
+
+/** The reference scored above the wrong reply. */
+export function tellsApart({ reference, wrong }: Probe): boolean {
+  return typeof reference?.result === 'number' && typeof wrong === 'number' && reference.result > wrong;
+}
+
+/** The one reward that every probe got, if there is a reference among them and none faulted. */
+export function constantReward(probes: Probe[]): number | undefined {
+  const results = new Set(probes.flatMap(({ reference, wrong, empty }) => [reference?.result ?? wrong, wrong, empty]));
+  const [only] = results;
+  return results.size === 1 && typeof only === 'number' && probes.some(({ reference }) => reference) ? only : undefined;
+}

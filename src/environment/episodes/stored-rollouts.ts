@@ -1,0 +1,66 @@
+// Rollouts that an earlier run stored: those of an evaluation that this run completes, or of a run that it rescores.
+import { createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import type { EpisodeRecord } from '../../contract/episode.ts';
+import { parseJson, stringifyJson } from '../../contract/json.ts';
+import type { ServedTask, TaskSet } from '../../tasks/task-set.ts';
+import { EVALUATION_TRIES, verifyWithRetries } from '../verifiers/retry.ts';
+import type { Environment } from './environment.ts';
+import { asFault } from './errors.ts';
+
+const AT_ONCE = 16;
+const PATIENCE_MS = 30 * 60_000;
+
+export interface StoredRollouts {
+  /** An episode record on each line. */
+  file: string;
+  /** Those that have a reward are scored again too. */
+  rescoring: boolean;
+}
+
+/** Scores each whole rollout that needs it. `strangers` are those whose task this split lacks. */
+export async function catchUp(
+  environment: Environment,
+  { file, rescoring }: StoredRollouts,
+): Promise<{ verified: number; strangers: number }> {
+  const tally = { verified: 0, strangers: 0 };
+  const underWay = new Set<Promise<unknown>>();
+  for await (const record of readRecords(file)) {
+    const task = taskOf(record, environment.tasks);
+    if (!task) {
+      tally.strangers += 1;
+      continue;
+    }
+    if (!rescoring) environment.attempts?.inherit(record);
+    if (!record.finished || record.truncated || (record.status === 'scored' && !rescoring)) continue;
+    tally.verified += 1;
+    const work: Promise<unknown> = scoreAgain(environment, task, record).then(() => underWay.delete(work));
+    underWay.add(work);
+    if (underWay.size >= AT_ONCE) await Promise.race(underWay);
+  }
+  await Promise.all(underWay);
+  return tally;
+}
+
+async function* readRecords(file: string): AsyncGenerator<EpisodeRecord> {
+  // Unlike JSON Lines, readline also splits at U+2028, which a reply may hold. As bytes it cannot see one.
+  for await (const line of createInterface(createReadStream(file, 'latin1')))
+    yield parseJson(Buffer.from(line, 'latin1').toString()) as EpisodeRecord;
+}
+
+/** Another version may have the task at another place. With another prompt, the rollout is no answer to it. */
+function taskOf({ task_index: index, task_id: id, prompt }: EpisodeRecord, tasks: TaskSet): ServedTask | undefined {
+  const place = index < tasks.size && tasks.at(index).visible.task_id === id ? index : tasks.indexOf(id);
+  const task = place === undefined ? undefined : tasks.at(place);
+  return task && (prompt === undefined || stringifyJson(task.prompt) === stringifyJson(prompt)) ? task : undefined;
+}
+
+async function scoreAgain({ verify, record }: Environment, task: ServedTask, stored: EpisodeRecord): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  const rollout = { text: stored.text, steps: stored.steps, state: stored.state ?? {} };
+  const ending = await verifyWithRetries(() => verify(task, rollout, deadline), EVALUATION_TRIES, deadline).then(
+    ({ reward, details }) => ({ status: 'scored' as const, reward, details, fault: undefined }),
+    (error) => ({ status: 'faulted' as const, reward: null, details: undefined, fault: asFault(error).record }),
+  );
+  record({ ...stored, ...ending, task_index: task.index });
+}

@@ -1,0 +1,28 @@
+import { ENDPOINT_EVAL_METHOD, endpointEvalSchema } from '../../contract/endpoint-eval.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import type { Recipe } from '../recipe.ts';
+
+const LAUNCH =
+  '[ -z "$CLUSTER_SECRETS_FILE" ] || . "$CLUSTER_SECRETS_FILE"; exec node "$TUNEPLANE_WORK_DIR/node_modules/tuneplane/evaluate.js" "$1"';
+
+/** What `tp eval --model-url` submits. */
+export const endpointEval: Recipe = {
+  name: ENDPOINT_EVAL_METHOD,
+  version: '1.0.0',
+  summary: 'A tool-calling loop against an OpenAI-compatible endpoint',
+  frameworkVersion: 'builtin',
+  runtimeId: 'host',
+  protocols: ['openenv'],
+  parameters: {},
+  configSchema: endpointEvalSchema,
+  template: {},
+  command({ operation, environment, config, lineage }) {
+    if (operation === 'eval' && environment && !lineage.input_run_id)
+      return ['/bin/sh', '-c', LAUNCH, 'eval', stringifyJson(config)];
+    throw new TrainplaneError(
+      'invalid_input',
+      'An endpoint can only be evaluated, with --environment and without --run-id.',
+    );
+  },
+};

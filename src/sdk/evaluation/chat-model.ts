@@ -1,0 +1,75 @@
+import { askService, ServiceFailure } from '../../client/ask-service.ts';
+import type { EndpointEval } from '../../contract/endpoint-eval.ts';
+import type { ToolDescription } from '../../contract/episode.ts';
+import { isJsonObject, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { type ChatMessage, textOf } from '../../contract/task.ts';
+
+const TRIES = 5;
+
+export interface ToolCall {
+  id: string;
+  type: 'function';
+  function: { name: string; arguments: JsonObject | string };
+}
+
+export interface Turn extends ChatMessage {
+  content: string;
+  tool_calls?: ToolCall[];
+}
+
+/** Gives the model's next turn, or throws a `ServiceFailure`. It never makes a turn up. */
+export type ChatModel = (messages: ChatMessage[]) => Promise<Turn>;
+
+export function chatModel(settings: EndpointEval, key: string | undefined, tools: ToolDescription[]): ChatModel {
+  const url = new URL(settings.model_url);
+  url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
+  const functions = tools.map(({ name, description, input_schema: parameters }) => ({
+    type: 'function',
+    function: { name, description, parameters },
+  }));
+  const constant = {
+    ...settings.request,
+    model: settings.model,
+    stream: false,
+    ...(tools.length > 0 && { tools: functions }),
+  };
+  const pace = { notBefore: 0 };
+  return (messages) =>
+    askService({
+      ...{ url: url.href, token: key, pace, attempts: TRIES },
+      ...{ timeoutMs: settings.request_timeout_s * 1000, deadline: Number.POSITIVE_INFINITY },
+      body: () => stringifyJson({ ...constant, messages: messages.map(withArgumentsAsText) }),
+      read: (reply) => readTurn(reply, messages.length),
+    });
+}
+
+/** A turn that ran out of tokens is the model's own. One that the service cut off or withheld is not. */
+function readTurn(reply: unknown, position: number): Turn {
+  const { message, finish_reason: ending } = Object(Object(reply).choices?.[0]);
+  if (!isJsonObject(message)) throw new ServiceFailure('its reply is no chat completion', stringifyJson(reply));
+  if (['error', 'abort', 'content_filter'].includes(ending))
+    throw new ServiceFailure(`it ended the turn with "${ending}"`);
+  const calls = (Array.isArray(message.tool_calls) ? message.tool_calls : []).map(
+    (call, index): ToolCall => ({
+      ...call,
+      id: call?.id || `call_${position}_${index}`,
+      type: 'function',
+      function: { name: String(call?.function?.name ?? ''), arguments: call?.function?.arguments ?? {} },
+    }),
+  );
+  const content = textOf(message.content) || textOf(message.refusal);
+  // Some services want their reasoning fields back with the tool results.
+  return calls.length > 0
+    ? { ...message, role: 'assistant', content, tool_calls: calls }
+    : { role: 'assistant', content };
+}
+
+function withArgumentsAsText(message: ChatMessage): ChatMessage {
+  if (!Array.isArray(message.tool_calls)) return message;
+  const tool_calls = (message.tool_calls as ToolCall[]).map((call) =>
+    typeof call.function?.arguments === 'object'
+      ? { ...call, function: { ...call.function, arguments: stringifyJson(call.function.arguments) } }
+      : call,
+  );
+  return { ...message, tool_calls };
+}

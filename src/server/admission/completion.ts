@@ -1,0 +1,61 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import { countedAttempts } from '../evaluations/attempts.ts';
+import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
+import { specOf } from '../runs/spec.ts';
+import type { Services } from '../services.ts';
+import type { Settings } from '../settings/schema.ts';
+import { resolveResources } from './resources.ts';
+
+/** The spec that would complete an evaluation that has ended. Where only the verifier has work left, it has no job. */
+export async function completionOf(
+  { db }: Services,
+  settings: Settings,
+  run: RunRow,
+  spec: EvaluationSpec,
+): Promise<JobSpec> {
+  const { score, tasks, samples, faulted } = await measurementOf(db, run, spec);
+  if (score !== null)
+    throw new TrainplaneError(
+      'wrong_state',
+      `${run.id} has its score, so there is nothing to complete. "tp eval" starts another.`,
+    );
+  if (spec.judge && settings.judge && spec.environment.rubric && spec.judge.model !== settings.judge.model) {
+    throw new TrainplaneError(
+      'wrong_state',
+      `${run.id} was judged by ${spec.judge.model}, and the judge is now ${settings.judge.model}. Start another evaluation, or use "tp job rescore".`,
+    );
+  }
+  if (spec.rescores && run.state === 'succeeded' && faulted === 0) {
+    throw new TrainplaneError(
+      'wrong_state',
+      `${spec.rescores} has no whole rollouts for the attempts that ${run.id} lacks. Complete that and rescore it again, or evaluate on this version.`,
+    );
+  }
+  const attempts = await countedAttempts(db, run.id, samples);
+  return attempts.filter(({ finished }) => finished).length === tasks * samples
+    ? withoutJob(spec, settings)
+    : { ...spec };
+}
+
+/** A run that only scores stored rollouts needs no GPU, and none of the job's inputs. */
+export function withoutJob(spec: JobSpec, settings: Settings): JobSpec {
+  const resources = resolveResources({ profiles: ['cpu'] }, settings);
+  return { ...spec, resources, command: [], datasets: [], volumes: [], plugins: [], secrets: [], output_dataset: null };
+}
+
+/** Or else one could complete it several times over, and keep the best. */
+export async function requireNotCompleted(db: Db, { id, environment, ordinal }: RunRow): Promise<void> {
+  const later = await db
+    .selectFrom('runs')
+    .select(['id', 'spec'])
+    .where((row) => row.and({ environment, operation: 'eval' }))
+    .where('ordinal', '>', ordinal)
+    .where('evaluated_tasks', 'is', null)
+    .orderBy('ordinal', 'desc')
+    .execute();
+  const successor = later.find((other) => specOf(other).lineage.resumed_from.includes(id));
+  if (successor)
+    throw new TrainplaneError('wrong_state', `${successor.id} has taken over the attempts of ${id}. Look at that run.`);
+}

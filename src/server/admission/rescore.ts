@@ -1,0 +1,55 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import type { RunRow, UserRow } from '../db/tables.ts';
+import { specOf } from '../runs/spec.ts';
+import type { Services } from '../services.ts';
+import { type Admitted, newRunId } from './admit.ts';
+import { withoutJob } from './completion.ts';
+import { admitEnvironment } from './environment.ts';
+import { admitIsolation, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
+
+/** A new run that scores another's stored rollouts, on the same split of the version that is named. */
+export async function admitRescoring(
+  services: Services,
+  user: UserRow,
+  run: RunRow,
+  ref: string | undefined,
+): Promise<Admitted> {
+  const earlier = specOf(run);
+  if (!earlier.environment)
+    throw new TrainplaneError('invalid_input', `${run.id} has no episodes that were scored here. Name another run.`);
+  if (!isFinal(run.state))
+    throw new TrainplaneError('wrong_state', `${run.id} is ${run.state}. Wait, or stop it first.`);
+  if (run.scored + run.faulted === 0)
+    throw new TrainplaneError('wrong_state', `${run.id} has no whole rollouts. Name another run.`);
+  const { owner, name } = earlier.environment;
+  const settings = await services.settings.current();
+  const applicant = { db: services.db, user, settings };
+  // The rollouts show the tasks of the first, so it takes leave to use both.
+  await admitEnvironment(applicant, { operation: run.operation, environment: run.environment ?? undefined });
+  const { environment } = await admitEnvironment(applicant, {
+    operation: run.operation,
+    environment: ref ?? `${owner}/${name}`,
+  });
+  if (environment?.owner !== owner) {
+    throw new TrainplaneError(
+      'forbidden',
+      `Rollouts hold the tools' state, which only ${owner} may read. Name one of their environments that is scored here.`,
+    );
+  }
+  const spec: JobSpec = {
+    ...withoutJob(earlier, settings),
+    ...{ run_id: newRunId(), user: user.name, rescores: run.id, environment, env: {} },
+    lineage: { ...earlier.lineage, resumed_from: [] },
+    isolation: await admitIsolation(services, settings),
+    runtime: run.owner === user.name ? earlier.runtime : await services.machine.runtime(),
+    judge: settings.judge ? { model: settings.judge.model } : null,
+    sandbox: await admitSandbox(services, settings, environment),
+  };
+  requireWithinQuota(spec, user, settings);
+  requireRuntimeForPlugins(spec);
+  await requireVerifierAvailable(services, settings, spec);
+  return { spec, followUps: [] };
+}

@@ -1,0 +1,90 @@
+import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
+import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import { traceHeldOut } from '../integrity/held-out.ts';
+import { specOf } from '../runs/spec.ts';
+import type { Services } from '../services.ts';
+import { countedAttempts, rewardsByTask } from './attempts.ts';
+import { measure } from './measure.ts';
+import { mean } from './statistics.ts';
+
+export type EvaluationSpec = JobSpec & { environment: ServedEnvironment; evaluation: Evaluation };
+
+export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
+  return spec.environment !== null && spec.evaluation !== null;
+}
+
+/** From the episodes that the platform scored and the runs' frozen specs. Nothing that a job said goes into it. */
+export async function reportOf(services: Services, run: RunRow): Promise<EvaluationReport | undefined> {
+  const { db } = services;
+  const spec = specOf(run);
+  if (!isScoredEvaluation(spec)) return undefined;
+  const { environment, evaluation } = spec;
+  const measurement = await measurementOf(db, run, spec);
+  const scoreWithout = async (leaked: Set<number>) => {
+    if (measurement.score === null) return null;
+    const rewards = rewardsByTask(await countedAttempts(db, run.id, evaluation.samples));
+    const others = [...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask));
+    return others.length > 0 ? mean(others) : null;
+  };
+  return {
+    ...measurement,
+    ...(await traceHeldOut(services, run, environment, scoreWithout)),
+    complete_with: measurement.score === null && isFinal(run.state) ? `tp job resume ${run.id}` : null,
+    environment: formatReference(environment),
+    environment_digest: environment.digest,
+    verifier: verifierOf(environment),
+    rubric: environment.rubric && formatReference(environment.rubric),
+    judge_model: await judgeModelOf(db, spec),
+    times_evaluated: await timesEvaluated(db, environment),
+  };
+}
+
+export async function measurementOf(
+  db: Db,
+  run: RunRow,
+  { environment, evaluation: { samples } }: EvaluationSpec,
+): Promise<Measurement> {
+  if (run.measurement) return JSON.parse(run.measurement);
+  const design = {
+    tasks: environment.task_count,
+    samples,
+    range: environment.serving.reward_range ?? ([0, 1] as [number, number]),
+  };
+  const measurement = measure(await countedAttempts(db, run.id, samples), design);
+  if (isFinal(run.state))
+    await db
+      .updateTable('runs')
+      .set({ measurement: JSON.stringify(measurement) })
+      .where('id', '=', run.id)
+      .execute();
+  return measurement;
+}
+
+/** A plugin may call the judge too. */
+async function judgeModelOf(db: Db, { judge, environment, run_id, lineage }: EvaluationSpec): Promise<string | null> {
+  if (!judge || environment.rubric) return judge?.model ?? null;
+  const used = await db
+    .selectFrom('judge_use')
+    .select('run_id')
+    .where('run_id', 'in', [run_id, ...lineage.resumed_from])
+    .execute();
+  return used.length > 0 ? judge.model : null;
+}
+
+function verifierOf({ serving: { verifier }, version }: ServedEnvironment): string {
+  if (verifier.kind === 'plugin')
+    return verifier.entry.startsWith('builtin:') ? verifier.entry : `${verifier.entry}@${version}`;
+  return verifier.kind === 'endpoint' ? verifier.url : 'rubric';
+}
+
+async function timesEvaluated(db: Db, { tasks_digest }: ServedEnvironment): Promise<number> {
+  const { count } = await db
+    .selectFrom('runs')
+    .select((row) => row.fn.countAll().as('count'))
+    .where('evaluated_tasks', '=', tasks_digest)
+    .executeTakeFirstOrThrow();
+  return Number(count);
+}

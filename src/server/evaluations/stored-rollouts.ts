@@ -1,0 +1,73 @@
+// What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
+import type { JobSpec } from '../../contract/job-spec.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import { specOf } from '../runs/spec.ts';
+import { countedAttempts } from './attempts.ts';
+
+const AT_ONCE = 200;
+
+/** Copies the episodes that stand into the run that resumes it, whose report then needs no other run. */
+export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, lineage }: JobSpec): Promise<void> {
+  const [earlier] = lineage.resumed_from;
+  if (!earlier || !(evaluation || rescores)) return;
+  const seqs = evaluation
+    ? (await countedAttempts(tx, earlier, evaluation.samples)).map(({ seq }) => seq)
+    : (await scoredIn(tx, earlier)).map(({ seq }) => seq);
+  const totals = { scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 };
+  const faults: Record<string, number> = {};
+  for await (const rows of episodesAt(tx, earlier, seqs)) {
+    await tx
+      .insertInto('episodes')
+      .values(rows.map((row) => ({ ...row, run_id })))
+      .execute();
+    for (const { status, reward, fault } of rows) {
+      totals[status] += 1;
+      totals.reward_sum += reward ?? 0;
+      if (fault) faults[fault] = (faults[fault] ?? 0) + 1;
+    }
+  }
+  await tx
+    .updateTable('runs')
+    .set({ ...totals, faults: JSON.stringify(faults) })
+    .where('id', '=', run_id)
+    .execute();
+}
+
+/** The records that the run's episode server starts from, as JSON Lines. */
+export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<string> {
+  const { rescores, evaluation } = specOf(run);
+  if (!rescores && !evaluation) return;
+  const source = rescores ?? run.id;
+  const seqs = evaluation
+    ? (await countedAttempts(db, source, evaluation.samples)).map(({ seq }) => seq)
+    : (
+        await db.selectFrom('episodes').select('seq').where('run_id', '=', source).where('finished', '=', 1).execute()
+      ).map(({ seq }) => seq);
+  const done = new Set(rescores ? (await scoredIn(db, run.id)).map(({ episode_id }) => episode_id) : []);
+  for await (const rows of episodesAt(db, source, seqs)) {
+    for (const { episode_id, record } of rows) if (!done.has(episode_id)) yield `${record}\n`;
+  }
+}
+
+function scoredIn(db: Db, runId: string) {
+  return db
+    .selectFrom('episodes')
+    .select(['seq', 'episode_id'])
+    .where('run_id', '=', runId)
+    .where('status', '=', 'scored')
+    .execute();
+}
+
+async function* episodesAt(db: Db, runId: string, seqs: number[]) {
+  seqs.sort((a, b) => a - b);
+  for (let start = 0; start < seqs.length; start += AT_ONCE) {
+    const some = seqs.slice(start, start + AT_ONCE);
+    yield await db
+      .selectFrom('episodes')
+      .selectAll()
+      .where('run_id', '=', runId)
+      .where('seq', 'in', some)
+      .orderBy('seq')
+      .execute();
+  }
+}

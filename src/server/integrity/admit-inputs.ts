@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { shellWord } from '../../contract/shell.ts';
+import { now } from '../db/ordering.ts';
+import type { Services } from '../services.ts';
+import { printsFile, printsKey, tasksIn } from './prints.ts';
+import { sourcesOf } from './sources.ts';
+
+/** Refuses a training job that is given its environment's eval tasks by another way. */
+export async function requireNoEvalTasks({ db, home }: Services, spec: JobSpec): Promise<void> {
+  const { environment } = spec;
+  if (environment?.serving.split !== 'train' || spec.rescores) return;
+  const tasksKey = printsKey(environment.digest, 'eval');
+  if (!existsSync(printsFile(home, tasksKey))) return;
+  const ref = formatReference(environment);
+  for (const { label, kind, prints } of await sourcesOf(db, spec, now(), now())) {
+    // The push has judged the environment's own split. A preview through the API may name a package that is not here.
+    if (kind === 'environment' || (kind === 'package' && !existsSync(printsFile(home, prints)))) continue;
+    const found = await tasksIn(home, prints, tasksKey);
+    if (!found[0]) continue;
+    const { path, line } = found[0];
+    const others = [...new Set(found.map((task) => task.path))].filter((other) => other !== path);
+    const then = kind === 'package' ? 'put it in place of the original' : 'push it in place of the original';
+    throw new TrainplaneError(
+      'split_overlap',
+      `${path} in ${label} holds eval tasks of ${ref}, the first at line ${line}` +
+        `${others.length > 0 ? `, and so ${others.length > 1 ? 'do' : 'does'} ${others.slice(0, 5).join(', ')}` : ''}: ${found.length} in all. ` +
+        `Training on them would spoil the score. Make a copy without them with "tp env filter ${ref} ${shellWord(path)}", and ${then}.`,
+    );
+  }
+}

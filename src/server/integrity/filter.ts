@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { FILTER_TALLY } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { packFiles } from '../../files/archive.ts';
+import { writeJsonFile } from '../../files/json-file.ts';
+import { filterFile } from '../../tasks/fingerprints/index.ts';
+import type { ArtifactRow } from '../db/tables.ts';
+import { type Incoming, withUpload } from '../registry/upload.ts';
+import type { Services } from '../services.ts';
+import { printsFile, printsKey } from './prints.ts';
+
+const MAX_BYTES = 2 ** 40;
+
+/** It is done here so that the fingerprints, against which guesses could be tried unseen, never leave the server. */
+export function filterUpload(
+  { home }: Services,
+  environment: ArtifactRow,
+  incoming: Incoming,
+  send: (archive: Readable) => unknown,
+): Promise<void> {
+  const prints = printsFile(home, printsKey(environment.digest, 'eval'));
+  if (!existsSync(prints))
+    throw new TrainplaneError(
+      'split_not_declared',
+      `${formatReference(environment)} has no eval tasks here, so there is nothing to filter out.`,
+    );
+  return withUpload(incoming, { parent: home.incoming, maxBytes: MAX_BYTES }, async ({ dir, workDir, files }) => {
+    const [file, another] = files;
+    if (!file || another) throw new TrainplaneError('invalid_input', 'Send one file at a time.');
+    const out = join(workDir, 'out');
+    await mkdir(out);
+    const tally = await filterFile(join(dir, file.path), join(out, 'copy'), prints).catch((error) => {
+      if (error instanceof TrainplaneError)
+        error.message = error.message.replaceAll(join(dir, file.path), basename(file.path));
+      throw error;
+    });
+    writeJsonFile(join(out, FILTER_TALLY), tally);
+    await send(packFiles(out, ['copy', FILTER_TALLY]));
+  });
+}

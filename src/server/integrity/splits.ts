@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import type { Manifest } from '../../contract/manifest.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import type { Upload } from '../registry/upload.ts';
+import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
+
+/** Fingerprints what training is served, and the eval tasks. It warns if the one quotes the other. */
+export async function fingerprintSplits(
+  home: HomeLayout,
+  { workDir, digest, files }: Upload,
+  manifest: Manifest,
+): Promise<string[]> {
+  if (!manifest.tasks || !manifest.verifier) return [];
+  const [train, held] = [printsKey(digest, 'train'), printsKey(digest, 'eval')];
+  const folder = manifest.files?.train;
+  const served = files
+    .filter(({ path }) => folder && path.startsWith(`${folder}/`))
+    .map(({ path }) => `${BUNDLE_SOURCE}/${path}`);
+  await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
+  if (!manifest.tasks.eval) return [];
+  await storeTaskPrints(home, held, join(workDir, bundleTaskFile('eval')), manifest.tasks.inputs ?? []);
+  const found = await tasksIn(home, train, held);
+  if (!found[0]) return [];
+  const { taskIndex, path, line } = found[0];
+  const place =
+    path === bundleTaskFile('train') ? `training task ${line - 1}` : `${path.slice(BUNDLE_SOURCE.length + 1)}:${line}`;
+  return [
+    `the train split quotes ${found.length} eval ${found.length === 1 ? 'task' : 'tasks'} whole, such as eval task ${taskIndex} in ${place}. ` +
+      'A model trained on it will be reported as contaminated.',
+  ];
+}
