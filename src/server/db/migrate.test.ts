@@ -26,7 +26,17 @@ test.each([
   const db = await migrated();
   const insert = db
     .insertInto('episodes')
-    .values({ run_id: 'r', seq: 1, status, reward, task_index: 0, task_id: 't', record: '{}' });
+    .values({
+      run_id: 'r',
+      seq: 1,
+      status,
+      reward,
+      episode_id: 'e',
+      finished: 1,
+      task_index: 0,
+      task_id: 't',
+      record: '{}',
+    });
   await expect(insert.execute()).rejects.toThrow('only_scored_has_reward');
 });
 
