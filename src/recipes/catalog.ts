@@ -6,10 +6,12 @@ import { endpointEval } from './builtin/eval.ts';
 import { custom } from './custom/recipe.ts';
 import { nemoRlGrpo } from './nemo-rl/grpo.ts';
 import type { Recipe } from './recipe.ts';
+import { skyrlGrpo } from './skyrl/grpo.ts';
 import { trlGrpo } from './trl/grpo.ts';
 import { trlSft } from './trl/sft.ts';
+import { verlGrpo } from './verl/grpo.ts';
 
-export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, nemoRlGrpo];
+export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, nemoRlGrpo, skyrlGrpo, verlGrpo];
 
 export function findRecipe(name: string): Recipe {
   const recipe = [...RECIPES, endpointEval].find((candidate) => candidate.name === name);

@@ -73,7 +73,11 @@ def concurrently(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
 
 
 def _act(rollout: Rollout) -> list[Message]:
-    turn, episode = rollout.turns[-1], rollout.episode
+    return take_turn(rollout.episode, rollout.turns[-1])
+
+
+def take_turn(episode: Episode, turn: Message) -> list[Message]:
+    """Makes the assistant's tool calls, or else its reply, and gives what it should read next."""
     calls = [call["function"] for call in turn.get("tool_calls") or []]
     if not calls:
         return episode.reply(turn["content"])

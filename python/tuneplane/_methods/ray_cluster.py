@@ -22,8 +22,11 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def ray_cluster() -> Iterator[str]:
-    """Gives the cluster's address. Enter it before anything imports Ray, which reads its variables only once."""
+def ray_cluster(cpus: int | None = None) -> Iterator[str]:
+    """Gives the cluster's address. Enter it before anything imports Ray, which reads its variables only once.
+
+    ``cpus`` is how many to declare in place of the machine's. Ray waits forever for one that it lacks.
+    """
     os.environ.update(
         RAY_USAGE_STATS_ENABLED="0",
         # Despite the name it holds on Linux too: the node's address is loopback, and no route out is looked up.
@@ -32,6 +35,8 @@ def ray_cluster() -> Iterator[str]:
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=secrets.token_hex(32),
     )
+    if cpus:
+        os.environ.update(RAY_prestart_worker_first_driver="0", RAY_enable_worker_prestart="0")
     import ray
 
     # A socket's path may have 107 bytes, which an unconfined job's TMPDIR would not leave room for.
@@ -40,6 +45,7 @@ def ray_cluster() -> Iterator[str]:
             # Unlike "ray start", this takes free ports, and its processes end with this one.
             context = ray.init(
                 address="local",
+                num_cpus=cpus,
                 num_gpus=len(_held_gpus()),
                 resources=_pin_resources(),
                 include_dashboard=False,
@@ -53,9 +59,9 @@ def ray_cluster() -> Iterator[str]:
             ray.shutdown()
 
 
-def run_on_own_cluster(command: Sequence[str]) -> int:
+def run_on_own_cluster(command: Sequence[str], cpus: int | None = None) -> int:
     """The command's exit status, as a shell would give it."""
-    with ray_cluster():
+    with ray_cluster(cpus):
         # Every process of a job that is stopped gets the signal. This one stays until the command has left.
         signal.signal(signal.SIGTERM, lambda *_: None)
         status = subprocess.call(command)

@@ -1,0 +1,62 @@
+"""What the launchers of verl and SkyRL share. They take the method's settings as JSON, then the framework's."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tuneplane._methods.checkpoints import TRAINER_LAYOUT, input_checkpoint, whole_checkpoints
+from tuneplane._methods.ray_cluster import run_on_own_cluster
+from tuneplane.episodes import Environment
+
+#: The dataset row of a task, and of whether it is held back for validation.
+RowOf = Callable[[dict[str, Any], bool], dict[str, Any]]
+
+
+@contextmanager
+def prepared(settings: dict[str, Any], row_of: RowOf) -> Iterator[Path]:
+    """Sets the variables that the framework's arguments refer to, and gives the scratch folder that has the rows."""
+    with tempfile.TemporaryDirectory(prefix="rows-") as folder:
+        _write_rows(Path(folder), settings, row_of)
+        os.environ.update(TRAINPLANE_ROWS_DIR=folder, TRAINPLANE_MODEL=_model(settings))
+        yield Path(folder)
+
+
+def run_module(module: str, arguments: list[str]) -> int:
+    gpus = int(os.environ["TUNEPLANE_CLUSTER_NUM_NODES"]) * int(os.environ["TUNEPLANE_CLUSTER_GPUS_PER_NODE"])
+    # verl reserves three CPUs for each GPU, and one for each of some thirty actors that mostly wait.
+    cpus = max(os.cpu_count() or 1, 32 + 4 * gpus)
+    return run_on_own_cluster([sys.executable, "-m", module, *arguments], cpus)
+
+
+def _write_rows(folder: Path, settings: dict[str, Any], row_of: RowOf) -> None:
+    environment, validation, batch = Environment(), settings.get("validation") or 0, settings["batch"]
+    held_back = set(environment.hold_back(validation)[1])
+    if validation and not held_back:
+        raise SystemExit('error: the train split has one task, so none can be held back. Set "validation" to 0.')
+    left = environment.num_tasks - len(held_back)
+    if left < batch["size"]:
+        raise SystemExit(f"error: a step draws {batch['size']} tasks, and there are {left}. Lower {batch['key']}.")
+    with (folder / "train.jsonl").open("w") as learnt, (folder / "validation.jsonl").open("w") as validated:
+        for task in environment.tasks():
+            is_validation = task["index"] in held_back
+            print(json.dumps(row_of(task, is_validation)), file=validated if is_validation else learnt)
+    print(f"tasks: {left} to learn from, {len(held_back)} to validate on", flush=True)
+
+
+def _model(settings: dict[str, Any]) -> str:
+    """``--init-from`` may name a run of this method, or one that saved as transformers' ``Trainer`` does."""
+    output = os.environ.get("TUNEPLANE_CHECKPOINT_DIR")
+    is_trainers = output and whole_checkpoints(output, TRAINER_LAYOUT)
+    checkpoint = input_checkpoint(TRAINER_LAYOUT if is_trainers else settings["checkpoints"])
+    source = str(checkpoint[1]) if checkpoint else os.path.expandvars(settings["model"])
+    if Path(source, "adapter_config.json").exists():
+        raise SystemExit(f'error: {source} is a LoRA adapter. Merge it with "tp export", and start from that model.')
+    print(f"model: {source}", flush=True)
+    return source
