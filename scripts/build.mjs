@@ -24,6 +24,8 @@ await Promise.all([
     entryPoints: {
       server: 'src/server/main.ts',
       runner: 'src/runner/main.ts',
+      'node-agent': 'src/runner/nodes/agent.ts',
+      kubernetes: 'src/executors/kubernetes/library.ts',
       'episode-server': 'src/environment/main.ts',
       'sdk/index': 'src/sdk/index.ts',
       'sdk/evaluate': 'src/sdk/evaluation/main.ts',

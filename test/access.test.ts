@@ -50,6 +50,7 @@ const ROWS: Record<string, Row> = {
   'GET /api/me': { expected: ANY_USER },
   'GET /api/profiles': { expected: ANY_USER },
   'GET /api/runtimes': { expected: ANY_USER },
+  'GET /api/executors': { expected: ADMINS },
   'GET /api/users': { expected: ADMINS },
   'POST /api/users': { expected: ADMINS, body: () => ({ name: 'newcomer' }) },
   'PATCH /api/users/{name}': { expected: ADMINS, path: '/api/users/alice', body: () => ({ quota: { gpus: 99 } }) },
@@ -99,6 +100,12 @@ const ROWS: Record<string, Row> = {
   'POST /api/judge/v1/chat/completions': { expected: JUDGE_TOKEN_ONLY, body: () => ({ messages: ['Hi'] }) },
   'POST /api/runner/credentials': { expected: RUNNER },
   'GET /api/runner/rollouts': { expected: RUNNER },
+  'GET /api/runner/standing': { expected: RUNNER },
+  // A local run's runner is let in, and told that it has no nodes.
+  'POST /api/runner/nodes': {
+    expected: [401, 401, 401, 401, 401, 409, 401],
+    body: () => ({ stage: 'job', runner: '', token: '', mounts: [] }),
+  },
   'GET /api/runner/spec': { expected: RUNNER },
   'GET /api/runner/archives/{digest}': { expected: RUNNER, path: '/api/runner/archives/TRAIN_BUNDLE' },
   'POST /api/runner/streams/{kind}': { expected: RUNNER, path: '/api/runner/streams/episodes', body: batch },

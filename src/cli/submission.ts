@@ -16,6 +16,7 @@ export interface SubmitFlags {
   profile?: string[];
   environment?: string;
   model?: string;
+  image?: string;
   set?: string[];
   envVar?: string[];
   secret?: string[];
@@ -56,6 +57,7 @@ export async function draftSubmission(
     project: project.name,
     recipe,
     profiles: flags.profile,
+    image: flags.image,
     time_limit_s: flags.timeLimit === undefined ? undefined : readTimeLimit(flags.timeLimit),
     environment: flags.environment,
     datasets: flags.dataset,

@@ -4,7 +4,13 @@ import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type * as runs from '../contract/api/runs.ts';
-import type { Preview, ProfileSummary, RuntimeStatus, SubmissionInput } from '../contract/api/submission.ts';
+import type {
+  ExecutorHealth,
+  Preview,
+  ProfileSummary,
+  RuntimeStatus,
+  SubmissionInput,
+} from '../contract/api/submission.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
 const segment = encodeURIComponent;
@@ -20,6 +26,7 @@ export function apiClient(endpoint: () => Endpoint) {
   return {
     account: () => get<accounts.Account>('/api/me'),
     profiles: () => get<ProfileSummary[]>('/api/profiles'),
+    executors: () => get<ExecutorHealth[]>('/api/executors'),
     runtimes: () => get<RuntimeStatus[]>('/api/runtimes'),
 
     users: () => get<accounts.User[]>('/api/users'),

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
 import type { Pushed } from '../contract/api/registry.ts';
+import type { NodesOrder } from '../contract/executor.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
@@ -13,6 +14,8 @@ export function runnerClient(endpoint: () => Endpoint) {
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
     rollouts: () => http.stream('GET', '/api/runner/rollouts'),
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
+    standing: () => http.json<{ stop_requested: boolean }>('GET', '/api/runner/standing'),
+    startNodes: (body: NodesOrder) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
     send: (kind: StreamKind, body: Batch) =>
       http.json<{ position: number }>('POST', `/api/runner/streams/${kind}`, { body }),

@@ -1,4 +1,4 @@
-export const ISOLATION_MODES = ['bubblewrap', 'none'] as const;
+export const ISOLATION_MODES = ['bubblewrap', 'container', 'none'] as const;
 export type IsolationMode = (typeof ISOLATION_MODES)[number];
 
 export interface UnixUser {
@@ -13,4 +13,11 @@ export interface Confinement {
   user?: UnixUser;
   /** Folders that must stay out of sight even when they lie inside something that is mounted. */
   hidden: string[];
+}
+
+export interface Mount {
+  source: string;
+  /** Where it appears inside; by default, where it is outside. */
+  target?: string;
+  access: 'read' | 'write' | 'device';
 }

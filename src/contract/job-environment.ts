@@ -64,7 +64,10 @@ export function jobEnvironment(
 }
 
 /** The values that must show in no log or preview: secrets, tokens, and variables whose names sound like either. */
-export function sensitiveValues(spec: JobSpec, { secrets, ingest, judge, extraEnv }: Placement): string[] {
+export function sensitiveValues(
+  spec: JobSpec,
+  { secrets, ingest, judge, extraEnv }: Omit<Placement, 'node'>,
+): string[] {
   const guessed = [...Object.entries(extraEnv), ...Object.entries(spec.env)]
     .filter(([name, value]) => soundsSecret(name, value))
     .map(([, value]) => value);

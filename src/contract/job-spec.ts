@@ -1,3 +1,4 @@
+import type { Containers, ExecutorName, NodeRequest } from './executor.ts';
 import type { IsolationMode } from './isolation.ts';
 import type { Protocol } from './manifest.ts';
 import type { Operation, Split } from './operation.ts';
@@ -30,6 +31,8 @@ export interface JobSpec {
   provenance: Provenance;
   resources: Resources;
   isolation: IsolationMode;
+  /** Exactly when the executor runs containers. */
+  containers: Containers | null;
   /** What the environment's plugins run with, and the command too unless the method has a runtime of its own. */
   runtime: Runtime;
   method_runtime: Runtime | null;
@@ -117,13 +120,15 @@ export interface Pool {
 export interface Resources {
   /** The first profile's name. Its overrides, mounts and executor are the job's. */
   profile: string;
-  executor: 'local';
+  executor: ExecutorName;
   emulated: boolean;
   nodes: number;
   gpus_per_node: number;
   gpus: number;
   pools: Pool[];
-  /** For each pool, the GPUs that it may be given, node by node. A real one is its index, an emulated one `series/n`. */
+  /** One for each pool. */
+  requests: NodeRequest[];
+  /** For each pool, the GPUs that it may be given, node by node. One of this machine is its index; others are counted. */
   candidates: string[][][];
   /** One past the machine's real GPUs. */
   first_emulated_index: number;

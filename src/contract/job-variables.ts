@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
+import { poolOfRank } from './ranks.ts';
 import { formatReference } from './reference.ts';
 import { environmentOf } from './run-environment.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
@@ -10,7 +11,9 @@ import type { Binding } from './sandbox.ts';
 /** What is known only once a run is placed on a machine. */
 export interface Placement {
   storageRoot: string;
-  devices: number[];
+  node: NodePlace;
+  /** The node's GPUs, as CUDA_VISIBLE_DEVICES names them. */
+  devices: (number | string)[];
   ingest?: Binding;
   judge?: Binding;
   sandbox?: Binding & { fusionUrl: string };
@@ -19,6 +22,12 @@ export interface Placement {
   secrets: Record<string, string>;
   /** The deployment's `extra_env`. */
   extraEnv: Record<string, string>;
+}
+
+export interface NodePlace {
+  rank: number;
+  /** The first node, and a port that is free on it. */
+  rendezvous: { address: string; port: number };
 }
 
 type Context = JobSpec & { placement: Placement; layout: RunLayout };
@@ -41,6 +50,9 @@ const hubToken = (job: Context) =>
 const environmentDir = (job: Context) => (job.environment?.harness ? job.layout.environment : undefined);
 const environmentUrl = (job: Context) =>
   environmentDir(job) ? undefined : (job.remote_environment?.url ?? job.placement.environmentUrl);
+/** The local executor runs the command once, for all of the job's pools. */
+const ownPool = ({ resources, placement }: Context) =>
+  resources.executor === 'local' ? undefined : poolOfRank(resources, placement.node.rank);
 const split = (job: Context) => environmentOf(job)?.split;
 
 // biome-ignore format: a table reads best with a row to a line
@@ -60,10 +72,14 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
   ],
   Topology: [
     variable('TUNEPLANE_CLUSTER_NUM_NODES', 'The nodes that the job holds', (job) => job.resources.nodes),
-    variable('TUNEPLANE_CLUSTER_GPUS_PER_NODE', "The GPUs that it holds on each; with unlike pools, the largest pool's", (job) => job.resources.gpus_per_node),
+    variable('TUNEPLANE_CLUSTER_GPUS_PER_NODE', "The GPUs that it holds on this node. With unlike pools on the local executor, the largest pool's", (job) => (ownPool(job) ?? job.resources).gpus_per_node),
+    variable('TUNEPLANE_CLUSTER_NODE_RANK', "This [node's](executors.md#several-nodes) rank, from 0", (job) => job.placement.node.rank),
+    variable('TUNEPLANE_CLUSTER_MASTER_ADDR', 'The address of the node of rank 0, for a rendezvous', (job) => job.placement.node.rendezvous.address),
+    variable('TUNEPLANE_CLUSTER_MASTER_PORT', 'A port that was free there when the job started', (job) => job.placement.node.rendezvous.port),
+    variable('TUNEPLANE_CLUSTER_POOL', "This node's pool. Absent for a single pool, and on the local executor", (job) => job.resources.pools.length > 1 ? ownPool(job)?.name : undefined),
     variable('TUNEPLANE_PROFILE_OVERRIDES', "A JSON array of the profile's `key=value` overrides, which are also on the training command line", (job) => JSON.stringify(job.resources.overrides)),
     variable('TUNEPLANE_POOL_TOPOLOGY', 'A JSON array giving each pool\'s `name`, `series`, `nodes`, `gpus_per_node`, `pin_resource` and `roles`. Absent for a single pool', ({ resources }) => resources.pools.length > 1 ? JSON.stringify(resources.pools) : undefined),
-    variable('NRL_PIN_RESOURCE', 'The Ray custom resource that pins the job to its GPU series. Absent without GPUs', (job) => job.resources.pools[0]?.pin_resource),
+    variable('NRL_PIN_RESOURCE', 'The Ray custom resource that pins the job to its GPU series. Absent without GPUs', (job) => (ownPool(job) ?? job.resources.pools[0])?.pin_resource),
     variable('CLUSTER_PROFILE', 'The name of the first profile submitted with', (job) => job.resources.profile),
     variable('CUDA_VISIBLE_DEVICES', 'The GPUs that the job holds. Absent without GPUs, or `-1` if the job is also unconfined', (job) => job.placement.devices.join(',') || (job.isolation === 'none' ? '-1' : undefined)),
   ],

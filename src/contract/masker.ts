@@ -6,22 +6,31 @@ const MIN_LINE_LENGTH = 12;
 
 /** Hides secrets in a stream of text, however the stream is cut into writes. */
 export class Masker {
-  #secrets: string[] = [];
+  readonly #known: { secrets: string[] };
   #held = '';
+
+  constructor(known = { secrets: [] as string[] }) {
+    this.#known = known;
+  }
+
+  /** A masker for another stream. The two share their secrets, those added later too. */
+  fork(): Masker {
+    return new Masker(this.#known);
+  }
 
   add(values: string[]): void {
     const lines = values.flatMap((value) => value.split(/\r?\n/).filter((line) => line.length >= MIN_LINE_LENGTH));
     const escaped = values.flatMap((value) =>
       [JSON.stringify(value), asPythonJson(value), shellQuote(value)].map((quoted) => quoted.slice(1, -1)),
     );
-    this.#secrets = [...new Set([...this.#secrets, ...values, ...lines, ...escaped])].filter(Boolean);
+    this.#known.secrets = [...new Set([...this.#known.secrets, ...values, ...lines, ...escaped])].filter(Boolean);
   }
 
   /** What is safe to show so far. An ending that could be the start of a secret is held until more comes. */
   push(text: string): string {
     const all = this.#held + text;
     const spans = this.#spansIn(all);
-    let cut = Math.min(all.length, ...this.#secrets.map((secret) => startOfPossibleSecret(all, secret)));
+    let cut = Math.min(all.length, ...this.#known.secrets.map((secret) => startOfPossibleSecret(all, secret)));
     cut = spans.find(([start, end]) => start < cut && cut < end)?.[0] ?? cut;
     this.#held = all.slice(cut);
     return this.mask(all.slice(0, cut));
@@ -46,7 +55,7 @@ export class Masker {
   /** Where secrets are, in order, with those that overlap joined. */
   #spansIn(text: string): [number, number][] {
     const found: [number, number][] = [];
-    for (const secret of this.#secrets) {
+    for (const secret of this.#known.secrets) {
       for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {
         found.push([at, at + secret.length]);
       }

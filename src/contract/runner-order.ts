@@ -1,18 +1,32 @@
-import type { Confinement } from './isolation.ts';
+import type { ExitRecord } from './api/ingest.ts';
+import type { Confinement, UnixUser } from './isolation.ts';
 
-/** What an executor leaves in a run's private folder, as `order.json`, for the runner that it starts there. */
+/** What the server tells a runner. It lies in the run's private folder, or under Kubernetes in a Secret. */
 export interface RunnerOrder {
   runId: string;
   /** The runner's credential. The trainer never gets it. */
   token: string;
-  /** Where the server on this machine says that it listens. It is read for each request, as a restart may move it. */
-  addressFile: string;
+  /** On the server's own machine it is a file, read for each request, as a restart may move the server. */
+  server: { addressFile: string } | { url: string };
   storageRoot: string;
   requirementsCache: string;
   sandboxCache: string;
-  /** Absent exactly when the spec says `isolation: none`. */
+  /** For what the runner itself starts. Absent if that runs unconfined. */
   confinement?: Confinement;
+  /** Whom the job runs as, if the runner is root and the job is not. */
+  jobUser?: UnixUser;
+  /** Commands that start the nodes, for an engine that leaves that to the runner. */
+  nodeLaunchers?: string[][];
+  /** For a runner that recovers: how the job ended, if the earlier runner left no record. */
+  lostAs?: Omit<ExitRecord, 'ended_at'>;
 }
 
 export const ORDER_FILE = 'order.json';
 export const EXIT_FILE = 'exit.json';
+/** While a runner that has never reached the server cannot, this holds `Unreachable`. */
+export const UNREACHABLE_FILE = 'unreachable.json';
+
+export interface Unreachable {
+  failingForMs: number;
+  message: string;
+}

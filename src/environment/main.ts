@@ -37,7 +37,7 @@ process.once(
       .finally(leave),
 );
 
-const { site, secret, spoolFile, faults: policy, stored } = first;
+const { site, host, secret, spoolFile, faults: policy, stored } = first;
 try {
   const spool = new SpoolWriter(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
@@ -56,7 +56,7 @@ try {
       flatReward?.observe(episode);
     },
   });
-  const server = await serveOpenEnv(environment, { port: 0, secret });
+  const server = await serveOpenEnv(environment, { host, port: 0, secret });
   [stopServing, stopPlugins] = [server.close, environment.close];
   tell({ type: 'ready', origin: server.origin, url: server.url });
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });

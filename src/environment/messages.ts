@@ -9,6 +9,7 @@ import type { EnvironmentSite } from './load.ts';
  */
 export interface EpisodeServerOrder {
   site: EnvironmentSite;
+  host: string;
   secret: string;
   faults: FaultPolicy;
   /** Where episodes are appended, for the runner to ship. */

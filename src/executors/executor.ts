@@ -1,17 +1,66 @@
+import type { NodesOrder } from '../contract/executor.ts';
+import type { UnixUser } from '../contract/isolation.ts';
+import type { JobSpec, Resources } from '../contract/job-spec.ts';
 import type { RunnerOrder } from '../contract/runner-order.ts';
 
 /**
- * An engine that runs runners. It names its work after the run's id, so a restarted server finds it again with
- * nothing but that. Every method returns promptly, and may be called again.
+ * An engine that runs runners. It names its work after the run's id, so any server finds it again with nothing but
+ * that. Every method returns promptly, may be called again, and throws `EngineAway` if the engine does not answer.
+ * Stopping gracefully and recovering are the runner's, and so the same on every engine.
  */
 export interface Executor {
-  start(order: RunnerOrder): Promise<void>;
-  /** `absent`: never started, or destroyed. `exited`: the runner is gone. */
-  inspect(runId: string): Promise<'absent' | 'alive' | 'exited'>;
-  /** Asks the runner to stop its job, or with `force` kills a runner that has not ended its job. */
-  stop(runId: string, options: { force: boolean }): Promise<void>;
-  /** Has a runner that exited deliver what it left behind, without running the job again. False if that is hopeless. */
-  recover(runId: string): Promise<boolean>;
-  /** Removes all that is left of the run on the engine, but for its output and log. */
-  destroy(runId: string): Promise<void>;
+  /** How long to leave between two inspections of one run. */
+  readonly pollMs: number;
+  /** Resolves to what it waits for, if it has not started the runner yet and must be called again. */
+  start(deployment: RunDeployment, order: RunnerOrder): Promise<string | undefined>;
+  /** Starts the job's nodes, once its runner has laid out what they mount. Absent where the runner starts them. */
+  startNodes?(deployment: RunDeployment, order: NodesOrder): Promise<void>;
+  /** What the engine shows at some moment after `since`, in epoch milliseconds. */
+  inspect(spec: JobSpec, since: number): Promise<Sighting>;
+  /** Kills and removes all that the engine has of the run. False while any of it may still run. */
+  destroy(spec: JobSpec): Promise<boolean>;
+  /** Why the engine would never run this shape, if it can tell beforehand. */
+  objection?(resources: Resources): Promise<string | undefined>;
+  /** What is wrong with the engine and how to mend it, or undefined if nothing is. */
+  check(): Promise<string | undefined>;
+}
+
+/** Where a run's parts lie. On a cluster these are under the storage root, which every node has at the same path. */
+export interface RunDeployment {
+  spec: JobSpec;
+  storageRoot: string;
+  privateDir: string;
+  /** The real GPUs that the queue gave it, for an engine that has no scheduler of its own. */
+  devices: number[];
+  /** Whom its command runs as in a container. */
+  user: UnixUser;
+}
+
+export interface Sighting {
+  runner: 'absent' | 'waiting' | 'running' | 'ended';
+  hasLiveNodes?: boolean;
+  /** Why a part of it has not started. */
+  waitsFor?: string;
+  /** What the engine did to it. That outranks what its runner made of the consequences. */
+  verdict?: Verdict;
+  /** A part that cannot start, or ended badly. It counts only where the runner has nothing to say. */
+  breakdown?: string;
+}
+
+export interface Verdict {
+  state: 'failed' | 'stopped';
+  reason: string;
+}
+
+/** The engine did not answer, which says nothing about the runs on it. */
+export class EngineAway extends Error {}
+
+/** What an engine calls a run's work. */
+export function engineName({ run_id }: Pick<JobSpec, 'run_id'>): string {
+  return `trainplane-${run_id}`;
+}
+
+export function killedForMemory(who: string): Verdict {
+  const reason = `${who} was killed for memory (OOMKilled). Use less, or ask an administrator to raise the profile's "memory".`;
+  return { state: 'failed', reason };
 }

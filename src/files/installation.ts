@@ -8,7 +8,9 @@ export const INSTALL_ROOT = findPackageRoot(dirname(fileURLToPath(import.meta.ur
 
 export const CORE_VERSION: string = JSON.parse(readFileSync(join(INSTALL_ROOT, 'package.json'), 'utf8')).version;
 
-export function programPath(program: 'cli' | 'server' | 'runner' | 'episode-server'): string {
+export function programPath(
+  program: 'cli' | 'server' | 'runner' | 'node-agent' | 'episode-server' | 'kubernetes',
+): string {
   return join(INSTALL_ROOT, 'dist', `${program}.js`);
 }
 

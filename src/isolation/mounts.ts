@@ -1,13 +1,9 @@
 import { existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import type { Mount } from '../contract/isolation.ts';
 import { isWithin, resolveLinks } from '../files/paths.ts';
 
-export interface Mount {
-  source: string;
-  /** Where it appears inside; by default, where it is outside. */
-  target?: string;
-  access: 'read' | 'write' | 'device';
-}
+export type { Mount };
 
 const SYSTEM_FOLDERS = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/etc', '/sys', '/nix/store'];
 const BIND_FLAG = { read: '--ro-bind', write: '--bind', device: '--dev-bind' } as const;

@@ -51,6 +51,8 @@ export interface Recipe {
   protocols: readonly Protocol[];
   /** Defaults for the job's environment, such as those that turn telemetry off. */
   variables?: Record<string, string>;
+  /** Whether its command, run on every node of a cluster's job, makes one training of them all. */
+  spansNodes?: boolean;
   checkpoints?: CheckpointLayout;
   /** What each key of config.yaml means. */
   parameters: Record<string, string>;

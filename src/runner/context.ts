@@ -5,6 +5,7 @@ import { TrainplaneError } from '../contract/errors.ts';
 import { type RunLayout, runLayout } from '../contract/run-layout.ts';
 import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
 import { readJsonFile } from '../files/json-file.ts';
+import { LOOPBACK } from '../isolation/listen.ts';
 import { readLiveAddress } from '../isolation/server-address.ts';
 import { Journal } from './journal.ts';
 
@@ -14,18 +15,20 @@ export interface RunnerContext {
   privateDir: string;
   /** Names the trainer's processes, so that a later runner can make sure that they are gone. */
   anchorsFile: string;
+  /** How the job's nodes reach this machine. */
+  host: string;
   layout: RunLayout;
   server: RunnerClient;
   journal: Journal;
 }
 
-export function openContext(privateDir: string): RunnerContext {
-  const order = readJsonFile<RunnerOrder>(join(privateDir, ORDER_FILE));
-  if (!order) throw new Error(`${privateDir} has no ${ORDER_FILE}`);
+export function openContext(privateDir: string, orderFile = join(privateDir, ORDER_FILE)): RunnerContext {
+  const order = readJsonFile<RunnerOrder>(orderFile);
+  if (!order) throw new Error(`There is no ${orderFile}.`);
   const layout = runLayout(order.storageRoot, order.runId);
   mkdirSync(layout.logs, { recursive: true });
   const server = runnerClient(() => {
-    const address = readLiveAddress(order.addressFile);
+    const address = 'url' in order.server ? order.server : readLiveAddress(order.server.addressFile);
     if (!address) throw new TrainplaneError('server_unreachable', 'The server is not running.');
     return { url: address.url, token: order.token };
   });
@@ -33,6 +36,7 @@ export function openContext(privateDir: string): RunnerContext {
     order,
     privateDir,
     anchorsFile: join(privateDir, 'trainer.json'),
+    host: LOOPBACK,
     layout,
     server,
     journal: new Journal(privateDir, join(layout.logs, 'job.log')),

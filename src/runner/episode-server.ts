@@ -72,6 +72,7 @@ export class EpisodeServer {
     const secret = randomBytes(24).toString('hex');
     journal.masker.add([secret]);
     const message: EpisodeServerOrder = {
+      host: this.#context.host,
       secret,
       faults: spec.supervision.faults,
       spoolFile: journal.spoolFiles.episodes,

@@ -1,10 +1,16 @@
 // An evaluation's cache is thrown away, so it starts as links to the user's own, with the model fetched into that.
+
+import { once } from 'node:events';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { JobSpec } from '../contract/job-spec.ts';
+import { cacheResources } from '../contract/ranks.ts';
 import { userCacheDir } from '../contract/run-layout.ts';
 import type { RunnerContext } from './context.ts';
-import { startTrainer, type TrainerPlan } from './trainer.ts';
+import { Nodes } from './nodes/nodes.ts';
+import { journalSink } from './sink.ts';
+import { startHere } from './start-here.ts';
+import type { TrainerPlan } from './trainer-order.ts';
 
 const HUB_MODEL = /^[A-Za-z0-9][\w.-]*(\/[\w.-]+)?$/;
 
@@ -44,14 +50,29 @@ export async function fillEvaluationCache(
   const mounts = workspace.mounts.map((mount) =>
     mount.source === lasting ? { ...mount, access: 'write' as const } : mount,
   );
-  const tree = startTrainer(context, {
+  const command = ['/bin/sh', '-c', SCRIPT, 'cache', lasting, scratch, model];
+  await runAside(context, signal, {
     ...plan,
-    spec: { ...asTraining, command: ['/bin/sh', '-c', SCRIPT, 'cache', lasting, scratch, model] },
-    placement: { ...placement, environmentUrl: undefined },
+    spec: { ...asTraining, command, resources: cacheResources(spec.resources) },
+    placement: { ...placement, environmentUrl: undefined, devices: [] },
     workspace: { ...workspace, mounts },
   });
-  tree.output.setEncoding('utf8').on('data', (text: string) => context.journal.output(text));
-  signal.addEventListener('abort', () => void tree.kill());
-  await tree.exited;
-  await tree.kill();
+}
+
+/** A container's mounts cannot change, so under Docker and Kubernetes this takes one of its own. */
+async function runAside(context: RunnerContext, jobSignal: AbortSignal, plan: TrainerPlan): Promise<void> {
+  const failure = new AbortController();
+  const signal = AbortSignal.any([jobSignal, failure.signal]);
+  const abandoned = once(signal, 'abort');
+  const sink = { ...journalSink(context.journal, () => failure.abort()), hardware: () => {} };
+  const nodes = plan.spec.containers ? new Nodes(context, plan.spec, sink) : undefined;
+  try {
+    await Promise.race([nodes?.gather('cache', plan.workspace.mounts, signal).catch(() => failure.abort()), abandoned]);
+    if (signal.aborted) return;
+    const trainer = nodes?.start(plan) ?? (await startHere(context, plan, sink));
+    await Promise.race([trainer.exited, abandoned]);
+    await trainer.end(0);
+  } finally {
+    await nodes?.close();
+  }
 }

@@ -1,5 +1,7 @@
-// `runner run <dir>` runs a job. `runner recover <dir>` delivers what an earlier runner left there.
+// `runner run <dir> [<order>]` runs a job. `runner recover <dir>` delivers what an earlier runner left there.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExitRecord } from '../contract/api/ingest.ts';
 import { messageOf } from '../contract/errors.ts';
 import { EXIT_FILE } from '../contract/runner-order.ts';
@@ -7,27 +9,26 @@ import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
 import { openContext } from './context.ts';
 import { deliver } from './deliver.ts';
-import { Job, type Outcome } from './job.ts';
+import { Job } from './job.ts';
+import type { Outcome } from './outcome.ts';
 import { keepShipping, runnerStreams } from './shipper.ts';
 
-const RUNNER_LOST: Outcome = {
-  state: 'failed',
-  exit_code: null,
-  reason: 'The runner was killed, or its machine restarted. "tp job resume" goes on from the output.',
-};
+const STOP_POLL_MS = 400;
 
 // A job that root's server starts runs as another user, who must be able to read what is laid out for it.
 process.umask(0o022);
 
-const [mode, privateDir = ''] = process.argv.slice(2);
-const context = openContext(privateDir);
+const [mode, privateDir = '', orderFile] = process.argv.slice(2);
+// Should an engine start a run twice, the second runner ends here, before it has touched anything.
+if (mode === 'run') writeFileSync(join(privateDir, 'started'), '', { flag: 'wx' });
+const context = openContext(privateDir, orderFile);
 const streams = runnerStreams(context.journal.spoolFiles);
 const exitFile = join(privateDir, EXIT_FILE);
 
 try {
   let record = readJsonFile<ExitRecord>(exitFile);
   if (!record) {
-    const outcome = mode === 'run' ? await runJob() : RUNNER_LOST;
+    const outcome = context.order.lostAs ?? (await runJob());
     await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
     if (outcome.reason) context.journal.notice(`${outcome.state}: ${outcome.reason}`);
     record = { ...outcome, ended_at: new Date().toISOString() };
@@ -47,8 +48,16 @@ async function runJob(): Promise<Outcome> {
   const shipping = keepShipping(context.server, streams, ended.signal).catch(() =>
     job.interrupt('failed', 'The server no longer knows this run.'),
   );
+  void untilStopRequested(ended.signal).then(() => job.interrupt('stopped', null));
   const outcome = await job.run();
   ended.abort();
   await shipping;
   return outcome;
+}
+
+/** The runner asks, since not every engine can signal one without also killing it. */
+async function untilStopRequested(signal: AbortSignal): Promise<void> {
+  while (await sleep(STOP_POLL_MS, true, { signal }).catch(() => false)) {
+    if ((await context.server.standing().catch(() => undefined))?.stop_requested) return;
+  }
 }

@@ -4,23 +4,25 @@ import type { Supervision } from '../contract/job-spec.ts';
 import { type Gpu, listGpuProcesses, listGpus } from '../isolation/nvidia-smi.ts';
 import { resourceUse } from '../isolation/process-table.ts';
 import type { ProcessTree } from '../isolation/process-tree.ts';
-import type { Journal } from './journal.ts';
+import type { TrainerSink } from './sink.ts';
 import { Watchdog } from './watchdog.ts';
 
 interface Watch {
   trainer: ProcessTree;
-  devices: number[];
+  devices: (number | string)[];
   supervision: Supervision;
-  journal: Journal;
-  stop(reason: string): void;
+  sink: TrainerSink;
 }
 
 /** Samples the job's hardware use at the monitor interval, and runs the watchdog on it, until `signal` aborts. */
 export async function monitor(
-  { trainer, devices, supervision, journal, stop }: Watch,
+  { trainer, devices: named, supervision, sink }: Watch,
   signal: AbortSignal,
 ): Promise<void> {
-  const watchdog = new Watchdog(devices, supervision.watchdog);
+  const devices = named.map(Number);
+  // Slurm names a slice of a GPU by its UUID, which says nothing of the index that nvidia-smi shows.
+  const action = devices.every(Number.isInteger) ? supervision.watchdog.action : 'off';
+  const watchdog = new Watchdog(devices, { ...supervision.watchdog, action });
   const startedAt = Date.now();
   let previous = { at: startedAt, cpuSeconds: 0 };
   let isBlind = false;
@@ -46,14 +48,14 @@ export async function monitor(
         used.map(({ index }) => index),
         Date.now(),
       );
-      if (ruling?.action === 'warn') journal.alert({ code: 'gpu_overuse', message: ruling.message });
-      if (ruling?.action === 'stop') stop(ruling.message);
+      if (ruling?.action === 'warn') sink.alert({ code: 'gpu_overuse', message: ruling.message });
+      if (ruling?.action === 'stop') sink.interrupt('stopped', ruling.message);
     } catch (error) {
       const [why] = messageOf(error).split('\n');
-      if (!isBlind) journal.alert({ code: 'gpu_unmonitored', message: `GPU use cannot be watched: ${why}` });
+      if (!isBlind) sink.alert({ code: 'gpu_unmonitored', message: `GPU use cannot be watched: ${why}` });
       isBlind = true;
     }
-    journal.hardware({ type: 'metrics', step: Math.round((at - startedAt) / 1000), time: at / 1000, values });
+    sink.hardware({ type: 'metrics', step: Math.round((at - startedAt) / 1000), time: at / 1000, values });
   }
 }
 

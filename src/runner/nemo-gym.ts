@@ -1,8 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import { HARNESS_PROGRAM } from '../contract/harness.ts';
@@ -11,6 +9,7 @@ import { formatReference } from '../contract/reference.ts';
 import { BUNDLE_SOURCE } from '../environment/folder/layout.ts';
 import { HARNESS_FOLDER, writeGymFiles } from '../environment/nemo-gym/write-files.ts';
 import { chownTree } from '../files/trees.ts';
+import { freePort } from '../isolation/listen.ts';
 import type { Mount } from '../isolation/mounts.ts';
 import type { RunnerContext } from './context.ts';
 import { bundleDirOf } from './episode-server.ts';
@@ -36,7 +35,7 @@ export async function prepareGym(
     headPort: await freePort(),
     entrypoint: await placeHarness(context, environment.harness, join(dir, HARNESS_FOLDER), signal),
   });
-  const user = context.order.confinement?.user;
+  const user = context.order.jobUser;
   if (user) await chownTree(dir, user);
   // Gym writes beside the rows when it collates them.
   return [{ source: dir, access: 'write' }];
@@ -62,13 +61,4 @@ async function placeHarness(context: RunnerContext, harness: Harness, into: stri
     'failed',
     `${label} has no ${HARNESS_PROGRAM}, and its plugin.yaml no entrypoint. Add one, and publish a new version.`,
   );
-}
-
-/** Gym must be told its port beforehand. If another process takes it meanwhile, Gym fails to start. */
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { TrainplaneError } from '../contract/errors.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { FaultRate } from '../environment/episodes/fault-rate.ts';
-import { type SandboxServer, startSandbox } from '../sandbox/index.ts';
+import { probeSandbox, type SandboxServer, startSandbox } from '../sandbox/index.ts';
 import { providerOf } from '../sandbox/provider.ts';
 import type { RunnerContext } from './context.ts';
 
@@ -11,8 +12,8 @@ export type RunSandbox = SandboxServer & { token: string };
 
 /** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
 export async function startRunSandbox(
-  { order, privateDir, journal }: RunnerContext,
-  { sandbox: choice, supervision }: JobSpec,
+  { order, privateDir, journal, host }: RunnerContext,
+  { sandbox: choice, supervision, resources }: JobSpec,
   confinement: Confinement | undefined,
   fail: (reason: string) => void,
 ): Promise<RunSandbox | undefined> {
@@ -35,9 +36,17 @@ export async function startRunSandbox(
     observe('sandbox');
   };
   const provider = providerOf(choice, confinement, order.sandboxCache);
+  // Admission could try only the server's own machine.
+  const problem = resources.executor !== 'local' && (await probeSandbox(provider));
+  if (problem)
+    throw new TrainplaneError(
+      'sandbox_unavailable',
+      `${problem} Ask an administrator to mend it where the runner runs.`,
+    );
   const scratchDir = join(privateDir, 'sandbox');
   const server = await startSandbox({
     provider,
+    host,
     token,
     concurrency: choice.concurrency,
     scratchDir,

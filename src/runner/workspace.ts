@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { chown, mkdir, rename, symlink, writeFile } from 'node:fs/promises';
+import { chown, mkdir, readdir, rename, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
@@ -33,7 +33,7 @@ export async function prepareWorkspace(context: RunnerContext, spec: JobSpec, si
     ...(await prepareDatasets(context, spec, signal)),
     ...(await prepareVolumes(context, spec)),
   ];
-  const user = order.confinement?.user;
+  const user = order.jobUser;
   if (user) await Promise.all([layout.work, layout.out].map((dir) => chownTree(dir, user)));
   return { mounts, pythonPath };
 }
@@ -83,11 +83,13 @@ async function prepareCaches(context: RunnerContext, spec: JobSpec): Promise<Mou
 
 async function prepareCache({ order }: RunnerContext, spec: JobSpec): Promise<Mount> {
   const source = userCacheDir(order.storageRoot, spec);
-  const isNew = await mkdir(source, { recursive: true });
+  await mkdir(source, { recursive: true });
+  // A container's engine needs the folder before the runner starts, so a new one may already be there.
+  const isNew = (await readdir(source)).length === 0;
   const folders = isNew ? ['.', 'hub', 'huggingface'] : ['.'];
   for (const folder of folders.map((name) => join(source, name))) {
     await mkdir(folder, { recursive: true });
-    if (order.confinement?.user) await chown(folder, order.confinement.user.uid, order.confinement.user.gid);
+    if (order.jobUser) await chown(folder, order.jobUser.uid, order.jobUser.gid);
   }
   return { source, access: 'write' };
 }
@@ -116,7 +118,7 @@ async function prepareVolumes({ order, layout }: RunnerContext, spec: JobSpec): 
   const mounts: Mount[] = [{ source: layout.volumes, access: 'read' }];
   for (const volume of spec.volumes) {
     const [source, target] = [volumeDir(order.storageRoot, volume), join(layout.volumes, volume.name)];
-    await (order.confinement ? mkdir(target) : symlink(source, target));
+    await (spec.isolation === 'none' ? symlink(source, target) : mkdir(target));
     mounts.push({ source, target, access: 'read' });
   }
   return mounts;

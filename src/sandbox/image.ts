@@ -19,6 +19,19 @@ export async function imageFolder(image: string, cacheDir: string): Promise<stri
   });
 }
 
+/** The folder that holds an OCI image's file system. `exportTo` writes that as a tar, and is called once for each id. */
+export function exportedImageFolder(
+  cacheDir: string,
+  id: string,
+  exportTo: (file: string) => Promise<void>,
+): Promise<string> {
+  return buildOnce(join(cacheDir, hexOf(digestOf(id))), async (draft) => {
+    const file = `${draft}.tar`;
+    await exportTo(file);
+    await unpack(file, resolveLinks(draft));
+  });
+}
+
 /** Lets the sandbox's user read a tree of ours, whatever the umask was. It also clears set-uid bits. */
 export async function makeReadable(dir: string): Promise<void> {
   await chmod(dir, 0o755);

@@ -1,8 +1,7 @@
-// The code sandbox: a Sandbox Fusion server on loopback, which runs code itself or passes it to an external one.
-import { once } from 'node:events';
+// The code sandbox: a Sandbox Fusion server, which runs code itself or passes it to an external one.
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { messageOf } from '../contract/errors.ts';
+import { LOOPBACK, listenAs } from '../isolation/listen.ts';
 import { BubblewrapBackend } from './bubblewrap-backend.ts';
 import { FusionBackend } from './fusion-backend.ts';
 import type { BubblewrapProvider } from './launch.ts';
@@ -16,6 +15,8 @@ export type SandboxProvider = BubblewrapProvider | { kind: 'fusion'; url: string
 
 export interface SandboxOptions {
   provider: SandboxProvider;
+  /** How clients reach this machine; by default, by loopback. */
+  host?: string;
   token: string;
   /** How many runs may be under way at once. */
   concurrency: number;
@@ -39,7 +40,7 @@ export interface SandboxServer {
 
 /** Starts no process until code arrives. Those that it starts end with this one. */
 export async function startSandbox(options: SandboxOptions): Promise<SandboxServer> {
-  const { provider, token, concurrency, scratchDir } = options;
+  const { provider, host = LOOPBACK, token, concurrency, scratchDir } = options;
   const backend =
     provider.kind === 'fusion' ? new FusionBackend(provider.url) : new BubblewrapBackend(provider, scratchDir);
   const server = createServer({ keepAliveTimeout: 600_000 });
@@ -51,8 +52,7 @@ export async function startSandbox(options: SandboxOptions): Promise<SandboxServ
     'request',
     sandboxRoutes({ backend, queue: new Queue(concurrency), token, onFault, onResult: options.onResult }),
   );
-  await once(server.listen({ host: '127.0.0.1', port: 0, backlog: MAX_WAITING }), 'listening');
-  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const origin = `http://${await listenAs(server, host, { backlog: MAX_WAITING })}`;
   return {
     origin,
     endpoint: origin,

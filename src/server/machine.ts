@@ -10,7 +10,8 @@ import type { Settings } from './settings/schema.ts';
 
 /** What the server's own machine offers jobs. */
 export class Machine {
-  readonly #hidden: string[];
+  /** What no job may see, even inside a mount. */
+  readonly hidden: string[];
   readonly #sandboxCache: string;
   readonly #workingSandboxes = new Set<string>();
   #passed: { key: string; probe: Promise<Probe> } | undefined;
@@ -19,14 +20,14 @@ export class Machine {
   /** `secretFolders` are those that no job may see. */
   constructor(secretFolders: string[], sandboxCache: string) {
     this.#sandboxCache = sandboxCache;
-    this.#hidden = [...secretFolders, INSTALL_ROOT, homedir()];
+    this.hidden = [...secretFolders, INSTALL_ROOT, homedir()];
   }
 
   /** Only a pass is remembered, so installing bubblewrap needs no restart. */
   async confinement({ bwrap, job_uid: uid, job_gid: gid }: Settings): Promise<Probe> {
     const key = JSON.stringify([bwrap, uid, gid]);
     if (this.#passed?.key !== key) {
-      this.#passed = { key, probe: probeConfinement({ bwrap, user: { uid, gid }, hidden: this.#hidden }) };
+      this.#passed = { key, probe: probeConfinement({ bwrap, user: { uid, gid }, hidden: this.hidden }) };
     }
     const { probe } = this.#passed;
     const result = await probe.catch(

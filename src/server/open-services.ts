@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { mkdirSync } from 'node:fs';
-import { LocalExecutor } from '../executors/local/local-executor.ts';
+import { Executors } from '../executors/executors.ts';
 import type { HomeLayout } from '../files/home.ts';
 import { resolveLinks } from '../files/paths.ts';
 import { removeTree } from '../files/trees.ts';
@@ -27,7 +27,7 @@ export async function openServices(home: HomeLayout, db: Db, env: NodeJS.Process
     storageRoot,
     settings,
     machine: new Machine([home.home, storageRoot], home.sandboxImages),
-    executor: new LocalExecutor({ runsDir: home.runs, storageRoot, logFile: home.log }),
+    executors: new Executors({ localRuns: home.runs, storageRoot, logFile: home.log }),
     secretKey: loadSecretKey(home.secretKey),
     localKey: randomBytes(24).toString('hex'),
     runChanges: new EventEmitter().setMaxListeners(0),

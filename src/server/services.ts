@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events';
-import type { Executor } from '../executors/executor.ts';
+import type { Executors } from '../executors/executors.ts';
 import type { HomeLayout } from '../files/home.ts';
 import type { Db } from './db/tables.ts';
 import type { Machine } from './machine.ts';
@@ -12,7 +12,7 @@ export interface Services {
   storageRoot: string;
   settings: SettingsSource;
   machine: Machine;
-  executor: Executor;
+  executors: Executors;
   /** Encrypts users' secrets. */
   secretKey: Buffer;
   /** See `ServerAddress.localKey`. */

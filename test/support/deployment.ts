@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, expect, onTestFinished, vi } from 'vitest';
 import { writeRecipeLock } from '../../src/cli/project/experiment.ts';
 import { apiClient } from '../../src/client/api-client.ts';
+import { runnerClient } from '../../src/client/runner-client.ts';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { homeLayout } from '../../src/files/home.ts';
@@ -119,6 +120,10 @@ export class Deployment {
 
   api(user?: string) {
     return apiClient(() => ({ url: this.#offline?.serverUrl ?? this.address.url, token: this.tokenOf(user) }));
+  }
+
+  runner(token: string) {
+    return runnerClient(() => ({ url: this.#offline?.serverUrl ?? this.address.url, token }));
   }
 
   async addUsers(...names: string[]): Promise<void> {

@@ -30,3 +30,13 @@ export function episodeServerPid(deployment: Deployment, runId: string): number 
   if (!server) throw new Error(`${runId} has no episode server.`);
   return server.pid;
 }
+
+/** The pids of a run's runner, in whatever namespace of this machine it is. A bootstrap's shell is not among them. */
+export function runnersOf(runId: string): number[] {
+  const isRunner = new RegExp(`/runner\\.js\0run\0[^\0]*/${runId}\0`);
+  return listProcesses().flatMap(({ pid }) => (isRunner.test(commandLine(pid)) ? pid : []));
+}
+
+export async function killRunner(runId: string): Promise<void> {
+  for (const pid of runnersOf(runId)) process.kill(pid, 'SIGKILL');
+}

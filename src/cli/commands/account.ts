@@ -87,8 +87,9 @@ async function status(): Promise<Outcome> {
 
 async function profiles(): Promise<Outcome> {
   const all = await (await api()).profiles();
-  const rows = all.map(({ name, series, nodes, gpus_per_node, emulated, is_default }) => ({
+  const rows = all.map(({ name, executor, series, nodes, gpus_per_node, emulated, is_default }) => ({
     profile: name,
+    executor,
     series,
     nodes,
     'gpus/node': gpus_per_node,

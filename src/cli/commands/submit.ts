@@ -51,6 +51,7 @@ function jobCommand(command: Command, operation: Operation): Command {
   return command
     .argument(operation === 'eval' ? '[experiment]' : '<experiment>', "its name, or its folder's path")
     .option('--profile <[role=]name[:GPUs]>', 'what to run on; repeat it, with roles, for pools', repeated)
+    .option('--image <image>', 'run in this image, on a Docker or Kubernetes profile')
     .option('--time-limit <duration>', 'stop it after this long, such as 2h')
     .option('--model <model>', 'set "model" in config.yaml')
     .option('--set <key=value>', 'change config.yaml for this run', repeated)

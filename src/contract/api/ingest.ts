@@ -48,6 +48,8 @@ export const launch = z.object({
   extra_env: z.record(z.string(), z.string()),
 });
 
+export const standing = z.object({ stop_requested: z.boolean() });
+
 export const exitRecord = z.object({
   state: z.enum(['succeeded', 'failed', 'stopped']),
   exit_code: z.int().nullable(),

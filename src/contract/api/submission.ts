@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { EXECUTORS, imageName } from '../executor.ts';
 import { OPERATIONS } from '../operation.ts';
 import { runtimeSchema } from '../runtime.ts';
 import { digest, variableName, variableValue } from './common.ts';
@@ -16,6 +17,7 @@ export const submission = z.strictObject({
   config: z.string().describe('The text of config.yaml'),
   set: list,
   model: z.string().optional(),
+  image: imageName.optional().describe('For a Docker or Kubernetes profile'),
   profiles: list.describe('Each is [role=]name[:total GPUs]'),
   time_limit_s: z
     .number()
@@ -60,6 +62,7 @@ export const profile = z.object({
   series: z.string().nullable(),
   nodes: z.int(),
   gpus_per_node: z.int(),
+  executor: z.enum(EXECUTORS),
   emulated: z.boolean(),
   is_default: z.boolean(),
 });
@@ -71,6 +74,12 @@ export const runtimeStatus = z.object({
   problem: z.string().nullable().describe('Why the method cannot run here'),
 });
 
+export const executorHealth = z.object({
+  executor: z.enum(EXECUTORS),
+  problem: z.string().nullable().describe('What is wrong, and how to mend it'),
+});
+
+export type ExecutorHealth = z.output<typeof executorHealth>;
 export type RuntimeStatus = z.output<typeof runtimeStatus>;
 export type Submission = z.output<typeof submission>;
 export type SubmissionInput = z.input<typeof submission>;

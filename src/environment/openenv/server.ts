@@ -1,9 +1,8 @@
 import { timingSafeEqual } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { WebSocketServer } from 'ws';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { LOOPBACK, listenAs } from '../../isolation/listen.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { type HttpReply, httpRouter, NOT_FOUND } from './http-routes.ts';
 import { MAX_REQUEST_BYTES } from './request.ts';
@@ -11,6 +10,8 @@ import { Sessions } from './sessions.ts';
 import { DEFAULT_SILENCE_LIMIT_MS, serveSocket } from './sockets.ts';
 
 export interface Listening {
+  /** How clients reach this machine; by default, by loopback. */
+  host?: string;
   /** 0 takes a free one. */
   port: number;
   /** Goes in the URL's path, the one place where every OpenEnv client carries a credential. */
@@ -27,7 +28,7 @@ export interface OpenEnvServer {
 }
 
 export async function serveOpenEnv(environment: Environment, listening: Listening): Promise<OpenEnvServer> {
-  const { port, secret, silenceLimitMs = DEFAULT_SILENCE_LIMIT_MS } = listening;
+  const { host = LOOPBACK, port, secret, silenceLimitMs = DEFAULT_SILENCE_LIMIT_MS } = listening;
   const prefix = secret ? `/e/${secret}` : '';
   const sessions = new Sessions(environment);
   const route = httpRouter(sessions);
@@ -62,8 +63,7 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     }
   });
 
-  await once(server.listen({ host: '127.0.0.1', port, backlog: 4096 }), 'listening');
-  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const origin = `http://${await listenAs(server, host, { port, backlog: 4096 })}`;
   return {
     origin,
     url: origin + prefix,

@@ -20,6 +20,7 @@ export const custom: Recipe = {
   frameworkVersion: 'unpinned',
   runtimeId: 'host',
   protocols: PROTOCOLS,
+  spansNodes: true,
   parameters: {
     train: 'The command for "tp submit"',
     eval: 'The command for "tp eval" (optional)',

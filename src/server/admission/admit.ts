@@ -13,6 +13,7 @@ import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
 import type { Services } from '../services.ts';
 import { requireCheckpoint } from './checkpoints.ts';
 import { admitEnvironment, requireProtocolOf } from './environment.ts';
+import { admitContainers, admitIsolation, requireExecutorCanRun } from './executor.ts';
 import * as inputs from './inputs.ts';
 import { resolveResources } from './resources.ts';
 import * as rules from './rules.ts';
@@ -67,10 +68,11 @@ async function admitOne(
   const resources = resolveResources(submission, settings);
   // What an evaluation could write there, a training run could read.
   if (operation === 'eval') resources.mounts = resources.mounts.map(({ path }) => ({ path, writable: false }));
+  const containers = admitContainers(settings, resources, { runtimeId: recipe.runtimeId, asked: submission.image });
   const grounds = {
     ...environments,
     resources,
-    sandbox: await admitSandbox(services, settings, environments.environment),
+    sandbox: await admitSandbox(services, settings, { ...environments, resources }),
     datasets: await inputs.admitDatasets(applicant, submission.datasets),
     lineage: { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] },
   };
@@ -92,9 +94,10 @@ async function admitOne(
     recipe: identityOf(recipe),
     provenance: { ...submission.provenance, config_sha: hexOf(digestOf(config.text)) },
     ...grounds,
-    isolation: await rules.admitIsolation(services, settings),
+    containers,
+    isolation: await admitIsolation(services, settings, { ...grounds, containers }),
     runtime: submission.runtime ?? (await services.machine.runtime()),
-    method_runtime: await admitMethodRuntime(services.home, settings, recipe),
+    method_runtime: containers ? null : await admitMethodRuntime(services.home, settings, recipe),
     method_env: recipe.variables ?? {},
     judge: settings.judge ? { model: settings.judge.model } : null,
     plugins: await inputs.admitPlugins(applicant, submission.plugins),
@@ -119,6 +122,7 @@ async function admitOne(
   rules.requireWithinQuota(spec, user, settings);
   rules.requireNoReservedVariable(spec);
   rules.requireRuntimeForPlugins(spec);
+  await requireExecutorCanRun(services, settings, spec, recipe);
   await requireVerifierAvailable(services, settings, spec);
   await secretsFor(services, spec);
   await requireNoEvalTasks(services, spec);

@@ -6,6 +6,7 @@ import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import type { Settings } from '../settings/schema.ts';
+import { admitContainers } from './executor.ts';
 import { resolveResources } from './resources.ts';
 
 /** The spec that would complete an evaluation that has ended. Where only the verifier has work left, it has no job. */
@@ -42,7 +43,17 @@ export async function completionOf(
 /** A run that only scores stored rollouts needs no GPU, and none of the job's inputs. */
 export function withoutJob(spec: JobSpec, settings: Settings): JobSpec {
   const resources = resolveResources({ profiles: ['cpu'] }, settings);
-  return { ...spec, resources, command: [], datasets: [], volumes: [], plugins: [], secrets: [], output_dataset: null };
+  return {
+    ...spec,
+    resources,
+    containers: admitContainers(settings, resources),
+    command: [],
+    datasets: [],
+    volumes: [],
+    plugins: [],
+    secrets: [],
+    output_dataset: null,
+  };
 }
 
 /** Or else one could complete it several times over, and keep the best. */

@@ -18,6 +18,7 @@ export async function previewOf(
 ): Promise<Preview> {
   const placement: Placement = {
     storageRoot: services.storageRoot,
+    node: { rank: 0, rendezvous: { address: '127.0.0.1', port: 29_500 } },
     devices: grantOf(placeOnFreeGpus(spec.resources, new Set()) ?? [], spec.resources, []).indexes,
     ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
     judge: spec.judge ? { endpoint: `${serverUrl}/api/judge`, token: MASK } : undefined,

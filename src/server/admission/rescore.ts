@@ -7,7 +7,8 @@ import type { Services } from '../services.ts';
 import { type Admitted, newRunId } from './admit.ts';
 import { withoutJob } from './completion.ts';
 import { admitEnvironment } from './environment.ts';
-import { admitIsolation, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { admitIsolation } from './executor.ts';
+import { requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 
 /** A new run that scores another's stored rollouts, on the same split of the version that is named. */
@@ -39,14 +40,15 @@ export async function admitRescoring(
       `Rollouts hold the tools' state, which only ${owner} may read. Name one of their environments that is scored here.`,
     );
   }
+  const scoring = { ...withoutJob(earlier, settings), environment };
   const spec: JobSpec = {
-    ...withoutJob(earlier, settings),
-    ...{ run_id: newRunId(), user: user.name, rescores: run.id, environment, env: {} },
+    ...scoring,
+    ...{ run_id: newRunId(), user: user.name, rescores: run.id, env: {} },
     lineage: { ...earlier.lineage, resumed_from: [] },
-    isolation: await admitIsolation(services, settings),
+    isolation: await admitIsolation(services, settings, scoring),
     runtime: run.owner === user.name ? earlier.runtime : await services.machine.runtime(),
     judge: settings.judge ? { model: settings.judge.model } : null,
-    sandbox: await admitSandbox(services, settings, environment),
+    sandbox: await admitSandbox(services, settings, scoring),
   };
   requireWithinQuota(spec, user, settings);
   requireRuntimeForPlugins(spec);

@@ -1,5 +1,6 @@
 import { formatDuration } from '../../contract/duration.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { isOneMachine, type NodeRequest, runsContainers } from '../../contract/executor.ts';
 import type { Pool, Resources } from '../../contract/job-spec.ts';
 import { suggestion } from '../../contract/spelling.ts';
 import { placeOnFreeGpus } from '../queue/placement.ts';
@@ -33,6 +34,9 @@ export function resolveResources(
       'With several profiles, give each its own role, as in --profile train=h200:8 --profile rollout=h100:2.',
     );
   }
+  if (choices.some(({ profile }) => profile.executor !== first.profile.executor)) {
+    throw refuse('One job cannot span executors. Choose profiles of one executor; "tp profiles" shows them.');
+  }
   const withGpus = choices.filter(({ pool }) => pool.gpus_per_node > 0);
   const emulated = withGpus.some(({ profile }) => profile.emulated);
   if (emulated && withGpus.some(({ profile }) => !profile.emulated)) {
@@ -41,19 +45,21 @@ export function resolveResources(
 
   const gpus = pools.reduce((sum, pool) => sum + pool.nodes * pool.gpus_per_node, 0);
   const { executor, overrides, mounts, nemo_rl_dir } = first.profile;
+  // The local executor's real pools all lie on its one machine.
+  const isOneNode = executor === 'local' && !emulated;
   const resources: Resources = {
     profile: first.name,
     executor,
     emulated,
-    // Real pools all lie on the one local machine.
-    nodes: emulated ? pools.reduce((sum, pool) => sum + pool.nodes, 0) : 1,
-    gpus_per_node: emulated ? Math.max(...pools.map((pool) => pool.gpus_per_node)) : gpus,
+    nodes: isOneNode ? 1 : pools.reduce((sum, pool) => sum + pool.nodes, 0),
+    gpus_per_node: isOneNode ? gpus : Math.max(...pools.map((pool) => pool.gpus_per_node)),
     gpus,
     pools,
+    requests: choices.map(({ profile, pool }) => nodeRequest(profile, pool)),
     candidates: choices.map(gpusOf),
     first_emulated_index: 1 + Math.max(-1, ...Object.values(settings.profiles).flatMap(realGpusOf)),
     overrides,
-    mounts: [...mounts, ...(nemo_rl_dir ? [{ path: nemo_rl_dir, writable: false }] : [])],
+    mounts: [...mounts, ...(nemo_rl_dir && !runsContainers(executor) ? [{ path: nemo_rl_dir, writable: false }] : [])],
     nemo_rl_dir,
     time_limit_s: timeLimit(request, choices),
   };
@@ -77,7 +83,8 @@ function choose(text: string, profiles: Settings['profiles']): Choice {
 
   const perNode = profile.gpus_per_node;
   const total = count === undefined ? perNode : Number(count);
-  const nodes = total > perNode ? total / perNode : 1;
+  // With no GPUs to count, the profile itself says how many nodes a job takes.
+  const nodes = total > perNode ? total / perNode : perNode === 0 ? profile.nodes : 1;
   if (!Number.isInteger(nodes) || nodes > profile.nodes || (total === 0 && perNode > 0)) {
     throw refuse(`${name}:${total} does not fit. ${countsThatFit(name, profile)}`);
   }
@@ -104,15 +111,29 @@ function countsThatFit(name: string, { gpus_per_node: perNode, nodes }: Profile)
   return `${name} has ${shape}. The counts that fit are ${counts}.`;
 }
 
-/** Node by node. Emulated profiles of one series share its GPUs, as real ones share the machine's. */
+/** Node by node. Counted profiles of one series and executor share its GPUs, as real ones share the machine's. */
 function gpusOf({ profile, pool }: Choice): string[][] {
-  if (!profile.emulated) return [realGpusOf(profile).map(String)];
-  const perNode = profile.gpus_per_node;
-  return upTo(profile.nodes).map((node) => upTo(perNode).map((gpu) => `${pool.series}/${node * perNode + gpu}`));
+  const { emulated, executor, gpus_per_node: perNode } = profile;
+  if (!emulated && isOneMachine(executor)) return [realGpusOf(profile).map(String)];
+  const kind = isOneMachine(executor) ? pool.series : `${executor}/${pool.series}`;
+  return upTo(profile.nodes).map((node) => upTo(perNode).map((gpu) => `${kind}/${node * perNode + gpu}`));
 }
 
-function realGpusOf({ emulated, devices, gpus_per_node }: Profile): number[] {
-  return emulated ? [] : (devices ?? upTo(gpus_per_node));
+function realGpusOf({ emulated, executor, devices, gpus_per_node }: Profile): number[] {
+  return emulated || !isOneMachine(executor) ? [] : (devices ?? upTo(gpus_per_node));
+}
+
+/** A job that takes a part of a node's GPUs gets that part of its CPUs and memory. */
+function nodeRequest(profile: Profile, pool: Pool): NodeRequest {
+  const { cpus, memory, partition, account, qos, constraint, gres, gpu_resource, node_selector, tolerations, queue } =
+    profile;
+  const share = profile.gpus_per_node > 0 ? pool.gpus_per_node / profile.gpus_per_node : 1;
+  return {
+    gpus: profile.emulated ? 0 : pool.gpus_per_node,
+    cpus: cpus && cpus * share,
+    memory_bytes: memory && Math.floor(memory * share),
+    ...{ partition, account, qos, constraint, gres, gpu_resource, node_selector, tolerations, queue },
+  };
 }
 
 function upTo(length: number): number[] {

@@ -13,8 +13,9 @@ import { followUpsOf, specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { type Admitted, newRunId } from './admit.ts';
 import { completionOf } from './completion.ts';
+import { admitIsolation } from './executor.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
-import { admitIsolation, requireWithinQuota } from './rules.ts';
+import { requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 
 /** The same spec under a new id. Nothing is resolved anew, but what the user may use is checked again. */
@@ -56,10 +57,16 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   if (earlier.rescores) await requireRun(services.db, user, earlier.rescores);
   requireWithinQuota(earlier, user, settings);
 
-  const isolation = await admitIsolation(services, settings);
-  const sandbox = await admitSandbox(services, settings, earlier.environment);
-  const again = (spec: JobSpec): JobSpec => ({ ...spec, run_id: newRunId(), isolation, sandbox });
-  const spec = { ...again(earlier), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
-  const following = (step: JobSpec) => ({ ...step, lineage: { input_run_id: spec.run_id, resumed_from: [] } });
-  return { spec, followUps: followUpsOf(run).map((step) => following(again(step))) };
+  const again = async (spec: JobSpec): Promise<JobSpec> => ({
+    ...spec,
+    run_id: newRunId(),
+    isolation: await admitIsolation(services, settings, spec),
+    sandbox: await admitSandbox(services, settings, spec),
+  });
+  const spec = { ...(await again(earlier)), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
+  const following = async (step: JobSpec) => ({
+    ...(await again(step)),
+    lineage: { input_run_id: spec.run_id, resumed_from: [] },
+  });
+  return { spec, followUps: await Promise.all(followUpsOf(run).map(following)) };
 }

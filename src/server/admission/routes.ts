@@ -4,10 +4,18 @@ import * as z from 'zod';
 import { digest } from '../../contract/api/common.ts';
 import { rescoring } from '../../contract/api/evaluations.ts';
 import { runDetail } from '../../contract/api/runs.ts';
-import { preview, profile, runtimeStatus, type Submission, submission } from '../../contract/api/submission.ts';
+import {
+  executorHealth,
+  preview,
+  profile,
+  runtimeStatus,
+  type Submission,
+  submission,
+} from '../../contract/api/submission.ts';
 import { hashOf } from '../accounts/tokens.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
+import { checkExecutors } from '../queue/executor-health.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { enqueue } from '../runs/lifecycle.ts';
 import { requireRun } from '../runs/queries.ts';
@@ -53,6 +61,10 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       is_default: name === default_profile,
     }));
   });
+
+  api.get('/api/executors', route('admin', "Check the profiles' executors", {}, z.array(executorHealth)), () =>
+    checkExecutors(services),
+  );
 
   api.get('/api/runtimes', route('viewer', "List the methods' runtimes", {}, z.array(runtimeStatus)), async () =>
     listRuntimes(home, await settings.current()),

@@ -1,29 +1,15 @@
 // The rules about the submitter and the deployment.
 import { formatDuration } from '../../contract/duration.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { IsolationMode } from '../../contract/isolation.ts';
 import { isContractVariable } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { usesPython } from '../../contract/serving.ts';
 import { HUB_TOKEN } from '../accounts/secrets.ts';
-import { listUsers, quotaOf } from '../accounts/users.ts';
+import { quotaOf } from '../accounts/users.ts';
 import type { UserRow } from '../db/tables.ts';
 import { limitNeverMet } from '../queue/plan.ts';
-import type { Services } from '../services.ts';
 import type { Settings } from '../settings/schema.ts';
-
-export async function admitIsolation({ db, machine }: Services, settings: Settings): Promise<IsolationMode> {
-  const probe = await machine.confinement(settings);
-  if (probe.confinement) return 'bubblewrap';
-  if (settings.allow_unconfined || (await listUsers(db)).length === 1) return 'none';
-  throw new TrainplaneError(
-    'isolation_unavailable',
-    `Jobs cannot be confined: ${probe.problem}. This server has several users, whose jobs could then read each ` +
-      "other's files and held-out tasks. An administrator can install bubblewrap, or accept that with " +
-      '"allow_unconfined: true" in server.yaml.',
-  );
-}
 
 export function requireWithinQuota({ resources }: JobSpec, user: UserRow, settings: Settings): void {
   const quota = quotaOf(user, settings);
@@ -51,8 +37,9 @@ export function requireNoReservedVariable({ env, secrets, datasets }: JobSpec): 
   );
 }
 
-export function requireRuntimeForPlugins({ environment, runtime }: JobSpec): void {
-  if (!environment || runtime.python || !usesPython(environment.serving)) return;
+export function requireRuntimeForPlugins({ environment, runtime, containers }: JobSpec): void {
+  // In a container, plugins run with the Python of the runner's image.
+  if (!environment || containers || runtime.python || !usesPython(environment.serving)) return;
   throw new TrainplaneError(
     'runtime_unavailable',
     `${formatReference(environment)} has a Python plugin, and no python3 was found. Put one on PATH.`,

@@ -46,7 +46,7 @@ async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, 
     const why = mapped?.python
       ? `is set to ${place}, which does not exist`
       : mapped?.image
-        ? `is the image ${mapped.image}, and the local executor runs no images`
+        ? `is the image ${mapped.image}, and only Docker and Kubernetes profiles run images`
         : 'is not installed';
     return { problem: `${name} needs the runtime ${runtimeId}, which ${why}. ${advice}` };
   }

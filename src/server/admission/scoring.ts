@@ -1,4 +1,5 @@
 // The rules about what an environment needs of the deployment in order to be scored.
+
 import { isHostAllowed } from '../../contract/allowed-hosts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
@@ -10,6 +11,7 @@ import { requireJudge } from '../judge/use.ts';
 import { pin, resolveArtifact } from '../registry/artifacts.ts';
 import type { Services } from '../services.ts';
 import type { Settings } from '../settings/schema.ts';
+import { resolveSandboxImage, sandboxProblem } from './sandbox-image.ts';
 
 /** As the environment's owner sees it, so that sharing an environment is enough to let others train on it. */
 export async function pinRubric(
@@ -60,9 +62,9 @@ export async function verifierTokenOf(
 
 /** A provider that is set and does not work refuses every job, since each is promised the sandbox variables. */
 export async function admitSandbox(
-  { machine }: Services,
+  services: Services,
   settings: Settings,
-  environment: ServedEnvironment | null,
+  { environment, resources }: Pick<JobSpec, 'environment' | 'resources'>,
 ): Promise<SandboxChoice | null> {
   const { sandbox_image: image, sandbox_fusion_url: url, sandbox_concurrency: concurrency } = settings;
   if (image && url) {
@@ -72,12 +74,12 @@ export async function admitSandbox(
     );
   }
   const choice: SandboxChoice | null = image
-    ? { kind: 'bubblewrap', image, concurrency }
+    ? { kind: 'bubblewrap', image: await resolveSandboxImage(services, settings, image), concurrency }
     : url
       ? { kind: 'fusion', url, concurrency }
       : null;
   if (!choice && environment?.serving.sandbox_required) throw sandboxUnavailable(formatReference(environment));
-  const problem = choice && (await machine.sandboxProblem(choice, settings));
+  const problem = choice && (await sandboxProblem(services, settings, choice, resources.executor));
   if (!problem) return choice;
   const setting = image ? 'TUNEPLANE_SANDBOX_IMAGE' : 'TUNEPLANE_SANDBOX_FUSION_URL';
   throw new TrainplaneError(

@@ -24,19 +24,17 @@ test.each([
   ['scored', null],
 ] as const)('the database itself refuses a %s episode with the reward %s', async (status, reward) => {
   const db = await migrated();
-  const insert = db
-    .insertInto('episodes')
-    .values({
-      run_id: 'r',
-      seq: 1,
-      status,
-      reward,
-      episode_id: 'e',
-      finished: 1,
-      task_index: 0,
-      task_id: 't',
-      record: '{}',
-    });
+  const insert = db.insertInto('episodes').values({
+    run_id: 'r',
+    seq: 1,
+    status,
+    reward,
+    episode_id: 'e',
+    finished: 1,
+    task_index: 0,
+    task_id: 't',
+    record: '{}',
+  });
   await expect(insert.execute()).rejects.toThrow('only_scored_has_reward');
 });
 

@@ -62,6 +62,10 @@ export interface RunRow {
   gpus: number;
   /** The GPUs that it was given; `null` while it is queued. */
   gpu_grant: Json;
+  /** How far it has come on its engine. Null until a server first tries to start it. */
+  executor_handle: Json | null;
+  /** What its runner reported last, kept until its engine has let go of it. */
+  exit_record: Json | null;
   runner_token_hash: string | null;
   job_token_hash: string | null;
   judge_token_hash: string | null;

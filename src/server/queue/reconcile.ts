@@ -1,58 +1,83 @@
-import { messageOf } from '../../contract/errors.ts';
-import { hashOf, randomToken } from '../accounts/tokens.ts';
-import { now } from '../db/ordering.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { EXIT_FILE, UNREACHABLE_FILE, type Unreachable } from '../../contract/runner-order.ts';
+import { EngineAway, type Sighting, type Verdict } from '../../executors/executor.ts';
+import { readJsonFile } from '../../files/json-file.ts';
 import type { RunRow } from '../db/tables.ts';
-import { finishRun } from '../runs/lifecycle.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
+import { beginEnding, endRun } from './end-run.ts';
+import { explainWait, type Handle, handleOf, privateDirOf, saveHandle } from './handle.ts';
+import { startRun } from './start-run.ts';
 
 /** Beyond the job's own grace, how long a runner gets to end its job before it is killed. */
 const RUNNER_PATIENCE_MS = 60_000;
+/** How long nodes that outlast their runner get to end by themselves, so that the engine can say why they did. */
+const NODES_PATIENCE_MS = 15_000;
+/** How long a runner may fail to reach a server that is up. */
+const CONTACT_PATIENCE_MS = 10_000;
 
-/** Brings the executor in line with an active run's state. It needs no memory, so a restart picks up anywhere. */
+/** Brings the engine in line with an active run's state. It needs no memory, so any server picks up anywhere. */
 export async function reconcile(services: Services, run: RunRow): Promise<void> {
-  const { executor } = services;
-  const presence = await executor.inspect(run.id);
-  if (presence === 'alive') {
-    if (!run.stop_requested_at) return;
+  const { db, executors } = services;
+  const handle = handleOf(run);
+  if (handle?.ending) return endRun(services, run, handle, handle.ending);
+  if (!handle?.startedAt) return startRun(services, run);
+
+  let sighting: Sighting;
+  try {
+    sighting = await executors.at(handle.engine).inspect(specOf(run), handle.startedAt);
+  } catch (error) {
+    if (!(error instanceof EngineAway)) throw error;
+    // The runner has said that nothing of the job is left, so only the engine's tidying up is missed.
+    if (hasLingered(run)) return beginEnding(services, run, handle, {});
+    return explainWait(db, run, error.message);
+  }
+  // The runner may have called in while the engine was being asked.
+  const latest = await db
+    .selectFrom('runs')
+    .select(['state', 'exit_record'])
+    .where('id', '=', run.id)
+    .executeTakeFirstOrThrow();
+  Object.assign(run, latest);
+
+  if (sighting.runner === 'absent' || sighting.runner === 'ended') return afterRunner(services, run, handle, sighting);
+  const verdict = reasonToEnd(services, run, sighting);
+  if (verdict || hasLingered(run)) return beginEnding(services, run, handle, { verdict: verdict ?? sighting.verdict });
+  await explainWait(db, run, sighting.waitsFor);
+}
+
+async function afterRunner(services: Services, run: RunRow, handle: Handle, sighting: Sighting): Promise<void> {
+  const { runnerGoneAt = Date.now() } = handle;
+  if (!sighting.hasLiveNodes || Date.now() > runnerGoneAt + NODES_PATIENCE_MS)
+    return beginEnding(services, run, handle, sighting);
+  if (!handle.runnerGoneAt) await saveHandle(services.db, run, { ...handle, runnerGoneAt });
+}
+
+/** Why a run whose runner has not ended must be ended from outside. */
+function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdown }: Sighting): Verdict | undefined {
+  if (run.exit_record) return undefined;
+  const privateDir = privateDirOf(services, run);
+  if (run.stop_requested_at) {
     const overdueAt =
       Date.parse(run.stop_requested_at) + specOf(run).supervision.stop_grace_s * 1000 + RUNNER_PATIENCE_MS;
-    return executor.stop(run.id, { force: Date.now() > overdueAt });
+    if (runner === 'waiting') return { state: 'stopped', reason: 'It was stopped before it started.' };
+    // A runner whose job has ended may be publishing a large dataset.
+    const isOverdue = Date.now() > overdueAt && !existsSync(join(privateDir, EXIT_FILE));
+    return isOverdue ? { state: 'stopped', reason: 'Its runner did not stop it in time, and was killed.' } : undefined;
   }
-  if (presence === 'absent' && run.state === 'starting') {
-    return start(services, run).catch((error) =>
-      fail(services, run, `The runner could not be started: ${messageOf(error)}.`),
-    );
-  }
-  if (presence === 'exited' && (await executor.recover(run.id))) return;
-  await fail(
-    services,
-    run,
-    `The runner is gone, and what it left could not be recovered. ${services.home.log} may say why.`,
-  );
+  // Once all nodes have joined, the runner notices whatever becomes of them.
+  if (run.state !== 'starting') return undefined;
+  const reason = breakdown ?? contactProblem(privateDir);
+  return verdict ?? (reason ? { state: 'failed', reason } : undefined);
 }
 
-async function start({ db, executor, home, machine, settings, storageRoot }: Services, run: RunRow): Promise<void> {
-  const token = randomToken('runner');
-  await db
-    .updateTable('runs')
-    .set({ runner_token_hash: hashOf(token) })
-    .where('id', '=', run.id)
-    .execute();
-  const isConfined = specOf(run).isolation === 'bubblewrap';
-  await executor.start({
-    runId: run.id,
-    token,
-    addressFile: home.address,
-    storageRoot,
-    requirementsCache: home.requirements,
-    sandboxCache: home.sandboxImages,
-    confinement: isConfined ? (await machine.confinement(await settings.lastGood())).confinement : undefined,
-  });
+function contactProblem(privateDir: string): string | undefined {
+  const note = readJsonFile<Unreachable>(join(privateDir, UNREACHABLE_FILE));
+  return note && Math.min(note.failingForMs, process.uptime() * 1000) > CONTACT_PATIENCE_MS ? note.message : undefined;
 }
 
-/** Its processes are ended before its GPUs are freed. */
-async function fail(services: Services, run: RunRow, reason: string): Promise<void> {
-  await services.executor.destroy(run.id);
-  await finishRun(services, run.id, { state: 'failed', exit_code: null, reason, ended_at: now() });
+/** Whether the runner said its last word long ago. */
+function hasLingered({ exit_record: record }: RunRow): boolean {
+  return record !== null && Date.now() > JSON.parse(record).received_at + RUNNER_PATIENCE_MS;
 }

@@ -1,5 +1,9 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
+import type { RunRow } from '../db/tables.ts';
+import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
+import { cleanUp } from './end-run.ts';
+import { handleOf } from './handle.ts';
 import { reconcile } from './reconcile.ts';
 import { schedule } from './schedule.ts';
 
@@ -12,6 +16,8 @@ export class Supervisor {
   #timer: NodeJS.Timeout | undefined;
   #current: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
+  /** The runs that an engine is being asked about, or has just been. */
+  readonly #busy = new Map<string, Promise<void>>();
 
   constructor(services: Services) {
     this.#services = services;
@@ -37,17 +43,29 @@ export class Supervisor {
   async stop(): Promise<void> {
     clearInterval(this.#timer);
     await (this.#next ?? this.#current);
+    await Promise.all(this.#busy.values());
   }
 
   async #pass(): Promise<void> {
-    const { db, executor } = this.#services;
+    const { db } = this.#services;
     await schedule(this.#services);
     for (const run of await db.selectFrom('runs').selectAll().where('state', 'in', ACTIVE_STATES).execute()) {
-      await reconcile(this.#services, run).catch(this.#onError);
+      if (specOf(run).resources.executor === 'local') await reconcile(this.#services, run).catch(this.#onError);
+      else if (!this.#busy.has(run.id)) this.#reconcileApart(run);
     }
-    for (const { id } of await db.selectFrom('runs').select('id').where('needs_cleanup', '=', 1).execute()) {
-      await executor.destroy(id).catch(this.#onError);
-      await db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', id).execute();
+    for (const run of await db.selectFrom('runs').select(['id', 'spec']).where('needs_cleanup', '=', 1).execute()) {
+      await cleanUp(this.#services, run).catch(this.#onError);
+      await db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', run.id).execute();
     }
+  }
+
+  /** An engine that is slow to answer must hold up neither submissions nor the runs on other engines. */
+  #reconcileApart(run: RunRow): void {
+    const rest = () => {
+      const handle = handleOf(run);
+      const pauseMs = handle ? this.#services.executors.at(handle.engine).pollMs : 0;
+      setTimeout(() => this.#busy.delete(run.id), pauseMs).unref();
+    };
+    this.#busy.set(run.id, reconcile(this.#services, run).catch(this.#onError).finally(rest));
   }
 }

@@ -2,9 +2,10 @@ import { createReadStream, existsSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { digest, done } from '../../contract/api/common.ts';
-import { credentials, exitRecord, launch } from '../../contract/api/ingest.ts';
+import { credentials, exitRecord, launch, standing } from '../../contract/api/ingest.ts';
 import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { nodesOrder } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
@@ -13,11 +14,13 @@ import { packagePath } from '../admission/packages.ts';
 import { verifierTokenOf } from '../admission/scoring.ts';
 import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
+import { receiveExit } from '../queue/end-run.ts';
 import type { Grant } from '../queue/placement.ts';
+import { startNodes } from '../queue/start-run.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { archivePath, publish } from '../registry/publish.ts';
 import type { Services } from '../services.ts';
-import { finishRun, transition } from './lifecycle.ts';
+import { transition } from './lifecycle.ts';
 import { specOf } from './spec.ts';
 
 /** None of these takes a run's id or a split: the token decides the run, and its spec the rest. */
@@ -60,6 +63,19 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     },
   );
 
+  api.get('/api/runner/standing', route('runner', 'Whether the run is to stop', {}, standing), ({ run }) => ({
+    stop_requested: run.stop_requested_at !== null,
+  }));
+
+  api.post(
+    '/api/runner/nodes',
+    route('runner', "Start the containers of the run's nodes", { body: nodesOrder }, done),
+    async ({ run, body }) => {
+      await startNodes(services, run, body);
+      return OK;
+    },
+  );
+
   api.post(
     '/api/runner/launch',
     route('runner', 'Mark the run as running, and get what its job starts with', {}, launch),
@@ -67,7 +83,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
       const spec = specOf(run);
       const secrets = await secretsFor(services, spec);
       const jobToken = spec.supervision.ingest ? randomToken('job') : undefined;
-      await transition(db, run.id, 'running');
+      await transition(db, run.id, 'running', { reason: null });
       const { state } = await db
         .updateTable('runs')
         .set({ job_token_hash: jobToken ? hashOf(jobToken) : null })
@@ -100,7 +116,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
   );
 
   api.post('/api/runner/exit', route('runner', 'End the run', { body: exitRecord }, done), async ({ run, body }) => {
-    await finishRun(services, run.id, body);
+    await receiveExit(services, run, body);
     void supervisor.catchUp();
     return OK;
   });

@@ -3,48 +3,13 @@ import * as z from 'zod';
 import { parseHostRule } from '../../contract/allowed-hosts.ts';
 import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
-import { DURATION_RULE, parseDuration, parseTimeLimit } from '../../contract/duration.ts';
+import { DURATION_RULE, parseDuration } from '../../contract/duration.ts';
+import { imageName } from '../../contract/executor.ts';
+import { executorSettings } from '../../executors/settings.ts';
+import { absolutePath, flag, profile, scalarText } from './profile.ts';
 
-const absolutePath = z.string().regex(/^\//, 'give an absolute path.');
-const scalarText = z.union([z.string(), z.number(), z.boolean(), z.null()]).transform((value) => String(value ?? ''));
 const duration = scalarText.transform(parseDuration).pipe(z.number(`${DURATION_RULE}.`));
 const httpUrl = z.url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://.' });
-const flag = z.union([z.boolean(), z.stringbool()], 'write true or false.');
-
-const mount = z.union([
-  absolutePath.transform((path) => ({ path, writable: false })),
-  z.strictObject({ path: absolutePath, writable: z.boolean().default(false) }),
-]);
-
-const profile = z
-  .strictObject({
-    series: scalarText.optional(),
-    gpus_per_node: z.int().nonnegative().max(1024).default(0),
-    nodes: z.int().positive().max(10_000).default(1),
-    executor: z.enum(['local']).default('local'),
-    emulated: flag.default(false),
-    devices: z.array(z.int().nonnegative()).optional(),
-    pin_resource: z.string().optional(),
-    overrides: z.array(z.string().regex(/^[^=\0]+=[^\0]*$/, 'write key=value.')).default([]),
-    mounts: z.array(mount).default([]),
-    time_limit: scalarText
-      .transform(parseTimeLimit)
-      .pipe(z.number(`${DURATION_RULE}.`))
-      .optional(),
-    nemo_rl_dir: absolutePath.optional(),
-  })
-  .refine(({ nodes, emulated }) => nodes === 1 || emulated, {
-    path: ['nodes'],
-    message: 'the local executor has one machine. Set "nodes: 1", or "emulated: true" to only count the GPUs.',
-  })
-  .refine(({ series, emulated, gpus_per_node }) => gpus_per_node > 0 || !(series || emulated), {
-    path: ['gpus_per_node'],
-    message: 'say how many GPUs a node has.',
-  })
-  .refine(({ devices, gpus_per_node }) => !devices || new Set(devices).size === gpus_per_node, {
-    path: ['devices'],
-    message: 'list as many different GPU indexes as gpus_per_node says.',
-  });
 
 const judge = z.strictObject({
   url: httpUrl,
@@ -66,6 +31,7 @@ const runtime = z
 export const scalarSettings = z.strictObject({
   host: z.string().default('127.0.0.1'),
   port: z.coerce.number().int().min(0).max(65_535).default(0),
+  public_url: httpUrl.transform((url) => url.replace(/\/+$/, '')).optional(),
   storage_root: absolutePath.optional(),
   admin_user: name.optional(),
   default_profile: name.default('cpu'),
@@ -86,7 +52,10 @@ export const scalarSettings = z.strictObject({
   judge_api_key: z.string().optional(),
   sandbox_image: z
     .string()
-    .regex(/^(host$|\/)/, 'write "host", or the absolute path of a folder or a tar.')
+    .refine(
+      (text) => text.startsWith('/') || imageName.safeParse(text).success,
+      'write "host", an OCI image, or the absolute path of a folder or a tar.',
+    )
     .optional(),
   sandbox_fusion_url: httpUrl.optional(),
   sandbox_concurrency: z.coerce.number().int().positive().max(4096).default(availableParallelism()),
@@ -94,6 +63,7 @@ export const scalarSettings = z.strictObject({
 });
 
 export const settingsSchema = scalarSettings.extend({
+  executors: executorSettings.prefault({}),
   profiles: z.record(name, profile).nullish(),
   extra_env: z.record(variableName, scalarText.pipe(variableValue)).nullish(),
   default_quota: quota.partial().default({}),

@@ -3,6 +3,14 @@
 # They all end when standard input closes, or after an hour.
 set -euo pipefail
 
+# Slurm is set up to touch neither cgroups nor the kernel's settings, so it needs less.
+if [[ $1 == */slurm.sh ]]; then
+  [ $$ = 1 ] || exec unshare --mount --pid --fork --kill-child --mount-proc bash "$0" "$@"
+  source "$1"
+  timeout 3600 cat
+  exit
+fi
+
 if [ $$ != 1 ]; then
   groups=()
   trap 'find "${groups[@]}" -depth -type d -exec rmdir {} +' EXIT

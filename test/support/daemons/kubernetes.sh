@@ -19,7 +19,7 @@ kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs --bind-addr
   --service-account-key-file accounts.key --service-account-signing-key-file accounts.key &
 until kubectl --kubeconfig kubeconfig --cache-dir cache get --raw /readyz >/dev/null 2>&1; do sleep 0.5; done
 kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 --flex-volume-plugin-dir "$PWD/flex" \
-  --controllers job,garbagecollector,serviceaccount,namespace,deployment,replicaset,statefulset,root-ca-cert-publisher &
+  --controllers persistentvolume-binder,job,garbagecollector,serviceaccount,namespace,deployment,replicaset,statefulset,root-ca-cert-publisher &
 kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0 &
 
 if [ -n "${WITH_KUBELET:-}" ]; then

@@ -86,6 +86,8 @@ create table runs (
   measurement text,
   gpus integer not null,
   gpu_grant text not null,
+  executor_handle text,
+  exit_record text,
   runner_token_hash text unique,
   job_token_hash text unique,
   judge_token_hash text unique,

@@ -1,0 +1,34 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
+import { join } from 'node:path';
+import { installerVariables } from '../contract/installer-variables.ts';
+import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
+import { programPath } from '../files/installation.ts';
+import { writeJsonFile } from '../files/json-file.ts';
+import { identify, type ProcessIdentity } from '../isolation/process-table.ts';
+
+/** Starts a runner on the server's machine. It outlives the server. */
+export async function spawnRunner(
+  mode: 'run' | 'recover',
+  privateDir: string,
+  order: RunnerOrder,
+  logFile: string,
+): Promise<ProcessIdentity> {
+  writeJsonFile(join(privateDir, ORDER_FILE), order);
+  const log = openSync(logFile, 'a', 0o600);
+  const runner = spawn(process.execPath, [programPath('runner'), mode, privateDir], {
+    cwd: '/',
+    env: {
+      PATH: process.env.PATH,
+      NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
+      ...installerVariables(process.env),
+    },
+    stdio: ['ignore', log, log],
+    detached: true,
+  });
+  closeSync(log);
+  runner.unref();
+  await once(runner, 'spawn');
+  return identify(runner.pid ?? -1);
+}

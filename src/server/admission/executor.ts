@@ -1,0 +1,105 @@
+// The rules about where a job runs.
+import { TrainplaneError } from '../../contract/errors.ts';
+import { type Containers, runsContainers } from '../../contract/executor.ts';
+import type { IsolationMode } from '../../contract/isolation.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { pluginsOf } from '../../contract/serving.ts';
+import { engineAddress } from '../../executors/settings.ts';
+import { isWithin, resolveLinks } from '../../files/paths.ts';
+import type { Recipe } from '../../recipes/recipe.ts';
+import { listUsers } from '../accounts/users.ts';
+import type { Services } from '../services.ts';
+import type { Settings } from '../settings/schema.ts';
+
+type Job = Pick<JobSpec, 'resources' | 'environment' | 'containers'>;
+
+/** Null for an executor that runs no images. `asked` is the submitter's `--image`; a run with no job has no runtime. */
+export function admitContainers(
+  settings: Settings,
+  { executor, profile }: JobSpec['resources'],
+  { runtimeId, asked }: { runtimeId?: string; asked?: string } = {},
+): Containers | null {
+  const refuse = (message: string) => new TrainplaneError('runtime_unavailable', message);
+  if (executor !== 'docker' && executor !== 'kubernetes') {
+    if (!asked) return null;
+    throw refuse(
+      `The ${executor} executor runs no images. Leave out --image, or choose a Docker or Kubernetes profile.`,
+    );
+  }
+  const own = settings.profiles[profile]?.image;
+  const { runner_image = own, bubblewrap } = settings.executors[executor];
+  const image = asked ?? (runtimeId ? (settings.runtimes[runtimeId]?.image ?? own) : runner_image);
+  if (!runner_image)
+    throw refuse(
+      `The profile ${profile} has no image for the runner. Ask an administrator to set its "image", or executors.${executor}.runner_image.`,
+    );
+  if (!image) throw refuse(`The profile ${profile} has no image. Give one with --image.`);
+  return { image, runner_image, bubblewrap };
+}
+
+/** How the job will be confined. A server with several users refuses where users' code would not be. */
+export async function admitIsolation(services: Services, settings: Settings, job: Job): Promise<IsolationMode> {
+  const { executor } = job.resources;
+  const tolerate = async (problem: string, remedy: string) => {
+    if (settings.allow_unconfined || (await listUsers(services.db)).length === 1) return;
+    throw new TrainplaneError(
+      'isolation_unavailable',
+      `${problem} An administrator can ${remedy}, or accept that with "allow_unconfined: true" in server.yaml.`,
+    );
+  };
+  if (runsContainers(executor)) {
+    if (job.environment && !job.containers?.bubblewrap && pluginsOf(job.environment.serving).length > 0) {
+      const problem = `The plugins of ${formatReference(job.environment)} cannot be confined, and could use their runner's credential.`;
+      await tolerate(problem, `set executors.${executor}.bubblewrap`);
+    }
+    return 'container';
+  }
+  const problem = executor === 'slurm' ? slurmProblem(settings) : await localProblem(services, settings);
+  if (!problem) return 'bubblewrap';
+  await tolerate(
+    `Jobs cannot be confined: ${problem}. This server has several users, whose jobs could then read each other's files and held-out tasks.`,
+    'install bubblewrap',
+  );
+  return 'none';
+}
+
+export async function requireExecutorCanRun(
+  services: Services,
+  settings: Settings,
+  { resources, containers }: JobSpec,
+  recipe: Pick<Recipe, 'name' | 'spansNodes'>,
+): Promise<void> {
+  const { executor, profile, nodes } = resources;
+  if (executor === 'local') return;
+  const refuse = (message: string) => new TrainplaneError('profile_invalid', message);
+  if (process.platform !== 'linux')
+    throw refuse(`The ${executor} executor needs a server on Linux, since its jobs get the server's own Node.`);
+  if (nodes > 1 && !recipe.spansNodes)
+    throw refuse(
+      `${recipe.name} runs on one node, and this job would have ${nodes}. Ask for no more GPUs than one has.`,
+    );
+  // An engine can mount a folder, but cannot cover a part of it as bubblewrap does.
+  const secret = services.machine.hidden;
+  const leaky =
+    containers &&
+    resources.mounts.find(({ path }) => secret.some((folder) => isWithin(resolveLinks(folder), resolveLinks(path))));
+  if (leaky)
+    throw refuse(
+      `The profile ${profile} mounts ${leaky.path}, which holds the server's own files. Ask an administrator to mount less.`,
+    );
+  const objection = await services.executors.at(engineAddress(executor, settings.executors)).objection?.(resources);
+  if (objection)
+    throw refuse(
+      `The ${executor} executor cannot run this (${objection}). Ask for less, or have the profile ${profile} corrected.`,
+    );
+}
+
+function slurmProblem({ executors }: Settings): string | undefined {
+  return executors.slurm.bubblewrap ? undefined : 'executors.slurm.bubblewrap is off';
+}
+
+async function localProblem({ machine }: Services, settings: Settings): Promise<string | undefined> {
+  const probe = await machine.confinement(settings);
+  return probe.confinement ? undefined : probe.problem;
+}

@@ -1,0 +1,92 @@
+import { mkdir } from 'node:fs/promises';
+import type { ExitRecord } from '../../contract/api/ingest.ts';
+import { runLayout } from '../../contract/run-layout.ts';
+import { EngineAway } from '../../executors/executor.ts';
+import { spawnRunner } from '../../executors/spawn-runner.ts';
+import { removeTree } from '../../files/trees.ts';
+import { isAlive } from '../../isolation/process-table.ts';
+import { hashOf, randomToken } from '../accounts/tokens.ts';
+import { now } from '../db/ordering.ts';
+import type { RunRow } from '../db/tables.ts';
+import { finishRun } from '../runs/lifecycle.ts';
+import { specOf } from '../runs/spec.ts';
+import type { Services } from '../services.ts';
+import { type Ending, type Handle, privateDirOf, saveHandle } from './handle.ts';
+
+/** A node that has dropped off the network never confirms that its processes are gone. */
+const CLEARING_PATIENCE_MS = 5 * 60_000;
+const MAX_RECOVERIES = 3;
+const RECOVERY_PAUSE_MS = 2000;
+const RUNNER_LOST = 'The runner was killed, or its machine restarted. "tp job resume" goes on from the output.';
+
+/** On a cluster the run ends only when its engine has let go of it too, which may have more to say of why. */
+export async function receiveExit(services: Services, run: RunRow, record: ExitRecord): Promise<void> {
+  if (specOf(run).resources.executor === 'local') return finishRun(services, run.id, record);
+  const exit_record = JSON.stringify({ ...record, received_at: Date.now() });
+  await services.db.updateTable('runs').set({ exit_record }).where('id', '=', run.id).execute();
+}
+
+/** Keeps what the engine said, since it is about to forget. */
+export async function beginEnding(
+  services: Services,
+  run: RunRow,
+  handle: Handle,
+  { verdict, breakdown }: Pick<Ending, 'verdict' | 'breakdown'>,
+): Promise<void> {
+  const ending = { since: Date.now(), verdict, breakdown };
+  if (await saveHandle(services.db, run, { ...handle, ending })) await endRun(services, run, handle, ending);
+}
+
+/** Takes the next of these steps: end its processes, collect what its runner left, and only then free its GPUs. */
+export async function endRun(services: Services, run: RunRow, handle: Handle, ending: Ending): Promise<void> {
+  if (!ending.isCleared) {
+    const destroy = () => services.executors.at(handle.engine).destroy(specOf(run));
+    const isGone =
+      !handle.wasOffered ||
+      (await destroy().catch((error) => (error instanceof EngineAway ? false : Promise.reject(error))));
+    if (!isGone && Date.now() < ending.since + CLEARING_PATIENCE_MS) return;
+    ending.isCleared = true;
+    if (!(await saveHandle(services.db, run, { ...handle, ending }))) return;
+  }
+  if (run.exit_record) {
+    const record: ExitRecord = JSON.parse(run.exit_record);
+    return finishRun(services, run.id, record.state === 'succeeded' ? record : { ...record, ...ending.verdict });
+  }
+  const { attempts = 0, at = 0, runner } = ending.recovery ?? {};
+  if ((runner && isAlive(runner)) || Date.now() < at + RECOVERY_PAUSE_MS) return;
+  if (attempts < MAX_RECOVERIES) return recover(services, run, handle, ending, attempts + 1);
+  const reason = `The runner is gone, and what it left could not be recovered. ${services.home.log} may say why.`;
+  await finishRun(services, run.id, { state: 'failed', exit_code: null, reason, ended_at: now(), ...ending.verdict });
+}
+
+/** Removes all that is left of a run that has ended, but for its output and log. */
+export async function cleanUp(services: Services, run: Pick<RunRow, 'id' | 'spec'>): Promise<void> {
+  const { work, scratch } = runLayout(services.storageRoot, run.id);
+  for (const dir of [work, scratch, privateDirOf(services, run)]) await removeTree(dir);
+}
+
+/** Has a runner on this machine deliver what the run's own left in its private folder, without running the job again. */
+async function recover(
+  services: Services,
+  run: RunRow,
+  handle: Handle,
+  ending: Ending,
+  attempts: number,
+): Promise<void> {
+  const { db, home, storageRoot } = services;
+  const token = randomToken('runner');
+  const recovery = { attempts, at: Date.now() };
+  if (
+    !(await saveHandle(db, run, { ...handle, ending: { ...ending, recovery } }, { runner_token_hash: hashOf(token) }))
+  )
+    return;
+  const privateDir = privateDirOf(services, run);
+  await mkdir(privateDir, { recursive: true, mode: 0o700 });
+  const order = {
+    ...{ runId: run.id, token, server: { addressFile: home.address }, storageRoot },
+    ...{ requirementsCache: home.requirements, sandboxCache: home.sandboxImages },
+    lostAs: { state: 'failed' as const, reason: ending.breakdown ?? RUNNER_LOST, ...ending.verdict, exit_code: null },
+  };
+  const runner = await spawnRunner('recover', privateDir, order, home.log);
+  await saveHandle(db, run, { ...handle, ending: { ...ending, recovery: { ...recovery, runner } } });
+}
