@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { RecipeIdentity } from '../contract/job-spec.ts';
 import { suggestion } from '../contract/spelling.ts';
+import { axolotlGrpo } from './axolotl/grpo.ts';
 import { endpointEval } from './builtin/eval.ts';
 import { custom } from './custom/recipe.ts';
 import { nemoRlGrpo } from './nemo-rl/grpo.ts';
@@ -9,9 +10,10 @@ import type { Recipe } from './recipe.ts';
 import { skyrlGrpo } from './skyrl/grpo.ts';
 import { trlGrpo } from './trl/grpo.ts';
 import { trlSft } from './trl/sft.ts';
+import { unslothGrpo } from './unsloth/grpo.ts';
 import { verlGrpo } from './verl/grpo.ts';
 
-export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, nemoRlGrpo, skyrlGrpo, verlGrpo];
+export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, unslothGrpo, axolotlGrpo, nemoRlGrpo, skyrlGrpo, verlGrpo];
 
 export function findRecipe(name: string): Recipe {
   const recipe = [...RECIPES, endpointEval].find((candidate) => candidate.name === name);

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from tuneplane._chat.tools import schemas
@@ -26,7 +27,9 @@ class ChatFormat:
             return {"role": "assistant", "content": self._tokenizer.decode(ids, skip_special_tokens=True)}
         from trl.chat_template_utils import parse_response
 
-        return {"role": "assistant", **parse_response(self._tokenizer, ids, prefix=context, tools=self._tools)}
+        # The releases that Unsloth and Axolotl pin take no tools.
+        options = {"tools": self._tools} if "tools" in inspect.signature(parse_response).parameters else {}
+        return {"role": "assistant", **parse_response(self._tokenizer, ids, prefix=context, **options)}
 
     def answer(self, turn: Message, turn_ids: list[int], responses: list[Message]) -> list[int]:
         """The tokens between the assistant's turn and its next. Its own are kept as they were sampled."""

@@ -23,13 +23,17 @@ def prepare(settings: dict[str, Any], tokenizer: Any) -> dict[str, Any]:
     glue = grpo_arguments(
         environment, validation=settings.get("validation") or 0, seed=config.seed, reward_funcs=rewards
     )
-    tasks, per_step = len(glue["train_dataset"]), config.generation_batch_size // config.num_generations
+    require_enough_tasks(len(glue["train_dataset"]), config, "per_device_train_batch_size")
+    return {"args": config, "processing_class": tokenizer, **glue}
+
+
+def require_enough_tasks(tasks: int, config: Any, batch_key: str) -> None:
+    per_step = config.generation_batch_size // config.num_generations
     if tasks < per_step:
         raise SystemExit(
             f"error: a step draws {per_step} tasks, and there are {tasks} to learn from. "
-            "Lower per_device_train_batch_size or gradient_accumulation_steps, or raise num_generations."
+            f"Lower {batch_key} or gradient_accumulation_steps, or raise num_generations."
         )
-    return {"args": config, "processing_class": tokenizer, **glue}
 
 
 def _import(entry: str) -> Any:

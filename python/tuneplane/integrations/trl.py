@@ -11,6 +11,7 @@ it no advantage.
 from __future__ import annotations
 
 import asyncio
+import importlib.metadata
 import inspect
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -45,11 +46,11 @@ def grpo_arguments(
     environment's reward, and must come through here: TRL counts a fault as 0 if any other function gives a number.
     """
     environment = environment or Environment()
-    scorer = _Scorer(environment)
+    scorer = Scorer(environment)
     learnt, held_back = environment.hold_back(validation, seed)
     arguments = {
-        "train_dataset": _dataset(environment, learnt, False),
-        "eval_dataset": _dataset(environment, held_back, True) if held_back else None,
+        "train_dataset": task_dataset(environment, learnt, False, environment.is_dialogue),
+        "eval_dataset": task_dataset(environment, held_back, True, environment.is_dialogue) if held_back else None,
         "reward_funcs": [scorer.environment, *map(scorer.unless_faulted, reward_funcs)],
         "callbacks": [scorer, TrainerCallback(eval_prefix="validation")],
     }
@@ -97,21 +98,24 @@ def marked_prompt(task: dict[str, Any]) -> list[Message]:
     return [{**message, "task_index": task["index"]} for message in task["messages"]]
 
 
-def _dataset(environment: Environment, indexes: list[int], is_validation: bool) -> Any:
+def task_dataset(environment: Environment, indexes: list[int], is_validation: bool, is_marked: bool) -> Any:
     """Only indexes are stored. Prompts are fetched as they are drawn, so a large split costs nothing up front."""
 
     def with_prompts(rows: dict[str, list[int]]) -> dict[str, Any]:
         tasks = [environment.task(index) for index in rows["task_index"]]
-        prompts = [marked_prompt(task) if environment.is_dialogue else task["messages"] for task in tasks]
+        prompts = [marked_prompt(task) if is_marked else task["messages"] for task in tasks]
         return {**rows, "prompt": prompts, "is_validation": [is_validation] * len(tasks)}
 
     return datasets.Dataset.from_dict({"task_index": indexes}).with_transform(with_prompts)
 
 
-class _Scorer(transformers.TrainerCallback):  # type: ignore[misc]
+class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
     """The environment's reward function. It is a callback too, to label episodes with their step."""
 
     def __init__(self, environment: Environment) -> None:
+        release = importlib.metadata.version("trl")
+        if tuple(map(int, release.split(".")[:2])) < (1, 6):
+            raise RuntimeError(f"TRL {release} would count a fault as a reward of 0. Install 1.6 or later.")
         self._environment = environment
         self._state: Any = None
         self._latest: list[float | None] = []
@@ -153,7 +157,7 @@ class _Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         return None if self._state is None else int(self._state.global_step) + (not is_validation)
 
 
-def _tools_class(scorer: _Scorer, tools: list[dict[str, Any]]) -> type:
+def _tools_class(scorer: Scorer, tools: list[dict[str, Any]]) -> type:
     """TRL takes every public method for a tool, by its ``__name__``, and runs a batch's async ones together."""
 
     def reset(self: Any, task_index: int, is_validation: bool, **columns: Any) -> None:

@@ -1,7 +1,7 @@
 // The keys of the pinned release's config classes, so that a typo is refused before it waits for a GPU.
 // test/full/trl.test.ts compares them with the installed package.
 
-const words = (text: string) => text.trim().split(/\s+/);
+export const words = (text: string) => text.trim().split(/\s+/);
 
 const TRAINER_FIELDS = words(`
   accelerator_config activation_checkpointing activation_checkpointing_kwargs adam_beta1 adam_beta2 adam_epsilon

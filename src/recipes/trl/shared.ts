@@ -21,7 +21,7 @@ const DECIDED_BY_THE_PLATFORM = [
   'hub_token',
 ];
 const NUMBERS =
-  /^(learning_rate|beta|temperature|top_p|weight_decay|max_grad_norm|num_train_epochs|num_generations|max_steps|seed|.*_(batch_size|steps|length))$/;
+  /^(?!auto_find)(learning_rate|beta|temperature|top_p|weight_decay|max_grad_norm|num_train_epochs|num_generations|max_steps|seed|.*_(batch_size|steps|length))$/;
 
 export const TRL = {
   version: '1.0.0',
