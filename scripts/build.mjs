@@ -9,7 +9,7 @@ const shared = {
   target: 'node20',
   outdir: 'dist',
   logLevel: 'warning',
-  external: ['libsql', 'bufferutil', 'utf-8-validate'],
+  external: ['libsql', 'pg-native', 'bufferutil', 'utf-8-validate'],
   // Bundled CommonJS dependencies call require() for Node's own modules.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
@@ -23,6 +23,7 @@ await Promise.all([
     ...shared,
     entryPoints: {
       server: 'src/server/main.ts',
+      backup: 'src/server/backup/main.ts',
       runner: 'src/runner/main.ts',
       'node-agent': 'src/runner/nodes/agent.ts',
       kubernetes: 'src/executors/kubernetes/library.ts',

@@ -47,6 +47,9 @@ const submission = () => bodies.submission;
 const ROWS: Record<string, Row> = {
   'GET /api/health': { expected: OPEN },
   'GET /api/openapi.json': { expected: OPEN },
+  'GET /api/ready': { expected: OPEN },
+  'GET /metrics': { expected: ANY_USER },
+  'POST /api/doctor': { expected: ADMINS, body: () => ({}) },
   'GET /api/me': { expected: ANY_USER },
   'GET /api/profiles': { expected: ANY_USER },
   'GET /api/runtimes': { expected: ANY_USER },

@@ -133,7 +133,7 @@ test('a lock that has drifted is refused, with the command that mends it', async
     });
   }
   const { digest } = await site.json('recipe upgrade agent');
-  expect(await site.json('methods')).toMatchObject([{ name: 'custom/custom', digest }]);
+  expect(await site.json('methods')).toContainEqual(expect.objectContaining({ name: 'custom/custom', digest }));
   expect((await site.run('submit agent')).state).toBe('succeeded');
 });
 

@@ -56,7 +56,13 @@ test('a reference with no version is the highest, and the run records its versio
   const { digest } = await site.pushEnvironment({ name: 'many', version: '1.10.0' }, {}, alice);
   await site.pushEnvironment({ name: 'many', version: '1.9.0' }, {}, alice);
   const run = await site.run(`submit ${site.experiment('true')} --environment alice/many`, alice);
-  expect(run.environment).toEqual({ ref: 'alice/many@1.10.0', version: '1.10.0', digest, split: 'train' });
+  expect(run.environment).toEqual({
+    ref: 'alice/many@1.10.0',
+    version: '1.10.0',
+    protocol: 'openenv',
+    digest,
+    split: 'train',
+  });
 });
 
 test.each([

@@ -11,7 +11,7 @@ import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
 import { type EnvironmentSite, loadEnvironment } from '../environment/load.ts';
 import { withTemporaryFolder } from '../files/trees.ts';
 import { authorsAccess } from './authors-access.ts';
-import { count, inert } from './output/layout.ts';
+import { checklist, count } from './output/layout.ts';
 import { note, type Outcome } from './output/outcome.ts';
 import { stageFolder } from './stage-folder.ts';
 
@@ -24,17 +24,13 @@ export async function checkFolder(dir: string, { limit }: { limit?: number }): P
     ? await withTemporaryFolder(tmpdir(), (workDir) => runChecks(dir, workDir, limit))
     : skipped(['plugins', ...VERIFIER_CHECKS], `With the protocol ${manifest.protocol}, it is not scored here.`);
   const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
-  const lines = checks.map(
-    ({ name, status, message }) =>
-      `${status.padEnd(8)}${name.padEnd(14)}${message.replaceAll('\n', `\n${' '.repeat(22)}`)}`,
-  );
   const summary =
     failed.length > 0
       ? `${manifest.name} fails ${failed.join(', ')}.`
       : `${manifest.name} passes every check that applies.`;
   return {
     json: { name: manifest.name, ok: failed.length === 0, checks },
-    text: inert([...lines, summary].join('\n')),
+    text: `${checklist(checks)}\n${summary}`,
     failed: failed.length > 0,
   };
 }

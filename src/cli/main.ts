@@ -17,6 +17,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],
   [['login', 'logout', 'status', 'profiles', 'secret', 'token'], () => import('./commands/account.ts')],
   [['admin'], () => import('./commands/admin.ts')],
+  [['doctor'], () => import('./commands/doctor.ts')],
   [['server'], () => import('./commands/server.ts')],
 ];
 

@@ -2,6 +2,7 @@ import type { Readable } from 'node:stream';
 import type * as accounts from '../contract/api/accounts.ts';
 import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
+import type { Finding } from '../contract/api/operations.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type * as runs from '../contract/api/runs.ts';
 import type {
@@ -29,6 +30,7 @@ export function apiClient(endpoint: () => Endpoint) {
     executors: () => get<ExecutorHealth[]>('/api/executors'),
     runtimes: () => get<RuntimeStatus[]>('/api/runtimes'),
 
+    doctor: () => post<Finding[]>('/api/doctor'),
     users: () => get<accounts.User[]>('/api/users'),
     addUser: (name: string, role?: string) => post<accounts.IssuedToken>('/api/users', { name, role }),
     changeUser: (name: string, body: accounts.UserChange) =>

@@ -18,14 +18,24 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     address: join(state, 'server.json'),
     log: join(state, 'server.log'),
     localToken: join(state, 'local-token.json'),
-    secretKey: join(state, 'secret-key.json'),
-    archives: join(state, 'archives'),
-    prints: join(state, 'prints'),
-    packages: join(state, 'packages'),
-    incoming: join(state, 'incoming'),
+    replica: join(state, 'replica.json'),
+    ...sharedLayout(state),
     runs: join(state, 'runs'),
     sandboxImages: join(state, 'sandbox-images'),
     requirements: join(state, 'requirements'),
+  };
+}
+
+/** The part of the state that the database refers to, and that all replicas share. */
+export function sharedLayout(shared: string) {
+  return {
+    shared,
+    deployment: join(shared, 'deployment.json'),
+    secretKey: join(shared, 'secret-key.json'),
+    archives: join(shared, 'archives'),
+    prints: join(shared, 'prints'),
+    packages: join(shared, 'packages'),
+    incoming: join(shared, 'incoming'),
   };
 }
 

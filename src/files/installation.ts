@@ -9,7 +9,7 @@ export const INSTALL_ROOT = findPackageRoot(dirname(fileURLToPath(import.meta.ur
 export const CORE_VERSION: string = JSON.parse(readFileSync(join(INSTALL_ROOT, 'package.json'), 'utf8')).version;
 
 export function programPath(
-  program: 'cli' | 'server' | 'runner' | 'node-agent' | 'episode-server' | 'kubernetes',
+  program: 'cli' | 'server' | 'backup' | 'runner' | 'node-agent' | 'episode-server' | 'kubernetes',
 ): string {
   return join(INSTALL_ROOT, 'dist', `${program}.js`);
 }

@@ -2,7 +2,6 @@ import swagger from '@fastify/swagger';
 import Fastify from 'fastify';
 import { jsonSchemaTransform, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import type * as z from 'zod';
-import { health } from '../contract/api/common.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { CORE_VERSION } from '../files/installation.ts';
@@ -11,10 +10,12 @@ import { accountRoutes } from './accounts/routes.ts';
 import { admissionRoutes } from './admission/routes.ts';
 import { evaluationRoutes } from './evaluations/routes.ts';
 import { authenticate } from './http/access.ts';
-import { type Api, download, route } from './http/api.ts';
+import { type Api, download } from './http/api.ts';
 import { userErrorOf } from './http/errors.ts';
 import { ingestRoutes } from './ingest/routes.ts';
 import { judgeRoutes } from './judge/routes.ts';
+import { logOptions } from './operations/log.ts';
+import { operationRoutes } from './operations/routes.ts';
 import type { Supervisor } from './queue/supervisor.ts';
 import { registryRoutes } from './registry/routes.ts';
 import { runRoutes } from './runs/routes.ts';
@@ -22,11 +23,10 @@ import { runnerRoutes } from './runs/runner-routes.ts';
 import type { Services } from './services.ts';
 
 export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
-  const logger = { level: 'warn', redact: ['req.headers'] };
   const api = Fastify({
-    logger,
+    ...logOptions(await services.settings.current()),
     bodyLimit: 4 * 1024 * 1024,
-    forceCloseConnections: true,
+    forceCloseConnections: 'idle',
   }).withTypeProvider<ZodTypeProvider>();
   useSchemas(api);
   answerErrors(api, services);
@@ -40,10 +40,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
     transform: jsonSchemaTransform,
   });
 
-  api.get('/api/health', route('public', 'Whether the server is up', {}, health), () => ({
-    status: 'ok' as const,
-    version: CORE_VERSION,
-  }));
+  operationRoutes(api, services);
   api.get('/api/openapi.json', download('public', 'This document', {}), () => api.swagger());
   accountRoutes(api, services, supervisor);
   registryRoutes(api, services);

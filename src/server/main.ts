@@ -1,4 +1,5 @@
 // The server's process. Of several that start on one state directory, one serves and the others leave.
+
 import { mkdirSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
@@ -8,10 +9,15 @@ import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { identify } from '../isolation/process-table.ts';
 import type { ServerAddress, ServerNews } from '../isolation/server-address.ts';
 import { buildApp } from './app.ts';
-import { openSqlite, takeProcessLock } from './db/sqlite.ts';
+import { takeProcessLock } from './db/sqlite.ts';
 import type { Api } from './http/api.ts';
 import { openServices } from './open-services.ts';
+import { logSparingly } from './operations/log.ts';
+import { supervisorErrors } from './operations/metrics.ts';
+import { applyRetention } from './operations/retention.ts';
 import { Supervisor } from './queue/supervisor.ts';
+
+const RETENTION_INTERVAL_MS = 3_600_000;
 
 const home = homeLayout();
 const tell = (news: ServerNews) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
@@ -20,7 +26,7 @@ try {
   await serve();
 } catch (error) {
   const code = error instanceof TrainplaneError ? error.code : 'failed';
-  if (!process.send) console.error(messageOf(error));
+  if (!process.send) console.error(JSON.stringify({ level: 'fatal', time: new Date(), msg: messageOf(error) }));
   await tell({ type: 'failed', code, message: `The server could not start. ${messageOf(error)}` });
   process.exit(1);
 }
@@ -35,19 +41,28 @@ async function serve(): Promise<void> {
     process.exit(0);
   }
 
-  const services = await openServices(home, openSqlite(home.database), process.env);
-  const supervisor = new Supervisor(services);
-  const api = await buildApp(services, supervisor);
-  const url = await listen(api, await services.settings.current());
+  const services = await openServices(home, process.env);
+  const supervisor = new Supervisor(services, (error) => {
+    supervisorErrors.inc();
+    logSparingly(api.log, 'supervising runs', error);
+  });
+  const api: Api = await buildApp(services, supervisor);
+  const settings = await services.settings.current();
+  const url = await listen(api, settings);
   const address: ServerAddress = { ...identify(process.pid), url, version: CORE_VERSION, localKey: services.localKey };
   writeJsonFile(home.address, address);
-  supervisor.start((error) => api.log.error({ err: error }, 'supervising runs'));
+  supervisor.start();
+  const tidy = () => applyRetention(services).catch((error) => api.log.error({ err: error }, 'applying retention'));
+  void tidy();
+  setInterval(tidy, RETENTION_INTERVAL_MS);
 
   // Jobs are not the server's children, and go on.
   const shutDown = async (_heldUntilExit: object) => {
-    await api.close();
-    await supervisor.stop();
-    await services.db.destroy();
+    api.log.info('shutting down');
+    setTimeout(() => process.exit(0), settings.shutdown_grace * 1000);
+    setInterval(() => api.server.closeIdleConnections(), 20);
+    await Promise.all([api.close(), supervisor.stop()]);
+    await Promise.all([services.presence.close(), services.db.destroy()]);
     process.exit(0);
   };
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => void shutDown(lock));

@@ -3,6 +3,7 @@ import type { Executors } from '../executors/executors.ts';
 import type { HomeLayout } from '../files/home.ts';
 import type { Db } from './db/tables.ts';
 import type { Machine } from './machine.ts';
+import type { Presence } from './replicas/presence.ts';
 import type { SettingsSource } from './settings/settings.ts';
 
 /** What the server's features share. */
@@ -12,6 +13,7 @@ export interface Services {
   storageRoot: string;
   settings: SettingsSource;
   machine: Machine;
+  presence: Presence;
   executors: Executors;
   /** Encrypts users' secrets. */
   secretKey: Buffer;

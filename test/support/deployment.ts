@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, expect, onTestFinished, vi } from 'vitest';
+import { afterAll, expect, inject, onTestFinished, vi } from 'vitest';
 import { writeRecipeLock } from '../../src/cli/project/experiment.ts';
 import { apiClient } from '../../src/client/api-client.ts';
 import { runnerClient } from '../../src/client/runner-client.ts';
@@ -16,6 +16,7 @@ import { readLiveAddress } from '../../src/isolation/server-address.ts';
 import { findRecipe } from '../../src/recipes/catalog.ts';
 import { environmentFiles, type Files, makeTempDir, writeFiles } from './files.ts';
 import { PrivateNetwork } from './network.ts';
+import { createDatabase } from './postgres.ts';
 
 export const H200 = { series: 'h200', gpus_per_node: 8, nodes: 2, executor: 'local', emulated: true };
 
@@ -59,7 +60,9 @@ export class Deployment {
 
   private constructor(settings: object, env: NodeJS.ProcessEnv) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^(TUNEPLANE_|NODE_EXTRA_CA_CERTS)/.test(name));
-    this.env = { ...Object.fromEntries(inherited), TUNEPLANE_HOME: this.home.home, ...env };
+    const postgresDir = inject('postgresDir');
+    const database = postgresDir && { TUNEPLANE_DATABASE_URL: createDatabase(postgresDir) };
+    this.env = { ...Object.fromEntries(inherited), TUNEPLANE_HOME: this.home.home, ...database, ...env };
     this.configure(settings);
   }
 
@@ -158,13 +161,13 @@ export class Deployment {
   /** Submits, and gives the run once it has succeeded, with its log. */
   async run(words: Words, invocation: Invocation = {}): Promise<RunDetail & { log: string }> {
     const run = await this.json([...split(words), '--wait'], invocation);
-    return { ...run, log: await this.log(run.run_id) };
+    return { ...run, log: await this.log(run.run_id, invocation.as) };
   }
 
-  async log(runId: string): Promise<string> {
+  async log(runId: string, user?: string): Promise<string> {
     let log = '';
     for (let page = { next: 0, more: true, text: '' }; page.more; log += page.text) {
-      page = await this.api().logs(runId, { after: page.next });
+      page = await this.api(user).logs(runId, { after: page.next });
     }
     return log;
   }

@@ -4,6 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../files/home.ts';
 import { CORE_VERSION, programPath } from '../../files/installation.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
+import { backUp, restore } from '../backup.ts';
 import { ensureServer, stopServer } from '../embedded-server.ts';
 import { wholeNumber } from '../options.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
@@ -21,6 +22,14 @@ export function register(program: Command): void {
     .command('stop')
     .description('stop it. Running jobs go on, and are found again at the next start')
     .action(action(stop));
+  server
+    .command('backup [file]')
+    .description('write its database, archives and key to one file. It may be running')
+    .action(action(backUp));
+  server
+    .command('restore <file>')
+    .description('fill an empty database from a backup. With TUNEPLANE_DATABASE_URL set, that is PostgreSQL')
+    .action(action(restore));
   server.command('status').description('say whether it is running, and where').action(action(status));
 }
 

@@ -16,6 +16,15 @@ export function facts(values: Record<string, Cell>): string {
   return align(given.map(([label, value]) => [label, String(value)]));
 }
 
+/** A line for each check. Further lines of a message are indented under its first. */
+export function checklist(checks: { status: string; name: string; message: string }[]): string {
+  return align(
+    checks.flatMap(({ status, name, message }) =>
+      message.split('\n').map((line, at) => (at ? ['', '', line] : [status, name, line])),
+    ),
+  );
+}
+
 export function ago(time: string): string {
   return `${formatDuration(Math.max(0, Date.now() - Date.parse(time)) / 1000)} ago`;
 }

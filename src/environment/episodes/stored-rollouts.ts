@@ -1,8 +1,6 @@
-// Rollouts that an earlier run stored: those of an evaluation that this run completes, or of a run that it rescores.
-import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
+import { readLines } from '../../files/lines.ts';
 import type { ServedTask, TaskSet } from '../../tasks/task-set.ts';
 import { EVALUATION_TRIES, verifyWithRetries } from '../verifiers/retry.ts';
 import type { Environment } from './environment.ts';
@@ -25,7 +23,8 @@ export async function catchUp(
 ): Promise<{ verified: number; strangers: number }> {
   const tally = { verified: 0, strangers: 0 };
   const underWay = new Set<Promise<unknown>>();
-  for await (const record of readRecords(file)) {
+  for await (const line of readLines(file)) {
+    const record = parseJson(line) as EpisodeRecord;
     const task = taskOf(record, environment.tasks);
     if (!task) {
       tally.strangers += 1;
@@ -40,12 +39,6 @@ export async function catchUp(
   }
   await Promise.all(underWay);
   return tally;
-}
-
-async function* readRecords(file: string): AsyncGenerator<EpisodeRecord> {
-  // Unlike JSON Lines, readline also splits at U+2028, which a reply may hold. As bytes it cannot see one.
-  for await (const line of createInterface(createReadStream(file, 'latin1')))
-    yield parseJson(Buffer.from(line, 'latin1').toString()) as EpisodeRecord;
 }
 
 /** Another version may have the task at another place. With another prompt, the rollout is no answer to it. */

@@ -46,7 +46,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
         resumed &&
         (await tx.updateTable('runs').set({ id: resumed }).where('id', '=', resumed).returningAll().executeTakeFirst());
       if (earlier && spec.environment) await requireNotCompleted(tx, earlier);
-      await enqueue(tx, spec, followUps);
+      await enqueue(tx, services.presence.id, spec, followUps);
     });
     await supervisor.catchUp();
     return describeRun(services, await requireRun(db, user, spec.run_id));

@@ -1,31 +1,57 @@
 import { sql } from 'kysely';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { initial } from './migrations/001-initial.ts';
+import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
 /** Append only: a released migration never changes. Each is SQL that both SQLite and PostgreSQL run. */
 const MIGRATIONS = [initial];
 
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
 /** Brings the schema up to date, in one transaction. */
-export async function migrate(db: Db): Promise<void> {
-  await db.transaction().execute(async (tx) => {
-    await sql`create table if not exists schema_migrations (version integer primary key, applied_at text not null)`.execute(
-      tx,
-    );
-    const applied = (await tx.selectFrom('schema_migrations').select('version').execute()).length;
-    if (applied > MIGRATIONS.length) {
-      throw new TrainplaneError(
-        'failed',
-        `The database has schema ${applied}, and this build knows only up to ${MIGRATIONS.length}. Upgrade Trainplane.`,
-      );
-    }
-    for (const [index, migration] of MIGRATIONS.entries()) {
-      if (index < applied) continue;
-      for (const statement of migration.split(';')) await sql.raw(statement).execute(tx);
-      await tx
-        .insertInto('schema_migrations')
-        .values({ version: index + 1, applied_at: new Date().toISOString() })
-        .execute();
-    }
-  });
+export function migrate(db: Db): Promise<void> {
+  return db.transaction().execute((tx) => migrateTo(tx, SCHEMA_VERSION));
+}
+
+export async function migrateTo(tx: Db, version: number): Promise<void> {
+  // Replicas may start at once, and there is no table yet to lock.
+  if (isPostgres(tx)) await sql`select pg_advisory_xact_lock(hashtextextended('trainplane schema', 0))`.execute(tx);
+  await sql`create table if not exists schema_migrations (version integer primary key, applied_at text not null)`.execute(
+    tx,
+  );
+  const applied = await schemaVersionOf(tx);
+  for (const [index, migration] of MIGRATIONS.slice(0, version).entries()) {
+    if (index < applied) continue;
+    for (const statement of migration.split(';')) await sql.raw(statement).execute(tx);
+    await tx
+      .insertInto('schema_migrations')
+      .values({ version: index + 1, applied_at: new Date().toISOString() })
+      .execute();
+  }
+}
+
+/** Refuses one that a newer build has written. */
+export async function schemaVersionOf(db: Db): Promise<number> {
+  const version = (await db.selectFrom('schema_migrations').select('version').execute()).length;
+  requireKnownSchema(version, 'The database');
+  return version;
+}
+
+export function requireKnownSchema(version: number, subject: string): void {
+  if (version <= SCHEMA_VERSION) return;
+  throw new TrainplaneError(
+    'failed',
+    `${subject} has schema ${version}, and this build knows only up to ${SCHEMA_VERSION}. Upgrade Trainplane.`,
+  );
+}
+
+/** The tables that hold data at a version, each after those that it refers to. */
+export function tablesAt(version: number): string[] {
+  const created = [
+    ...MIGRATIONS.slice(0, version)
+      .join()
+      .matchAll(/create table (\w+)/g),
+  ].map(([, name = '']) => name);
+  return created.filter((name) => name !== 'locks');
 }

@@ -15,7 +15,7 @@ export function now(): string {
 /** Runs `work` in a transaction that no other of the same name overlaps, on any server that shares the database. */
 export function exclusively<Result>(
   db: Db,
-  name: 'queue' | 'users',
+  name: 'queue' | 'users' | 'registry' | 'deployment',
   work: (tx: Db) => Promise<Result>,
 ): Promise<Result> {
   return db.transaction().execute(async (tx) => {

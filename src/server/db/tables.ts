@@ -66,6 +66,8 @@ export interface RunRow {
   executor_handle: Json | null;
   /** What its runner reported last, kept until its engine has let go of it. */
   exit_record: Json | null;
+  /** The server that starts it and watches over it. */
+  replica: string | null;
   runner_token_hash: string | null;
   job_token_hash: string | null;
   judge_token_hash: string | null;
@@ -95,6 +97,8 @@ interface OfRun {
 export interface Tables {
   schema_migrations: { version: number; applied_at: Time };
   locks: { name: string; taken_at: Time };
+  /** One row, by which further replicas find the folders that all of them share. */
+  deployment: { id: string; shared_dir: string; storage_root: string };
   users: UserRow;
   tokens: { id: string; owner: string; hash: string; label: string; created_at: Time };
   secrets: { owner: string; name: string; sealed: string; updated_at: Time };

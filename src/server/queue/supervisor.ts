@@ -1,5 +1,6 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import type { RunRow } from '../db/tables.ts';
+import { takeCustody } from '../replicas/custody.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { cleanUp } from './end-run.ts';
@@ -12,26 +13,26 @@ const PASS_INTERVAL_MS = 500;
 /** The server's one background loop: it schedules, starts, stops, recovers and cleans up, a pass at a time. */
 export class Supervisor {
   readonly #services: Services;
-  #onError: ((error: unknown) => void) | undefined;
+  readonly #onError: (error: unknown) => void;
   #timer: NodeJS.Timeout | undefined;
   #current: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
   /** The runs that an engine is being asked about, or has just been. */
   readonly #busy = new Map<string, Promise<void>>();
 
-  constructor(services: Services) {
+  constructor(services: Services, onError: (error: unknown) => void) {
+    this.#onError = onError;
     this.#services = services;
   }
 
-  start(onError: (error: unknown) => void): void {
-    this.#onError = onError;
+  start(): void {
     this.#timer = setInterval(() => void this.catchUp(), PASS_INTERVAL_MS);
     void this.catchUp();
   }
 
   /** Resolves after a pass that began after this call. Callers that come at once share it. */
   catchUp(): Promise<void> {
-    if (!this.#onError) return Promise.resolve();
+    if (!this.#timer) return Promise.resolve();
     this.#next ??= this.#current.then(() => {
       this.#next = undefined;
       this.#current = this.#pass().catch(this.#onError);
@@ -42,18 +43,23 @@ export class Supervisor {
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
+    this.#timer = undefined;
     await (this.#next ?? this.#current);
     await Promise.all(this.#busy.values());
   }
 
   async #pass(): Promise<void> {
-    const { db } = this.#services;
+    const { db, presence } = this.#services;
+    if (!(await presence.renew()))
+      throw new Error('Another server has this replica id. If its home is a copy, remove state/replica.json.');
     await schedule(this.#services);
     for (const run of await db.selectFrom('runs').selectAll().where('state', 'in', ACTIVE_STATES).execute()) {
+      if (!(await takeCustody(this.#services, run))) continue;
       if (specOf(run).resources.executor === 'local') await reconcile(this.#services, run).catch(this.#onError);
       else if (!this.#busy.has(run.id)) this.#reconcileApart(run);
     }
-    for (const run of await db.selectFrom('runs').select(['id', 'spec']).where('needs_cleanup', '=', 1).execute()) {
+    for (const run of await db.selectFrom('runs').selectAll().where('needs_cleanup', '=', 1).execute()) {
+      if (!(await takeCustody(this.#services, run))) continue;
       await cleanUp(this.#services, run).catch(this.#onError);
       await db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', run.id).execute();
     }

@@ -8,7 +8,7 @@ import { hexOf } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { totalBytes } from '../../files/list-files.ts';
 import { audit } from '../accounts/audit.ts';
-import { now } from '../db/ordering.ts';
+import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import type { Services } from '../services.ts';
 import { artifactView, type Details, versionsOf } from './artifacts.ts';
@@ -40,7 +40,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
     const staged = Object.entries({ source: upload.archive, ...bundles });
     const details: Details = { ...reading, files: upload.files.length, bytes: totalBytes(upload.files) };
 
-    return db.transaction().execute(async (tx) => {
+    return exclusively(db, 'registry', async (tx) => {
       const versions = await versionsOf(tx, owner, { kind, owner, name });
       const row: ArtifactRow = {
         kind,

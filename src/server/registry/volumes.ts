@@ -7,6 +7,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { volumeDir } from '../../contract/run-layout.ts';
 import { listFiles, totalBytes } from '../../files/list-files.ts';
+import { withLock } from '../../files/lock.ts';
 import { audit } from '../accounts/audit.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, VolumeRow } from '../db/tables.ts';
@@ -16,9 +17,6 @@ import { visibleTo } from './shares.ts';
 import { type Incoming, withUpload } from './upload.ts';
 
 const MAX_PUSH_BYTES = 2 ** 40;
-
-/** Two pushes to one volume must not interleave their files. */
-let lastMerge: Promise<unknown> = Promise.resolve();
 
 export async function listVolumes(db: Db, user: string): Promise<Volume[]> {
   return (await visible(db, user).orderBy('owner').orderBy('name').execute()).map(volumeView);
@@ -65,11 +63,10 @@ export function pushVolume(
     return volumeView({ owner, name, ...content });
   };
   // It is unpacked under the storage root, as a rename cannot cross file systems.
-  return withUpload(incoming, { parent: join(storageRoot, 'incoming'), maxBytes: MAX_PUSH_BYTES }, ({ dir }) => {
-    const merged = lastMerge.then(() => merge(dir));
-    lastMerge = merged.catch(() => {});
-    return merged;
-  });
+  return withUpload(incoming, { parent: join(storageRoot, 'incoming'), maxBytes: MAX_PUSH_BYTES }, ({ dir }) =>
+    // Two pushes to one volume must not interleave their files, whichever replicas they come to.
+    withLock(join(storageRoot, 'locks', owner, name), () => merge(dir)),
+  );
 }
 
 /** Adds the files that the upload lacks, as hard links, so that it is the volume as it will be. */

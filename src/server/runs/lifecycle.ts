@@ -14,7 +14,7 @@ import { followUpsOf, specOf } from './spec.ts';
 
 const TABLES_OF_A_RUN = ['log_chunks', 'episodes', 'alerts', 'metric_points', 'samples', 'stream_positions'] as const;
 
-export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
+export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
   const environment = environmentOf(spec);
   const isFreshEvaluation = spec.evaluation && !spec.rescores && spec.lineage.resumed_from.length === 0;
@@ -24,7 +24,7 @@ export async function enqueue(tx: Db, spec: JobSpec, followUps: JobSpec[] = []):
       ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
       ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
       ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
-      ...{ faults: '{}', sandbox_faults: 0, environment: environment?.ref ?? null },
+      ...{ faults: '{}', sandbox_faults: 0, replica, environment: environment?.ref ?? null },
       evaluated_tasks: isFreshEvaluation ? spec.environment?.tasks_digest : null,
     })
     .execute();
@@ -73,7 +73,7 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
       needs_cleanup: 1,
     });
     if (!hasEnded || state !== 'succeeded' || run.stop_requested_at) return;
-    for (const step of followUpsOf(run)) await enqueue(tx, step);
+    for (const step of followUpsOf(run)) await enqueue(tx, run.replica, step);
   });
   runChanges.emit(id);
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { parseHostRule } from '../../contract/allowed-hosts.ts';
 import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
-import { DURATION_RULE, parseDuration } from '../../contract/duration.ts';
+import { DURATION_RULE, parseDuration, parseTimeLimit } from '../../contract/duration.ts';
 import { imageName } from '../../contract/executor.ts';
 import { executorSettings } from '../../executors/settings.ts';
 import { absolutePath, flag, profile, scalarText } from './profile.ts';
@@ -32,6 +32,17 @@ export const scalarSettings = z.strictObject({
   host: z.string().default('127.0.0.1'),
   port: z.coerce.number().int().min(0).max(65_535).default(0),
   public_url: httpUrl.transform((url) => url.replace(/\/+$/, '')).optional(),
+  database_url: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, 'write it like postgres://user:password@host/database.')
+    .optional(),
+  shared_dir: absolutePath.optional(),
+  log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
+  shutdown_grace: duration.default(20),
+  retention: scalarText
+    .transform(parseTimeLimit)
+    .pipe(z.number(`${DURATION_RULE}.`))
+    .optional(),
   storage_root: absolutePath.optional(),
   admin_user: name.optional(),
   default_profile: name.default('cpu'),

@@ -1,6 +1,7 @@
 export const initial = `
 create table locks (name text primary key, taken_at text not null);
-insert into locks values ('queue', ''), ('users', '');
+insert into locks values ('queue', ''), ('users', ''), ('registry', ''), ('deployment', '');
+create table deployment (id text primary key, shared_dir text not null, storage_root text not null);
 
 create table users (
   name text primary key,
@@ -88,6 +89,7 @@ create table runs (
   gpu_grant text not null,
   executor_handle text,
   exit_record text,
+  replica text,
   runner_token_hash text unique,
   job_token_hash text unique,
   judge_token_hash text unique,

@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import type { Finding } from '../../contract/api/operations.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { connect } from '../connection.ts';
+import { checklist } from '../output/layout.ts';
+import { action } from '../output/outcome.ts';
+
+export function register(program: Command): void {
+  program
+    .command('doctor')
+    .description('check the database, storage, isolation, executors, judge and sandbox, and say how to mend each')
+    .action(
+      action(async () => {
+        const checks = await examine();
+        const failed = checks.some(({ status }) => status === 'problem');
+        return { json: { ok: !failed, checks }, text: checklist(checks), failed };
+      }),
+    );
+}
+
+/** A server that cannot start, or cannot be reached, is a finding like any other. */
+async function examine(): Promise<Finding[]> {
+  try {
+    const { api, endpoint } = await connect();
+    const { name, role } = await api.account();
+    const server: Finding = { name: 'server', status: 'ok', message: `${endpoint().url}, as ${name}` };
+    if (role === 'admin') return [server, ...(await api.doctor())];
+    return [server, { name: 'the rest', status: 'off', message: 'Only an administrator can check the server itself' }];
+  } catch (error) {
+    if (!(error instanceof TrainplaneError)) throw error;
+    return [{ name: 'server', status: 'problem', message: error.message }];
+  }
+}
