@@ -10,6 +10,9 @@ from tuneplane._methods.settings import read_settings
 
 
 def main() -> None:
+    # As a --then step it has as many nodes as the training had.
+    if os.environ.get("TUNEPLANE_CLUSTER_NODE_RANK", "0") != "0":
+        return
     settings = read_settings()
     source = model_source(settings, settings["checkpoints"])
     into = os.environ.get("TUNEPLANE_DATASET_OUT_DIR") or Path(os.environ["TUNEPLANE_OUT_DIR"], "model")

@@ -52,8 +52,20 @@ export function stepCommand(
   return [...processPerGpu(resources, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];
 }
 
+const ACROSS_NODES = `exec python3 -m torch.distributed.run --nnodes="$TUNEPLANE_CLUSTER_NUM_NODES" \\
+--nproc-per-node="$TUNEPLANE_CLUSTER_GPUS_PER_NODE" --node-rank="$TUNEPLANE_CLUSTER_NODE_RANK" \\
+--master-addr="$TUNEPLANE_CLUSTER_MASTER_ADDR" --master-port="$TUNEPLANE_CLUSTER_MASTER_PORT" -m "$@"`;
+
 /** The local executor has one machine, so emulated nodes' GPUs are all processes on it. */
-export function processPerGpu({ gpus }: Resources, module: string): string[] {
+export function processPerGpu({ gpus, nodes, executor, pools }: Resources, module: string): string[] {
+  if (nodes > 1 && executor !== 'local') {
+    if (pools.every(({ gpus_per_node }) => gpus_per_node > 0))
+      return ['/bin/sh', '-c', ACROSS_NODES, 'torchrun', module];
+    throw new TrainplaneError(
+      'profile_invalid',
+      'This method runs a process for each GPU, and a pool has none. Leave that pool out.',
+    );
+  }
   if (gpus <= 1) return ['python3', '-m', module];
   const rendezvous = ['--rdzv-backend=c10d', '--rdzv-endpoint=127.0.0.1:0', '--local-addr=127.0.0.1'];
   return [

@@ -31,6 +31,7 @@ const schema = schemaWith(GRPO_FIELDS, GRPO_KEYS);
 
 export const trlGrpo: Recipe = {
   ...TRL,
+  spansNodes: true,
   name: 'trl/grpo',
   summary: "GRPO on an environment, with TRL. Any key of TRL's GRPOConfig can be set too",
   parameters: GRPO_PARAMETERS,

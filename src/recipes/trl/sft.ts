@@ -23,6 +23,7 @@ const schema = schemaWith(SFT_FIELDS, { ...SHARED_KEYS, data_files: dataFiles.nu
 
 export const trlSft: Recipe = {
   ...TRL,
+  spansNodes: true,
   name: 'trl/sft',
   summary: "Supervised fine-tuning on a dataset, with TRL. Any key of TRL's SFTConfig can be set too",
   parameters: { ...SHARED_PARAMETERS, data_files: 'A pattern for the files to train on, in each --dataset' },
