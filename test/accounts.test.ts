@@ -1,16 +1,20 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { listProcesses } from '../src/isolation/process-table.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
+import { postgresBin } from './support/needs.ts';
 import { commandLine } from './support/processes.ts';
 
 const site = Deployment.forSuite({ hf_token: 'hf_of_the_deployment' });
 const [alice, bob] = [{ as: 'alice' }, { as: 'bob' }];
 beforeAll(() => site.addUsers('alice', 'bob'));
 
-/** The files of the state directory and storage root that have `text` in them. */
+/** The files of the state directory and storage root that have `text` in them. PostgreSQL's tables count as one. */
 function filesWith(text: string): string[] {
+  const url = site.env.TUNEPLANE_DATABASE_URL;
+  if (url) execFileSync(`${postgresBin()}/pg_dump`, ['--file', join(site.home.state, 'dump.sql'), url]);
   return [site.home.state, site.home.storage]
     .flatMap((dir) => readdirSync(dir, { recursive: true }).map((path) => join(dir, String(path))))
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile() && readFileSync(path).includes(text));
