@@ -34,5 +34,15 @@ await Promise.all([
       'sdk/plugin-worker': 'src/environment/plugins/javascript/worker.ts',
     },
   }),
+  build({
+    entryPoints: ['console/index.html', 'console/icon.svg'],
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    outdir: 'dist/console',
+    logLevel: 'warning',
+  }),
 ]);
 await writeFile('dist/sdk/package.json', JSON.stringify({ name: 'tuneplane', type: 'module', exports: './index.js' }));

@@ -24,6 +24,8 @@ const RUN_WRITERS = [200, 404, 403, 200, 401, 401, 401];
 const RUNNER = [401, 401, 401, 401, 401, 200, 401];
 /** None of these callers has one. judge.test.ts calls with it. */
 const JUDGE_TOKEN_ONLY = [401, 401, 401, 401, 401, 401, 401];
+/** None of these callers is that. console-api.test.ts calls as it. */
+const CONSOLE_PAGE_ONLY = [403, 403, 403, 403, 403, 403, 403];
 
 interface Row {
   expected: number[];
@@ -51,6 +53,9 @@ const ROWS: Record<string, Row> = {
   'GET /metrics': { expected: ANY_USER },
   'POST /api/doctor': { expected: ADMINS, body: () => ({}) },
   'GET /api/me': { expected: ANY_USER },
+  'POST /api/tickets': { expected: ANY_USER },
+  'POST /api/session': { expected: CONSOLE_PAGE_ONLY, body: () => ({ token: tokens.owner }) },
+  'DELETE /api/session': { expected: CONSOLE_PAGE_ONLY },
   'GET /api/profiles': { expected: ANY_USER },
   'GET /api/runtimes': { expected: ANY_USER },
   'GET /api/executors': { expected: ADMINS },
@@ -73,6 +78,7 @@ const ROWS: Record<string, Row> = {
     path: '/api/registry/dataset?name=d&version=v1&digest=FILES',
     body: archive,
   },
+  'GET /api/tasks': { expected: OWNER_READS, path: '/api/tasks?ref=alice/sums' },
   'GET /api/volumes': { expected: ANY_USER, hidesOthers: true },
   'POST /api/volumes/{name}': { expected: OPERATORS, path: '/api/volumes/v?digest=FILES', body: archive },
   'POST /api/shares': {
@@ -85,6 +91,13 @@ const ROWS: Record<string, Row> = {
   'POST /api/runs': { expected: OWNER_WRITES, body: submission },
   'GET /api/runs/{id}': { expected: RUN_READERS },
   'GET /api/runs/{id}/logs': { expected: RUN_READERS },
+  'GET /api/runs/{id}/logs/window': { expected: RUN_READERS },
+  'GET /api/runs/{id}/logs/search': { expected: RUN_READERS, path: '/api/runs/LIVE/logs/search?text=ready' },
+  'GET /api/runs/{id}/series': { expected: RUN_READERS },
+  'GET /api/runs/{id}/series/buckets': {
+    expected: RUN_READERS,
+    path: '/api/runs/LIVE/series/buckets?kind=reward&name=step',
+  },
   'GET /api/runs/{id}/episodes': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/metrics': { expected: RUN_READERS },
   'GET /api/runs/{id}/samples': { expected: RUN_READERS },

@@ -12,6 +12,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['submit', 'eval', 'export'], () => import('./commands/submit.ts')],
   [['job'], () => import('./commands/job.ts')],
   [['compare'], () => import('./commands/compare.ts')],
+  [['console'], () => import('./commands/console.ts')],
   [['env'], () => import('./commands/env.ts')],
   [['rubric'], () => import('./commands/rubric.ts')],
   [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],

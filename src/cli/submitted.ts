@@ -1,5 +1,6 @@
 import type { ApiClient } from '../client/api-client.ts';
 import type { RunDetail } from '../contract/api/runs.ts';
+import { runPage } from '../contract/console-path.ts';
 import { isFinal } from '../contract/run-state.ts';
 import { followLog, writerTo } from './follow.ts';
 import { facts } from './output/layout.ts';
@@ -11,16 +12,18 @@ import { episodeSummary, operationOf, shapeOf } from './output/runs.ts';
 export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
   const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
   warn(await doubtsAbout(api, run));
+  const url = api.serverUrl() + runPage(run.run_id);
   if (!wait) {
     const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
-    return { json: run, text: [headline, ...waitsFor, `Follow it with "tp job logs ${run.run_id}".`].join('\n') };
+    const follow = `Follow it with "tp job logs ${run.run_id}", or at ${url}`;
+    return { json: { ...run, url }, text: [headline, ...waitsFor, follow].join('\n') };
   }
-  note(`${headline} Ctrl-C leaves it running.`);
+  note(`${headline} Ctrl-C leaves it running.\nWatch it at ${url}`);
   const ended = await watch(api, run.run_id);
   const all = [ended];
   for (const stepId of ended.follow_up_run_ids) all.push(await watch(api, stepId));
   return {
-    json: { ...ended, steps: all.slice(1) },
+    json: { ...ended, url, steps: all.slice(1) },
     text: all.map(verdict).join('\n'),
     failed: all.some(({ state }) => state !== 'succeeded'),
   };

@@ -1,8 +1,9 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { type ErrorCode, errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
+import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
+import { addressOf, type JsonCall, type JsonTransport, notTrainplane, refusalIn, unreachable } from './calls.ts';
 
 export interface Endpoint {
   url: string;
@@ -10,9 +11,7 @@ export interface Endpoint {
   localKey?: string;
 }
 
-export interface Call {
-  query?: Record<string, string | number | boolean | undefined>;
-  body?: unknown;
+export interface Call extends JsonCall {
   /** A gzipped tar, sent in place of a JSON body. */
   archive?: Readable;
 }
@@ -21,7 +20,7 @@ export interface Call {
 const SILENCE_LIMIT_MS = { upload: 3_600_000, other: 120_000 };
 
 /** HTTP to a Trainplane server. Every failure is a `TrainplaneError`. It is not `fetch`, which is slow to load. */
-export class Transport {
+export class Transport implements JsonTransport {
   readonly #endpoint: () => Endpoint;
 
   /** `endpoint` is asked for each request, since a restarted server may have moved. */
@@ -35,15 +34,13 @@ export class Transport {
     try {
       return parseJson(body) as Reply;
     } catch {
-      throw notTrainplane(this.#endpoint().url, response);
+      throw notTrainplane(this.#endpoint().url, response.statusCode);
     }
   }
 
-  async stream(method: string, path: string, { query = {}, body, archive }: Call = {}): Promise<IncomingMessage> {
+  async stream(method: string, path: string, { query, body, archive }: Call = {}): Promise<IncomingMessage> {
     const { url, token, localKey } = this.#endpoint();
-    const target = new URL(url.replace(/\/+$/, '') + path);
-    for (const [key, value] of Object.entries(query))
-      if (value !== undefined) target.searchParams.set(key, String(value));
+    const target = addressOf(url, path, query);
     const payload = body === undefined ? undefined : stringifyJson(body);
     const headers = {
       ...(token && { authorization: `Bearer ${token}` }),
@@ -71,26 +68,6 @@ export class Transport {
       });
     });
     if (response.statusCode && response.statusCode < 300) return response;
-    throw await refusalIn(response, url);
+    throw refusalIn(await text(response).catch(() => ''), url, response.statusCode);
   }
-}
-
-async function refusalIn(response: IncomingMessage, url: string): Promise<TrainplaneError> {
-  try {
-    const { error } = JSON.parse(await text(response)) as { error: { code: ErrorCode; message: string } };
-    if (error.code && error.message) return new TrainplaneError(error.code, error.message);
-  } catch {
-    // It is a proxy's page, or another program's.
-  }
-  return notTrainplane(url, response);
-}
-
-function unreachable(url: string, cause: unknown): TrainplaneError {
-  const why = errnoOf(cause) ?? messageOf(cause);
-  const message = `The server at ${url} cannot be reached (${why}). Check that it is running, and its address.`;
-  return new TrainplaneError('server_unreachable', message, { cause });
-}
-
-function notTrainplane(url: string, { statusCode }: IncomingMessage): TrainplaneError {
-  return unreachable(url, `something else answered, with HTTP ${statusCode}`);
 }

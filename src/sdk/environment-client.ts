@@ -75,7 +75,7 @@ export class EnvironmentClient {
   }
 
   async reset(
-    options: { index?: number; seed?: number; task_id?: string; reply_timeout_s?: number } = {},
+    options: { index?: number; seed?: number; task_id?: string; train_step?: number; reply_timeout_s?: number } = {},
   ): Promise<PublicTask> {
     return (await this.#request<StepResult<PublicTask>>('reset', options)).observation;
   }

@@ -8,6 +8,7 @@ import { CORE_VERSION } from '../files/installation.ts';
 import { audit } from './accounts/audit.ts';
 import { accountRoutes } from './accounts/routes.ts';
 import { admissionRoutes } from './admission/routes.ts';
+import { consoleRoutes, guardAgainstOtherSites } from './console/routes.ts';
 import { evaluationRoutes } from './evaluations/routes.ts';
 import { authenticate } from './http/access.ts';
 import { type Api, download } from './http/api.ts';
@@ -18,6 +19,7 @@ import { logOptions } from './operations/log.ts';
 import { operationRoutes } from './operations/routes.ts';
 import type { Supervisor } from './queue/supervisor.ts';
 import { registryRoutes } from './registry/routes.ts';
+import { browsingRoutes } from './runs/browsing-routes.ts';
 import { runRoutes } from './runs/routes.ts';
 import { runnerRoutes } from './runs/runner-routes.ts';
 import type { Services } from './services.ts';
@@ -30,6 +32,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   }).withTypeProvider<ZodTypeProvider>();
   useSchemas(api);
   answerErrors(api, services);
+  await guardAgainstOtherSites(api, services);
   api.addHook('onRequest', (request) => authenticate(services.db, request));
   await api.register(swagger, {
     openapi: {
@@ -46,10 +49,12 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   registryRoutes(api, services);
   admissionRoutes(api, services, supervisor);
   runRoutes(api, services, supervisor);
+  browsingRoutes(api, services.db);
   evaluationRoutes(api, services);
   runnerRoutes(api, services, supervisor);
   ingestRoutes(api, services);
   judgeRoutes(api, services);
+  await consoleRoutes(api, services);
   return api;
 }
 

@@ -37,7 +37,7 @@ async function demo(): Promise<Outcome> {
   const runs = { before: before.run_id, training: training.run_id, after: after.run_id };
   const lines = [
     '',
-    `Look around with "tp job ls", "tp job metrics ${runs.training}" and "tp compare ${runs.before} ${runs.after}".`,
+    `Look around with "tp console", "tp job ls", "tp job metrics ${runs.training}" and "tp compare ${runs.before} ${runs.after}".`,
     '"tp server stop" ends the server that is now running in the background.',
     '',
     `Held-out score on ${splits?.eval} tasks: ${scores.before.toFixed(2)} before training, ${scores.after.toFixed(2)} after.`,

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readPages } from '../../client/pages.ts';
 import type { MetricPoint, Run } from '../../contract/api/runs.ts';
+import { toCsv } from '../../contract/csv.ts';
 import { chart } from '../output/chart.ts';
 import { count, inert, round } from '../output/layout.ts';
 import type { Outcome } from '../output/outcome.ts';
@@ -41,13 +42,7 @@ function curve(key: string, points: MetricPoint[]): string {
 }
 
 function csv(points: MetricPoint[]): string {
-  const cell = (key: string) => {
-    // A spreadsheet would run a name that starts like a formula.
-    const text = key.replace(/^[=+\-@\t\r]/, "'$&");
-    return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-  };
-  return [
-    'key,step,value,time',
-    ...points.map(({ key, step, value, time }) => `${cell(key)},${step},${value},${time}`),
-  ].join('\n');
+  // Number() keeps "-Infinity" from being taken for a formula.
+  const rows = points.map(({ key, step, value, time }) => [key, step, Number(value), time]);
+  return toCsv([['key', 'step', 'value', 'time'], ...rows]);
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { SPLITS } from '../operation.ts';
 import { digest, name, timestamp, version } from './common.ts';
 
 export const artifactKind = z.enum(['environment', 'dataset', 'plugin', 'rubric']);
@@ -28,6 +29,24 @@ export const artifactDetail = artifact.extend({
   versions: z.array(z.string()).describe('The newest first'),
   shared_with: sharedWith.optional().describe('Shown to the owner'),
   may_evaluate: mayEvaluate.optional(),
+});
+
+export const taskQuery = z.object({
+  ref: z.string().describe('An environment, as [owner/]name[@version]'),
+  split: z.enum(SPLITS).default('train').describe("The eval split is the owner's alone"),
+  offset: z.coerce.number().int().nonnegative().default(0),
+  limit: z.coerce.number().int().min(1).max(1000).default(50),
+});
+export const taskPage = z.object({
+  total: z.int(),
+  tasks: z.array(
+    z.object({
+      index: z.int(),
+      id: z.string(),
+      prompt: z.union([z.string(), z.array(z.looseObject({ role: z.string() }))]),
+      columns: z.record(z.string(), z.unknown()).optional().describe("The answer and all else; the owner's alone"),
+    }),
+  ),
 });
 
 export const pushQuery = z.object({
@@ -70,6 +89,8 @@ export type ArtifactKind = z.output<typeof artifactKind>;
 export type ShareKind = z.output<typeof shareKind>;
 export type Artifact = z.output<typeof artifact>;
 export type ArtifactDetail = z.output<typeof artifactDetail>;
+export type TaskQuery = z.output<typeof taskQuery>;
+export type TaskPage = z.output<typeof taskPage>;
 export type PushQuery = z.output<typeof pushQuery>;
 export type Pushed = z.output<typeof pushed>;
 export type Volume = z.output<typeof volume>;

@@ -37,6 +37,7 @@ export const run = z.object({
     abandoned: z.int(),
     mean_reward: z.number().nullable().describe('Over scored episodes alone'),
   }),
+  sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
   out_dir: z.string(),
   created_at: timestamp,
   started_at: timestamp.nullable(),
@@ -70,6 +71,10 @@ export const runQuery = z.object({
   all: z.stringbool().default(false).describe("Also others' runs that the caller may see"),
   experiment: z.string().optional(),
   state: z.enum(RUN_STATES).optional(),
+  operation: z.enum(OPERATIONS).optional(),
+  search: z.string().optional().describe('Words, each part of its id, experiment, owner or environment'),
+  before: z.string().optional().describe('List those older than this run'),
+  sparklines: z.stringbool().default(false),
   limit: z.coerce.number().int().min(1).max(10_000).default(20),
 });
 
@@ -97,9 +102,13 @@ export const episodeQuery = pageQuery.extend({
     .max(2 ** 31 - 1)
     .optional(),
   train_step: z.coerce.number().int().optional(),
+  min_step: z.coerce.number().int().optional(),
+  max_step: z.coerce.number().int().optional(),
   group: z.coerce.number().int().optional(),
   min_reward: z.coerce.number().optional(),
   max_reward: z.coerce.number().optional(),
+  before: z.coerce.number().int().positive().optional(),
+  newest_first: z.stringbool().default(false),
 });
 export const storedEpisode = episodeSchema.extend({ seq: z.int() });
 

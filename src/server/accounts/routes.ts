@@ -5,7 +5,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, OK, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
-import { usageOf } from '../queue/usage.ts';
+import { commitmentOf, loadHoldings, usageOf } from '../queue/usage.ts';
 import type { Services } from '../services.ts';
 import { audit, readAudit } from './audit.ts';
 import { listSecrets, removeSecret, setSecret } from './secrets.ts';
@@ -28,9 +28,14 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
     }),
   );
 
-  api.get('/api/users', route('admin', 'List users', {}, z.array(schemas.user)), async () => {
+  api.get('/api/users', route('admin', 'List users, with their usage', {}, z.array(schemas.account)), async () => {
     const current = await settings.lastGood();
-    return (await listUsers(db)).map((user) => userView(user, current));
+    const at = Date.now();
+    const holdings = await loadHoldings(db, at);
+    return (await listUsers(db)).map((user) => ({
+      ...userView(user, current),
+      usage: commitmentOf(holdings, user.name, at),
+    }));
   });
 
   api.post(

@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Role } from '../../contract/api/accounts.ts';
+import type { SeriesId } from '../../contract/api/browsing.ts';
 import type { JudgeUse } from '../../contract/api/judge.ts';
 import type { ArtifactKind, ShareKind } from '../../contract/api/registry.ts';
 import type { EpisodeRecord } from '../../contract/episode.ts';
@@ -94,6 +95,17 @@ interface OfRun {
   seq: number;
 }
 
+/** Some of a series' values, summed up. `gaps` counts those that are no number, and they are in no other column. */
+export interface Tally {
+  first_step: number;
+  last_step: number;
+  counted: number;
+  gaps: number;
+  total: number;
+  low: number | null;
+  high: number | null;
+}
+
 export interface Tables {
   schema_migrations: { version: number; applied_at: Time };
   locks: { name: string; taken_at: Time };
@@ -101,6 +113,8 @@ export interface Tables {
   deployment: { id: string; shared_dir: string; storage_root: string };
   users: UserRow;
   tokens: { id: string; owner: string; hash: string; label: string; created_at: Time };
+  /** A browser's cookie, or a ticket that can be traded for one. */
+  sessions: { hash: string; kind: 'ticket' | 'cookie'; token_hash: string; expires_at: Time };
   secrets: { owner: string; name: string; sealed: string; updated_at: Time };
   audit_log: { ordinal: number; at: Time; actor: string; action: string; subject: string; detail: string };
   artifacts: ArtifactRow;
@@ -111,7 +125,7 @@ export interface Tables {
   runs: RunRow;
   judge_use: JudgeUse & { run_id: string };
   stream_positions: { run_id: string; stream: string; stored_to: number };
-  log_chunks: OfRun & { line_count: number; content: string };
+  log_chunks: OfRun & { lines_before: number; line_count: number; content: string };
   episodes: OfRun & {
     status: EpisodeRecord['status'];
     task_index: number;
@@ -129,6 +143,7 @@ export interface Tables {
   alerts: OfRun & { code: string; message: string };
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };
+  series_buckets: SeriesId & Tally & { run_id: string; width: number; bucket: number };
   samples: OfRun & { step: number | null; sample: Json };
 }
 

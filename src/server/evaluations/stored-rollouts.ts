@@ -1,6 +1,10 @@
 // What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
+
+import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { parseJson } from '../../contract/json.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { recordRewards } from '../runs/series/record.ts';
 import { specOf } from '../runs/spec.ts';
 import { countedAttempts } from './attempts.ts';
 
@@ -20,6 +24,11 @@ export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, line
       .insertInto('episodes')
       .values(rows.map((row) => ({ ...row, run_id })))
       .execute();
+    await recordRewards(
+      tx,
+      run_id,
+      rows.map(({ seq, record }) => ({ ...(parseJson(record) as EpisodeRecord), seq })),
+    );
     for (const { status, reward, fault } of rows) {
       totals[status] += 1;
       totals.reward_sum += reward ?? 0;

@@ -2,7 +2,9 @@ import type { FastifyRequest } from 'fastify';
 import type { Role } from '../../contract/api/accounts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { hashOf, userWithToken } from '../accounts/tokens.ts';
-import type { Db } from '../db/tables.ts';
+import { cookieName, requireOwnOrigin } from '../console/guards.ts';
+import { userWithCookie } from '../console/sessions.ts';
+import type { Db, UserRow } from '../db/tables.ts';
 
 const RANK: Record<Role, number> = { viewer: 0, operator: 1, admin: 2 };
 const RUN_TOKEN_COLUMNS = {
@@ -11,12 +13,15 @@ const RUN_TOKEN_COLUMNS = {
   runner: ['runner_token_hash'],
 } as const;
 
+/** All that a cookie may change. So one that leaks cannot run a job or issue a token. */
+const CONSOLE_WRITES = ['POST /api/runs/:id/stop', 'POST /api/shares'];
+
 /** Lets a request through only with the kind of token that its route declares. Loopback counts for nothing. */
 export async function authenticate(db: Db, request: FastifyRequest): Promise<void> {
   if (request.is404) return;
   const { access } = request.routeOptions.config;
   if (access === 'public') return;
-  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '';
+  const token = bearerOf(request);
 
   if (access === 'job' || access === 'judge' || access === 'runner') {
     const columns = RUN_TOKEN_COLUMNS[access];
@@ -32,7 +37,8 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
     return;
   }
 
-  const user = await userWithToken(db, token);
+  const cookie = token ? undefined : request.cookies[cookieName(request)];
+  const user = cookie ? await browsingUser(db, request, cookie) : await userWithToken(db, token);
   if (!user) {
     const problem = token
       ? "The token is not valid here: it is mistyped, revoked, or not a user's."
@@ -47,4 +53,17 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
       `This needs the role ${access}, and ${user.name} has ${user.role}. An administrator can run "tp admin set-role".`,
     );
   }
+}
+
+export function bearerOf({ headers }: FastifyRequest): string {
+  return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+}
+
+async function browsingUser(db: Db, request: FastifyRequest, cookie: string): Promise<UserRow> {
+  const user = await userWithCookie(db, cookie);
+  if (!user) throw new TrainplaneError('unauthenticated', 'You are signed out. Run "tp console" to sign in again.');
+  if (request.method === 'GET' || request.method === 'HEAD') return user;
+  requireOwnOrigin(request);
+  if (CONSOLE_WRITES.includes(`${request.method} ${request.routeOptions.url}`)) return user;
+  throw new TrainplaneError('forbidden', 'The console may not do this. Use "tp", or send a token as a bearer.');
 }

@@ -5,6 +5,8 @@ import { alert, report, type StreamKind } from '../../contract/api/ingest.ts';
 import { episodeSchema } from '../../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import type { Db, RunRow, Tables } from '../db/tables.ts';
+import { recordMetrics, recordRewards } from '../runs/series/record.ts';
+import { cutIntoChunks } from './log-chunks.ts';
 
 type Store = (tx: Db, run: RunRow, lines: string[]) => Promise<void>;
 type Numbered = 'log_chunks' | 'episodes' | 'alerts' | 'metric_points' | 'samples';
@@ -14,11 +16,13 @@ type NewRow<Table extends Numbered> = Omit<Tables[Table], 'run_id' | 'seq'>;
 const ROWS_PER_INSERT = 500;
 const MAX_HPARAMS_CHARACTERS = 1024 * 1024;
 const MAX_ALERTS = 200;
+/** PostgreSQL cannot index much longer text. */
+const MAX_KEY_CHARACTERS = 500;
 
 const storeLogs: Store = async (tx, run, lines) => {
   // PostgreSQL's text cannot hold a NUL.
   const content = (await readable(tx, run, lines, z.string())).join('').replaceAll('\0', '\uFFFD');
-  await append(tx, 'log_chunks', run, [{ content, line_count: content.split('\n').length - 1 }]);
+  await append(tx, 'log_chunks', run, await cutIntoChunks(tx, run.id, content));
 };
 
 const storeEpisodes: Store = async (tx, run, lines) => {
@@ -33,7 +37,13 @@ const storeEpisodes: Store = async (tx, run, lines) => {
       record: stringifyJson(episode),
     };
   });
+  const last = await lastSeq(tx, 'episodes', run);
   await append(tx, 'episodes', run, rows);
+  await recordRewards(
+    tx,
+    run.id,
+    episodes.map((episode, index) => ({ ...episode, seq: last + index + 1 })),
+  );
   const totals = { scored: run.scored, faulted: run.faulted, abandoned: run.abandoned, reward_sum: run.reward_sum };
   const faults = JSON.parse(run.faults);
   for (const { status, reward, fault } of episodes) {
@@ -59,10 +69,11 @@ const storeReports: Store = async (tx, run, lines) => {
     if (record.type !== 'metrics') continue;
     for (const [metric, value] of Object.entries(record.values)) {
       const stored = typeof value === 'number' ? { value, non_finite: null } : { value: null, non_finite: value };
-      points.push({ metric: metric.replaceAll('\0', '\uFFFD'), step: record.step, at: record.time, ...stored });
+      points.push({ metric: storableKey(metric), step: record.step, at: record.time, ...stored });
     }
   }
   await append(tx, 'metric_points', run, points);
+  await recordMetrics(tx, run.id, points);
   await append(tx, 'samples', run, samples);
   if (!hparams) return;
   const text = stringifyJson(hparams);
@@ -104,6 +115,10 @@ async function readable<Schema extends z.ZodType>(
   if (unreadable > 0)
     await complain(tx, run, `${unreadable} records were cut short or malformed, and were not stored.`);
   return records;
+}
+
+function storableKey(metric: string): string {
+  return metric.slice(0, MAX_KEY_CHARACTERS).replace(/[\0\p{Surrogate}]/gu, '\uFFFD');
 }
 
 async function complain(tx: Db, run: RunRow, message: string): Promise<void> {

@@ -10,6 +10,7 @@ import type { Services } from '../services.ts';
 import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
 import { publish } from './publish.ts';
 import { changeShares, granteesOf, type Shared } from './shares.ts';
+import { listTasks } from './tasks.ts';
 import { listVolumes, pushVolume, resolveVolume } from './volumes.ts';
 
 export function registryRoutes(api: Api, services: Services): void {
@@ -47,6 +48,12 @@ export function registryRoutes(api: Api, services: Services): void {
     route('operator', 'Publish a version', { params, querystring: schemas.pushQuery, ...ARCHIVE }, schemas.pushed),
     ({ user, params: { kind }, query: { digest, ...named }, raw }) =>
       publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest }),
+  );
+
+  api.get(
+    '/api/tasks',
+    route('viewer', "List an environment's tasks", { querystring: schemas.taskQuery }, schemas.taskPage),
+    ({ user, query }) => listTasks(services, user.name, query),
   );
 
   api.get(

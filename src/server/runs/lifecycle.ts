@@ -12,7 +12,15 @@ import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import type { Services } from '../services.ts';
 import { followUpsOf, specOf } from './spec.ts';
 
-const TABLES_OF_A_RUN = ['log_chunks', 'episodes', 'alerts', 'metric_points', 'samples', 'stream_positions'] as const;
+const TABLES_OF_A_RUN = [
+  'log_chunks',
+  'episodes',
+  'alerts',
+  'metric_points',
+  'series_buckets',
+  'samples',
+  'stream_positions',
+] as const;
 
 export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;

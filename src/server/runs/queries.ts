@@ -1,15 +1,27 @@
+import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { requireEvalGrant, visibleTo } from '../registry/shares.ts';
 import { specOf } from './spec.ts';
 
+const MAX_SEARCH_WORDS = 10;
+
 /** The newest first. */
-export function listRuns(db: Db, user: UserRow, { all, experiment, state, limit }: RunQuery): Promise<RunRow[]> {
+export function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise<RunRow[]> {
+  const { all, experiment, state, operation, search = '', before, limit } = filter;
   let query = visibleRuns(db, user).orderBy('ordinal', 'desc').limit(limit);
   if (!all) query = query.where('owner', '=', user.name);
   if (experiment) query = query.where('experiment', '=', experiment);
   if (state) query = query.where('state', '=', state);
+  if (operation) query = query.where('operation', '=', operation);
+  if (before) query = query.where('ordinal', '<', db.selectFrom('runs').select('ordinal').where('id', '=', before));
+  const names = sql`lower(id || ' ' || experiment || ' ' || owner || ' ' || coalesce(environment, ''))`;
+  for (const word of search
+    .toLowerCase()
+    .match(/[^\s\0]+/g)
+    ?.slice(0, MAX_SEARCH_WORDS) ?? [])
+    query = query.where(sql<boolean>`${names} like ${`%${word.replace(/[!%_]/g, '!$&')}%`} escape '!'`);
   return query.execute();
 }
 

@@ -36,7 +36,7 @@ export async function readEpisodes(
   db: Db,
   user: UserRow,
   run: RunRow,
-  { after, limit, min_reward, max_reward, group, ...equal }: api.EpisodeQuery,
+  { after, before, newest_first, limit, min_reward, max_reward, min_step, max_step, group, ...equal }: api.EpisodeQuery,
 ): Promise<api.StoredEpisode[]> {
   const { environment } = specOf(run);
   if (!environment) return [];
@@ -53,7 +53,11 @@ export async function readEpisodes(
   query = query.where((row) => row.and({ ...equal, group_id: group }));
   if (min_reward !== undefined) query = query.where('reward', '>=', min_reward);
   if (max_reward !== undefined) query = query.where('reward', '<=', max_reward);
-  return (await query.orderBy('seq').limit(limit).execute()).map(({ seq, record }) => {
+  if (min_step !== undefined) query = query.where('train_step', '>=', min_step);
+  if (max_step !== undefined) query = query.where('train_step', '<=', max_step);
+  if (before !== undefined) query = query.where('seq', '<', before);
+  query = query.orderBy('seq', newest_first ? 'desc' : 'asc');
+  return (await query.limit(limit).execute()).map(({ seq, record }) => {
     const episode = { ...(parseJson(record) as EpisodeRecord), seq };
     if (environment.owner === user.name) return episode;
     return {

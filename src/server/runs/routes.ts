@@ -13,6 +13,7 @@ import { deleteRun, requestStop } from './lifecycle.ts';
 import { listOutput, openOutputFile } from './output.ts';
 import { listRuns, requireOwnRun, requireRun, requireRunContent } from './queries.ts';
 import { readEpisodes, readLog, readMetrics, readSamples } from './records.ts';
+import { sparklineOf } from './series/read.ts';
 import { describeRun, runView } from './view.ts';
 
 const LOG_WAIT_MS = 1000;
@@ -32,7 +33,13 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
   api.get(
     '/api/runs',
     route('viewer', 'List runs, the newest first', { querystring: schemas.runQuery }, z.array(schemas.run)),
-    async ({ user, query }) => (await listRuns(db, user, query)).map((run) => runView(run, storageRoot)),
+    async ({ user, query }) =>
+      Promise.all(
+        (await listRuns(db, user, query)).map(async (run) => ({
+          ...runView(run, storageRoot),
+          sparkline: query.sparklines ? await sparklineOf(db, run) : undefined,
+        })),
+      ),
   );
 
   api.get('/api/runs/:id', route('viewer', 'Describe a run', { params }, schemas.runDetail), async (request) =>

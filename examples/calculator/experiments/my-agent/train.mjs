@@ -23,7 +23,7 @@ const [tools, { num_tasks: taskCount }] = await Promise.all([lead.listTools(), l
 report.init({ hparams: { STEPS, TASKS_PER_STEP, GROUP_SIZE, LEARNING_RATE, SHUFFLE_REWARDS } });
 
 for (let step = 1; step <= STEPS; step++) {
-  const groups = await collectGroups();
+  const groups = await collectGroups(step);
   const rollouts = groups.flatMap((group) => group.rollouts);
   const reward = mean(rollouts.map((rollout) => rollout.reward));
   if (SHUFFLE_REWARDS) shuffleRewards(rollouts);
@@ -36,8 +36,11 @@ for (let step = 1; step <= STEPS; step++) {
 policy.save(outDir);
 for (const session of sessions) session.close();
 
-/** @returns {Promise<Group[]>} */
-async function collectGroups() {
+/**
+ * @param {number} step
+ * @returns {Promise<Group[]>}
+ */
+async function collectGroups(step) {
   // Each group draws from a generator of its own, so the result does not depend on which session is quicker.
   const plans = Array.from({ length: TASKS_PER_STEP }, () => ({
     index: Math.floor(random() * taskCount),
@@ -46,7 +49,7 @@ async function collectGroups() {
   const shares = sessions.map(async (session, turn) => {
     const groups = [];
     for (const { index, draw } of plans.filter((_, at) => at % sessions.length === turn)) {
-      groups.push(await collectGroup(session, index, draw));
+      groups.push(await collectGroup(session, { index, train_step: step }, draw));
     }
     return groups;
   });
@@ -56,15 +59,15 @@ async function collectGroups() {
 /**
  * A fault throws here, and ends the run: it is never trained on as a zero.
  * @param {EnvironmentClient} session
- * @param {number} index
+ * @param {{index: number, train_step: number}} task
  * @param {() => number} draw
  * @returns {Promise<Group>}
  */
-async function collectGroup(session, index, draw) {
-  const choice = policy.consider((await session.reset({ index })).prompt, tools);
+async function collectGroup(session, task, draw) {
+  const choice = policy.consider((await session.reset(task)).prompt, tools);
   const rollouts = [];
   while (rollouts.length < GROUP_SIZE) {
-    if (rollouts.length > 0) await session.reset({ index });
+    if (rollouts.length > 0) await session.reset(task);
     const move = sample(choice, draw);
     rollouts.push({ move, reward: await play(session, move) });
   }

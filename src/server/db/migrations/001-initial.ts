@@ -17,6 +17,12 @@ create table tokens (
   label text not null,
   created_at text not null
 );
+create table sessions (
+  hash text primary key,
+  kind text not null,
+  token_hash text not null,
+  expires_at text not null
+);
 create table secrets (
   owner text not null references users (name),
   name text not null,
@@ -133,6 +139,7 @@ create table stream_positions (
 create table log_chunks (
   run_id text not null references runs (id),
   seq bigint not null,
+  lines_before bigint not null,
   line_count integer not null,
   content text not null,
   primary key (run_id, seq)
@@ -154,6 +161,9 @@ create table episodes (
   primary key (run_id, seq),
   constraint only_scored_has_reward check ((status = 'scored') = (reward is not null))
 );
+create index episodes_by_status on episodes (run_id, status, seq);
+create index episodes_by_step on episodes (run_id, train_step, seq);
+create index episodes_by_group on episodes (run_id, group_id, seq);
 create table alerts (
   run_id text not null references runs (id),
   seq bigint not null,
@@ -170,6 +180,22 @@ create table metric_points (
   non_finite text,
   at double precision not null,
   primary key (run_id, seq)
+);
+create index metric_points_by_step on metric_points (run_id, metric, step);
+create table series_buckets (
+  run_id text not null references runs (id),
+  width integer not null,
+  kind text not null,
+  name text not null,
+  bucket bigint not null,
+  first_step double precision not null,
+  last_step double precision not null,
+  counted bigint not null,
+  gaps bigint not null,
+  total double precision not null,
+  low double precision,
+  high double precision,
+  primary key (run_id, width, kind, name, bucket)
 );
 create table samples (
   run_id text not null references runs (id),

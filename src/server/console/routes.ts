@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import cookies from '@fastify/cookie';
+import files from '@fastify/static';
+import type { FastifyRequest } from 'fastify';
+import { done } from '../../contract/api/common.ts';
+import * as schemas from '../../contract/api/sessions.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { INSTALL_ROOT } from '../../files/installation.ts';
+import { hashOf, userWithToken } from '../accounts/tokens.ts';
+import type { Db } from '../db/tables.ts';
+import { bearerOf } from '../http/access.ts';
+import { type Api, OK, route } from '../http/api.ts';
+import type { Services } from '../services.ts';
+import { cookieName, requireKnownHost, requireOwnOrigin, SECURITY_HEADERS } from './guards.ts';
+import { closeSession, LIFETIME_S, openSession } from './sessions.ts';
+
+/** Call it before authentication is added, which reads the cookies. */
+export async function guardAgainstOtherSites(api: Api, { settings }: Services): Promise<void> {
+  await api.register(cookies);
+  api.addHook('onRequest', async (request, reply) => {
+    reply.headers({ ...SECURITY_HEADERS, 'cache-control': 'no-store' });
+    // A job in a container knows the server by a name of its engine's choosing.
+    const isForJobs = ['job', 'judge', 'runner'].includes(request.routeOptions.config.access);
+    if (!isForJobs) await requireKnownHost(request, settings);
+  });
+}
+
+export async function consoleRoutes(api: Api, { db }: Services): Promise<void> {
+  sessionRoutes(api, db);
+  await api.register(files, { root: join(INSTALL_ROOT, 'dist', 'console'), serve: false });
+  const page = { config: { access: 'public' as const }, schema: { hide: true } };
+  api.get<{ Params: { file: string } }>('/assets/:file', page, ({ params }, reply) => reply.sendFile(params.file));
+  // The console routes in the browser, so every other address gets the same page.
+  api.get('/*', page, ({ url }, reply) =>
+    url.startsWith('/api/') ? reply.callNotFound() : reply.sendFile('index.html'),
+  );
+}
+
+function sessionRoutes(api: Api, db: Db): void {
+  api.post(
+    '/api/tickets',
+    route('viewer', 'Get a ticket that signs a browser in', {}, schemas.ticket),
+    async (request) => ({
+      ticket: await openSession(db, 'ticket', hashOf(bearerOf(request))),
+    }),
+  );
+
+  api.post(
+    '/api/session',
+    route('public', 'Sign a browser in, with a ticket or a token', { body: schemas.signIn }, done),
+    async (request, reply) => {
+      requireOwnOrigin(request);
+      const secret = await openSession(db, 'cookie', await tokenHashBehind(db, request.body));
+      reply.setCookie(cookieName(request), secret, { ...cookieOptions(request), maxAge: LIFETIME_S.cookie });
+      return OK;
+    },
+  );
+
+  api.delete('/api/session', route('public', 'Sign a browser out', {}, done), async (request, reply) => {
+    requireOwnOrigin(request);
+    await closeSession(db, 'cookie', request.cookies[cookieName(request)] ?? '');
+    reply.clearCookie(cookieName(request), cookieOptions(request));
+    return OK;
+  });
+}
+
+async function tokenHashBehind(db: Db, proof: schemas.SignIn): Promise<string> {
+  if ('token' in proof) {
+    if (await userWithToken(db, proof.token)) return hashOf(proof.token);
+    throw new TrainplaneError('unauthenticated', 'That token is mistyped or revoked. "tp token create" makes another.');
+  }
+  const hash = await closeSession(db, 'ticket', proof.ticket);
+  if (hash) return hash;
+  throw new TrainplaneError('unauthenticated', 'That link was used already, or has expired. Run "tp console" again.');
+}
+
+function cookieOptions({ headers }: FastifyRequest) {
+  // Behind a proxy that ends TLS, only the origin says that the browser speaks HTTPS.
+  return { path: '/api', httpOnly: true, sameSite: 'strict', secure: headers.origin?.startsWith('https:') } as const;
+}

@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import * as schemas from '../../contract/api/browsing.ts';
+import type { Db } from '../db/tables.ts';
+import { type Api, route } from '../http/api.ts';
+import { readLogWindow, searchLog } from './log-window.ts';
+import { requireRun, requireRunContent } from './queries.ts';
+import { listSeries, readSeries } from './series/read.ts';
+
+const params = z.object({ id: z.string() });
+
+export function browsingRoutes(api: Api, db: Db): void {
+  api.get(
+    '/api/runs/:id/series',
+    route('viewer', "List a run's metric and reward series", { params }, z.array(schemas.seriesSummary)),
+    async ({ user, params: { id } }) => listSeries(db, (await requireRun(db, user, id)).id),
+  );
+
+  api.get(
+    '/api/runs/:id/series/buckets',
+    route(
+      'viewer',
+      'Read a series, downsampled with its spikes and gaps kept',
+      { params, querystring: schemas.seriesQuery },
+      z.array(schemas.bucket),
+    ),
+    async ({ user, params: { id }, query }) => {
+      // An evaluation's rewards, one by one, say how each held-out task went.
+      const run = await (query.kind === 'reward' ? requireRunContent : requireRun)(db, user, id);
+      return readSeries(db, run.id, query);
+    },
+  );
+
+  api.get(
+    '/api/runs/:id/logs/window',
+    route(
+      'viewer',
+      "Read part of a run's log, forwards or backwards",
+      { params, querystring: schemas.logWindowQuery },
+      schemas.logWindow,
+    ),
+    async ({ user, params: { id }, query }) => readLogWindow(db, (await requireRunContent(db, user, id)).id, query),
+  );
+
+  api.get(
+    '/api/runs/:id/logs/search',
+    route('viewer', "Search a run's log", { params, querystring: schemas.logSearchQuery }, schemas.logMatches),
+    async ({ user, params: { id }, query }) => searchLog(db, (await requireRunContent(db, user, id)).id, query),
+  );
+}

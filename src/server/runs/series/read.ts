@@ -1,0 +1,78 @@
+import type { Bucket, SeriesQuery, SeriesSummary } from '../../../contract/api/browsing.ts';
+import type { Db, RunRow, Tally } from '../../db/tables.ts';
+import { downsample, tallyOf, WIDEST, WIDTHS } from './tally.ts';
+
+/** Widths go up by eight, so the finest that fits still has about a row for each point asked for. */
+const ROWS_PER_POINT = 8;
+const SPARKLINE_POINTS = 40;
+/** Single rewards are mostly 0 or 1, and show no trend. */
+const EPISODES_PER_SPARK = 8;
+
+export async function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
+  const rows = await db
+    .selectFrom('series_buckets')
+    .select(({ fn }) => [
+      ...(['kind', 'name'] as const),
+      fn.min('first_step').as('from'),
+      fn.max('last_step').as('to'),
+      fn.sum('counted').as('count'),
+      fn.sum('gaps').as('gaps'),
+    ])
+    .where((row) => row.and({ run_id: runId, width: WIDEST }))
+    .groupBy(['kind', 'name'])
+    .orderBy('kind')
+    .orderBy('name')
+    .execute();
+  // PostgreSQL gives a sum of whole numbers as text.
+  return rows.map((row) => ({ ...row, count: Number(row.count), gaps: Number(row.gaps) }));
+}
+
+export async function readSeries(db: Db, runId: string, query: SeriesQuery): Promise<Bucket[]> {
+  const most = query.points * ROWS_PER_POINT;
+  for (const width of WIDTHS.slice(0, -1)) {
+    const tallies = await talliesAt(db, runId, query, width, most);
+    if (tallies) return downsample(tallies, query.points);
+  }
+  return downsample(await bucketsAt(db, runId, query, WIDEST).selectAll().execute(), query.points);
+}
+
+/** An evaluation's episodes come in no order that means anything, so it has none. */
+export async function sparklineOf(db: Db, { id, operation, scored }: RunRow): Promise<(number | null)[]> {
+  if (operation === 'eval' || scored === 0) return [];
+  const read = (name: string, points: number) => readSeries(db, id, { kind: 'reward', name, points });
+  const byStep = await read('step', SPARKLINE_POINTS);
+  const points = Math.min(SPARKLINE_POINTS, Math.ceil(scored / EPISODES_PER_SPARK));
+  return (byStep.length > 1 ? byStep : await read('episode', points)).map(({ mean }) => mean);
+}
+
+/** Undefined if there are more than `most`. That is asked first, since skipping rows is far cheaper than reading them. */
+async function talliesAt(
+  db: Db,
+  runId: string,
+  query: SeriesQuery,
+  width: number,
+  most: number,
+): Promise<Tally[] | undefined> {
+  if (width === 1 && query.kind === 'metric') {
+    const points = pointsOf(db, runId, query);
+    if (await points.select('step').limit(1).offset(most).executeTakeFirst()) return undefined;
+    return (await points.select(['step', 'value']).execute()).map(({ step, value }) => tallyOf(step, value));
+  }
+  const buckets = bucketsAt(db, runId, query, width);
+  if (await buckets.select('bucket').limit(1).offset(most).executeTakeFirst()) return undefined;
+  return buckets.select(['first_step', 'last_step', 'counted', 'gaps', 'total', 'low', 'high']).execute();
+}
+
+function pointsOf(db: Db, run_id: string, { name, from, to }: SeriesQuery) {
+  let points = db.selectFrom('metric_points').where((row) => row.and({ run_id, metric: name }));
+  if (from !== undefined) points = points.where('step', '>=', from);
+  if (to !== undefined) points = points.where('step', '<=', to);
+  return points;
+}
+
+function bucketsAt(db: Db, run_id: string, { kind, name, from, to }: SeriesQuery, width: number) {
+  let buckets = db.selectFrom('series_buckets').where((row) => row.and({ run_id, width, kind, name }));
+  if (from !== undefined) buckets = buckets.where('last_step', '>=', from);
+  if (to !== undefined) buckets = buckets.where('first_step', '<=', to);
+  return buckets;
+}
