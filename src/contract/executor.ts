@@ -37,7 +37,7 @@ export interface Containers {
   image: string;
   /** Of the runner and the episode server. It holds the answers, so a submitter never chooses it. */
   runner_image: string;
-  /** Whether the runner's container is privileged, so that it can confine plugins and the sandbox by bubblewrap. */
+  /** Whether the runner's container gets the privileges to confine plugins and the sandbox by bubblewrap. */
   bubblewrap: boolean;
 }
 

@@ -1,6 +1,6 @@
 import type { NodesOrder } from '../contract/executor.ts';
 import type { UnixUser } from '../contract/isolation.ts';
-import type { JobSpec, Resources } from '../contract/job-spec.ts';
+import type { JobSpec } from '../contract/job-spec.ts';
 import type { RunnerOrder } from '../contract/runner-order.ts';
 
 /**
@@ -20,7 +20,7 @@ export interface Executor {
   /** Kills and removes all that the engine has of the run. False while any of it may still run. */
   destroy(spec: JobSpec): Promise<boolean>;
   /** Why the engine would never run this shape, if it can tell beforehand. */
-  objection?(resources: Resources): Promise<string | undefined>;
+  objection?(spec: JobSpec): Promise<string | undefined>;
   /** What is wrong with the engine and how to mend it, or undefined if nothing is. */
   check(): Promise<string | undefined>;
 }

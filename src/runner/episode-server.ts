@@ -27,6 +27,7 @@ export class EpisodeServer {
   readonly #context: RunnerContext;
   readonly #process: ChildProcess;
   readonly #caughtUp: Promise<unknown>;
+  #isReady = false;
 
   /** Starts the process at once, so that it loads while the bundle is fetched. */
   constructor(context: RunnerContext, onFaultRate: (reason: string) => void) {
@@ -38,6 +39,7 @@ export class EpisodeServer {
     this.gone = new Promise((resolve) => {
       let complaint: string | undefined;
       this.#process.on('message', (news: EpisodeServerNews) => {
+        if (news.type === 'ready') this.#isReady = true;
         if (news.type === 'notice') context.journal.notice(news.line);
         if (news.type === 'fault-rate' && news.action === 'warn')
           context.journal.alert({ code: 'fault_rate', message: news.message });
@@ -113,7 +115,8 @@ export class EpisodeServer {
 
   /** Once this resolves, every episode is in the spool. */
   async close(): Promise<void> {
-    if (this.#process.connected) this.#process.send('close', () => {});
+    // One that is still loading would miss a message that follows hard on its order.
+    if (this.#process.connected) this.#isReady ? this.#process.send('close', () => {}) : this.#process.kill('SIGTERM');
     const timers = [
       setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_PATIENCE_MS),
       setTimeout(() => this.#process.kill('SIGKILL'), DIAGNOSIS_PATIENCE_MS + SHUTDOWN_PATIENCE_MS),

@@ -1,9 +1,8 @@
 // `runner run <dir> [<order>]` runs a job. `runner recover <dir>` delivers what an earlier runner left there.
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExitRecord } from '../contract/api/ingest.ts';
-import { messageOf } from '../contract/errors.ts';
 import { EXIT_FILE } from '../contract/runner-order.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
@@ -19,27 +18,27 @@ const STOP_POLL_MS = 400;
 process.umask(0o022);
 
 const [mode, privateDir = '', orderFile] = process.argv.slice(2);
+// An engine shows only the last lines of a runner that fails, so those must say why.
+process.on('uncaughtException', (error) => {
+  console.error(`${error.stack}\nrunner of ${basename(privateDir)}: ${error.message}`);
+  process.exit(1);
+});
 // Should an engine start a run twice, the second runner ends here, before it has touched anything.
 if (mode === 'run') writeFileSync(join(privateDir, 'started'), '', { flag: 'wx' });
 const context = openContext(privateDir, orderFile);
 const streams = runnerStreams(context.journal.spoolFiles);
 const exitFile = join(privateDir, EXIT_FILE);
 
-try {
-  let record = readJsonFile<ExitRecord>(exitFile);
-  if (!record) {
-    const outcome = context.order.lostAs ?? (await runJob());
-    await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
-    if (outcome.reason) context.journal.notice(`${outcome.state}: ${outcome.reason}`);
-    record = { ...outcome, ended_at: new Date().toISOString() };
-    writeJsonFile(exitFile, record);
-  }
-  await deliver(context, record, streams);
-  process.exit(0);
-} catch (error) {
-  console.error(`runner of ${context.order.runId}: ${messageOf(error)}`);
-  process.exit(1);
+let record = readJsonFile<ExitRecord>(exitFile);
+if (!record) {
+  const outcome = context.order.lostAs ?? (await runJob());
+  await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
+  if (outcome.reason) context.journal.notice(`${outcome.state}: ${outcome.reason}`);
+  record = { ...outcome, ended_at: new Date().toISOString() };
+  writeJsonFile(exitFile, record);
 }
+await deliver(context, record, streams);
+process.exit(0);
 
 async function runJob(): Promise<Outcome> {
   const job = new Job(context);

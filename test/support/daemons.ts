@@ -19,7 +19,11 @@ export class Daemons {
   readonly #env: NodeJS.ProcessEnv;
   readonly #process: ChildProcess;
 
-  constructor(network: PrivateNetwork, engine: 'slurm' | 'docker' | 'kubernetes', env: NodeJS.ProcessEnv = {}) {
+  constructor(
+    network: PrivateNetwork,
+    engine: 'slurm' | 'docker' | 'podman' | 'kubernetes',
+    env: NodeJS.ProcessEnv = {},
+  ) {
     this.#network = network;
     this.#env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin`, HOME: this.dir, ...env };
     const [program = '', ...args] = network.enter(['bash', join(SCRIPTS, 'enclose.sh'), join(SCRIPTS, `${engine}.sh`)]);

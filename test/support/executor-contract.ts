@@ -119,7 +119,12 @@ export function executorContract({ site, isolation, cancel, killRunner, leftover
     process.kill(address.pid, 'SIGKILL');
     await expect.poll(() => isAlive(address)).toBe(false);
     go(ending);
-    await expect.poll(() => readFileSync(join(runDir(ending), 'logs/job.log'), 'utf8')).toContain('failed:');
+    const exitRecords = [join(site.home.storage, 'runners'), site.home.runs].map((dir) =>
+      join(dir, ending, 'exit.json'),
+    );
+    await expect.poll(() => exitRecords.some(existsSync)).toBe(true);
+    // The engine now knows only of a killed runner, so the exit code can come from nothing but that record.
+    await killRunner(ending);
     await site.json('server start');
     const run = await site.ended(ending);
     expect(run).toMatchObject({ state: 'failed', exit_code: 3, episodes: { scored: 1 } });

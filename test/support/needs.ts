@@ -23,6 +23,7 @@ const CHECKS = {
   'network namespaces': () => succeeds('unshare', '--net', 'ip', 'link', 'set', 'lo', 'up'),
   slurm: () => succeeds('sh', '-c', 'test -x /usr/sbin/slurmctld -a -x /usr/sbin/slurmd && command -v sbatch munge'),
   docker: () => succeeds('/usr/sbin/dockerd', '--version') && succeeds('busybox', 'true'),
+  podman: () => succeeds('podman', '--version'),
   containerd: () => succeeds('containerd', '--version') && succeeds('test', '-x', '/usr/lib/cni/bridge'),
   root: () => process.getuid?.() === 0,
   GSM8K_DIR: () => Boolean(process.env.GSM8K_DIR),

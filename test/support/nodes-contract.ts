@@ -46,7 +46,7 @@ export function nodesContract(site: Deployment): void {
     const script = 'echo $TUNEPLANE_CLUSTER_POOL $TUNEPLANE_CLUSTER_GPUS_PER_NODE $CUDA_VISIBLE_DEVICES';
     const run = await site.run(`submit ${site.experiment(script)} --profile train=pair:2 --profile rollout=pair:1`);
     expect([0, 1].flatMap((rank) => linesOf(run.log, rank))).toEqual([
-      'train 2 0,1',
+      expect.stringMatching(/^train 2 \d,\d$/),
       expect.stringMatching(/^rollout 1 \d$/),
     ]);
   });

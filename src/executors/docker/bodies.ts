@@ -28,7 +28,7 @@ export interface Part {
 
 export function runnerContainer(daemon: Daemon, part: Part, bubblewrap: boolean): object {
   const body = container(daemon, part);
-  const powers = bubblewrap ? { Privileged: true, CapDrop: [], SecurityOpt: [] } : { CapAdd: RUNNER_CAPABILITIES };
+  const powers = bubblewrap ? powersToConfine(daemon) : { CapAdd: RUNNER_CAPABILITIES };
   return { ...body, HostConfig: { ...body.HostConfig, ...powers } };
 }
 
@@ -62,6 +62,16 @@ export function nodeContainer(
       Ulimits: files.includes('/dev/infiniband') ? [{ Name: 'memlock', Soft: -1, Hard: -1 }] : [],
       DeviceRequests: devices.length > 0 && !daemon.isPodman ? [gpus] : [],
     },
+  };
+}
+
+/** bubblewrap makes namespaces and mounts a new /proc, both of which a container is kept from by default. */
+function powersToConfine({ isPodman }: Daemon): object {
+  return {
+    CapAdd: [...RUNNER_CAPABILITIES, 'SYS_ADMIN', 'SYS_CHROOT', 'SETUID', 'SETGID', 'SETPCAP', 'KILL'],
+    SecurityOpt: ['seccomp=unconfined', 'apparmor=unconfined', ...(isPodman ? ['unmask=ALL'] : [])],
+    MaskedPaths: [],
+    ReadonlyPaths: [],
   };
 }
 

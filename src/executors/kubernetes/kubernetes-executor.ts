@@ -2,7 +2,7 @@ import type { V1Job } from '@kubernetes/client-node';
 import { messageOf } from '../../contract/errors.ts';
 import { CAPSULE_VARIABLES, type NodesOrder } from '../../contract/executor.ts';
 import type { Mount } from '../../contract/isolation.ts';
-import type { JobSpec, Resources } from '../../contract/job-spec.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
 import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { stageCapsule } from '../capsule.ts';
 import { nodeMounts, runnerMounts } from '../containers.ts';
@@ -81,7 +81,7 @@ export class KubernetesExecutor implements Executor {
     return pods.every(({ status }) => ['Succeeded', 'Failed'].includes(status?.phase ?? ''));
   }
 
-  async objection({ requests }: Resources): Promise<string | undefined> {
+  async objection({ resources: { requests } }: JobSpec): Promise<string | undefined> {
     if (requests.length === 1 || !requests.some(({ queue }) => queue)) return undefined;
     return 'Kueue admits each pool by itself, so one could hold its GPUs while another waits for ever';
   }

@@ -22,6 +22,8 @@ export function sightingOf({ jobs, pods, jobsMade, warnings }: Objects, pullPati
   const hasLiveNodes = pods.some((pod) => pod !== runner && pod.status?.phase === 'Running');
   if (!runnerJob && !runner) return { runner: 'absent', hasLiveNodes, verdict: DELETED };
 
+  // Nodes end badly when their runner does.
+  const runnerFirst = runner ? [runner, ...pods] : pods;
   const failure = jobs.map(failureOf).find(Boolean);
   const isDeleted = jobs.length < jobsMade || jobs.some(({ metadata }) => metadata?.deletionTimestamp);
   const phase = runner?.status?.phase ?? (runnerJob && failureOf(runnerJob) ? 'Failed' : 'Pending');
@@ -31,7 +33,7 @@ export function sightingOf({ jobs, pods, jobsMade, warnings }: Objects, pullPati
     hasLiveNodes,
     waitsFor,
     verdict: pods.map(verdictOn).find(Boolean) ?? (isDeleted ? DELETED : undefined),
-    breakdown: pods.map((pod) => breakdownOf(pod, pullPatienceMs)).find(Boolean) ?? failure,
+    breakdown: runnerFirst.map((pod) => breakdownOf(pod, pullPatienceMs)).find(Boolean) ?? failure,
   };
 }
 
@@ -66,7 +68,11 @@ function breakdownOf(pod: V1Pod, pullPatienceMs: number): string | undefined {
   const { waiting, terminated } = stateOf(pod) ?? {};
   if (terminated?.exitCode) {
     const how = terminated.exitCode === 137 ? 'was killed' : `exited with code ${terminated.exitCode}`;
-    return `${labelOf(pod)} ${how} in Kubernetes. ${terminated.message?.slice(-1000) ?? ''}`.trim();
+    const words = terminated.message?.trim().split('\n').slice(-3).join('\n') ?? '';
+    const hint = words.includes('/bootstrap')
+      ? ' Its node does not see the storage root. Set executors.kubernetes.storage_claim.'
+      : '';
+    return `${labelOf(pod)} ${how} in Kubernetes. ${words}${hint}`.trim();
   }
   const isOverdue = Date.now() - (pod.status?.startTime?.getTime() ?? Date.now()) > pullPatienceMs;
   const reason = waiting?.reason ?? '';

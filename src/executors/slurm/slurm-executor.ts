@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../contract/errors.ts';
-import type { JobSpec, Resources } from '../../contract/job-spec.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
 import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { stageCapsule } from '../capsule.ts';
@@ -72,8 +72,11 @@ export class SlurmExecutor implements Executor {
     return live.length === 0;
   }
 
-  async objection(resources: Resources): Promise<string | undefined> {
-    const args = allocation(resources, ['--test-only', ...timeOption(resources.time_limit_s, 0)]);
+  async objection({ resources, supervision }: JobSpec): Promise<string | undefined> {
+    const args = allocation(resources, [
+      '--test-only',
+      ...timeOption(resources.time_limit_s, supervision.stop_grace_s),
+    ]);
     return slurm(this.#settings, 'sbatch', args, '#!/bin/sh\n').then(
       () => undefined,
       // Nodes that are down for now are no reason to refuse.

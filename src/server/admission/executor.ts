@@ -67,9 +67,10 @@ export async function admitIsolation(services: Services, settings: Settings, job
 export async function requireExecutorCanRun(
   services: Services,
   settings: Settings,
-  { resources, containers }: JobSpec,
+  spec: JobSpec,
   recipe: Pick<Recipe, 'name' | 'spansNodes'>,
 ): Promise<void> {
+  const { resources, containers } = spec;
   const { executor, profile, nodes } = resources;
   if (executor === 'local') return;
   const refuse = (message: string) => new TrainplaneError('profile_invalid', message);
@@ -88,7 +89,7 @@ export async function requireExecutorCanRun(
     throw refuse(
       `The profile ${profile} mounts ${leaky.path}, which holds the server's own files. Ask an administrator to mount less.`,
     );
-  const objection = await services.executors.at(engineAddress(executor, settings.executors)).objection?.(resources);
+  const objection = await services.executors.at(engineAddress(executor, settings.executors)).objection?.(spec);
   if (objection)
     throw refuse(
       `The ${executor} executor cannot run this (${objection}). Ask for less, or have the profile ${profile} corrected.`,

@@ -40,11 +40,13 @@ export async function beginEnding(
 /** Takes the next of these steps: end its processes, collect what its runner left, and only then free its GPUs. */
 export async function endRun(services: Services, run: RunRow, handle: Handle, ending: Ending): Promise<void> {
   if (!ending.isCleared) {
-    const destroy = () => services.executors.at(handle.engine).destroy(specOf(run));
-    const isGone =
-      !handle.wasOffered ||
-      (await destroy().catch((error) => (error instanceof EngineAway ? false : Promise.reject(error))));
-    if (!isGone && Date.now() < ending.since + CLEARING_PATIENCE_MS) return;
+    const isOverdue = Date.now() > ending.since + CLEARING_PATIENCE_MS;
+    const destroy = () =>
+      services.executors
+        .at(handle.engine)
+        .destroy(specOf(run))
+        .catch((error) => (isOverdue || error instanceof EngineAway ? false : Promise.reject(error)));
+    if (handle.wasOffered && !(await destroy()) && !isOverdue) return;
     ending.isCleared = true;
     if (!(await saveHandle(services.db, run, { ...handle, ending }))) return;
   }

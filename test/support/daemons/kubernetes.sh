@@ -23,7 +23,8 @@ kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-po
 kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0 &
 
 if [ -n "${WITH_KUBELET:-}" ]; then
-  ip link add pods type bridge
+  # Without an address of its own, a bridge changes it as pods come and go, and the others lose the way.
+  ip link add pods address 02:00:00:00:00:01 type bridge
   ip address add 10.77.0.1/24 dev pods
   ip link set pods up
   mount --make-rshared /
