@@ -31,6 +31,12 @@ module.exports = {
       to: {},
     },
     {
+      name: 'console-keeps-to-the-public-api',
+      severity: 'error',
+      from: { path: '^console/' },
+      to: { path: '^src/', pathNot: '^src/(contract/|client/(calls|json-api)\\.ts$)' },
+    },
+    {
       name: 'contract-does-no-io',
       severity: 'error',
       from: { path: '^src/contract/' },

@@ -5,7 +5,7 @@ const patient = { testTimeout: 120_000, hookTimeout: 900_000, expect: { poll: { 
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
   ? ['test/*.test.ts', '!test/{backup,replicas}.test.ts']
-  : ['test/{access,accounts,evaluation,queue,registry}.test.ts'];
+  : ['test/{access,accounts,console-api,evaluation,queue,registry}.test.ts'];
 
 export default defineConfig({
   test: {

@@ -35,7 +35,7 @@ await Promise.all([
     },
   }),
   build({
-    entryPoints: ['console/index.html', 'console/icon.svg'],
+    entryPoints: ['console/main.tsx', 'console/main.css', 'console/index.html', 'console/icon.svg'],
     loader: { '.html': 'copy', '.svg': 'copy' },
     bundle: true,
     minify: true,

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import type { Deployment } from './deployment.ts';
 import { fixture } from './files.ts';
 
-/** Runs a long job, and checks what the console reads of it. It is to hold on every database. */
+/** Runs a long job, and checks what the console reads of it. */
 export async function expectLongRunToBeBrowsable(site: Deployment): Promise<void> {
   const experiment = site.experiment('node long-run.mjs', { 'long-run.mjs': fixture('long-run.mjs') }, 'long_run');
   const { run_id: id, log } = await site.run(`submit ${experiment}`);

@@ -12,7 +12,10 @@ export function postgresBin(): string | undefined {
   }
 }
 
+export const CHROMIUM = '/usr/bin/chromium';
+
 const CHECKS = {
+  chromium: () => succeeds(CHROMIUM, '--version'),
   bubblewrap: async () => Boolean((await probeConfinement({ hidden: [] })).confinement),
   python3: () => succeeds('python3', '-c', 'import ensurepip, venv'),
   'python3.10 or later': () => succeeds('python3', '-c', 'import ensurepip, sys; assert sys.version_info >= (3, 10)'),

@@ -8,23 +8,21 @@ const SPARKLINE_POINTS = 40;
 /** Single rewards are mostly 0 or 1, and show no trend. */
 const EPISODES_PER_SPARK = 8;
 
-export async function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
-  const rows = await db
+export function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
+  return db
     .selectFrom('series_buckets')
     .select(({ fn }) => [
       ...(['kind', 'name'] as const),
       fn.min('first_step').as('from'),
       fn.max('last_step').as('to'),
-      fn.sum('counted').as('count'),
-      fn.sum('gaps').as('gaps'),
+      fn.sum<number>('counted').as('count'),
+      fn.sum<number>('gaps').as('gaps'),
     ])
     .where((row) => row.and({ run_id: runId, width: WIDEST }))
     .groupBy(['kind', 'name'])
     .orderBy('kind')
     .orderBy('name')
     .execute();
-  // PostgreSQL gives a sum of whole numbers as text.
-  return rows.map((row) => ({ ...row, count: Number(row.count), gaps: Number(row.gaps) }));
 }
 
 export async function readSeries(db: Db, runId: string, query: SeriesQuery): Promise<Bucket[]> {

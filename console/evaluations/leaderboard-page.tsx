@@ -1,0 +1,150 @@
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import type { Leaderboard } from '../../src/contract/api/evaluations.ts';
+import { runPage } from '../../src/contract/console-path.ts';
+import { api, LIVE_MS } from '../api.ts';
+import { CompareButton, OverlayButton, usePicking } from '../runs/picking.tsx';
+import { useAddress } from '../ui/address.ts';
+import { optionsOf, SelectField } from '../ui/fields.tsx';
+import { NOTHING, score, span } from '../ui/format.ts';
+import { PageTitle, When } from '../ui/layout.tsx';
+import { RunLink } from '../ui/links.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Column, CsvButton, Table } from '../ui/table.tsx';
+import { HeldOutBadge, IntervalBar } from './measures.tsx';
+
+type Entry = Leaderboard['entries'][number];
+
+export function LeaderboardPage(): ReactNode {
+  const chosen = useAddress().text('environment');
+  const query = useQuery({ queryKey: ['evaluable'], queryFn: evaluableEnvironments });
+  return (
+    <>
+      <PageTitle title="Evaluations" />
+      <Loaded query={query}>
+        {(refs) => {
+          const environment = chosen ?? refs[0];
+          if (environment) return <Ranking environment={environment} choices={[...refs, environment]} />;
+          return (
+            <Empty title="Nothing to evaluate on yet" command="tp env push <folder>">
+              Publish an environment that has an eval split:
+            </Empty>
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}
+
+/** Those evaluated most recently come first. */
+async function evaluableEnvironments(): Promise<string[]> {
+  const [environments, runs] = await Promise.all([
+    api.artifacts('environment'),
+    api.runs({ all: true, operation: 'eval' }),
+  ]);
+  const refs = environments.filter(({ splits }) => splits?.eval).map(({ ref }) => ref);
+  const recent = runs.flatMap(({ environment }) => environment?.ref ?? []).filter((ref) => refs.includes(ref));
+  return [...new Set([...recent, ...refs])];
+}
+
+function Ranking({ environment, choices }: { environment: string; choices: string[] }): ReactNode {
+  const { picked, column } = usePicking();
+  const query = useQuery({
+    queryKey: ['leaderboard', environment],
+    queryFn: () => api.leaderboard(environment),
+    refetchInterval: 10 * LIVE_MS,
+  });
+  const entries = query.data?.entries ?? [];
+  const ticked = entries
+    .filter(({ run_id }) => picked.includes(run_id))
+    .sort((a, b) => a.created_at.localeCompare(b.created_at));
+  return (
+    <>
+      <div className="toolbar spread">
+        <SelectField
+          name="environment"
+          label="Environment and version"
+          options={optionsOf(choices)}
+          resets={['picked']}
+        />
+        <div className="row">
+          <CsvButton file="leaderboard.csv" rows={entries.map(csvRow)} />
+          <OverlayButton runs={ticked.flatMap(({ input_run_id }) => input_run_id ?? [])} />
+          <CompareButton evaluations={ticked.map(({ run_id }) => run_id)} />
+        </div>
+      </div>
+      <Loaded query={query}>
+        {() =>
+          entries.length > 0 ? (
+            <Table
+              label="Leaderboard"
+              rows={entries}
+              columns={[column, ...columnsFor(entries)]}
+              keyOf={({ run_id }) => run_id}
+            />
+          ) : (
+            <Empty
+              title="No evaluations of this version"
+              command={`tp eval <experiment> --environment ${environment} --run-id <run>`}
+            >
+              Score a training run on the held-out tasks:
+            </Empty>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function columnsFor(entries: Entry[]): Column<Entry>[] {
+  const ends = entries.flatMap(({ report }) => [...report.reward_range, ...(report.interval ?? [])]);
+  const scale: [number, number] = [Math.min(...ends), Math.max(...ends)];
+  const rankOf = ({ report: { score: own } }: Entry) =>
+    own === null ? NOTHING : 1 + entries.filter(({ report }) => report.score !== null && report.score > own).length;
+  return [
+    { title: 'Rank', kind: 'wide', cell: rankOf },
+    {
+      title: 'Evaluation',
+      cell: ({ run_id, experiment, user }) => (
+        <>
+          <Link className="name" to={runPage(run_id)}>
+            {experiment}
+          </Link>
+          <small>
+            {user} <span className="mono wide">{run_id}</span>
+          </small>
+        </>
+      ),
+    },
+    {
+      title: 'Score',
+      kind: 'number',
+      cell: ({ report }) => (
+        <>
+          <b>{report.score === null ? 'Incomplete' : score(report.score)}</b>
+          <small>{span(report.interval ?? report.bounds)}</small>
+        </>
+      ),
+    },
+    {
+      title: '95% interval',
+      kind: 'bar wide',
+      cell: ({ report }) => (
+        <IntervalBar value={report.score} interval={report.interval ?? report.bounds} scale={scale} />
+      ),
+    },
+    { title: 'Tasks', cell: ({ report }) => <HeldOutBadge status={report.held_out} /> },
+    {
+      title: 'Checkpoint of',
+      kind: 'wide',
+      cell: ({ input_run_id: input, report }) => (input ? <RunLink id={input} /> : (report.base_model ?? NOTHING)),
+    },
+    { title: 'Submitted', kind: 'number wide', cell: ({ created_at }) => <When time={created_at} /> },
+  ];
+}
+
+function csvRow({ report, ...entry }: Entry) {
+  const { score, interval, tasks, samples, held_out, base_model } = report;
+  return { ...entry, score, low: interval?.[0], high: interval?.[1], tasks, samples, held_out, base_model };
+}

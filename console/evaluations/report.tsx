@@ -1,0 +1,84 @@
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import type { EvaluationReport } from '../../src/contract/api/evaluations.ts';
+import { count, score, span } from '../ui/format.ts';
+import { Card, Facts, Folded } from '../ui/layout.tsx';
+import { pathWith, RunLink, runTab } from '../ui/links.tsx';
+import { Command } from '../ui/states.tsx';
+import { HeldOutBadge, IntervalBar } from './measures.tsx';
+
+export function Report({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
+  return (
+    <div className="columns even">
+      <Score runId={runId} report={report} />
+      <HeldOut report={report} />
+    </div>
+  );
+}
+
+function Score({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
+  const { interval, bounds, tasks, samples, missing, faulted, pass_at_k: passes, judge_model: judge } = report;
+  const leaderboard = <Link to={pathWith('/evaluations', { environment: report.environment })}>Leaderboard</Link>;
+  return (
+    <Card title="Score" aside={leaderboard}>
+      <p className="figure">
+        <b>{report.score === null ? 'No score' : score(report.score)}</b>
+        <span className="muted">{interval ? `95% interval ${span(interval)}` : `It would be ${span(bounds)}`}</span>
+      </p>
+      <IntervalBar value={report.score} interval={interval ?? bounds} scale={report.reward_range} />
+      <Facts
+        of={{
+          'Measured on': `${count(tasks, 'task')}, ${count(samples, 'attempt')} at each`,
+          Missing: missing > 0 && count(missing, 'attempt'),
+          Faulted: faulted > 0 && (
+            <Link to={runTab(runId, 'rollouts', { outcome: 'faulted' })}>{count(faulted, 'attempt')}</Link>
+          ),
+          'Complete it': report.complete_with && <Command>{report.complete_with}</Command>,
+          'pass@k':
+            samples > 1 &&
+            Object.entries(passes ?? {})
+              .map(([k, share]) => `@${k} ${score(share)}`)
+              .join(', '),
+          'Scored by': `${report.rubric ?? report.verifier}${judge ? `, with ${judge}` : ''}`,
+        }}
+      />
+    </Card>
+  );
+}
+
+function HeldOut({ report }: { report: EvaluationReport }): ReactNode {
+  const { contamination, lineage, unscanned_count: unscanned } = report;
+  return (
+    <Card title="Were the tasks held out?" aside={<HeldOutBadge status={report.held_out} />}>
+      <p>{report.held_out_reason}</p>
+      {contamination?.sources.map(({ run_id, source, path, line, tasks }) => (
+        <div key={run_id + source} className="notice bad">
+          <p>
+            {count(tasks, 'task')} in {source}, first at <code>{`${path}:${line}`}</code>, reached{' '}
+            <RunLink id={run_id} />.
+          </p>
+        </div>
+      ))}
+      <Facts
+        of={{
+          'Score without those': typeof contamination?.score_without === 'number' && score(contamination.score_without),
+          'Base model': report.base_model,
+          'Runs searched': lineage.length > 0 && (
+            <span className="row">
+              {lineage.map((id) => (
+                <RunLink key={id} id={id} />
+              ))}
+            </span>
+          ),
+          'These tasks': `evaluated ${count(report.times_evaluated, 'time')} on this server`,
+        }}
+      />
+      {unscanned > 0 && (
+        <Folded
+          title={`${count(unscanned, 'file')} not scanned`}
+          value={report.unscanned.map(({ source, path, reason }) => `${path} in ${source}: ${reason}`).join('\n')}
+        />
+      )}
+    </Card>
+  );
+}

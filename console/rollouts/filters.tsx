@@ -1,0 +1,52 @@
+import type { ReactNode } from 'react';
+import type { EpisodeQuery, RunDetail } from '../../src/contract/api/runs.ts';
+import { useAddress } from '../ui/address.ts';
+import { SelectField, TextField } from '../ui/fields.tsx';
+import { sentence } from '../ui/format.ts';
+
+const RESETS = ['episode'];
+
+export function useEpisodeFilter(): Partial<EpisodeQuery> {
+  const { text, number } = useAddress();
+  const [status, fault] = text('outcome')?.split(':') ?? [];
+  const [first, last] = [number('episode_from'), number('episode_to')];
+  return {
+    ...({ status, fault } as Pick<EpisodeQuery, 'status' | 'fault'>),
+    task_id: text('task')?.trim(),
+    min_step: number('step_from'),
+    max_step: number('step_to'),
+    min_reward: number('min_reward'),
+    max_reward: number('max_reward'),
+    after: first && first - 1,
+    before: last && last + 1,
+    newest_first: text('order') === 'newest' || undefined,
+  };
+}
+
+export function Filters({ run }: { run: RunDetail }): ReactNode {
+  const { text } = useAddress();
+  const sources = Object.entries(run.faults).filter(([, faults]) => faults > 0);
+  const outcomes = {
+    ...{ '': 'Any', scored: 'Scored', abandoned: 'Abandoned', faulted: 'Any fault' },
+    ...Object.fromEntries(
+      sources.map(([source, faults]) => [`faulted:${source}`, `${sentence(source)} fault (${faults})`]),
+    ),
+  };
+  const axis = text('episode_from') || text('episode_to') || run.operation === 'eval' ? 'episode' : 'step';
+  return (
+    <search className="toolbar">
+      <TextField name="task" label="Task" placeholder="A task's id" resets={RESETS} />
+      <TextField name={`${axis}_from`} label={`From ${axis}`} type="number" resets={RESETS} />
+      <TextField name={`${axis}_to`} label={`To ${axis}`} type="number" resets={RESETS} />
+      <TextField name="min_reward" label="Min reward" type="number" resets={RESETS} />
+      <TextField name="max_reward" label="Max reward" type="number" resets={RESETS} />
+      <SelectField name="outcome" label="Outcome" options={outcomes} resets={RESETS} />
+      <SelectField
+        name="order"
+        label="Order"
+        options={{ '': 'Oldest first', newest: 'Newest first' }}
+        resets={RESETS}
+      />
+    </search>
+  );
+}

@@ -1,0 +1,158 @@
+import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { Link } from 'react-router';
+import type { RunDetail, StoredEpisode } from '../../src/contract/api/runs.ts';
+import { isFinal } from '../../src/contract/run-state.ts';
+import { api, LIVE_MS } from '../api.ts';
+import { useAddress } from '../ui/address.ts';
+import { runTab } from '../ui/links.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { promptText } from './conversation.tsx';
+import { Filters, useEpisodeFilter } from './filters.tsx';
+import { Reader } from './reader.tsx';
+import { useKeys } from './use-keys.ts';
+import { Outcome } from './verdict.tsx';
+
+const PAGE = 50;
+
+export function RolloutsTab({ run }: { run: RunDetail }): ReactNode {
+  const { scored, faulted, abandoned } = run.episodes;
+  if (scored + faulted + abandoned === 0) return <NoRollouts run={run} />;
+  return (
+    <>
+      <Filters run={run} />
+      <Browser run={run} />
+    </>
+  );
+}
+
+function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode {
+  const address = useAddress();
+  const filter = useEpisodeFilter();
+  const query = useInfiniteQuery({
+    queryKey: ['episodes', id, filter, isFinal(state)],
+    queryFn: ({ pageParam }) => api.episodes(id, { ...filter, ...pageParam, limit: PAGE }),
+    initialPageParam: {},
+    getNextPageParam: (page) =>
+      page.length < PAGE ? null : { [filter.newest_first ? 'before' : 'after']: page.at(-1)?.seq },
+    placeholderData: (previous) => previous,
+    // Reading every page again would be slow, and would move a long list under its reader.
+    refetchInterval: ({ state: { data } }) => !isFinal(state) && data?.pages.length === 1 && LIVE_MS,
+  });
+  const episodes = query.data?.pages.flat() ?? [];
+  // The first is opened, and stays open when newer ones come in above it.
+  const [opened, setOpened] = useState<{ filter: string; seq: number }>();
+  const isOpened = opened?.filter === JSON.stringify(filter);
+  if (!isOpened && !query.isPlaceholderData && episodes[0])
+    setOpened({ filter: JSON.stringify(filter), seq: episodes[0].seq });
+  const selected = address.number('episode') ?? (isOpened ? opened.seq : episodes[0]?.seq);
+  const position = episodes.findIndex(({ seq }) => seq === selected);
+  const listed = episodes[position];
+
+  const select = (episode?: StoredEpisode) => episode && address.change({ episode: episode.seq });
+  const next = async () => {
+    const needsMore = position === episodes.length - 1 && query.hasNextPage;
+    select((needsMore ? (await query.fetchNextPage()).data?.pages.flat() : episodes)?.[position + 1]);
+  };
+  useKeys({ j: next, k: () => select(episodes[position - 1]) });
+
+  return (
+    <Loaded query={query}>
+      {() =>
+        selected === undefined ? (
+          <Empty title="No rollout matches">
+            <Link to={runTab(id, 'rollouts')}>Clear the filters</Link>
+          </Empty>
+        ) : (
+          <div className="browser">
+            <div className="stack tight">
+              <nav className="list" aria-label="Rollouts">
+                {episodes.map((episode) => (
+                  <Item
+                    key={episode.seq}
+                    episode={episode}
+                    isSelected={episode.seq === selected}
+                    onSelect={() => select(episode)}
+                  />
+                ))}
+                {query.hasNextPage && (
+                  <button type="button" className="more" onClick={() => query.fetchNextPage()}>
+                    Show more
+                  </button>
+                )}
+              </nav>
+              <p className="muted small wide">
+                <kbd>j</kbd> next <kbd>k</kbd> previous <kbd>g</kbd> side by side
+              </p>
+            </div>
+            {listed ? <Reader runId={id} episode={listed} /> : <Unlisted runId={id} seq={selected} />}
+          </div>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Item({
+  episode,
+  isSelected,
+  onSelect,
+}: {
+  episode: StoredEpisode;
+  isSelected: boolean;
+  onSelect(): void;
+}): ReactNode {
+  const button = useRef<HTMLButtonElement>(null);
+  useEffect(() => {
+    const [item, list] = [button.current, button.current?.parentElement];
+    if (!isSelected || !item || !list) return;
+    // Not scrollIntoView, which would move the page too.
+    const lowest = item.offsetTop + item.offsetHeight - list.clientHeight;
+    list.scrollTop = Math.max(lowest, Math.min(list.scrollTop, item.offsetTop));
+  }, [isSelected]);
+  const { seq, train_step, prompt, task_id } = episode;
+  return (
+    <button ref={button} type="button" aria-current={isSelected} onClick={onSelect}>
+      <span className="clip">
+        {promptText(prompt).slice(0, 200) || task_id}
+        <small>
+          Episode {seq}
+          {train_step !== undefined && ` · step ${train_step}`}
+        </small>
+      </span>
+      <Outcome episode={episode} />
+    </button>
+  );
+}
+
+/** One that a link names, which the pages read so far do not hold. */
+function Unlisted({ runId, seq }: { runId: string; seq: number }): ReactNode {
+  const query = useQuery({
+    queryKey: ['episode', runId, seq],
+    queryFn: () => api.episodes(runId, { after: seq - 1, before: seq + 1 }),
+  });
+  return (
+    <Loaded query={query}>
+      {([episode]) =>
+        episode ? <Reader runId={runId} episode={episode} /> : <Empty title={`There is no episode ${seq}`} />
+      }
+    </Loaded>
+  );
+}
+
+function NoRollouts({ run: { environment, experiment, state } }: { run: RunDetail }): ReactNode {
+  if (!environment)
+    return (
+      <Empty title="No rollouts" command={`tp submit ${experiment} --environment <name>`}>
+        This run has no environment. Give it one, and each episode is kept:
+      </Empty>
+    );
+  const why = isFinal(state) ? 'The job played no episode.' : 'They appear here as the job plays episodes.';
+  return (
+    <Empty title="No rollouts">
+      {environment.protocol === 'openenv-remote'
+        ? "A remote environment's episodes do not pass through this server."
+        : why}
+    </Empty>
+  );
+}

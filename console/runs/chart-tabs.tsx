@@ -1,0 +1,103 @@
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { useNavigate } from 'react-router';
+import type { Bucket, SeriesSummary } from '../../src/contract/api/browsing.ts';
+import type { RunDetail } from '../../src/contract/api/runs.ts';
+import { ChartControls } from '../charts/controls.tsx';
+import { axisOf, isHardware, seriesOf, titleOf } from '../charts/series.ts';
+import { SeriesChart } from '../charts/series-chart.tsx';
+import { Report } from '../evaluations/report.tsx';
+import { useAddress } from '../ui/address.ts';
+import { TextField } from '../ui/fields.tsx';
+import { runTab } from '../ui/links.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+
+export function OverviewTab({ run }: { run: RunDetail }): ReactNode {
+  const wanted = useAddress().text('metric')?.toLowerCase() ?? '';
+  return (
+    <>
+      {run.report && <Report runId={run.run_id} report={run.report} />}
+      <Loaded query={useQuery(seriesOf(run))}>
+        {(all) => {
+          const rewards = run.report ? [] : rewardsToShow(all);
+          const metrics = all.filter((series) => series.kind === 'metric' && !isHardware(series));
+          const first = rewards[0] ?? metrics[0];
+          if (!first) return !run.report && <NothingCharted />;
+          return (
+            <>
+              <ChartControls axis={axisOf(first)}>
+                {metrics.length > 1 && <TextField name="metric" label="Metrics" placeholder="Filter by name" />}
+              </ChartControls>
+              {rewards.map((series) => (
+                <RewardChart key={series.name} run={run} series={series} />
+              ))}
+              {metrics.length > 0 && <h2>Reported by the job</h2>}
+              <MetricCharts run={run} metrics={metrics.filter(({ name }) => name.toLowerCase().includes(wanted))} />
+            </>
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}
+
+export function HardwareTab({ run }: { run: RunDetail }): ReactNode {
+  return (
+    <Loaded query={useQuery(seriesOf(run))}>
+      {(all) =>
+        all.some(isHardware) ? (
+          <>
+            <ChartControls axis="second" />
+            <MetricCharts run={run} metrics={all.filter(isHardware)} />
+          </>
+        ) : (
+          <Empty title="No hardware readings">
+            A running job is sampled every <code>monitor_interval</code>, by default 10 seconds. This one has not run
+            for so long.
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+/** By step where the trainer names its steps. By episode too, if that would leave any out. */
+function rewardsToShow(all: SeriesSummary[]): SeriesSummary[] {
+  const rewards = all.filter(({ kind }) => kind === 'reward');
+  const byStep = rewards.filter(({ name }) => name !== 'episode');
+  const labelled = byStep.reduce((sum, { count, gaps }) => sum + count + gaps, 0);
+  return [...byStep, ...rewards.filter(({ name, count, gaps }) => name === 'episode' && count + gaps > labelled)];
+}
+
+function RewardChart({ run, series }: { run: RunDetail; series: SeriesSummary }): ReactNode {
+  const navigate = useNavigate();
+  const axis = axisOf(series);
+  const open = ({ from, to }: Bucket) =>
+    navigate(runTab(run.run_id, 'rollouts', { [`${axis}_from`]: from, [`${axis}_to`]: to }));
+  const sources = [{ runId: run.run_id, label: 'The mean', series }];
+  const hint = 'Click a point for its rollouts. Drag to zoom.';
+  return <SeriesChart title={titleOf(series)} axis={axis} sources={sources} isLarge hint={hint} onPick={open} />;
+}
+
+function MetricCharts({ run, metrics }: { run: RunDetail; metrics: SeriesSummary[] }): ReactNode {
+  return (
+    <div className="charts">
+      {metrics.map((series) => (
+        <SeriesChart
+          key={series.name}
+          title={titleOf(series)}
+          axis={axisOf(series)}
+          sources={[{ runId: run.run_id, label: 'The value', series }]}
+        />
+      ))}
+    </div>
+  );
+}
+
+function NothingCharted(): ReactNode {
+  return (
+    <Empty title="Nothing to chart yet" command={'from tuneplane import report\nreport.log({"loss": loss}, step=step)'}>
+      Rewards appear as episodes are scored, and metrics as the job reports them:
+    </Empty>
+  );
+}

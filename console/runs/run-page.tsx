@@ -1,0 +1,100 @@
+import { queryOptions, useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { NavLink, useParams } from 'react-router';
+import type { RunDetail } from '../../src/contract/api/runs.ts';
+import { runPage } from '../../src/contract/console-path.ts';
+import { isFinal } from '../../src/contract/run-state.ts';
+import { api, LIVE_MS } from '../api.ts';
+import { LogTab } from '../log/log-tab.tsx';
+import { RolloutsTab } from '../rollouts/rollouts-tab.tsx';
+import { SamplesTab } from '../rollouts/samples-tab.tsx';
+import { NoSuchPage } from '../shell/shell.tsx';
+import { count, duration, number } from '../ui/format.ts';
+import { Facts, PageTitle, When } from '../ui/layout.tsx';
+import { EnvironmentLink } from '../ui/links.tsx';
+import { Loaded } from '../ui/states.tsx';
+import { Alerts } from './alerts.tsx';
+import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
+import { DetailsTab } from './details-tab.tsx';
+import { operationOf, StateBadge } from './labels.tsx';
+import { OutputsTab } from './outputs-tab.tsx';
+import { StopButton } from './stop-button.tsx';
+
+const TABS = [
+  { path: '', title: 'Overview', View: OverviewTab },
+  { path: 'rollouts', title: 'Rollouts', View: RolloutsTab },
+  { path: 'samples', title: 'Samples', View: SamplesTab },
+  { path: 'log', title: 'Log', View: LogTab },
+  { path: 'hardware', title: 'Hardware', View: HardwareTab },
+  { path: 'outputs', title: 'Outputs', View: OutputsTab },
+  { path: 'details', title: 'Details', View: DetailsTab },
+];
+
+export function runOf(id: string) {
+  return queryOptions({
+    queryKey: ['run', id],
+    queryFn: () => api.run(id),
+    refetchInterval: ({ state: { data } }) => data !== undefined && !isFinal(data.state) && LIVE_MS,
+  });
+}
+
+export function RunPage(): ReactNode {
+  const { id = '', tab = '' } = useParams();
+  const query = useQuery(runOf(id));
+  const View = TABS.find(({ path }) => path === tab)?.View ?? NoSuchPage;
+  return (
+    <Loaded key={id} query={query}>
+      {(run) => (
+        <>
+          <Heading run={run} />
+          <Alerts run={run} />
+          <nav className="tabs" aria-label="Views of this run">
+            {TABS.map(({ path, title }) => (
+              <NavLink key={path} to={runPage(id) + (path && `/${path}`)} end preventScrollReset>
+                {title}
+              </NavLink>
+            ))}
+          </nav>
+          <View run={run} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Heading({ run }: { run: RunDetail }): ReactNode {
+  const { environment, episodes, groups } = run;
+  const outcomes = Object.entries({
+    scored: episodes.scored,
+    faulted: episodes.faulted,
+    abandoned: episodes.abandoned,
+  });
+  const state = (
+    <span role="status" aria-label="State">
+      <StateBadge state={run.state} />
+    </span>
+  );
+  return (
+    <>
+      <PageTitle title={run.experiment} beside={state}>
+        <StopButton run={run} />
+      </PageTitle>
+      <Facts
+        inline
+        of={{
+          [operationOf(run)]: <span className="mono">{run.run_id}</span>,
+          Environment: environment && <EnvironmentLink of={environment.ref} />,
+          Owner: run.user,
+          Hardware: run.gpus > 0 ? `${run.gpus} × ${run.profile}` : run.profile,
+          Submitted: <When time={run.created_at} />,
+          Duration: run.started_at && duration(run.started_at, run.ended_at),
+          Episodes: outcomes
+            .flatMap(([outcome, amount]) => (amount > 0 ? `${number(amount)} ${outcome}` : []))
+            .join(', '),
+          'Latest groups with equal rewards':
+            groups && `${Math.round(groups.share_without_variance * 100)}% of ${count(groups.count, 'group')}`,
+        }}
+      />
+    </>
+  );
+}

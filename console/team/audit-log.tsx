@@ -1,0 +1,54 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import type { AuditEntry } from '../../src/contract/api/accounts.ts';
+import { api } from '../api.ts';
+import { useAddress } from '../ui/address.ts';
+import { TextField } from '../ui/fields.tsx';
+import { Badge, When } from '../ui/layout.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { type Column, CursorPager, Table } from '../ui/table.tsx';
+
+const PAGE = 25;
+
+const COLUMNS: Column<AuditEntry>[] = [
+  { title: 'When', kind: 'whole', cell: ({ at }) => <When time={at} /> },
+  { title: 'Who', cell: ({ actor }) => actor },
+  { title: 'Action', cell: ({ action }) => <Badge tone={action === 'refusal' ? 'bad' : 'plain'}>{action}</Badge> },
+  { title: 'Subject', kind: 'mono whole', cell: ({ subject }) => subject },
+  { title: 'Detail', kind: 'breaks', cell: ({ detail }) => detail },
+];
+
+export function AuditLog(): ReactNode {
+  const address = useAddress();
+  const filter = { actor: address.text('actor'), before: address.number('before') };
+  const query = useQuery({
+    queryKey: ['audit', filter],
+    queryFn: () => api.audit({ ...filter, limit: PAGE + 1 }),
+    placeholderData: keepPreviousData,
+  });
+  return (
+    <>
+      <div className="toolbar spread section">
+        <h2>Audit log</h2>
+        <TextField name="actor" label="By user" placeholder="A user's name" resets={['before']} />
+      </div>
+      <Loaded query={query}>
+        {(entries) => (
+          <>
+            {entries.length > 0 ? (
+              <Table
+                label="Audit log"
+                rows={entries.slice(0, PAGE)}
+                columns={COLUMNS}
+                keyOf={({ ordinal }) => ordinal}
+              />
+            ) : (
+              <Empty title="No entries">Pushes, shares, submissions and refusals are recorded here.</Empty>
+            )}
+            <CursorPager name="before" next={entries[PAGE] && entries[PAGE - 1]?.ordinal} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
