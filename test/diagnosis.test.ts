@@ -45,6 +45,7 @@ describe('tp env check', () => {
   test.each<[string, Environment]>([
     ['a built-in verifier', [{}, {}]],
     ['one that wants its answer in tags', python('f"<answer>{task[\'answer\']}</answer>" in rollout["text"]')],
+    ['one that gives 0 or -1', python('(rollout["text"] == str(task["answer"])) - 1')],
     ['one that reads the state, given solutions', python(BY_STATE, TOOLS, SOLVED)],
   ])('passes %s', async (_, environment) => {
     expect(await check(environment, 0)).toMatchObject({ failed: [], skipped: [] });
@@ -52,17 +53,24 @@ describe('tp env check', () => {
 
   test.each<[string, Environment, string[], string]>([
     ['a constant 1', python('1.0', TOOLS), ['wrong', 'empty', 'not_constant'], 'every reply scores 1'],
-    [
-      'text compared with a number',
-      python('rollout["text"] == task["answer"]'),
-      ['reference', 'not_constant'],
-      'its answer scores 0',
-    ],
+    ['text compared with a number', python('rollout["text"] == task["answer"]'), ['reference'], 'its answer scores 0'],
     [
       'an empty reply that passes',
       python('rollout["text"] in str(task["answer"])'),
       ['empty'],
       'the empty reply scores 1',
+    ],
+    [
+      'a constant, though there are no answers',
+      python('0.5', {}, tasks({})),
+      ['not_constant'],
+      'every reply scores 0.5',
+    ],
+    [
+      'a test that always holds',
+      python('len(rollout["text"]) >= task["least"]', {}, tasks({ answer: 5, least: 0 })),
+      ['not_constant'],
+      'every reply scores 1',
     ],
     ['a crash on an empty reply', python('int(rollout["text"]) == task["answer"]'), ['empty'], 'ValueError'],
     [
@@ -130,6 +138,12 @@ describe('a flat reward', () => {
     ['too_hard', 'a verifier of state, with solutions', python(BY_STATE, TOOLS, SOLVED), '5'],
     ['constant_verifier', 'a constant 0, even with tools', python('0', TOOLS), '7111'],
     ['constant_verifier', 'a constant 1', javascript('1'), 'no idea'],
+    [
+      'flat_reward',
+      'a verifier that wants a form of its own',
+      python('rollout["text"] == f"FINAL={task[\'answer\']}"'),
+      '7111',
+    ],
     ['flat_reward', 'a verifier of state, without solutions', python(BY_STATE, TOOLS), '7111'],
     [
       'flat_reward',
@@ -143,6 +157,13 @@ describe('a flat reward', () => {
     expect(log).toContain(alerts[0]?.message);
     expect(log).not.toContain('7111');
     expect(episodes).toMatchObject({ scored: 20, faulted: 0, abandoned: 0 });
+  });
+
+  test('is too_hard where the policy has learnt only the format', async () => {
+    const shaped = python('1 if rollout["text"] == str(task["answer"]) else 0.1 * rollout["text"].isdigit()');
+    expect((await trainOn(shaped, [0, 'no', ...times(130, 0, '5')])).alerts).toMatchObject([
+      { code: 'too_hard', message: expect.stringContaining('The latest 128') },
+    ]);
   });
 
   test('is told while the run goes on', async () => {

@@ -90,6 +90,17 @@ test("a model's own mistakes are scored: broken arguments, and never coming to a
   );
 });
 
+test.each([
+  completion(null, { finish_reason: '' }),
+  completion('It is', { finish_reason: 'insufficient_system_resource' }),
+  { ...completion('It is'), error: { message: 'The provider fell over.' } },
+])('a reply of 200 that is no whole turn is asked for again: %#', async (body) => {
+  const model = await scriptedService((request, earlier) => (earlier.length === 0 ? { body } : adder(request)));
+  expect((await site.run(`eval --environment sums --model-url ${model.url} --model m`, outside)).report).toMatchObject({
+    score: 1,
+  });
+});
+
 test('a refused key ends the run at once, with advice', async () => {
   const model = await scriptedService(() => ({ status: 401 }));
   const { run_id, report } = await site.json(

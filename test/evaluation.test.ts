@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Deployment } from './support/deployment.ts';
 import { fixture, jsonl } from './support/files.ts';
-import { playMoves, RIGHT } from './support/moves.ts';
+import { type Move, playMoves, RIGHT } from './support/moves.ts';
 import { scriptedService } from './support/service.ts';
 
 const site = Deployment.forSuite();
@@ -100,6 +100,26 @@ test('an attempt that was given up goes on from where it stood, and not afresh',
   expect(latest?.steps).toMatchObject([{ result: -3 }, { result: -6 }]);
 });
 
+test('a replay that faults takes back no step', async () => {
+  let isDown = false;
+  const backend = await scriptedService(() => (isDown ? 'crash' : {}));
+  await site.pushEnvironment(
+    { name: 'backed', tools: 'plugin/tools.mjs:Tools' },
+    { 'plugin/tools.mjs': fixture('tools.mjs') },
+  );
+  const steps: Move[] = [
+    ['connect', { port: Number(new URL(backend.url).port) }],
+    ['add', { amount: 1 }],
+  ];
+  const given = await playMoves(site, 'eval --environment backed', [0, ...steps]);
+  isDown = true;
+  const again = await site.run(`job resume ${given.run_id}`);
+  expect((await site.api().episodes(again.run_id, {})).findLast(({ attempt }) => attempt === 1)).toMatchObject({
+    status: 'faulted',
+    steps: [{ tool_name: 'connect' }, { tool_name: 'add' }],
+  });
+});
+
 test("a verifier's fault is retried on the same rollout, at once and then with no job", async () => {
   let isDown = true;
   const service = await scriptedService(({ body }, earlier) =>
@@ -161,6 +181,8 @@ describe('with two versions of a verifier', () => {
       { name: 'others' },
       { 'eval.jsonl': jsonl([{ prompt: 'How many legs has a cat?', answer: 4 }]) },
     );
+    await site.pushEnvironment({ name: 'brief', max_steps: 1 });
+    expect((await site.refusal(`job rescore ${runs.short} --environment brief`)).message).toContain('step limit');
     const other = await playMoves(site, 'eval --environment others', [0, '4']);
     expect((await site.refusal(`compare ${runs.short} ${other.run_id}`)).message).toContain('different tasks');
     expect((await site.json(`job rescore ${runs.short} --environment others --wait`, {}, 1)).reason).toContain(

@@ -170,6 +170,14 @@ test('a push warns if a training prompt quotes an eval task', async () => {
   );
 });
 
+test('a push warns of eval tasks that tools could read, and not of those that only the verifier can', async () => {
+  const files = { 'plugin/tools.mjs': 'export class Tools {}', 'plugin/examples.csv': LEAK };
+  expect((await site.pushEnvironment({ name: 'shown', tools: 'plugin/tools.mjs:Tools' }, files)).warnings).toEqual([
+    expect.stringContaining('plugin/examples.csv:3'),
+  ]);
+  expect((await site.pushEnvironment({ name: 'unshown' }, files)).warnings).toEqual([]);
+});
+
 test('sharing grants train, or train+eval, and evaluating is audited', async () => {
   const bob = { as: 'bob' };
   await site.addUsers('bob');
@@ -181,7 +189,7 @@ test('sharing grants train, or train+eval, and evaluating is audited', async () 
   const showPrompts = [`eval ${idle} --environment admin/sums`, `submit ${idle} --environment admin/sums --then eval`];
   for (const command of [
     ...showPrompts,
-    ...['logs', 'samples', 'download', 'rescore'].map((verb) => `job ${verb} ${own.run_id}`),
+    ...['logs', 'metrics', 'samples', 'download', 'rescore'].map((verb) => `job ${verb} ${own.run_id}`),
   ])
     expect(await site.refusal(command, bob), command).toMatchObject({
       code: 'forbidden',

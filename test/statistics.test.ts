@@ -59,6 +59,10 @@ test.skipIf(await lacks('python3'))(
   600_000,
 );
 
+test('equal values still have an interval', () => {
+  expect(studentInterval(Array(100).fill(0), [-1, 1])).toEqual([expect.closeTo(-0.0362, 4), expect.closeTo(0.0362, 4)]);
+});
+
 describe('in 2,000 simulated evaluations, an interval holds the truth about 95% of the time', () => {
   const coverage = (truth: number, evaluate: (random: () => number) => Range) => {
     const random = seededRandom(987_654);

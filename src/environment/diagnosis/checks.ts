@@ -4,6 +4,8 @@ import { constantReward, type Probe, type Result } from './prober.ts';
 import { SOLUTION_SHAPE } from './reference.ts';
 
 const EXAMPLES = 3;
+const SAME_FOR_ALL =
+  'Every reply scored the same. Either the verifier is constant, or it wants the answer in a form of its own.';
 
 export interface Check {
   name: string;
@@ -22,8 +24,11 @@ export const VERIFIER_CHECKS = ['reference', 'wrong', 'empty', 'repeatable', 'no
 export function checksOf(trials: Trial[], rewardRange: [number, number] | undefined): Check[] {
   const referenced = trials.filter(({ reference }) => reference);
   const rewards = trials.flatMap(({ reference, wrong, empty }) => [reference?.result, wrong, empty].filter(isReward));
-  const [worst, best] =
-    rewardRange ?? rewards.reduce(([low, high], one) => [Math.min(low, one), Math.max(high, one)], [0, 1]);
+  const seen = rewards.reduce<[number, number]>(
+    ([low, high], one) => [Math.min(low, one), Math.max(high, one)],
+    [Infinity, -Infinity],
+  );
+  const [worst, best] = rewardRange ?? (seen[0] < seen[1] ? seen : [0, 1]);
   const scoresWell = (result: Result | undefined): result is number => isReward(result) && result > (worst + best) / 2;
   const skip = (name: string): Check => ({ name, status: 'skipped', message: whyNoReference(trials) });
 
@@ -65,19 +70,20 @@ export function checksOf(trials: Trial[], rewardRange: [number, number] | undefi
     worse('wrong'),
     worse('empty'),
     repeatable ?? skip('repeatable'),
-    referenced.length > 0 ? constancy(trials) : skip('not_constant'),
+    constancy(trials, rewards) ??
+      (referenced.length > 0 ? { ...skip('not_constant'), message: SAME_FOR_ALL } : skip('not_constant')),
   ];
 }
 
-function constancy(trials: Trial[]): Check {
-  const reward = constantReward(trials);
-  return reward === undefined
-    ? { name: 'not_constant', status: 'passed', message: 'The reward depends on the reply.' }
-    : {
-        name: 'not_constant',
-        status: 'failed',
-        message: `The verifier is constant: every reply scores ${reward}, right, wrong or empty.`,
-      };
+function constancy(trials: Trial[], rewards: number[]): Check | undefined {
+  const [name, reward] = ['not_constant', constantReward(trials)];
+  if (reward !== undefined)
+    return {
+      name,
+      status: 'failed',
+      message: `The verifier is constant: every reply scores ${reward}, even a wrong or an empty one.`,
+    };
+  return new Set(rewards).size > 1 ? { name, status: 'passed', message: 'The reward varies.' } : undefined;
 }
 
 function verdict(

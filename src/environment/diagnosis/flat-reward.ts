@@ -1,7 +1,7 @@
 import type { Alert } from '../../contract/api/ingest.ts';
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { Environment } from '../episodes/environment.ts';
-import { constantReward, type Probe, Prober, tellsApart } from './prober.ts';
+import { bestRewardOf, constantReward, type Probe, Prober, tellsApart } from './prober.ts';
 
 const FLAT_AFTER = 128;
 const FLAT_AT_END = 20;
@@ -15,6 +15,7 @@ export class FlatReward {
   #lowest = Number.POSITIVE_INFINITY;
   #highest = Number.NEGATIVE_INFINITY;
   #diagnosis: Promise<void> | undefined;
+  #hasAlerted = false;
 
   constructor(environment: Environment, onAlert: (alert: Alert) => void) {
     this.#environment = environment;
@@ -28,8 +29,8 @@ export class FlatReward {
     this.#highest = Math.max(this.#highest, reward);
     if (this.#streak.tasks.size < TASKS_PROBED) this.#streak.tasks.add(task_index);
     // A policy that has learnt its way to the top is no cause for alarm.
-    const isMastered = this.#hasVaried && reward === this.#highest;
-    if (++this.#streak.length === FLAT_AFTER && !isMastered) this.#diagnosis ??= this.#diagnose();
+    const isMastered = this.#hasVaried && reward === this.#highest && reward >= bestRewardOf(this.#environment.serving);
+    if (++this.#streak.length === FLAT_AFTER && !isMastered && !this.#hasAlerted) this.#diagnosis = this.#diagnose();
   }
 
   async atEnd(): Promise<void> {
@@ -47,8 +48,9 @@ export class FlatReward {
     const prober = new Prober(this.#environment);
     const probes = await Promise.all([...tasks].map((index) => prober.probe(this.#environment.tasks.at(index))));
     const { code, message } = causeOf(reward, probes, hasVaried);
-    // Full marks are what an evaluation hopes for.
-    if (code === 'too_easy' && this.#environment.attempts) return;
+    // Full marks are what an evaluation hopes for, and what training is to arrive at.
+    if (this.#hasAlerted || (code === 'too_easy' && (hasVaried || this.#environment.attempts))) return;
+    this.#hasAlerted = true;
     const facts = `${hasVaried ? 'The latest' : 'All'} ${length} scored episodes have the reward ${reward}.`;
     this.#onAlert({ code, message: `${facts} ${message}` });
   }
@@ -70,17 +72,17 @@ function causeOf(reward: number, probes: Probe[], hasVaried: boolean): Alert {
           message: `${works} The policy solves no task. Read some rollouts with "tp job samples": it may need easier tasks, more tokens, or to be told the answer's format.`,
         };
   }
-  // A verifier that has given other rewards is not constant. It more likely wants the answer in a form of its own.
+  // A verifier that has given other rewards is not constant.
   if (constantReward(probes) === reward && !hasVaried) {
     return {
       code: 'constant_verifier',
       message:
-        'The verifier gives the same to the reference, a wrong reply and an empty one, so this reward says nothing. Run "tp env check" on the environment. If it wants answers in a form of its own, give the tasks a "solution".',
+        'The verifier gives the same to every reply that it was tried on, even a wrong or an empty one, so this reward says nothing. Run "tp env check" on the environment.',
     };
   }
   return {
     code: 'flat_reward',
     message:
-      'The cause is unknown, as no reference could be shown to score. Give the tasks a "solution" and run "tp env check", or read some rollouts with "tp job samples".',
+      'The cause is unknown, as no reference could be shown to score. The verifier may be broken, or need more than a bare answer. Give the tasks a "solution" and run "tp env check", or read some rollouts with "tp job samples".',
   };
 }

@@ -1,5 +1,6 @@
 import type { EpisodeRecord, FaultRecord, Step } from '../../contract/episode.ts';
 import { parseJson } from '../../contract/json.ts';
+import type { Serving } from '../../contract/serving.ts';
 import type { Task } from '../../contract/task.ts';
 import type { ServedTask } from '../../tasks/task-set.ts';
 import type { Environment } from '../episodes/environment.ts';
@@ -18,6 +19,8 @@ export interface Probe {
   reference?: { source: 'solution' | 'answer'; steps: Step[]; result: Result };
   /** Why there is no reference. */
   lack?: 'none given' | 'answer is not enough' | 'unreadable solution';
+  /** Whether equal rewards for these replies would show the verifier to be constant, and not merely hard to please. */
+  isTelling: boolean;
   wrong: Result;
   empty: Result;
 }
@@ -37,12 +40,17 @@ export class Prober {
     const reads = new Set<string>();
     const say = (text: string) => this.play(task, [{ type: 'text', text }], reads);
     const [wrongText, empty] = [wrongAnswer(task.answer), await say('')];
-    const bare: Probe = { task, wrong: await say(wrongText), empty };
+    const wrong = await say(wrongText);
+    const bare: Probe = { task, wrong, empty, isTelling: this.#needsNoReference(wrong, reads) };
 
     if (![undefined, null, ''].includes(columns.solution as string)) {
       const steps = stepsOfSolution(columns.solution);
       if (!steps) return { ...bare, lack: 'unreadable solution' };
-      return { ...bare, reference: { source: 'solution', steps, result: await this.play(task, steps) } };
+      return {
+        ...bare,
+        isTelling: true,
+        reference: { source: 'solution', steps, result: await this.play(task, steps) },
+      };
     }
     const answer = answerAsReply(task.answer);
     const { verifier } = this.#environment.serving;
@@ -53,15 +61,10 @@ export class Prober {
     let best: Probe | undefined;
     for (const render of this.#renderings) {
       const text = render(answer);
-      const [result, wrong] = [
-        await say(text),
-        render(wrongText) === wrongText ? bare.wrong : await say(render(wrongText)),
-      ];
       const probe: Probe = {
-        task,
-        reference: { source: 'answer', steps: [{ type: 'text', text }], result },
-        wrong,
-        empty,
+        ...bare,
+        reference: { source: 'answer', steps: [{ type: 'text', text }], result: await say(text) },
+        wrong: render(wrongText) === wrongText ? wrong : await say(render(wrongText)),
       };
       if (tellsApart(probe)) {
         this.#renderings = [render, ...RENDERINGS.filter((other) => other !== render)];
@@ -69,7 +72,9 @@ export class Prober {
       }
       best ??= probe;
     }
-    return best && this.#answerIsEnough(columns, reads) ? best : { ...bare, lack: 'answer is not enough' };
+    if (!best || !this.#answerIsEnough(columns, reads)) return { ...bare, lack: 'answer is not enough' };
+    // One that reads the reply and finds nothing in it may want the answer in a form of its own.
+    return { ...best, isTelling: bare.isTelling || !reads.has('rollout.text') };
   }
 
   async play(task: ServedTask, steps: Step[], reads?: Set<string>): Promise<Result> {
@@ -85,24 +90,47 @@ export class Prober {
       },
     };
     const episode = new Episode(environment, task, { scoreAttempts: 1, labels: {} }, () => {});
-    const deadline = Date.now() + PATIENCE_MS;
     // A fault is in the record.
-    await episode.replay(steps, deadline).catch(() => {});
-    if (episode.isOpen) await episode.finish(deadline).catch(() => {});
+    await episode.replay(steps, PATIENCE_MS).catch(() => {});
+    if (episode.isOpen) await episode.finish(Date.now() + PATIENCE_MS).catch(() => {});
     return ended?.reward ?? ended?.fault ?? { source: 'server', message: 'the episode did not end' };
+  }
+
+  /** It gives nonsense the best reward, or does not look at the rollout at all. */
+  #needsNoReference(wrong: Result, reads: Set<string>): boolean {
+    const { serving, toolPool } = this.#environment;
+    if (serving.verifier.kind === 'rubric' || this.#needsTools(reads)) return false;
+    const isOwnPlugin = serving.verifier.kind === 'plugin' && !serving.verifier.entry.startsWith('builtin:');
+    const isBlind = isOwnPlugin && !toolPool && ![...reads].some((name) => name.startsWith('rollout.'));
+    return isBlind || wrong === bestRewardOf(serving);
   }
 
   /** False where the verifier looks at what tools did, runs code, or uses further columns such as tests. */
   #answerIsEnough(columns: Task, reads: Set<string>): boolean {
-    const { serving, toolPool } = this.#environment;
-    const mayRead = (owner: string, key: string) =>
-      serving.verifier.kind === 'endpoint' || reads.has(`${owner}.${key}`) || reads.has(`${owner}.*`);
-    const needsTools = toolPool && ['steps', 'state'].some((key) => mayRead('rollout', key));
-    const needsColumns = Object.keys(columns).some((key) => !USUAL_COLUMNS.includes(key) && mayRead('task', key));
+    const needsColumns = Object.keys(columns).some(
+      (key) => !USUAL_COLUMNS.includes(key) && this.#mayRead(reads, 'task', key),
+    );
     const isStructured = typeof columns.answer === 'object' && typeof [columns.answer].flat()[0] !== 'string';
-    const ignoresReply = !mayRead('rollout', 'text');
-    return !needsTools && (ignoresReply || !(needsColumns || isStructured || serving.sandbox_required));
+    const needsMore = needsColumns || isStructured || this.#environment.serving.sandbox_required;
+    return !this.#needsTools(reads) && !(needsMore && this.#mayRead(reads, 'rollout', 'text'));
   }
+
+  #needsTools(reads: Set<string>): boolean {
+    return (
+      Boolean(this.#environment.toolPool) && ['steps', 'state'].some((key) => this.#mayRead(reads, 'rollout', key))
+    );
+  }
+
+  /** What an endpoint looks at cannot be seen. */
+  #mayRead(reads: Set<string>, owner: 'task' | 'rollout', key: string): boolean {
+    return (
+      this.#environment.serving.verifier.kind === 'endpoint' || reads.has(`${owner}.${key}`) || reads.has(`${owner}.*`)
+    );
+  }
+}
+
+export function bestRewardOf({ reward_range }: Serving): number {
+  return reward_range?.[1] ?? 1;
 }
 
 /** The reference scored above the wrong reply. */
@@ -110,9 +138,9 @@ export function tellsApart({ reference, wrong }: Probe): boolean {
   return typeof reference?.result === 'number' && typeof wrong === 'number' && reference.result > wrong;
 }
 
-/** The one reward that every probe got, if there is a reference among them and none faulted. */
+/** The one reward that every probe got, if that shows the verifier to be constant. */
 export function constantReward(probes: Probe[]): number | undefined {
   const results = new Set(probes.flatMap(({ reference, wrong, empty }) => [reference?.result ?? wrong, wrong, empty]));
   const [only] = results;
-  return results.size === 1 && typeof only === 'number' && probes.some(({ reference }) => reference) ? only : undefined;
+  return results.size === 1 && typeof only === 'number' && probes.some(({ isTelling }) => isTelling) ? only : undefined;
 }

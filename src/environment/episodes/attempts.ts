@@ -4,6 +4,8 @@ import type { EpisodeRecord } from '../../contract/episode.ts';
 export class Attempts {
   readonly samples: number;
   readonly #taken: Uint32Array;
+  /** As `index/attempt`. A crash may have lost some in between. */
+  readonly #inherited = new Set<string>();
   /** Attempts of the run that this one completes, which were cut off before their end. */
   readonly #interrupted = new Map<number, EpisodeRecord[]>();
   readonly #wanted: Int32Array;
@@ -20,14 +22,16 @@ export class Attempts {
   }
 
   take(index: number): number {
-    this.#taken[index] = (this.#taken[index] ?? 0) + 1;
-    return this.#taken[index];
+    let attempt = (this.#taken[index] ?? 0) + 1;
+    while (this.#inherited.has(`${index}/${attempt}`)) attempt += 1;
+    this.#taken[index] = attempt;
+    return attempt;
   }
 
   /** Takes note of an attempt that an earlier run made. */
   inherit(record: EpisodeRecord): void {
-    const { task_index: index, attempt = 0, finished, truncated } = record;
-    this.#taken[index] = Math.max(this.#taken[index] ?? 0, attempt);
+    const { task_index: index, attempt, finished, truncated } = record;
+    this.#inherited.add(`${index}/${attempt}`);
     if (finished || truncated) this.#wanted[index] = (this.#wanted[index] ?? 0) - 1;
     else this.leaveInterrupted(record);
   }

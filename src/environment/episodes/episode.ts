@@ -101,9 +101,10 @@ export class Episode {
   }
 
   /** Takes these steps, for as long as the episode lasts. */
-  async replay(steps: Step[], deadline: number): Promise<void> {
+  async replay(steps: Step[], stepPatienceMs: number): Promise<void> {
     for (const step of steps) {
       if (!this.isOpen) return;
+      const deadline = Date.now() + stepPatienceMs;
       await (step.type === 'text'
         ? this.say(step.text, deadline)
         : this.callTool(step.tool_name, step.arguments, deadline));

@@ -21,7 +21,7 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  async open(index: number | undefined, terms: EpisodeTerms, deadline: number): Promise<Episode> {
+  async open(index: number | undefined, terms: EpisodeTerms, stepPatienceMs: number): Promise<Episode> {
     const { tasks, attempts } = this.#environment;
     this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
@@ -29,7 +29,7 @@ export class OpenEpisodes {
       return this.#openAttempt(
         task,
         { ...terms, scoreAttempts: Math.max(terms.scoreAttempts, EVALUATION_TRIES) },
-        deadline,
+        stepPatienceMs,
       );
     const group = this.#groups.join(task.index, terms.labels.train_step);
     return this.#start(
@@ -46,23 +46,25 @@ export class OpenEpisodes {
   }
 
   /** An interrupted attempt goes on from where it stood. Starting it afresh would pay for giving up a bad one. */
-  async #openAttempt(task: ServedTask, terms: EpisodeTerms, deadline: number): Promise<Episode> {
+  async #openAttempt(task: ServedTask, terms: EpisodeTerms, stepPatienceMs: number): Promise<Episode> {
     const { attempts, record } = this.#environment;
     const earlier = attempts?.takeInterrupted(task.index);
     if (!earlier) return this.#start(this.#environment, task, terms);
-    const recordIfPlayed = (ended: EpisodeRecord) =>
-      ended.status === 'abandoned' && ended.steps.length <= earlier.steps.length
-        ? attempts?.leaveInterrupted(earlier)
-        : record(ended);
+    const recordIfPlayed = (ended: EpisodeRecord) => {
+      if (ended.finished || ended.steps.length > earlier.steps.length) record(ended);
+      else if (ended.status === 'abandoned') attempts?.leaveInterrupted(earlier);
+      // A replay that faults takes back none of the steps that it did not reach.
+      else record({ ...ended, steps: earlier.steps });
+    };
     const episode = this.#start({ ...this.#environment, record: recordIfPlayed }, task, {
       ...terms,
       attempt: earlier.attempt,
     });
     // A fault is on record by now, and the client is owed an episode that it can play.
-    await episode.replay(earlier.steps, deadline).catch(() => {});
+    await episode.replay(earlier.steps, stepPatienceMs).catch(() => {});
     if (episode.isOpen) return episode;
     this.#requireRoom();
-    return this.#openAttempt(task, terms, deadline);
+    return this.#openAttempt(task, terms, stepPatienceMs);
   }
 
   #start(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd?: () => void): Episode {

@@ -43,7 +43,7 @@ export class Session {
       this.#abandon();
       requireOwnSplit(this.#environment.serving.split, data);
       const { index, episodeLabel, replyTimeoutMs, terms } = readReset(data, this.#environment.tasks);
-      this.#episode = await this.#episodes.open(index, terms, Date.now() + replyTimeoutMs);
+      this.#episode = await this.#episodes.open(index, terms, replyTimeoutMs);
       this.#episodeLabel = episodeLabel;
       this.#replyTimeoutMs = replyTimeoutMs;
       const { task, steps } = this.#episode;

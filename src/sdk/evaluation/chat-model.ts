@@ -5,6 +5,8 @@ import { isJsonObject, type JsonObject, stringifyJson } from '../../contract/jso
 import { type ChatMessage, textOf } from '../../contract/task.ts';
 
 const TRIES = 5;
+/** The ways in which services say that the model stopped, called a tool, or ran out of tokens. */
+const OWN_ENDING = /stop|eos|end_turn|complete|tool|function|length|max_tokens|repetition|refusal/i;
 
 export interface ToolCall {
   id: string;
@@ -45,10 +47,10 @@ export function chatModel(settings: EndpointEval, key: string | undefined, tools
 
 /** A turn that ran out of tokens is the model's own. One that the service cut off or withheld is not. */
 function readTurn(reply: unknown, position: number): Turn {
-  const { message, finish_reason: ending } = Object(Object(reply).choices?.[0]);
+  const { message, error = Object(reply).error, finish_reason: ending } = Object(Object(reply).choices?.[0]);
+  if (error) throw new ServiceFailure('its reply has an "error"', stringifyJson(error));
   if (!isJsonObject(message)) throw new ServiceFailure('its reply is no chat completion', stringifyJson(reply));
-  if (['error', 'abort', 'content_filter'].includes(ending))
-    throw new ServiceFailure(`it ended the turn with "${ending}"`);
+  if (ending && !OWN_ENDING.test(ending)) throw new ServiceFailure(`it ended the turn with "${ending}"`);
   const calls = (Array.isArray(message.tool_calls) ? message.tool_calls : []).map(
     (call, index): ToolCall => ({
       ...call,
@@ -58,6 +60,7 @@ function readTurn(reply: unknown, position: number): Turn {
     }),
   );
   const content = textOf(message.content) || textOf(message.refusal);
+  if (!ending && !content && calls.length === 0) throw new ServiceFailure('its reply is empty, and does not say why');
   // Some services want their reasoning fields back with the tool results.
   return calls.length > 0
     ? { ...message, role: 'assistant', content, tool_calls: calls }

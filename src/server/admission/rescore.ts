@@ -1,5 +1,6 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { formatReference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import type { RunRow, UserRow } from '../db/tables.ts';
 import { specOf } from '../runs/spec.ts';
@@ -38,6 +39,13 @@ export async function admitRescoring(
     throw new TrainplaneError(
       'forbidden',
       `Rollouts hold the tools' state, which only ${owner} may read. Name one of their environments that is scored here.`,
+    );
+  }
+  const [played, wanted] = [earlier.environment.serving, environment.serving];
+  if (played.tools !== wanted.tools || played.max_steps !== wanted.max_steps) {
+    throw new TrainplaneError(
+      'not_comparable',
+      `${formatReference(environment)} has other tools or another step limit than these rollouts were played with, so they cannot stand for it. Play it anew.`,
     );
   }
   const scoring = { ...withoutJob(earlier, settings), environment };

@@ -56,7 +56,7 @@ export interface RunRow {
   follow_ups: Json;
   /** As `owner/name@version`. */
   environment: string | null;
-  /** The digest of an evaluation's tasks, unless the run only completes or rescores another. */
+  /** The digest of an evaluation's tasks, unless the run only completes another. */
   evaluated_tasks: string | null;
   /** Of an evaluation that has ended, kept once it is computed. */
   measurement: Json | null;

@@ -29,6 +29,11 @@ export function clusteredInterval(rewards: number[][], [worst, best]: Range): Ra
 export function studentInterval(values: number[], [lowest, highest]: Range): Range {
   if (values.length < 2) return [lowest, highest];
   const centre = mean(values);
+  if (values.every((value) => Math.abs(value - centre) <= 1e-12 * (highest - lowest))) {
+    // All alike would give no width. So large a share of tasks could still be otherwise, and by chance not be among these.
+    const unseen = 1 - 0.025 ** (1 / values.length);
+    return [centre - unseen * (centre - lowest), centre + unseen * (highest - centre)];
+  }
   const error = Math.sqrt(mean(values.map((value) => (value - centre) ** 2)) / (values.length - 1));
   const reach = studentQuantile(values.length) * error;
   return [Math.max(lowest, centre - reach), Math.min(highest, centre + reach)];

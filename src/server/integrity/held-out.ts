@@ -45,7 +45,7 @@ export async function traceHeldOut(
 
   const doubts = lineage.flatMap((run) => doubtAbout(specOf(run)) ?? []);
   const base = baseModelOf(evaluation, lineage);
-  const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base);
+  const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base, unscanned.length);
   return {
     ...{ held_out, held_out_reason, base_model: base, lineage: lineage.map(({ id }) => id) },
     contamination:
@@ -90,7 +90,13 @@ function baseModelOf(run: RunRow, lineage: RunRow[]): string | null {
   return (parent && baseModelOf(parent, lineage)) ?? model;
 }
 
-function verdictOf(leaks: Leak[], tasks: number, doubts: string[], base: string | null): [HeldOut['held_out'], string] {
+function verdictOf(
+  leaks: Leak[],
+  tasks: number,
+  doubts: string[],
+  base: string | null,
+  unscanned: number,
+): [HeldOut['held_out'], string] {
   if (leaks.length > 0) {
     const sources = leaks.map(
       ({ run_id, source, path, tasks: some }) => `${some} reached ${run_id} in ${source} (${path})`,
@@ -101,8 +107,9 @@ function verdictOf(leaks: Leak[], tasks: number, doubts: string[], base: string 
     ];
   }
   if (doubts.length > 0) return ['unknown', [...new Set(doubts)].join(' ')];
+  const caveat = unscanned > 0 ? `, unless in what could not be scanned (${unscanned} listed)` : '';
   const model = base
     ? `The base model is ${base}, and its`
     : 'No base model is named in config.yaml. If there is one, its';
-  return ['clean', `No eval task reached any run of its lineage here. ${model} pre-training is unchecked.`];
+  return ['clean', `No eval task reached any run of its lineage here${caveat}. ${model} pre-training is unchecked.`];
 }

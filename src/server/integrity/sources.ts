@@ -38,6 +38,8 @@ export async function sourcesOf(db: Db, spec: JobSpec, from: string, until: stri
       sources.push({ label: `the volume ${formatReference(volume)}`, kind: 'pushed', prints });
   }
   const { environment } = spec;
+  if (environment?.harness && 'plugin' in environment.harness)
+    sources.push(pushed('harness', environment.harness.plugin));
   if (environment?.serving.split === 'train')
     sources.push({
       label: `the train split of ${formatReference(environment)}`,

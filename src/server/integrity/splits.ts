@@ -13,9 +13,10 @@ export async function fingerprintSplits(
 ): Promise<string[]> {
   if (!manifest.tasks || !manifest.verifier) return [];
   const [train, held] = [printsKey(digest, 'train'), printsKey(digest, 'eval')];
-  const folder = manifest.files?.train;
+  // A verifier shows the policy nothing but a number. Tools and a harness can show it whatever they can read.
+  const folders = [manifest.files?.train ?? [], manifest.tools || manifest.harness ? 'plugin' : []].flat();
   const served = files
-    .filter(({ path }) => folder && path.startsWith(`${folder}/`))
+    .filter(({ path }) => folders.some((folder) => path.startsWith(`${folder}/`)))
     .map(({ path }) => `${BUNDLE_SOURCE}/${path}`);
   await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
   if (!manifest.tasks.eval) return [];

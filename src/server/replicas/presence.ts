@@ -2,6 +2,9 @@ import { sql } from 'kysely';
 import type pg from 'pg';
 import type { Db } from '../db/tables.ts';
 
+/** When the database restarts, every server is without its lock for a moment. */
+const AWAY_AFTER_MS = 10_000;
+
 /** Which of a deployment's servers are up. */
 export interface Presence {
   /** This one's. It stays the same across restarts. */
@@ -29,6 +32,7 @@ export class PostgresPresence implements Presence {
   readonly #url: string;
   #client: pg.Client | undefined;
   #isHeld = false;
+  readonly #absences = new Map<string, { since: number; seenAt: number }>();
 
   constructor(id: string, db: Db, url: string) {
     [this.id, this.#db, this.#url] = [id, db, url];
@@ -51,7 +55,11 @@ export class PostgresPresence implements Presence {
 
   async isAway(id: string): Promise<boolean> {
     const free = sql<{ free: boolean }>`select pg_try_advisory_xact_lock_shared(hashtextextended(${id}, 0)) as free`;
-    return (await free.execute(this.#db)).rows[0]?.free ?? false;
+    const [isFree, now, earlier] = [(await free.execute(this.#db)).rows[0]?.free, Date.now(), this.#absences.get(id)];
+    const since = earlier && now - earlier.seenAt < AWAY_AFTER_MS ? earlier.since : now;
+    if (isFree) this.#absences.set(id, { since, seenAt: now });
+    else this.#absences.delete(id);
+    return Boolean(isFree) && now - since >= AWAY_AFTER_MS;
   }
 
   async close(): Promise<void> {

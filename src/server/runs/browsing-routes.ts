@@ -3,7 +3,7 @@ import * as schemas from '../../contract/api/browsing.ts';
 import type { Db } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { readLogWindow, searchLog } from './log-window.ts';
-import { requireRun, requireRunContent } from './queries.ts';
+import { requireRunContent } from './queries.ts';
 import { listSeries, readSeries } from './series/read.ts';
 
 const params = z.object({ id: z.string() });
@@ -12,7 +12,7 @@ export function browsingRoutes(api: Api, db: Db): void {
   api.get(
     '/api/runs/:id/series',
     route('viewer', "List a run's metric and reward series", { params }, z.array(schemas.seriesSummary)),
-    async ({ user, params: { id } }) => listSeries(db, (await requireRun(db, user, id)).id),
+    async ({ user, params: { id } }) => listSeries(db, (await requireRunContent(db, user, id)).id),
   );
 
   api.get(
@@ -23,11 +23,7 @@ export function browsingRoutes(api: Api, db: Db): void {
       { params, querystring: schemas.seriesQuery },
       z.array(schemas.bucket),
     ),
-    async ({ user, params: { id }, query }) => {
-      // An evaluation's rewards, one by one, say how each held-out task went.
-      const run = await (query.kind === 'reward' ? requireRunContent : requireRun)(db, user, id);
-      return readSeries(db, run.id, query);
-    },
+    async ({ user, params: { id }, query }) => readSeries(db, (await requireRunContent(db, user, id)).id, query),
   );
 
   api.get(

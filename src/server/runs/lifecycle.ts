@@ -25,7 +25,7 @@ const TABLES_OF_A_RUN = [
 export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
   const environment = environmentOf(spec);
-  const isFreshEvaluation = spec.evaluation && !spec.rescores && spec.lineage.resumed_from.length === 0;
+  const isFreshEvaluation = spec.evaluation && spec.lineage.resumed_from.length === 0;
   await tx
     .insertInto('runs')
     .values({

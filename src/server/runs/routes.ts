@@ -42,9 +42,15 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       ),
   );
 
-  api.get('/api/runs/:id', route('viewer', 'Describe a run', { params }, schemas.runDetail), async (request) =>
-    describeRun(services, await runOf(request)),
-  );
+  api.get('/api/runs/:id', route('viewer', 'Describe a run', { params }, schemas.runDetail), async (request) => {
+    const run = await runOf(request);
+    // The job chose these words, as it did its log's.
+    const hparams = await contentOf(request).then(
+      () => run.hparams,
+      () => '{}',
+    );
+    return describeRun(services, { ...run, hparams });
+  });
 
   api.post(
     '/api/runs/:id/stop',
@@ -105,7 +111,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       { params, querystring: schemas.metricQuery },
       z.array(schemas.metricPoint),
     ),
-    async (request) => readMetrics(db, (await runOf(request)).id, request.query),
+    async (request) => readMetrics(db, (await contentOf(request)).id, request.query),
   );
 
   api.get(
