@@ -8,6 +8,7 @@ import { fixture, folderOf } from '../support/files.ts';
 import { lacks } from '../support/needs.ts';
 import {
   advantagesOf,
+  expectStopOnOutage,
   expectValidationApart,
   JOB_VARIABLES,
   prepareSite,
@@ -123,5 +124,9 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('SkyRL, with a 
       [`${call('3')}Done.`]: 0,
       [call('6')]: 1.389,
     });
+  });
+
+  test('a batch with nothing but faults ends the run before any update', async () => {
+    await expectStopOnOutage(site, 'The whole batch has faulted');
   });
 });

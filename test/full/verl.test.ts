@@ -6,6 +6,7 @@ import { fixture } from '../support/files.ts';
 import { lacks } from '../support/needs.ts';
 import {
   advantagesOf,
+  expectStopOnOutage,
   expectValidationApart,
   JOB_VARIABLES,
   prepareSite,
@@ -72,5 +73,9 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('verl, with a s
     const evaluation = await site.run(`eval agent --run-id ${run.run_id} --step 1`);
     expect(evaluation.log).toContain('global_step_1/actor/huggingface (step 1)');
     expect(evaluation.episodes).toMatchObject({ scored: 3, faulted: 0 });
+  });
+
+  test('a batch with nothing but faults ends the run before any update', async () => {
+    await expectStopOnOutage(site, 'no materializable trajectories');
   });
 });

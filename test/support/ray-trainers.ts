@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
@@ -78,4 +78,14 @@ export async function expectValidationApart(site: Deployment, { run_id }: RunDet
   expect(await site.api().metrics(run_id, { key: 'validation/reward' })).toMatchObject(
     steps.map((step) => ({ step, value: 5 })),
   );
+}
+
+/** Submits `agent`, without validation, on an environment that can score nothing. */
+export async function expectStopOnOutage(site: Deployment, message: string): Promise<void> {
+  await pushEchoTasks(site, 'outage', { verifier: { kind: 'plugin', entry: 'plugin/echo.py:always_down' } });
+  const words = 'submit agent --environment outage --dataset tiny --profile h200:1 --set validation=0 --wait';
+  const run: RunDetail = await site.json(words, {}, 1);
+  expect(await site.log(run.run_id)).toContain(message);
+  expect(run.episodes).toMatchObject({ scored: 0, faulted: 6 * 4 });
+  expect(existsSync(join(run.out_dir, 'lessons.jsonl'))).toBe(false);
 }
