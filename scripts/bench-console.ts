@@ -34,6 +34,12 @@ const MANIFEST = {
   verifier: { kind: 'plugin', entry: 'builtin:number' },
 };
 
+interface Timing {
+  openMs: number;
+  /** The longest that the server took to answer. */
+  requestMs: number;
+}
+
 await withTemporaryFolder(tmpdir(), async (dir) => {
   const project = join(dir, 'project');
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TUNEPLANE_'));
@@ -62,30 +68,46 @@ await withTemporaryFolder(tmpdir(), async (dir) => {
 });
 
 async function compare(link: string, small: string, large: string): Promise<void> {
-  const browser = await chromium.launch({ executablePath: '/usr/bin/chromium' });
+  const browser = await chromium.launch({
+    executablePath: '/usr/bin/chromium',
+    args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  });
   const page = await browser.newPage({ baseURL: new URL(link).origin });
   await page.goto(link);
   await page.locator('table').waitFor();
   const results: Record<string, object> = {};
   for (const [view, [path, content]] of Object.entries(VIEWS)) {
-    const times: [number[], number[]] = [[], []];
+    const times: [Timing[], Timing[]] = [[], []];
     // In turns, so that whatever else the machine does falls on both alike.
     for (let round = 0; round < ROUNDS; round++)
       for (const [size, id] of [small, large].entries()) times[size]?.push(await timeToOpen(page, path(id), content));
-    const [smallMs = 0, largeMs = 0] = times.map((all) => Math.round(all.sort((a, b) => a - b)[ROUNDS >> 1] ?? 0));
-    results[view] = { 'small ms': smallMs, 'large ms': largeMs, ratio: Number((largeMs / smallMs).toFixed(2)) };
+    const medians = (of: keyof Timing) =>
+      times.map((all) => Math.round(all.map((one) => one[of]).sort((a, b) => a - b)[ROUNDS >> 1] ?? 0));
+    const [smallMs = 0, largeMs = 0] = medians('openMs');
+    const ratio = Number((largeMs / smallMs).toFixed(2));
+    results[view] = {
+      'small ms': smallMs,
+      'large ms': largeMs,
+      ratio,
+      'slowest request ms': medians('requestMs').join(', '),
+    };
   }
   console.log(`${cpus().length} x ${cpus()[0]?.model}, Chromium ${browser.version()}. Medians of ${ROUNDS}.`);
   console.table(results);
-  console.log(
-    `Searching the whole large log: ${Math.round(await timeToOpen(page, `/runs/${large}/log?search=absent`, '.empty'))} ms`,
-  );
+  const search = await timeToOpen(page, `/runs/${large}/log?search=absent`, '.empty');
+  console.log(`Searching the whole large log: ${Math.round(search.openMs)} ms`);
   await browser.close();
 }
 
 /** By the page's own clock, which starts with the navigation. */
-async function timeToOpen(page: Page, path: string, content: string): Promise<number> {
+async function timeToOpen(page: Page, path: string, content: string): Promise<Timing> {
   await page.goto(path, { waitUntil: 'commit' });
-  const shownAt = await page.waitForFunction(`document.querySelector(${JSON.stringify(content)}) && performance.now()`);
-  return Number(await shownAt.jsonValue());
+  return page.evaluate(`new Promise((resolve) => {
+    const waits = () => performance.getEntriesByType('resource').map((one) => one.responseStart - one.requestStart);
+    const look = () =>
+      document.querySelector(${JSON.stringify(content)}) &&
+      resolve({ openMs: performance.now(), requestMs: Math.max(...waits()) });
+    new MutationObserver(look).observe(document, { childList: true, subtree: true });
+    look();
+  })`);
 }

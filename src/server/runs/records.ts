@@ -53,8 +53,16 @@ export async function readEpisodes(
   query = query.where((row) => row.and({ ...equal, group_id: group }));
   if (min_reward !== undefined) query = query.where('reward', '>=', min_reward);
   if (max_reward !== undefined) query = query.where('reward', '<=', max_reward);
-  if (min_step !== undefined) query = query.where('train_step', '>=', min_step);
-  if (max_step !== undefined) query = query.where('train_step', '<=', max_step);
+  if (min_step !== undefined || max_step !== undefined) {
+    // Asked for directly, SQLite would walk the whole run in order and leave the index by step unused.
+    const inRange = db
+      .selectFrom('episodes')
+      .select('seq')
+      .where('run_id', '=', run.id)
+      .where('train_step', '>=', min_step ?? Number.MIN_SAFE_INTEGER)
+      .where('train_step', '<=', max_step ?? Number.MAX_SAFE_INTEGER);
+    query = query.where('seq', 'in', inRange);
+  }
   if (before !== undefined) query = query.where('seq', '<', before);
   query = query.orderBy('seq', newest_first ? 'desc' : 'asc');
   return (await query.limit(limit).execute()).map(({ seq, record }) => {
