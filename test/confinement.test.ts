@@ -3,14 +3,12 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, cpSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
-import { chownTree } from '../src/files/trees.ts';
 import { Deployment, FOREVER, H200 } from './support/deployment.ts';
 import { environmentFiles, fixture, jsonl, writeFiles } from './support/files.ts';
 import { lacks } from './support/needs.ts';
+import { handToOrdinaryUser } from './support/ordinary-user.ts';
 
-const ORDINARY = { uid: 54_321, gid: 54_321 };
-const isRoot = process.getuid?.() === 0;
+const _isRoot = process.getuid?.() === 0;
 const lacksTools = await lacks('bubblewrap', "the system's python3");
 const lacksRoot = await lacks('root');
 const mark = () => randomBytes(12).toString('hex');
@@ -34,18 +32,6 @@ function giveHome(site: Deployment): { home: string; key: string } {
   chmodSync(home, 0o700);
   site.env = { ...site.env, HOME: home, PATH: `${join(home, 'venv/bin')}:/usr/bin:/bin` };
   return { home, key };
-}
-
-/** The checkout may lie where only root can read, so the ordinary user gets an installation of their own. */
-async function handToOrdinaryUser(site: Deployment): Promise<void> {
-  if (!isRoot) return;
-  const root = join(site.dir, 'installation');
-  const modules = ['libsql', '@libsql', '@neon-rs', 'detect-libc'].map((name) => `node_modules/${name}`);
-  for (const part of ['package.json', 'bin', 'dist', 'python', ...modules]) {
-    cpSync(join(INSTALL_ROOT, part), join(root, part), { recursive: true });
-  }
-  site.launcher = { ...site.launcher, root, options: ORDINARY };
-  await chownTree(site.dir, ORDINARY);
 }
 
 /** Starts an evaluation, and while it runs has a training job search for what it must not find. */

@@ -4,7 +4,9 @@ import type { Mount } from './isolation.ts';
 export const EXECUTORS = ['local', 'docker', 'slurm', 'kubernetes'] as const;
 export type ExecutorName = (typeof EXECUTORS)[number];
 
-export const imageName = z.string().regex(/^[a-zA-Z0-9][\w./:@-]{0,499}$/, 'write an image name, such as python:3.12.');
+export const imageName = z
+  .string()
+  .regex(/^(?!.*\.\.)[a-zA-Z0-9][\w./:@-]{0,499}$/, 'write an image name, such as python:3.12.');
 
 export function runsContainers(executor: ExecutorName): boolean {
   return executor === 'docker' || executor === 'kubernetes';

@@ -6,6 +6,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { whileServerIsAway } from '../client/retry.ts';
+import { Transport } from '../client/transport.ts';
 import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
 import { CAPSULE_VARIABLES } from '../contract/executor.ts';
 import type { Confinement } from '../contract/isolation.ts';
@@ -55,11 +56,12 @@ export async function reachServer(
     const socket = connect(Number(port || (protocol === 'https:' ? 443 : 80)), hostname.replace(/^\[|\]$/g, ''));
     try {
       await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_LIMIT_MS) });
-      return socket.localAddress ?? '';
+      const ownAddress = socket.localAddress ?? '';
+      await new Transport(() => ({ url })).json('GET', '/api/health');
+      return ownAddress;
     } catch (error) {
-      const why = errnoOf(error) === 'ABORT_ERR' ? 'no answer' : (errnoOf(error) ?? messageOf(error));
       const message =
-        `The job's node cannot reach the server at ${url} (${why}). In server.yaml, set "public_url" to an address ` +
+        `The job's node cannot reach the server at ${url} (${whyUnreachable(error)}). In server.yaml, set "public_url" to an address ` +
         'that nodes can reach, and "host" so that the server listens there.';
       const failingForMs = Date.now() - startedAt;
       if (failingForMs > forMs) throw new TrainplaneError('failed', message);
@@ -79,6 +81,11 @@ export async function confinementHere(wanted: Confinement): Promise<Confinement>
     'isolation_unavailable',
     `This job was admitted to run confined, and where it runs ${probe.problem}. Ask an administrator to mend that.`,
   );
+}
+
+function whyUnreachable(error: unknown): string {
+  const cause = error instanceof TrainplaneError ? (error.cause ?? error) : error;
+  return errnoOf(cause) === 'ABORT_ERR' ? 'no answer' : (errnoOf(cause) ?? messageOf(cause));
 }
 
 function withCapsule(runtime: Runtime): Runtime {

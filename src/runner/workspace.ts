@@ -99,7 +99,9 @@ async function prepareDatasets(context: RunnerContext, spec: JobSpec, signal: Ab
   const cache = dataCacheDir(order.storageRoot);
   // The job's view of the cache is this skeleton, with its own datasets mounted into it.
   const skeleton = join(layout.scratch, 'datasets');
-  await Promise.all([cache, skeleton].map((dir) => mkdir(dir, { recursive: true })));
+  await mkdir(skeleton, { recursive: true });
+  // A runner's container has only the parts of the cache that its run needs.
+  if (!spec.containers) await mkdir(cache, { recursive: true });
   const mounts: Mount[] = [{ source: skeleton, target: cache, access: 'read' }];
   for (const dataset of spec.datasets) {
     const ref = formatReference(dataset);

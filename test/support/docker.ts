@@ -38,5 +38,5 @@ export function dockerForSuite(program: 'docker' | 'podman') {
     killRunner: (runId) => docker(`kill trainplane-${runId}-runner`),
     leftovers: (runId) => docker(`ps --all --quiet --filter label=trainplane.run=${runId}`),
   };
-  return { site, docker, configure, engine };
+  return { site, socket, docker, configure, engine };
 }

@@ -24,5 +24,5 @@ export function slurmForSuite(profiles: object = {}) {
     await daemons.until(async () => (await slurm('sinfo', '-h', '-p', 'main', '-t', 'idle', '-o', '%D')) === '2');
     configure();
   });
-  return { site, slurm, configure };
+  return { site, conf, slurm, configure };
 }

@@ -8,6 +8,7 @@ import { RUNNER_CAPABILITIES } from '../containers.ts';
 export const RUN_LABEL = 'trainplane.run';
 /** `runner`, `cache`, or a node's rank. */
 export const PART_LABEL = 'trainplane.part';
+const CAPABILITIES_TO_CONFINE = ['SYS_ADMIN', 'SYS_CHROOT', 'SETUID', 'SETGID', 'SETPCAP', 'KILL'];
 
 export interface Daemon {
   /** Its containers' root is the account that runs it, and that is the only user who can write to the storage root. */
@@ -28,7 +29,8 @@ export interface Part {
 
 export function runnerContainer(daemon: Daemon, part: Part, bubblewrap: boolean): object {
   const body = container(daemon, part);
-  const powers = bubblewrap ? powersToConfine(daemon) : { CapAdd: RUNNER_CAPABILITIES };
+  const capabilities = [...RUNNER_CAPABILITIES, ...(bubblewrap ? CAPABILITIES_TO_CONFINE : [])];
+  const powers = { CapAdd: part.user.uid === 0 ? capabilities : [], ...(bubblewrap && leaveToConfine(daemon)) };
   return { ...body, HostConfig: { ...body.HostConfig, ...powers } };
 }
 
@@ -66,9 +68,8 @@ export function nodeContainer(
 }
 
 /** bubblewrap makes namespaces and mounts a new /proc, both of which a container is kept from by default. */
-function powersToConfine({ isPodman }: Daemon): object {
+function leaveToConfine({ isPodman }: Daemon): object {
   return {
-    CapAdd: [...RUNNER_CAPABILITIES, 'SYS_ADMIN', 'SYS_CHROOT', 'SETUID', 'SETGID', 'SETPCAP', 'KILL'],
     SecurityOpt: ['seccomp=unconfined', 'apparmor=unconfined', ...(isPodman ? ['unmask=ALL'] : [])],
     MaskedPaths: [],
     ReadonlyPaths: [],

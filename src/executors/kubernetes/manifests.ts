@@ -16,6 +16,8 @@ export const RUN_LABEL = 'trainplane/run';
 /** `runner`, `cache`, or the rank of a pool's first node. */
 export const PART_LABEL = 'trainplane/part';
 const ORDER_FOLDER = '/run/trainplane';
+/** A job does not survive the loss of any pod, so an autoscaler must not move one to free its node. */
+const STAY = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' };
 
 export interface Site extends RunDeployment {
   settings: KubernetesSettings;
@@ -47,7 +49,7 @@ export function runnerJob(site: Site): V1Job {
   pod.volumes.push({ name: 'order', secret: { secretName: metadata(spec, 'runner').name } });
   const meta = metadata(spec, 'runner', { [PART_LABEL]: 'runner' });
   const template = {
-    metadata: { labels: meta.labels },
+    metadata: { labels: meta.labels, annotations: STAY },
     spec: { ...pod, tolerations: spec.resources.requests[0]?.tolerations },
   };
   return { metadata: meta, spec: { backoffLimit: 0, template } };
@@ -81,7 +83,7 @@ export function nodeJobs(site: Site, stage: NodesOrder['stage']): V1Job[] {
       spec: {
         ...{ completionMode: 'Indexed', completions: nodes, parallelism: nodes, backoffLimit: 0 },
         suspend: Boolean(queue),
-        template: { metadata: { labels: meta.labels }, spec: { ...pod, ...placement } },
+        template: { metadata: { labels: meta.labels, annotations: STAY }, spec: { ...pod, ...placement } },
       },
     };
   });
