@@ -1,7 +1,7 @@
 name: reading-tasks
 version: 1.0.0
-description: Find the one count that is asked for, among three. The held-out tasks count other things.
+description: Give the count that is asked for, and nothing else. The held-out tasks count other things.
 tasks:
   train: train.jsonl
   eval: eval.jsonl
-verifier: { kind: plugin, entry: "builtin:number" }
+verifier: { kind: plugin, entry: "builtin:exact" }

@@ -12,24 +12,17 @@ let drawn = 0;
 /** @param {number} size */
 const below = (size) => createHash('sha256').update(String(drawn++)).digest().readUInt32BE() % size;
 
-/** @param {number} size */
-function threeBelow(size) {
-  const chosen = new Set();
-  while (chosen.size < 3) chosen.add(below(size));
-  return [...chosen];
-}
-
 for (const [split, { tasks, things }] of Object.entries(SPLITS)) {
-  const rows = Array.from({ length: tasks }, () => {
-    const names = threeBelow(things.length).map((index) => things[index]);
-    const counts = threeBelow(88).map((index) => index + 12);
-    const [first, second, third] = names.map((name, position) => `${counts[position]} ${name}`);
-    const asked = below(3);
+  const rows = new Set();
+  while (rows.size < tasks) {
+    const [name, count] = [things[below(things.length)], 12 + below(88)];
     const prompt = [
-      { role: 'system', content: 'Reply briefly.' },
-      { role: 'user', content: `A box holds ${first}, ${second} and ${third}.\nNumber of ${names[asked]}:` },
+      { role: 'system', content: 'Reply with the number only.' },
+      { role: 'user', content: 'I have 5 cats.\nNumber of cats:' },
+      { role: 'assistant', content: '5' },
+      { role: 'user', content: `A box holds ${count} ${name}.\nHow many ${name}?` },
     ];
-    return `${JSON.stringify({ prompt, answer: String(counts[asked]) })}\n`;
-  });
-  writeFileSync(new URL(`${split}.jsonl`, import.meta.url), rows.join(''));
+    rows.add(`${JSON.stringify({ prompt, answer: String(count) })}\n`);
+  }
+  writeFileSync(new URL(`${split}.jsonl`, import.meta.url), [...rows].join(''));
 }
