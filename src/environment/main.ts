@@ -1,6 +1,5 @@
 // A run's episode server: a process of its own, outside the trainer's confinement.
 
-import { once } from 'node:events';
 import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { stringifyJson } from '../contract/json.ts';
@@ -27,17 +26,16 @@ const leave = () =>
     .finally(() => process.exit());
 process.once('disconnect', leave).once('SIGTERM', leave);
 
-const [first] = (await once(process, 'message')) as [EpisodeServerOrder | 'close'];
-if (first === 'close') process.exit();
-process.once(
-  'message',
-  () =>
-    void stopServing()
-      .then(() => flatReward?.atEnd())
-      .finally(leave),
+const finish = () =>
+  void stopServing()
+    .then(() => flatReward?.atEnd())
+    .finally(leave);
+// One listener for both, since the second message may come in the same read as the first.
+const order = await new Promise<EpisodeServerOrder>((resolve) =>
+  process.on('message', (message: EpisodeServerOrder | 'close') => (message === 'close' ? finish() : resolve(message))),
 );
 
-const { site, host, secret, spoolFile, faults: policy, stored } = first;
+const { site, host, secret, spoolFile, faults: policy, stored } = order;
 try {
   const spool = new SpoolWriter(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
