@@ -143,6 +143,9 @@ for (const runBy of ['root', 'an ordinary user']) {
       expect(Object.fromEntries(answered)).toEqual({
         'GET /api/health': [200, 200],
         'GET /api/openapi.json': [200, 200],
+        'GET /api/ready': [200, 200],
+        'POST /api/session': [400, 400],
+        'DELETE /api/session': [403, 403],
         'POST /api/ingest/reports': [400, 401],
       });
     });
