@@ -9,7 +9,7 @@ export interface Job {
   sandbox?: object;
 }
 
-/** The command for the method's own template, on two nodes of four GPUs. */
+/** The command for the method's own template, on two emulated nodes of four GPUs. */
 export function commandOf(
   recipe: Recipe,
   { operation = 'train', set = [], resources, serving, sandbox }: Job = {},
@@ -23,7 +23,16 @@ export function commandOf(
     operation,
     config: values,
     configName: name,
-    resources: { profile: 'h200', nodes: 2, gpus_per_node: 4, gpus: 8, pools: [{}], overrides: [], ...resources },
+    resources: {
+      profile: 'h200',
+      executor: 'local',
+      nodes: 2,
+      gpus_per_node: 4,
+      gpus: 8,
+      pools: [{}],
+      overrides: [],
+      ...resources,
+    },
     environment: { owner: 'team', name: 'sums', version: '1.0.0', serving: { ...serving } },
     lineage: { input_run_id: 'run-1' },
     sandbox,
