@@ -9,7 +9,8 @@ const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // More than a small machine has cores, since most tests wait on a server or a job.
+    maxWorkers: 3,
     projects: [
       { test: { name: 'unit', include: ['src/**/*.test.ts'], testTimeout: 30_000 } },
       { test: { name: 'system', include: ['test/*.test.ts'], ...patient } },
