@@ -5,12 +5,11 @@ const patient = { testTimeout: 120_000, hookTimeout: 900_000, expect: { poll: { 
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
   ? ['test/*.test.ts', '!test/{backup,replicas}.test.ts']
-  : ['test/{access,accounts,console-api,evaluation,queue,registry}.test.ts'];
+  : ['test/{access,console-api,evaluation,registry}.test.ts'];
 
 export default defineConfig({
   test: {
-    // More than a small machine has cores, since most tests wait on a server or a job.
-    maxWorkers: 3,
+    maxWorkers: 2,
     projects: [
       { test: { name: 'unit', include: ['src/**/*.test.ts'], testTimeout: 30_000 } },
       { test: { name: 'system', include: ['test/*.test.ts'], ...patient } },
