@@ -1,0 +1,34 @@
+import { Command } from 'commander';
+import { CORE_VERSION } from '../files/installation.ts';
+
+/** Only the group that is asked for is loaded, which keeps `tp job ls` quick. */
+const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] = [
+  [['demo'], () => import('./commands/demo.ts')],
+  [['init', 'new', 'ls', 'methods', 'validate', 'recipe'], () => import('./commands/project.ts')],
+  [['runtime'], () => import('./commands/runtime.ts')],
+  [['submit', 'eval', 'export'], () => import('./commands/submit.ts')],
+  [['job'], () => import('./commands/job.ts')],
+  [['compare'], () => import('./commands/compare.ts')],
+  [['console'], () => import('./commands/console.ts')],
+  [['env'], () => import('./commands/env.ts')],
+  [['rubric'], () => import('./commands/rubric.ts')],
+  [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],
+  [['login', 'logout', 'status', 'profiles', 'secret', 'token'], () => import('./commands/account.ts')],
+  [['admin'], () => import('./commands/admin.ts')],
+  [['doctor'], () => import('./commands/doctor.ts')],
+  [['server'], () => import('./commands/server.ts')],
+];
+
+/** The tree of commands: all of it, unless `asked` names one, which then comes with only its group. */
+export async function buildProgram(name: 'tp' | 'sf', asked?: string): Promise<Command> {
+  const program = new Command(name)
+    .description('Train and evaluate language-model agents against served environments.')
+    .version(CORE_VERSION)
+    .option('--json', 'print one JSON value, and nothing else, on stdout')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  const group = GROUPS.find(([names]) => names.some((one) => one === asked));
+  for (const [, load] of group ? [group] : GROUPS) (await load()).register(program);
+  return program;
+}
