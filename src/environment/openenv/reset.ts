@@ -25,6 +25,9 @@ export function readReset(data: unknown, tasks: TaskSet): ResetRequest {
   if (isGiven(timeout) && !(typeof timeout === 'number' && timeout > 0 && timeout <= MAX_REPLY_TIMEOUT_S)) {
     throw invalid(`reply_timeout_s must be a number of seconds, above 0 and at most ${MAX_REPLY_TIMEOUT_S}.`);
   }
+  if ([taskId, label].some((name) => isGiven(name) && typeof name === 'object')) {
+    throw invalid('task_id and episode_id must each be a string or a number.');
+  }
   const chosen = chooseTask(tasks, index, taskId, seed);
   // Handing out the next task instead would give the rollouts of one GRPO group different tasks.
   const attempt = chosen === undefined && SEEMS_TO_CHOOSE.find((key) => isGiven(options[key]));
