@@ -54,7 +54,10 @@ export const profile = z
     nodes: z.int().positive().max(10_000).default(1),
     executor: z.enum(EXECUTORS).default('local'),
     emulated: flag.default(false),
-    devices: z.array(z.int().nonnegative()).optional(),
+    devices: z
+      .array(z.int().nonnegative())
+      .overwrite((indexes) => [...new Set(indexes)])
+      .optional(),
     pin_resource: z.string().optional(),
     overrides: z.array(z.string().regex(/^[^=\0]+=[^\0]*$/, 'write key=value.')).default([]),
     mounts: z.array(mount).default([]),
@@ -87,7 +90,7 @@ export const profile = z
     path: ['gpus_per_node'],
     message: 'say how many GPUs a node has.',
   })
-  .refine(({ devices, gpus_per_node }) => !devices || new Set(devices).size === gpus_per_node, {
+  .refine(({ devices, gpus_per_node }) => !devices || devices.length === gpus_per_node, {
     path: ['devices'],
     message: 'list as many different GPU indexes as gpus_per_node says.',
   });
