@@ -23,11 +23,17 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
     offset === undefined ? file.name : `${file.name}:${lines.linePos(offset).line}`;
 
   const text = asRealYaml(decodeText(file.bytes, file.name, file.code), file.schema);
-  const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
+  const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' });
   const [syntaxError] = document.errors;
   if (syntaxError)
     throw refuse([`${at(syntaxError.pos[0])}: this is not valid YAML. ${syntaxError.message}.${strayHint(text)}`]);
   keepAsWritten(document, ['name', 'version', ...(file.textKeys ?? [])]);
+  visit(document, {
+    Alias(_, alias, ancestors) {
+      if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
+      throw refuse([`${at(alias.range?.[0])}: *${alias.source} is inside the value that it stands for. Remove it.`]);
+    },
+  });
   // A key that was left with nothing after it means the same as no key.
   visit(document, {
     Pair: (_, { value }) => (isScalar(value) && value.source === '' && value.value === null ? visit.REMOVE : undefined),
