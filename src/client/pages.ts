@@ -1,6 +1,6 @@
 import type { PageQuery } from '../contract/api/runs.ts';
 
-/** Every row of a paged route, or the first `most`. */
+/** Every row of a paged route or query, or the first `most`. */
 export async function* readPages<Row extends { seq: number }>(
   read: (page: PageQuery) => Promise<Row[]>,
   pageSize: number,

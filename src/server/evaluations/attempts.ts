@@ -1,3 +1,5 @@
+import { readPages } from '../../client/pages.ts';
+import type { PageQuery } from '../../contract/api/runs.ts';
 import type { Db } from '../db/tables.ts';
 
 const PAGE = 20_000;
@@ -7,13 +9,9 @@ export type AttemptRow = Awaited<ReturnType<typeof page>>[number];
 /** The attempts that count, each as its latest record. An attempt has several if a later run went on with it. */
 export async function countedAttempts(db: Db, runId: string, samples: number): Promise<AttemptRow[]> {
   const latest = new Map<number, AttemptRow>();
-  for (let after = 0, isWhole = false; !isWhole; ) {
-    const rows = await page(db, runId, samples, after);
-    for (const row of rows) {
-      const key = row.task_index * samples + (row.attempt ?? 0);
-      if (latest.get(key)?.status !== 'scored') latest.set(key, row);
-    }
-    [after, isWhole] = [rows.at(-1)?.seq ?? 0, rows.length < PAGE];
+  for await (const row of readPages((query) => page(db, runId, samples, query), PAGE)) {
+    const key = row.task_index * samples + (row.attempt ?? 0);
+    if (latest.get(key)?.status !== 'scored') latest.set(key, row);
   }
   return [...latest.values()];
 }
@@ -27,7 +25,7 @@ export function rewardsByTask(attempts: AttemptRow[]): Map<number, number[]> {
   return new Map([...rewards].sort(([a], [b]) => a - b));
 }
 
-function page(db: Db, runId: string, samples: number, after: number) {
+function page(db: Db, runId: string, samples: number, { after, limit }: PageQuery) {
   return db
     .selectFrom('episodes')
     .select(['seq', 'task_index', 'task_id', 'attempt', 'status', 'finished', 'fault', 'reward'])
@@ -35,6 +33,6 @@ function page(db: Db, runId: string, samples: number, after: number) {
     .where('seq', '>', after)
     .where('attempt', '<=', samples)
     .orderBy('seq')
-    .limit(PAGE)
+    .limit(limit)
     .execute();
 }

@@ -11,8 +11,20 @@ export const supervisorErrors = new Counter({
   registers: [],
 });
 
-/** No label names a user or a run. The gauges of runs are the deployment's, and so the same on every replica. */
-export function collectMetrics(api: Api, db: Db): Registry {
+const total = (key: 'gpus' | 'scored' | 'faulted') => (runs: LiveRun[]) => runs.reduce((sum, run) => sum + run[key], 0);
+const ageOfOldest = ([oldest]: LiveRun[]) => (oldest ? (Date.now() - Date.parse(oldest.created_at)) / 1000 : 0);
+
+/** These are the deployment's, and so the same on every replica. */
+const RUN_GAUGES: [name: string, help: string, measure: (runs: LiveRun[]) => number][] = [
+  ['trainplane_runs', 'Runs that have not ended', (runs) => runs.length],
+  ['trainplane_gpus', 'The GPUs that they hold or wait for', total('gpus')],
+  ['trainplane_scored_episodes', 'Their scored episodes', total('scored')],
+  ['trainplane_faulted_episodes', 'Their faulted episodes', total('faulted')],
+  ['trainplane_oldest_run_seconds', 'Since the oldest of them was submitted', ageOfOldest],
+];
+
+/** Gives the function that answers a scrape. No label names a user or a run. */
+export function collectMetrics(api: Api, db: Db): () => Promise<{ contentType: string; text: string }> {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
@@ -25,25 +37,19 @@ export function collectMetrics(api: Api, db: Db): Registry {
     requests.observe({ method, route: routeOptions.url ?? 'none', status: statusCode }, elapsedTime / 1000);
   });
 
-  const byState = (name: string, help: string, measure: (runs: LiveRun[]) => number) =>
-    new Gauge({
-      ...{ name, help, registers, labelNames: ['state'] },
-      async collect() {
-        const runs = await liveRuns(db);
-        for (const state of LIVE_STATES) this.set({ state }, measure(runs.filter((run) => run.state === state)));
-      },
-    });
-  const total = (key: 'gpus' | 'scored' | 'faulted') => (runs: LiveRun[]) =>
-    runs.reduce((sum, run) => sum + run[key], 0);
-  byState('trainplane_runs', 'Runs that have not ended', (runs) => runs.length);
-  byState('trainplane_gpus', 'The GPUs that they hold or wait for', total('gpus'));
-  byState('trainplane_scored_episodes', 'Their scored episodes', total('scored'));
-  byState('trainplane_faulted_episodes', 'Their faulted episodes', total('faulted'));
-  byState('trainplane_oldest_run_seconds', 'Since the oldest of them was submitted', ([oldest]) =>
-    oldest ? (Date.now() - Date.parse(oldest.created_at)) / 1000 : 0,
-  );
+  const gauges = RUN_GAUGES.map(([name, help, measure]) => ({
+    gauge: new Gauge({ name, help, registers, labelNames: ['state'] }),
+    measure,
+  }));
   registry.registerMetric(supervisorErrors);
-  return registry;
+  return async () => {
+    const runs = await liveRuns(db);
+    for (const state of LIVE_STATES) {
+      const inState = runs.filter((run) => run.state === state);
+      for (const { gauge, measure } of gauges) gauge.set({ state }, measure(inState));
+    }
+    return { contentType: registry.contentType, text: await registry.metrics() };
+  };
 }
 
 type LiveRun = Awaited<ReturnType<typeof liveRuns>>[number];

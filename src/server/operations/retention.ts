@@ -1,8 +1,11 @@
 import { readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readPages } from '../../client/pages.ts';
+import type { PageQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
 import { packagePath } from '../admission/packages.ts';
+import type { Db } from '../db/tables.ts';
 import { deleteRun } from '../runs/lifecycle.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
@@ -18,30 +21,29 @@ export async function applyRetention(services: Services): Promise<void> {
   if (!retention) return;
   const cutoff = new Date(Date.now() - retention * 1000).toISOString();
   const needed = new Set<string>();
-  for (let after = 0, isWhole = false; !isWhole; ) {
-    const runs = await db
-      .selectFrom('runs')
-      .selectAll()
-      .where('deleted_at', 'is', null)
-      .where('ordinal', '>', after)
-      .orderBy('ordinal')
-      .limit(PAGE)
-      .execute();
-    for (const run of runs) {
-      const isDeleted =
-        run.ended_at !== null &&
-        run.ended_at < cutoff &&
-        (await deleteRun(services, run).then(() => true, unlessInUse));
-      if (isDeleted) await audit(db, 'retention', { action: 'delete', subject: run.id });
-      else needed.add(packagePath(home, run.owner, specOf(run).package_digest));
-    }
-    [after, isWhole] = [runs.at(-1)?.ordinal ?? after, runs.length < PAGE];
+  for await (const run of readPages((query) => keptRuns(db, query), PAGE)) {
+    const isDeleted =
+      run.ended_at !== null && run.ended_at < cutoff && (await deleteRun(services, run).then(() => true, unlessInUse));
+    if (isDeleted) await audit(db, 'retention', { action: 'delete', subject: run.id });
+    else needed.add(packagePath(home, run.owner, specOf(run).package_digest));
   }
   for (const name of await readdir(home.packages, { recursive: true }).catch(() => [])) {
     const path = join(home.packages, name);
     const stats = needed.has(path) ? undefined : await stat(path).catch(() => undefined);
     if (stats?.isFile() && stats.mtimeMs < Date.now() - PACKAGE_GRACE_MS) await rm(path, { force: true });
   }
+}
+
+function keptRuns(db: Db, { after, limit }: PageQuery) {
+  return db
+    .selectFrom('runs')
+    .selectAll()
+    .select('ordinal as seq')
+    .where('deleted_at', 'is', null)
+    .where('ordinal', '>', after)
+    .orderBy('ordinal')
+    .limit(limit)
+    .execute();
 }
 
 /** Another run still reads its output, so it stays until the next time. */

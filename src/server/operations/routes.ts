@@ -14,7 +14,7 @@ const UP = { status: 'ok' as const, version: CORE_VERSION };
 
 export function operationRoutes(api: Api, services: Services): void {
   const { db, home, storageRoot } = services;
-  const registry = collectMetrics(api, db);
+  const scrape = collectMetrics(api, db);
 
   api.get('/api/health', route('public', 'Whether the server is up', {}, health), () => UP);
 
@@ -29,9 +29,10 @@ export function operationRoutes(api: Api, services: Services): void {
     return UP;
   });
 
-  api.get('/metrics', download('viewer', 'Metrics for Prometheus', {}), async (_request, reply) =>
-    reply.type(registry.contentType).send(await registry.metrics()),
-  );
+  api.get('/metrics', download('viewer', 'Metrics for Prometheus', {}), async (_request, reply) => {
+    const { contentType, text } = await scrape();
+    return reply.type(contentType).send(text);
+  });
 
   api.post('/api/doctor', route('admin', 'Try all that jobs depend on', {}, z.array(finding)), () => examine(services));
 }
