@@ -170,14 +170,16 @@ for (const [file, source] of Object.entries({
     "import { judge } from 'tuneplane';\nexport const verify = () => judge.chat([{ role: 'user', content: '?' }]).then((word) => word === 'yes', () => 0);",
 })) {
   test.skipIf(file === 'v.py' && lacksPython)(
-    `a judge outage faults the episode even though ${file} catches it`,
+    `a judge's outage or half answer faults the episode even though ${file} catches it`,
     async () => {
-      const { site } = await withJudge((_, earlier) => (earlier.length < 3 ? { status: 500 } : says('yes')));
+      const { site } = await withJudge((_, earlier) =>
+        earlier.length < 3 ? { status: 500 } : says(earlier.length < 4 ? '<think>Perhaps' : 'yes'),
+      );
       await site.pushEnvironment(
         { name: 'own', verifier: { kind: 'plugin', entry: `plugin/${file}:verify` } },
         { [`plugin/${file}`]: source },
       );
-      await expectAllToFault(site, 'own', ['a'], 'judge');
+      await expectAllToFault(site, 'own', ['a', 'b'], 'judge');
       expect((await attempt(site, 'own', ['a'])).outcomes).toEqual([1]);
     },
   );

@@ -53,7 +53,12 @@ def run_in_subprocess(
         # `ulimit -f` counts blocks of 512 bytes, and bounds what a program that prints for ever can put on the disk.
         # The sleeper ends it should this process be killed first.
         argv = ["/bin/sh", "-c", f"ulimit -f 262144; (sleep {timeout + 5}; kill -9 0) & {command}"]
-        child = subprocess.Popen(argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err, start_new_session=True)
+        try:
+            child = subprocess.Popen(
+                argv, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err, start_new_session=True
+            )
+        except OSError as error:
+            raise outage("sandbox", f"no process could be started: {error}") from None
         exit_code = _wait(child, timeout)
         inside = {path: (cwd / path).resolve() for path in fetch_files}
         fetched = {path: real.read_bytes() for path, real in inside.items() if cwd in real.parents and real.is_file()}

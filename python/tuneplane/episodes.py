@@ -11,6 +11,8 @@ Both classes can be pickled and used from any thread; one episode takes one step
 
 from __future__ import annotations
 
+import contextlib
+import http.client
 import os
 import random
 from collections.abc import Iterator
@@ -86,7 +88,10 @@ class Environment:
 
 
 class Episode:
-    """One attempt at one task. A fault never raises here: it ends the episode, with ``fault`` set and no reward."""
+    """One attempt at one task. A fault never raises here: it ends the episode, with ``fault`` set and no reward.
+
+    A lost connection ends it in the same way, and does raise.
+    """
 
     def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
         self.task_id: str = observation["task_id"]
@@ -139,6 +144,12 @@ class Episode:
             self.fault = refusal.message
             self._end()
             return None
+        except (OSError, http.client.HTTPException) as error:
+            # Trainers show a tool's exception to the model and go on, and would then have the rollout scored.
+            self.fault = f"The connection to the episode server failed: {error!r}"
+            with contextlib.suppress(Exception):
+                self._end()
+            raise
         if result["done"]:
             self.reward = float(result["reward"])
             self._end()

@@ -20,6 +20,10 @@ def chat(messages: Sequence[Mapping[str, Any]], **parameters: Any) -> str:
     """The model's whole answer to these messages. ``parameters`` are those of OpenAI's chat completions."""
     choice = call_service("judge", "/v1/chat/completions", {**parameters, "messages": list(messages)})["choices"][0]
     content = choice["message"].get("content")
-    if not content or choice.get("finish_reason") not in _NATURAL_ENDS:
+    if not content or choice.get("finish_reason") not in _NATURAL_ENDS or _is_still_thinking(content):
         raise outage("judge", "its answer is empty, refused or cut off")
     return str(content)
+
+
+def _is_still_thinking(text: str) -> bool:
+    return text.lstrip().startswith("<think>") and "</think>" not in text

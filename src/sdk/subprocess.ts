@@ -60,10 +60,9 @@ export function runInSubprocess(code: string, options: Required<Omit<RunOptions,
     const timer = setTimeout(() => {
       timedOut = child.kill('SIGKILL');
     }, timeout * 1000);
-    const [exit, signal] = (await once(child, 'exit').finally(() => clearTimeout(timer))) as [
-      number | null,
-      NodeJS.Signals,
-    ];
+    const [exit, signal] = (await once(child, 'exit')
+      .catch(notStarted)
+      .finally(() => clearTimeout(timer))) as [number | null, NodeJS.Signals];
     killGroup(child.pid);
     const exitCode = timedOut ? null : (exit ?? -constants.signals[signal]);
     const [stdout = '', stderr = ''] = await Promise.all(
@@ -71,6 +70,10 @@ export function runInSubprocess(code: string, options: Required<Omit<RunOptions,
     );
     return { ok: exitCode === 0, timedOut, exitCode, stdout, stderr, files: await fetchFrom(cwd, fetchFiles) };
   });
+}
+
+function notStarted(error: Error): never {
+  throw outage('sandbox', `no process could be started: ${error.message}`);
 }
 
 async function readOutput(path: string): Promise<string> {

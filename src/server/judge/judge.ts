@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { askService, type Question, ServiceFailure } from '../../client/ask-service.ts';
 import type { JudgeUse, ScoreRequest } from '../../contract/api/judge.ts';
+import { isComplete } from '../../contract/completion.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
@@ -80,7 +81,11 @@ export class Judge {
       deadline: Date.now() + timeout * 1000 * (attempts + 1),
       // Who asks for a temperature wants a new sample each time.
       isRepeatable: !request.temperature || request.seed !== undefined,
-      isCacheable: (reply) => firstChoice(reply).finish_reason === 'stop',
+      isCacheable: (reply) => {
+        const { finish_reason: finish, message } = firstChoice(reply);
+        // What a job takes for a fault must be asked anew, or that would last as long as the server.
+        return finish === 'stop' && Boolean(message.content) && isComplete(finish, message.content ?? '');
+      },
     });
   }
 
