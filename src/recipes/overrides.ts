@@ -38,6 +38,11 @@ export function formatOverrides(settings: JsonObject, dialect: Dialect): string[
   );
 }
 
+/** A value that only the job knows, which OmegaConf reads from its variables. */
+export function fromJob(variable: string, below = ''): string {
+  return `\${oc.env:${variable}}${below}`;
+}
+
 /** Refuses an override of a decided key, of one inside it, or of a whole section that holds one. */
 export function refuseDecidedKeys(overrides: string[], decided: DecidedKeys, source: string): void {
   for (const key of overrides.map(keyOf)) {

@@ -6,7 +6,7 @@ import { EngineAway } from '../executor.ts';
 const SILENCE_LIMIT_MS = 120_000;
 
 /** The daemon answered, and said no. */
-export class DockerRefusal extends Error {
+class DockerRefusal extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { requireRunToExport } from '../common.ts';
 import type { CheckpointLayout, CommandRequest } from '../recipe.ts';
 
 /** How transformers' `Trainer` saves. */
@@ -38,12 +39,10 @@ export interface StepSettings extends JsonObject {
 }
 
 /** The command of an evaluation or an export. */
-export function stepCommand(
-  { operation, environment, lineage, resources }: CommandRequest,
-  settings: StepSettings,
-): string[] {
+export function stepCommand(request: CommandRequest, settings: StepSettings): string[] {
+  const { operation, environment, resources } = request;
   if (operation === 'export') {
-    if (!lineage.input_run_id) throw new TrainplaneError('invalid_input', 'Name the run to export with --run-id.');
+    requireRunToExport(request);
     return ['python3', '-m', 'tuneplane._methods.export', stringifyJson(settings)];
   }
   if (!environment) throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { COMMON_KEYS, MODEL_PARAMETER, requireRunToExport } from '../common.ts';
 import { HUGGING_FACE_VARIABLES } from '../huggingface/steps.ts';
 import { flattenKeys, formatOverrides, refuseDecidedKeys } from '../overrides.ts';
 import type { CheckpointLayout, CommandRequest, Recipe } from '../recipe.ts';
@@ -53,23 +54,23 @@ export const nemoRlGrpo: Recipe = {
   variables: { ...HUGGING_FACE_VARIABLES, VLLM_NO_USAGE_STATS: '1' },
   checkpoints: CHECKPOINTS,
   parameters: {
-    model: "A Hugging Face id, or a folder such as $MY_MODEL_DATA_DIR. --init-from takes that run's checkpoint instead",
+    model: MODEL_PARAMETER,
     validation: 'The share of the train split to hold back, seeded, and chart as validation/*',
     base_config: `The config that the other keys override, as a path in NEMO_RL_DIR. By default ${BASE_CONFIG}`,
   },
   configSchema: z.looseObject({
-    model: z.string('name the model to start from.').min(1),
-    validation: z.number().min(0).lt(1, 'give a share below 1, such as 0.05.').nullish(),
+    ...COMMON_KEYS,
     base_config: z.string().min(1).nullish(),
   }),
   template: { 'config.yaml': CONFIG },
   command,
 };
 
-function command({ operation, config, configName, resources, environment, lineage }: CommandRequest): string[] {
+function command(request: CommandRequest): string[] {
+  const { operation, config, configName, resources, environment } = request;
   requireCheckout(resources);
   if (operation === 'export') {
-    if (!lineage.input_run_id) throw new TrainplaneError('invalid_input', 'Name the run to export with --run-id.');
+    requireRunToExport(request);
     return ['python3', '-m', 'tuneplane._methods.nemo_rl_export', stringifyJson({ checkpoints: CHECKPOINTS })];
   }
   if (!environment) throw new TrainplaneError('invalid_input', 'Name a nemo-gym environment with --environment.');

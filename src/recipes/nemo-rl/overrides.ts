@@ -1,11 +1,10 @@
 // NeMo-RL's arguments. It applies them in order to a base config, by Hydra's rules, and resolves `${...}` in the job.
 import type { Resources } from '../../contract/job-spec.ts';
 import type { JsonObject } from '../../contract/json.ts';
-import { type DecidedKeys, formatOverrides } from '../overrides.ts';
+import { type DecidedKeys, formatOverrides, fromJob } from '../overrides.ts';
 
-const variable = (name: string) => `\${oc.env:${name}}`;
-const OUT = variable('TUNEPLANE_OUT_DIR');
-const GYM = variable('TUNEPLANE_JOB_ENVIRONMENT_DIR');
+const OUT = fromJob('TUNEPLANE_OUT_DIR');
+const GYM = fromJob('TUNEPLANE_JOB_ENVIRONMENT_DIR');
 
 export const CHECKPOINT_FOLDER = 'checkpoints';
 
@@ -46,7 +45,7 @@ export function nemoRlOverrides(plan: Plan): string[] {
 function defaults({ purpose }: Plan): JsonObject {
   return {
     // The launcher sets the two POLICY variables, once it has found the checkpoint to start from.
-    'policy.tokenizer.name': variable('POLICY_TOKENIZER'),
+    'policy.tokenizer.name': fromJob('POLICY_TOKENIZER'),
     'logger.wandb_enabled': false,
     'logger.mlflow_enabled': false,
     'logger.swanlab_enabled': false,
@@ -62,7 +61,7 @@ function decisions({ purpose, resources }: Plan): JsonObject {
   return {
     'cluster.num_nodes': resources.nodes,
     'cluster.gpus_per_node': resources.gpus_per_node,
-    'policy.model_name': variable('POLICY_MODEL'),
+    'policy.model_name': fromJob('POLICY_MODEL'),
     'checkpointing.checkpoint_dir': `${OUT}/${CHECKPOINT_FOLDER}`,
     'logger.log_dir': `${OUT}/logs`,
     'data.default.dataset_name': 'NemoGymDataset',

@@ -4,8 +4,9 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import { suggestion } from '../../contract/spelling.ts';
+import { COMMON_KEYS, MODEL_PARAMETER, requireEnvironmentToLearnFrom } from '../common.ts';
 import { EVAL_PARAMETER, evalSchema, HUGGING_FACE_VARIABLES } from '../huggingface/steps.ts';
-import { type DecidedKeys, flattenKeys, keyOf, refuseDecidedKeys } from '../overrides.ts';
+import { type DecidedKeys, flattenKeys, fromJob, keyOf, refuseDecidedKeys } from '../overrides.ts';
 import type { CheckpointLayout, CommandRequest } from '../recipe.ts';
 
 export interface Framework {
@@ -29,22 +30,20 @@ export const RAY_VARIABLES = {
 };
 
 export const RAY_PARAMETERS = {
-  model: "A Hugging Face id, or a folder such as $MY_MODEL_DATA_DIR. --init-from takes that run's checkpoint instead",
+  model: MODEL_PARAMETER,
   validation: 'The share of the train split to hold back, seeded, and chart as validation/reward',
   imports: 'Python modules of the experiment to import before training, such as one that registers a loss',
   eval: EVAL_PARAMETER,
 };
 
 const OWN_KEYS = {
-  model: z.string('name the model to start from.').min(1),
-  validation: z.number().min(0).lt(1, 'give a share below 1, such as 0.05.').nullish(),
+  ...COMMON_KEYS,
   imports: z.array(z.string().regex(/^[\w.]+$/, 'name a Python module.')).nullish(),
   eval: evalSchema.nullish(),
 };
 
-/** A value that only the job knows. TRAINPLANE_* are set by `tuneplane._methods.ray_training`. */
-export const fromJob = (variable: string, below = '') => `\${oc.env:${variable}}${below}`;
 export const sameAs = (key: string) => `\${${key}}`;
+// These variables are set by `tuneplane._methods.ray_training`.
 export const MODEL = fromJob('TRAINPLANE_MODEL');
 export const TRAIN_ROWS = fromJob('TRAINPLANE_ROWS_DIR', '/train.jsonl');
 export const VALIDATION_ROWS = fromJob('TRAINPLANE_ROWS_DIR', '/validation.jsonl');
@@ -92,11 +91,9 @@ export function countOf(key: string, settings: JsonObject, overrides: string[], 
 }
 
 /** Refuses a training job that the framework could not run. */
-export function requireTrainable(framework: Framework, { environment, resources }: CommandRequest): ServedEnvironment {
-  const { profile, gpus, pools, overrides } = resources;
-  if (!environment) {
-    throw new TrainplaneError('invalid_input', 'GRPO learns from an environment. Name one with --environment.');
-  }
+export function requireTrainable(framework: Framework, request: CommandRequest): ServedEnvironment {
+  const { profile, gpus, pools, overrides } = request.resources;
+  const environment = requireEnvironmentToLearnFrom(request);
   if (gpus === 0) {
     throw new TrainplaneError(
       'profile_invalid',

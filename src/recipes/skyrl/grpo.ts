@@ -1,7 +1,7 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { stepCommand } from '../huggingface/steps.ts';
-import { formatOverrides } from '../overrides.ts';
+import { formatOverrides, fromJob } from '../overrides.ts';
 import * as ray from '../ray/shared.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { SKYRL } from './framework.ts';
@@ -27,8 +27,8 @@ generator:
 const DEFAULTS = {
   'trainer.logger': 'console',
   'trainer.project_name': 'trainplane',
-  'trainer.run_name': ray.fromJob('NRL_RUN_ID'),
-  'trainer.log_path': ray.fromJob('TUNEPLANE_OUT_DIR', '/skyrl-logs'),
+  'trainer.run_name': fromJob('NRL_RUN_ID'),
+  'trainer.log_path': fromJob('TUNEPLANE_OUT_DIR', '/skyrl-logs'),
   'trainer.train_batch_size': 32,
   'trainer.policy_mini_batch_size': ray.sameAs('trainer.train_batch_size'),
   'trainer.ckpt_interval': 50,
@@ -90,8 +90,8 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'trainer.policy.model.path': ray.MODEL,
     ...Object.fromEntries(placement),
     'generator.inference_engine.num_engines': engineCount(request, settings),
-    'trainer.ckpt_path': ray.fromJob('TUNEPLANE_OUT_DIR', '/checkpoints'),
-    'trainer.export_path': ray.fromJob('TUNEPLANE_OUT_DIR', `/${SKYRL.checkpoints.folder}`),
+    'trainer.ckpt_path': fromJob('TUNEPLANE_OUT_DIR', '/checkpoints'),
+    'trainer.export_path': fromJob('TUNEPLANE_OUT_DIR', `/${SKYRL.checkpoints.folder}`),
     'data.train_data': [ray.TRAIN_ROWS],
     'data.val_data': config.validation ? [ray.VALIDATION_ROWS] : [],
     'environment.env_class': 'trainplane',

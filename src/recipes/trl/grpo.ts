@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { TrainplaneError } from '../../contract/errors.ts';
+import { requireEnvironmentToLearnFrom } from '../common.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { GRPO_FIELDS } from './fields.ts';
 import { evalOrExportCommand, SHARED_KEYS, SHARED_PARAMETERS, schemaWith, TRL, trainingCommand } from './shared.ts';
@@ -42,8 +42,6 @@ export const trlGrpo: Recipe = {
 
 export function grpoCommand(request: CommandRequest, module: string, configSchema: z.ZodObject): string[] {
   if (request.operation !== 'train') return evalOrExportCommand(request);
-  if (!request.environment) {
-    throw new TrainplaneError('invalid_input', 'GRPO learns from an environment. Name one with --environment.');
-  }
+  requireEnvironmentToLearnFrom(request);
   return trainingCommand(request, module, configSchema, request.config);
 }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import { nearestSpelling } from '../../contract/spelling.ts';
+import { COMMON_KEYS, MODEL_PARAMETER } from '../common.ts';
 import {
   EVAL_PARAMETER,
   evalSchema,
@@ -38,7 +39,7 @@ export const TRL = {
 } satisfies Partial<Recipe>;
 
 export const SHARED_PARAMETERS = {
-  model: "A Hugging Face id, or a folder such as $MY_MODEL_DATA_DIR. --init-from takes that run's checkpoint instead",
+  model: MODEL_PARAMETER,
   validation: 'The share of the training data to hold back, seeded, and chart as validation/*',
   lora: "Train an adapter, with these settings of PEFT's LoraConfig, such as {r: 16}",
   chat_template: "Replaces the model's: a Jinja file of the experiment, or one of TRL's by name, such as qwen2_5",
@@ -46,8 +47,7 @@ export const SHARED_PARAMETERS = {
 };
 
 export const SHARED_KEYS = {
-  model: z.string('name the model to start from.').min(1),
-  validation: z.number().min(0).lt(1, 'give a share below 1, such as 0.05.').nullish(),
+  ...COMMON_KEYS,
   lora: z.record(z.string(), z.unknown()).nullish(),
   chat_template: z.string().nullish(),
   eval: evalSchema.nullish(),

@@ -2,7 +2,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { stepCommand } from '../huggingface/steps.ts';
-import { formatOverrides, keyOf, refuseDecidedKeys } from '../overrides.ts';
+import { formatOverrides, fromJob, keyOf, refuseDecidedKeys } from '../overrides.ts';
 import * as ray from '../ray/shared.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { VERL } from './framework.ts';
@@ -39,7 +39,7 @@ const DEFAULTS = {
   'actor_rollout_ref.rollout.n': 8,
   'actor_rollout_ref.rollout.tensor_model_parallel_size': 1,
   'trainer.project_name': 'trainplane',
-  'trainer.experiment_name': ray.fromJob('NRL_RUN_ID'),
+  'trainer.experiment_name': fromJob('NRL_RUN_ID'),
   'trainer.save_freq': 50,
   'trainer.test_freq': ray.sameAs('trainer.save_freq'),
 };
@@ -99,7 +99,7 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'reward.custom_reward_function.path': `pkg://${GLUE}`,
     'reward.custom_reward_function.name': 'compute_score',
     ...(request.sandbox && {
-      'reward.sandbox_fusion.url': ray.fromJob('TUNEPLANE_JOB_SANDBOX_FUSION_URL,null'),
+      'reward.sandbox_fusion.url': fromJob('TUNEPLANE_JOB_SANDBOX_FUSION_URL,null'),
       // verl's limit is for each of its reward workers.
       'reward.sandbox_fusion.max_concurrent': Math.max(1, Math.floor(request.sandbox.concurrency / workers)),
     }),
@@ -108,7 +108,7 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'data.val_files': config.validation ? ray.VALIDATION_ROWS : ray.TRAIN_ROWS,
     'trainer.nnodes': resources.nodes,
     'trainer.n_gpus_per_node': resources.gpus_per_node,
-    'trainer.default_local_dir': ray.fromJob('TUNEPLANE_OUT_DIR'),
+    'trainer.default_local_dir': fromJob('TUNEPLANE_OUT_DIR'),
     // The file is where the run's metrics are read from.
     '++trainer.logger': [...new Set([loggers, 'file'].flat())],
   };
