@@ -5,6 +5,7 @@ import { Deployment } from './support/deployment.ts';
 import { type Files, jsonl } from './support/files.ts';
 import { playMoves, RIGHT } from './support/moves.ts';
 import { lacks } from './support/needs.ts';
+import { submissionOf } from './support/submission.ts';
 
 const site = Deployment.forSuite();
 const lacksBubblewrap = await lacks('bubblewrap');
@@ -204,6 +205,52 @@ test('sharing grants train, or train+eval, and evaluating is audited', async () 
     expect.objectContaining({ action: 'evaluate', subject: 'admin/sums@1.0.0', detail: run_id }),
   );
   expect(JSON.stringify(await site.json(`job samples ${run_id}`, bob))).not.toContain('7888');
+  const failed = await site.start(`submit ${site.experiment('false')} --environment admin/sums@1.0.0 --then eval`, bob);
+  await site.ended(failed);
   await site.json('env share sums bob --grant train');
-  expect(await site.refusal(`job resume ${run_id}`, bob)).toMatchObject({ code: 'forbidden' });
+  for (const id of [run_id, failed])
+    await expect(site.api('bob').resume(id)).rejects.toMatchObject({ code: 'forbidden' });
+});
+
+test('no step may follow an evaluation, since it could hand the output on to training', async () => {
+  const submission = await submissionOf(site, site.experiment('true'));
+  await expect(
+    site.api().submit({ ...submission, operation: 'eval', environment: 'sums', follow_with: ['export'] }),
+  ).rejects.toThrow('no step can follow it');
+});
+
+describe("an administrator who has only an evaluation's run", () => {
+  let id = '';
+  beforeAll(async () => {
+    site.tokens.carol = (await site.json('admin user-add carol --role admin')).token;
+    await push('dataset', 'private', { 'data/chats.csv': LEAK, 'plans.bin': new Uint8Array(256) }, 'v1');
+    id = (await playMoves(site, `eval --environment sums@1.0.0 --run-id ${await train('--dataset private')}`, RIGHT))
+      .run_id;
+  });
+
+  test('gets its hparams from no route', async () => {
+    expect((await site.api().stop(id)).hparams).toHaveProperty('moves');
+    for (const run of [await site.api('carol').run(id), await site.api('carol').stop(id)])
+      expect(run.hparams).toEqual({});
+  });
+
+  test('gets the verdict, and the names and paths of a dataset only once that is shared', async () => {
+    await site.api().share({ kind: 'environment', ref: 'sums', add: ['carol'], remove: [] });
+    const reports = async () => [
+      (await site.api('carol').run(id)).report,
+      (await site.api('carol').leaderboard('admin/sums@1.0.0')).entries.find(({ run_id }) => run_id === id)?.report,
+    ];
+    for (const report of await reports()) {
+      expect(report).toMatchObject({
+        ...{ held_out: 'contaminated', unscanned_count: 1 },
+        contamination: { tasks: 1, sources: [{ source: 'a dataset that is not shared with you', path: '***' }] },
+      });
+      expect(JSON.stringify(report)).not.toMatch(/private|chats|plans/);
+    }
+    await site.api().share({ kind: 'dataset', ref: 'private', add: ['carol'], remove: [] });
+    for (const report of await reports()) {
+      expect(report?.held_out_reason).toContain('the dataset admin/private@v1 (data/chats.csv)');
+      expect(report?.unscanned).toMatchObject([{ path: 'plans.bin' }]);
+    }
+  });
 });

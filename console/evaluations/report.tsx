@@ -54,8 +54,13 @@ function HeldOut({ report }: { report: EvaluationReport }): ReactNode {
       {contamination?.sources.map(({ run_id, source, path, line, tasks }) => (
         <div key={run_id + source} className="notice bad">
           <p>
-            {count(tasks, 'task')} in {source}, first at <code>{`${path}:${line}`}</code>, reached{' '}
-            <RunLink id={run_id} />.
+            {count(tasks, 'task')} in {source}
+            {line > 0 && (
+              <>
+                , first at <code>{`${path}:${line}`}</code>,
+              </>
+            )}{' '}
+            reached <RunLink id={run_id} />.
           </p>
         </div>
       ))}

@@ -20,7 +20,7 @@ export const measurement = z.object({
 export const leak = z.object({
   run_id: z.string(),
   source: z.string().describe('Such as "the dataset alice/notes@v1"'),
-  path: z.string().describe('Where the first of the tasks is'),
+  path: z.string().describe('Where the first of the tasks is. "***", at line 0, if the caller may not see the source'),
   line: z.int(),
   tasks: z.int(),
 });

@@ -30,6 +30,11 @@ export interface Admitted {
 export async function admit(services: Services, user: UserRow, submission: Submission): Promise<Admitted> {
   if (submission.samples && ![submission.operation, ...submission.follow_with].includes('eval'))
     throw new TrainplaneError('invalid_input', '--samples is for an evaluation. Leave it out, or add --then eval.');
+  if (submission.operation === 'eval' && submission.follow_with.length > 0)
+    throw new TrainplaneError(
+      'invalid_input',
+      "An evaluation's output may hold held-out tasks, so no step can follow it. Put --then on the training run.",
+    );
   const spec = await admitOne(services, user, submission);
   const followUps: JobSpec[] = [];
   for (const operation of new Set(submission.follow_with)) {

@@ -52,8 +52,10 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   await requireVerifierAvailable(services, settings, earlier);
   await secretsFor(services, earlier);
   await requireNoEvalTasks(services, earlier);
-  if (operation === 'eval')
-    for (const environment of pinned.environment) await requireEvalGrant(services.db, user.name, environment);
+  for (const step of [earlier, ...followUpsOf(run)]) {
+    const evaluated = step.operation === 'eval' && (step.environment ?? step.remote_environment);
+    if (evaluated) await requireEvalGrant(services.db, user.name, evaluated);
+  }
   if (earlier.rescores) await requireRun(services.db, user, earlier.rescores);
   requireWithinQuota(earlier, user, settings);
 

@@ -49,7 +49,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       await enqueue(tx, services.presence.id, spec, followUps);
     });
     await supervisor.catchUp();
-    return describeRun(services, await requireRun(db, user, spec.run_id));
+    return describeRun(services, user, spec.run_id);
   };
 
   api.get('/api/profiles', route('viewer', 'List the profiles', {}, z.array(profile)), async () => {

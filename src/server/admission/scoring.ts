@@ -36,7 +36,7 @@ export async function requireVerifierAvailable(
   await verifierTokenOf(services, environment);
 }
 
-export function requireHostAllowed(settings: Settings, url: string, subject: string): void {
+function requireHostAllowed(settings: Settings, url: string, subject: string): void {
   if (isHostAllowed(url, settings.allowed_hosts)) return;
   throw new TrainplaneError(
     'host_not_allowed',

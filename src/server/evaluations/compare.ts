@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Comparison } from '../../contract/api/evaluations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { RunRow } from '../db/tables.ts';
+import type { Sight } from '../integrity/sight.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
@@ -10,8 +11,13 @@ import { mean, studentInterval } from './statistics.ts';
 
 type Side = Awaited<ReturnType<typeof sideOf>>;
 
-export async function compareRuns(services: Services, first: RunRow, second: RunRow): Promise<Comparison> {
-  const [a, b] = [await sideOf(services, first), await sideOf(services, second)];
+export async function compareRuns(
+  services: Services,
+  first: RunRow,
+  second: RunRow,
+  maySee: Sight,
+): Promise<Comparison> {
+  const [a, b] = [await sideOf(services, first, maySee), await sideOf(services, second, maySee)];
   requireAlike(a, b);
   const changes = [...a.means].map(([task_index, before]) => ({
     task_index,
@@ -32,8 +38,8 @@ export async function compareRuns(services: Services, first: RunRow, second: Run
   };
 }
 
-async function sideOf(services: Services, run: RunRow) {
-  const [spec, report] = [specOf(run), await reportOf(services, run)];
+async function sideOf(services: Services, run: RunRow, maySee: Sight) {
+  const [spec, report] = [specOf(run), await reportOf(services, run, maySee)];
   if (!report || !isScoredEvaluation(spec))
     throw new TrainplaneError(
       'not_comparable',

@@ -1,9 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
 import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
+import type { Sight } from '../integrity/sight.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
@@ -12,26 +14,24 @@ import { mean } from './statistics.ts';
 
 export type EvaluationSpec = JobSpec & { environment: ServedEnvironment; evaluation: Evaluation };
 
+/** A run's scores stand, and its leaked tasks can only become more, so their number tells one set from the next. */
+const scoresWithout = new LRUCache<string, number>({ max: 10_000 });
+
 export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
   return spec.environment !== null && spec.evaluation !== null;
 }
 
 /** From the episodes that the platform scored and the runs' frozen specs. Nothing that a job said goes into it. */
-export async function reportOf(services: Services, run: RunRow): Promise<EvaluationReport | undefined> {
+export async function reportOf(services: Services, run: RunRow, maySee: Sight): Promise<EvaluationReport | undefined> {
   const { db } = services;
   const spec = specOf(run);
   if (!isScoredEvaluation(spec)) return undefined;
-  const { environment, evaluation } = spec;
+  const { environment } = spec;
   const measurement = await measurementOf(db, run, spec);
-  const scoreWithout = async (leaked: Set<number>) => {
-    if (measurement.score === null) return null;
-    const rewards = rewardsByTask(await countedAttempts(db, run.id, evaluation.samples));
-    const others = [...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask));
-    return others.length > 0 ? mean(others) : null;
-  };
+  const without = async (leaked: Set<number>) => (measurement.score === null ? null : scoreWithout(db, spec, leaked));
   return {
     ...measurement,
-    ...(await traceHeldOut(services, run, environment, scoreWithout)),
+    ...(await traceHeldOut(services, spec, maySee, without)),
     complete_with: measurement.score === null && isFinal(run.state) ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     environment_digest: environment.digest,
@@ -61,6 +61,17 @@ export async function measurementOf(
       .where('id', '=', run.id)
       .execute();
   return measurement;
+}
+
+async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): Promise<number | null> {
+  if (leaked.size === spec.environment.task_count) return null;
+  const key = `${spec.run_id} ${leaked.size}`;
+  const known = scoresWithout.get(key);
+  if (known !== undefined) return known;
+  const rewards = rewardsByTask(await countedAttempts(db, spec.run_id, spec.evaluation.samples));
+  const score = mean([...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask)));
+  scoresWithout.set(key, score);
+  return score;
 }
 
 /** A plugin may call the judge too. */

@@ -4,14 +4,12 @@ import { formatReference } from '../../contract/reference.ts';
 import { audit } from '../accounts/audit.ts';
 import { type Api, ARCHIVE, download, route } from '../http/api.ts';
 import { filterUpload } from '../integrity/filter.ts';
+import { sightOf } from '../integrity/sight.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
-import { requireRunContent, visibleRuns } from '../runs/queries.ts';
-import { specOf } from '../runs/spec.ts';
+import { requireRunContent } from '../runs/queries.ts';
 import type { Services } from '../services.ts';
 import { compareRuns } from './compare.ts';
-import { reportOf } from './report.ts';
-
-const LEADERBOARD_RUNS = 200;
+import { leaderboardOf } from './leaderboard.ts';
 
 export function evaluationRoutes(api: Api, services: Services): void {
   const { db } = services;
@@ -24,8 +22,10 @@ export function evaluationRoutes(api: Api, services: Services): void {
       { querystring: schemas.comparisonQuery },
       schemas.comparison,
     ),
-    async ({ user, query }) =>
-      compareRuns(services, await requireRunContent(db, user, query.a), await requireRunContent(db, user, query.b)),
+    async ({ user, query }) => {
+      const [a, b] = [await requireRunContent(db, user, query.a), await requireRunContent(db, user, query.b)];
+      return compareRuns(services, a, b, sightOf(db, user));
+    },
   );
 
   api.get(
@@ -36,32 +36,7 @@ export function evaluationRoutes(api: Api, services: Services): void {
       { querystring: schemas.leaderboardQuery },
       schemas.leaderboard,
     ),
-    async ({ user, query }) => {
-      const environment = formatReference(await resolveArtifact(db, user.name, 'environment', query.environment));
-      const runs = await visibleRuns(db, user)
-        .where((row) => row.and({ environment, operation: 'eval' }))
-        .where('ended_at', 'is not', null)
-        .orderBy('ordinal', 'desc')
-        .limit(LEADERBOARD_RUNS)
-        .execute();
-      const completed = new Set(runs.flatMap((run) => specOf(run).lineage.resumed_from));
-      const entries: schemas.Leaderboard['entries'] = [];
-      for (const run of runs.filter(({ id }) => !completed.has(id))) {
-        const report = await reportOf(services, run);
-        const { id: run_id, owner, experiment, created_at } = run;
-        if (report)
-          entries.push({
-            run_id,
-            user: owner,
-            experiment,
-            input_run_id: specOf(run).lineage.input_run_id,
-            created_at,
-            report,
-          });
-      }
-      const rank = ({ report }: (typeof entries)[number]) => report.score ?? -Number.MAX_VALUE;
-      return { environment, entries: entries.sort((a, b) => rank(b) - rank(a)) };
-    },
+    ({ user, query }) => leaderboardOf(services, user, query.environment),
   );
 
   api.post(

@@ -15,14 +15,15 @@ export async function requireNoEvalTasks({ db, home }: Services, spec: JobSpec):
   const tasksKey = printsKey(environment.digest, 'eval');
   if (!existsSync(printsFile(home, tasksKey))) return;
   const ref = formatReference(environment);
-  for (const { label, kind, prints } of await sourcesOf(db, spec, now(), now())) {
+  for (const { label, of, prints } of await sourcesOf(db, spec, now(), now())) {
+    const isPackage = of.kind === 'run';
     // The push has judged the environment's own split. A preview through the API may name a package that is not here.
-    if (kind === 'environment' || (kind === 'package' && !existsSync(printsFile(home, prints)))) continue;
+    if (of.kind === 'environment' || (isPackage && !existsSync(printsFile(home, prints)))) continue;
     const found = await tasksIn(home, prints, tasksKey);
     if (!found[0]) continue;
     const { path, line } = found[0];
     const others = [...new Set(found.map((task) => task.path))].filter((other) => other !== path);
-    const then = kind === 'package' ? 'put it in place of the original' : 'push it in place of the original';
+    const then = isPackage ? 'put it in place of the original' : 'push it in place of the original';
     throw new TrainplaneError(
       'split_overlap',
       `${path} in ${label} holds eval tasks of ${ref}, the first at line ${line}` +

@@ -1,93 +1,87 @@
-// Follows an evaluation back through everything that its model was made from.
+// What an evaluation's lineage says of whether its tasks were held out.
 import type { HeldOut, Leak } from '../../contract/api/evaluations.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { now } from '../db/ordering.ts';
-import type { Db, RunRow } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
-import { printsKey, tasksIn, unscannedOf } from './prints.ts';
-import { sourcesOf } from './sources.ts';
+import { type SearchedSource, searchLineage, UNSCANNED_LISTED } from './lineage.ts';
+import { printsKey } from './prints.ts';
+import type { Sight } from './sight.ts';
+import { asShared } from './sources.ts';
 
-const UNSCANNED_LISTED = 100;
+const HIDDEN_PATH = '***';
 
+/** The verdict and the counts are the same for every reader. Only names and paths depend on `maySee`. */
 export async function traceHeldOut(
-  { db, home }: Services,
-  evaluation: RunRow,
-  environment: ServedEnvironment,
+  services: Services,
+  evaluation: JobSpec & { environment: ServedEnvironment },
+  maySee: Sight,
   scoreWithout: (tasks: Set<number>) => Promise<number | null>,
 ): Promise<HeldOut> {
-  const lineage = await lineageOf(db, evaluation);
+  const lineage = await searchLineage(services, evaluation.run_id, printsKey(evaluation.environment.digest, 'eval'));
   const leaked = new Set<number>();
   const leaks: Leak[] = [];
   const unscanned: HeldOut['unscanned'] = [];
-  const searched = new Set<string>();
-  for (const run of lineage) {
-    const spec = specOf(run);
-    for (const { label: source, prints } of await sourcesOf(db, spec, run.started_at ?? now(), run.ended_at ?? now())) {
-      if (searched.has(prints)) continue;
-      searched.add(prints);
-      const found = await tasksIn(home, prints, printsKey(environment.digest, 'eval'));
+  const doubts: string[] = [];
+  const counted = new Set<string>();
+  let unscannedCount = 0;
+  for (const { spec, sources } of lineage) {
+    for (const source of sources) {
+      if (counted.has(source.prints) || source.found.length + source.unscannedCount === 0) continue;
+      counted.add(source.prints);
+      const shown = (await maySee(source.of)) ? source : withoutNames(source);
+      const { label, found } = shown;
       for (const { taskIndex } of found) leaked.add(taskIndex);
       if (found[0])
-        leaks.push({ run_id: run.id, source, path: found[0].path, line: found[0].line, tasks: found.length });
-      for (const file of unscannedOf(home, prints)) unscanned.push({ source, ...file });
+        leaks.push({
+          run_id: spec.run_id,
+          source: label,
+          path: found[0].path,
+          line: found[0].line,
+          tasks: found.length,
+        });
+      for (const file of shown.unscanned) unscanned.push({ source: label, ...file });
+      unscannedCount += source.unscannedCount;
     }
-    for (const { path } of spec.resources.mounts.filter((mount) => !searched.has(mount.path))) {
-      searched.add(path);
-      unscanned.push({
-        source: `the profile ${spec.resources.profile}`,
-        path,
-        reason: 'it is mounted from the machine',
-      });
-    }
+    const doubt = await doubtAbout(spec, maySee);
+    if (doubt) doubts.push(doubt);
   }
-
-  const doubts = lineage.flatMap((run) => doubtAbout(specOf(run)) ?? []);
-  const base = baseModelOf(evaluation, lineage);
-  const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base, unscanned.length);
+  const specs = lineage.map(({ spec }) => spec);
+  const base = baseModelOf(evaluation, specs);
+  const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base, unscannedCount);
   return {
-    ...{ held_out, held_out_reason, base_model: base, lineage: lineage.map(({ id }) => id) },
+    ...{ held_out, held_out_reason, base_model: base, lineage: specs.map(({ run_id }) => run_id) },
     contamination:
       leaks.length > 0 ? { tasks: leaked.size, sources: leaks, score_without: await scoreWithout(leaked) } : null,
     unscanned: unscanned.slice(0, UNSCANNED_LISTED),
-    unscanned_count: unscanned.length,
+    unscanned_count: unscannedCount,
   };
 }
 
-/** The evaluation first. Deleted runs keep their rows for this. */
-async function lineageOf(db: Db, evaluation: RunRow): Promise<RunRow[]> {
-  const runs = new Map([[evaluation.id, evaluation]]);
-  for (const run of runs.values()) {
-    const { lineage, rescores, datasets } = specOf(run);
-    const parents = [rescores, lineage.input_run_id, ...lineage.resumed_from];
-    for (const { owner, name, version } of datasets) {
-      const dataset = await db
-        .selectFrom('artifacts')
-        .select('produced_by')
-        .where((row) => row.and({ kind: 'dataset', owner, name, version }))
-        .executeTakeFirstOrThrow();
-      parents.push(dataset.produced_by);
-    }
-    for (const id of parents) {
-      if (id && !runs.has(id))
-        runs.set(id, await db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow());
-    }
-  }
-  return [...runs.values()];
+/** Why a file could not be read may quote it, or name what it holds. */
+function withoutNames(source: SearchedSource): SearchedSource {
+  const { kind } = source.of;
+  return {
+    ...source,
+    label: `${kind === 'environment' ? 'an' : 'a'} ${kind} that is not shared with you`,
+    found: source.found.map((task) => ({ ...task, path: HIDDEN_PATH, line: 0 })),
+    unscanned: source.unscanned.map(() => ({ path: HIDDEN_PATH, reason: 'its owner can see why' })),
+  };
 }
 
-function doubtAbout({ run_id, evaluation, remote_environment: remote, isolation }: JobSpec): string | undefined {
+async function doubtAbout(spec: JobSpec, maySee: Sight): Promise<string | undefined> {
+  const { run_id, evaluation, remote_environment: remote, isolation } = spec;
   if (evaluation?.model_url) return 'The model is behind an endpoint, so what it was trained on is not known here.';
-  if (remote) return `${run_id} trained on ${formatReference(remote)}, whose tasks only the remote service knows.`;
+  if (remote) {
+    const name = (await maySee(asShared(spec))) ? formatReference(remote) : 'an environment';
+    return `${run_id} trained on ${name}, whose tasks only the remote service knows.`;
+  }
   return isolation === 'none' ? `${run_id} ran unconfined, and could read the eval tasks.` : undefined;
 }
 
 /** What the first run of the checkpoint's chain began from. */
-function baseModelOf(run: RunRow, lineage: RunRow[]): string | null {
-  const { model, lineage: own } = specOf(run);
-  const parent = lineage.find(({ id }) => id === own.input_run_id);
-  return (parent && baseModelOf(parent, lineage)) ?? model;
+function baseModelOf({ model, lineage }: JobSpec, specs: JobSpec[]): string | null {
+  const parent = specs.find(({ run_id }) => run_id === lineage.input_run_id);
+  return (parent && baseModelOf(parent, specs)) ?? model;
 }
 
 function verdictOf(

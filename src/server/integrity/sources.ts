@@ -1,50 +1,53 @@
-import type { JobSpec } from '../../contract/job-spec.ts';
+import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import type { Db } from '../db/tables.ts';
+import type { Shared } from '../registry/shares.ts';
 import { printsKey } from './prints.ts';
 
 /** Something that a job could read. */
 export interface Source {
   label: string;
-  kind: 'package' | 'pushed' | 'environment';
+  /** What it is a part of. Only those who may see that are told its label and its paths. */
+  of: Shared;
   prints: string;
 }
 
 /** What was given to a job between two times. A volume counts once for each content that it had. */
 export async function sourcesOf(db: Db, spec: JobSpec, from: string, until: string): Promise<Source[]> {
-  const pushed = (kind: string, item: JobSpec['datasets'][number]): Source => ({
-    label: `the ${kind} ${formatReference(item)}`,
-    kind: 'pushed',
+  const pushed = (kind: 'dataset' | 'plugin', item: Pinned, role: string = kind): Source => ({
+    label: `the ${role} ${formatReference(item)}`,
+    of: { kind, owner: item.owner, name: item.name },
     prints: printsKey(item.digest, 'files'),
   });
   const sources: Source[] = [
-    { label: 'the job package', kind: 'package', prints: printsKey(spec.package_digest, 'files') },
+    { label: 'the job package', of: asShared(spec), prints: printsKey(spec.package_digest, 'files') },
     ...spec.datasets.map((dataset) => pushed('dataset', dataset)),
     ...spec.plugins.map((plugin) => pushed('plugin', plugin)),
   ];
-  for (const volume of spec.volumes) {
+  for (const { owner, name } of spec.volumes) {
     const contents = await db
       .selectFrom('volume_contents')
       .select(['since', 'prints'])
-      .where((row) => row.and({ owner: volume.owner, name: volume.name }))
+      .where((row) => row.and({ owner, name }))
       .where('since', '<=', until)
       .orderBy('since')
       .execute();
-    const first = Math.max(
-      0,
-      contents.findLastIndex(({ since }) => since <= from),
-    );
-    for (const { prints } of contents.slice(first))
-      sources.push({ label: `the volume ${formatReference(volume)}`, kind: 'pushed', prints });
+    const first = contents.findLastIndex(({ since }) => since <= from);
+    for (const { prints } of contents.slice(Math.max(0, first)))
+      sources.push({ label: `the volume ${owner}/${name}`, of: { kind: 'volume', owner, name }, prints });
   }
   const { environment } = spec;
   if (environment?.harness && 'plugin' in environment.harness)
-    sources.push(pushed('harness', environment.harness.plugin));
+    sources.push(pushed('plugin', environment.harness.plugin, 'harness'));
   if (environment?.serving.split === 'train')
     sources.push({
       label: `the train split of ${formatReference(environment)}`,
-      kind: 'environment',
+      of: { kind: 'environment', owner: environment.owner, name: environment.name },
       prints: printsKey(environment.digest, 'train'),
     });
   return sources;
+}
+
+export function asShared({ user, run_id }: JobSpec): Shared {
+  return { kind: 'run', owner: user, name: run_id };
 }

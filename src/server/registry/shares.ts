@@ -35,11 +35,15 @@ export async function granteesOf(db: Db, shared: Shared): Promise<Omit<Sharing, 
   };
 }
 
+export async function mayEvaluate(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<boolean> {
+  if (user === owner) return true;
+  const { may_evaluate } = await granteesOf(db, { kind: 'environment', owner, name });
+  return may_evaluate.includes(user) || may_evaluate.includes(EVERYONE);
+}
+
 /** Evaluating shows the held-out prompts, and so does all that an evaluation leaves behind. */
 export async function requireEvalGrant(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<void> {
-  if (user === owner) return;
-  const { may_evaluate } = await granteesOf(db, { kind: 'environment', owner, name });
-  if (may_evaluate.includes(user) || may_evaluate.includes(EVERYONE)) return;
+  if (await mayEvaluate(db, user, { owner, name })) return;
   throw new TrainplaneError(
     'forbidden',
     `That would show you the held-out tasks of ${owner}/${name}, and you may not evaluate on it. ` +

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { requireEvalGrant, visibleTo } from '../registry/shares.ts';
+import { mayEvaluate, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
 import { specOf } from './spec.ts';
 
 const MAX_SEARCH_WORDS = 10;
@@ -35,11 +35,14 @@ export async function requireRun(db: Db, user: UserRow, id: string): Promise<Run
 /** For a run's log, output and samples. An evaluation's may quote the held-out prompts. */
 export async function requireRunContent(db: Db, user: UserRow, id: string): Promise<RunRow> {
   const run = await requireRun(db, user, id);
-  if (run.operation !== 'eval' || run.owner === user.name) return run;
-  const { environment, remote_environment: remote } = specOf(run);
-  const evaluated = environment ?? remote;
+  const evaluated = heldOutFrom(user, run);
   if (evaluated) await requireEvalGrant(db, user.name, evaluated);
   return run;
+}
+
+export async function mayReadContent(db: Db, user: UserRow, run: RunRow): Promise<boolean> {
+  const evaluated = heldOutFrom(user, run);
+  return !evaluated || mayEvaluate(db, user.name, evaluated);
 }
 
 export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<RunRow> {
@@ -51,4 +54,11 @@ export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<
 export function visibleRuns(db: Db, user: UserRow) {
   const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
   return user.role === 'admin' ? runs : runs.where(visibleTo(user.name, 'run', 'runs'));
+}
+
+/** The environment whose held-out prompts the run's content could show to this user for the first time. */
+function heldOutFrom(user: UserRow, run: RunRow): Omit<Shared, 'kind'> | null {
+  if (run.operation !== 'eval' || run.owner === user.name) return null;
+  const { environment, remote_environment: remote } = specOf(run);
+  return environment ?? remote;
 }

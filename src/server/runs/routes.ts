@@ -11,7 +11,7 @@ import type { Supervisor } from '../queue/supervisor.ts';
 import type { Services } from '../services.ts';
 import { deleteRun, requestStop } from './lifecycle.ts';
 import { listOutput, openOutputFile } from './output.ts';
-import { listRuns, requireOwnRun, requireRun, requireRunContent } from './queries.ts';
+import { listRuns, requireOwnRun, requireRunContent } from './queries.ts';
 import { readEpisodes, readLog, readMetrics, readSamples } from './records.ts';
 import { sparklineOf } from './series/read.ts';
 import { describeRun, runView } from './view.ts';
@@ -26,7 +26,6 @@ interface RunRequest {
 
 export function runRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, storageRoot, runChanges } = services;
-  const runOf = (request: RunRequest) => requireRun(db, request.user, request.params.id);
   const contentOf = (request: RunRequest) => requireRunContent(db, request.user, request.params.id);
   const outOf = async (request: RunRequest) => runLayout(storageRoot, (await contentOf(request)).id).out;
 
@@ -42,15 +41,11 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       ),
   );
 
-  api.get('/api/runs/:id', route('viewer', 'Describe a run', { params }, schemas.runDetail), async (request) => {
-    const run = await runOf(request);
-    // The job chose these words, as it did its log's.
-    const hparams = await contentOf(request).then(
-      () => run.hparams,
-      () => '{}',
-    );
-    return describeRun(services, { ...run, hparams });
-  });
+  api.get(
+    '/api/runs/:id',
+    route('viewer', 'Describe a run', { params }, schemas.runDetail),
+    ({ user, params: { id } }) => describeRun(services, user, id),
+  );
 
   api.post(
     '/api/runs/:id/stop',
@@ -62,7 +57,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
         if (await requestStop(tx, id, `Stopped by ${name}.`)) await audit(tx, name, { action: 'stop', subject: id });
       });
       await supervisor.catchUp();
-      return describeRun(services, await runOf(request));
+      return describeRun(services, request.user, id);
     },
   );
 

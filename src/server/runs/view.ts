@@ -7,11 +7,13 @@ import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
-import type { Db, RunRow } from '../db/tables.ts';
+import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
+import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
 import type { Services } from '../services.ts';
 import { groupsOf } from './groups.ts';
+import { mayReadContent, requireRun } from './queries.ts';
 import { followUpsOf, specOf } from './spec.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
@@ -32,8 +34,10 @@ export function runView(run: RunRow, storageRoot: string): Run {
   };
 }
 
-export async function describeRun(services: Services, run: RunRow): Promise<RunDetail> {
+/** As much of the run as this user may see. Every route that answers with a run goes through here. */
+export async function describeRun(services: Services, user: UserRow, id: string): Promise<RunDetail> {
   const { db, storageRoot } = services;
+  const run = await requireRun(db, user, id);
   const spec = specOf(run);
   const stepIds = followUpsOf(run).map((step) => step.run_id);
   const queued =
@@ -43,7 +47,7 @@ export async function describeRun(services: Services, run: RunRow): Promise<RunD
   const published = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', run.id).executeTakeFirst();
   return {
     ...runView(run, storageRoot),
-    report: await reportOf(services, run),
+    report: await reportOf(services, run, sightOf(db, user)),
     groups: await groupsOf(db, run),
     alerts: await alertsOf(db, run),
     faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
@@ -54,7 +58,8 @@ export async function describeRun(services: Services, run: RunRow): Promise<RunD
     follow_ups: followUpsOf(run).map((step) => step.operation),
     follow_up_run_ids: queued.map(({ id }) => id),
     output_dataset: published ? formatReference(published) : null,
-    hparams: parseJson(run.hparams) as JsonObject,
+    // The job chose these words, as it did its log's.
+    hparams: (await mayReadContent(db, user, run)) ? (parseJson(run.hparams) as JsonObject) : {},
     spec: specView(spec),
   };
 }

@@ -1,0 +1,95 @@
+// Searches each run that a model was made from for one environment's eval tasks.
+import { LRUCache } from 'lru-cache';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import type { FoundTask, Unscanned } from '../../tasks/fingerprints/index.ts';
+import { now } from '../db/ordering.ts';
+import type { Db } from '../db/tables.ts';
+import { specOf } from '../runs/spec.ts';
+import type { Services } from '../services.ts';
+import { tasksIn, unscannedOf } from './prints.ts';
+import { asShared, type Source, sourcesOf } from './sources.ts';
+
+export const UNSCANNED_LISTED = 100;
+
+export interface SearchedSource extends Source {
+  found: FoundTask[];
+  /** The first `UNSCANNED_LISTED`. */
+  unscanned: Unscanned[];
+  unscannedCount: number;
+}
+
+export interface SearchedRun {
+  spec: JobSpec;
+  parents: string[];
+  sources: SearchedSource[];
+}
+
+/** Nothing more can reach a run that has ended, so it is searched once, and not for every report that is read. */
+const ended = new LRUCache<string, SearchedRun>({
+  maxSize: 32 * 1024 * 1024,
+  sizeCalculation: (run) => JSON.stringify(run).length,
+});
+
+/** The run itself first. Deleted runs keep their rows for this. */
+export async function searchLineage(services: Services, runId: string, tasksKey: string): Promise<SearchedRun[]> {
+  const ids = new Set([runId]);
+  const lineage: SearchedRun[] = [];
+  for (const id of ids) {
+    const run = await searchRun(services, id, tasksKey);
+    lineage.push(run);
+    for (const parent of run.parents) ids.add(parent);
+  }
+  return lineage;
+}
+
+async function searchRun({ db, home }: Services, id: string, tasksKey: string): Promise<SearchedRun> {
+  const key = `${id} ${tasksKey}`;
+  const known = ended.get(key);
+  if (known) return known;
+
+  const run = await db
+    .selectFrom('runs')
+    .select(['spec', 'started_at', 'ended_at'])
+    .where('id', '=', id)
+    .executeTakeFirstOrThrow();
+  const spec = specOf(run);
+  const sources: SearchedSource[] = [];
+  for (const source of await sourcesOf(db, spec, run.started_at ?? now(), run.ended_at ?? now())) {
+    const found = await tasksIn(home, source.prints, tasksKey);
+    const unscanned = unscannedOf(home, source.prints);
+    sources.push({
+      ...source,
+      found,
+      unscanned: unscanned.slice(0, UNSCANNED_LISTED),
+      unscannedCount: unscanned.length,
+    });
+  }
+  const searched = { spec, parents: await parentsOf(db, spec), sources: [...sources, ...mountsOf(spec)] };
+  if (run.ended_at) ended.set(key, searched);
+  return searched;
+}
+
+async function parentsOf(db: Db, { lineage, rescores, datasets }: JobSpec): Promise<string[]> {
+  const parents = [rescores, lineage.input_run_id, ...lineage.resumed_from];
+  for (const { owner, name, version } of datasets) {
+    const dataset = await db
+      .selectFrom('artifacts')
+      .select('produced_by')
+      .where((row) => row.and({ kind: 'dataset', owner, name, version }))
+      .executeTakeFirstOrThrow();
+    parents.push(dataset.produced_by);
+  }
+  return parents.flatMap((id) => id ?? []);
+}
+
+/** A mount has no fingerprints, so its path stands for them in telling one source from another. */
+function mountsOf(spec: JobSpec): SearchedSource[] {
+  return spec.resources.mounts.map(({ path }) => ({
+    label: `the profile ${spec.resources.profile}`,
+    of: asShared(spec),
+    prints: path,
+    found: [],
+    unscanned: [{ path, reason: 'it is mounted from the machine' }],
+    unscannedCount: 1,
+  }));
+}
