@@ -3,12 +3,12 @@ import type { ReactNode } from 'react';
 import type { Comparison } from '../../src/contract/api/evaluations.ts';
 import { api } from '../api.ts';
 import { type Side, SideBySide } from '../rollouts/side-by-side.tsx';
-import { useKeys } from '../rollouts/use-keys.ts';
 import { useAddress } from '../ui/address.ts';
 import { score } from '../ui/format.ts';
 import { Card } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { OffsetPager, useOffset } from '../ui/table.tsx';
+import { useKeys } from '../ui/use-keys.ts';
 
 const PAGE = 100;
 

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { Comparison } from '../../src/contract/api/evaluations.ts';
 import { api } from '../api.ts';
-import { runOf } from '../runs/run-page.tsx';
+import { runOf } from '../runs/run-query.ts';
 import { useAddress } from '../ui/address.ts';
 import { count, score, signed, span } from '../ui/format.ts';
 import { Card, PageTitle } from '../ui/layout.tsx';

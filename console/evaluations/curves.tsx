@@ -5,7 +5,7 @@ import type { SeriesId } from '../../src/contract/api/browsing.ts';
 import { ChartControls } from '../charts/controls.tsx';
 import { axisOf, isHardware, seriesOf, titleOf } from '../charts/series.ts';
 import { SeriesChart, type Source } from '../charts/series-chart.tsx';
-import { runOf } from '../runs/run-page.tsx';
+import { runOf } from '../runs/run-query.ts';
 import { useAddress } from '../ui/address.ts';
 import { SelectField } from '../ui/fields.tsx';
 import { PageTitle } from '../ui/layout.tsx';

@@ -7,9 +7,9 @@ import { useAddress } from '../ui/address.ts';
 import { count, duration, score, signed } from '../ui/format.ts';
 import { Facts } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
+import { useKeys } from '../ui/use-keys.ts';
 import { Prompt, Steps } from './conversation.tsx';
 import { SideBySide } from './side-by-side.tsx';
-import { useKeys } from './use-keys.ts';
 import { Outcome, Verdict } from './verdict.tsx';
 
 const MOST_SIDES = 64;

@@ -7,10 +7,10 @@ import { api, LIVE_MS } from '../api.ts';
 import { useAddress } from '../ui/address.ts';
 import { runTab } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
+import { useKeys } from '../ui/use-keys.ts';
 import { promptText } from './conversation.tsx';
 import { Filters, useEpisodeFilter } from './filters.tsx';
 import { Reader } from './reader.tsx';
-import { useKeys } from './use-keys.ts';
 import { Outcome } from './verdict.tsx';
 
 const PAGE = 50;

@@ -1,10 +1,8 @@
-import { queryOptions, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { NavLink, useParams } from 'react-router';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { runPage } from '../../src/contract/console-path.ts';
-import { isFinal } from '../../src/contract/run-state.ts';
-import { api, LIVE_MS } from '../api.ts';
 import { LogTab } from '../log/log-tab.tsx';
 import { RolloutsTab } from '../rollouts/rollouts-tab.tsx';
 import { SamplesTab } from '../rollouts/samples-tab.tsx';
@@ -18,6 +16,7 @@ import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
 import { DetailsTab } from './details-tab.tsx';
 import { operationOf, StateBadge } from './labels.tsx';
 import { OutputsTab } from './outputs-tab.tsx';
+import { runOf } from './run-query.ts';
 import { StopButton } from './stop-button.tsx';
 
 const TABS = [
@@ -29,14 +28,6 @@ const TABS = [
   { path: 'outputs', title: 'Outputs', View: OutputsTab },
   { path: 'details', title: 'Details', View: DetailsTab },
 ];
-
-export function runOf(id: string) {
-  return queryOptions({
-    queryKey: ['run', id],
-    queryFn: () => api.run(id),
-    refetchInterval: ({ state: { data } }) => data !== undefined && !isFinal(data.state) && LIVE_MS,
-  });
-}
 
 export function RunPage(): ReactNode {
   const { id = '', tab = '' } = useParams();

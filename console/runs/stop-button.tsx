@@ -5,6 +5,7 @@ import { isFinal } from '../../src/contract/run-state.ts';
 import { api } from '../api.ts';
 import { useAccount } from '../shell/account.ts';
 import { Problem } from '../ui/states.tsx';
+import { runOf } from './run-query.ts';
 
 export function StopButton({ run: { run_id: id, user, state, experiment } }: { run: RunDetail }): ReactNode {
   const { name, role } = useAccount();
@@ -12,7 +13,7 @@ export function StopButton({ run: { run_id: id, user, state, experiment } }: { r
   const queries = useQueryClient();
   const stop = useMutation({
     mutationFn: () => api.stop(id),
-    onSuccess: (stopped) => queries.setQueryData(['run', id], stopped),
+    onSuccess: (stopped) => queries.setQueryData(runOf(id).queryKey, stopped),
   });
   const mayStop = role === 'admin' || (role === 'operator' && name === user);
   if (!mayStop || isFinal(state) || state === 'stopping') return null;

@@ -70,23 +70,15 @@ export function CursorPager({
   );
 }
 
-export function useOffset(name = 'offset'): number {
-  return Math.max(0, Math.floor(useAddress().number(name) ?? 0));
+export function useOffset(): number {
+  return Math.max(0, Math.floor(useAddress().number('offset') ?? 0));
 }
 
 /** For lists whose length is known. */
-export function OffsetPager({
-  name = 'offset',
-  total,
-  size,
-}: {
-  name?: string;
-  total: number;
-  size: number;
-}): ReactNode {
+export function OffsetPager({ total, size }: { total: number; size: number }): ReactNode {
   const address = useAddress();
-  const offset = useOffset(name);
-  const go = (to: number) => () => address.change({ [name]: Math.max(0, to) || undefined }, { push: true });
+  const offset = useOffset();
+  const go = (to: number) => () => address.change({ offset: Math.max(0, to) || undefined }, { push: true });
   if (total <= size && offset === 0) return null;
   return (
     <nav className="row end" aria-label="Pages">
