@@ -9,6 +9,9 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const modifiedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 if (modifiedAt('node_modules/.package-lock.json') < modifiedAt('package-lock.json')) {
-  execFileSync('npm', ['ci', '--include=dev', '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
+  // npm hands its flags down to a script, and this one may be running for `npm install --global` or `npm pack --dry-run`.
+  const here = ['--no-global', '--location=project', '--prefix=.', '--no-dry-run', '--include=dev'];
+  // No dependency needs its scripts, and this package's `prepare` would come back here.
+  execFileSync('npm', ['ci', ...here, '--ignore-scripts', '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
 }
 await import('./build.mjs');

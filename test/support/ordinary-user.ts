@@ -4,8 +4,13 @@ import { INSTALL_ROOT } from '../../src/files/installation.ts';
 import { chownTree } from '../../src/files/trees.ts';
 import type { Deployment } from './deployment.ts';
 
+const SOMEONE = { uid: 54_321, gid: 54_321 };
+
+/** Whom to become, unless the tester is an ordinary user already. */
+export const ordinaryUser = process.getuid?.() === 0 ? SOMEONE : undefined;
+
 /** The checkout may lie where only root can read, so the ordinary user gets an installation of their own. */
-export async function handToOrdinaryUser(site: Deployment, user = { uid: 54_321, gid: 54_321 }): Promise<void> {
+export async function handToOrdinaryUser(site: Deployment, user = SOMEONE): Promise<void> {
   if (process.getuid?.() !== 0) return;
   const root = join(site.dir, 'installation');
   const modules = ['libsql', '@libsql', '@neon-rs', 'detect-libc'].map((name) => `node_modules/${name}`);
