@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { CORE_VERSION } from '../files/installation.ts';
+import { examplesText } from './examples.ts';
 
 /** Only the group that is asked for is loaded, which keeps `tp job ls` quick. */
 const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] = [
@@ -17,6 +18,8 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['admin'], () => import('./commands/admin.ts')],
   [['doctor'], () => import('./commands/doctor.ts')],
   [['server'], () => import('./commands/server.ts')],
+  // `complete` is not named, since it needs the whole tree.
+  [['completion'], () => import('./commands/completion.ts')],
 ];
 
 /** The tree of commands: all of it, unless `asked` names one, which then comes with only its group. */
@@ -26,6 +29,7 @@ export async function buildProgram(name: 'tp' | 'sf', asked?: string): Promise<C
     .version(CORE_VERSION)
     .option('--json', 'print one JSON value, and nothing else, on stdout')
     .configureHelp({ showGlobalOptions: true })
+    .addHelpText('afterAll', examplesText)
     .configureOutput({ outputError: () => {} })
     .exitOverride();
   const group = GROUPS.find(([names]) => names.some((one) => one === asked));
