@@ -1,4 +1,4 @@
-const HTTP_STATUS = {
+export const HTTP_STATUS = {
   usage: 400,
   invalid_input: 400,
   unauthenticated: 401,
