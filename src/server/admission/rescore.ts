@@ -11,6 +11,7 @@ import { admitEnvironment } from './environment.ts';
 import { admitIsolation } from './executor.ts';
 import { requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
+import { readmitRuntimes } from './stored-runtimes.ts';
 
 /** A new run that scores another's stored rollouts, on the same split of the version that is named. */
 export async function admitRescoring(
@@ -54,7 +55,10 @@ export async function admitRescoring(
     ...{ run_id: newRunId(), user: user.name, rescores: run.id, env: {} },
     lineage: { ...earlier.lineage, resumed_from: [] },
     isolation: await admitIsolation(services, settings, scoring),
-    runtime: run.owner === user.name ? earlier.runtime : await services.machine.runtime(),
+    runtime:
+      run.owner === user.name
+        ? (await readmitRuntimes(services, settings, scoring)).runtime
+        : await services.machine.runtime(),
     judge: settings.judge ? { model: settings.judge.model } : null,
     sandbox: await admitSandbox(services, settings, scoring),
   };

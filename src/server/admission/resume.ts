@@ -17,6 +17,7 @@ import { admitIsolation } from './executor.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
 import { requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
+import { readmitRuntimes } from './stored-runtimes.ts';
 
 /** The same spec under a new id. Nothing is resolved anew, but what the user may use is checked again. */
 export async function admitResumption(services: Services, user: UserRow, run: RunRow): Promise<Admitted> {
@@ -61,6 +62,7 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
 
   const again = async (spec: JobSpec): Promise<JobSpec> => ({
     ...spec,
+    ...(await readmitRuntimes(services, settings, spec)),
     run_id: newRunId(),
     isolation: await admitIsolation(services, settings, spec),
     sandbox: await admitSandbox(services, settings, spec),

@@ -1,0 +1,51 @@
+// A spec names its Python and Node by their paths, which an upgrade or a move may have emptied since.
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import type { Runtime } from '../../contract/runtime.ts';
+import { detectRuntime } from '../../isolation/runtime.ts';
+import { RECIPES } from '../../recipes/catalog.ts';
+import type { Services } from '../services.ts';
+import type { Settings } from '../settings/schema.ts';
+import { admitMethodRuntime } from './runtimes.ts';
+
+type Runtimes = Pick<JobSpec, 'runtime' | 'method_runtime'>;
+
+/** What a stored spec runs with now. A trainer's Python is replaced only by the same pinned runtime. */
+export async function readmitRuntimes(services: Services, settings: Settings, spec: JobSpec): Promise<Runtimes> {
+  const { runtime, method_runtime: method, command, recipe } = spec;
+  // Elsewhere the paths are a node's or an image's, and the capsule brings Node.
+  if (spec.resources.executor !== 'local') return { runtime, method_runtime: method };
+  const pinned =
+    method && RECIPES.find(({ name, runtimeId }) => name === recipe.name && runtimeId === recipe.runtime_id);
+  const trainers = method ?? runtime;
+  const hasLostItsPython = command.length > 0 && lacksPython(trainers);
+  if (hasLostItsPython && !pinned) {
+    throw new TrainplaneError(
+      'runtime_unavailable',
+      `${spec.run_id} ran with ${trainers.python?.executable}, which is gone. Put it back, or submit anew: ` +
+        `--init-from ${spec.run_id} gives a training run this one's output.`,
+    );
+  }
+  return {
+    runtime: lacksPython(runtime)
+      ? { ...(await services.machine.runtime()), hidden: runtime.hidden }
+      : await withPresentNode(runtime),
+    method_runtime:
+      hasLostItsPython && pinned
+        ? await admitMethodRuntime(services.home, settings, pinned)
+        : method && (await withPresentNode(method)),
+  };
+}
+
+function lacksPython({ python }: Runtime): boolean {
+  return python !== undefined && !existsSync(python.executable);
+}
+
+async function withPresentNode(runtime: Runtime): Promise<Runtime> {
+  const present = (...paths: string[]) => [...new Set(paths)].filter((path) => existsSync(path));
+  if (existsSync(runtime.node)) return { ...runtime, mounts: present(...runtime.mounts) };
+  const { node, path, mounts } = await detectRuntime([homedir()], '');
+  return { ...runtime, node, path: present(...runtime.path, ...path), mounts: present(...runtime.mounts, ...mounts) };
+}
