@@ -11,7 +11,7 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      { test: { name: 'unit', include: ['src/**/*.test.ts'], testTimeout: 30_000 } },
+      { test: { name: 'unit', include: ['src/**/*.test.ts', 'test/docs/*.test.ts'], testTimeout: 30_000 } },
       { test: { name: 'system', include: ['test/*.test.ts'], ...patient } },
       {
         test: { name: 'postgres', include: ON_POSTGRES_TOO, globalSetup: 'test/support/postgres-setup.ts', ...patient },
