@@ -1,13 +1,8 @@
 // The key `executors` of server.yaml: how each engine is reached.
 import * as z from 'zod';
-import { DURATION_RULE, parseDuration } from '../contract/duration.ts';
 import { imageName } from '../contract/executor.ts';
+import { absolutePath, duration } from '../contract/setting-values.ts';
 
-const absolutePath = z.string().regex(/^\//, 'give an absolute path.');
-const duration = z.coerce
-  .string()
-  .transform(parseDuration)
-  .pipe(z.number(`${DURATION_RULE}.`));
 const runnerContainer = { runner_image: imageName.optional(), bubblewrap: z.boolean().default(false) };
 
 const slurm = z.strictObject({

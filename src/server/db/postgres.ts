@@ -41,7 +41,7 @@ export async function connectAlone(url: string, onLost: () => void): Promise<pg.
   return client;
 }
 
-export function withoutPassword(url: string): string {
+function withoutPassword(url: string): string {
   return url.replace(/^([^/]*\/\/[^:/@]*):.*@/, '$1@').replace(/\?.*/, '');
 }
 

@@ -1,12 +1,6 @@
 import * as z from 'zod';
-import { DURATION_RULE, parseTimeLimit } from '../../contract/duration.ts';
 import { EXECUTORS, type ExecutorName, imageName, isOneMachine } from '../../contract/executor.ts';
-
-export const absolutePath = z.string().regex(/^\//, 'give an absolute path.');
-export const scalarText = z
-  .union([z.string(), z.number(), z.boolean(), z.null()])
-  .transform((value) => String(value ?? ''));
-export const flag = z.union([z.boolean(), z.stringbool()], 'write true or false.');
+import { absolutePath, flag, scalarText, timeLimit } from '../../contract/setting-values.ts';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?([MGT])(?:i?B?)$/i;
 
@@ -61,10 +55,7 @@ export const profile = z
     pin_resource: z.string().optional(),
     overrides: z.array(z.string().regex(/^[^=\0]+=[^\0]*$/, 'write key=value.')).default([]),
     mounts: z.array(mount).default([]),
-    time_limit: scalarText
-      .transform(parseTimeLimit)
-      .pipe(z.number(`${DURATION_RULE}.`))
-      .optional(),
+    time_limit: timeLimit.optional(),
     nemo_rl_dir: absolutePath.optional(),
     ...engineKeys.shape,
   })

@@ -3,12 +3,11 @@ import * as z from 'zod';
 import { parseHostRule } from '../../contract/allowed-hosts.ts';
 import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
-import { DURATION_RULE, parseDuration, parseTimeLimit } from '../../contract/duration.ts';
 import { imageName } from '../../contract/executor.ts';
+import { absolutePath, duration, flag, scalarText, timeLimit } from '../../contract/setting-values.ts';
 import { executorSettings } from '../../executors/settings.ts';
-import { absolutePath, flag, profile, scalarText } from './profile.ts';
+import { profile } from './profile.ts';
 
-const duration = scalarText.transform(parseDuration).pipe(z.number(`${DURATION_RULE}.`));
 const httpUrl = z.url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://.' });
 
 const judge = z.strictObject({
@@ -39,10 +38,7 @@ export const scalarSettings = z.strictObject({
   shared_dir: absolutePath.optional(),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   shutdown_grace: duration.default(20),
-  retention: scalarText
-    .transform(parseTimeLimit)
-    .pipe(z.number(`${DURATION_RULE}.`))
-    .optional(),
+  retention: timeLimit.optional(),
   storage_root: absolutePath.optional(),
   admin_user: name.optional(),
   default_profile: name.default('cpu'),
