@@ -10,6 +10,8 @@ let latest = { message: '', at: 0 };
 export function logOptions({ log_level: level }: Settings): Pick<FastifyServerOptions, 'logger' | 'logController'> {
   const logger = {
     level,
+    // The logger's own stream ends the process if it cannot write, as on a full disk.
+    stream: process.stdout.on('error', () => {}),
     redact: ['req.headers'],
     formatters: { level: (label: string) => ({ level: label }) },
     timestamp: () => `,"time":"${new Date().toISOString()}"`,
