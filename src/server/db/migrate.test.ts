@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderOf } from '../../../test/support/files.ts';
+import { isDiskFull } from '../../files/full-disk.ts';
 import { migrate } from './migrate.ts';
 import { openSqlite } from './sqlite.ts';
 
@@ -40,4 +41,15 @@ test.each([
 
 test('a value that would abort the driver is an ordinary error', async () => {
   await expect(sql`select ${true}`.execute(await migrated())).rejects.toThrow('A boolean cannot be stored');
+});
+
+test('a transaction that finds no room says so, and the next one works', async () => {
+  const db = await migrated();
+  const write = (text: string) =>
+    db
+      .transaction()
+      .execute((tx) => tx.updateTable('locks').set({ taken_at: text }).where('name', '=', 'queue').execute());
+  await sql`pragma max_page_count = 1`.execute(db);
+  await expect(write('x'.repeat(1_000_000))).rejects.toSatisfy(isDiskFull);
+  await write('now');
 });

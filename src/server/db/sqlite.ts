@@ -3,6 +3,7 @@ import Database from 'libsql';
 import type { Db, Tables } from './tables.ts';
 
 const CACHED_STATEMENTS = 200;
+const NO_CHANGES = { changes: 0, lastInsertRowid: 0 };
 
 export function openSqlite(path: string): Db {
   const connection = new Database(path);
@@ -17,7 +18,9 @@ export function openSqlite(path: string): Db {
     return {
       reader: statement.columns().length > 0,
       all: (parameters) => statement.all(parameters.map(bindable)),
-      run: (parameters) => statement.run(parameters.map(bindable)),
+      // On a full disk SQLite rolls back by itself, and the failure of a second rollback would hide why.
+      run: (parameters) =>
+        sql === 'rollback' && !connection.inTransaction ? NO_CHANGES : statement.run(parameters.map(bindable)),
       iterate: (parameters) => statement.iterate(parameters.map(bindable)),
     };
   };
