@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { errnoOf } from '../contract/errors.ts';
 
 /** Readable by its owner alone, and either whole or absent after a crash. */
@@ -8,6 +8,9 @@ export function writeJsonFile(path: string, value: unknown): void {
   try {
     writeFileSync(fd, `${JSON.stringify(value, null, 2)}\n`);
     fsyncSync(fd);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
   } finally {
     closeSync(fd);
   }
