@@ -9,19 +9,23 @@ const BATCH_BYTES = 1024 * 1024;
 
 export class SpoolWriter {
   readonly #fd: number;
+  /** A kill or a full disk may cut a record short. What is left of it must not spoil the next record too. */
+  #isMidRecord: boolean;
 
   constructor(path: string) {
     this.#fd = openSync(path, 'a+', 0o600);
-    // An earlier writer may have been killed in mid-record. What it left must not spoil the next record too.
     const { size } = fstatSync(this.#fd);
     const last = Buffer.from('\n');
     if (size > 0) readSync(this.#fd, last, 0, 1, size - 1);
-    if (last.toString() !== '\n') this.append('');
+    this.#isMidRecord = last.toString() !== '\n';
   }
 
   /** Synchronous, so that a record survives its writer being killed the moment after. */
   append(json: string): void {
-    appendFileSync(this.#fd, `${json}\n`);
+    const line = this.#isMidRecord ? `\n${json}\n` : `${json}\n`;
+    this.#isMidRecord = true;
+    appendFileSync(this.#fd, line);
+    this.#isMidRecord = false;
   }
 }
 

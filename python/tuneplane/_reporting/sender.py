@@ -42,6 +42,7 @@ class Sender:
         self._http = opener_for(self._url)
         self._position = 0
         self._failed_at = 0.0
+        self._is_mid_record = False
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._keep_shipping, name="tuneplane.report", daemon=True)
         self._thread.start()
@@ -50,7 +51,10 @@ class Sender:
         line = f"{json.dumps(record, separators=(',', ':'))}\n".encode()
         if len(line) > _MAX_RECORD_BYTES:
             raise ValueError("a record is larger than 16 MiB")
-        if os.write(self._spool, line) < len(line):
+        if self._is_mid_record:
+            line = b"\n" + line
+        self._is_mid_record = os.write(self._spool, line) < len(line)
+        if self._is_mid_record:
             raise OSError("the disk is full")
 
     def flush(self) -> None:
