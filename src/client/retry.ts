@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TrainplaneError } from '../contract/errors.ts';
 
-interface Patience {
+export interface Patience {
   forMs: number;
   signal?: AbortSignal;
   onFirstFailure?(error: TrainplaneError): void;

@@ -11,6 +11,7 @@ import { programPath } from '../files/installation.ts';
 import { announceEnvironment } from './announce.ts';
 import type { RunnerContext } from './context.ts';
 import { fetchArchive, fetchStoredRollouts } from './fetch.ts';
+import type { TrainerSink } from './sink.ts';
 
 /** Enough to probe the verifier of a run whose reward was flat. */
 const DIAGNOSIS_PATIENCE_MS = 60_000;
@@ -30,7 +31,7 @@ export class EpisodeServer {
   #isReady = false;
 
   /** Starts the process at once, so that it loads while the bundle is fetched. */
-  constructor(context: RunnerContext, onFaultRate: (reason: string) => void) {
+  constructor(context: RunnerContext, sink: TrainerSink) {
     this.#context = context;
     this.#process = fork(programPath('episode-server'), { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
     this.#caughtUp = new Promise((resolve) =>
@@ -40,11 +41,11 @@ export class EpisodeServer {
       let complaint: string | undefined;
       this.#process.on('message', (news: EpisodeServerNews) => {
         if (news.type === 'ready') this.#isReady = true;
-        if (news.type === 'notice') context.journal.notice(news.line);
+        if (news.type === 'notice') sink.notice(news.line);
         if (news.type === 'fault-rate' && news.action === 'warn')
-          context.journal.alert({ code: 'fault_rate', message: news.message });
-        if (news.type === 'fault-rate' && news.action === 'stop') onFaultRate(news.message);
-        if (news.type === 'alert') context.journal.alert(news.alert);
+          sink.alert({ code: 'fault_rate', message: news.message });
+        if (news.type === 'fault-rate' && news.action === 'stop') sink.interrupt('failed', news.message);
+        if (news.type === 'alert') sink.alert(news.alert);
         if (news.type === 'failed') complaint = news.message;
       });
       this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));

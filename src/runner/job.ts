@@ -3,6 +3,7 @@ import { whileServerIsAway } from '../client/retry.ts';
 import { formatDuration } from '../contract/duration.ts';
 import { messageOf } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
+import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { announceRemote } from './announce.ts';
 import { fetchSpec } from './capsule.ts';
 import type { RunnerContext } from './context.ts';
@@ -76,7 +77,7 @@ export class Job {
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    if (spec.environment) this.#episodeServer = new EpisodeServer(this.#context, fail);
+    if (spec.environment) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
     const credentials = await whileServerIsAway(server.credentials, patience);
     const judgeFor = (caller: 'trainer' | 'environment') =>
       credentials.judge_tokens && {
@@ -125,7 +126,7 @@ export class Job {
     void this.#episodeServer?.gone.then((reason) => this.interrupt('failed', reason));
     const first = await Promise.race([this.#interrupted, trainer.exited]);
     await trainer.end(supervision.stop_grace_s * 1000);
-    this.#context.journal.endOfOutput();
+    unlessDiskIsFull(() => this.#context.journal.endOfOutput());
     if ('state' in first) return { ...first, exit_code: exitCodeOf(await trainer.exited) };
     // A trainer that fails for want of its episode server may be noticed first, and is not the cause.
     const cause = first.code !== 0 && (await Promise.race([this.#episodeServer?.gone, undefined]));

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExitRecord } from '../contract/api/ingest.ts';
 import { EXIT_FILE } from '../contract/runner-order.ts';
+import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
 import { openContext } from './context.ts';
@@ -30,14 +31,15 @@ const streams = runnerStreams(context.journal.spoolFiles);
 const exitFile = join(privateDir, EXIT_FILE);
 
 let record = readJsonFile<ExitRecord>(exitFile);
+let isRecordOnDisk = true;
 if (!record) {
   const outcome = context.order.lostAs ?? (await runJob());
   await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
-  if (outcome.reason) context.journal.notice(`${outcome.state}: ${outcome.reason}`);
+  if (outcome.reason) unlessDiskIsFull(() => context.journal.notice(`${outcome.state}: ${outcome.reason}`));
   record = { ...outcome, ended_at: new Date().toISOString() };
-  writeJsonFile(exitFile, record);
+  isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));
 }
-await deliver(context, record, streams);
+await deliver(context, record, streams, { mayLeave: isRecordOnDisk });
 process.exit(0);
 
 async function runJob(): Promise<Outcome> {
