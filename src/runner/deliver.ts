@@ -31,7 +31,10 @@ export async function deliver(
   const all = [...streams, ...(await reportStreams(layout.reports))];
   while (await whileServerIsAway(() => shipOneRound(server, all), patience));
   await Promise.all([layout.work, layout.scratch].map(removeTree));
-  await whileServerIsAway(() => server.exit(final), patience);
+  await whileServerIsAway(() => server.exit(final), patience).catch((error) => {
+    // The token ends with the run, so an earlier try got through and only its answer was lost.
+    if (!(error instanceof TrainplaneError && error.code === 'unauthenticated')) throw error;
+  });
 }
 
 /** The job may itself have filled the disk that the server needs to store the rest. Only its reports are still wanted. */
