@@ -3,6 +3,7 @@ import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { EngineAway } from '../../executors/executor.ts';
 import { spawnRunner } from '../../executors/spawn-runner.ts';
+import { hasRoom } from '../../files/full-disk.ts';
 import { removeTree } from '../../files/trees.ts';
 import { isAlive } from '../../isolation/process-table.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
@@ -56,6 +57,9 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
   }
   const { attempts = 0, at = 0, runner } = ending.recovery ?? {};
   if ((runner && isAlive(runner)) || Date.now() < at + RECOVERY_PAUSE_MS) return;
+  // Attempts that were bound to fail would end with the spools deleted. The job's scratch may be what is in the way.
+  if (!(await hasRoom(services.home.state)) || !(await hasRoom(privateDirOf(services, run))))
+    return removeTree(runLayout(services.storageRoot, run.id).scratch);
   if (attempts < MAX_RECOVERIES) return recover(services, run, handle, ending, attempts + 1);
   const reason = `The runner is gone, and what it left could not be recovered. ${services.home.log} may say why.`;
   await finishRun(services, run.id, { state: 'failed', exit_code: null, reason, ended_at: now(), ...ending.verdict });
