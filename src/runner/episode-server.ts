@@ -8,6 +8,7 @@ import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
 import { programPath } from '../files/installation.ts';
+import { TAG_VARIABLE } from '../isolation/members.ts';
 import { announceEnvironment } from './announce.ts';
 import type { RunnerContext } from './context.ts';
 import { fetchArchive, fetchStoredRollouts } from './fetch.ts';
@@ -33,7 +34,11 @@ export class EpisodeServer {
   /** Starts the process at once, so that it loads while the bundle is fetched. */
   constructor(context: RunnerContext, sink: TrainerSink) {
     this.#context = context;
-    this.#process = fork(programPath('episode-server'), { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    this.#process = fork(programPath('episode-server'), {
+      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+      // Should this runner die, the next must be able to end it before reading its spool.
+      env: { ...process.env, [TAG_VARIABLE]: `${context.order.runId}:episodes` },
+    });
     this.#caughtUp = new Promise((resolve) =>
       this.#process.on('message', (news: EpisodeServerNews) => news.type === 'caught-up' && resolve(undefined)),
     );
