@@ -65,6 +65,12 @@ export function isOutputFilter(pid: number): boolean {
   }
 }
 
+/** Undefined where there is no /proc. */
+export function findByArguments(last: string[]): ProcessInfo | undefined {
+  const ending = Buffer.from(`\0${last.join('\0')}\0`).toString('latin1');
+  return listProcesses().find(({ pid }) => readProc(`${pid}/cmdline`)?.endsWith(ending));
+}
+
 export function hasVariable(pid: number, prefix: string): boolean {
   return `\0${readProc(`${pid}/environ`)}`.includes(`\0${prefix}`);
 }

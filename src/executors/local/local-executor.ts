@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { RunnerOrder } from '../../contract/runner-order.ts';
+import { programPath } from '../../files/installation.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { killOrphans } from '../../isolation/members.ts';
-import { isAlive, type ProcessIdentity, signalProcess } from '../../isolation/process-table.ts';
+import { findByArguments, isAlive, type ProcessIdentity, signalProcess } from '../../isolation/process-table.ts';
 import type { Executor, RunDeployment, Sighting } from '../executor.ts';
 import { spawnRunner } from '../spawn-runner.ts';
 
@@ -42,6 +43,8 @@ export class LocalExecutor implements Executor {
   async check(): Promise<undefined> {}
 
   #runnerOf({ run_id }: JobSpec): ProcessIdentity | undefined {
-    return readJsonFile(join(this.#runsDir, run_id, PROCESS_FILE));
+    const privateDir = join(this.#runsDir, run_id);
+    // The server may have died, or found the disk full, between starting the runner and writing that down.
+    return readJsonFile(join(privateDir, PROCESS_FILE)) ?? findByArguments([programPath('runner'), 'run', privateDir]);
   }
 }
