@@ -34,3 +34,6 @@ function isExecutableFile(path: string): boolean {
     return false;
   }
 }
+
+/** A socket's path is limited to about 100 bytes, which a run's own folder or $TMPDIR can exceed. */
+export const SOCKETS_DIR = '/tmp';

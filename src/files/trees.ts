@@ -13,6 +13,7 @@ import {
   utimes,
 } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative } from 'node:path';
+import { abandonedFolders, temporaryPrefix } from './abandoned-folders.ts';
 import { isWithin } from './paths.ts';
 
 /** Removes a folder that a job may have filled: links are not followed, and read-only folders do not stop it. */
@@ -38,12 +39,17 @@ export async function withTemporaryFolder<Result>(
   use: (dir: string) => Promise<Result>,
 ): Promise<Result> {
   await mkdir(parent, { recursive: true });
-  const dir = await mkdtemp(join(parent, 'trainplane-'));
+  await removeAbandonedFolders(parent);
+  const dir = await mkdtemp(temporaryPrefix(parent));
   try {
     return await use(dir);
   } finally {
     await removeTree(dir);
   }
+}
+
+export async function removeAbandonedFolders(parent: string): Promise<void> {
+  await Promise.allSettled((await abandonedFolders(parent)).map(removeTree));
 }
 
 async function unlockFolders(dir: string): Promise<void> {

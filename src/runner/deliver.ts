@@ -9,8 +9,8 @@ import { packFiles } from '../files/archive.ts';
 import { digestOfFiles } from '../files/digest.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { listFiles } from '../files/list-files.ts';
-import { isWithin, resolveLinks } from '../files/paths.ts';
-import { removeTree } from '../files/trees.ts';
+import { isWithin, resolveLinks, SOCKETS_DIR } from '../files/paths.ts';
+import { removeAbandonedFolders, removeTree } from '../files/trees.ts';
 import type { RunnerContext } from './context.ts';
 import { type Stream, shipOneRound } from './shipper.ts';
 
@@ -26,7 +26,7 @@ export async function deliver(
 ): Promise<void> {
   const { server, layout } = context;
   const patience = { forMs: mayLeave ? PATIENCE_MS : Number.POSITIVE_INFINITY };
-  await makeRoom(layout);
+  await Promise.all([makeRoom(layout), removeAbandonedFolders(SOCKETS_DIR)]);
   const final = record.state === 'succeeded' ? await publishOutputDataset(context, record, patience) : record;
   const all = [...streams, ...(await reportStreams(layout.reports))];
   while (await whileServerIsAway(() => shipOneRound(server, all), patience));

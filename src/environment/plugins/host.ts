@@ -1,8 +1,10 @@
 import { once } from 'node:events';
-import { chownSync, mkdtempSync } from 'node:fs';
+import { chmodSync, chownSync, mkdtempSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { temporaryPrefix } from '../../files/abandoned-folders.ts';
 import { onLines } from '../../files/lines.ts';
+import { SOCKETS_DIR } from '../../files/paths.ts';
 import { removeTree } from '../../files/trees.ts';
 import { ProcessTree, type TreeOptions } from '../../isolation/process-tree.ts';
 import { EpisodeFault } from '../episodes/errors.ts';
@@ -35,12 +37,12 @@ export class PluginHost {
   constructor(options: HostOptions) {
     const { command, mounts, confinement } = options.tree;
     this.#options = options;
-    // A socket's path is limited to about 100 bytes, which a run's own folder can exceed.
-    this.#socketDir = mkdtempSync('/tmp/trainplane-');
+    this.#socketDir = mkdtempSync(temporaryPrefix(SOCKETS_DIR));
     const socketPath = join(this.#socketDir, SOCKET_NAME);
     this.#listener = createServer((socket) => this.#greet(socket)).listen(socketPath);
     if (confinement?.user) {
-      for (const path of [socketPath, this.#socketDir]) chownSync(path, confinement.user.uid, confinement.user.gid);
+      chownSync(socketPath, confinement.user.uid, confinement.user.gid);
+      chmodSync(this.#socketDir, 0o711);
     }
     this.#tree = new ProcessTree({
       ...options.tree,

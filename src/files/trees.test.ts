@@ -1,0 +1,19 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, utimesSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderOf } from '../../test/support/files.ts';
+import { temporaryPrefix } from './abandoned-folders.ts';
+import { withTemporaryFolder } from './trees.ts';
+
+test('a temporary folder clears away those of dead processes, and no other', async () => {
+  const parent = folderOf();
+  const live = basename(mkdtempSync(temporaryPrefix(parent)));
+  const dead = live.replace(`-${process.pid}-`, `-${spawnSync('true').pid}-`);
+  const [elsewhere = '', longAgo = ''] = ['0', '1'].map((digit) => dead.replace(/[0-9a-f]{12}/, digit.repeat(12)));
+  for (const name of [dead, elsewhere, longAgo, 'trainplane-notes'])
+    mkdirSync(join(parent, name, 'a'), { recursive: true });
+  for (const name of [longAgo, 'trainplane-notes']) utimesSync(join(parent, name), 0, 0);
+  await withTemporaryFolder(parent, async () => {});
+  expect(readdirSync(parent).sort()).toEqual([live, elsewhere, 'trainplane-notes'].sort());
+});
