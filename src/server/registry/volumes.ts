@@ -41,7 +41,9 @@ export function pushVolume(
 ): Promise<Volume> {
   const merge = async (uploaded: string): Promise<Volume> => {
     const dir = volumeDir(storageRoot, { owner, name });
-    if (!replace && existsSync(dir)) await linkInto(dir, uploaded);
+    // With no row, whatever is there is the rest of a first push that never finished.
+    const isListed = await visible(db, owner).where('owner', '=', owner).where('name', '=', name).executeTakeFirst();
+    if (!replace && isListed && existsSync(dir)) await linkInto(dir, uploaded);
     const files = await listFiles({ root: uploaded, folders: ['.'] });
     // On record before any job can read it.
     const prints = `volume-${randomUUID()}`;
