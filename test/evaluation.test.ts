@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { Deployment } from './support/deployment.ts';
 import { fixture, jsonl } from './support/files.ts';
 import { type Move, playMoves, RIGHT } from './support/moves.ts';
+import { episodeServerPid } from './support/processes.ts';
 import { scriptedService } from './support/service.ts';
 
 const site = Deployment.forSuite();
@@ -98,6 +99,32 @@ test('an attempt that was given up goes on from where it stood, and not afresh',
     ({ attempt }) => attempt === 1,
   );
   expect(latest?.steps).toMatchObject([{ result: -3 }, { result: -6 }]);
+});
+
+test('an attempt that was open when the episode server was killed goes on from where it stood', async () => {
+  const [verifier, files] = plugin('(task, { state }) => state.total');
+  await site.pushEnvironment(
+    { name: 'cut', tools: 'plugin/tools.mjs:Tools', ...verifier },
+    { ...files, 'plugin/tools.mjs': fixture('tools.mjs') },
+  );
+  const script = `import { EnvironmentClient } from 'tuneplane';
+const environment = await EnvironmentClient.connect();
+const isResumed = (await environment.reset({ index: 0 })).messages.length > 1;
+if (!isResumed) for (const amount of [-1, -2, -4]) await environment.callTool('add', { amount });
+console.log('ready', isResumed && (await environment.reply('done')).reward);
+if (isResumed) environment.close();
+else setTimeout(() => {}, 600_000);`;
+  const runId = await site.start(`eval ${site.experiment('node e.mjs', { 'e.mjs': script })} --environment cut`);
+  await site.untilLogged(runId, 'ready');
+  process.kill(episodeServerPid(site, runId), 'SIGKILL');
+  expect((await site.ended(runId)).state).toBe('failed');
+  expect(await site.api().episodes(runId, {})).toMatchObject([
+    {
+      ...{ status: 'abandoned', attempt: 1, prompt: 'What is 888 + 7000?' },
+      steps: [{ result: -1 }, { result: -3 }, { arguments: { amount: -4 } }],
+    },
+  ]);
+  expect((await site.run(`job resume ${runId}`)).log).toContain('ready -7');
 });
 
 test('a replay that faults takes back no step', async () => {

@@ -26,6 +26,7 @@ export interface EnvironmentSite extends Omit<PluginSite, 'sourceDir'> {
 
 export interface EnvironmentListeners extends PluginListeners {
   onEpisode(episode: EpisodeRecord): void;
+  onAttemptStep?: Environment['noteStep'];
 }
 
 export interface LoadedEnvironment extends Environment {
@@ -69,6 +70,7 @@ export async function loadEnvironment(
       verify,
       attempts: site.samples ? new Attempts(tasks.size, site.samples) : undefined,
       record: listeners.onEpisode,
+      noteStep: listeners.onAttemptStep,
       close,
     };
   } catch (error) {

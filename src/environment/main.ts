@@ -1,11 +1,12 @@
 // A run's episode server: a process of its own, outside the trainer's confinement.
 
-import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
+import type { FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
-import { stringifyJson } from '../contract/json.ts';
-import { MAX_RECORD_BYTES, SpoolWriter } from '../files/spool.ts';
+import { SpoolWriter } from '../files/spool.ts';
 import { FlatReward } from './diagnosis/flat-reward.ts';
+import { AttemptNotes } from './episodes/attempt-notes.ts';
 import { FaultRate } from './episodes/fault-rate.ts';
+import { storable } from './episodes/storable.ts';
 import { catchUp } from './episodes/stored-rollouts.ts';
 import { loadEnvironment } from './load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
@@ -17,6 +18,7 @@ const tell = (news: EpisodeServerNews) => process.send?.(news, () => {});
 const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
 
 let faults = 0;
+let hasRecordedAll = true;
 let flatReward: FlatReward | undefined;
 let stopServing = async (): Promise<void> => {};
 let stopPlugins = async (): Promise<void> => {};
@@ -38,16 +40,13 @@ const order = await new Promise<EpisodeServerOrder>((resolve) =>
 const { site, host, secret, spoolFile, faults: policy, stored } = order;
 try {
   const spool = new SpoolWriter(spoolFile);
+  const notes = new AttemptNotes(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
+    onAttemptStep: (episode) => orFail(() => notes.note(episode)),
     onEpisode: (episode) => {
-      try {
-        spool.append(storable(episode));
-      } catch (error) {
-        fail(`The episode server cannot record episodes: ${messageOf(error)}`);
-        throw error;
-      }
+      orFail(() => spool.append(storable(episode)));
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
       const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
       if (ruling) tell({ type: 'fault-rate', ...ruling });
@@ -55,13 +54,27 @@ try {
     },
   });
   const server = await serveOpenEnv(environment, { host, port: 0, secret });
-  [stopServing, stopPlugins] = [server.close, environment.close];
+  stopServing = async () => {
+    await server.close();
+    if (hasRecordedAll) notes.discard();
+  };
+  stopPlugins = environment.close;
   tell({ type: 'ready', origin: server.origin, url: server.url });
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });
 } catch (error) {
   fail(messageOf(error));
+}
+
+function orFail(record: () => void): void {
+  try {
+    record();
+  } catch (error) {
+    hasRecordedAll = false;
+    fail(`The episode server cannot record episodes: ${messageOf(error)}`);
+    throw error;
+  }
 }
 
 /** The trainer can read its log, so the plugin's own words stay out of it. */
@@ -74,18 +87,4 @@ function storedNotice({ verified, strangers }: { verified: number; strangers: nu
     throw new Error('This version has none of the tasks that those rollouts answer.');
   const left = strangers > 0 ? ` ${strangers} more are left out, as this version lacks their task.` : '';
   return `rollouts: ${verified} stored ones went to the verifier.${left}`;
-}
-
-function storable(episode: EpisodeRecord): string {
-  const whole = stringifyJson(episode);
-  if (Buffer.byteLength(whole) <= MAX_RECORD_BYTES) return whole;
-  return stringifyJson({
-    ...episode,
-    prompt: undefined,
-    text: '',
-    steps: [],
-    state: undefined,
-    details: undefined,
-    truncated: true,
-  });
 }

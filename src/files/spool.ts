@@ -1,6 +1,6 @@
 // A spool is an append-only file of JSON lines. A position in it names a point in the stream, which is how the
 // server can store each record exactly once however often a batch is sent.
-import { appendFileSync, fstatSync, openSync, readSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { errnoOf } from '../contract/errors.ts';
 
@@ -26,6 +26,10 @@ export class SpoolWriter {
     this.#isMidRecord = true;
     appendFileSync(this.#fd, line);
     this.#isMidRecord = false;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
   }
 }
 

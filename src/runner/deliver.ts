@@ -5,9 +5,10 @@ import { type Patience, whileServerIsAway } from '../client/retry.ts';
 import type { ExitRecord } from '../contract/api/ingest.ts';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { RunLayout } from '../contract/run-layout.ts';
+import { recordOpenAttempts } from '../environment/episodes/attempt-notes.ts';
 import { packFiles } from '../files/archive.ts';
 import { digestOfFiles } from '../files/digest.ts';
-import { unlessDiskIsFull } from '../files/full-disk.ts';
+import { onceDiskHasRoom, unlessDiskIsFull } from '../files/full-disk.ts';
 import { listFiles } from '../files/list-files.ts';
 import { isWithin, resolveLinks, SOCKETS_DIR } from '../files/paths.ts';
 import { removeAbandonedFolders, removeTree } from '../files/trees.ts';
@@ -24,9 +25,10 @@ export async function deliver(
   streams: Stream[],
   { mayLeave }: { mayLeave: boolean },
 ): Promise<void> {
-  const { server, layout } = context;
+  const { server, layout, journal } = context;
   const patience = { forMs: mayLeave ? PATIENCE_MS : Number.POSITIVE_INFINITY };
   await Promise.all([makeRoom(layout), removeAbandonedFolders(SOCKETS_DIR)]);
+  await onceDiskHasRoom(() => recordOpenAttempts(journal.spoolFiles.episodes));
   const final = record.state === 'succeeded' ? await publishOutputDataset(context, record, patience) : record;
   const all = [...streams, ...(await reportStreams(layout.reports))];
   while (await whileServerIsAway(() => shipOneRound(server, all), patience));

@@ -18,4 +18,6 @@ export interface Environment {
   attempts?: Attempts;
   /** Called once for each episode, before the client learns how it ended. */
   record(episode: EpisodeRecord): void;
+  /** Called before each step of an evaluation's attempt, with the record that abandoning it then would leave. */
+  noteStep?(episode: EpisodeRecord): void;
 }

@@ -12,6 +12,8 @@ type ToolStep = Extract<Step, { type: 'call_tool' }>;
 type TextStep = Extract<Step, { type: 'text' }>;
 type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'details' | 'fault'>;
 
+const ABANDONED: Ending = { status: 'abandoned', reward: null };
+
 /** What the trainer asked for at the reset. */
 export interface EpisodeTerms {
   scoreAttempts: number;
@@ -112,12 +114,13 @@ export class Episode {
   }
 
   abandon(): void {
-    this.#end({ status: 'abandoned', reward: null });
+    this.#end(ABANDONED);
   }
 
   #take<Taken extends Step>(step: Taken, deadline: number, act: () => Promise<WorkerReply>): Promise<Outcome<Taken>> {
     return this.#faultOnFailure(async () => {
       this.#steps.push(step);
+      if (this.#attempt) this.#environment.noteStep?.(this.#recordOf(ABANDONED));
       const { done, reply, display } = await act();
       this.#finalReply = reply ?? this.#finalReply;
       const isOutOfSteps = this.#steps.length === this.#environment.serving.max_steps;
@@ -160,7 +163,13 @@ export class Episode {
   #end(ending: Ending): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    this.#environment.record({
+    this.#environment.record(this.#recordOf(ending));
+    this.#onEnd();
+    void this.#tools?.close();
+  }
+
+  #recordOf(ending: Ending): EpisodeRecord {
+    return {
       episode_id: this.id,
       task_index: this.task.index,
       task_id: this.task.visible.task_id,
@@ -174,8 +183,6 @@ export class Episode {
       ...this.#terms.labels,
       started_at: this.#startedAt,
       ended_at: new Date().toISOString(),
-    });
-    this.#onEnd();
-    void this.#tools?.close();
+    };
   }
 }

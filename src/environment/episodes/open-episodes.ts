@@ -56,7 +56,10 @@ export class OpenEpisodes {
       // A replay that faults takes back none of the steps that it did not reach.
       else record({ ...ended, steps: earlier.steps });
     };
-    const episode = this.#start({ ...this.#environment, record: recordIfPlayed }, task, {
+    const noteStep = (open: EpisodeRecord) => {
+      if (open.steps.length > earlier.steps.length) this.#environment.noteStep?.(open);
+    };
+    const episode = this.#start({ ...this.#environment, record: recordIfPlayed, noteStep }, task, {
       ...terms,
       attempt: earlier.attempt,
     });

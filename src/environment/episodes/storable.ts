@@ -1,0 +1,18 @@
+import type { EpisodeRecord } from '../../contract/episode.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import { MAX_RECORD_BYTES } from '../../files/spool.ts';
+
+/** The episode's line in a spool. Of one that is too large, only the outcome is kept. */
+export function storable(episode: EpisodeRecord): string {
+  const whole = stringifyJson(episode);
+  if (Buffer.byteLength(whole) <= MAX_RECORD_BYTES) return whole;
+  return stringifyJson({
+    ...episode,
+    prompt: undefined,
+    text: '',
+    steps: [],
+    state: undefined,
+    details: undefined,
+    truncated: true,
+  });
+}
