@@ -4,6 +4,7 @@ import { TrainplaneError } from '../contract/errors.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { FaultRate } from '../environment/episodes/fault-rate.ts';
+import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { probeSandbox, type SandboxServer, startSandbox } from '../sandbox/index.ts';
 import { providerOf } from '../sandbox/provider.ts';
 import type { RunnerContext } from './context.ts';
@@ -21,18 +22,20 @@ export async function startRunSandbox(
   const token = randomBytes(24).toString('hex');
   journal.masker.add([token]);
   const rate = new FaultRate(supervision.faults, 'sandbox runs');
+  const record = (write: () => void) =>
+    unlessDiskIsFull(write) || fail("The sandbox's faults cannot be recorded, as the disk is full.");
   const observe = (faultOf?: 'sandbox'): void => {
     const ruling = rate.observe(faultOf, Date.now());
-    if (ruling?.action === 'warn') journal.alert({ code: 'fault_rate', message: ruling.message });
+    if (ruling?.action === 'warn') record(() => journal.alert({ code: 'fault_rate', message: ruling.message }));
     if (ruling?.action === 'stop') fail(ruling.message);
   };
   let hasAlerted = false;
   const onFault = (): void => {
     // The message may name a plugin's files, so it stays out of what the trainer can read.
     const message = 'The sandbox failed to run some code. A client that scores that as 0 is training on an outage.';
-    if (!hasAlerted) journal.alert({ code: 'sandbox_fault', message });
+    if (!hasAlerted) record(() => journal.alert({ code: 'sandbox_fault', message }));
     hasAlerted = true;
-    journal.sandboxFault();
+    record(() => journal.sandboxFault());
     observe('sandbox');
   };
   const provider = providerOf(choice, confinement, order.sandboxCache);
