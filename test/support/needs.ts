@@ -27,6 +27,7 @@ const CHECKS = {
   fish: () => succeeds('fish', '--version'),
   postgresql: () => succeeds(`${postgresBin()}/initdb`, '--version'),
   'network namespaces': () => succeeds('unshare', '--net', 'ip', 'link', 'set', 'lo', 'up'),
+  'mount and pid namespaces': () => succeeds('unshare', '--mount', '--pid', '--fork', '--mount-proc', 'nsenter', '-V'),
   slurm: () => succeeds('sh', '-c', 'test -x /usr/sbin/slurmctld -a -x /usr/sbin/slurmd && command -v sbatch munge'),
   docker: () => succeeds('/usr/sbin/dockerd', '--version') && succeeds('busybox', 'true'),
   podman: () => succeeds('podman', '--version'),

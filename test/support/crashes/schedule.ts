@@ -1,0 +1,60 @@
+import { seededRandom } from '../random.ts';
+
+export const VICTIMS = ['server', 'runner', 'episode server', 'plugin worker', 'plugin host', 'push'] as const;
+export const OUTAGES = ['lost requests', 'lost answers', 'full state disk', 'full storage disk'] as const;
+export type Victim = (typeof VICTIMS)[number];
+export type Outage = (typeof OUTAGES)[number];
+export type Moment = 'mid-push' | 'job start' | 'mid-play' | 'job end';
+
+export interface Fault {
+  kind: Victim | Outage;
+  /** It strikes `afterMs` after the next such moment, or for a kill as soon after that as there is a victim. */
+  moment: Moment;
+  afterMs: number;
+  /** How long an outage lasts, or a killed server is left dead. */
+  forMs: number;
+  /** From 0 to 1: which of several victims. */
+  choice: number;
+  /** Whom to kill in the midst of an outage, if there is such a one. */
+  andKill?: Victim;
+}
+
+const MOMENTS: Partial<Record<Fault['kind'], Moment[]>> = {
+  push: ['mid-push'],
+  server: ['mid-push', 'mid-push', 'job start', 'mid-play', 'job end'],
+  'plugin worker': ['mid-play'],
+  'plugin host': ['job start', 'mid-play', 'mid-play'],
+  'episode server': ['job start', 'mid-play', 'mid-play', 'job end'],
+};
+const ANY_MOMENT: Moment[] = ['mid-push', 'job start', 'mid-play', 'mid-play', 'job end'];
+
+/** Every kind of fault once, and the server's death twice, in an order and at moments that the seed decides. */
+export function scheduleOf(seed: number): Fault[] {
+  const random = seededRandom(seed);
+  // Small seeds begin alike.
+  for (let draw = 0; draw < 3; draw++) random();
+  const oneOf = <Item>(items: readonly Item[]) => items[Math.floor(random() * items.length)] as Item;
+  const kinds = [...VICTIMS, 'server' as const, ...OUTAGES].map((kind) => ({ kind, place: random() }));
+  return kinds
+    .sort((a, b) => a.place - b.place)
+    .map(({ kind }) => {
+      const moment = oneOf(MOMENTS[kind] ?? ANY_MOMENT);
+      return {
+        kind,
+        moment,
+        afterMs: Math.round(random() ** 2 * (moment === 'job end' ? 150 : 600)),
+        forMs: Math.round(500 + random() * 2000),
+        choice: Number(random().toFixed(2)),
+        andKill: isOutage(kind) ? oneOf([undefined, undefined, 'runner', 'runner', 'server'] as const) : undefined,
+      };
+    });
+}
+
+export function isOutage(kind: Fault['kind']): kind is Outage {
+  return OUTAGES.some((outage) => outage === kind);
+}
+
+export function describeFault({ kind, moment, afterMs, forMs, andKill }: Fault): string {
+  const what = isOutage(kind) ? `${kind} for ${forMs} ms` : `kill the ${kind}`;
+  return `${afterMs} ms after ${moment}: ${what}${andKill ? `, and kill the ${andKill}` : ''}`;
+}
