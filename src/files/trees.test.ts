@@ -1,10 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderOf } from '../../test/support/files.ts';
+import { ordinaryUser } from '../../test/support/ordinary-user.ts';
 import { temporaryPrefix } from './abandoned-folders.ts';
-import { withTemporaryFolder } from './trees.ts';
+import { chownTree, removeTree, withTemporaryFolder } from './trees.ts';
 
 test('a temporary folder clears away those of dead processes, and no other', async () => {
   const parent = folderOf();
@@ -16,4 +17,15 @@ test('a temporary folder clears away those of dead processes, and no other', asy
   for (const name of [longAgo, 'trainplane-notes']) utimesSync(join(parent, name), 0, 0);
   await withTemporaryFolder(parent, async () => {});
   expect(readdirSync(parent).sort()).toEqual([live, elsewhere, 'trainplane-notes'].sort());
+});
+
+test('a read-only folder among many others does not stop a removal', async () => {
+  const others = Array.from({ length: 300 }, (_, n) => [`tree/${n % 30}/${'deep/'.repeat(n % 7)}${n}/file`, '']);
+  const dir = folderOf({ 'tree/locked/file': '', ...Object.fromEntries(others) });
+  chmodSync(join(dir, 'tree', 'locked'), 0o500);
+  // Nothing is read-only to root.
+  if (ordinaryUser) await chownTree(dir, ordinaryUser);
+  if (ordinaryUser) process.seteuid?.(ordinaryUser.uid);
+  await removeTree(join(dir, 'tree')).finally(() => ordinaryUser && process.seteuid?.(0));
+  expect(existsSync(join(dir, 'tree'))).toBe(false);
 });

@@ -13,6 +13,7 @@ import {
   utimes,
 } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative } from 'node:path';
+import { errnoOf } from '../contract/errors.ts';
 import { abandonedFolders, temporaryPrefix } from './abandoned-folders.ts';
 import { isWithin } from './paths.ts';
 
@@ -53,9 +54,14 @@ export async function removeAbandonedFolders(parent: string): Promise<void> {
 }
 
 async function unlockFolders(dir: string): Promise<void> {
-  await chmod(dir, 0o700);
-  for (const entry of await readdir(dir, { withFileTypes: true })) {
-    if (entry.isDirectory()) await unlockFolders(join(dir, entry.name));
+  try {
+    await chmod(dir, 0o700);
+    for (const entry of await readdir(dir, { withFileTypes: true })) {
+      if (entry.isDirectory()) await unlockFolders(join(dir, entry.name));
+    }
+  } catch (error) {
+    // A removal that has failed in one folder still goes on in the others.
+    if (errnoOf(error) !== 'ENOENT') throw error;
   }
 }
 
