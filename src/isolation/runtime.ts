@@ -23,7 +23,10 @@ const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 export async function detectRuntime(hidden: string[], pythonProgram = activePython()): Promise<Runtime> {
   const node = realpathSync(process.execPath);
   const nodeFolders = [dirname(node), join(dirname(node), '..', 'lib')];
-  const isSafe = (folder: string) => !hidden.some((secret) => isWithin(resolveLinks(secret), resolveLinks(folder)));
+  // A global installation's examples lie in Node's lib, which conda's Node cannot start without. Those are covered instead.
+  const globalPackages = resolveLinks(join(dirname(node), '..', 'lib', 'node_modules'));
+  const secrets = hidden.map(resolveLinks).filter((secret) => !isWithin(secret, globalPackages));
+  const isSafe = (folder: string) => !secrets.some((secret) => isWithin(secret, resolveLinks(folder)));
   const runtime: Runtime = { node, path: [dirname(node)], mounts: [node, ...nodeFolders], env: {}, hidden };
 
   const python = pythonProgram && (await describePython(pythonProgram));
