@@ -1,7 +1,7 @@
 import { readPages } from '../../../src/client/pages.ts';
 import type { PageQuery, RunDetail, StoredEpisode } from '../../../src/contract/api/runs.ts';
 import { isFinal } from '../../../src/contract/run-state.ts';
-import type { Account } from './ledger.ts';
+import { type Account, emptyAccount } from './ledger.ts';
 import type { Saboteur } from './saboteur.ts';
 import type { Site } from './site.ts';
 import { ANSWERS, type Submission } from './workload.ts';
@@ -9,7 +9,7 @@ import { ANSWERS, type Submission } from './workload.ts';
 /** Each finding is a sentence, which begins with the promise that was broken. */
 export type Findings = string[];
 
-const NO_ACCOUNT: Omit<Account, 'runId'> = { episodes: new Map(), printed: 0, logged: [], reported: [], isDone: false };
+const NO_ACCOUNT = emptyAccount();
 
 /** Holds what the server has stored against what submitters and jobs were told. */
 export async function auditRuns(site: Site, submissions: Submission[], saboteur: Saboteur): Promise<Findings> {
@@ -27,7 +27,7 @@ export async function auditRuns(site: Site, submissions: Submission[], saboteur:
       ...auditOutcome(run, account, saboteur),
       ...auditEpisodes(run, account, await all((page) => site.api.episodes(run_id, page))),
       ...(await auditReports(site, run, account)),
-      ...(await auditLog(site, run, account)),
+      ...(await auditLog(site, run, account, saboteur)),
     ];
     findings.push(...ofRun.map((finding) => `${finding} (${run.operation} ${run_id}, ${run.state}: ${run.reason})`));
   }
@@ -35,25 +35,25 @@ export async function auditRuns(site: Site, submissions: Submission[], saboteur:
 }
 
 /** A run outlives the server, the network and its workers. What else ends it must be named, and must have happened. */
-function auditOutcome(run: RunDetail, account: typeof NO_ACCOUNT, { kills, fullDisks }: Saboteur): Findings {
+function auditOutcome(run: RunDetail, account: Account, saboteur: Saboteur): Findings {
   if (!isFinal(run.state)) return ['stuck: it has not ended'];
   if (run.state === 'succeeded') {
     const lacksDataset = run.operation === 'train' && !run.output_dataset;
     return account.isDone && !lacksDataset ? [] : ['outcome: it succeeded without finishing its work'];
   }
-  const lost = (victim: string) => kills.some((kill) => kill.runId === run.run_id && kill.victim.startsWith(victim));
-  const [created, ended] = [run.created_at, run.ended_at].map((time) => Date.parse(time ?? '')) as [number, number];
+  const lost = (victim: string) =>
+    saboteur.kills.some((kill) => kill.runId === run.run_id && kill.victim.startsWith(victim));
   const causes: [boolean, RegExp][] = [
     [lost('runner'), /runner was killed/],
     [lost('episode server'), /episode server died/],
     [lost('plugin') && account === NO_ACCOUNT, /cannot be loaded/],
-    [fullDisks.some(([from, to]) => created <= to && ended >= from), /disk is full|no space left|command exited/i],
+    [saboteur.filledADiskDuring(run), /disk is full|no space left|command exited/i],
   ];
   const isExplained = causes.some(([happened, words]) => happened && words.test(run.reason ?? ''));
   return isExplained ? [] : ['outcome: nothing that was done to it explains its end'];
 }
 
-function auditEpisodes(run: RunDetail, account: typeof NO_ACCOUNT, stored: StoredEpisode[]): Findings {
+function auditEpisodes(run: RunDetail, account: Account, stored: StoredEpisode[]): Findings {
   const findings: Findings = [];
   for (const [label, { reward, hasFaulted, steps = 0 }] of account.episodes) {
     const record = stored.find(({ train_step }) => train_step === label);
@@ -77,21 +77,27 @@ function auditEpisodes(run: RunDetail, account: typeof NO_ACCOUNT, stored: Store
   return [...findings, ...onceEach('episodes', labels, [])];
 }
 
-async function auditReports({ api }: Site, { run_id }: RunDetail, { reported }: typeof NO_ACCOUNT): Promise<Findings> {
+async function auditReports({ api }: Site, { run_id }: RunDetail, { reported }: Account): Promise<Findings> {
   const points = await all((page) => api.metrics(run_id, { ...page, key: 'round' }));
   const samples = await all((page) => api.samples(run_id, page));
   const [values, rounds] = [points.map(({ value }) => value), samples.map(({ sample }) => Object(sample).round)];
   return [...onceEach('metrics', values, reported), ...onceEach('samples', rounds, reported)];
 }
 
-/** A line that is still in the pipe dies with the runner, so of a failed run only those read back are owed. */
-async function auditLog({ api }: Site, run: RunDetail, { printed, logged }: typeof NO_ACCOUNT): Promise<Findings> {
+/** A line that is still in the pipe is lost to a kill or a full disk. After those, only the lines read back are owed. */
+async function auditLog(
+  { api }: Site,
+  run: RunDetail,
+  { printed, logged }: Account,
+  saboteur: Saboteur,
+): Promise<Findings> {
   let log = '';
   for (let page = { next: 0, more: true, text: '' }; page.more; log += page.text) {
     page = await api.logs(run.run_id, { after: page.next });
   }
   const lines = (log.match(/(?<=^line )\d+(?= \.{500}$)/gm) ?? []).map(Number);
-  const owed = run.state === 'succeeded' ? Array.from({ length: printed }, (_, index) => index + 1) : logged;
+  const isWhole = run.state === 'succeeded' && !saboteur.filledADiskDuring(run);
+  const owed = isWhole ? Array.from({ length: printed }, (_, index) => index + 1) : logged;
   const isInOrder = lines.every((line, index) => line >= (lines[index - 1] ?? 0));
   return [...onceEach('log', lines, owed), ...(isInOrder ? [] : ['log: its lines are out of order'])];
 }

@@ -22,6 +22,10 @@ export interface Account {
   isDone: boolean;
 }
 
+export function emptyAccount(): Account {
+  return { runId: '', episodes: new Map(), printed: 0, logged: [], reported: [], isDone: false };
+}
+
 /** Jobs write here over a socket, so that no fault of the platform's, or of its disks, touches the evidence. */
 export class Ledger extends EventEmitter<{ 'mid-play': []; 'job end': [] }> {
   readonly accounts: Account[] = [];
@@ -40,7 +44,7 @@ export class Ledger extends EventEmitter<{ 'mid-play': []; 'job end': [] }> {
   }
 
   #listenTo(socket: Socket): void {
-    const account: Account = { runId: '', episodes: new Map(), printed: 0, logged: [], reported: [], isDone: false };
+    const account = emptyAccount();
     this.accounts.push(account);
     socket.on('error', () => {});
     onLines(socket, (line) => {

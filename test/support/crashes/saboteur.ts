@@ -1,6 +1,7 @@
 import { closeSync, existsSync, openSync, readdirSync, rmSync, writeSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Run } from '../../../src/contract/api/runs.ts';
 import { errnoOf } from '../../../src/contract/errors.ts';
 import { signalProcess } from '../../../src/isolation/process-table.ts';
 import type { Member } from './enclosure.ts';
@@ -10,7 +11,8 @@ import { lookFor, type Site } from './site.ts';
 
 const BALLAST = Buffer.alloc(2 ** 20);
 
-const runs = (program: string) => (words: string[]) => words.slice(1, 3).some((word) => basename(word) === program);
+const runs = (program: string) => (words: string[]) =>
+  basename(words.slice(1).find((word) => !word.startsWith('-')) ?? '') === program;
 const IS_VICTIM: Record<Victim, (words: string[]) => boolean> = {
   server: runs('server.js'),
   runner: runs('runner.js'),
@@ -26,7 +28,7 @@ export const isServer = ({ words }: Member) => IS_VICTIM.server(words);
 export class Saboteur {
   readonly kills: { victim: Victim; runId?: string }[] = [];
   /** From when to when a disk was full, in epoch milliseconds. */
-  readonly fullDisks: [number, number][] = [];
+  readonly #fullDisks: [number, number][] = [];
   readonly #site: Site;
 
   constructor(site: Site) {
@@ -48,6 +50,10 @@ export class Saboteur {
       if (kind === 'server') await sleep(forMs / 2);
     }
     if (!this.#site.proxy.serverUrl) await this.#site.tp(['server', 'start']);
+  }
+
+  filledADiskDuring({ created_at, ended_at }: Run): boolean {
+    return this.#fullDisks.some(([from, to]) => Date.parse(created_at) <= to && Date.parse(ended_at ?? '') >= from);
   }
 
   async #until(moment: Moment): Promise<unknown> {
@@ -72,7 +78,9 @@ export class Saboteur {
   }
 
   #victims(victim: Victim, members = this.#site.enclosure.members()): Member[] {
-    return members.filter(({ words }) => IS_VICTIM[victim](words));
+    const alike = members.filter(({ words }) => IS_VICTIM[victim](words));
+    // For an instant after a fork, a child looks like its parent.
+    return alike.filter(({ parent }) => !alike.some(({ pid }) => pid === parent));
   }
 
   #kill(victim: Victim, choice: number): boolean {
@@ -126,7 +134,7 @@ export class Saboteur {
     await wait().finally(() => clearInterval(timer));
     closeSync(ballast);
     rmSync(path);
-    this.fullDisks.push([since, Date.now()]);
+    this.#fullDisks.push([since, Date.now()]);
   }
 }
 

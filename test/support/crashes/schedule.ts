@@ -42,7 +42,7 @@ export function scheduleOf(seed: number): Fault[] {
       return {
         kind,
         moment,
-        afterMs: Math.round(random() ** 2 * (moment === 'job end' ? 150 : 600)),
+        afterMs: Math.round(random() ** 2 * (moment === 'job end' || kind === 'push' ? 150 : 600)),
         forMs: Math.round(500 + random() * 2000),
         choice: Number(random().toFixed(2)),
         andKill: isOutage(kind) ? oneOf([undefined, undefined, 'runner', 'runner', 'server'] as const) : undefined,
