@@ -119,6 +119,11 @@ describe('a volume', () => {
     site.json(['volume', 'push', 'notes', site.folder(files), ...flags], alice);
   const read = submit('cd "$VOLUMES_DIR"; grep -R . notes | sort', '--volume alice/notes');
 
+  test('gets nothing from a first push that the server did not live to finish', async () => {
+    writeFiles(join(site.home.storage, 'volumes', 'admin', 'cut'), { half: 'left behind' });
+    expect(await site.json(['volume', 'push', 'cut', site.folder({ whole: 'pushed' })])).toMatchObject({ files: 1 });
+  });
+
   test('changes with each push, and is for those it is shared with', async () => {
     await pushVolume({ a: 'one', 'sub/b': 'two' });
     expect(await pushVolume({ a: 'three' })).toMatchObject({ ref: 'alice/notes', files: 2 });

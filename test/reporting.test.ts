@@ -120,6 +120,19 @@ with multiprocessing.get_context("fork").Pool(3) as pool:
     expect(values.sort((a: number, b: number) => a - b)).toEqual(Array.from({ length: 31 }, (_, n) => n - 1));
   });
 
+  test('a record that found room for only its start does not spoil the next', async () => {
+    const site = Deployment.forTest();
+    const script = `import resource
+from tuneplane import report
+resource.setrlimit(resource.RLIMIT_FSIZE, (20, resource.RLIM_INFINITY))
+report.log({"a": 1})
+resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+report.log({"a": 2})`;
+    const run = await site.run(`submit ${site.experiment('python3 -B cut.py', { 'cut.py': script })}`);
+    expect(run.alerts).toMatchObject([{ code: 'records_dropped' }]);
+    expect(await site.json('job metrics')).toMatchObject([{ value: 2 }]);
+  });
+
   test('the package installs with pip, and outside a job does nothing', async () => {
     const dir = folderOf({ 'use.py': fixture('report.py') });
     cpSync(join(INSTALL_ROOT, 'python'), join(dir, 'source'), { recursive: true });
