@@ -52,7 +52,8 @@ export class Supervisor {
     const { db, presence } = this.#services;
     if (!(await presence.renew()))
       throw new Error('Another server has this replica id. If its home is a copy, remove state/replica.json.');
-    await schedule(this.#services);
+    // On a full disk this fails, and what follows is what frees space.
+    await schedule(this.#services).catch(this.#onError);
     for (const run of await db.selectFrom('runs').selectAll().where('state', 'in', ACTIVE_STATES).execute()) {
       if (!(await takeCustody(this.#services, run))) continue;
       if (specOf(run).resources.executor === 'local') await reconcile(this.#services, run).catch(this.#onError);
