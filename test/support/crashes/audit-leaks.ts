@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Findings } from './audit-runs.ts';
-import { isServer } from './saboteur.ts';
 import { lookFor, type Site } from './site.ts';
+import { victimsAmong } from './victims.ts';
 
 /** Below the home: what lasts only as long as a push, a build or a run. */
 const TEMPORARY = /^state\/runs\/|^storage\/(scratch|runs\/[^/]+\/work)\/|(^|\/)(incoming\/|trainplane-)|\.draft$/;
@@ -24,7 +24,8 @@ async function leaks({ deployment, enclosure, api }: Site): Promise<Findings> {
     });
   const files = [...filesIn('/tmp'), ...filesIn(home).filter((path) => TEMPORARY.test(relative(home, path)))];
   const members = enclosure.members();
-  const strays = members.filter((member) => member !== members.find(isServer));
+  const [server] = victimsAmong(members, 'server');
+  const strays = members.filter((member) => member !== server);
   const { gpus, jobs } = (await api.account()).usage;
   return [
     ...strays.map(({ words }) => `leaks: a process is left: ${words.join(' ').slice(0, 200)}`),

@@ -1,28 +1,15 @@
 import { closeSync, existsSync, openSync, readdirSync, rmSync, writeSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../../../src/contract/api/runs.ts';
 import { errnoOf } from '../../../src/contract/errors.ts';
 import { signalProcess } from '../../../src/isolation/process-table.ts';
-import type { Member } from './enclosure.ts';
 import type { Loss } from './proxy.ts';
 import { type Fault, isOutage, type Moment, type Outage, type Victim } from './schedule.ts';
 import { lookFor, type Site } from './site.ts';
+import { runOf, victimsAmong } from './victims.ts';
 
 const BALLAST = Buffer.alloc(2 ** 20);
-
-const runs = (program: string) => (words: string[]) =>
-  basename(words.slice(1).find((word) => !word.startsWith('-')) ?? '') === program;
-const IS_VICTIM: Record<Victim, (words: string[]) => boolean> = {
-  server: runs('server.js'),
-  runner: runs('runner.js'),
-  'episode server': runs('episode-server.js'),
-  'plugin worker': runs('plugin-worker.js'),
-  'plugin host': runs('plugin-host.js'),
-  push: (words) => runs('tp')(words) && words.includes('push'),
-};
-
-export const isServer = ({ words }: Member) => IS_VICTIM.server(words);
 
 /** Does a schedule's faults, and keeps count of them. A fault that finds nothing to strike is an error. */
 export class Saboteur {
@@ -73,19 +60,13 @@ export class Saboteur {
       });
       return lookFor(() => hasCome, { everyMs: 5 });
     }
-    await lookFor(() => this.#victims('push').length > 0);
+    await lookFor(() => victimsAmong(enclosure.members(), 'push').length > 0);
     return untilNew(() => [...below(incoming), ...entries(join(storage, 'incoming'))]);
-  }
-
-  #victims(victim: Victim, members = this.#site.enclosure.members()): Member[] {
-    const alike = members.filter(({ words }) => IS_VICTIM[victim](words));
-    // For an instant after a fork, a child looks like its parent.
-    return alike.filter(({ parent }) => !alike.some(({ pid }) => pid === parent));
   }
 
   #kill(victim: Victim, choice: number): boolean {
     const members = this.#site.enclosure.members();
-    const candidates = this.#victims(victim, members);
+    const candidates = victimsAmong(members, victim);
     const chosen = candidates[Math.round(choice * (candidates.length - 1))];
     if (!chosen) return false;
     signalProcess(chosen, 'SIGKILL');
@@ -136,15 +117,6 @@ export class Saboteur {
     rmSync(path);
     this.#fullDisks.push([since, Date.now()]);
   }
-}
-
-function runOf(member: Member | undefined, members: Member[]): string | undefined {
-  if (!member) return undefined;
-  if (IS_VICTIM.runner(member.words)) return basename(member.words.findLast(Boolean) ?? '');
-  return runOf(
-    members.find(({ pid }) => pid === member.parent),
-    members,
-  );
 }
 
 function required(found: unknown, what: string): void {

@@ -28,6 +28,15 @@ const MOMENTS: Partial<Record<Fault['kind'], Moment[]>> = {
 };
 const ANY_MOMENT: Moment[] = ['mid-push', 'job start', 'mid-play', 'mid-play', 'job end'];
 
+export interface Setup {
+  plugin: 'plugin.mjs' | 'plugin.py';
+  isConfined: boolean;
+}
+
+export function setupOf(seed: number): Setup {
+  return { plugin: seed % 2 === 0 ? 'plugin.py' : 'plugin.mjs', isConfined: seed % 3 !== 0 };
+}
+
 /** Every kind of fault once, and the server's death twice, in an order and at moments that the seed decides. */
 export function scheduleOf(seed: number): Fault[] {
   const random = seededRandom(seed);

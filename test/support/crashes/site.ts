@@ -8,6 +8,7 @@ import { Deployment } from '../deployment.ts';
 import { Enclosure } from './enclosure.ts';
 import { Ledger } from './ledger.ts';
 import { LossyProxy } from './proxy.ts';
+import type { Setup } from './schedule.ts';
 
 /** How long anything gets that is bound to happen. It is long, as the machine may be busy. */
 const PATIENCE_MS = 90_000;
@@ -23,9 +24,9 @@ export interface Site {
   tp(words: string[]): Promise<{ succeeded: boolean; json: Record<string, unknown>; stderr: string }>;
 }
 
-export async function openSite(): Promise<Site> {
+export async function openSite({ isConfined }: Setup): Promise<Site> {
   const deployment = Deployment.forTest(
-    { allow_unconfined: false, stop_grace: 1 },
+    { stop_grace: 1, ...(isConfined ? { allow_unconfined: false } : { bwrap: '/no/such/bwrap' }) },
     { TUNEPLANE_DATABASE_URL: undefined },
   );
   const enclosure = await Enclosure.open(deployment);

@@ -7,17 +7,19 @@ import { auditPushes } from './audit-pushes.ts';
 import { auditRuns, type Findings } from './audit-runs.ts';
 import { PARCEL_KINDS } from './parcels.ts';
 import { Saboteur } from './saboteur.ts';
-import { describeFault, type Fault, scheduleOf } from './schedule.ts';
+import { describeFault, type Fault, type Setup, scheduleOf, setupOf } from './schedule.ts';
 import { lookFor, openSite, type Site } from './site.ts';
 import { Workload } from './workload.ts';
 
 /** Does the seed's faults to a deployment at work, and then holds it to every promise. */
 export async function expectToSurvive(seed: number): Promise<void> {
-  const [site, schedule] = [await openSite(), scheduleOf(seed)];
-  const findings = await trial(site, schedule).catch((error) => [`trial: ${messageOf(error)}`]);
+  const [setup, schedule] = [setupOf(seed), scheduleOf(seed)];
+  const site = await openSite(setup);
+  const findings = await trial(site, setup, schedule).catch((error) => [`trial: ${messageOf(error)}`]);
   const serverLog = readFileSync(site.enclosure.path(site.deployment.home.log), 'utf8').split('\n');
   const story = [
     `Replay with: CRASH_SEED=${seed} .ci/full crashes`,
+    `With ${setup.plugin}, ${setup.isConfined ? 'confined' : 'unconfined'}:`,
     ...schedule.map((fault, index) => `${index + 1}. ${describeFault(fault)}`),
     "The end of the server's log:",
     ...serverLog.filter((line) => !line.startsWith('{"level":"info"')).slice(-40),
@@ -25,9 +27,9 @@ export async function expectToSurvive(seed: number): Promise<void> {
   expect(findings, story.map((line) => line.slice(0, 300)).join('\n')).toEqual([]);
 }
 
-async function trial(site: Site, schedule: Fault[]): Promise<Findings> {
+async function trial(site: Site, setup: Setup, schedule: Fault[]): Promise<Findings> {
   const [workload, saboteur] = [new Workload(site), new Saboteur(site)];
-  await workload.start();
+  await workload.start(setup);
   try {
     for (const fault of schedule) await saboteur.strike(fault);
   } finally {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal } from '../../../src/contract/run-state.ts';
 import { environmentFiles, fixture } from '../files.ts';
 import { makeParcel, PARCEL_KINDS, type Parcel } from './parcels.ts';
+import type { Setup } from './schedule.ts';
 import type { Site } from './site.ts';
 
 /** The answers of `environmentFiles`, by split and index. */
@@ -30,12 +31,12 @@ export class Workload {
     this.#site = site;
   }
 
-  async start(): Promise<void> {
+  async start({ plugin }: Setup): Promise<void> {
     const { deployment, tp } = this.#site;
-    const verifier = { kind: 'plugin', entry: 'plugin/p.mjs:verify' };
+    const verifier = { kind: 'plugin', entry: `plugin/${plugin}:verify` };
     const files = environmentFiles(
-      { tools: 'plugin/p.mjs:Counter', verifier },
-      { 'plugin/p.mjs': fixture('crashes/plugin.mjs') },
+      { tools: `plugin/${plugin}:Counter`, verifier },
+      { [`plugin/${plugin}`]: fixture(`crashes/${plugin}`) },
     );
     const { succeeded, json } = await tp(['env', 'push', deployment.folder(files)]);
     if (!succeeded) throw new Error(`The environment was not pushed: ${JSON.stringify(json)}`);
