@@ -6,8 +6,8 @@ type Test = (member: Member) => boolean;
 
 const runs =
   (program: string): Test =>
-  ({ words }) =>
-    basename(words.slice(1).find((word) => !word.startsWith('-')) ?? '') === program;
+  ({ words: [interpreter = '', ...words] }) =>
+    /^(node|python)/.test(basename(interpreter)) && words.some((word) => basename(word) === program);
 const runsPythonPlugin = runs('tuneplane._plugins.host');
 
 const IS_VICTIM: Record<Victim, Test> = {
