@@ -36,6 +36,7 @@ export async function downloadOutput(
   }
   const skipped = wanted.filter((file) => file.unreadable || (file.link !== undefined && !linkTarget(file, all, run)));
   const files = wanted.filter((file) => !skipped.includes(file));
+  requireNoneBelowLink(files);
   for (const { path } of files) await requireWritable(join(dir, path), dir, destination);
 
   await mkdir(dir, { recursive: true });
@@ -83,6 +84,17 @@ function linkTarget({ path, link = '' }: OutputFile, all: OutputFile[], { out_di
   const target = isAbsolute(link) ? relative(out_dir, link) : join(dirname(path), link);
   const isInside = target !== '' && target !== '.' && isWithin(target, '.');
   return isInside && all.some((file) => file.link === undefined && isWithin(file.path, target)) ? target : undefined;
+}
+
+/** A job can swap a folder for a link while it is listed. Written through that link, a second one could lead anywhere. */
+function requireNoneBelowLink(files: OutputFile[]): void {
+  const links = new Set(files.flatMap(({ path, link }) => (link === undefined ? [] : join('/', path))));
+  for (const { path } of files) {
+    for (let folder = dirname(join('/', path)); folder !== '/'; folder = dirname(folder)) {
+      if (!links.has(folder)) continue;
+      throw new TrainplaneError('invalid_input', `${path} is listed inside a link. Download when the job has ended.`);
+    }
+  }
 }
 
 async function requireWritable(path: string, dir: string, { overwrite }: Destination): Promise<void> {

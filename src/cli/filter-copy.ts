@@ -31,9 +31,9 @@ export async function filterCopy(ref: string, file: string, flags: { output?: st
   const reply = await upload(dirname(file), files, (digest, archive) => client.filter({ ref, digest }, archive));
   const tally = await withTemporaryFolder(dirname(resolve(output)), async (dir) => {
     await saveStream(reply, join(dir, 'reply'));
-    await unpackArchive(join(dir, 'reply'), dir);
-    await rename(join(dir, 'copy'), output);
-    return readJsonFile<Filtered>(join(dir, FILTER_TALLY)) as Filtered;
+    await unpackArchive(join(dir, 'reply'), join(dir, 'files'));
+    await rename(join(dir, 'files', 'copy'), output);
+    return readJsonFile<Filtered>(join(dir, 'files', FILTER_TALLY)) as Filtered;
   });
   return {
     json: { file: output, ...tally },

@@ -2,7 +2,9 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { TrainplaneError } from '../contract/errors.ts';
+import { MAX_ARCHIVE_ENTRIES } from '../contract/limits.ts';
 import { packFiles } from '../files/archive.ts';
+import { tooManyFiles } from '../files/archive-rules.ts';
 import { digestOfFiles } from '../files/digest.ts';
 import { type ListedFile, listFiles, totalBytes } from '../files/list-files.ts';
 import { progressBar } from './output/progress.ts';
@@ -14,6 +16,7 @@ export async function upload<Reply>(
   files: ListedFile[],
   send: (digest: string, archive: Readable) => Promise<Reply>,
 ): Promise<Reply> {
+  if (files.length > MAX_ARCHIVE_ENTRIES) throw tooManyFiles(MAX_ARCHIVE_ENTRIES);
   const paths = files.map(({ path }) => path);
   const digest = await digestOfFiles(root, paths);
   const bar = progressBar('uploading', totalBytes(files));

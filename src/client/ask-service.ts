@@ -1,8 +1,10 @@
 // The one way that a verifier, a judge or a model is called over HTTP: deadlines, bounded retries, and no redirects.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../contract/json.ts';
+import { shapeProblem } from '../contract/json-shape.ts';
+import { MAX_SERVICE_REPLY_BYTES, MIB } from '../contract/limits.ts';
 
-const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 const MIN_MASKED_LENGTH = 12;
 const FIRST_PAUSE_MS = 250;
 
@@ -90,6 +92,8 @@ async function post(
     pace.notBefore = Math.max(pace.notBefore, retryAt(response.headers.get('retry-after')));
     throw new ServiceFailure(`it answered with HTTP ${response.status}`, text, response.status);
   }
+  const problem = shapeProblem(text);
+  if (problem) throw new ServiceFailure(`its reply ${problem.split('. ')[0]}`);
   try {
     return parseJson(text);
   } catch {
@@ -102,7 +106,8 @@ async function readLimited({ body }: Response): Promise<string> {
   let bytes = 0;
   for await (const chunk of body ?? []) {
     bytes += chunk.length;
-    if (bytes > MAX_REPLY_BYTES) throw new ServiceFailure('its reply is larger than 4 MiB');
+    if (bytes > MAX_SERVICE_REPLY_BYTES)
+      throw new ServiceFailure(`its reply is larger than ${MAX_SERVICE_REPLY_BYTES / MIB} MiB`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();

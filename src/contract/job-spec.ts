@@ -1,5 +1,6 @@
 import type { Containers, ExecutorName, NodeRequest } from './executor.ts';
 import type { IsolationMode } from './isolation.ts';
+import type { RunLimits } from './limits.ts';
 import type { Protocol } from './manifest.ts';
 import type { Operation, Split } from './operation.ts';
 import type { Runtime } from './runtime.ts';
@@ -154,6 +155,8 @@ export interface Supervision {
   monitor_interval_s: number;
   watchdog: { action: 'off' | 'warn' | 'stop'; grace_s: number };
   faults: FaultPolicy;
+  /** Absent in a spec that was frozen before there were any. The defaults then hold. */
+  limits?: RunLimits;
 }
 
 /** Acts when at least `rate` of the latest `window` episodes have faulted. */

@@ -18,3 +18,17 @@ test('numbers can keep their spelling', () => {
 test.each(['{', '{"a":1,}', `"${'\\"'.repeat(100_000)}`])('what is not JSON is refused (%#)', (text) => {
   expect(() => parseJson(text)).toThrow();
 });
+
+test('a long integer survives beside NaN and millions of escapes, and what only looks like one is left alone', () => {
+  const lines = '\n'.repeat(8_000_000);
+  const parsed = parseJson(
+    `[NaN, 12345678901234567890, ${JSON.stringify(lines)}, 1e-1234567890123456789]`,
+  ) as unknown[];
+  expect(parsed.map((value) => (value === lines ? 'lines' : value))).toEqual([null, 12345678901234567890n, 'lines', 0]);
+  expect(parseJson('[12345678901234567890.5, "\\\\", "a 12345678901234567890"]')).toEqual([
+    Number('12345678901234567890.5'),
+    '\\',
+    'a 12345678901234567890',
+  ]);
+  for (const text of ['{12345678901234567890: 1}', '012345678901234567890']) expect(() => parseJson(text)).toThrow();
+});

@@ -1,19 +1,23 @@
 // JSON as Python writes it: integers of any size, and bare NaN and Infinity.
-import { isInteger, parse, stringify } from 'lossless-json';
+import { parse, stringify } from 'lossless-json';
+import { endOfString } from './json-shape.ts';
 
 export type JsonObject = Record<string, unknown>;
 
-const LONG_INTEGER = /(?<![\d.])\d{16}/;
-// The closing quote is optional so that an unterminated string is scanned once, not once per quote.
-const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?Infinity|NaN/g;
+const MANY_DIGITS = /(?<![\d.])\d{16}/;
+const LONG_INTEGER = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE]|\s*:)/g;
+const NON_FINITE = /"|-?Infinity|NaN/g;
+/** Carries a long integer through JSON.parse as a string. lossless-json would take 32 bytes for each character of text. */
+const INTEGER_MARK = `integer ${Math.random()} `;
 
 /** Integers beyond 2^53 become bigints, and NaN and Infinity become null. */
 export function parseJson(text: string): unknown {
-  if (LONG_INTEGER.test(text)) return parse(withoutNonFinite(text), undefined, exactNumber);
+  const marked = MANY_DIGITS.test(text) ? replaceOutsideStrings(text, LONG_INTEGER, markUnsafe) : text;
+  const revive = marked.length === text.length ? undefined : reviveMarked;
   try {
-    return JSON.parse(text);
+    return JSON.parse(marked, revive);
   } catch {
-    return JSON.parse(withoutNonFinite(text));
+    return JSON.parse(withoutNonFinite(marked), revive);
   }
 }
 
@@ -39,10 +43,28 @@ export function isJsonObject(value: unknown): value is JsonObject {
 }
 
 function withoutNonFinite(text: string): string {
-  return text.replace(STRING_OR_NON_FINITE, (token) => (token.startsWith('"') ? token : 'null'));
+  return replaceOutsideStrings(text, NON_FINITE, () => 'null');
 }
 
-function exactNumber(spelling: string): number | bigint {
-  const value = Number(spelling);
-  return isInteger(spelling) && !Number.isSafeInteger(value) ? BigInt(spelling) : value;
+/** `tokens` must also match a quote. A pattern for whole strings would overflow the stack on millions of escapes. */
+function replaceOutsideStrings(text: string, tokens: RegExp, replace: (token: string) => string): string {
+  let [replaced, copied] = ['', 0];
+  tokens.lastIndex = 0;
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    if (match[0] === '"') {
+      tokens.lastIndex = endOfString(text, match.index) + 1;
+    } else {
+      replaced += text.slice(copied, match.index) + replace(match[0]);
+      copied = tokens.lastIndex;
+    }
+  }
+  return replaced + text.slice(copied);
+}
+
+function markUnsafe(integer: string): string {
+  return Number.isSafeInteger(Number(integer)) ? integer : `"${INTEGER_MARK}${integer}"`;
+}
+
+function reviveMarked(_key: string, value: unknown): unknown {
+  return typeof value === 'string' && value.startsWith(INTEGER_MARK) ? BigInt(value.slice(INTEGER_MARK.length)) : value;
 }

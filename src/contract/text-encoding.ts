@@ -25,7 +25,7 @@ export function decodeText(bytes: Uint8Array, name: string, code: ErrorCode = 'i
 }
 
 export function withPlainLineEnds(text: string): string {
-  return text.replace(/\r+\n|\r/g, '\n');
+  return text.replace(/(?<!\r)\r+\n|\r/g, '\n');
 }
 
 /** `damaged` is a lenient decoding of the part of the file that starts on `firstLine`. */

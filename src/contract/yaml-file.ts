@@ -1,9 +1,13 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type * as z from 'zod';
 import { type ErrorCode, messageOf, TrainplaneError } from './errors.ts';
+import { MAX_YAML_BYTES } from './limits.ts';
 import { suggestion } from './spelling.ts';
-import { decodeText } from './text-encoding.ts';
+import { decodeText, lineBreaksIn } from './text-encoding.ts';
+import { expandedProblem, writtenProblem, YAML_TOO_LARGE } from './yaml-shape.ts';
 import { retype, withPlainSyntax } from './yaml-tolerance.ts';
+
+const PROBLEMS_SHOWN = 100;
 
 interface YamlFile<Schema> {
   /** How messages name the file. */
@@ -22,18 +26,18 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
   const at = (offset: number | undefined) =>
     offset === undefined ? file.name : `${file.name}:${lines.linePos(offset).line}`;
 
+  if (file.bytes.length > MAX_YAML_BYTES)
+    throw new TrainplaneError(file.code ?? 'too_large', `${file.name}: ${YAML_TOO_LARGE}`);
   const text = asRealYaml(decodeText(file.bytes, file.name, file.code), file.schema);
+  const written = writtenProblem(text);
+  if (written) throw refuse([`${file.name}:${1 + lineBreaksIn(text.slice(0, written.offset))}: ${written.message}`]);
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false, logLevel: 'error' });
   const [syntaxError] = document.errors;
   if (syntaxError)
     throw refuse([`${at(syntaxError.pos[0])}: this is not valid YAML. ${syntaxError.message}.${strayHint(text)}`]);
+  const expanded = expandedProblem(document);
+  if (expanded) throw refuse([`${at(expanded.offset)}: ${expanded.message}`]);
   keepAsWritten(document, ['name', 'version', ...(file.textKeys ?? [])]);
-  visit(document, {
-    Alias(_, alias, ancestors) {
-      if (!ancestors.some((node) => isNode(node) && node.anchor === alias.source)) return;
-      throw refuse([`${at(alias.range?.[0])}: *${alias.source} is inside the value that it stands for. Remove it.`]);
-    },
-  });
   // A key that was left with nothing after it means the same as no key.
   visit(document, {
     Pair: (_, { value }) => (isScalar(value) && value.source === '' && value.value === null ? visit.REMOVE : undefined),
@@ -41,7 +45,7 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
 
   let value: unknown;
   try {
-    value = document.toJS() ?? {};
+    value = document.toJS({ maxAliasCount: -1 }) ?? {};
   } catch (error) {
     throw refuse([`${file.name}: this is not valid YAML. ${messageOf(error)}.`]);
   }
@@ -51,7 +55,7 @@ export function parseYamlFile<Schema extends z.ZodType>(file: YamlFile<Schema>):
   }
   if (result.success) return result.data;
   throw refuse(
-    result.error.issues.map((issue) => {
+    result.error.issues.slice(0, PROBLEMS_SHOWN).map((issue) => {
       const path = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
       const key = issue.path.length > 0 ? `${issue.path.join('.')}: ` : '';
       return `${at(offsetOf(document, path))}: ${key}${issue.message}`;

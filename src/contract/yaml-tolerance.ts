@@ -69,7 +69,7 @@ function withPlainPunctuation(line: string): string {
   return line
     .replace(/^-\u00a0/, '- ')
     .replace(/^((?:- )?[A-Za-z_][\w.-]*)(?:：|:[\u00a0\u3000])\s*/, '$1: ')
-    .replace(/[\u00a0\u3000]+$/, '')
+    .replace(/(?<![\u00a0\u3000])[\u00a0\u3000]+$/, '')
     .replace(/^((?:- )?[\w.-]+: +|- +)[“‘]([^“”‘’']*)[”’]$/, "$1'$2'")
     .replace(
       /^([\w.-]+: +)([[{][^"']*[\]}])$/,

@@ -1,9 +1,11 @@
-import { linkSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
+import { linkSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { create } from 'tar';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { BAD_ARCHIVES, tarOf } from '../../test/support/archives.ts';
 import { folderOf } from '../../test/support/files.ts';
-import { packFiles, unpackArchive } from './archive.ts';
+import { ANY_RATIO_UP_TO_BYTES, MIB } from '../contract/limits.ts';
+import { packFiles, unpackArchive, unpackStoredArchive } from './archive.ts';
 import { digestOfStream, saveStream } from './digest.ts';
 
 test('the same files pack to the same bytes, and come back as plain files with their executable bit', async () => {
@@ -20,19 +22,36 @@ test('the same files pack to the same bytes, and come back as plain files with t
   expect(statSync(join(dir, 'out/a/run.sh')).mode & 0o100).toBeTruthy();
 });
 
-test.each([
-  ['a path that climbs out', '../outside', 'not a plain file'],
-  ['a link', 'link', 'not a plain file'],
-  ['more than the limit', 'big', 'unpacks to more than 1 KiB'],
-])('an archive with %s is refused', async (_, entry, message) => {
-  const dir = folderOf({ outside: 'x', 'in/big': Buffer.alloc(2000) });
-  symlinkSync('../outside', join(dir, 'in/link'));
-  await create({ cwd: join(dir, 'in'), file: join(dir, 'archive'), gzip: true, preservePaths: true }, [entry]);
-  await expect(unpackArchive(join(dir, 'archive'), join(dir, 'a/out'), 1024)).rejects.toThrow(message);
-  expect(readdirSync(join(dir, 'a'), { recursive: true })).toEqual(['out']);
+test.each(Object.entries(BAD_ARCHIVES))('an archive with %s is refused, and leaves nothing', async (_, bad) => {
+  const dir = folderOf({ outside: 'kept' });
+  writeFileSync(join(dir, 'archive'), bad.make(join(dir, 'outside')));
+  await expect(unpackArchive(join(dir, 'archive'), join(dir, 'out'))).rejects.toThrow(bad.message);
+  expect(readdirSync(dir).sort()).toEqual(['archive', 'outside']);
+  expect(readFileSync(join(dir, 'outside'), 'utf8')).toBe('kept');
 });
 
-test('what is no archive is refused', async () => {
-  const dir = folderOf({ archive: 'x'.repeat(2000) });
-  await expect(unpackArchive(join(dir, 'archive'), join(dir, 'out'))).rejects.toThrow('cannot be unpacked');
+test.each([
+  [{ maxBytes: 1024 }, ['a', 'b'], 'unpacks to more than 1 KiB'],
+  [{ maxEntries: 2 }, ['a', 'b', 'c'], 'more than 2 files'],
+  [{ maxEntries: 2 }, ['a/a/a/a/a/a/x', 'b/b/b/b/b/x'], 'more than 10 folders'],
+])('an archive past %j is refused', async (limits, paths, message) => {
+  const dir = folderOf({ archive: tarOf(paths.map((path) => ({ path, content: Buffer.alloc(600) }))) });
+  await expect(unpackArchive(join(dir, 'archive'), join(dir, 'out'), limits)).rejects.toThrow(message);
+});
+
+test('rows that are all alike pass at the best compression, and zeros pass as we pack them', async () => {
+  const size = ANY_RATIO_UP_TO_BYTES + MIB;
+  const rows = Buffer.alloc(size, '{"prompt":"2+2","answer":4}\n');
+  const dir = folderOf({ rows: gzipSync(tarOf([{ path: 'a', content: rows }]), { level: 9 }), a: Buffer.alloc(size) });
+  await saveStream(packFiles(dir, ['a']), join(dir, 'zeros'));
+  for (const archive of ['rows', 'zeros']) {
+    await unpackArchive(join(dir, archive), join(dir, `${archive}-out`));
+    expect(statSync(join(dir, `${archive}-out/a`)).size).toBe(size);
+  }
+});
+
+test('an archive that is stored already unpacks whatever its ratio', async () => {
+  const dir = folderOf({ archive: BAD_ARCHIVES['an extreme ratio'].make() });
+  await unpackStoredArchive(join(dir, 'archive'), join(dir, 'out'));
+  expect(statSync(join(dir, 'out/zeros')).size).toBeGreaterThan(ANY_RATIO_UP_TO_BYTES);
 });

@@ -1,12 +1,13 @@
-import { createReadStream, type Stats } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { type FileHandle, mkdir, open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { pipeline, type Readable } from 'node:stream';
 import { createGzip } from 'node:zlib';
-import { create, extract, type ReadEntry } from 'tar';
-import { messageOf, TrainplaneError } from '../contract/errors.ts';
-import { formatBytes } from './sizes.ts';
-
-const MAX_ENTRIES = 200_000;
+import { create, type ReadEntry } from 'tar';
+import { errnoOf } from '../contract/errors.ts';
+import { type ArchiveLimits, entryGuard, requirePlainAndInside } from './archive-rules.ts';
+import { ratioGuard } from './inflate.ts';
+import { tarPieces, unreadableArchive } from './tar-pieces.ts';
+import { removeTree } from './trees.ts';
 
 /** Remembers no hard link, so that each is archived as a file of its own. */
 class NoLinks extends Map<`${number}:${number}`, string> {
@@ -32,47 +33,54 @@ export function packFiles(root: string, paths: string[], onProgress?: (bytes: nu
   return pipeline(counted, createGzip({ level: 1, chunkSize: 2 ** 18 }), () => {});
 }
 
-/** Unpacks an archive that a user sent. Anything but plain files and folders inside `dir` is refused. */
-export async function unpackArchive(archive: string, dir: string, maxBytes = Number.POSITIVE_INFINITY): Promise<void> {
+/**
+ * Unpacks an archive from outside into `dir`, which must be new or empty. Anything but plain files and folders inside
+ * it is refused, as is an archive past a limit, and then `dir` is removed.
+ */
+export async function unpackArchive(archive: string, dir: string, limits: ArchiveLimits = {}): Promise<void> {
+  const requireRatio = await ratioGuard(archive, 'The archive');
+  await writePieces(tarPieces(archive, requireRatio), dir, entryGuard(limits, requireRatio)).catch(async (error) => {
+    await removeTree(dir);
+    throw error;
+  });
+}
+
+/** For one that the server has stored, checked by its digest. Limits are for a push, and may have changed since. */
+export function unpackStoredArchive(archive: string, dir: string): Promise<void> {
+  const anySize = () => {};
+  return writePieces(tarPieces(archive, anySize), dir, anySize);
+}
+
+async function writePieces(
+  pieces: AsyncIterable<ReadEntry | Buffer>,
+  dir: string,
+  requireWithinLimits: (entry: ReadEntry) => void,
+): Promise<void> {
   await mkdir(dir, { recursive: true });
-  let bytes = 0;
-  let entries = 0;
-  let refusal: TrainplaneError | undefined;
-
-  const objectionTo = ({ path, type, size }: ReadEntry): TrainplaneError | undefined => {
-    bytes += size;
-    entries += 1;
-    if (path.startsWith('/') || path.split('/').includes('..') || !['File', 'Directory'].includes(type)) {
-      return new TrainplaneError('invalid_input', `The archive's "${path}" is not a plain file inside it. Remove it.`);
-    }
-    if (bytes > maxBytes || entries > MAX_ENTRIES) {
-      const limit = bytes > maxBytes ? formatBytes(maxBytes) : `${MAX_ENTRIES} files`;
-      return new TrainplaneError('too_large', `The archive unpacks to more than ${limit}. Send less.`);
-    }
-    return undefined;
-  };
-  const filter = (_path: string, entry: ReadEntry | Stats): boolean => {
-    const file = entry as ReadEntry;
-    refusal ??= objectionTo(file);
-    file.mode = file.type === 'Directory' || (file.mode ?? 0) & 0o100 ? 0o755 : 0o644;
-    return !refusal;
-  };
-
+  let file: FileHandle | undefined;
+  let [latestFolder, name] = [dir, ''];
   try {
-    await new Promise<void>((resolve, reject) => {
-      const unpack = extract({
-        cwd: dir,
-        strict: true,
-        maxDecompressionRatio: Number.POSITIVE_INFINITY,
-        preserveOwner: false,
-        noMtime: true,
-        filter,
-      });
-      unpack.on('error', reject).on('close', resolve);
-      createReadStream(archive).on('error', reject).pipe(unpack);
-    });
+    for await (const piece of pieces) {
+      if (Buffer.isBuffer(piece)) {
+        await file?.appendFile(piece);
+        continue;
+      }
+      await file?.close();
+      requirePlainAndInside(piece);
+      requireWithinLimits(piece);
+      name = piece.path;
+      const path = join(dir, name);
+      const folder = piece.type === 'Directory' ? path : dirname(path);
+      if (folder !== latestFolder) await mkdir(folder, { recursive: true, mode: 0o755 });
+      latestFolder = folder;
+      file = piece.type === 'File' ? await open(path, 'w', (piece.mode ?? 0) & 0o100 ? 0o755 : 0o644) : undefined;
+    }
   } catch (error) {
-    refusal ??= new TrainplaneError('invalid_input', `The archive cannot be unpacked: ${messageOf(error)}.`);
+    const code = errnoOf(error) ?? '';
+    if (code === 'ENAMETOOLONG') throw unreadableArchive(`a name in "${name}" is too long`);
+    if (['EEXIST', 'EISDIR', 'ENOTDIR'].includes(code)) throw unreadableArchive(`"${name}" clashes with another entry`);
+    throw error;
+  } finally {
+    await file?.close();
   }
-  if (refusal) throw refusal;
 }

@@ -42,13 +42,15 @@ export async function saveStream(
   async function* measured(): AsyncIterable<Uint8Array> {
     for await (const chunk of source) {
       bytes += chunk.length;
-      if (bytes > maxBytes) {
-        throw new TrainplaneError('too_large', `The upload is over the limit of ${formatBytes(maxBytes)}. Send less.`);
-      }
+      if (bytes > maxBytes) throw uploadTooLarge(maxBytes);
       hash.update(chunk);
       yield chunk;
     }
   }
   await pipeline(measured, createWriteStream(path, { mode: 0o600, flush: true }));
   return `sha256:${hash.digest('hex')}`;
+}
+
+export function uploadTooLarge(maxBytes: number): TrainplaneError {
+  return new TrainplaneError('too_large', `The upload is over the limit of ${formatBytes(maxBytes)}. Send less.`);
 }

@@ -2,12 +2,23 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 
+export interface LineLimit {
+  characters: number;
+  /** No line is handed on after this. */
+  onExcess(): void;
+}
+
 /** Calls `onLine` for each line of a UTF-8 stream. Unlike readline, it splits at "\n" alone, as JSON Lines does. */
-export function onLines(stream: Readable, onLine: (line: string) => void): void {
+export function onLines(stream: Readable, onLine: (line: string) => void, limit?: LineLimit): void {
   let partial = '';
-  stream.setEncoding('utf8').on('data', (chunk: string) => {
+  stream.setEncoding('utf8').on('data', function read(chunk: string) {
     const lines = chunk.split('\n');
     lines[0] = partial + lines[0];
+    if (limit && lines[0].length > limit.characters) {
+      partial = '';
+      stream.off('data', read);
+      return limit.onExcess();
+    }
     partial = lines.pop() ?? '';
     for (const line of lines) onLine(line);
   });

@@ -3,8 +3,8 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { errnoOf } from '../contract/errors.ts';
+import { MAX_RECORD_BYTES } from '../contract/limits.ts';
 
-export const MAX_RECORD_BYTES = 32 * 1024 * 1024;
 const BATCH_BYTES = 1024 * 1024;
 
 export class SpoolWriter {

@@ -3,8 +3,10 @@ import { type Document, isCollection, isScalar, parseDocument, Scalar, visit } f
 import * as z from 'zod';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
+import { MAX_YAML_DEPTH } from '../contract/limits.ts';
 import { nearestSpelling } from '../contract/spelling.ts';
 import { asRealYaml, parseYamlFile } from '../contract/yaml-file.ts';
+import { writtenProblem } from '../contract/yaml-shape.ts';
 import type { Recipe } from './recipe.ts';
 
 export interface ConfigRequest {
@@ -50,6 +52,11 @@ function assign(document: Document, assignment: string, recipe: Recipe): string[
     throw new TrainplaneError('invalid_input', `--set ${assignment}: write key=value, as in --set optimizer.lr=1e-5.`);
   }
   const path = key.split('.');
+  if (path.length > MAX_YAML_DEPTH)
+    throw new TrainplaneError(
+      'too_large',
+      `--set ${path[0]}...: this key has over ${MAX_YAML_DEPTH} parts. Flatten it.`,
+    );
   const declared = recipe.configSchema instanceof z.ZodObject ? recipe.configSchema.shape[path[0] ?? key] : undefined;
   const isKnown = document.hasIn(path) || key in recipe.parameters || declared !== undefined;
   const parent = document.getIn(path.slice(0, -1), true);
@@ -69,6 +76,8 @@ function assign(document: Document, assignment: string, recipe: Recipe): string[
 }
 
 function readValue(spelling: string): unknown {
+  const problem = writtenProblem(spelling);
+  if (problem) throw new Error(problem.message.replace(/\.$/, ''));
   const { contents, errors } = parseDocument(spelling);
   const isWhole = !isScalar(contents) || contents.range?.[1] === spelling.trimEnd().length;
   const isBlockCollection = isCollection(contents) && !contents.flow;

@@ -6,7 +6,7 @@ import { whileServerIsAway } from '../client/retry.ts';
 import { errnoOf, TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import type { StoredRollouts } from '../environment/episodes/stored-rollouts.ts';
-import { unpackArchive } from '../files/archive.ts';
+import { unpackStoredArchive } from '../files/archive.ts';
 import { saveStream } from '../files/digest.ts';
 import type { RunnerContext } from './context.ts';
 
@@ -35,7 +35,7 @@ export async function fetchArchive(
         "The server's copy is damaged. Push the same files again to mend it.",
     );
   }
-  await unpackArchive(file, wanted.into);
+  await unpackStoredArchive(file, wanted.into);
   await rm(file);
 }
 

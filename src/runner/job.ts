@@ -3,6 +3,7 @@ import { whileServerIsAway } from '../client/retry.ts';
 import { formatDuration } from '../contract/duration.ts';
 import { messageOf } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
+import { DEFAULT_RUN_LIMITS } from '../contract/limits.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { announceRemote } from './announce.ts';
 import { fetchSpec } from './capsule.ts';
@@ -69,6 +70,7 @@ export class Job {
     const patience = { forMs: SETUP_PATIENCE_MS, signal };
     const spec = await fetchSpec(this.#context, signal);
     signal.throwIfAborted();
+    journal.limitLog((spec.supervision.limits ?? DEFAULT_RUN_LIMITS).log_bytes);
     // In Kubernetes, the nodes wait for their turn only after the runner has started.
     const { executor, time_limit_s: timeLimit } = spec.resources;
     if (executor !== 'kubernetes') this.#limitTime(timeLimit);

@@ -1,19 +1,17 @@
-import { appendFileSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Alert, Report, StreamKind } from '../contract/api/ingest.ts';
 import { Masker } from '../contract/masker.ts';
 import { SpoolWriter } from '../files/spool.ts';
+import { RunLog } from './run-log.ts';
 
 /** What a runner has to tell, written to disk first and shipped from there, so that the server may be away. */
 export class Journal {
   readonly masker = new Masker();
   readonly spoolFiles: Record<Exclude<StreamKind, 'reports'>, string>;
-  readonly #logFd: number;
-  readonly #logs: SpoolWriter;
+  readonly #log: RunLog;
   readonly #alerts: SpoolWriter;
   readonly #hardware: SpoolWriter;
   readonly #sandboxFaults: SpoolWriter;
-  #isMidLine = false;
 
   constructor(privateDir: string, logFile: string) {
     const spool = (kind: StreamKind) => join(privateDir, `${kind}.spool`);
@@ -24,25 +22,34 @@ export class Journal {
       hardware: spool('hardware'),
       'sandbox-faults': spool('sandbox-faults'),
     };
-    this.#logFd = openSync(logFile, 'a');
-    this.#logs = new SpoolWriter(this.spoolFiles.logs);
+    const logFiles = { plain: logFile, spool: this.spoolFiles.logs, tail: join(privateDir, 'log-tail.json') };
+    this.#log = new RunLog(logFiles, (alert) => this.#alerts.append(JSON.stringify(alert)));
     this.#alerts = new SpoolWriter(this.spoolFiles.alerts);
     this.#hardware = new SpoolWriter(this.spoolFiles.hardware);
     this.#sandboxFaults = new SpoolWriter(this.spoolFiles['sandbox-faults']);
   }
 
+  limitLog(bytes: number): void {
+    this.#log.limitTo(bytes);
+  }
+
+  /** Adds what was held back past the log's limit, whether by this runner or by one that died. */
+  endOfJob(): void {
+    this.#log.end();
+  }
+
   /** The job's own output. */
   output(text: string): void {
-    this.#write(this.masker.push(text));
+    this.#log.write(this.masker.push(text));
   }
 
   endOfOutput(): void {
-    this.#write(this.masker.flush());
+    this.#log.write(this.masker.flush());
   }
 
   /** A line of the platform's. */
   notice(line: string): void {
-    this.#write(`${this.#isMidLine ? '\n' : ''}${this.masker.mask(line)}\n`);
+    this.#log.writeLine(this.masker.mask(line));
   }
 
   alert(alert: Alert): void {
@@ -56,12 +63,5 @@ export class Journal {
 
   sandboxFault(): void {
     this.#sandboxFaults.append(String(Date.now()));
-  }
-
-  #write(text: string): void {
-    if (!text) return;
-    this.#isMidLine = !text.endsWith('\n');
-    this.#logs.append(JSON.stringify(text));
-    appendFileSync(this.#logFd, text);
   }
 }

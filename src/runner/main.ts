@@ -35,6 +35,7 @@ let isRecordOnDisk = true;
 if (!record) {
   const outcome = context.order.lostAs ?? (await runJob());
   await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
+  unlessDiskIsFull(() => context.journal.endOfJob());
   if (outcome.reason) unlessDiskIsFull(() => context.journal.notice(`${outcome.state}: ${outcome.reason}`));
   record = { ...outcome, ended_at: new Date().toISOString() };
   isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));

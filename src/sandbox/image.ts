@@ -2,8 +2,11 @@ import { chmod, mkdir, readdir, stat, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { extract, type ReadEntry } from 'tar';
 import { messageOf } from '../contract/errors.ts';
+import { MAX_SYSTEM_ARCHIVE_ENTRIES } from '../contract/limits.ts';
+import { entryGuard } from '../files/archive-rules.ts';
 import { buildOnce } from '../files/build-once.ts';
 import { digestOf, hexOf } from '../files/digest.ts';
+import { ratioGuard } from '../files/inflate.ts';
 import { isWithin, resolveLinks } from '../files/paths.ts';
 
 /** The folder that holds an image's root file system. A tar is unpacked the first time, and again if it changes. */
@@ -45,6 +48,8 @@ export async function makeReadable(dir: string): Promise<void> {
 /** A root file system is full of absolute links. They are made last, so that nothing is written through one. */
 async function unpack(file: string, dir: string): Promise<void> {
   const links: { path: string; destination: string }[] = [];
+  const requireWithinLimits = entryGuard({ maxEntries: MAX_SYSTEM_ARCHIVE_ENTRIES }, await ratioGuard(file, 'it'));
+  let refusal: unknown;
   await extract({
     file,
     cwd: dir,
@@ -53,10 +58,17 @@ async function unpack(file: string, dir: string): Promise<void> {
     maxDecompressionRatio: Number.POSITIVE_INFINITY,
     filter: (path, entry) => {
       const { type, linkpath = '' } = entry as ReadEntry;
+      try {
+        if (!refusal) requireWithinLimits(entry as ReadEntry);
+      } catch (error) {
+        refusal = error;
+      }
+      if (refusal) return false;
       if (type === 'SymbolicLink') links.push({ path: join(dir, path), destination: linkpath });
       return ['File', 'OldFile', 'ContiguousFile', 'Directory', 'Link'].includes(type);
     },
   });
+  if (refusal) throw refusal;
   for (const { path, destination } of links) {
     if (!isWithin(resolveLinks(dirname(path)), dir)) throw new Error('one of its links would be made outside it');
     await mkdir(dirname(path), { recursive: true });

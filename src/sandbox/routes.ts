@@ -1,6 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { messageOf } from '../contract/errors.ts';
+import { shapeProblem } from '../contract/json-shape.ts';
 import { formatBytes } from '../files/sizes.ts';
 import { jsonOrUndefined, readBody } from './body.ts';
 import { MAX_BODY_BYTES, MAX_TIMEOUT_SECONDS } from './limits.ts';
@@ -53,6 +54,8 @@ async function route(service: Service, request: IncomingMessage): Promise<Reply>
 
   const text = await readBody(request);
   if (text === undefined) return refusal(413, `The request is over ${formatBytes(MAX_BODY_BYTES)}. Send less.`);
+  const problem = shapeProblem(text);
+  if (problem) return refusal(413, `The request ${problem}`);
   const parsed = RunRequest.safeParse(jsonOrUndefined(text));
   if (parsed.success) {
     const patience =

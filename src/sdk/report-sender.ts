@@ -4,7 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Report } from '../contract/api/ingest.ts';
 import { stringifyJson } from '../contract/json.ts';
-import { MAX_RECORD_BYTES, readSpool, SpoolWriter } from '../files/spool.ts';
+import { MAX_REPORT_BYTES } from '../contract/limits.ts';
+import { formatBytes } from '../files/sizes.ts';
+import { readSpool, SpoolWriter } from '../files/spool.ts';
 
 const PAUSE_MS = 1000;
 const PATIENCE_MS = 10_000;
@@ -17,6 +19,8 @@ export class ReportSender {
   readonly #file: string;
   readonly #spool: SpoolWriter;
   #position = 0;
+  /** The types of record of which the server stores no more. */
+  #full: string[] = [];
   #shipping: Promise<void> | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
@@ -32,8 +36,10 @@ export class ReportSender {
   }
 
   append(record: Report): void {
+    if (this.#full.includes(record.type)) throw new Error(`the run has reached its limit on ${record.type} records`);
     const line = stringifyJson(record);
-    if (Buffer.byteLength(line) > MAX_RECORD_BYTES / 2) throw new Error('a record is larger than 16 MiB');
+    if (Buffer.byteLength(line) > MAX_REPORT_BYTES)
+      throw new Error(`a record is larger than ${formatBytes(MAX_REPORT_BYTES)}`);
     this.#spool.append(line);
   }
 
@@ -62,8 +68,8 @@ export class ReportSender {
       body: JSON.stringify({ sender: this.#name, start, end, lines }),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    const { position = start } = (await reply.json()) as { position?: number };
-    this.#position = position;
+    const { position = start, full = this.#full } = (await reply.json()) as { position?: number; full?: string[] };
+    [this.#position, this.#full] = [position, full];
     return position !== start;
   }
 }

@@ -3,16 +3,20 @@ import Fastify from 'fastify';
 import { jsonSchemaTransform, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import type * as z from 'zod';
 import { TrainplaneError } from '../contract/errors.ts';
-import { parseJson, stringifyJson } from '../contract/json.ts';
+import { stringifyJson } from '../contract/json.ts';
+import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../contract/limits.ts';
 import { CORE_VERSION } from '../files/installation.ts';
 import { audit } from './accounts/audit.ts';
+import { FailedLogins } from './accounts/failed-logins.ts';
 import { accountRoutes } from './accounts/routes.ts';
 import { admissionRoutes } from './admission/routes.ts';
 import { consoleRoutes, guardAgainstOtherSites } from './console/routes.ts';
 import { evaluationRoutes } from './evaluations/routes.ts';
 import { authenticate } from './http/access.ts';
 import { type Api, download } from './http/api.ts';
+import { readBodies } from './http/bodies.ts';
 import { userErrorOf } from './http/errors.ts';
+import { refuseLogin } from './http/refuse-login.ts';
 import { ingestRoutes } from './ingest/routes.ts';
 import { judgeRoutes } from './judge/routes.ts';
 import { logOptions } from './operations/log.ts';
@@ -27,10 +31,12 @@ import type { Services } from './services.ts';
 export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
   const api = Fastify({
     ...logOptions(await services.settings.current()),
-    bodyLimit: 4 * 1024 * 1024,
+    bodyLimit: MAX_REQUEST_BYTES,
+    http: { maxHeaderSize: MAX_HEADER_BYTES },
     forceCloseConnections: 'idle',
   }).withTypeProvider<ZodTypeProvider>();
   useSchemas(api);
+  readBodies(api);
   answerErrors(api, services);
   await guardAgainstOtherSites(api, services);
   api.addHook('onRequest', (request) => authenticate(services.db, request));
@@ -66,23 +72,18 @@ function useSchemas(api: Api): void {
       (reply) =>
         stringifyJson(schema.parse(reply)),
   );
-  api.addContentTypeParser('application/gzip', (_request, _stream, done) => done(null));
-  api.addContentTypeParser('application/json', { parseAs: 'string' }, (_request, text, done) => {
-    try {
-      done(null, text ? parseJson(text as string) : undefined);
-    } catch {
-      done(new TrainplaneError('invalid_input', 'The body is not valid JSON.'));
-    }
-  });
 }
 
 function answerErrors(api: Api, { db, home }: Services): void {
+  const failedLogins = new FailedLogins();
   api.setNotFoundHandler(({ method, url }) => {
     throw new TrainplaneError('not_found', `There is no route ${method} ${url}. /api/openapi.json lists them.`);
   });
   api.setErrorHandler(async (thrown, request, reply) => {
-    const error = userErrorOf(thrown) ?? new TrainplaneError('internal', `The server failed. ${home.log} says why.`);
+    const error =
+      userErrorOf(thrown, request) ?? new TrainplaneError('internal', `The server failed. ${home.log} says why.`);
     if (error.code === 'internal') request.log.error({ err: thrown }, `${request.method} ${request.url}`);
+    if (error.code === 'unauthenticated') return refuseLogin(failedLogins, error, request, reply);
     if (error.isRefusal && request.user && request.method !== 'GET') {
       const subject = `${request.method} ${request.url.split('?')[0]}`;
       await audit(db, request.user.name, { action: 'refusal', subject, detail: `${error.code}: ${error.message}` });

@@ -3,6 +3,7 @@ import { isJsonObject, parseJsonAsWritten } from '../contract/json.ts';
 import { type ChatMessage, type Task, textOf } from '../contract/task.ts';
 import { attachmentsOf, isChat } from './chat.ts';
 import { GYM_PROMPT, GYM_REQUEST, valueAt } from './columns.ts';
+import { requireShape } from './formats/text.ts';
 import type { Row } from './rows.ts';
 
 const SHAREGPT_ROLES: Record<string, string> = { human: 'user', gpt: 'assistant' };
@@ -29,6 +30,7 @@ export function readPrompt(row: Row, column: string): { prompt: Task['prompt']; 
 /** A table holds a chat as its JSON. */
 function fromCell(value: unknown, { place }: Row, column: string): unknown {
   if (typeof value !== 'string' || !SPELT_CHAT.test(value) || !/\}\s*\]\s*$/.test(value)) return value;
+  requireShape(value, place);
   try {
     return parseJsonAsWritten(value);
   } catch {

@@ -1,11 +1,13 @@
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject, type JsonObject, parseJsonAsWritten } from '../contract/json.ts';
+import { MAX_ROW_CHARACTERS } from '../contract/limits.ts';
 import { lineBreaksIn } from '../contract/text-encoding.ts';
 import { type Declared, mayHold } from './columns.ts';
 import { type DataFile, openDataFile } from './formats/data-file.ts';
 import { readJsonDocument, readJsonLines } from './formats/json.ts';
 import type { JsonPiece } from './formats/json-splitter.ts';
 import { readParquet } from './formats/parquet.ts';
+import { requireShape, rowTooLong } from './formats/text.ts';
 import { tableRows } from './table-rows.ts';
 
 export interface Row {
@@ -31,7 +33,11 @@ export async function* readRows(path: string, name: string, declared: Declared, 
       return;
     case 'parquet': {
       let line = 0;
-      for await (const columns of readParquet(file)) yield { place: `${name}:${++line}`, line, columns };
+      for await (const columns of readParquet(file)) {
+        const place = `${name}:${++line}`;
+        if (charactersIn(columns) > MAX_ROW_CHARACTERS) throw rowTooLong(place);
+        yield { place, line, columns };
+      }
       return;
     }
     case 'json':
@@ -47,6 +53,13 @@ export async function* readRows(path: string, name: string, declared: Declared, 
           `${name} is not JSON Lines, JSON, CSV, TSV or Parquet. Save it as one of them (in Excel, "CSV UTF-8").`,
       );
   }
+}
+
+/** No more than it has as JSON. */
+function charactersIn(value: unknown): number {
+  if (typeof value === 'string') return value.length;
+  const parts = Array.isArray(value) ? value : isJsonObject(value) ? Object.values(value) : [];
+  return parts.reduce((sum: number, part) => sum + charactersIn(part), 1);
 }
 
 /** One stray NUL makes a text file look binary. */
@@ -89,6 +102,7 @@ async function* documentRows(file: DataFile, declared: Declared): AsyncGenerator
 }
 
 function parseRow({ text, line }: JsonPiece, name: string): Row {
+  requireShape(text, `${name}:${line}`);
   let columns: unknown;
   try {
     columns = parseJsonAsWritten(text);

@@ -41,6 +41,7 @@ class Sender:
             os.unlink(self._path)
         self._http = opener_for(self._url)
         self._position = 0
+        self._full_types: list[str] = []
         self._failed_at = 0.0
         self._is_mid_record = False
         self._wake = threading.Event()
@@ -48,6 +49,8 @@ class Sender:
         self._thread.start()
 
     def append(self, record: dict[str, Any]) -> None:
+        if record["type"] in self._full_types:
+            raise ValueError(f"the run has reached its limit on {record['type']} records")
         line = f"{json.dumps(record, separators=(',', ':'))}\n".encode()
         if len(line) > _MAX_RECORD_BYTES:
             raise ValueError("a record is larger than 16 MiB")
@@ -99,7 +102,8 @@ class Sender:
         with self._http.open(
             urllib.request.Request(self._url, json.dumps(batch).encode(), headers), timeout=30
         ) as reply:
-            self._position = int(json.load(reply)["position"])
+            receipt = json.load(reply)
+        self._position, self._full_types = int(receipt["position"]), receipt.get("full", [])
         return self._position != start
 
 

@@ -1,4 +1,4 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
@@ -6,6 +6,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
 import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import { readYamlBytes } from '../../files/yaml-bytes.ts';
 import { api } from '../connection.ts';
 import { round, table } from '../output/layout.ts';
 import { action, type Outcome } from '../output/outcome.ts';
@@ -29,9 +30,8 @@ export function register(program: Command): void {
 }
 
 async function pushRubric(file: string, flags: { public?: boolean }): Promise<Outcome> {
-  const bytes = await readFile(file).catch(() => {
-    throw new TrainplaneError('not_found', `${file} is not a file. Give the rubric's YAML file.`);
-  });
+  const bytes = readYamlBytes(file);
+  if (!bytes) throw new TrainplaneError('not_found', `${file} is not a file. Give the rubric's YAML file.`);
   // Here, so that a mistake is reported under the file's own name.
   parseYamlFile({ name: file, bytes, schema: rubricSchema });
   return withTemporaryFolder(tmpdir(), async (dir) => {

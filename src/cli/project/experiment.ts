@@ -7,6 +7,7 @@ import { suggestion } from '../../contract/spelling.ts';
 import { decodeText } from '../../contract/text-encoding.ts';
 import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { CORE_VERSION } from '../../files/installation.ts';
+import { readYamlBytes } from '../../files/yaml-bytes.ts';
 import { identityOf } from '../../recipes/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import { experimentNames, findProject, type Project } from './project.ts';
@@ -37,7 +38,10 @@ export function findExperiment(nameOrPath: string): Experiment {
 }
 
 export function readConfig({ dir, name }: Experiment): string {
-  return decodeText(readFileSync(join(dir, 'config.yaml')), `experiments/${name}/config.yaml`);
+  const file = `experiments/${name}/config.yaml`;
+  const bytes = readYamlBytes(join(dir, 'config.yaml'), file);
+  if (!bytes) throw new TrainplaneError('not_found', `${file} is not a file. Create it.`);
+  return decodeText(bytes, file);
 }
 
 export function readRecipeLock(experiment: Experiment): { name: string; digest: string } {

@@ -29,7 +29,10 @@ export const batch = z.object({
   end: z.int().positive(),
   lines: z.array(z.string()).describe('Each is one record, as JSON text'),
 });
-export const receipt = z.object({ position: z.int() });
+export const receipt = z.object({
+  position: z.int(),
+  full: z.array(z.string()).optional().describe('The types of report of which the run stores no more'),
+});
 
 /** A job's token writes `reports` alone. `hardware` has the same records, from the runner. */
 export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'sandbox-faults', 'reports']);

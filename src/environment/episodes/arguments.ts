@@ -1,5 +1,6 @@
 import type { ParameterSchema } from '../../contract/episode.ts';
 import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
 
 const IS_TYPE: Record<string, (value: unknown) => boolean> = {
   string: (value) => typeof value === 'string',
@@ -52,7 +53,7 @@ function fits(schema: ParameterSchema, value: unknown): boolean {
 
 /** Models write "3" for 3, and chat APIs send the arguments as one JSON string. The reference server allows both. */
 function coerce(schema: ParameterSchema, value: unknown): unknown {
-  if (typeof value !== 'string' || fits(schema, value)) return value;
+  if (typeof value !== 'string' || fits(schema, value) || shapeProblem(value)) return value;
   try {
     return parseJson(value);
   } catch {

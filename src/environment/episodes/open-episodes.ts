@@ -1,12 +1,11 @@
 import type { EpisodeRecord } from '../../contract/episode.ts';
+import { MAX_OPEN_EPISODES } from '../../contract/limits.ts';
 import type { ServedTask } from '../../tasks/task-set.ts';
 import { EVALUATION_TRIES } from '../verifiers/retry.ts';
 import type { Environment } from './environment.ts';
 import { Episode, type EpisodeTerms } from './episode.ts';
 import { RequestError } from './errors.ts';
 import { Groups } from './groups.ts';
-
-const MAX_OPEN_EPISODES = 16_384;
 
 /** The episodes under way. A slot is taken at a reset, not at a connection, so idle clients hold none. */
 export class OpenEpisodes {

@@ -1,6 +1,6 @@
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { stringifyJson } from '../../contract/json.ts';
-import { MAX_RECORD_BYTES } from '../../files/spool.ts';
+import { MAX_RECORD_BYTES } from '../../contract/limits.ts';
 
 /** The episode's line in a spool. Of one that is too large, only the outcome is kept. */
 export function storable(episode: EpisodeRecord): string {

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MANIFEST_FILE, type Manifest, manifestSchema } from '../../contract/manifest.ts';
@@ -10,6 +10,7 @@ import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { isWithin } from '../../files/paths.ts';
+import { readYamlBytes } from '../../files/yaml-bytes.ts';
 import { checkHarness } from '../nemo-gym/check-harness.ts';
 
 export interface EnvironmentFolder {
@@ -23,9 +24,10 @@ export interface EnvironmentFolder {
 
 /** Reads an environment's manifest, and checks that nothing held out would travel with the train split. */
 export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFolder> {
-  const bytes = await readFile(join(dir, MANIFEST_FILE)).catch(() => {
+  const bytes = readYamlBytes(join(dir, MANIFEST_FILE), MANIFEST_FILE);
+  if (!bytes) {
     throw new TrainplaneError('not_found', `${dir} has no ${MANIFEST_FILE}. Create one with "tp env init <dir>".`);
-  });
+  }
   const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
   requireDistinctUrls(manifest);
   await requireDeclaredPaths(dir, manifest);

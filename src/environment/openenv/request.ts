@@ -1,9 +1,10 @@
 import { parseJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
 import { RequestError } from '../episodes/errors.ts';
 
-export const MAX_REQUEST_BYTES = 16 * 1024 * 1024;
-
 export function parseRequest(text: string): unknown {
+  const problem = shapeProblem(text);
+  if (problem) throw new RequestError('VALIDATION_ERROR', `The request ${problem}`);
   try {
     return parseJson(text);
   } catch {

@@ -1,11 +1,13 @@
 import { timingSafeEqual } from 'node:crypto';
 import { createServer, type IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { MAX_MESSAGE_BYTES, MAX_SOCKETS } from '../../contract/limits.ts';
 import { LOOPBACK, listenAs } from '../../isolation/listen.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { type HttpReply, httpRouter, NOT_FOUND } from './http-routes.ts';
-import { MAX_REQUEST_BYTES } from './request.ts';
+import { LimitedSocket, TOO_LARGE } from './limited-socket.ts';
 import { Sessions } from './sessions.ts';
 import { DEFAULT_SILENCE_LIMIT_MS, serveSocket } from './sockets.ts';
 
@@ -17,6 +19,7 @@ export interface Listening {
   /** Goes in the URL's path, the one place where every OpenEnv client carries a credential. */
   secret: string | undefined;
   silenceLimitMs?: number;
+  maxSockets?: number;
 }
 
 export interface OpenEnvServer {
@@ -28,7 +31,13 @@ export interface OpenEnvServer {
 }
 
 export async function serveOpenEnv(environment: Environment, listening: Listening): Promise<OpenEnvServer> {
-  const { host = LOOPBACK, port, secret, silenceLimitMs = DEFAULT_SILENCE_LIMIT_MS } = listening;
+  const {
+    host = LOOPBACK,
+    port,
+    secret,
+    silenceLimitMs = DEFAULT_SILENCE_LIMIT_MS,
+    maxSockets = MAX_SOCKETS,
+  } = listening;
   const prefix = secret ? `/e/${secret}` : '';
   const sessions = new Sessions(environment);
   const route = httpRouter(sessions);
@@ -37,7 +46,7 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     const target = targetOf(request, prefix);
     if (!target) return NOT_FOUND;
     const body = await readBody(request);
-    if (body === undefined) return { status: 413, body: { detail: 'The request is larger than 16 MiB.' } };
+    if (body === undefined) return { status: 413, body: { detail: TOO_LARGE } };
     return route({ method: request.method ?? 'GET', ...target, body });
   };
   // A client whose idle connection is closed just as it sends cannot know whether its step was taken.
@@ -51,16 +60,15 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     );
   });
 
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_REQUEST_BYTES });
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES, WebSocket: LimitedSocket });
   server.on('upgrade', (request, stream, head) => {
     const { path, query = {} } = targetOf(request, prefix) ?? {};
-    if (path === '/ws' || path === '/mcp') {
-      sockets.handleUpgrade(request, stream, head, (socket) =>
-        serveSocket({ socket, route: path, query, silenceLimitMs }, sessions),
-      );
-    } else {
-      stream.on('error', () => {}).end('HTTP/1.1 404 Not Found\r\nconnection: close\r\ncontent-length: 0\r\n\r\n');
-    }
+    if (path !== '/ws' && path !== '/mcp') return refuseUpgrade(stream, '404 Not Found');
+    if (sockets.clients.size >= maxSockets)
+      return refuseUpgrade(stream, '503 Service Unavailable', `${maxSockets} sockets are open. Close some first.`);
+    sockets.handleUpgrade(request, stream, head, (socket) =>
+      serveSocket({ socket, route: path, query, silenceLimitMs }, sessions),
+    );
   });
 
   const origin = `http://${await listenAs(server, host, { port, backlog: 4096 })}`;
@@ -74,6 +82,12 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
       await new Promise((resolve) => server.close(resolve));
     },
   };
+}
+
+function refuseUpgrade(stream: Duplex, status: string, why = ''): void {
+  stream
+    .on('error', () => {})
+    .end(`HTTP/1.1 ${status}\r\nconnection: close\r\ncontent-length: ${why.length}\r\n\r\n${why}`);
 }
 
 /** Undefined without the secret: to such a caller, nothing is here. */
@@ -94,7 +108,7 @@ async function readBody(request: IncomingMessage): Promise<string | undefined> {
   let bytes = 0;
   for await (const chunk of request) {
     bytes += chunk.length;
-    if (bytes <= MAX_REQUEST_BYTES) chunks.push(chunk);
+    if (bytes <= MAX_MESSAGE_BYTES) chunks.push(chunk);
   }
-  return bytes <= MAX_REQUEST_BYTES ? Buffer.concat(chunks).toString() : undefined;
+  return bytes <= MAX_MESSAGE_BYTES ? Buffer.concat(chunks).toString() : undefined;
 }

@@ -1,9 +1,9 @@
+import { MAX_NAMED_SESSIONS } from '../../contract/limits.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { RequestError } from '../episodes/errors.ts';
 import { OpenEpisodes } from '../episodes/open-episodes.ts';
 import { Session } from './session.ts';
 
-const MAX_NAMED_SESSIONS = 65_536;
 const IDLE_LIMIT_MS = 6 * 3_600_000;
 const SWEEP_INTERVAL_MS = 60_000;
 

@@ -62,7 +62,8 @@ export function serveSocket({ socket, route, query, silenceLimitMs }: Connection
     () => (queued === 0 && Date.now() - heardAt > silenceLimitMs ? socket.terminate() : socket.ping()),
     silenceLimitMs / 4,
   );
-  socket.on('error', () => socket.terminate());
+  // `ws` has begun to close it. Cutting it off now could lose the reason on its way.
+  socket.on('error', () => {});
   socket.on('close', () => {
     clearInterval(watch);
     void turn.then(detach);

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { chmodSync, chownSync, mkdtempSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
 import { temporaryPrefix } from '../../files/abandoned-folders.ts';
 import { onLines } from '../../files/lines.ts';
 import { SOCKETS_DIR } from '../../files/paths.ts';
@@ -89,7 +90,7 @@ export class PluginHost {
   #greet(socket: Socket): void {
     let worker: Worker | undefined;
     socket.on('error', () => socket.destroy());
-    onLines(socket, (line) => {
+    const onLine = (line: string) => {
       if (worker) return worker.receive(line);
       const arrive = this.#arriving.get(line);
       if (!arrive) return void socket.destroy();
@@ -100,6 +101,8 @@ export class PluginHost {
         recentOutput: () => this.#output,
       });
       arrive(worker);
-    });
+    };
+    const onExcess = () => (worker ? worker.refuseLongReply() : socket.destroy());
+    onLines(socket, onLine, { characters: MAX_PLUGIN_REPLY_CHARACTERS, onExcess });
   }
 }

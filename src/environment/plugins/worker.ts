@@ -1,5 +1,8 @@
 import type { Socket } from 'node:net';
 import { parseJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
+import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
+import { formatBytes } from '../../files/sizes.ts';
 import { EpisodeFault } from '../episodes/errors.ts';
 import type { PluginRole, WorkerReply } from './protocol.ts';
 
@@ -35,6 +38,12 @@ export class Worker {
     this.#settle?.(line);
   }
 
+  refuseLongReply(): void {
+    const problem = `its result is over ${formatBytes(MAX_PLUGIN_REPLY_CHARACTERS)}. Return less`;
+    this.#settle?.(new EpisodeFault(this.#context.role, problem));
+    this.kill();
+  }
+
   /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
   async request(request: string, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
     const { role } = this.#context;
@@ -55,6 +64,8 @@ export class Worker {
       this.#socket.write(`${request}\n`);
     });
     if (line instanceof EpisodeFault) throw line;
+    const problem = shapeProblem(line);
+    if (problem) throw new EpisodeFault(role, `its result ${problem.slice(0, -1)}`);
     const reply = parseJson(line) as WorkerReply;
     if (reply.outage)
       throw new EpisodeFault(reply.outage.source, `it could not answer the ${role}`, reply.outage.detail);

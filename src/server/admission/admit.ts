@@ -122,6 +122,11 @@ async function admitOne(
         window: settings.fault_window,
         grace_s: settings.fault_grace,
       },
+      limits: {
+        log_bytes: settings.log_limit,
+        metric_bytes: settings.metric_limit,
+        sample_bytes: settings.sample_limit,
+      },
     },
   };
   rules.requireWithinQuota(spec, user, settings);

@@ -5,11 +5,12 @@ import type { Readable } from 'node:stream';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
 import { unpackArchive } from '../../files/archive.ts';
-import { hexOf, saveStream } from '../../files/digest.ts';
+import { hexOf } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { printsKey, storeContentPrints } from '../integrity/prints.ts';
+import { receiveArchive } from '../registry/upload.ts';
 
 /** Packages are kept per user, so that knowing a digest is never enough to have someone else's archive unpacked. */
 export function packagePath(home: HomeLayout, user: string, digest: string): string {
@@ -19,12 +20,12 @@ export function packagePath(home: HomeLayout, user: string, digest: string): str
 export function storePackage(home: HomeLayout, user: string, stream: Readable): Promise<string> {
   return withTemporaryFolder(home.incoming, async (dir) => {
     const upload = join(dir, 'package.tar.gz');
-    const digest = await saveStream(stream.iterator({ destroyOnReturn: false }), upload, MAX_PACKAGE_BYTES);
+    const digest = await receiveArchive(stream, upload, MAX_PACKAGE_BYTES);
     const path = packagePath(home, user, digest);
     // An archive that the runner would refuse is refused now, before there is a run.
     if (!existsSync(path)) {
       const root = join(dir, 'files');
-      await unpackArchive(upload, root, MAX_PACKAGE_BYTES);
+      await unpackArchive(upload, root, { maxBytes: MAX_PACKAGE_BYTES });
       const files = await listFiles({ root, folders: ['.'] });
       await storeContentPrints(
         home,

@@ -1,8 +1,9 @@
 import { constants, existsSync } from 'node:fs';
 import { copyFile, cp, rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import { extract } from 'tar';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
+import { MAX_SYSTEM_ARCHIVE_ENTRIES } from '../../contract/limits.ts';
+import { unpackArchive } from '../../files/archive.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
@@ -54,16 +55,10 @@ export function restore(db: Db, home: HomeLayout, settings: Settings, file: stri
 }
 
 async function unpack(file: string, dir: string): Promise<BackupManifest> {
-  const options = {
-    file,
-    cwd: dir,
-    strict: true,
-    preserveOwner: false,
-    maxDecompressionRatio: Number.POSITIVE_INFINITY,
-  };
-  await extract({ ...options, filter: (_, entry) => 'type' in entry && entry.type === 'File' }).catch((error) =>
-    Promise.reject(damaged(file, messageOf(error))),
-  );
+  await unpackArchive(file, dir, { maxEntries: MAX_SYSTEM_ARCHIVE_ENTRIES }).catch((error) => {
+    // The archive's own advice is for someone who packed it.
+    throw damaged(file, messageOf(error).replace(/\. [A-Z].*$/s, ''));
+  });
   const manifest = readJsonFile<BackupManifest>(join(dir, MANIFEST));
   if (!manifest) throw damaged(file, `it has no ${MANIFEST}`);
   if (manifest.format > FORMAT)

@@ -5,6 +5,7 @@ import type { FastifyRequest } from 'fastify';
 import { done } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/sessions.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_SIGN_IN_BYTES } from '../../contract/limits.ts';
 import { INSTALL_ROOT } from '../../files/installation.ts';
 import { hashOf, userWithToken } from '../accounts/tokens.ts';
 import type { Db } from '../db/tables.ts';
@@ -47,7 +48,10 @@ function sessionRoutes(api: Api, db: Db): void {
 
   api.post(
     '/api/session',
-    route('public', 'Sign a browser in, with a ticket or a token', { body: schemas.signIn }, done),
+    {
+      ...route('public', 'Sign a browser in, with a ticket or a token', { body: schemas.signIn }, done),
+      bodyLimit: MAX_SIGN_IN_BYTES,
+    },
     async (request, reply) => {
       requireOwnOrigin(request);
       const secret = await openSession(db, 'cookie', await tokenHashBehind(db, request.body));

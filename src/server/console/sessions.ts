@@ -1,5 +1,7 @@
 // A browser's sign-in. It hangs on the token that it came from, so revoking that token ends it.
+
 import { randomBytes } from 'node:crypto';
+import { MAX_CONSOLE_SESSIONS } from '../../contract/limits.ts';
 import { hashOf } from '../accounts/tokens.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, Tables, UserRow } from '../db/tables.ts';
@@ -8,11 +10,23 @@ type Kind = Tables['sessions']['kind'];
 
 export const LIFETIME_S: Record<Kind, number> = { ticket: 300, cookie: 7 * 86_400 };
 
-/** Gives the secret. Only its hash is stored. */
+/** Gives the secret. Only its hash is stored. A token with too many sessions loses its oldest. */
 export async function openSession(db: Db, kind: Kind, tokenHash: string): Promise<string> {
   const secret = randomBytes(24).toString('hex');
   const expires_at = new Date(Date.now() + LIFETIME_S[kind] * 1000).toISOString();
   await db.deleteFrom('sessions').where('expires_at', '<', now()).execute();
+  const ofToken = { kind, token_hash: tokenHash };
+  const newest = db
+    .selectFrom('sessions')
+    .where((row) => row.and(ofToken))
+    .select('hash')
+    .orderBy('expires_at', 'desc')
+    .limit(MAX_CONSOLE_SESSIONS - 1);
+  await db
+    .deleteFrom('sessions')
+    .where((row) => row.and(ofToken))
+    .where('hash', 'not in', newest)
+    .execute();
   await db
     .insertInto('sessions')
     .values({ hash: hashOf(secret), kind, token_hash: tokenHash, expires_at })

@@ -82,6 +82,11 @@ export interface RunRow {
   /** Counts of faulted episodes, by source. */
   faults: Json;
   sandbox_faults: number;
+  /** What its reports count against its limits, those that were dropped included. */
+  metric_bytes: number;
+  sample_bytes: number;
+  /** It has no more metric names than this. */
+  metric_names_bound: number;
   created_at: Time;
   started_at: Time | null;
   stop_requested_at: Time | null;

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { batch, receipt, streamKind } from '../../contract/api/ingest.ts';
-import { MAX_RECORD_BYTES } from '../../files/spool.ts';
+import { MAX_BATCH_BYTES } from '../../contract/limits.ts';
 import { type Api, route } from '../http/api.ts';
 import type { Services } from '../services.ts';
+import { fullTypesOf } from './report-limits.ts';
 import { storeBatch } from './store-batch.ts';
 
-/** A record is JSON inside a JSON string, and escaping can double it. */
-const bodyLimit = 2 * MAX_RECORD_BYTES + 1024 * 1024;
+const bodyLimit = MAX_BATCH_BYTES;
 
 export function ingestRoutes(api: Api, services: Services): void {
   api.post(
@@ -15,7 +15,7 @@ export function ingestRoutes(api: Api, services: Services): void {
       ...route('job', "Store a batch of the job's metrics, hyperparameters and samples", { body: batch }, receipt),
       bodyLimit,
     },
-    async ({ run, body }) => ({ position: await storeBatch(services, run, 'reports', body) }),
+    async ({ run, body }) => ({ position: await storeBatch(services, run, 'reports', body), full: fullTypesOf(run) }),
   );
 
   api.post(

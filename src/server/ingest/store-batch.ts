@@ -6,6 +6,8 @@ import type { Services } from '../services.ts';
 import { maskReports } from './mask-reports.ts';
 import { STORES } from './stores.ts';
 
+const PART_CHARACTERS = 2 * 2 ** 20;
+
 /** Stores a batch unless it has been stored, and gives the position that its stream has reached. */
 export async function storeBatch(services: Services, sender: RunRow, kind: StreamKind, batch: Batch): Promise<number> {
   const { db, runChanges } = services;
@@ -28,7 +30,10 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
       .where((row) => row.and(key))
       .executeTakeFirst();
     if ((stored?.stored_to ?? 0) !== batch.start) return stored?.stored_to ?? 0;
-    await STORES[kind](tx, run, lines);
+    for (const [index, part] of partsOf(lines).entries()) {
+      const latest = tx.selectFrom('runs').selectAll().where('id', '=', runId);
+      await STORES[kind](tx, index === 0 ? run : await latest.executeTakeFirstOrThrow(), part);
+    }
     await tx
       .insertInto('stream_positions')
       .values({ ...key, stored_to: batch.end })
@@ -38,4 +43,16 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
   });
   if (kind === 'logs') runChanges.emit(runId);
   return position;
+}
+
+/** Records take many times their text's memory, and a batch that starts with a long one may bring a million more. */
+function partsOf(lines: string[]): string[][] {
+  const parts: string[][] = [];
+  let characters = PART_CHARACTERS;
+  for (const line of lines) {
+    if (characters >= PART_CHARACTERS) [parts[parts.length], characters] = [[], 0];
+    parts.at(-1)?.push(line);
+    characters += line.length + 1;
+  }
+  return parts;
 }

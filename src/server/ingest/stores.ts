@@ -1,12 +1,16 @@
 // How each kind of stream becomes rows.
+
 import type { Insertable } from 'kysely';
 import * as z from 'zod';
-import { alert, report, type StreamKind } from '../../contract/api/ingest.ts';
+import { alert, type Report, report, type StreamKind } from '../../contract/api/ingest.ts';
 import { episodeSchema } from '../../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import { MAX_HPARAMS_CHARACTERS } from '../../contract/limits.ts';
+import { formatBytes } from '../../files/sizes.ts';
 import type { Db, RunRow, Tables } from '../db/tables.ts';
 import { recordMetrics, recordRewards } from '../runs/series/record.ts';
 import { cutIntoChunks } from './log-chunks.ts';
+import { excessOfReport, storableName, withinLimits } from './report-limits.ts';
 
 type Store = (tx: Db, run: RunRow, lines: string[]) => Promise<void>;
 type Numbered = 'log_chunks' | 'episodes' | 'alerts' | 'metric_points' | 'samples';
@@ -14,10 +18,7 @@ type NewRow<Table extends Numbered> = Omit<Tables[Table], 'run_id' | 'seq'>;
 
 /** Well under both databases' limits on parameters. */
 const ROWS_PER_INSERT = 500;
-const MAX_HPARAMS_CHARACTERS = 1024 * 1024;
 const MAX_ALERTS = 200;
-/** PostgreSQL cannot index much longer text. */
-const MAX_KEY_CHARACTERS = 500;
 
 const storeLogs: Store = async (tx, run, lines) => {
   // PostgreSQL's text cannot hold a NUL.
@@ -59,17 +60,23 @@ const storeEpisodes: Store = async (tx, run, lines) => {
 };
 
 const storeReports: Store = async (tx, run, lines) => {
+  const { records, alerts } = await withinLimits(tx, run, await readable(tx, run, lines, report, excessOfReport));
+  await append(tx, 'alerts', run, alerts);
+  await storeRecords(tx, run, records);
+};
+
+async function storeRecords(tx: Db, run: RunRow, records: Report[]): Promise<void> {
   const points: NewRow<'metric_points'>[] = [];
   const samples: NewRow<'samples'>[] = [];
   let hparams: JsonObject | undefined;
-  for (const record of await readable(tx, run, lines, report)) {
+  for (const record of records) {
     if (record.type === 'sample') samples.push({ step: record.step, sample: stringifyJson(record.sample ?? null) });
     if (record.type === 'hparams')
       hparams = { ...(hparams ?? (parseJson(run.hparams) as JsonObject)), ...record.values };
     if (record.type !== 'metrics') continue;
     for (const [metric, value] of Object.entries(record.values)) {
       const stored = typeof value === 'number' ? { value, non_finite: null } : { value: null, non_finite: value };
-      points.push({ metric: storableKey(metric), step: record.step, at: record.time, ...stored });
+      points.push({ metric: storableName(metric), step: record.step, at: record.time, ...stored });
     }
   }
   await append(tx, 'metric_points', run, points);
@@ -78,9 +85,13 @@ const storeReports: Store = async (tx, run, lines) => {
   if (!hparams) return;
   const text = stringifyJson(hparams);
   if (text.length > MAX_HPARAMS_CHARACTERS)
-    return complain(tx, run, 'The hyperparameters are over 1 MiB, and the latest were not stored.');
+    return complain(
+      tx,
+      run,
+      `The hyperparameters are over ${formatBytes(MAX_HPARAMS_CHARACTERS)}, and the latest were not stored.`,
+    );
   await tx.updateTable('runs').set({ hparams: text }).where('id', '=', run.id).execute();
-};
+}
 
 const countSandboxFaults: Store = async (tx, run, lines) => {
   const total = run.sandbox_faults + lines.filter(Boolean).length;
@@ -91,7 +102,7 @@ export const STORES: Record<StreamKind, Store> = {
   logs: storeLogs,
   episodes: storeEpisodes,
   alerts: async (tx, run, lines) => append(tx, 'alerts', run, await readable(tx, run, lines, alert)),
-  hardware: storeReports,
+  hardware: async (tx, run, lines) => storeRecords(tx, run, await readable(tx, run, lines, report)),
   'sandbox-faults': countSandboxFaults,
   reports: storeReports,
 };
@@ -102,12 +113,15 @@ async function readable<Schema extends z.ZodType>(
   run: RunRow,
   lines: string[],
   schema: Schema,
+  excessOf?: (line: string) => string | undefined,
 ): Promise<z.output<Schema>[]> {
   const records: z.output<Schema>[] = [];
   let unreadable = 0;
   for (const line of lines.filter(Boolean)) {
+    const excess = excessOf?.(line);
+    if (excess) await complain(tx, run, `A record was not stored, as it ${excess}`);
     try {
-      records.push(schema.parse(parseJson(line)));
+      if (!excess) records.push(schema.parse(parseJson(line)));
     } catch {
       unreadable += 1;
     }
@@ -115,10 +129,6 @@ async function readable<Schema extends z.ZodType>(
   if (unreadable > 0)
     await complain(tx, run, `${unreadable} records were cut short or malformed, and were not stored.`);
   return records;
-}
-
-function storableKey(metric: string): string {
-  return metric.slice(0, MAX_KEY_CHARACTERS).replace(/[\0\p{Surrogate}]/gu, '\uFFFD');
 }
 
 async function complain(tx: Db, run: RunRow, message: string): Promise<void> {

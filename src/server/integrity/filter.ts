@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { FILTER_TALLY } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { packFiles } from '../../files/archive.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
@@ -12,8 +13,6 @@ import type { ArtifactRow } from '../db/tables.ts';
 import { type Incoming, withUpload } from '../registry/upload.ts';
 import type { Services } from '../services.ts';
 import { printsFile, printsKey } from './prints.ts';
-
-const MAX_BYTES = 2 ** 40;
 
 /** It is done here so that the fingerprints, against which guesses could be tried unseen, never leave the server. */
 export function filterUpload(
@@ -28,7 +27,8 @@ export function filterUpload(
       'split_not_declared',
       `${formatReference(environment)} has no eval tasks here, so there is nothing to filter out.`,
     );
-  return withUpload(incoming, { parent: home.incoming, maxBytes: MAX_BYTES }, async ({ dir, workDir, files }) => {
+  const maxBytes = MAX_PUSH_BYTES.dataset;
+  return withUpload(incoming, { parent: home.incoming, maxBytes }, async ({ dir, workDir, files }) => {
     const [file, another] = files;
     if (!file || another) throw new TrainplaneError('invalid_input', 'Send one file at a time.');
     const out = join(workDir, 'out');

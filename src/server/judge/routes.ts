@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { chatRequest, type Score, type ScoreRequest, score, scoreRequest } from '../../contract/api/judge.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_RECORD_BYTES } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
-import { MAX_RECORD_BYTES } from '../../files/spool.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';

@@ -1,10 +1,10 @@
 // What differs between the kinds of artifact: their size limit, and how an upload is read.
 
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type * as z from 'zod';
 import type { ArtifactKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
@@ -15,6 +15,7 @@ import { writeTaskFiles } from '../../environment/folder/task-files.ts';
 import { packFiles } from '../../files/archive.ts';
 import { digestOfFile, saveStream } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
+import { readYamlBytes } from '../../files/yaml-bytes.ts';
 import { printsKey, storeContentPrints } from '../integrity/prints.ts';
 import { fingerprintSplits } from '../integrity/splits.ts';
 import type { Details } from './artifacts.ts';
@@ -31,10 +32,13 @@ export const KINDS: Record<
   ArtifactKind,
   { maxBytes: number; read(upload: Upload, home: HomeLayout): Promise<Reading> }
 > = {
-  environment: { maxBytes: 2 * 2 ** 30, read: readEnvironment },
-  dataset: { maxBytes: 2 ** 40, read: fingerprinted(async () => ({ warnings: [] })) },
-  plugin: { maxBytes: 32 * 2 ** 20, read: fingerprinted(describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)) },
-  rubric: { maxBytes: 2 ** 20, read: describedBy(RUBRIC_FILE, rubricSchema) },
+  environment: { maxBytes: MAX_PUSH_BYTES.environment, read: readEnvironment },
+  dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted(async () => ({ warnings: [] })) },
+  plugin: {
+    maxBytes: MAX_PUSH_BYTES.plugin,
+    read: fingerprinted(describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)),
+  },
+  rubric: { maxBytes: MAX_PUSH_BYTES.rubric, read: describedBy(RUBRIC_FILE, rubricSchema) },
 };
 
 /** Each split gets an archive of its own here, at the push. A run is later handed one of them, whole. */
@@ -82,9 +86,8 @@ function describedBy(
   schema: z.ZodType<{ name: string; version: string }>,
 ): (upload: Upload) => Promise<Reading> {
   return async ({ dir }) => {
-    const bytes = await readFile(join(dir, file)).catch(() => {
-      throw new TrainplaneError('invalid_input', `There is no ${file}. Add one, with a name and a version.`);
-    });
+    const bytes = readYamlBytes(join(dir, file), file);
+    if (!bytes) throw new TrainplaneError('invalid_input', `There is no ${file}. Add one, with a name and a version.`);
     const manifest = parseYamlFile({ name: file, bytes, schema });
     return { name: manifest.name, version: manifest.version, manifest, warnings: [] };
   };

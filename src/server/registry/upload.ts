@@ -1,9 +1,10 @@
+import { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { BUNDLE_SOURCE } from '../../environment/folder/layout.ts';
 import { unpackArchive } from '../../files/archive.ts';
-import { digestOfFiles, saveStream } from '../../files/digest.ts';
+import { digestOfFiles, saveStream, uploadTooLarge } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 
@@ -36,8 +37,8 @@ export function withUpload<Result>(
 ): Promise<Result> {
   return withTemporaryFolder(parent, async (workDir) => {
     const [path, dir] = [join(workDir, 'upload.tar.gz'), join(workDir, BUNDLE_SOURCE)];
-    const archive = { path, digest: await saveStream(stream.iterator({ destroyOnReturn: false }), path, maxBytes) };
-    await unpackArchive(path, dir, maxBytes);
+    const archive = { path, digest: await receiveArchive(stream, path, maxBytes) };
+    await unpackArchive(path, dir, { maxBytes });
     const files = await listFiles({ root: dir, folders: ['.'] });
     if (files.length === 0) throw new TrainplaneError('invalid_input', 'The archive has no files. Add at least one.');
     const paths = files.map((file) => file.path);
@@ -50,4 +51,11 @@ export function withUpload<Result>(
     }
     return use({ workDir, archive, dir, files, digest });
   });
+}
+
+/** Gives the digest of what it saved. The connection stays open after a refusal, so that the sender hears it. */
+export async function receiveArchive(stream: Readable, path: string, maxBytes: number): Promise<string> {
+  if (stream instanceof IncomingMessage && Number(stream.headers['content-length']) > maxBytes)
+    throw uploadTooLarge(maxBytes);
+  return saveStream(stream.iterator({ destroyOnReturn: false }), path, maxBytes);
 }

@@ -4,6 +4,7 @@ import { link, lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Volume } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { volumeDir } from '../../contract/run-layout.ts';
 import { listFiles, totalBytes } from '../../files/list-files.ts';
@@ -15,8 +16,6 @@ import { storeContentPrints } from '../integrity/prints.ts';
 import type { Services } from '../services.ts';
 import { visibleTo } from './shares.ts';
 import { type Incoming, withUpload } from './upload.ts';
-
-const MAX_PUSH_BYTES = 2 ** 40;
 
 export async function listVolumes(db: Db, user: string): Promise<Volume[]> {
   return (await visible(db, user).orderBy('owner').orderBy('name').execute()).map(volumeView);
@@ -65,7 +64,7 @@ export function pushVolume(
     return volumeView({ owner, name, ...content });
   };
   // It is unpacked under the storage root, as a rename cannot cross file systems.
-  return withUpload(incoming, { parent: join(storageRoot, 'incoming'), maxBytes: MAX_PUSH_BYTES }, ({ dir }) =>
+  return withUpload(incoming, { parent: join(storageRoot, 'incoming'), maxBytes: MAX_PUSH_BYTES.volume }, ({ dir }) =>
     // Two pushes to one volume must not interleave their files, whichever replicas they come to.
     withLock(join(storageRoot, 'locks', owner, name), () => merge(dir)),
   );

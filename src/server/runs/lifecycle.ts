@@ -33,6 +33,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
       ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
       ...{ faults: '{}', sandbox_faults: 0, replica, environment: environment?.ref ?? null },
+      ...{ metric_bytes: 0, sample_bytes: 0, metric_names_bound: 0 },
       evaluated_tasks: isFreshEvaluation ? spec.environment?.tasks_digest : null,
     })
     .execute();

@@ -93,18 +93,6 @@ export async function readMetrics(
   }));
 }
 
-export async function readSamples(db: Db, runId: string, { after, limit }: api.PageQuery): Promise<api.StoredSample[]> {
-  const rows = await db
-    .selectFrom('samples')
-    .selectAll()
-    .where('run_id', '=', runId)
-    .where('seq', '>', after)
-    .orderBy('seq')
-    .limit(limit)
-    .execute();
-  return rows.map(({ seq, step, sample }) => ({ seq, step, sample: parseJson(sample) }));
-}
-
 async function startOfTail(db: Db, runId: string, lines: number): Promise<{ after: number; skipLines: number }> {
   let counted = 0;
   for (let before = Number.MAX_SAFE_INTEGER; before > 1; ) {

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { done, pageQuery } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/runs.ts';
@@ -12,7 +13,8 @@ import type { Services } from '../services.ts';
 import { deleteRun, requestStop } from './lifecycle.ts';
 import { listOutput, openOutputFile } from './output.ts';
 import { listRuns, requireOwnRun, requireRunContent } from './queries.ts';
-import { readEpisodes, readLog, readMetrics, readSamples } from './records.ts';
+import { readEpisodes, readLog, readMetrics } from './records.ts';
+import { samplesAsJson } from './samples.ts';
 import { sparklineOf } from './series/read.ts';
 import { describeRun, runView } from './view.ts';
 
@@ -117,7 +119,13 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       { params, querystring: pageQuery },
       z.array(schemas.storedSample),
     ),
-    async (request) => readSamples(db, (await contentOf(request)).id, request.query),
+    async (request, reply) => {
+      const json = Readable.from(samplesAsJson(db, (await contentOf(request)).id, request.query), {
+        objectMode: false,
+      });
+      // A stream is sent as it is, which the schema's type does not know.
+      return reply.type('application/json').send(json as never);
+    },
   );
 
   api.get(

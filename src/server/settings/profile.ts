@@ -4,7 +4,7 @@ import { absolutePath, flag, scalarText, timeLimit } from '../../contract/settin
 
 const SIZE = /^(\d+(?:\.\d+)?) ?([MGT])(?:i?B?)$/i;
 
-const size = scalarText
+export const size = scalarText
   .pipe(z.string().regex(SIZE, 'write a size with its unit, such as 512M or 64G.'))
   .transform((text) => {
     const [, amount, unit = ''] = SIZE.exec(text.toUpperCase()) ?? [];

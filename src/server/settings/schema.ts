@@ -4,10 +4,12 @@ import { parseHostRule } from '../../contract/allowed-hosts.ts';
 import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
 import { imageName } from '../../contract/executor.ts';
+import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
 import { absolutePath, duration, flag, scalarText, timeLimit } from '../../contract/setting-values.ts';
 import { executorSettings } from '../../executors/settings.ts';
-import { profile } from './profile.ts';
+import { profile, size } from './profile.ts';
 
+const runLimit = size.pipe(z.number().min(MIB, 'write at least 1M.'));
 const httpUrl = z.url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://.' });
 
 const judge = z.strictObject({
@@ -47,6 +49,9 @@ export const scalarSettings = z.strictObject({
   job_uid: z.coerce.number().int().positive().default(65_534),
   job_gid: z.coerce.number().int().positive().default(65_534),
   ingest: flag.default(true),
+  log_limit: runLimit.default(DEFAULT_RUN_LIMITS.log_bytes),
+  metric_limit: runLimit.default(DEFAULT_RUN_LIMITS.metric_bytes),
+  sample_limit: runLimit.default(DEFAULT_RUN_LIMITS.sample_bytes),
   stop_grace: duration.default(30),
   monitor_interval: duration.default(10),
   watchdog: z.enum(['stop', 'warn', 'off']).default('stop'),

@@ -1,4 +1,5 @@
 import { parseJson, stringifyJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
 import { isUsualPromptColumn } from '../columns.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { readJsonDocument, readJsonLines } from '../formats/json.ts';
@@ -33,6 +34,7 @@ export async function* readContentPieces(file: DataFile): AsyncGenerator<Content
 
 function valueIn({ kind, text }: JsonPiece): Pick<ContentPiece, 'value' | 'isBroken'> {
   if (kind === 'open' || kind === 'close') return {};
+  if (shapeProblem(text)) return { value: text, isBroken: true };
   try {
     return { value: parseJson({ row: text, member: `{${text}}`, list: `{${text}]}` }[kind]) };
   } catch {

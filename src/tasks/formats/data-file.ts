@@ -1,7 +1,7 @@
-import { open } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { isJsonObject, parseJson } from '../../contract/json.ts';
-import { CHUNK_BYTES, readText, type Source } from './text.ts';
+import { CHUNK_BYTES, isGzipped } from '../../files/inflate.ts';
+import { readText, type Source } from './text.ts';
 
 export type Format = 'jsonl' | 'json' | 'table' | 'parquet' | 'text' | 'archive' | 'binary';
 
@@ -15,7 +15,6 @@ export interface DataFile extends Source {
   isSmall: boolean;
 }
 
-const GZIP_MAGIC = 0x1f8b;
 const ARCHIVES = ['.zip', '.tar', '.tgz', '.bz2', '.xz', '.zst', '.7z', '.rar', '.whl'];
 
 /** Tells a file's format from its first bytes, and from its name where they leave it open. */
@@ -48,14 +47,5 @@ function isRow(line: string): boolean {
     return line.startsWith('{') && isJsonObject(parseJson(line));
   } catch {
     return false;
-  }
-}
-
-async function isGzipped(path: string): Promise<boolean> {
-  const file = await open(path);
-  try {
-    return (await file.read(Buffer.alloc(2), 0, 2, 0)).buffer.readUInt16BE() === GZIP_MAGIC;
-  } finally {
-    await file.close();
   }
 }

@@ -1,7 +1,9 @@
 // Cuts JSON into rows without parsing it, so that a file of any size streams, and each row knows its line and keeps
 // its spelling. Streaming parsers give neither.
+
 import { TrainplaneError } from '../../contract/errors.ts';
-import { MAX_ROW_CHARACTERS, rowTooLong } from './text.ts';
+import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
+import { rowTooLong } from './text.ts';
 
 export interface JsonPiece {
   /** A `member` is a wrapper's `"key": value`, and a `list` is its `"key": [`, whose rows follow. */

@@ -1,8 +1,9 @@
 import { isJsonObject, parseJson } from '../../contract/json.ts';
+import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
 import { isChat } from '../chat.ts';
 import type { DataFile } from './data-file.ts';
 import { type JsonPiece, JsonSplitter } from './json-splitter.ts';
-import { inWholeLines, linesOf, MAX_ROW_CHARACTERS, readText, rowTooLong } from './text.ts';
+import { inWholeLines, linesOf, readText, rowTooLong } from './text.ts';
 
 /** The lines of a JSON Lines file that are not blank. */
 export async function* readJsonLines(file: DataFile): AsyncGenerator<JsonPiece> {

@@ -4,13 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
+import type { RowGroup } from 'hyparquet';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
+import { formatCount, MAX_ROW_GROUP_BYTES, MAX_ROW_GROUP_VALUES } from '../../contract/limits.ts';
 import { formatBytes } from '../../files/sizes.ts';
 import { converterFor, PARSERS } from './parquet-values.ts';
 import { readBytes, type Source } from './text.ts';
 
-const MAX_GROUP_BYTES = 512 * 2 ** 20;
 const ROWS_BETWEEN_PAUSES = 1000;
 
 /** The rows of a Parquet file, with one row group in memory at a time. 64-bit integers are bigints. */
@@ -42,14 +43,9 @@ async function* readGroups(path: string, name: string): AsyncGenerator<JsonObjec
   }));
   const scan = await parquetScan({ file, metadata, compressors, parsers: PARSERS, utf8: false });
   let rowStart = 0;
-  for (const { num_rows, total_byte_size } of metadata.row_groups) {
-    if (total_byte_size > MAX_GROUP_BYTES) {
-      throw new TrainplaneError(
-        'too_large',
-        `${name} has a row group of over ${formatBytes(MAX_GROUP_BYTES)}. Write it with a smaller row_group_size.`,
-      );
-    }
-    const rowEnd = rowStart + Number(num_rows);
+  for (const group of metadata.row_groups) {
+    requireSmallGroup(group, name);
+    const rowEnd = rowStart + Number(group.num_rows);
     const values: ArrayLike<unknown>[] = [];
     for (const { column } of columns) values.push(await scan.readColumn({ column, rowStart, rowEnd }));
     for (let row = 0; row < rowEnd - rowStart; row++) {
@@ -58,4 +54,19 @@ async function* readGroups(path: string, name: string): AsyncGenerator<JsonObjec
     }
     rowStart = rowEnd;
   }
+}
+
+/** A value that repeats takes next to no bytes in the file, but each copy takes memory. */
+function requireSmallGroup({ total_byte_size, num_rows, columns }: RowGroup, name: string): void {
+  const values = columns.reduce(
+    (sum, { meta_data }) => sum + Math.max(Number(meta_data?.num_values ?? 0), Number(num_rows)),
+    0,
+  );
+  if (total_byte_size <= MAX_ROW_GROUP_BYTES && values <= MAX_ROW_GROUP_VALUES) return;
+  const limit =
+    values > MAX_ROW_GROUP_VALUES ? `${formatCount(MAX_ROW_GROUP_VALUES)} values` : formatBytes(MAX_ROW_GROUP_BYTES);
+  throw new TrainplaneError(
+    'too_large',
+    `${name} has a row group of over ${limit}. Write it with a smaller row_group_size.`,
+  );
 }

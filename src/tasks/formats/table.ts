@@ -1,10 +1,12 @@
 import { pipeline } from 'node:stream';
-import { CsvError, type Options, parse } from 'csv-parse';
+import { CsvError, type Info, type Options, parse } from 'csv-parse';
 import { parse as parseWhole } from 'csv-parse/sync';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
 import { lineBreaksIn } from '../../contract/text-encoding.ts';
+import { CHUNK_BYTES } from '../../files/inflate.ts';
 import type { DataFile } from './data-file.ts';
-import { MAX_ROW_CHARACTERS, readText, rowTooLong } from './text.ts';
+import { inWholeLines, readText, rowTooLong } from './text.ts';
 
 export interface TableRecord {
   /** Records above the header are a `title`. */
@@ -34,7 +36,7 @@ export async function* readTable(
   });
   let [index, line] = [0, 1];
   try {
-    for await (const { record, raw: text } of pipeline(readText(file), parser, () => {})) {
+    for await (const { record, raw: text } of pipeline(boundedText(file, parser.info), parser, () => {})) {
       const cells: string[] = isPadded ? record.map((cell: string) => cell.replace(/ +$/, '')) : record;
       const lineBreaks = lineBreaksIn(text);
       if (lineBreaks > 1 && hasSwallowedLines(record, text)) throw strayQuote(`${file.name}:${line}`);
@@ -47,6 +49,20 @@ export async function* readTable(
     // The parser may be ahead of the records that have been handed on.
     const place = `${file.name}:${Math.max(line, Number(error.lines) - lineBreaksIn(String(error.raw).slice(0, -1)))}`;
     throw error.code === 'CSV_MAX_RECORD_SIZE' ? rowTooLong(place) : strayQuote(place);
+  }
+}
+
+/** The parser's own limit leaves out delimiters, so a row of nothing else would grow without end. */
+async function* boundedText(file: DataFile, progress: Info): AsyncGenerator<string> {
+  let [records, characters, line] = [0, 0, 1];
+  for await (const text of inWholeLines(readText(file))) {
+    if (text.length > MAX_ROW_CHARACTERS && !text.endsWith('\n')) throw rowTooLong(`${file.name}:${line}`);
+    // A row may also be many lines, with quotes around their ends.
+    if (progress.records > records) [records, characters] = [progress.records, 0];
+    if (characters > MAX_ROW_CHARACTERS + CHUNK_BYTES) throw rowTooLong(`${file.name}:${line}`);
+    characters += text.length;
+    line += lineBreaksIn(text);
+    yield text;
   }
 }
 

@@ -1,8 +1,7 @@
 import { isAscii } from 'node:buffer';
-import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
+import { formatCount, MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
 import {
   type Encoding,
   encodingProblem,
@@ -11,9 +10,7 @@ import {
   utf16Of,
   withPlainLineEnds,
 } from '../../contract/text-encoding.ts';
-
-export const CHUNK_BYTES = 256 * 1024;
-export const MAX_ROW_CHARACTERS = 16 * 1024 * 1024;
+import { inflate, ratioGuard } from '../../files/inflate.ts';
 
 export interface Source {
   path: string;
@@ -23,9 +20,14 @@ export interface Source {
 }
 
 export async function* readBytes({ path, name, gzipped }: Source): AsyncGenerator<Buffer> {
-  const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  const requireRatio = await ratioGuard(path, name);
+  let bytes = 0;
   try {
-    yield* gzipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+    for await (const chunk of inflate(path, gzipped)) {
+      bytes += chunk.length;
+      requireRatio(bytes);
+      yield chunk;
+    }
   } catch (error) {
     if (!errnoOf(error)?.startsWith('Z_')) throw error;
     throw new TrainplaneError('invalid_input', `${name} is a damaged gzip file (${messageOf(error)}). Make it again.`);
@@ -73,10 +75,17 @@ export function linesOf(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 
+/** For a row's JSON, before it is parsed. */
+export function requireShape(json: string, place: string): void {
+  const problem = shapeProblem(json);
+  if (problem) throw new TrainplaneError('too_large', `${place}: this row ${problem}`);
+}
+
 export function rowTooLong(place: string): TrainplaneError {
   return new TrainplaneError(
     'too_large',
-    `${place}: this row has over 16 million characters. Look for a quote or bracket that is never closed.`,
+    `${place}: this row has over ${formatCount(MAX_ROW_CHARACTERS)} characters. ` +
+      "Look for a quote or bracket that is never closed, or move what is long to the environment's files.",
   );
 }
 

@@ -1,0 +1,124 @@
+// Keeps what a job reports within its run's limits. The excess is dropped with an alert, and never refused, since a
+// refusal would stop its stream for good.
+
+import type { Alert, Report } from '../../contract/api/ingest.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
+import {
+  DEFAULT_RUN_LIMITS,
+  formatCount,
+  MAX_METRIC_NAME_CHARACTERS,
+  MAX_METRIC_NAMES,
+  MAX_METRICS_CALL_CHARACTERS,
+  REPORTED_ROW_BYTES,
+  type RunLimits,
+} from '../../contract/limits.ts';
+import { formatBytes } from '../../files/sizes.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import { listSeries } from '../runs/series/read.ts';
+import { specOf } from '../runs/spec.ts';
+
+const TOO_MANY_NAMES: Alert = {
+  code: 'metric_names_limit',
+  message:
+    `The job has reported over ${formatCount(MAX_METRIC_NAMES)} metric names, and new ones are not stored. ` +
+    'Keep steps and ids out of the names.',
+};
+
+/** The limit that one line is past, if any. It is asked before the line is parsed. */
+export function excessOfReport(line: string): string | undefined {
+  if (line.length > MAX_METRICS_CALL_CHARACTERS && line.startsWith('{"type":"metrics"'))
+    return `has over ${formatBytes(MAX_METRICS_CALL_CHARACTERS)} of metrics. Report fewer in one call.`;
+  return shapeProblem(line);
+}
+
+/** Charges the run for the records, and gives those that fit, with the alerts that it does not have yet. */
+export async function withinLimits(
+  tx: Db,
+  run: RunRow,
+  records: Report[],
+): Promise<{ records: Report[]; alerts: Alert[] }> {
+  const limits = limitsOf(run);
+  const used = { metric_bytes: run.metric_bytes, sample_bytes: run.sample_bytes };
+  const names = new Set<string>();
+  const kept = records.filter((record) => {
+    if (record.type === 'hparams') return true;
+    if (record.type === 'sample') {
+      used.sample_bytes += REPORTED_ROW_BYTES + Buffer.byteLength(stringifyJson(record.sample ?? null));
+      return used.sample_bytes <= limits.sample_bytes;
+    }
+    for (const name in record.values) {
+      used.metric_bytes += REPORTED_ROW_BYTES + name.length;
+      if (used.metric_bytes <= limits.metric_bytes) names.add(name);
+    }
+    return used.metric_bytes <= limits.metric_bytes;
+  });
+  const alerts = (['metric', 'sample'] as const).flatMap((kind) => {
+    const key = `${kind}_bytes` as const;
+    return run[key] <= limits[key] && used[key] > limits[key] ? [limitReached(kind, limits[key])] : [];
+  });
+
+  // Counting a run's names costs a query, so that waits until they could be too many.
+  let metric_names_bound = run.metric_names_bound + names.size;
+  if (names.size > 0 && metric_names_bound > MAX_METRIC_NAMES) {
+    const { count, hasDropped } = await dropExcessNames(tx, run, kept);
+    metric_names_bound = count;
+    if (hasDropped && !(await hasAlert(tx, run, TOO_MANY_NAMES))) alerts.push(TOO_MANY_NAMES);
+  }
+  await tx
+    .updateTable('runs')
+    .set({ ...used, metric_names_bound })
+    .where('id', '=', run.id)
+    .execute();
+  return { records: kept, alerts };
+}
+
+/** The types of record that the run stores no more of, so that its SDK can stop spooling them. */
+export function fullTypesOf(run: RunRow): Report['type'][] {
+  const limits = limitsOf(run);
+  return [
+    ...(run.metric_bytes > limits.metric_bytes ? (['metrics'] as const) : []),
+    ...(run.sample_bytes > limits.sample_bytes ? (['sample'] as const) : []),
+  ];
+}
+
+export function storableName(metric: string): string {
+  return metric.slice(0, MAX_METRIC_NAME_CHARACTERS).replace(/[\0\p{Surrogate}]/gu, '\uFFFD');
+}
+
+function limitsOf(run: RunRow): RunLimits {
+  return specOf(run).supervision.limits ?? DEFAULT_RUN_LIMITS;
+}
+
+async function dropExcessNames(
+  tx: Db,
+  run: RunRow,
+  records: Report[],
+): Promise<{ count: number; hasDropped: boolean }> {
+  const known = new Set((await listSeries(tx, run.id)).filter(({ kind }) => kind === 'metric').map(({ name }) => name));
+  let hasDropped = false;
+  for (const record of records) {
+    if (record.type !== 'metrics') continue;
+    for (const name in record.values) {
+      if (known.size < MAX_METRIC_NAMES) known.add(storableName(name));
+      if (known.has(storableName(name))) continue;
+      delete record.values[name];
+      hasDropped = true;
+    }
+  }
+  return { count: known.size, hasDropped };
+}
+
+function limitReached(kind: 'metric' | 'sample', limit: number): Alert {
+  return {
+    code: `${kind}_limit`,
+    message:
+      `The job's ${kind}s have reached their limit of ${formatBytes(limit)}, and later ones are not stored. ` +
+      `Report less often, or ask an administrator to raise ${kind}_limit.`,
+  };
+}
+
+async function hasAlert(tx: Db, run: RunRow, { code }: Alert): Promise<boolean> {
+  const alerts = tx.selectFrom('alerts').select('seq').where('run_id', '=', run.id);
+  return (await alerts.where('code', '=', code).executeTakeFirst()) !== undefined;
+}
