@@ -28,9 +28,9 @@ export class Saboteur {
     await sleep(afterMs);
     if (isOutage(kind)) {
       await this.#during(kind, async () => {
-        await sleep(forMs / 2);
+        await sleep(afterMs);
         if (andKill) this.#kill(andKill, choice);
-        await sleep(forMs / 2);
+        await sleep(forMs - afterMs);
       });
     } else {
       required(await lookFor(() => this.#kill(kind, choice)), kind);

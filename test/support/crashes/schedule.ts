@@ -15,9 +15,12 @@ export interface Fault {
   forMs: number;
   /** From 0 to 1: which of several victims. */
   choice: number;
-  /** Whom to kill in the midst of an outage, if there is such a one. */
+  /** Whom to kill `afterMs` into an outage, if there is such a one. */
   andKill?: Victim;
 }
+
+/** Longer than all of the server's attempts to recover a run. */
+const LONG_OUTAGE_MS = 9000;
 
 const MOMENTS: Partial<Record<Fault['kind'], Moment[]>> = {
   push: ['mid-push'],
@@ -52,7 +55,7 @@ export function scheduleOf(seed: number): Fault[] {
         kind,
         moment,
         afterMs: Math.round(random() ** 2 * (moment === 'job end' || kind === 'push' ? 150 : 600)),
-        forMs: Math.round(500 + random() * 2000),
+        forMs: Math.round(600 + random() * 2000) + (seed % 5 === 0 && isOutage(kind) ? LONG_OUTAGE_MS : 0),
         choice: Number(random().toFixed(2)),
         andKill: isOutage(kind) ? oneOf([undefined, undefined, 'runner', 'runner', 'server'] as const) : undefined,
       };
