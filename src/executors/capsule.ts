@@ -1,11 +1,13 @@
 // The capsule is the runner with a Node of its own, so a node or an image needs neither. It lies in the storage root.
-import { readFileSync, statSync } from 'node:fs';
+
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { chmod, copyFile, cp, mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buildOnce } from '../files/build-once.ts';
 import { digestOf, hexOf } from '../files/digest.ts';
 import { CORE_VERSION, INSTALL_ROOT } from '../files/installation.ts';
 import { listFiles } from '../files/list-files.ts';
+import { capsulesDir, markUsed } from './capsule-use.ts';
 
 /** Never the whole installation: that holds the examples' answers, and jobs can read the capsule. */
 const PARTS = ['dist/runner.js', 'dist/node-agent.js', 'dist/episode-server.js', 'dist/sdk', 'python/tuneplane'];
@@ -25,11 +27,16 @@ exit $status
 const staged = new Map<string, Promise<string>>();
 
 /** The folder of this build's capsule. A running job keeps the one that it started with. */
-export function stageCapsule(storageRoot: string): Promise<string> {
-  const capsule = staged.get(storageRoot) ?? stage(storageRoot);
-  staged.set(storageRoot, capsule);
-  capsule.catch(() => staged.delete(storageRoot));
-  return capsule;
+export async function stageCapsule(storageRoot: string): Promise<string> {
+  const staging = staged.get(storageRoot) ?? stage(storageRoot);
+  staged.set(storageRoot, staging);
+  staging.catch(() => staged.delete(storageRoot));
+  const capsule = await staging;
+  await markUsed(capsule);
+  if (existsSync(capsule)) return capsule;
+  // It lay unused, and was pruned.
+  if (staged.get(storageRoot) === staging) staged.delete(storageRoot);
+  return stageCapsule(storageRoot);
 }
 
 export function capsuleCommand(capsule: string, program: 'runner' | 'node-agent', ...args: string[]): string[] {
@@ -45,7 +52,7 @@ async function stage(storageRoot: string): Promise<string> {
     [process.version, ...[process.execPath, ...libraries].map((path) => [basename(path), statSync(path).size])],
   ];
   const name = `${CORE_VERSION}-${hexOf(digestOf(JSON.stringify(identity))).slice(0, 16)}`;
-  return buildOnce(join(storageRoot, 'capsules', name), async (draft) => {
+  return buildOnce(join(capsulesDir(storageRoot), name), async (draft) => {
     for (const folder of ['bin', 'lib']) await mkdir(join(draft, folder));
     for (const file of files) await cp(join(INSTALL_ROOT, file), join(draft, file));
     for (const file of libraries) await copyFile(file, join(draft, 'lib', basename(file)));

@@ -9,14 +9,16 @@ import type { Db } from '../db/tables.ts';
 import { deleteRun } from '../runs/lifecycle.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
+import { removeOldCapsules } from './old-capsules.ts';
 
 const PAGE = 500;
 /** A package is uploaded a moment before its run exists. */
 const PACKAGE_GRACE_MS = 3_600_000;
 
-/** Deletes the runs that ended more than `retention` ago, and the job packages that no run has any more. */
+/** Deletes old capsules, the runs that ended more than `retention` ago, and the job packages that no run has any more. */
 export async function applyRetention(services: Services): Promise<void> {
   const { db, home } = services;
+  await removeOldCapsules(services);
   const { retention } = await services.settings.lastGood();
   if (!retention) return;
   const cutoff = new Date(Date.now() - retention * 1000).toISOString();
