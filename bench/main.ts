@@ -1,5 +1,5 @@
 // `npm run bench [name...]`. Linux only, as CPU and memory are read from /proc.
-import { closeSites } from './site.ts';
+
 import { cpus, loadavg, totalmem } from 'node:os';
 import { commands } from './commands.ts';
 import { consoleViews } from './console.ts';
@@ -10,6 +10,7 @@ import { type Finding, formatFindings } from './measure.ts';
 import { push } from './push.ts';
 import { sandbox } from './sandbox.ts';
 import { sessions } from './sessions.ts';
+import { closeSites } from './site.ts';
 import { tools } from './tools.ts';
 
 const USUAL = { episodes, tools, sessions, sandbox, commands, ingest, listing };

@@ -14,7 +14,7 @@ export interface Task extends JsonObject {
 }
 
 /** All that the policy may see of a task. */
-export interface PublicTask {
+export interface PublicTask extends JsonObject {
   task_id: string;
   /** The prompt, or the last user message of a chat. */
   prompt: string;

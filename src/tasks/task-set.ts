@@ -12,6 +12,8 @@ export interface ServedTask {
   visible: PublicTask;
 }
 
+const PARSED_KEPT = 8192;
+
 /** One split's tasks, from the file that a push wrote. A task is parsed when it is first asked for. */
 export class TaskSet {
   readonly #content: Buffer;
@@ -34,6 +36,7 @@ export class TaskSet {
     let task = this.#parsed.get(index);
     if (!task) {
       task = this.#parse(index);
+      if (this.#parsed.size >= PARSED_KEPT) this.#parsed.clear();
       this.#parsed.set(index, task);
     }
     return task;

@@ -44,7 +44,7 @@ export function checkArguments(
 }
 
 function fits(schema: ParameterSchema, value: unknown): boolean {
-  const types = [schema.type ?? []].flat();
+  const types = typeof schema.type === 'string' ? [schema.type] : (schema.type ?? []);
   if (types.length > 0 && !types.some((type) => IS_TYPE[type]?.(value))) return false;
   if (schema.enum && !schema.enum.includes(value)) return false;
   const { items } = schema;

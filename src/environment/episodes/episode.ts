@@ -4,6 +4,7 @@ import type { ServedTask } from '../../tasks/task-set.ts';
 import type { WorkerReply } from '../plugins/protocol.ts';
 import { verifyWithRetries } from '../verifiers/retry.ts';
 import { checkArguments, readArguments } from './arguments.ts';
+import { timestamp } from './clock.ts';
 import type { Environment } from './environment.ts';
 import { asFault, type EpisodeFault, RequestError } from './errors.ts';
 import { ToolInstance } from './tool-instance.ts';
@@ -37,7 +38,7 @@ export class Episode {
   readonly #environment: Environment;
   readonly #tools: ToolInstance | undefined;
   readonly #steps: Step[] = [];
-  readonly #startedAt = new Date().toISOString();
+  readonly #startedAt = timestamp();
   readonly #terms: EpisodeTerms;
   readonly #onEnd: () => void;
   #finalReply = '';
@@ -168,7 +169,8 @@ export class Episode {
     void this.#tools?.close();
   }
 
-  #recordOf(ending: Ending): EpisodeRecord {
+  #recordOf({ status, reward, details, fault }: Ending): EpisodeRecord {
+    const { labels } = this.#terms;
     return {
       episode_id: this.id,
       task_index: this.task.index,
@@ -179,10 +181,15 @@ export class Episode {
       text: this.#finalReply,
       steps: this.#steps,
       state: this.#state,
-      ...ending,
-      ...this.#terms.labels,
+      status,
+      reward,
+      details,
+      fault,
+      train_step: labels.train_step,
+      validation: labels.validation,
+      group: labels.group,
       started_at: this.#startedAt,
-      ended_at: new Date().toISOString(),
+      ended_at: timestamp(),
     };
   }
 }

@@ -20,7 +20,7 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  async open(index: number | undefined, terms: EpisodeTerms, stepPatienceMs: number): Promise<Episode> {
+  open(index: number | undefined, terms: EpisodeTerms, stepPatienceMs: number): Episode | Promise<Episode> {
     const { tasks, attempts } = this.#environment;
     this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
@@ -30,13 +30,10 @@ export class OpenEpisodes {
         { ...terms, scoreAttempts: Math.max(terms.scoreAttempts, EVALUATION_TRIES) },
         stepPatienceMs,
       );
-    const group = this.#groups.join(task.index, terms.labels.train_step);
-    return this.#start(
-      this.#environment,
-      task,
-      { ...terms, labels: { ...terms.labels, group: group.id } },
-      () => group.open--,
-    );
+    const { train_step, validation } = terms.labels;
+    const group = this.#groups.join(task.index, train_step);
+    const grouped = { scoreAttempts: terms.scoreAttempts, labels: { train_step, validation, group: group.id } };
+    return this.#start(this.#environment, task, grouped, () => group.open--);
   }
 
   abandonAll(): void {

@@ -6,6 +6,7 @@ import { answerRpc, rpcFailure } from './mcp.ts';
 import { asRequestError, parseRequest } from './request.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';
+import { stepResultJson } from './step-result.ts';
 import { taskListingRoutes } from './task-listing.ts';
 
 export interface HttpRequest {
@@ -21,6 +22,7 @@ export interface HttpReply {
   body: unknown;
 }
 
+/** Gives a value, or a string that is JSON already. */
 type Route = (request: JsonObject) => unknown;
 
 const STATUS: Record<RequestErrorCode, number> = {
@@ -79,11 +81,12 @@ function sessionRoutes(sessions: Sessions): Record<string, Route> {
   return {
     'POST /reset': async (request) => {
       const session = request.session_id ? sessions.get(request.session_id) : sessions.create();
-      return { ...(await session.reset(request)), session_id: session.id };
+      return stepResultJson(await session.reset(request), session.id);
     },
-    'POST /step': (request) => {
+    'POST /step': async (request) => {
       const action = readAction(request.action);
-      if (request.session_id || action.type === 'list_tools') return sessionOf(request).step(action);
+      if (request.session_id || action.type === 'list_tools')
+        return stepResultJson(await sessionOf(request).step(action));
       throw new RequestError('NO_EPISODE', 'There is no episode. POST /reset first, and pass its session_id.');
     },
     'GET /state': (request) => sessionOf(request).state(),

@@ -8,13 +8,7 @@ import type { OpenEpisodes } from '../episodes/open-episodes.ts';
 import type { Action } from './action.ts';
 import { DEFAULT_REPLY_TIMEOUT_MS, readReset } from './reset.ts';
 import { requireOwnSplit } from './split-guard.ts';
-
-export interface StepResult {
-  observation: JsonObject;
-  reward: number | null;
-  done: boolean;
-  metadata?: JsonObject;
-}
+import type { StepResult } from './step-result.ts';
 
 /** One client's succession of episodes, whichever transport its requests come by. */
 export class Session {
@@ -26,7 +20,8 @@ export class Session {
   #episode: Episode | undefined;
   #episodeLabel: string | undefined;
   #replyTimeoutMs = DEFAULT_REPLY_TIMEOUT_MS;
-  #turn: Promise<unknown> = Promise.resolve();
+  /** The latest request, until it is answered. */
+  #turn: Promise<unknown> | undefined;
 
   constructor(environment: Environment, episodes: OpenEpisodes) {
     this.#environment = environment;
@@ -47,9 +42,11 @@ export class Session {
       this.#episodeLabel = episodeLabel;
       this.#replyTimeoutMs = replyTimeoutMs;
       const { task, steps } = this.#episode;
-      // The 0.3 MCP client keeps only `metadata` of a reset's observation, and later ones read it from beside it.
-      const metadata = { ...task.visible, messages: [...task.visible.messages, ...messagesOfSteps(steps)] };
-      return { observation: { ...metadata, metadata }, reward: null, done: false, metadata };
+      const observation =
+        steps.length === 0
+          ? task.visible
+          : { ...task.visible, messages: [...task.visible.messages, ...messagesOfSteps(steps)] };
+      return { observation, reward: null, done: false, isMetadata: true };
     });
   }
 
@@ -66,8 +63,12 @@ export class Session {
       if (action.type === 'text') {
         const { step, reward } = await this.#episode.say(action.text, deadline);
         const messages = step.response === undefined ? [] : [{ role: 'user', content: step.response }];
-        const metadata = { text: step.response ?? '', messages };
-        return { observation: { ...metadata, metadata }, reward, done: reward !== null, metadata };
+        return {
+          observation: { text: step.response ?? '', messages },
+          reward,
+          done: reward !== null,
+          isMetadata: true,
+        };
       }
       const { step, display, reward } = await this.#episode.callTool(action.tool_name, action.arguments, deadline);
       const result = step.error ? null : toolResult(step.result, display ?? '');
@@ -77,7 +78,7 @@ export class Session {
   }
 
   state(): Promise<JsonObject> {
-    return this.#inTurn(() => ({
+    return this.#inTurn(async () => ({
       episode_id: this.#episode ? (this.#episodeLabel ?? this.#episode.id) : null,
       step_count: this.#episode?.steps.length ?? 0,
       split: this.#environment.serving.split,
@@ -90,7 +91,7 @@ export class Session {
 
   /** A step that is under way finishes first, so hanging up cannot take back a reply. */
   close(): Promise<void> {
-    return this.#inTurn(() => this.#abandon());
+    return this.#inTurn(async () => this.#abandon());
   }
 
   #abandon(): void {
@@ -98,10 +99,14 @@ export class Session {
     this.#episode = undefined;
   }
 
-  #inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     this.lastUsedAt = Date.now();
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
+    const result = this.#turn ? this.#turn.then(work) : work();
+    const pass = () => {
+      if (this.#turn === turn) this.#turn = undefined;
+    };
+    const turn = result.then(pass, pass);
+    this.#turn = turn;
     return result;
   }
 }

@@ -10,16 +10,15 @@ export function requireOwnSplit(split: Split, request: unknown): void {
   if (!isJsonObject(request)) return;
   for (const key in request) {
     const value = request[key];
-    if (NAMES_A_SPLIT.test(key) && value !== null && value !== undefined && value !== split) {
+    if (key.length === 5 && key.toLowerCase() === 'split' && value !== null && value !== undefined && value !== split) {
       throw new RequestError(
         'SPLIT_FORBIDDEN',
         `This server has only the ${split} split. The operation decides the split, and no request can change it.`,
       );
     }
-    if (NESTS_OPTIONS.test(key)) requireOwnSplit(split, value);
+    if (typeof value === 'object' && NESTS_OPTIONS.has(key)) requireOwnSplit(split, value);
   }
 }
 
-const NAMES_A_SPLIT = /^split$/i;
 // A tool's `arguments` are the model's business, and may well have a "split" of their own.
-const NESTS_OPTIONS = /^(data|action|params|metadata|options|kwargs)$/;
+const NESTS_OPTIONS = new Set(['data', 'action', 'params', 'metadata', 'options', 'kwargs']);

@@ -39,15 +39,22 @@ const BUILTINS: Record<BuiltinVerifier, { compile: Compile; needs: string }> = {
   },
 };
 
-/** Whether the reply is right, or why that cannot be told. A list of answers accepts any of them. */
-export function judge(entry: BuiltinVerifier, answer: unknown, reply: string): boolean | { problem: string } {
+/** Whether a reply is right, or why that cannot be told. */
+export type ReplyTest = (reply: string) => boolean | { problem: string };
+
+export function judge(entry: BuiltinVerifier, answer: unknown, reply: string): ReturnType<ReplyTest> {
+  return replyTestOf(entry, answer)(reply);
+}
+
+/** A list of answers accepts any of them. */
+export function replyTestOf(entry: BuiltinVerifier, answer: unknown): ReplyTest {
   const { compile, needs } = BUILTINS[entry];
   const answers = Array.isArray(answer) ? answer : [answer];
   const tests = answers.map((one) => (isScalar(one) && String(one).trim() ? compile(String(one)) : undefined));
   if (tests.length === 0 || tests.includes(undefined)) {
-    return { problem: `the task has no answer that ${entry} can read as ${needs}` };
+    return () => ({ problem: `the task has no answer that ${entry} can read as ${needs}` });
   }
-  return tests.some((test) => test?.(reply));
+  return (reply) => tests.some((test) => test?.(reply));
 }
 
 export function isBuiltin(entry: string): entry is BuiltinVerifier {

@@ -18,7 +18,7 @@ const OTHER_CONVENTION =
 export function finalNumber(text: string): Rational | undefined {
   if (OTHER_CONVENTION.test(text)) return undefined;
   const marked = markedAnswer(text, /\p{N}/u);
-  const spelt = marked === undefined ? [...plainNotation(text).matchAll(NUMBER)].at(-1) : soleNumber(marked);
+  const spelt = marked === undefined ? numbersIn(plainNotation(text)).at(-1) : soleNumber(marked);
   if (!spelt) return undefined;
   const [, minus, top = '', bottom = '1'] = spelt;
   const [dividend, divisor] = [parseDecimal(top), parseDecimal(bottom)];
@@ -37,13 +37,21 @@ function soleNumber(marked: string): RegExpMatchArray | undefined {
   const value = plainNotation(marked.slice(marked.lastIndexOf('=') + 1))
     .replace(/^\s{0,9}- /, '-')
     .replace(/\^\{?\\circ\}?|(?<=[a-z]\}?)\^\{?[23]\}?/gi, '');
-  const [only, ...others] = value.matchAll(NUMBER);
+  const [only, ...others] = numbersIn(value);
   return others.length === 0 && !/[\^√π±<>]|\\(sqrt|pi|pm|times|cdot|log|ln|[dt]?frac|[lg]eq?|neq?)\b/.test(value)
     ? only
     : undefined;
 }
 
+/** Not `matchAll`, which copies the pattern each time, at more cost than the search. */
+function numbersIn(text: string): RegExpExecArray[] {
+  const numbers = [];
+  for (let found = NUMBER.exec(text); found; found = NUMBER.exec(text)) numbers.push(found);
+  return numbers;
+}
+
 function plainNotation(text: string): string {
+  if (!/[\\{\x80-\uffff]/.test(text)) return text;
   return (
     text
       // NFKC turns full-width digits into ASCII, but would also turn the 2 of "m²" into a digit.
@@ -65,6 +73,7 @@ function plainNotation(text: string): string {
 }
 
 function parseDecimal(spelling: string): Rational {
+  if (/^\d+$/.test(spelling)) return { numerator: BigInt(spelling), denominator: 1n };
   const [mantissa = '', exponent = '0'] = spelling.replaceAll(',', '').split(/e/i);
   const [whole = '', fraction = ''] = mantissa.split('.');
   const power = Number(exponent) - fraction.length;

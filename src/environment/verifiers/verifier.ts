@@ -4,7 +4,7 @@ import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
 import type { ServedTask } from '../../tasks/task-set.ts';
 import { EpisodeFault } from '../episodes/errors.ts';
 import type { WorkerPool } from '../plugins/pool.ts';
-import { judge } from './builtin.ts';
+import { type ReplyTest, replyTestOf } from './builtin.ts';
 
 export interface Verdict {
   reward: number;
@@ -23,8 +23,14 @@ export type Verifier = (
 type OnReads = (reads: string[]) => void;
 
 export function builtinVerifier(entry: BuiltinVerifier): Verifier {
+  const tests = new WeakMap<ServedTask, ReplyTest>();
   return (task, rollout) => {
-    const verdict = judge(entry, task.answer, rollout.text);
+    let test = tests.get(task);
+    if (!test) {
+      test = replyTestOf(entry, task.answer);
+      tests.set(task, test);
+    }
+    const verdict = test(rollout.text);
     if (typeof verdict === 'object') throw new EpisodeFault('verifier', verdict.problem);
     return { reward: Number(verdict) };
   };
