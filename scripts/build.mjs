@@ -2,32 +2,44 @@ import { rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 
 /** @type {import('esbuild').BuildOptions} */
-const shared = {
+const forNode = {
   bundle: true,
   platform: 'node',
-  format: 'esm',
   target: 'node20',
   outdir: 'dist',
   logLevel: 'warning',
   external: ['libsql', 'pg-native', 'bufferutil', 'utf-8-validate'],
-  // Bundled CommonJS dependencies call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-  },
 };
 
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
-  build({ ...shared, entryPoints: { cli: 'src/cli/main.ts' }, splitting: true, chunkNames: 'cli/[name]-[hash]' }),
+  // The programs are CommonJS, which Node starts sooner, and whose compiled form can be kept.
   build({
-    ...shared,
+    ...forNode,
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'moduleUrl' },
+    banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
     entryPoints: {
+      start: 'src/cli/start.ts',
+      'with-code-cache': 'src/files/with-code-cache.ts',
+      cli: 'src/cli/main.ts',
       server: 'src/server/main.ts',
       backup: 'src/server/backup/main.ts',
       runner: 'src/runner/main.ts',
       'node-agent': 'src/runner/nodes/agent.ts',
       kubernetes: 'src/executors/kubernetes/library.ts',
       'episode-server': 'src/environment/main.ts',
+    },
+  }),
+  build({
+    ...forNode,
+    format: 'esm',
+    // Bundled CommonJS dependencies call require() for Node's own modules.
+    banner: {
+      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+    },
+    entryPoints: {
       'sdk/index': 'src/sdk/index.ts',
       'sdk/evaluate': 'src/sdk/evaluation/main.ts',
       'sdk/plugin-host': 'src/environment/plugins/javascript/host.ts',
@@ -46,3 +58,4 @@ await Promise.all([
   }),
 ]);
 await writeFile('dist/sdk/package.json', JSON.stringify({ name: 'tuneplane', type: 'module', exports: './index.js' }));
+await writeFile('dist/package.json', JSON.stringify({ type: 'commonjs' }));

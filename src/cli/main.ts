@@ -7,12 +7,16 @@ import { buildProgram } from './program.ts';
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error) => process.exit(errnoOf(error) === 'EPIPE' ? 0 : 1));
 
-try {
-  const asked = process.argv.slice(2).find((word) => !word.startsWith('-'));
-  const program = await buildProgram(basename(process.argv[1] ?? '') === 'sf' ? 'sf' : 'tp', asked);
-  await program.parseAsync();
-} catch (thrown) {
-  if (!(thrown instanceof CommanderError && thrown.exitCode === 0)) report(thrown);
+void main();
+
+async function main(): Promise<void> {
+  try {
+    const asked = process.argv.slice(2).find((word) => !word.startsWith('-'));
+    const program = await buildProgram(basename(process.argv[1] ?? '') === 'sf' ? 'sf' : 'tp', asked);
+    await program.parseAsync();
+  } catch (thrown) {
+    if (!(thrown instanceof CommanderError && thrown.exitCode === 0)) report(thrown);
+  }
 }
 
 function report(thrown: unknown): void {

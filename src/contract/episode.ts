@@ -1,7 +1,5 @@
 import * as z from 'zod';
-
-export const EPISODE_STATUSES = ['scored', 'faulted', 'abandoned'] as const;
-export const FAULT_SOURCES = ['verifier', 'judge', 'tool', 'sandbox', 'server'] as const;
+import { EPISODE_STATUSES, FAULT_SOURCES } from './episode-endings.ts';
 
 const toolError = z.object({
   error_type: z.enum(['tool_not_found', 'invalid_args', 'execution_error']),

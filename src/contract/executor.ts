@@ -52,11 +52,3 @@ export const nodesOrder = z.object({
 });
 
 export type NodesOrder = Omit<z.output<typeof nodesOrder>, 'mounts'> & { mounts: Mount[] };
-
-/** What an executor sets for the capsule's programs. None of them reaches the job. */
-export const CAPSULE_VARIABLES = {
-  /** For a runner: the address at which other nodes reach its own. */
-  address: 'TRAINPLANE_ADDRESS',
-  runner: 'TRAINPLANE_RUNNER',
-  token: 'TRAINPLANE_NODE_TOKEN',
-} as const;

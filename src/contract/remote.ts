@@ -2,9 +2,6 @@ import { TrainplaneError } from './errors.ts';
 import { MANIFEST_FILE, type Manifest } from './manifest.ts';
 import type { Split } from './operation.ts';
 
-export const REMOTE_SPLIT_NOTICE =
-  'The remote service keeps this split, and Trainplane does not. Its episodes are neither seen nor scored here.';
-
 /** A single URL is for training alone. */
 export function remoteUrls({ url }: Pick<Manifest, 'url'>): Partial<Record<Split, string>> {
   return typeof url === 'string' ? { train: url } : (url ?? {});

@@ -21,3 +21,6 @@ export function environmentOf(spec: Pick<JobSpec, 'environment' | 'remote_enviro
   const { version, digest, protocol, split } = found;
   return { ref: formatReference(found), version, digest, protocol, split };
 }
+
+export const REMOTE_SPLIT_NOTICE =
+  'The remote service keeps this split, and Trainplane does not. Its episodes are neither seen nor scored here.';

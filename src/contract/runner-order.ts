@@ -10,6 +10,8 @@ export interface RunnerOrder {
   server: { addressFile: string } | { url: string };
   storageRoot: string;
   requirementsCache: string;
+  /** Only on the server's own machine, where no job can reach it. */
+  codeCache?: string;
   sandboxCache: string;
   /** For what the runner itself starts. Absent if that runs unconfined. */
   confinement?: Confinement;
@@ -30,3 +32,11 @@ export interface Unreachable {
   failingForMs: number;
   message: string;
 }
+
+/** What an executor sets for the capsule's programs. None of them reaches the job. */
+export const CAPSULE_VARIABLES = {
+  /** For a runner: the address at which other nodes reach its own. */
+  address: 'TRAINPLANE_ADDRESS',
+  runner: 'TRAINPLANE_RUNNER',
+  token: 'TRAINPLANE_NODE_TOKEN',
+} as const;

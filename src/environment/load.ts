@@ -6,7 +6,7 @@ import { Attempts } from './episodes/attempts.ts';
 import type { Environment } from './episodes/environment.ts';
 import { EpisodeFault } from './episodes/errors.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from './folder/layout.ts';
-import { type PluginListeners, type PluginSite, preparePlugins } from './plugins/launcher.ts';
+import type { PluginListeners, PluginSite } from './plugins/launcher.ts';
 import type { WorkerPool } from './plugins/pool.ts';
 import { type PluginRole, RESERVED_TOOL_NAMES } from './plugins/protocol.ts';
 import { isBuiltin } from './verifiers/builtin.ts';
@@ -43,7 +43,10 @@ export async function loadEnvironment(
   const inProcess = verifierWithoutWorkers(site);
   const entry = !inProcess && serving.verifier.kind === 'plugin' ? serving.verifier.entry : '';
   const pluginSite = { ...site, sourceDir: join(bundleDir, BUNDLE_SOURCE) };
-  const startPool = serving.tools || entry ? await preparePlugins(pluginSite, listeners) : undefined;
+  const startPool =
+    serving.tools || entry
+      ? await (await import('./plugins/launcher.ts')).preparePlugins(pluginSite, listeners)
+      : undefined;
 
   const pools: WorkerPool[] = [];
   const close = async () => void (await Promise.all(pools.map((pool) => pool.close())));

@@ -33,12 +33,11 @@ const finish = () =>
     .then(() => flatReward?.atEnd())
     .finally(leave);
 // One listener for both, since the second message may come in the same read as the first.
-const order = await new Promise<EpisodeServerOrder>((resolve) =>
-  process.on('message', (message: EpisodeServerOrder | 'close') => (message === 'close' ? finish() : resolve(message))),
+process.on('message', (message: EpisodeServerOrder | 'close') =>
+  message === 'close' ? finish() : serve(message).catch((error) => fail(messageOf(error))),
 );
 
-const { site, host, secret, spoolFile, faults: policy, stored } = order;
-try {
+async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerOrder): Promise<void> {
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
@@ -63,8 +62,6 @@ try {
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });
-} catch (error) {
-  fail(messageOf(error));
 }
 
 function orFail(record: () => void): void {

@@ -57,7 +57,7 @@ async function stage(storageRoot: string): Promise<string> {
     for (const file of files) await cp(join(INSTALL_ROOT, file), join(draft, file));
     for (const file of libraries) await copyFile(file, join(draft, 'lib', basename(file)));
     await copyFile(process.execPath, join(draft, 'lib', 'node'));
-    await writeFile(join(draft, 'package.json'), JSON.stringify({ version: CORE_VERSION, type: 'module' }));
+    await writeFile(join(draft, 'package.json'), JSON.stringify({ version: CORE_VERSION }));
     await writeFile(join(draft, 'bootstrap'), BOOTSTRAP);
     await writeFile(join(draft, 'bin', 'node'), nodeScript(libraries), { mode: 0o755 });
     // Started through the loader, Node takes that for itself, and so could start no other Node.

@@ -4,7 +4,7 @@ import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { installerVariables } from '../contract/installer-variables.ts';
 import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
-import { programPath } from '../files/installation.ts';
+import { withCodeCache } from '../files/installation.ts';
 import { writeJsonFile } from '../files/json-file.ts';
 import { identify, type ProcessIdentity } from '../isolation/process-table.ts';
 
@@ -17,7 +17,7 @@ export async function spawnRunner(
 ): Promise<ProcessIdentity> {
   writeJsonFile(join(privateDir, ORDER_FILE), order);
   const log = openSync(logFile, 'a', 0o600);
-  const runner = spawn(process.execPath, [programPath('runner'), mode, privateDir], {
+  const runner = spawn(process.execPath, [...withCodeCache('runner', order.codeCache), mode, privateDir], {
     cwd: '/',
     env: {
       PATH: process.env.PATH,

@@ -22,6 +22,7 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     ...sharedLayout(state),
     runs: join(state, 'runs'),
     sandboxImages: join(state, 'sandbox-images'),
+    codeCache: join(state, 'code-cache'),
     requirements: join(state, 'requirements'),
   };
 }

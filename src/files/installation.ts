@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -8,10 +9,21 @@ export const INSTALL_ROOT = findPackageRoot(dirname(fileURLToPath(import.meta.ur
 
 export const CORE_VERSION: string = JSON.parse(readFileSync(join(INSTALL_ROOT, 'package.json'), 'utf8')).version;
 
-export function programPath(
-  program: 'cli' | 'server' | 'backup' | 'runner' | 'node-agent' | 'episode-server' | 'kubernetes',
-): string {
+type Program =
+  'cli' | 'server' | 'backup' | 'runner' | 'node-agent' | 'episode-server' | 'kubernetes' | 'with-code-cache';
+
+export function programPath(program: Program): string {
   return join(INSTALL_ROOT, 'dist', `${program}.js`);
+}
+
+/** Runs one of the programs in this process, and gives what it exports. */
+export function loadProgram(program: Program): unknown {
+  return createRequire(import.meta.url)(programPath(program));
+}
+
+/** Node's arguments for a program that should start quickly. `cacheDir` must be where no job can write. */
+export function withCodeCache(program: Program, cacheDir: string | undefined): string[] {
+  return cacheDir ? [programPath('with-code-cache'), cacheDir, programPath(program)] : [programPath(program)];
 }
 
 export interface StagedSdks {
@@ -36,5 +48,5 @@ export async function stageSdks(dir: string): Promise<StagedSdks> {
 }
 
 function findPackageRoot(dir: string): string {
-  return existsSync(join(dir, 'package.json')) || dir === dirname(dir) ? dir : findPackageRoot(dirname(dir));
+  return existsSync(join(dir, 'python', 'tuneplane')) || dir === dirname(dir) ? dir : findPackageRoot(dirname(dir));
 }

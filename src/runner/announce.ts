@@ -1,7 +1,7 @@
 import type { RemoteEnvironment } from '../contract/job-spec.ts';
 import { formatReference } from '../contract/reference.ts';
-import { REMOTE_SPLIT_NOTICE } from '../contract/remote.ts';
 import type { RunEnvironment } from '../contract/run-environment.ts';
+import { REMOTE_SPLIT_NOTICE } from '../contract/run-environment.ts';
 import type { RunnerContext } from './context.ts';
 
 /** The contract's two launcher lines. `where` must hold no secret. */

@@ -1,4 +1,4 @@
-import { type ChildProcess, fork } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
@@ -7,7 +7,7 @@ import { formatReference } from '../contract/reference.ts';
 import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messages.ts';
-import { programPath } from '../files/installation.ts';
+import { withCodeCache } from '../files/installation.ts';
 import { TAG_VARIABLE } from '../isolation/members.ts';
 import { announceEnvironment } from './announce.ts';
 import type { RunnerContext } from './context.ts';
@@ -34,7 +34,7 @@ export class EpisodeServer {
   /** Starts the process at once, so that it loads while the bundle is fetched. */
   constructor(context: RunnerContext, sink: TrainerSink) {
     this.#context = context;
-    this.#process = fork(programPath('episode-server'), {
+    this.#process = spawn(process.execPath, withCodeCache('episode-server', context.order.codeCache), {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       // Should this runner die, the next must be able to end it before reading its spool.
       env: { ...process.env, [TAG_VARIABLE]: `${context.order.runId}:episodes` },

@@ -30,18 +30,22 @@ const context = openContext(privateDir, orderFile);
 const streams = runnerStreams(context.journal.spoolFiles);
 const exitFile = join(privateDir, EXIT_FILE);
 
-let record = readJsonFile<ExitRecord>(exitFile);
-let isRecordOnDisk = true;
-if (!record) {
-  const outcome = context.order.lostAs ?? (await runJob());
-  await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
-  unlessDiskIsFull(() => context.journal.endOfJob());
-  if (outcome.reason) unlessDiskIsFull(() => context.journal.notice(`${outcome.state}: ${outcome.reason}`));
-  record = { ...outcome, ended_at: new Date().toISOString() };
-  isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));
+void main();
+
+async function main(): Promise<void> {
+  let record = readJsonFile<ExitRecord>(exitFile);
+  let isRecordOnDisk = true;
+  if (!record) {
+    const outcome = context.order.lostAs ?? (await runJob());
+    await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
+    unlessDiskIsFull(() => context.journal.endOfJob());
+    if (outcome.reason) unlessDiskIsFull(() => context.journal.notice(`${outcome.state}: ${outcome.reason}`));
+    record = { ...outcome, ended_at: new Date().toISOString() };
+    isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));
+  }
+  await deliver(context, record, streams, { mayLeave: isRecordOnDisk });
+  process.exit(0);
 }
-await deliver(context, record, streams, { mayLeave: isRecordOnDisk });
-process.exit(0);
 
 async function runJob(): Promise<Outcome> {
   const job = new Job(context);

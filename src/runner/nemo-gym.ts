@@ -7,7 +7,6 @@ import { HARNESS_PROGRAM } from '../contract/harness.ts';
 import type { Harness, ServedEnvironment } from '../contract/job-spec.ts';
 import { formatReference } from '../contract/reference.ts';
 import { BUNDLE_SOURCE } from '../environment/folder/layout.ts';
-import { HARNESS_FOLDER, writeGymFiles } from '../environment/nemo-gym/write-files.ts';
 import { chownTree } from '../files/trees.ts';
 import { freePort } from '../isolation/listen.ts';
 import type { Mount } from '../isolation/mounts.ts';
@@ -26,6 +25,7 @@ export async function prepareGym(
 ): Promise<Mount[]> {
   if (!environment?.harness || !url) return [];
   const dir = context.layout.environment;
+  const { HARNESS_FOLDER, writeGymFiles } = await import('../environment/nemo-gym/write-files.ts');
   await writeGymFiles({
     dir,
     serving: environment.serving,

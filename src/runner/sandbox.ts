@@ -5,7 +5,7 @@ import type { Confinement } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { FaultRate } from '../environment/episodes/fault-rate.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
-import { probeSandbox, type SandboxServer, startSandbox } from '../sandbox/index.ts';
+import type { SandboxServer } from '../sandbox/index.ts';
 import { providerOf } from '../sandbox/provider.ts';
 import type { RunnerContext } from './context.ts';
 
@@ -19,6 +19,7 @@ export async function startRunSandbox(
   fail: (reason: string) => void,
 ): Promise<RunSandbox | undefined> {
   if (!choice) return undefined;
+  const { probeSandbox, startSandbox } = await import('../sandbox/index.ts');
   const token = randomBytes(24).toString('hex');
   journal.masker.add([token]);
   const rate = new FaultRate(supervision.faults, 'sandbox runs');

@@ -22,14 +22,12 @@ const RETENTION_INTERVAL_MS = 3_600_000;
 const home = homeLayout();
 const tell = (news: ServerNews) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
 
-try {
-  await serve();
-} catch (error) {
+serve().catch(async (error) => {
   const code = error instanceof TrainplaneError ? error.code : 'failed';
   if (!process.send) console.error(JSON.stringify({ level: 'fatal', time: new Date(), msg: messageOf(error) }));
   await tell({ type: 'failed', code, message: `The server could not start. ${messageOf(error)}` });
   process.exit(1);
-}
+});
 
 async function serve(): Promise<void> {
   mkdirSync(home.state, { recursive: true, mode: 0o700 });

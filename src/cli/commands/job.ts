@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { ApiClient } from '../../client/api-client.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
 import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
-import { FAULT_SOURCES } from '../../contract/episode.ts';
+import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection.ts';

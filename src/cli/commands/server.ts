@@ -1,8 +1,7 @@
-import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../files/home.ts';
-import { CORE_VERSION, programPath } from '../../files/installation.ts';
+import { CORE_VERSION, loadProgram } from '../../files/installation.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { backUp, restore } from '../backup.ts';
 import { ensureServer, stopServer } from '../embedded-server.ts';
@@ -51,7 +50,7 @@ async function start({
   }
   if (host) process.env.TUNEPLANE_HOST = host;
   if (port) process.env.TUNEPLANE_PORT = String(port);
-  await (foreground ? import(pathToFileURL(programPath('server')).href) : ensureServer(homeLayout()));
+  await (foreground ? loadProgram('server') : ensureServer(homeLayout()));
   return status();
 }
 

@@ -4,7 +4,7 @@ import type { Step } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { REMOTE_SPLIT_NOTICE } from '../../contract/remote.ts';
+import { REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
 import { publicTask } from '../../contract/task.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 import { reportFacts } from './report.ts';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { EPISODE_STATUSES, episodeSchema, FAULT_SOURCES } from '../episode.ts';
+import { episodeSchema } from '../episode.ts';
+import { EPISODE_STATUSES, FAULT_SOURCES } from '../episode-endings.ts';
 import { ISOLATION_MODES } from '../isolation.ts';
 import { PROTOCOLS } from '../manifest.ts';
 import { OPERATIONS, SPLITS } from '../operation.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { messageOf } from '../../contract/errors.ts';
-import { CAPSULE_VARIABLES, type NodesOrder } from '../../contract/executor.ts';
+import type { NodesOrder } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
+import { CAPSULE_VARIABLES, ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { capsuleCommand, stageCapsule } from '../capsule.ts';
 import { containersOf, nodeMounts, poolsOfStage, runnerMounts, serverUser } from '../containers.ts';

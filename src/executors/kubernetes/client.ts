@@ -1,7 +1,6 @@
-import { pathToFileURL } from 'node:url';
 import type { AuthorizationV1Api, BatchV1Api, CoreV1Api } from '@kubernetes/client-node';
 import { errnoOf, messageOf } from '../../contract/errors.ts';
-import { programPath } from '../../files/installation.ts';
+import { loadProgram } from '../../files/installation.ts';
 import { EngineAway } from '../executor.ts';
 import type { KubernetesSettings } from '../settings.ts';
 
@@ -50,7 +49,7 @@ export class KubernetesClient {
   }
 
   async #connect(): Promise<Apis> {
-    const library: typeof import('./library.ts') = await import(pathToFileURL(programPath('kubernetes')).href);
+    const library = loadProgram('kubernetes') as typeof import('./library.ts');
     const { kubeconfig, context } = this.#settings;
     const config = new library.KubeConfig();
     if (kubeconfig) config.loadFromFile(kubeconfig);

@@ -1,9 +1,9 @@
 import type { V1Job } from '@kubernetes/client-node';
 import { messageOf } from '../../contract/errors.ts';
-import { CAPSULE_VARIABLES, type NodesOrder } from '../../contract/executor.ts';
+import type { NodesOrder } from '../../contract/executor.ts';
 import type { Mount } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
+import { CAPSULE_VARIABLES, ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { stageCapsule } from '../capsule.ts';
 import { nodeMounts, runnerMounts } from '../containers.ts';
 import type { Executor, RunDeployment, Sighting } from '../executor.ts';

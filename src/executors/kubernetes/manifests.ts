@@ -2,10 +2,10 @@
 
 import { join } from 'node:path';
 import type { V1Container, V1Job, V1ObjectMeta, V1PodSpec, V1Service } from '@kubernetes/client-node';
-import { CAPSULE_VARIABLES, type NodesOrder } from '../../contract/executor.ts';
+import type { NodesOrder } from '../../contract/executor.ts';
 import type { Mount, UnixUser } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { ORDER_FILE } from '../../contract/runner-order.ts';
+import { CAPSULE_VARIABLES, ORDER_FILE } from '../../contract/runner-order.ts';
 import { capsuleCommand } from '../capsule.ts';
 import { containersOf, poolsOfStage, RUNNER_CAPABILITIES, serverUser } from '../containers.ts';
 import { engineName, type RunDeployment } from '../executor.ts';

@@ -5,7 +5,7 @@ import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.ts';
-import { CAPSULE_VARIABLES } from '../../contract/executor.ts';
+import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { freePort } from '../../isolation/listen.ts';
 import { confinementHere, reachServer } from '../capsule.ts';
@@ -18,31 +18,38 @@ const CONTACT_PATIENCE_MS = 30_000;
 
 const [firstRank, indexVariable] = process.argv.slice(2);
 const rank = Number(firstRank) + Number(indexVariable ? process.env[indexVariable] : 0);
-const socket = await connectToRunner(process.env[CAPSULE_VARIABLES.runner] ?? '');
 let trainer: NodeTrainer | undefined;
 let running: Promise<void> | undefined;
 let isDismissed = false;
 
-const send = openWire<ToNode, FromNode>(socket, (message) => {
-  if (message.type === 'start') running = runTrainer(message);
-  else dismiss(message.graceMs);
-});
-socket.on('drain', () => trainer?.resumeOutput());
-socket.on('close', () => {
-  dismiss(0);
-  void Promise.resolve(running).then(() => process.exit());
-});
-process.on('SIGTERM', () => send({ type: 'interrupt', state: 'stopped', reason: 'Its node was sent SIGTERM.' }));
-send({
-  type: 'hello',
-  token: process.env[CAPSULE_VARIABLES.token] ?? '',
-  rank,
-  address: socket.localAddress ?? '',
-  freePort: await freePort(),
-  devices: (process.env.CUDA_VISIBLE_DEVICES ?? '').split(',').filter(Boolean),
-});
+void connectToRunner(process.env[CAPSULE_VARIABLES.runner] ?? '').then(obey);
 
-async function runTrainer({ order, serverUrl }: Extract<ToNode, { type: 'start' }>): Promise<void> {
+async function obey(socket: Socket): Promise<void> {
+  const send = openWire<ToNode, FromNode>(socket, (message) => {
+    if (message.type === 'start') running = runTrainer(message, socket, send);
+    else dismiss(message.graceMs);
+  });
+  socket.on('drain', () => trainer?.resumeOutput());
+  socket.on('close', () => {
+    dismiss(0);
+    void Promise.resolve(running).then(() => process.exit());
+  });
+  process.on('SIGTERM', () => send({ type: 'interrupt', state: 'stopped', reason: 'Its node was sent SIGTERM.' }));
+  send({
+    type: 'hello',
+    token: process.env[CAPSULE_VARIABLES.token] ?? '',
+    rank,
+    address: socket.localAddress ?? '',
+    freePort: await freePort(),
+    devices: (process.env.CUDA_VISIBLE_DEVICES ?? '').split(',').filter(Boolean),
+  });
+}
+
+async function runTrainer(
+  { order, serverUrl }: Extract<ToNode, { type: 'start' }>,
+  socket: Socket,
+  send: (message: FromNode) => boolean,
+): Promise<void> {
   const sink: TrainerSink = {
     output: (text) => send({ type: 'output', text }) || socket.destroyed,
     notice: (line) => send({ type: 'notice', line }),

@@ -12,16 +12,20 @@ const [verb, file = ''] = process.argv.slice(2);
 const home = homeLayout();
 const tell = (news: object) => process.send?.(news, () => process.exit());
 
-try {
-  mkdirSync(home.state, { recursive: true, mode: 0o700 });
-  const lock = verb === 'backup' || takeProcessLock(home.lock);
-  if (!lock) throw new TrainplaneError('wrong_state', 'The server is running. Run "tp server stop" first.');
-  const settings = await new SettingsSource(home.settings, process.env).current();
-  const db = await openDatabase(home, settings.database_url);
-  const summary = await (verb === 'backup' ? backUp : restore)(db, home, settings, file).finally(
-    () => lock && db.destroy(),
-  );
-  tell({ summary });
-} catch (error) {
-  tell({ error: { code: error instanceof TrainplaneError ? error.code : 'failed', message: messageOf(error) } });
+void main();
+
+async function main(): Promise<void> {
+  try {
+    mkdirSync(home.state, { recursive: true, mode: 0o700 });
+    const lock = verb === 'backup' || takeProcessLock(home.lock);
+    if (!lock) throw new TrainplaneError('wrong_state', 'The server is running. Run "tp server stop" first.');
+    const settings = await new SettingsSource(home.settings, process.env).current();
+    const db = await openDatabase(home, settings.database_url);
+    const summary = await (verb === 'backup' ? backUp : restore)(db, home, settings, file).finally(
+      () => lock && db.destroy(),
+    );
+    tell({ summary });
+  } catch (error) {
+    tell({ error: { code: error instanceof TrainplaneError ? error.code : 'failed', message: messageOf(error) } });
+  }
 }

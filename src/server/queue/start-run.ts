@@ -103,6 +103,7 @@ async function orderOf(
       ...common,
       server: { addressFile: home.address },
       requirementsCache: home.requirements,
+      codeCache: home.codeCache,
       sandboxCache: home.sandboxImages,
       confinement: isolation === 'bubblewrap' ? (await machine.confinement(settings)).confinement : undefined,
     };

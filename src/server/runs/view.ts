@@ -1,6 +1,6 @@
 import type { Alert } from '../../contract/api/ingest.ts';
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
-import { FAULT_SOURCES } from '../../contract/episode.ts';
+import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';

@@ -1,0 +1,2 @@
+export const EPISODE_STATUSES = ['scored', 'faulted', 'abandoned'] as const;
+export const FAULT_SOURCES = ['verifier', 'judge', 'tool', 'sandbox', 'server'] as const;
