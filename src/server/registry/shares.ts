@@ -22,6 +22,10 @@ export function visibleTo(user: string, kind: ShareKind, table: keyof typeof NAM
   ))`;
 }
 
+export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
+  return db.selectFrom('shares').select('name').where('kind', '=', kind).where('grantee', 'in', [user, EVERYONE]);
+}
+
 export async function granteesOf(db: Db, shared: Shared): Promise<Omit<Sharing, 'ref'>> {
   const rows = await db
     .selectFrom('shares')

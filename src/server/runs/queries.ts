@@ -2,16 +2,15 @@ import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { mayEvaluate, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
+import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
 import { specOf } from './spec.ts';
 
 const MAX_SEARCH_WORDS = 10;
 
 /** The newest first. */
-export function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise<RunRow[]> {
+export async function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise<RunRow[]> {
   const { all, experiment, state, operation, search = '', before, limit } = filter;
   let query = visibleRuns(db, user).orderBy('ordinal', 'desc').limit(limit);
-  if (!all) query = query.where('owner', '=', user.name);
   if (experiment) query = query.where('experiment', '=', experiment);
   if (state) query = query.where('state', '=', state);
   if (operation) query = query.where('operation', '=', operation);
@@ -22,7 +21,15 @@ export function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise<RunRo
     .match(/[^\s\0]+/g)
     ?.slice(0, MAX_SEARCH_WORDS) ?? [])
     query = query.where(sql<boolean>`${names} like ${`%${word.replace(/[!%_]/g, '!$&')}%`} escape '!'`);
-  return query.execute();
+  if (all && user.role === 'admin') return query.execute();
+  const own = await query.where('owner', '=', user.name).execute();
+  if (!all) return own;
+  // Asked for as one, the two would be found by walking through everyone's runs.
+  const shared = await query
+    .where('owner', '!=', user.name)
+    .where('id', 'in', namesSharedWith(db, user.name, 'run'))
+    .execute();
+  return [...own, ...shared].sort((a, b) => b.ordinal - a.ordinal).slice(0, limit);
 }
 
 /** A run is seen by its owner, by those it is shared with, and by administrators. */
