@@ -125,6 +125,11 @@ const ROWS: Record<string, Row> = {
   'GET /api/runner/spec': { expected: RUNNER },
   'GET /api/runner/archives/{digest}': { expected: RUNNER, path: '/api/runner/archives/TRAIN_BUNDLE' },
   'POST /api/runner/streams/{kind}': { expected: RUNNER, path: '/api/runner/streams/episodes', body: batch },
+  'POST /api/runner/spools/{kind}': {
+    expected: RUNNER,
+    path: '/api/runner/spools/logs?sender=test&start=0',
+    body: () => '"a"\n',
+  },
   'POST /api/runner/dataset': { expected: RUNNER, path: '/api/runner/dataset?digest=FILES', body: archive },
   // The second of owner and administrator to try finds it gone.
   'DELETE /api/tokens/{id}': { expected: OWNER_READS, path: '/api/tokens/SPARE_TOKEN' },
@@ -178,13 +183,17 @@ beforeAll(async () => {
 });
 
 async function call(caller: string, method: string, path: string, body?: unknown) {
-  const isArchive = Buffer.isBuffer(body);
+  const rawType = Buffer.isBuffer(body)
+    ? 'application/gzip'
+    : typeof body === 'string'
+      ? 'application/x-ndjson'
+      : undefined;
   const headers = {
     ...(tokens[caller] && { authorization: `Bearer ${tokens[caller]}` }),
-    ...(body !== undefined && { 'content-type': isArchive ? 'application/gzip' : 'application/json' }),
+    ...(body !== undefined && { 'content-type': rawType ?? 'application/json' }),
   };
   const url = site.address.url + path.replace('{id}', 'LIVE').replace(/[A-Z_]{4,}/g, (word) => names[word] ?? word);
-  const reply = await fetch(url, { method, headers, body: isArchive ? body : JSON.stringify(body) });
+  const reply = await fetch(url, { method, headers, body: rawType ? (body as Buffer) : JSON.stringify(body) });
   return { status: reply.status, text: await reply.text() };
 }
 

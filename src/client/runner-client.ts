@@ -17,8 +17,8 @@ export function runnerClient(endpoint: () => Endpoint) {
     standing: () => http.json<{ stop_requested: boolean }>('GET', '/api/runner/standing'),
     startNodes: (body: NodesOrder) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
-    send: (kind: StreamKind, body: Batch) =>
-      http.json<{ position: number }>('POST', `/api/runner/streams/${kind}`, { body }),
+    send: (kind: StreamKind, query: Pick<Batch, 'sender' | 'start'>, lines: Buffer) =>
+      http.json<{ position: number }>('POST', `/api/runner/spools/${kind}`, { query, lines }),
     publishDataset: (digest: string, archive: Readable) =>
       http.json<Pushed>('POST', '/api/runner/dataset', { query: { digest }, archive }),
     exit: (body: ExitRecord) => http.json<{ ok: true }>('POST', '/api/runner/exit', { body }),

@@ -2,7 +2,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
-import { parseJson, stringifyJson } from '../contract/json.ts';
+import { JSON_LINES, parseJson, stringifyJson } from '../contract/json.ts';
 import { addressOf, type JsonCall, type JsonTransport, notTrainplane, refusalIn, unreachable } from './calls.ts';
 
 export interface Endpoint {
@@ -14,6 +14,8 @@ export interface Endpoint {
 export interface Call extends JsonCall {
   /** A gzipped tar, sent in place of a JSON body. */
   archive?: Readable;
+  /** JSON Lines, likewise. */
+  lines?: Buffer;
 }
 
 /** Unpacking and checking a large upload can keep a server quiet for long. */
@@ -38,14 +40,14 @@ export class Transport implements JsonTransport {
     }
   }
 
-  async stream(method: string, path: string, { query, body, archive }: Call = {}): Promise<IncomingMessage> {
+  async stream(method: string, path: string, { query, body, archive, lines }: Call = {}): Promise<IncomingMessage> {
     const { url, token, localKey } = this.#endpoint();
     const target = addressOf(url, path, query);
-    const payload = body === undefined ? undefined : stringifyJson(body);
+    const payload = body === undefined ? lines : stringifyJson(body);
     const headers = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(localKey && { 'x-trainplane-local-key': localKey }),
-      ...(payload && { 'content-type': 'application/json' }),
+      ...(payload && { 'content-type': lines ? JSON_LINES : 'application/json' }),
       ...(archive && { 'content-type': 'application/gzip' }),
     };
     const send = target.protocol === 'https:' ? (await import('node:https')).request : httpRequest;

@@ -4,7 +4,10 @@ import { endOfString } from './json-shape.ts';
 
 export type JsonObject = Record<string, unknown>;
 
-const MANY_DIGITS = /(?<![\d.])\d{16}/;
+export const JSON_LINES = 'application/x-ndjson';
+
+/** Spelt out, since V8 can then skip ahead through text. A fraction's digits do not count. */
+const MANY_DIGITS = new RegExp(`${'\\d'.repeat(16)}(?<![\\d.]\\d{16})`);
 const LONG_INTEGER = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE]|\s*:)/g;
 const NON_FINITE = /"|-?Infinity|NaN/g;
 /** Carries a long integer through JSON.parse as a string. lossless-json would take 32 bytes for each character of text. */

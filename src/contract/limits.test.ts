@@ -50,6 +50,7 @@ Episodes, and the files that a job writes, are not limited.
 | --- | --- | --- |
 | A message or request | ${bytes(limits.MAX_MESSAGE_BYTES)} | HTTP 413, or the socket closes with 1009 and a reason |
 | Open episodes | ${count(limits.MAX_OPEN_EPISODES)} | \`CAPACITY_REACHED\` |
+| Episodes waiting on disk for the server, \`episode_backlog_limit\` | ${bytes(run.backlog_bytes)} | A reset waits for room, up to its \`reply_timeout_s\`, and then gets \`CAPACITY_REACHED\`. None is dropped. Alert \`episode_backlog\` |
 | Open sockets | ${count(limits.MAX_SOCKETS)} | HTTP 503 |
 | Sessions with a \`session_id\` | ${count(limits.MAX_NAMED_SESSIONS)} | The oldest finished one is forgotten, or else \`CAPACITY_REACHED\` |
 | A plugin's result | ${bytes(limits.MAX_PLUGIN_REPLY_CHARACTERS)} as JSON | A fault. A tool's result counts twice, as a value and as text |

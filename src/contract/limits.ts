@@ -56,8 +56,13 @@ export const MAX_PLUGIN_REPLY_CHARACTERS = 64 * MIB;
 export const MAX_SERVICE_REPLY_BYTES = 4 * MIB;
 
 // What a run prints and reports
-/** The defaults of the settings `log_limit`, `metric_limit` and `sample_limit`. */
-export const DEFAULT_RUN_LIMITS = { log_bytes: GIB, metric_bytes: 8 * GIB, sample_bytes: 4 * GIB };
+/** The defaults of the settings `log_limit`, `metric_limit`, `sample_limit` and `episode_backlog_limit`. */
+export const DEFAULT_RUN_LIMITS = {
+  log_bytes: GIB,
+  metric_bytes: 8 * GIB,
+  sample_bytes: 4 * GIB,
+  backlog_bytes: 4 * GIB,
+};
 export const LOG_TAIL_BYTES = 4 * MIB;
 export const MAX_LOG_LINE_CHARACTERS = 16 * MIB;
 /** The SDKs check it, and Python's has a copy. */

@@ -5,6 +5,7 @@ import { TaskSet } from '../tasks/task-set.ts';
 import { Attempts } from './episodes/attempts.ts';
 import type { Environment } from './episodes/environment.ts';
 import { EpisodeFault } from './episodes/errors.ts';
+import { Intake } from './episodes/intake.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from './folder/layout.ts';
 import type { PluginListeners, PluginSite } from './plugins/launcher.ts';
 import type { WorkerPool } from './plugins/pool.ts';
@@ -71,6 +72,7 @@ export async function loadEnvironment(
       isDialogue: tools?.dialogue ?? false,
       toolPool: tools?.pool,
       verify,
+      intake: new Intake(),
       attempts: site.samples ? new Attempts(tasks.size, site.samples) : undefined,
       record: listeners.onEpisode,
       noteStep: listeners.onAttemptStep,

@@ -6,10 +6,11 @@ import { SpoolWriter } from '../files/spool.ts';
 import { FlatReward } from './diagnosis/flat-reward.ts';
 import { AttemptNotes } from './episodes/attempt-notes.ts';
 import { FaultRate } from './episodes/fault-rate.ts';
+import type { Intake } from './episodes/intake.ts';
 import { storable } from './episodes/storable.ts';
 import { catchUp } from './episodes/stored-rollouts.ts';
 import { loadEnvironment } from './load.ts';
-import type { EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
+import type { EpisodeServerCommand, EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
 import { serveOpenEnv } from './openenv/server.ts';
 
 const FAULTS_LOGGED = 5;
@@ -19,6 +20,7 @@ const fail = (message: string) => process.send?.({ type: 'failed', message }, ()
 
 let faults = 0;
 let hasRecordedAll = true;
+let intake: Intake | undefined;
 let flatReward: FlatReward | undefined;
 let stopServing = async (): Promise<void> => {};
 let stopPlugins = async (): Promise<void> => {};
@@ -32,10 +34,12 @@ const finish = () =>
   void stopServing()
     .then(() => flatReward?.atEnd())
     .finally(leave);
-// One listener for both, since the second message may come in the same read as the first.
-process.on('message', (message: EpisodeServerOrder | 'close') =>
-  message === 'close' ? finish() : serve(message).catch((error) => fail(messageOf(error))),
-);
+// One listener for all, since a second message may come in the same read as the first.
+process.on('message', (message: EpisodeServerOrder | EpisodeServerCommand) => {
+  if (message === 'close') finish();
+  else if (typeof message === 'string') intake?.hold(message === 'hold');
+  else serve(message).catch((error) => fail(messageOf(error)));
+});
 
 async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerOrder): Promise<void> {
   const spool = new SpoolWriter(spoolFile);
@@ -58,6 +62,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
     if (hasRecordedAll) notes.discard();
   };
   stopPlugins = environment.close;
+  intake = environment.intake;
   tell({ type: 'ready', origin: server.origin, url: server.url });
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));

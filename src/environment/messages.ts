@@ -3,10 +3,7 @@ import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
 import type { StoredRollouts } from './episodes/stored-rollouts.ts';
 import type { EnvironmentSite } from './load.ts';
 
-/**
- * What the runner sends its episode server first, over their IPC channel. A second message asks it to finish its
- * diagnosis and leave. Closing the channel ends it at once.
- */
+/** What the runner sends its episode server first, over their IPC channel. Closing the channel ends it at once. */
 export interface EpisodeServerOrder {
   site: EnvironmentSite;
   host: string;
@@ -16,6 +13,9 @@ export interface EpisodeServerOrder {
   spoolFile: string;
   stored?: StoredRollouts;
 }
+
+/** `hold` makes resets wait until `release`. `close` asks it to finish its diagnosis and leave. */
+export type EpisodeServerCommand = 'hold' | 'release' | 'close';
 
 export type EpisodeServerNews =
   | { type: 'notice'; line: string }

@@ -1,11 +1,11 @@
 // A spool is an append-only file of JSON lines. A position in it names a point in the stream, which is how the
 // server can store each record exactly once however often a batch is sent.
-import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { errnoOf } from '../contract/errors.ts';
 import { MAX_RECORD_BYTES } from '../contract/limits.ts';
 
-const BATCH_BYTES = 1024 * 1024;
+export const BATCH_BYTES = 1024 * 1024;
+const NOTHING = Buffer.alloc(0);
 
 export class SpoolWriter {
   readonly #fd: number;
@@ -39,19 +39,28 @@ export interface SpoolBatch {
   end: number;
 }
 
-/** Whole lines from a position on: about a megabyte of them, or one longer line. None at the end of the spool. */
+export function sizeOfSpool(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
 export async function readSpool(path: string, start: number): Promise<SpoolBatch> {
-  const file = await open(path).catch((error) => (errnoOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
-  if (!file) return { lines: [], end: start };
+  const bytes = await readSpoolBytes(path, start);
+  return { lines: bytes.toString().split('\n').slice(0, -1), end: start + bytes.length };
+}
+
+/** Whole lines from a position on: about a megabyte of them, or one longer line. None at the end of the spool. */
+export async function readSpoolBytes(path: string, start: number): Promise<Buffer> {
+  const unread = sizeOfSpool(path) - start;
+  if (unread <= 0) return NOTHING;
+  const file = await open(path);
   try {
-    const unread = (await file.stat()).size - start;
     for (const limit of [BATCH_BYTES, MAX_RECORD_BYTES + 1]) {
-      const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(unread, limit)));
+      const buffer = Buffer.allocUnsafe(Math.min(unread, limit));
       const { bytesRead } = await file.read(buffer, 0, buffer.length, start);
-      const length = buffer.subarray(0, bytesRead).lastIndexOf('\n');
-      if (length >= 0) return { lines: buffer.toString('utf8', 0, length).split('\n'), end: start + length + 1 };
+      const length = buffer.subarray(0, bytesRead).lastIndexOf('\n') + 1;
+      if (length > 0) return buffer.subarray(0, length);
     }
-    return { lines: [], end: start };
+    return NOTHING;
   } finally {
     await file.close();
   }

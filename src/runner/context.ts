@@ -8,6 +8,7 @@ import { readJsonFile } from '../files/json-file.ts';
 import { LOOPBACK } from '../isolation/listen.ts';
 import { readLiveAddress } from '../isolation/server-address.ts';
 import { Journal } from './journal.ts';
+import { runnerStreams, type Stream } from './shipper.ts';
 
 export interface RunnerContext {
   order: RunnerOrder;
@@ -20,6 +21,8 @@ export interface RunnerContext {
   layout: RunLayout;
   server: RunnerClient;
   journal: Journal;
+  /** The journal's spools, and how far each has been shipped. */
+  streams: Stream[];
 }
 
 export function openContext(privateDir: string, orderFile = join(privateDir, ORDER_FILE)): RunnerContext {
@@ -32,6 +35,7 @@ export function openContext(privateDir: string, orderFile = join(privateDir, ORD
     if (!address) throw new TrainplaneError('server_unreachable', 'The server is not running.');
     return { url: address.url, token: order.token };
   });
+  const journal = new Journal(privateDir, join(layout.logs, 'job.log'));
   return {
     order,
     privateDir,
@@ -39,6 +43,7 @@ export function openContext(privateDir: string, orderFile = join(privateDir, ORD
     host: LOOPBACK,
     layout,
     server,
-    journal: new Journal(privateDir, join(layout.logs, 'job.log')),
+    journal,
+    streams: runnerStreams(journal.spoolFiles),
   };
 }

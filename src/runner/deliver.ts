@@ -22,10 +22,9 @@ const PATIENCE_MS = 60_000;
 export async function deliver(
   context: RunnerContext,
   record: ExitRecord,
-  streams: Stream[],
   { mayLeave }: { mayLeave: boolean },
 ): Promise<void> {
-  const { server, layout, journal } = context;
+  const { server, layout, journal, streams } = context;
   const patience = { forMs: mayLeave ? PATIENCE_MS : Number.POSITIVE_INFINITY };
   await Promise.all([makeRoom(layout), removeAbandonedFolders(SOCKETS_DIR)]);
   await onceDiskHasRoom(() => recordOpenAttempts(journal.spoolFiles.episodes));

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
+import { DEFAULT_RUN_LIMITS } from '../contract/limits.ts';
 import { formatReference } from '../contract/reference.ts';
 import { fallbackNotice } from '../contract/sandbox.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
@@ -10,6 +11,7 @@ import type { EpisodeServerNews, EpisodeServerOrder } from '../environment/messa
 import { withCodeCache } from '../files/installation.ts';
 import { TAG_VARIABLE } from '../isolation/members.ts';
 import { announceEnvironment } from './announce.ts';
+import { watchBacklog } from './backlog.ts';
 import type { RunnerContext } from './context.ts';
 import { fetchArchive, fetchStoredRollouts } from './fetch.ts';
 import type { TrainerSink } from './sink.ts';
@@ -28,12 +30,14 @@ export class EpisodeServer {
   readonly gone: Promise<string>;
   readonly #context: RunnerContext;
   readonly #process: ChildProcess;
+  readonly #sink: TrainerSink;
   readonly #caughtUp: Promise<unknown>;
   #isReady = false;
 
   /** Starts the process at once, so that it loads while the bundle is fetched. */
   constructor(context: RunnerContext, sink: TrainerSink) {
     this.#context = context;
+    this.#sink = sink;
     this.#process = spawn(process.execPath, withCodeCache('episode-server', context.order.codeCache), {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       // Should this runner die, the next must be able to end it before reading its spool.
@@ -103,6 +107,10 @@ export class EpisodeServer {
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
+    const { backlog_bytes: limit } = spec.supervision.limits ?? DEFAULT_RUN_LIMITS;
+    watchBacklog(this.#context, limit, this.#sink, (isOver) =>
+      this.#process.send(isOver ? 'hold' : 'release', () => {}),
+    );
     announceEnvironment(
       this.#context,
       { ref, protocol: environment.protocol, split: environment.serving.split },

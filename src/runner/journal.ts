@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import type { Alert, Report, StreamKind } from '../contract/api/ingest.ts';
 import { Masker } from '../contract/masker.ts';
@@ -6,6 +7,7 @@ import { RunLog } from './run-log.ts';
 
 /** What a runner has to tell, written to disk first and shipped from there, so that the server may be away. */
 export class Journal {
+  readonly logChanges = new EventEmitter<{ grown: [] }>();
   readonly masker = new Masker();
   readonly spoolFiles: Record<Exclude<StreamKind, 'reports'>, string>;
   readonly #log: RunLog;
@@ -41,15 +43,18 @@ export class Journal {
   /** The job's own output. */
   output(text: string): void {
     this.#log.write(this.masker.push(text));
+    this.logChanges.emit('grown');
   }
 
   endOfOutput(): void {
     this.#log.write(this.masker.flush());
+    this.logChanges.emit('grown');
   }
 
   /** A line of the platform's. */
   notice(line: string): void {
     this.#log.writeLine(this.masker.mask(line));
+    this.logChanges.emit('grown');
   }
 
   alert(alert: Alert): void {

@@ -11,7 +11,7 @@ import { openContext } from './context.ts';
 import { deliver } from './deliver.ts';
 import { Job } from './job.ts';
 import type { Outcome } from './outcome.ts';
-import { keepShipping, runnerStreams } from './shipper.ts';
+import { keepShipping } from './shipper.ts';
 
 const STOP_POLL_MS = 400;
 
@@ -27,7 +27,6 @@ process.on('uncaughtException', (error) => {
 // Should an engine start a run twice, the second runner ends here, before it has touched anything.
 if (mode === 'run') writeFileSync(join(privateDir, 'started'), '', { flag: 'wx' });
 const context = openContext(privateDir, orderFile);
-const streams = runnerStreams(context.journal.spoolFiles);
 const exitFile = join(privateDir, EXIT_FILE);
 
 void main();
@@ -43,7 +42,7 @@ async function main(): Promise<void> {
     record = { ...outcome, ended_at: new Date().toISOString() };
     isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));
   }
-  await deliver(context, record, streams, { mayLeave: isRecordOnDisk });
+  await deliver(context, record, { mayLeave: isRecordOnDisk });
   process.exit(0);
 }
 
@@ -51,7 +50,7 @@ async function runJob(): Promise<Outcome> {
   const job = new Job(context);
   process.on('SIGTERM', () => job.interrupt('stopped', null));
   const ended = new AbortController();
-  const shipping = keepShipping(context.server, streams, ended.signal).catch(() =>
+  const shipping = keepShipping(context.server, context.streams, context.journal.logChanges, ended.signal).catch(() =>
     job.interrupt('failed', 'The server no longer knows this run.'),
   );
   void untilStopRequested(ended.signal).then(() => job.interrupt('stopped', null));

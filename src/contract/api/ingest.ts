@@ -29,6 +29,7 @@ export const batch = z.object({
   end: z.int().positive(),
   lines: z.array(z.string()).describe('Each is one record, as JSON text'),
 });
+export const spoolPiece = z.object({ sender: batch.shape.sender, start: z.coerce.number().int().nonnegative() });
 export const receipt = z.object({
   position: z.int(),
   full: z.array(z.string()).optional().describe('The types of report of which the run stores no more'),

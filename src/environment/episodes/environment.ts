@@ -4,6 +4,7 @@ import type { TaskSet } from '../../tasks/task-set.ts';
 import type { WorkerPool } from '../plugins/pool.ts';
 import type { Verifier } from '../verifiers/verifier.ts';
 import type { Attempts } from './attempts.ts';
+import type { Intake } from './intake.ts';
 
 /** One split of an environment, loaded and ready for episodes. No wire protocol shows here. */
 export interface Environment {
@@ -14,6 +15,7 @@ export interface Environment {
   isDialogue: boolean;
   toolPool: WorkerPool | undefined;
   verify: Verifier;
+  intake: Intake;
   /** In an evaluation. */
   attempts?: Attempts;
   /** Called once for each episode, before the client learns how it ended. */

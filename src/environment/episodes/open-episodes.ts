@@ -21,7 +21,8 @@ export class OpenEpisodes {
 
   /** With no index, tasks are handed out in file order, round and round. */
   open(index: number | undefined, terms: EpisodeTerms, stepPatienceMs: number): Episode | Promise<Episode> {
-    const { tasks, attempts } = this.#environment;
+    const { tasks, attempts, intake } = this.#environment;
+    if (intake.isHeld) return intake.untilReleased(stepPatienceMs).then(() => this.open(index, terms, stepPatienceMs));
     this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
     if (attempts)

@@ -126,6 +126,7 @@ async function admitOne(
         log_bytes: settings.log_limit,
         metric_bytes: settings.metric_limit,
         sample_bytes: settings.sample_limit,
+        backlog_bytes: settings.episode_backlog_limit,
       },
     },
   };

@@ -9,6 +9,7 @@ import {
 import pg from 'pg';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Db, Tables } from './tables.ts';
+import { withoutNul } from './text.ts';
 
 const CONNECT_PATIENCE_MS = 15_000;
 
@@ -27,7 +28,7 @@ export async function openPostgres(url: string): Promise<Db> {
       `The database at ${withoutPassword(url)} is not UTF-8. Create it with "encoding 'UTF8'".`,
     );
   }
-  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins: [withoutNul] });
+  return new Kysely<Tables>({ dialect: new PostgresDialect({ pool }), plugins: [replaceNuls] });
 }
 
 /** A connection outside the pool, for a lock that lasts as long as it does. */
@@ -60,9 +61,8 @@ function unreachable(url: string, cause: unknown): TrainplaneError {
   return new TrainplaneError('failed', message, { cause });
 }
 
-const storable = (value: unknown) => (typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
+const storable = (value: unknown) => (typeof value === 'string' ? withoutNul(value) : value);
 
-/** PostgreSQL's text cannot hold a NUL. SQLite's driver gives it the same stand-in. */
 class NulReplacer extends OperationNodeTransformer {
   protected override transformValue(node: ValueNode): ValueNode {
     return { ...node, value: storable(node.value) };
@@ -74,7 +74,7 @@ class NulReplacer extends OperationNodeTransformer {
 }
 
 const replacer = new NulReplacer();
-const withoutNul: KyselyPlugin = {
+const replaceNuls: KyselyPlugin = {
   transformQuery: ({ node, queryId }) => replacer.transformNode(node, queryId),
   transformResult: async ({ result }) => result,
 };

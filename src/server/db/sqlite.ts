@@ -1,6 +1,7 @@
 import { Kysely, type SqliteDatabase, SqliteDialect } from 'kysely';
 import Database from 'libsql';
 import type { Db, Tables } from './tables.ts';
+import { withoutNul } from './text.ts';
 
 const CACHED_STATEMENTS = 200;
 const NO_CHANGES = { changes: 0, lastInsertRowid: 0 };
@@ -54,7 +55,7 @@ export function takeProcessLock(path: string): object | undefined {
 
 /** libsql aborts the whole process on a type that it cannot bind, and cuts text at a NUL. */
 function bindable(value: unknown): string | number | null {
-  if (typeof value === 'string') return value.replaceAll('\0', '\uFFFD');
+  if (typeof value === 'string') return withoutNul(value);
   if (value === null || (typeof value === 'number' && !Number.isNaN(value))) return value;
   throw new TypeError(`A ${typeof value} cannot be stored: ${String(value)}`);
 }

@@ -27,7 +27,7 @@ export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, line
     await recordRewards(
       tx,
       run_id,
-      rows.map(({ seq, record }) => ({ ...(parseJson(record) as EpisodeRecord), seq })),
+      rows.map(({ seq, record }) => [seq, parseJson(record) as EpisodeRecord]),
     );
     for (const { status, reward, fault } of rows) {
       totals[status] += 1;

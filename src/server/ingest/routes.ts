@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { batch, receipt, streamKind } from '../../contract/api/ingest.ts';
+import { batch, receipt, spoolPiece, streamKind } from '../../contract/api/ingest.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { JSON_LINES } from '../../contract/json.ts';
 import { MAX_BATCH_BYTES } from '../../contract/limits.ts';
 import { type Api, route } from '../http/api.ts';
 import type { Services } from '../services.ts';
@@ -18,6 +20,26 @@ export function ingestRoutes(api: Api, services: Services): void {
     async ({ run, body }) => ({ position: await storeBatch(services, run, 'reports', body), full: fullTypesOf(run) }),
   );
 
+  api.addContentTypeParser(JSON_LINES, { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+  api.post(
+    '/api/runner/spools/:kind',
+    {
+      ...route(
+        'runner',
+        "Store whole lines of one of the run's spools, sent as they lie on disk",
+        { params: z.object({ kind: streamKind }), querystring: spoolPiece, consumes: [JSON_LINES] },
+        receipt,
+      ),
+      bodyLimit,
+    },
+    async ({ run, params, query: { sender, start }, body }) => {
+      if (!Buffer.isBuffer(body)) throw new TrainplaneError('invalid_input', `Send the lines as ${JSON_LINES}.`);
+      const piece = { sender, start, end: start + body.length, lines: body.toString().split('\n') };
+      return { position: await storeBatch(services, run, params.kind, piece) };
+    },
+  );
+
+  // Runners of 0.1.0 call this, and a job may outlast an upgrade.
   api.post(
     '/api/runner/streams/:kind',
     {

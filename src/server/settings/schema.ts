@@ -52,6 +52,7 @@ export const scalarSettings = z.strictObject({
   log_limit: runLimit.default(DEFAULT_RUN_LIMITS.log_bytes),
   metric_limit: runLimit.default(DEFAULT_RUN_LIMITS.metric_bytes),
   sample_limit: runLimit.default(DEFAULT_RUN_LIMITS.sample_bytes),
+  episode_backlog_limit: runLimit.default(DEFAULT_RUN_LIMITS.backlog_bytes),
   stop_grace: duration.default(30),
   monitor_interval: duration.default(10),
   watchdog: z.enum(['stop', 'warn', 'off']).default('stop'),

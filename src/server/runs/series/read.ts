@@ -1,6 +1,7 @@
+import type { AliasableExpression } from 'kysely';
 import type { Bucket, SeriesQuery, SeriesSummary } from '../../../contract/api/browsing.ts';
 import type { Db, RunRow, Tally } from '../../db/tables.ts';
-import { downsample, tallyOf, WIDEST, WIDTHS } from './tally.ts';
+import { downsample, hasRowsOfItsOwn, tallyOf, WIDEST, WIDTHS } from './tally.ts';
 
 /** Widths go up by eight, so the finest that fits still has about a row for each point asked for. */
 const ROWS_PER_POINT = 8;
@@ -51,21 +52,32 @@ async function talliesAt(
   width: number,
   most: number,
 ): Promise<Tally[] | undefined> {
-  if (width === 1 && query.kind === 'metric') {
-    const points = pointsOf(db, runId, query);
-    if (await points.select('step').limit(1).offset(most).executeTakeFirst()) return undefined;
-    return (await points.select(['step', 'value']).execute()).map(({ step, value }) => tallyOf(step, value));
+  if (width === 1 && hasRowsOfItsOwn(query)) {
+    const entries = query.kind === 'metric' ? pointsOf(db, runId, query) : rewardsOf(db, runId, query);
+    const rows = db.selectFrom(entries.as('entries'));
+    if (await rows.select('step').limit(1).offset(most).executeTakeFirst()) return undefined;
+    return (await rows.select(['step', 'value']).execute()).map(({ step, value }) => tallyOf(step, value));
   }
   const buckets = bucketsAt(db, runId, query, width);
   if (await buckets.select('bucket').limit(1).offset(most).executeTakeFirst()) return undefined;
   return buckets.select(['first_step', 'last_step', 'counted', 'gaps', 'total', 'low', 'high']).execute();
 }
 
-function pointsOf(db: Db, run_id: string, { name, from, to }: SeriesQuery) {
+type Entries = AliasableExpression<{ step: number; value: number | null }>;
+
+function pointsOf(db: Db, run_id: string, { name, from, to }: SeriesQuery): Entries {
   let points = db.selectFrom('metric_points').where((row) => row.and({ run_id, metric: name }));
   if (from !== undefined) points = points.where('step', '>=', from);
   if (to !== undefined) points = points.where('step', '<=', to);
-  return points;
+  return points.select(['step', 'value']);
+}
+
+function rewardsOf(db: Db, runId: string, { from, to }: SeriesQuery): Entries {
+  const withinRange = (seq: number) => Math.max(0, Math.min(seq, Number.MAX_SAFE_INTEGER));
+  let episodes = db.selectFrom('episodes').where('run_id', '=', runId).where('status', 'in', ['scored', 'faulted']);
+  if (from !== undefined) episodes = episodes.where('seq', '>=', withinRange(Math.ceil(from)));
+  if (to !== undefined) episodes = episodes.where('seq', '<=', withinRange(Math.floor(to)));
+  return episodes.select(['seq as step', 'reward as value']);
 }
 
 function bucketsAt(db: Db, run_id: string, { kind, name, from, to }: SeriesQuery, width: number) {

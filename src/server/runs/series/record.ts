@@ -1,20 +1,40 @@
 // Keeps the series' buckets up to date, in the transaction that stores what they sum up.
-import { sql } from 'kysely';
 import type { SeriesId } from '../../../contract/api/browsing.ts';
 import type { EpisodeRecord } from '../../../contract/episode.ts';
+import { rowInserter } from '../../db/insert-rows.ts';
 import type { Db, Tables, Tally } from '../../db/tables.ts';
 import { listSeries } from './read.ts';
-import { combine, tallyOf, WIDTHS } from './tally.ts';
+import { combine, hasRowsOfItsOwn, tallyOf, WIDTHS } from './tally.ts';
 
-const ROWS_PER_INSERT = 250;
-
-type BucketRow = Tables['series_buckets'];
 type Point = Pick<Tables['metric_points'], 'metric' | 'step' | 'value'>;
 
-interface Entry extends SeriesId {
-  /** Entries share a bucket if their positions, divided by its width, round down alike. */
-  position: number;
-  tally: Tally;
+/** What a batch adds to one series. Entries share a bucket if their positions, divided by its width, round down alike. */
+class Addition {
+  readonly id: SeriesId;
+  readonly #widths: number[];
+  readonly #finest = new Map<number, Tally>();
+
+  constructor(id: SeriesId) {
+    this.id = id;
+    this.#widths = hasRowsOfItsOwn(id) ? WIDTHS.slice(1) : WIDTHS;
+  }
+
+  add(position: number, step: number, value: number | null): void {
+    addTo(this.#finest, Math.floor(position / (this.#widths[0] ?? 1)), tallyOf(step, value));
+  }
+
+  /** Each width is summed up from the one before. */
+  *buckets(): Generator<[width: number, bucket: number, tally: Tally]> {
+    let tallies = this.#finest;
+    for (const [level, width] of this.#widths.entries()) {
+      const wider = new Map<number, Tally>();
+      for (const [bucket, tally] of tallies) {
+        yield [width, bucket, tally];
+        addTo(wider, Math.floor((bucket * width) / (this.#widths[level + 1] ?? width)), tally);
+      }
+      tallies = wider;
+    }
+  }
 }
 
 /** A metric's steps may be fractions, far apart or out of order, so its points are bucketed in order of arrival. */
@@ -22,68 +42,55 @@ export async function recordMetrics(tx: Db, runId: string, points: Point[]): Pro
   if (points.length === 0) return;
   const stored = (await listSeries(tx, runId)).filter(({ kind }) => kind === 'metric');
   const lengths = new Map(stored.map(({ name, count, gaps }) => [name, count + gaps]));
-  const entries = points.map(({ metric: name, step, value }): Entry => {
+  const additions = new Map<string, Addition>();
+  for (const { metric: name, step, value } of points) {
+    const addition = additions.get(name) ?? new Addition({ kind: 'metric', name });
     const position = lengths.get(name) ?? 0;
+    addition.add(position, step, value);
+    additions.set(name, addition);
     lengths.set(name, position + 1);
-    return { kind: 'metric', name, position, tally: tallyOf(step, value) };
-  });
-  // Single points are read from their own table.
-  await addEntries(tx, runId, entries, WIDTHS.slice(1));
+  }
+  await store(tx, runId, [...additions.values()]);
 }
 
 /** Rewards are bucketed by step, so that a step's mean is over exactly that step's episodes. */
-export async function recordRewards(
-  tx: Db,
-  runId: string,
-  episodes: (EpisodeRecord & { seq: number })[],
-): Promise<void> {
-  const entries = episodes.flatMap(({ status, seq, train_step, validation, reward }): Entry[] => {
-    if (status === 'abandoned') return [];
-    const at = (name: string, step: number): Entry => ({
-      kind: 'reward',
-      name,
-      position: step,
-      tally: tallyOf(step, reward),
-    });
-    const byStep = train_step === undefined ? [] : [at(validation ? 'validation' : 'step', train_step)];
-    return [at('episode', seq), ...byStep];
-  });
-  await addEntries(tx, runId, entries, WIDTHS);
+export async function recordRewards(tx: Db, runId: string, episodes: [seq: number, EpisodeRecord][]): Promise<void> {
+  const series = (name: string) => new Addition({ kind: 'reward', name });
+  const [byEpisode, byStep, byValidation] = [series('episode'), series('step'), series('validation')];
+  for (const [seq, { status, train_step: step, validation, reward }] of episodes) {
+    if (status === 'abandoned') continue;
+    byEpisode.add(seq, seq, reward);
+    if (step !== undefined) (validation ? byValidation : byStep).add(step, step, reward);
+  }
+  await store(tx, runId, [byEpisode, byStep, byValidation]);
 }
 
-async function addEntries(tx: Db, run_id: string, entries: Entry[], widths: number[]): Promise<void> {
-  const buckets = new Map<string, BucketRow>();
-  for (const { kind, name, position, tally } of entries) {
-    for (const width of widths) {
-      const bucket = Math.floor(position / width);
-      const key = `${width} ${bucket} ${kind} ${name}`;
-      const row = buckets.get(key);
-      if (row) Object.assign(row, combine(row, tally));
-      else buckets.set(key, { run_id, width, kind, name, bucket, ...tally });
-    }
-  }
-  const rows = [...buckets.values()];
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    await tx
-      .insertInto('series_buckets')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
-      .onConflict((conflict) =>
-        conflict.columns(['run_id', 'width', 'kind', 'name', 'bucket']).doUpdateSet({
-          ...{ counted: summed('counted'), gaps: summed('gaps'), total: summed('total') },
-          ...{ first_step: extreme('first_step', '<'), last_step: extreme('last_step', '>') },
-          ...{ low: extreme('low', '<'), high: extreme('high', '>') },
-        }),
-      )
-      .execute();
-  }
+function addTo(tallies: Map<number, Tally>, bucket: number, tally: Tally): void {
+  tallies.set(bucket, combine(tallies.get(bucket), tally));
 }
 
-function summed(column: keyof Tally) {
-  return sql.raw<number>(`series_buckets.${column} + excluded.${column}`);
-}
+const summed = (column: keyof Tally) => `${column} = series_buckets.${column} + excluded.${column}`;
 
 /** The two databases have no `least` or `greatest` in common. */
-function extreme(column: keyof Tally, beats: '<' | '>') {
+function extreme(column: keyof Tally, beats: '<' | '>'): string {
   const [stored, added] = [`series_buckets.${column}`, `excluded.${column}`];
-  return sql.raw<number>(`case when ${stored} is null or ${added} ${beats} ${stored} then ${added} else ${stored} end`);
+  return `${column} = case when ${stored} is null or ${added} ${beats} ${stored} then ${added} else ${stored} end`;
+}
+
+const addBuckets = rowInserter(
+  'series_buckets',
+  ['run_id', 'width', 'kind', 'name', 'bucket', 'first_step', 'last_step', 'counted', 'gaps', 'total', 'low', 'high'],
+  `on conflict (run_id, width, kind, name, bucket) do update set
+    ${summed('counted')}, ${summed('gaps')}, ${summed('total')},
+    ${extreme('first_step', '<')}, ${extreme('last_step', '>')}, ${extreme('low', '<')}, ${extreme('high', '>')}`,
+);
+
+function store(tx: Db, runId: string, additions: Addition[]): Promise<void> {
+  const rows: Parameters<typeof addBuckets>[1] = [];
+  for (const addition of additions) {
+    const { kind, name } = addition.id;
+    for (const [width, bucket, { first_step, last_step, counted, gaps, total, low, high }] of addition.buckets())
+      rows.push([runId, width, kind, name, bucket, first_step, last_step, counted, gaps, total, low, high]);
+  }
+  return addBuckets(tx, rows);
 }

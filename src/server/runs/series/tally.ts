@@ -1,9 +1,14 @@
-import type { Bucket } from '../../../contract/api/browsing.ts';
+import type { Bucket, SeriesId } from '../../../contract/api/browsing.ts';
 import type { Tally } from '../../db/tables.ts';
 
 /** Each series is summed up at all these widths as it arrives, so a chart reads few rows however long the run is. */
 export const WIDTHS = [1, 8, 64, 512, 4096, 32_768, 262_144];
 export const WIDEST = Math.max(...WIDTHS);
+
+/** Whether its single entries are read from the table of points or of episodes, and so need no buckets of width 1. */
+export function hasRowsOfItsOwn({ kind, name }: SeriesId): boolean {
+  return kind === 'metric' || name === 'episode';
+}
 
 /** PostgreSQL refuses a sum that overflows, and that would stop a run's reports for good. */
 const LARGEST_TERM = 1e290;
@@ -17,8 +22,6 @@ export function tallyOf(step: number, value: number | null): Tally {
 
 export function combine(a: Tally | undefined, b: Tally): Tally {
   if (!a) return b;
-  const either = (pick: typeof Math.min, x: number | null, y: number | null) =>
-    x === null || y === null ? (x ?? y) : pick(x, y);
   return {
     first_step: Math.min(a.first_step, b.first_step),
     last_step: Math.max(a.last_step, b.last_step),
@@ -28,6 +31,10 @@ export function combine(a: Tally | undefined, b: Tally): Tally {
     low: either(Math.min, a.low, b.low),
     high: either(Math.max, a.high, b.high),
   };
+}
+
+function either(pick: typeof Math.min, x: number | null, y: number | null): number | null {
+  return x === null || y === null ? (x ?? y) : pick(x, y);
 }
 
 /** At most `points` buckets, in order of step. Each keeps its extremes and its gaps, so no spike or NaN is lost. */
