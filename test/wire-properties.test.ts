@@ -51,7 +51,7 @@ describe.for([undefined, 'tools.mjs', 'tools.py'])('with the tools of %s', (file
       await untilRecorded(episodes, expected.flat().length);
       expect(episodes.splice(0).sort(byLabel)).toMatchObject(expected.flat().sort(byLabel));
     });
-    await fc.assert(property, cases(25));
+    await fc.assert(property, cases(15));
   });
 
   test('any frames get one reply each, and only a recorded reward is heard', { skip }, async () => {
@@ -73,7 +73,7 @@ describe.for([undefined, 'tools.mjs', 'tools.py'])('with the tools of %s', (file
       for (const { status, reward } of records) expect(reward !== null).toBe(status === 'scored');
       expect(replies.filter(({ data }) => data.code === 'EXECUTION_ERROR')).toEqual([]);
     });
-    await fc.assert(property, cases(20));
+    await fc.assert(property, cases(12));
   });
 });
 

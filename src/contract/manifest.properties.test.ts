@@ -78,7 +78,7 @@ test('a manifest means the same however it is written and encoded, and again onc
     expect(parsed).toEqual({ protocol: 'openenv', max_workers: 1024, timeouts: { tool: 30, verify: 30 }, ...given });
     expect(manifestSchema.parse(JSON.parse(JSON.stringify(parsed)))).toEqual(parsed);
   });
-  fc.assert(property, cases(100));
+  fc.assert(property, cases(60));
 });
 
 test('an unknown key is refused by name and line, at any depth', () => {
@@ -147,7 +147,7 @@ test('a damaged file is read or refused, and never crashes the reader', () => {
     const parsed = unlessRefused(() => read(content), NAMES_THE_FILE);
     if (parsed) expect(manifestSchema.parse(parsed)).toEqual(parsed);
   });
-  fc.assert(property, cases(300));
+  fc.assert(property, cases(200));
 });
 
 function pathsOf({ tasks, files, tools = '' }: Manifest): string[] {

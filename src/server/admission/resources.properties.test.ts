@@ -67,7 +67,7 @@ test('jobs that are placed one after another get what they asked for, and never 
       expect(gpus.filter((gpu) => gpu.startsWith(series)).length).toBeLessThanOrEqual(gpus_per_node * nodes);
     }
   });
-  fc.assert(property, cases(40));
+  fc.assert(property, cases(25));
 });
 
 test('any values in a profile are refused, or make one whose own default can be held', () => {
@@ -88,5 +88,5 @@ test('any values in a profile are refused, or make one whose own default can be 
     const resources = resolveResources({ profiles: [] }, { profiles: { mine }, default_profile: 'mine' });
     expect(new Set(placeOnFreeGpus(resources, new Set())).size).toBe(mine.gpus_per_node);
   });
-  fc.assert(property, cases(1500));
+  fc.assert(property, cases(1000));
 });

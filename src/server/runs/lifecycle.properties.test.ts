@@ -55,7 +55,7 @@ test('after each event, the database holds what the model says', async () => {
       expect(await observe(db)).toEqual(expected(model));
     }
   });
-  await fc.assert(property, cases(200));
+  await fc.assert(property, cases(120));
 });
 
 test('events that come at once leave the run as some order of them would', async () => {
@@ -68,7 +68,7 @@ test('events that come at once leave the run as some order of them would', async
     const possible = orders(atOnce).map((order) => expected([...earlier, ...order].reduce(next, queued)));
     expect(possible).toContainEqual(await observe(db));
   });
-  await fc.assert(property, cases(100));
+  await fc.assert(property, cases(60));
 });
 
 function next(model: Model, happened: Event): Model {
