@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmdirSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { listProcesses } from '../src/isolation/process-table.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
@@ -88,4 +89,13 @@ test('wrong usage exits with 2 and no stack trace, as JSON if asked', async () =
   });
   expect((await site.refusal('job logs')).message).toContain('You have no runs');
   expect((await site.tp('--help', { program: 'sf' })).stdout).toMatch(/^Usage: sf /);
+});
+
+test('a first start that breaks off does not keep the server from starting again', async () => {
+  const site = Deployment.forTest();
+  mkdirSync(site.home.secretKey, { recursive: true });
+  await site.json('server start', {}, 1);
+  rmdirSync(site.home.secretKey);
+  expect(await site.json('server start')).toMatchObject({ running: true });
+  expect(existsSync(join(site.home.state, 'founding.json'))).toBe(false);
 });

@@ -9,7 +9,7 @@ import { migrate } from './db/migrate.ts';
 import { openDatabase } from './db/open.ts';
 import { exclusively } from './db/ordering.ts';
 import { Machine } from './machine.ts';
-import { joinDeployment } from './replicas/deployment.ts';
+import { confirmMembership, joinDeployment } from './replicas/deployment.ts';
 import { alone, PostgresPresence } from './replicas/presence.ts';
 import type { Services } from './services.ts';
 import { SettingsSource } from './settings/settings.ts';
@@ -24,6 +24,7 @@ export async function openServices(own: HomeLayout, env: NodeJS.ProcessEnv): Pro
     await ensureFirstAdmin(tx, own.localToken, current.admin_user);
     return { ...membership, secretKey: loadSecretKey(membership.home.secretKey) };
   });
+  confirmMembership(own);
   await removeTree(home.incoming);
   const presence = current.database_url ? new PostgresPresence(replicaId, db, current.database_url) : alone(replicaId);
   return {

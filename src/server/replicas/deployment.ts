@@ -1,6 +1,6 @@
 // A database is of no use without the files that it names, so each knows the other's id, and a mismatch is refused.
 import { randomUUID } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type HomeLayout, sharedLayout } from '../../files/home.ts';
@@ -27,7 +27,7 @@ type Places = Pick<Settings, 'shared_dir' | 'storage_root'>;
 /** Founds the deployment if the database is new, and otherwise finds its folders. Call it under the lock `deployment`. */
 export async function joinDeployment(tx: Db, own: HomeLayout, settings: Places): Promise<Membership> {
   const row = await tx.selectFrom('deployment').selectAll().executeTakeFirst();
-  const known = deploymentOfHome(own, settings);
+  const known = existsSync(foundingMark(own)) ? undefined : deploymentOfHome(own, settings);
   if (known && known !== row?.id) throw wrongDatabase(tx, own);
   const shared = row ? findSharedDir(own, settings, row) : ownSharedDir(own, settings);
   // A default follows the home if that is moved, and the first server's if this one only joins it.
@@ -39,9 +39,17 @@ export async function joinDeployment(tx: Db, own: HomeLayout, settings: Places):
   const replicaId = readJsonFile<ReplicaFile>(own.replica)?.id ?? randomUUID();
   const layout = sharedLayout(shared);
   for (const dir of [shared, storageRoot]) mkdirSync(dir, { recursive: true, mode: 0o700 });
-  if (!row) writeJsonFile(layout.deployment, { id: place.id });
+  if (!row) {
+    writeJsonFile(foundingMark(own), {});
+    writeJsonFile(layout.deployment, { id: place.id });
+  }
   writeJsonFile(own.replica, { id: replicaId, deployment: place.id } satisfies ReplicaFile);
   return { home: { ...own, ...layout, incoming: join(layout.incoming, replicaId) }, storageRoot, replicaId };
+}
+
+/** Call it once the transaction of `joinDeployment` is committed. Until then, the files name an id that no database has. */
+export function confirmMembership(own: HomeLayout): void {
+  rmSync(foundingMark(own), { force: true });
 }
 
 export function ownSharedDir(own: HomeLayout, { shared_dir }: Places): string {
@@ -62,6 +70,10 @@ export function findSharedDir(own: HomeLayout, settings: Places, row: Tables['de
     `The database's archives and key were last in ${row.shared_dir}, and this server does not find them in ${candidates.join(' or ')}. ` +
       'Mount that folder here, or name it in TUNEPLANE_SHARED_DIR.',
   );
+}
+
+function foundingMark({ state }: HomeLayout): string {
+  return join(state, 'founding.json');
 }
 
 function deploymentIn(dir: string): string | undefined {
