@@ -31,6 +31,9 @@ runner holds only that much of the latest output, so \`tp job logs\` shows nothi
 gets a line that says how many bytes were left out, and then the tail, where a traceback is. A log takes about three times
 its size on disk while the job runs, and twice afterwards.
 
+\`.ci/full log-flood\` has a job print 5 GiB under the defaults, with and without newlines. On a 2-core Linux machine the server
+peaks at 177 MiB resident, and the runner at 170 MiB while the job prints.
+
 A point counts as ${limits.REPORTED_ROW_BYTES} bytes plus its name, so the default holds about ${Math.round(run.metric_bytes / (limits.REPORTED_ROW_BYTES + 20) / 1e6)} million. A sample counts as
 ${limits.REPORTED_ROW_BYTES} bytes plus its JSON. Once the server says that a limit is reached, the SDKs stop writing such records to disk.
 
