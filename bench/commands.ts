@@ -1,7 +1,10 @@
 // How long commands keep their user waiting, on a running server, against Node's own start.
+
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
+import { detectRuntime } from '../src/isolation/runtime.ts';
 import { type Finding, inTurns, median, timeMs } from './measure.ts';
 import { type Site, TP, withSite } from './site.ts';
 import { pushSums } from './sums.ts';
@@ -12,6 +15,8 @@ const FIRST_LINE = 'the job has begun';
 export function commands(): Promise<Finding[]> {
   return withSite(async (site) => {
     await pushSums(site);
+    // As in a virtual environment. A shim, such as pyenv's, would add its own start to that of Python.
+    site.env.PATH = `${dirname((await detectRuntime([])).python?.executable ?? '/usr/bin/python3')}:${site.env.PATH}`;
     const options = { cwd: site.project, env: site.env };
     await site.write({ 'experiments/job/config.yaml': `train: echo ${FIRST_LINE}\n` });
     await promisify(execFile)('git', ['init', '--quiet'], options);

@@ -17,6 +17,9 @@ await Promise.all([
   build({
     ...forNode,
     format: 'cjs',
+    // Names stay, for stack traces.
+    minifyWhitespace: true,
+    lineLimit: 200,
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'moduleUrl' },
     banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },

@@ -1,7 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** The folder that this copy of Trainplane is installed in. */
@@ -36,15 +35,21 @@ export interface StagedSdks {
  * Makes `tuneplane` importable in both languages below `dir`. It copies, since the installation holds the examples'
  * answers and so is never mounted.
  */
-export async function stageSdks(dir: string): Promise<StagedSdks> {
+export function stageSdks(dir: string): StagedSdks {
   const pythonPath = join(dir, '.tuneplane');
   const javascriptDir = join(dir, 'node_modules', 'tuneplane');
-  const options = { recursive: true, filter: (path: string) => basename(path) !== '__pycache__' };
-  await Promise.all([
-    cp(join(INSTALL_ROOT, 'python', 'tuneplane'), join(pythonPath, 'tuneplane'), options),
-    cp(join(INSTALL_ROOT, 'dist', 'sdk'), javascriptDir, options),
-  ]);
+  copyFolder(join(INSTALL_ROOT, 'python', 'tuneplane'), join(pythonPath, 'tuneplane'));
+  copyFolder(join(INSTALL_ROOT, 'dist', 'sdk'), javascriptDir);
   return { pythonPath, javascriptDir };
+}
+
+/** A job waits for this, and `cp` makes several more calls for each file. */
+function copyFolder(source: string, target: string): void {
+  mkdirSync(target, { recursive: true });
+  for (const entry of readdirSync(source, { withFileTypes: true })) {
+    if (entry.name === '__pycache__') continue;
+    (entry.isDirectory() ? copyFolder : copyFileSync)(join(source, entry.name), join(target, entry.name));
+  }
 }
 
 function findPackageRoot(dir: string): string {

@@ -1,17 +1,5 @@
-import { constants } from 'node:fs';
-import {
-  chmod,
-  copyFile,
-  lchown,
-  lstat,
-  mkdir,
-  mkdtemp,
-  readdir,
-  readlink,
-  rm,
-  symlink,
-  utimes,
-} from 'node:fs/promises';
+import { constants, lchownSync } from 'node:fs';
+import { chmod, copyFile, lstat, mkdir, mkdtemp, readdir, readlink, rm, symlink, utimes } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative } from 'node:path';
 import { errnoOf } from '../contract/errors.ts';
 import { abandonedFolders, temporaryPrefix } from './abandoned-folders.ts';
@@ -30,9 +18,11 @@ export async function removeTree(dir: string): Promise<void> {
 export async function chownTree(dir: string, owner: { uid: number; gid: number }): Promise<void> {
   for (const entry of await readdir(dir, { withFileTypes: true })) {
     const path = join(dir, entry.name);
-    await (entry.isDirectory() ? chownTree(path, owner) : lchown(path, owner.uid, owner.gid));
+    // A trip to the thread pool would cost more than the call.
+    if (entry.isDirectory()) await chownTree(path, owner);
+    else lchownSync(path, owner.uid, owner.gid);
   }
-  await lchown(dir, owner.uid, owner.gid);
+  lchownSync(dir, owner.uid, owner.gid);
 }
 
 export async function withTemporaryFolder<Result>(

@@ -43,7 +43,7 @@ async function unpackCode(context: RunnerContext, spec: JobSpec, signal: AbortSi
   await fetchArchive(context, { label: 'The job package', digest: spec.package_digest, into: layout.work }, signal);
   await mkdir(experimentDir(layout, spec), { recursive: true });
   await writeFile(join(experimentDir(layout, spec), 'config.yaml'), spec.config);
-  const pythonPath = [(await stageSdks(layout.work)).pythonPath, layout.work];
+  const pythonPath = [stageSdks(layout.work).pythonPath, layout.work];
   await mkdir(layout.reports, { recursive: true });
   for (const plugin of spec.plugins) {
     const into = join(layout.plugins, plugin.name);

@@ -43,7 +43,7 @@ export type StartPool = (role: PluginRole, entry: string) => WorkerPool;
 export async function preparePlugins(site: PluginSite, listeners: PluginListeners): Promise<StartPool> {
   const { serving, sourceDir, runtime, confinement, judge, sandbox } = site;
   const filesDir = serving.files && join(sourceDir, serving.files);
-  const sdks = await stageSdks(sourceDir);
+  const sdks = stageSdks(sourceDir);
   if (confinement?.user) await chownTree(sourceDir, confinement.user);
 
   const treeFor = (purpose: string, env: Record<string, string>): Omit<TreeOptions, 'command'> => ({

@@ -56,12 +56,10 @@ export const SHARED_KEYS = {
 /** The method's own keys beside the framework's. Any other is refused. */
 export function schemaWith(fields: string[], own: z.ZodRawShape): z.ZodObject {
   const decided = z.never('the platform decides this. Remove it.').optional();
+  // A framework has hundreds of fields, and a schema for each would slow every submit.
+  const [number, anything] = [z.number().nullish(), z.unknown().optional()];
   const schemaOf = (field: string) =>
-    DECIDED_BY_THE_PLATFORM.includes(field)
-      ? decided
-      : NUMBERS.test(field)
-        ? z.number().nullish()
-        : z.unknown().optional();
+    DECIDED_BY_THE_PLATFORM.includes(field) ? decided : NUMBERS.test(field) ? number : anything;
   return z.strictObject({ ...Object.fromEntries(fields.map((field) => [field, schemaOf(field)])), ...own });
 }
 
