@@ -57,6 +57,11 @@ test.each([
   });
 });
 
+test('a sender that is far past the limit, and still writing, hears why', async () => {
+  for (let attempt = 0; attempt < 3; attempt++)
+    expect((await post('/api/runs', 'x'.repeat(50 * MIB))).status).toBe(413);
+});
+
 test('a batch with millions of mistakes is refused for its first', async () => {
   const body = `{"sender":"a","start":0,"end":1,"lines":[${'0,'.repeat(2 * MIB)}0]}`;
   expect(await post('/api/ingest/reports', body, tokens.job)).toMatchObject({

@@ -109,7 +109,7 @@ A sandbox's image is held to a backup's numbers, but keeps its symbolic links, a
 ## Failed logins
 
 After ${limits.MAX_FAILED_LOGINS} different wrong tokens, tickets or cookies from one address within ${limits.FAILED_LOGIN_WINDOW_S} s, further ones get HTTP 429 with
-\`Retry-After\` for the rest of that time. Their connection is closed, and the server's log gets one warning with the address.
+\`Retry-After\` for the rest of that time. The server's log gets one warning with the address.
 
 A valid token is never held up, so nobody can lock out the users behind a proxy or the jobs on a host. Every token is
 therefore still checked, and what defeats guessing is that a token has 192 random bits. Each replica remembers the latest

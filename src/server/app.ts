@@ -83,6 +83,8 @@ function answerErrors(api: Api, { db, home }: Services): void {
     const error =
       userErrorOf(thrown, request) ?? new TrainplaneError('internal', `The server failed. ${home.log} says why.`);
     if (error.code === 'internal') request.log.error({ err: thrown }, `${request.method} ${request.url}`);
+    // Fastify would hang up on a body that is too long, and a sender that is still writing would never hear why.
+    if (error.code === 'too_large') reply.removeHeader('connection');
     if (error.code === 'unauthenticated') return refuseLogin(failedLogins, error, request, reply);
     if (error.isRefusal && request.user && request.method !== 'GET') {
       const subject = `${request.method} ${request.url.split('?')[0]}`;

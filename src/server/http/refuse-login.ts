@@ -20,7 +20,7 @@ export function refuseLogin(
   const advice = `Wait ${throttle.retryAfterS} s; a valid token works meanwhile.`;
   return reply
     .status(429)
-    .headers({ 'retry-after': throttle.retryAfterS, connection: 'close' })
+    .header('retry-after', throttle.retryAfterS)
     .send({ error: { code, message: `${cause}, and this is another. ${advice} ${message}` } });
 }
 
