@@ -1,5 +1,5 @@
 // What each release stored must open under today's code. scripts/record-release.mjs has a release make its archive.
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { extract } from 'tar';
@@ -94,6 +94,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     const release = unpack(archive, site);
     cpSync(join(release.dir, 'home', 'storage'), site.home.storage, { recursive: true });
     await site.json(['server', 'restore', join(release.dir, 'backup.tar.gz')]);
+    expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
     await expectSameAnswers(site, release.answers);
     await expectToTrainOn(site, release);
   });

@@ -12,6 +12,9 @@ const [verb, file = ''] = process.argv.slice(2);
 const home = homeLayout();
 const tell = (news: object) => process.send?.(news, () => process.exit());
 
+// A backup holds the eval tasks and the key to users' secrets, and unpacking keeps no file's own mode.
+process.umask(0o077);
+
 void main();
 
 async function main(): Promise<void> {
