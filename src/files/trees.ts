@@ -45,6 +45,7 @@ export async function removeAbandonedFolders(parent: string): Promise<void> {
 
 async function unlockFolders(dir: string): Promise<void> {
   try {
+    if (!(await lstat(dir)).isDirectory()) return;
     await chmod(dir, 0o700);
     for (const entry of await readdir(dir, { withFileTypes: true })) {
       if (entry.isDirectory()) await unlockFolders(join(dir, entry.name));
