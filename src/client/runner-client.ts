@@ -1,9 +1,13 @@
 import type { Readable } from 'node:stream';
 import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
 import type { Pushed } from '../contract/api/registry.ts';
+import { TrainplaneError } from '../contract/errors.ts';
 import type { NodesOrder } from '../contract/executor.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { type Endpoint, Transport } from './transport.ts';
+
+type Origin = Pick<Batch, 'sender' | 'start'>;
+type Receipt = { position: number };
 
 /** A runner's side of the API. Its token says which run it speaks for. Every call is safe to repeat. */
 export function runnerClient(endpoint: () => Endpoint) {
@@ -17,8 +21,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     standing: () => http.json<{ stop_requested: boolean }>('GET', '/api/runner/standing'),
     startNodes: (body: NodesOrder) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
-    send: (kind: StreamKind, query: Pick<Batch, 'sender' | 'start'>, lines: Buffer) =>
-      http.json<{ position: number }>('POST', `/api/runner/spools/${kind}`, { query, lines }),
+    send: (kind: StreamKind, from: Origin, lines: Buffer) => sendLines(http, kind, from, lines),
     publishDataset: (digest: string, archive: Readable) =>
       http.json<Pushed>('POST', '/api/runner/dataset', { query: { digest }, archive }),
     exit: (body: ExitRecord) => http.json<{ ok: true }>('POST', '/api/runner/exit', { body }),
@@ -26,3 +29,14 @@ export function runnerClient(endpoint: () => Endpoint) {
 }
 
 export type RunnerClient = ReturnType<typeof runnerClient>;
+
+async function sendLines(http: Transport, kind: StreamKind, from: Origin, lines: Buffer): Promise<Receipt> {
+  try {
+    return await http.json<Receipt>('POST', `/api/runner/spools/${kind}`, { query: from, lines });
+  } catch (error) {
+    if (!(error instanceof TrainplaneError && error.code === 'not_found')) throw error;
+    // A server of 0.1.0 lacks that route. It starts this runner if its installation is upgraded while it runs.
+    const body: Batch = { ...from, end: from.start + lines.length, lines: lines.toString().split('\n').slice(0, -1) };
+    return http.json<Receipt>('POST', `/api/runner/streams/${kind}`, { body });
+  }
+}
