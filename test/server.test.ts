@@ -28,6 +28,17 @@ test.skipIf(process.platform !== 'linux')('commands that race start one server, 
   expect(serversOf(site)).toEqual([]);
 });
 
+test('in the foreground, the command answers once the server is up', async () => {
+  const site = Deployment.forTest();
+  const server = site.spawn('server start --foreground');
+  let printed = '';
+  server.stdout.on('data', (text) => {
+    printed += text;
+  });
+  await expect.poll(() => printed).toContain('The server ');
+  expect(printed).toContain('The server is running at');
+});
+
 test('a job finds a restarted server whose old port has been taken, and tells that port nothing', async () => {
   const site = Deployment.forTest();
   const runId = await site.start(`submit ${site.experiment(`trap 'echo goodbye; exit' TERM; ${FOREVER} & wait`)}`);

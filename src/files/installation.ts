@@ -15,9 +15,11 @@ export function programPath(program: Program): string {
   return join(INSTALL_ROOT, 'dist', `${program}.js`);
 }
 
-/** Runs one of the programs in this process, and gives what it exports. */
-export function loadProgram(program: Program): unknown {
-  return createRequire(import.meta.url)(programPath(program));
+/** Runs one of the programs in this process, and gives what it exports. One that is slow to start exports `started`. */
+export async function loadProgram(program: Program): Promise<unknown> {
+  const exported: { started?: Promise<void> } = createRequire(import.meta.url)(programPath(program));
+  await exported.started;
+  return exported;
 }
 
 /** Node's arguments for a program that should start quickly. `cacheDir` must be where no job can write. */

@@ -22,7 +22,7 @@ const RETENTION_INTERVAL_MS = 3_600_000;
 const home = homeLayout();
 const tell = (news: ServerNews) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
 
-serve().catch(async (error) => {
+export const started = serve().catch(async (error) => {
   const code = error instanceof TrainplaneError ? error.code : 'failed';
   if (!process.send) console.error(JSON.stringify({ level: 'fatal', time: new Date(), msg: messageOf(error) }));
   await tell({ type: 'failed', code, message: `The server could not start. ${messageOf(error)}` });

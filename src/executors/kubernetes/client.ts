@@ -49,7 +49,7 @@ export class KubernetesClient {
   }
 
   async #connect(): Promise<Apis> {
-    const library = loadProgram('kubernetes') as typeof import('./library.ts');
+    const library = (await loadProgram('kubernetes')) as typeof import('./library.ts');
     const { kubeconfig, context } = this.#settings;
     const config = new library.KubeConfig();
     if (kubeconfig) config.loadFromFile(kubeconfig);
