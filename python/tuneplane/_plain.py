@@ -6,9 +6,13 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
+AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+
 
 def plain(value: Any, ancestors: tuple[int, ...] = ()) -> Any:
     """The value as JSON data. What has no such form becomes its text."""
+    if type(value) in AS_THEY_ARE:
+        return value
     if isinstance(value, enum.Enum):
         return plain(value.value, ancestors)
     if isinstance(value, float) and not math.isfinite(value):
@@ -43,8 +47,10 @@ def public_state(instance: Any, ancestors: tuple[int, ...] = ()) -> dict[str, An
     """An object's public data attributes, those that it still shares with its class included."""
     state = {}
     for name in dir(instance):
+        if name.startswith("_"):
+            continue
         on_class = getattr(type(instance), name, None)
-        if name.startswith("_") or callable(on_class) or isinstance(on_class, property):
+        if callable(on_class) or isinstance(on_class, property):
             continue
         state[name] = plain(getattr(instance, name, None), (*ancestors, id(instance)))
     return state

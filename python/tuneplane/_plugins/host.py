@@ -83,8 +83,10 @@ def _become_worker(worker: Worker, worker_id: str, socket_path: str) -> NoReturn
         connection.settimeout(None)
         connection.connect(socket_path)
         connection.sendall(f"{worker_id}\n".encode())
-        for request in connection.makefile("rb"):
-            connection.sendall(worker.answer(request))
+        # The reader that makefile gives is written in Python.
+        with open(connection.fileno(), "rb", closefd=False) as requests:
+            for request in requests:
+                connection.sendall(worker.answer(request))
     except BaseException:
         traceback.print_exc()
     finally:

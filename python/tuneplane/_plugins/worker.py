@@ -5,7 +5,7 @@ import json
 import traceback
 from typing import Any, Callable
 
-from tuneplane._plain import plain, public_state
+from tuneplane._plain import AS_THEY_ARE, plain, public_state
 from tuneplane._plugins.describe import describe_tools, float_parameters
 from tuneplane._plugins.faults import is_fault
 from tuneplane._plugins.scratch import Scratch
@@ -13,6 +13,11 @@ from tuneplane._plugins.watched import watched
 from tuneplane._signals import Done, take_outage
 
 Message = dict[str, Any]
+
+# Made once. json.loads would guess the encoding at every call, and json.dumps make an encoder.
+_decode = json.JSONDecoder().raw_decode
+_encode = json.JSONEncoder(check_circular=False).encode
+_spell = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Worker:
@@ -23,14 +28,17 @@ class Worker:
         self._import_plugin = import_plugin
         self._scratch = scratch
         self._plugin: Any = None
+        self._takes_task = False
         self._instance: Any = None
         self._floats: dict[str, set[str]] = {}
         self._loop: Any = None
 
     def answer(self, line: bytes) -> bytes:
         try:
-            request = json.loads(line)
-            reply = json.dumps({**getattr(self, f"_on_{request['op']}")(request), "outage": take_outage()})
+            request, _ = _decode(line.decode())
+            outcome = getattr(self, f"_on_{request['op']}")(request)
+            outcome["outage"] = take_outage()
+            reply = _encode(outcome)
         except (Exception, SystemExit) as error:
             detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
             reply = json.dumps(
@@ -45,7 +53,8 @@ class Worker:
             return {"result": {"tools": [], "dialogue": False}}
         if not inspect.isclass(self._plugin):
             raise TypeError(f"{self._plugin.__name__} must be a class, whose public methods are the tools.")
-        if self._has_constructor():
+        self._takes_task = self._has_constructor()
+        if self._takes_task:
             _require_parameters(self._plugin, "task")
         tools = describe_tools(self._plugin)
         self._floats = {tool["name"]: float_parameters(tool) for tool in tools}
@@ -61,7 +70,7 @@ class Worker:
 
     def _on_open(self, request: Message) -> Message:
         self._scratch.enter()
-        self._instance = self._plugin(request["task"]) if self._has_constructor() else self._plugin()
+        self._instance = self._plugin(request["task"]) if self._takes_task else self._plugin()
         return {}
 
     def _on_call(self, request: Message) -> Message:
@@ -96,7 +105,7 @@ class Worker:
         return bool(self._plugin.__init__ is not object.__init__ and inspect.signature(self._plugin).parameters)
 
     def _settle(self, value: Any) -> Any:
-        if not inspect.isawaitable(value):
+        if type(value) in AS_THEY_ARE or not inspect.isawaitable(value):
             return value
         if self._loop is None:
             import asyncio  # Slow to import, and most plugins have no use for it.
@@ -107,7 +116,7 @@ class Worker:
 
 def _reply(returned: Any) -> Message:
     result = plain(returned.result if isinstance(returned, Done) else returned)
-    reply = {"result": result, "display": result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)}
+    reply = {"result": result, "display": result if isinstance(result, str) else _spell(result)}
     if isinstance(returned, Done):
         reply.update(done=True, reply=None if returned.reply is None else str(returned.reply))
     return reply
