@@ -2,6 +2,7 @@
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import { rm } from 'node:fs/promises';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -23,6 +24,11 @@ onLines(process.stdin, (line) => {
   worker.on('error', (error) => console.error(error));
   worker.on('exit', () => {
     workers.delete(id);
+    // If it died before it called in, the server would wait minutes for it. A call in its name that hangs up ends that.
+    connect(process.argv.at(-1) ?? '')
+      .on('error', () => {})
+      .resume()
+      .end(`${id}\n`);
     killGroup(worker.pid);
     rm(scratchDir, { recursive: true, force: true }).catch(() => {});
   });
