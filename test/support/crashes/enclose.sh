@@ -13,6 +13,7 @@ for path in "$@"; do
   mount --rbind "$path" "$home$path"
 done
 mount --move "$home/tmp" /tmp
+mount --make-private /tmp
 
 for disk in state storage; do
   mkdir "$home/$disk"

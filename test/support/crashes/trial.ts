@@ -41,6 +41,8 @@ async function trial(site: Site, setup: Setup, schedule: Fault[]): Promise<Findi
   // What a killed process was building is cleared away by the next that builds in the same place.
   for (const kind of PARCEL_KINDS) await workload.push(kind);
   const findings = await auditRuns(site, workload.submissions, saboteur);
+  const modes = new Set((await site.api.runs({ limit: 1000 })).map(({ isolation }) => isolation));
+  if (modes.has(setup.isConfined ? 'none' : 'bubblewrap')) findings.push(`trial: jobs' isolation was ${[...modes]}`);
   const serverDeaths = site.proxy.servers.length - 1;
   const serverKills = saboteur.kills.filter(({ victim }) => victim === 'server').length;
   return [
