@@ -2,14 +2,15 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
 
-export interface StepData {
+interface StepData {
   observation: { result?: { data: unknown } };
   reward: number | null;
   done: boolean;
 }
 
 export interface Move {
-  frame: { type: string; data: object };
+  request: string;
+  isStep: boolean;
   isRight(data: StepData): boolean;
 }
 
@@ -44,21 +45,40 @@ export class Players {
 
   /** Plays so many episodes on each socket. `onAnswer` is told each message's round trip. */
   async play(script: Script, episodes: number, onAnswer?: (move: Move, ms: number) => void): Promise<void> {
-    await Promise.all(
-      this.#sockets.map(async (socket) => {
-        for (let count = 0; count < episodes; count++) {
-          for (const move of script(this.played++)) {
-            const [request, sentAt] = [JSON.stringify(move.frame), performance.now()];
-            socket.send(request);
-            const answer = String((await once(socket, 'message'))[0]);
-            onAnswer?.(move, performance.now() - sentAt);
-            const { type, data } = JSON.parse(answer);
-            const isRight = this.#isEcho ? answer === request : type === 'observation' && move.isRight(data);
-            if (!isRight) throw new Error(`${request} was answered with ${answer}`);
-          }
-        }
-      }),
-    );
+    await Promise.all(this.#sockets.map((socket) => this.#playOn(socket, this.#movesOf(script, episodes), onAnswer)));
+  }
+
+  *#movesOf(script: Script, episodes: number): Generator<Move, undefined> {
+    for (let count = 0; count < episodes; count++) yield* script(this.played++);
+  }
+
+  /** By callbacks, as the client shares its cores with the servers and should take little from them. */
+  #playOn(
+    socket: WebSocket,
+    moves: Generator<Move, undefined>,
+    onAnswer?: (move: Move, ms: number) => void,
+  ): Promise<void> {
+    let onClose = () => {};
+    return new Promise<void>((resolve, reject) => {
+      let move: Move | undefined;
+      let sentAt = 0;
+      const sendNext = () => {
+        move = moves.next().value;
+        sentAt = performance.now();
+        if (move) socket.send(move.request);
+        else resolve();
+      };
+      onClose = () => reject(new Error('A socket was closed.'));
+      socket.on('close', onClose);
+      socket.on('message', (bytes) => {
+        if (move) onAnswer?.(move, performance.now() - sentAt);
+        const answer = String(bytes);
+        const { type, data } = JSON.parse(answer);
+        if (this.#isEcho ? answer === move?.request : type === 'observation' && move?.isRight(data)) sendNext();
+        else reject(new Error(`${move?.request} was answered with ${answer}`));
+      });
+      sendNext();
+    }).finally(() => socket.removeAllListeners('message').off('close', onClose));
   }
 
   close(): void {

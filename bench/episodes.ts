@@ -5,10 +5,10 @@ import { type Peer, referenceCommand, withPeer } from './peers.ts';
 import { type Site, withSite } from './site.ts';
 import { episodeOf, pushSums, taskFileOf } from './sums.ts';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const SESSIONS = 64;
 /** A round's episodes on each session. The reference takes as long over fewer. */
-const EPISODES = { ours: 500, echo: 500, reference: 100 };
+const EPISODES = { ours: 500, echo: 500, sync: 50, async: 50 };
 const EPISODES_IN_SERIES = 2000;
 const SCRIPT = episodeOf(0);
 
@@ -19,11 +19,18 @@ export function episodes(): Promise<Finding[]> {
     await pushSums(site);
     const { variables } = await site.hold('--environment', 'sums');
     const ours = { pid: site.address.pid, url: variables.TUNEPLANE_JOB_ENVIRONMENT_URL ?? '' };
-    return withPeer(await referenceCommand('text', taskFileOf(site)), (reference) =>
-      withPeer([process.execPath, 'bench/peers/echo.mjs'], async (echo) => {
-        const servers = { ours, echo, reference };
-        return [...(await cpuPerMessage(site, servers)), await stepLatency(servers)];
-      }),
+    const commands = {
+      echo: [process.execPath, 'bench/peers/echo.mjs'],
+      sync: await referenceCommand('sync', taskFileOf(site)),
+      async: await referenceCommand('async', taskFileOf(site)),
+    };
+    return withPeer(commands.echo, (echo) =>
+      withPeer(commands.sync, (sync) =>
+        withPeer(commands.async, async (withAsyncSteps) => {
+          const servers = { ours, echo, sync, async: withAsyncSteps };
+          return [...(await cpuPerMessage(site, servers)), ...(await stepLatency(servers))];
+        }),
+      ),
     );
   });
 }
@@ -45,33 +52,34 @@ async function cpuPerMessage(site: Site, servers: Servers): Promise<Finding[]> {
   const costs = await inTurns(ROUNDS, {
     ours: await contestant('ours'),
     echo: await contestant('echo'),
-    reference: await contestant('reference'),
+    sync: await contestant('sync'),
+    async: await contestant('async'),
   });
   for (const players of all) players.close();
   const cost = { work: `CPU of a message, ${SESSIONS} sessions`, unit: 'ms', ours: median(costs.ours) };
   return [
     { ...cost, peer: ['`ws` echo', median(costs.echo)], target: ['at most', 2] },
-    { ...cost, peer: ['OpenEnv', median(costs.reference)], target: ['at most', 1 / 3] },
+    { ...cost, peer: ['OpenEnv', median(costs.sync)], target: ['at most', 1 / 3] },
+    { ...cost, peer: ['OpenEnv, async steps', median(costs.async)], target: ['at most', 1 / 3] },
   ];
 }
 
 /** The step is the one that scores and records the episode. */
-async function stepLatency(servers: Servers): Promise<Finding> {
+async function stepLatency(servers: Servers): Promise<Finding[]> {
   const latencyOf = (server: Peer) => async () => {
     const [players, times] = [await Players.connect(server.url, 1), [] as number[]];
-    await players.play(SCRIPT, EPISODES_IN_SERIES, ({ frame }, ms) => frame.type === 'step' && times.push(ms));
+    await players.play(SCRIPT, EPISODES_IN_SERIES, ({ isStep }, ms) => isStep && times.push(ms));
     players.close();
     return median(times);
   };
-  const { ours, reference } = await inTurns(ROUNDS, {
+  const times = await inTurns(ROUNDS, {
     ours: latencyOf(servers.ours),
-    reference: latencyOf(servers.reference),
+    sync: latencyOf(servers.sync),
+    async: latencyOf(servers.async),
   });
-  return {
-    work: 'Step latency, one session',
-    unit: 'ms',
-    ours: median(ours),
-    peer: ['OpenEnv', median(reference)],
-    target: ['at most', 0.5],
-  };
+  const latency = { work: 'Step latency, one session', unit: 'ms', ours: median(times.ours) };
+  return [
+    { ...latency, peer: ['OpenEnv', median(times.sync)], target: ['at most', 0.5] },
+    { ...latency, peer: ['OpenEnv, async steps', median(times.async)], target: ['at most', 0.5] },
+  ];
 }

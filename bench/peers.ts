@@ -6,7 +6,7 @@ import { killAll, withDescendants } from '../src/isolation/members.ts';
 import { virtualEnvironment } from '../test/support/python.ts';
 import { PLAIN_ENV } from './site.ts';
 
-export const OPENENV = 'openenv==0.10.0';
+const OPENENV = 'openenv==0.10.0';
 
 const NO_TELEMETRY = {
   DO_NOT_TRACK: 'true',
@@ -38,6 +38,6 @@ export async function pythonWith(requirement: string): Promise<string[]> {
   return [join((await virtualEnvironment(requirement)).VIRTUAL_ENV, 'bin', 'python'), '-B'];
 }
 
-export async function referenceCommand(kind: 'text' | 'tools', taskFile: string): Promise<string[]> {
+export async function referenceCommand(kind: 'sync' | 'async' | 'tools', taskFile: string): Promise<string[]> {
   return [...(await pythonWith(OPENENV)), 'bench/peers/reference.py', kind, taskFile];
 }

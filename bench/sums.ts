@@ -1,11 +1,10 @@
 // The environment that we and the reference server both serve, and the episodes that are played on it.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Script, StepData } from './client.ts';
+import type { Move, Script } from './client.ts';
 import type { Site } from './site.ts';
 
 const TASKS = 1000;
-export const CALLS_IN_AN_EPISODE = 8;
 
 const operandsOf = (index: number) => ({ a: 17 + index, b: 1003 + 7 * index });
 
@@ -37,15 +36,21 @@ export function episodeOf(calls: number): Script {
     const index = (episode >> 3) % TASKS;
     const { a, b } = operandsOf(index);
     const reward = episode % 2;
-    const call = { type: 'call_tool', tool_name: 'add', arguments: { a, b } };
     const text = `Monday's ${a} and Tuesday's ${b} make ${a + b + 1 - reward} apples.`;
+    const call = () =>
+      moveOf(
+        'step',
+        { type: 'call_tool', tool_name: 'add', arguments: { a, b } },
+        (data) => data.observation.result?.data === a + b,
+      );
     return [
-      { frame: { type: 'reset', data: { index, train_step: episode >> 9 } }, isRight: (data) => !data.done },
-      ...Array.from({ length: calls }, () => ({
-        frame: { type: 'step', data: call },
-        isRight: (data: StepData) => data.observation.result?.data === a + b,
-      })),
-      { frame: { type: 'step', data: { text } }, isRight: (data) => data.done && data.reward === reward },
+      moveOf('reset', { index, train_step: episode >> 9 }, (data) => !data.done),
+      ...(calls > 0 ? Array<Move>(calls).fill(call()) : []),
+      moveOf('step', { text }, (data) => data.done && data.reward === reward),
     ];
   };
+}
+
+function moveOf(type: 'reset' | 'step', data: object, isRight: Move['isRight']): Move {
+  return { request: JSON.stringify({ type, data }), isStep: type === 'step', isRight };
 }

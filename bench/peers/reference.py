@@ -1,6 +1,6 @@
-"""`reference.py text|tools <tasks>` serves the benchmarks' environment on OpenEnv's own server, and prints its URL.
+"""`reference.py sync|async|tools <tasks>` serves the benchmarks' environment on OpenEnv's own server, and prints its URL.
 
-Its steps are async, which is the reference server's faster way. It records nothing.
+With `sync` the server runs each step in a thread, as it does by default. With `async` it does not. It records nothing.
 """
 
 from __future__ import annotations
@@ -37,13 +37,7 @@ class Sums(Environment):  # type: ignore[misc]
         self._task = TASKS[index]
         return Prompt(prompt=self._task["prompt"])
 
-    async def reset_async(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
-        return self.reset(**options)
-
     def step(self, action: Any, timeout_s: float | None = None, **_: Any) -> Observation:
-        return self.score(action)
-
-    async def step_async(self, action: Any, timeout_s: float | None = None, **_: Any) -> Observation:
         return self.score(action)
 
     def score(self, action: Any) -> Observation:
@@ -54,6 +48,14 @@ class Sums(Environment):  # type: ignore[misc]
         return State()
 
 
+class AsyncSums(Sums):
+    async def reset_async(self, seed: int | None = None, episode_id: str | None = None, **options: Any) -> Prompt:
+        return self.reset(**options)
+
+    async def step_async(self, action: Any, timeout_s: float | None = None, **_: Any) -> Observation:
+        return self.score(action)
+
+
 class CallOrReply(CallToolAction):  # type: ignore[misc]
     """The server takes one class of action."""
 
@@ -61,7 +63,7 @@ class CallOrReply(CallToolAction):  # type: ignore[misc]
     text: str = ""
 
 
-class SumsWithTool(MCPEnvironment, Sums):  # type: ignore[misc]
+class SumsWithTool(MCPEnvironment, AsyncSums):  # type: ignore[misc]
     def __init__(self) -> None:
         server = FastMCP("calculator")
         server.tool(Calculator().add)
@@ -74,7 +76,8 @@ class SumsWithTool(MCPEnvironment, Sums):  # type: ignore[misc]
         return await super().step_async(action) if action.tool_name else self.score(action)
 
 
-environment, action = (SumsWithTool, CallOrReply) if sys.argv[1] == "tools" else (Sums, Reply)
+environment = {"sync": Sums, "async": AsyncSums, "tools": SumsWithTool}[sys.argv[1]]
+action = CallOrReply if environment is SumsWithTool else Reply
 app = create_app(environment, action, Observation, max_concurrent_envs=128)
 listener = socket.create_server(("127.0.0.1", 0), backlog=256)
 listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
