@@ -8,7 +8,9 @@ import type { OpenEpisodes } from '../episodes/open-episodes.ts';
 import type { Action } from './action.ts';
 import { DEFAULT_REPLY_TIMEOUT_MS, readReset } from './reset.ts';
 import { requireOwnSplit } from './split-guard.ts';
-import type { StepResult } from './step-result.ts';
+import { reused, type StepResult } from './step-result.ts';
+
+const NO_RESPONSE = reused({ text: '', messages: [] });
 
 /** One client's succession of episodes, whichever transport its requests come by. */
 export class Session {
@@ -44,7 +46,7 @@ export class Session {
       const { task, steps } = this.#episode;
       const observation =
         steps.length === 0
-          ? task.visible
+          ? reused(task.visible)
           : { ...task.visible, messages: [...task.visible.messages, ...messagesOfSteps(steps)] };
       return { observation, reward: null, done: false, isMetadata: true };
     });
@@ -62,13 +64,9 @@ export class Session {
         return { observation: {}, reward: await this.#episode.finish(deadline), done: true };
       if (action.type === 'text') {
         const { step, reward } = await this.#episode.say(action.text, deadline);
-        const messages = step.response === undefined ? [] : [{ role: 'user', content: step.response }];
-        return {
-          observation: { text: step.response ?? '', messages },
-          reward,
-          done: reward !== null,
-          isMetadata: true,
-        };
+        const { response: text } = step;
+        const observation = text === undefined ? NO_RESPONSE : { text, messages: [{ role: 'user', content: text }] };
+        return { observation, reward, done: reward !== null, isMetadata: true };
       }
       const { step, display, reward } = await this.#episode.callTool(action.tool_name, action.arguments, deadline);
       const result = step.error ? null : toolResult(step.result, display ?? '');

@@ -20,8 +20,9 @@ export function finalNumber(text: string): Rational | undefined {
   const marked = markedAnswer(text, /\p{N}/u);
   const spelt = marked === undefined ? numbersIn(plainNotation(text)).at(-1) : soleNumber(marked);
   if (!spelt) return undefined;
-  const [, minus, top = '', bottom = '1'] = spelt;
-  const [dividend, divisor] = [parseDecimal(top), parseDecimal(bottom)];
+  const [, minus, top = '', bottom] = spelt;
+  if (!minus && !bottom) return parseDecimal(top);
+  const [dividend, divisor] = [parseDecimal(top), parseDecimal(bottom ?? '1')];
   const numerator = dividend.numerator * divisor.denominator * (minus ? -1n : 1n);
   const denominator = dividend.denominator * divisor.numerator;
   return denominator === 0n ? undefined : { numerator, denominator };
