@@ -6,7 +6,6 @@ import type { ExitRecord } from '../contract/api/ingest.ts';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { RunLayout } from '../contract/run-layout.ts';
 import { recordOpenAttempts } from '../environment/episodes/attempt-notes.ts';
-import { packFiles } from '../files/archive.ts';
 import { digestOfFiles } from '../files/digest.ts';
 import { onceDiskHasRoom, unlessDiskIsFull } from '../files/full-disk.ts';
 import { listFiles } from '../files/list-files.ts';
@@ -66,6 +65,7 @@ async function publishOutputDataset(
     const paths = existsSync(root) ? (await listFiles({ root, folders: ['.'] })).map(({ path }) => path) : [];
     if (paths.length === 0) throw new Error('The job wrote nothing to $TUNEPLANE_DATASET_OUT_DIR.');
     const digest = await digestOfFiles(root, paths);
+    const { packFiles } = await import('../files/archive.ts');
     const { ref } = await whileServerIsAway(() => server.publishDataset(digest, packFiles(root, paths)), patience);
     unlessDiskIsFull(() => journal.notice(`dataset: published ${ref}`));
     return record;

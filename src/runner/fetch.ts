@@ -6,7 +6,6 @@ import { whileServerIsAway } from '../client/retry.ts';
 import { errnoOf, TrainplaneError } from '../contract/errors.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import type { StoredRollouts } from '../environment/episodes/stored-rollouts.ts';
-import { unpackStoredArchive } from '../files/archive.ts';
 import { saveStream } from '../files/digest.ts';
 import type { RunnerContext } from './context.ts';
 
@@ -35,6 +34,8 @@ export async function fetchArchive(
         "The server's copy is damaged. Push the same files again to mend it.",
     );
   }
+  // Loaded here, so that the episode server has been started by then.
+  const { unpackStoredArchive } = await import('../files/archive.ts');
   await unpackStoredArchive(file, wanted.into);
   await rm(file);
 }
