@@ -36,8 +36,9 @@ try {
   await tp('admin', `server backup ${ROOT}/backup.tar.gz`);
   await tp('admin', 'server stop');
   writeFileSync(join(ROOT, 'release.json'), JSON.stringify({ root: ROOT, tokens, runs, answers }, null, 1));
-  // They name the host, and its boot.
-  for (const file of ['server.log', 'server.json']) rmSync(join(ROOT, 'home', 'state', file));
+  // They name the host and its boot, or serve only its Node.
+  for (const name of ['server.log', 'server.json', 'code-cache'])
+    rmSync(join(ROOT, 'home', 'state', name), { recursive: true, force: true });
   await pack(['release.json', 'backup.tar.gz', 'home', 'project']);
 } finally {
   judge.close();
