@@ -17,7 +17,10 @@ export function ingestRoutes(api: Api, services: Services): void {
       ...route('job', "Store a batch of the job's metrics, hyperparameters and samples", { body: batch }, receipt),
       bodyLimit,
     },
-    async ({ run, body }) => ({ position: await storeBatch(services, run, 'reports', body), full: fullTypesOf(run) }),
+    async ({ run, body }) => {
+      const full = fullTypesOf(run);
+      return { position: await storeBatch(services, run, 'reports', body), ...(full.length > 0 && { full }) };
+    },
   );
 
   api.addContentTypeParser(JSON_LINES, { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
