@@ -19,6 +19,14 @@ print(*facts, *sys.path, *mapped, sep="\\0", end="")`;
 
 const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 
+const askedEarly = new Map<string, ReturnType<typeof describePython>>();
+
+/** For a short-lived process that will call `detectRuntime`, and has other work to do first. */
+export function askPythonEarly(): void {
+  const program = activePython();
+  if (program) askedEarly.set(program, describePython(program));
+}
+
 /** The Python and Node that are active for this process. No part of `hidden` comes along, but for them. */
 export async function detectRuntime(hidden: string[], pythonProgram = activePython()): Promise<Runtime> {
   const node = realpathSync(process.execPath);
@@ -29,7 +37,7 @@ export async function detectRuntime(hidden: string[], pythonProgram = activePyth
   const isSafe = (folder: string) => !secrets.some((secret) => isWithin(secret, resolveLinks(folder)));
   const runtime: Runtime = { node, path: [dirname(node)], mounts: [node, ...nodeFolders], env: {}, hidden };
 
-  const python = pythonProgram && (await describePython(pythonProgram));
+  const python = pythonProgram && (await (askedEarly.get(pythonProgram) ?? describePython(pythonProgram)));
   if (python) {
     const { executable, prefix, basePrefix, userSite, userBase, version, importable } = python;
     const prefixes = [prefix, basePrefix];

@@ -1,19 +1,9 @@
 import type { Command } from 'commander';
-import { stringify } from 'yaml';
-import type { Preview } from '../../contract/api/submission.ts';
 import type { Operation } from '../../contract/operation.ts';
-import { packFiles } from '../../files/archive.ts';
-import { formatBytes } from '../../files/sizes.ts';
-import { connect } from '../connection.ts';
-import { type EndpointFlags, requireNoEndpointFlags, withEndpointExperiment } from '../endpoint-experiment.ts';
+import { askPythonEarly } from '../../isolation/runtime.ts';
 import { anyNumber, repeated, WAIT, wholeNumber } from '../options.ts';
-import { facts } from '../output/layout.ts';
-import { action, type Outcome, warn } from '../output/outcome.ts';
-import { type Experiment, findExperiment } from '../project/experiment.ts';
-import { type Draft, draftSubmission, type SubmitFlags } from '../submission.ts';
-import { afterSubmitting } from '../submitted.ts';
-
-type Flags = SubmitFlags & EndpointFlags & { wait?: boolean; dryRun?: boolean };
+import { action } from '../output/outcome.ts';
+import type { JobFlags } from '../submit-job.ts';
 
 const ENVIRONMENT = ['--environment <ref>', '[owner/]name[@version]; the operation decides its split'] as const;
 const OUTPUT_DATASET = ['--output-dataset <name[@version]>', 'on success, publish $TUNEPLANE_DATASET_OUT_DIR'] as const;
@@ -63,46 +53,10 @@ function jobCommand(command: Command, operation: Operation): Command {
     .option(...WAIT)
     .option('--dry-run', 'show the spec, variables and files, and run nothing')
     .action(
-      action(async (name: string | undefined, flags: Flags) => {
-        if (name === undefined)
-          return withEndpointExperiment(flags, (experiment) =>
-            submit(experiment, operation, { profile: ['cpu'], ...flags }),
-          );
-        requireNoEndpointFlags(flags);
-        return submit(findExperiment(name), operation, flags);
+      action(async (name: string | undefined, flags: JobFlags) => {
+        // Python takes about as long to answer as the rest takes to load.
+        askPythonEarly();
+        return (await import('../submit-job.ts')).submitJob(name, operation, flags);
       }),
     );
-}
-
-async function submit(experiment: Experiment, operation: Operation, flags: Flags): Promise<Outcome> {
-  const draft = await draftSubmission(experiment, operation, flags);
-  warn(draft.warnings);
-  const { api } = await connect();
-  const { digest } = await api.uploadPackage(
-    packFiles(
-      experiment.project.root,
-      draft.files.map(({ path }) => path),
-    ),
-  );
-  const submission = { ...draft.submission, package_digest: digest };
-  return flags.dryRun
-    ? dryRun(draft, await api.preview(submission))
-    : afterSubmitting(api, await api.submit(submission), flags.wait);
-}
-
-function dryRun({ files, warnings }: Draft, preview: Preview): Outcome {
-  warn(preview.warnings);
-  const sections = {
-    Spec: stringify(preview.spec, { lineWidth: 0 }).trimEnd(),
-    Then: preview.follow_ups.map((step) => step.operation).join('\n'),
-    Variables: Object.entries(preview.variables)
-      .map(([variable, value]) => `${variable}=${value}`)
-      .join('\n'),
-    Files: facts(Object.fromEntries(files.map(({ path, size }) => [path, formatBytes(size)]))),
-  };
-  const text = Object.entries(sections).flatMap(([title, body]) => (body ? [`# ${title}\n${body}\n`] : []));
-  return {
-    json: { ...preview, files, warnings: [...warnings, ...preview.warnings] },
-    text: [...text, 'Nothing was submitted.'].join('\n'),
-  };
 }
