@@ -9,6 +9,7 @@ import { FaultRate } from './episodes/fault-rate.ts';
 import type { Intake } from './episodes/intake.ts';
 import { storable } from './episodes/storable.ts';
 import { catchUp } from './episodes/stored-rollouts.ts';
+import { keepHeapSmall } from './heap.ts';
 import { loadEnvironment } from './load.ts';
 import type { EpisodeServerCommand, EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
 import { serveOpenEnv } from './openenv/server.ts';
@@ -67,6 +68,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });
+  keepHeapSmall();
 }
 
 function orFail(record: () => void): void {
