@@ -1,4 +1,4 @@
-"""`reference.py sync|async|tools <tasks>` serves the benchmarks' environment on OpenEnv's own server, and prints its URL.
+"""`reference.py sync|async|tools <tasks>` serves the sums on OpenEnv's own server, and prints its URL.
 
 With `sync` the server runs each step in a thread, as it does by default. With `async` it does not. It records nothing.
 """
