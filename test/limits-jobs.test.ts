@@ -4,7 +4,9 @@ import { Deployment } from './support/deployment.ts';
 import { expectFloodIsSurvived, FLOODS } from './support/log-flood.ts';
 import { peakMibOf, withHeapOf } from './support/memory.ts';
 
-const site = Deployment.forSuite({ log_limit: '2M', metric_limit: '4M', sample_limit: '20M' }, withHeapOf(200));
+const LIMITS = { log_limit: '2M', metric_limit: '4M', sample_limit: '20M' };
+// Hardware samples are stored even when the job has used up its metric names, so none may be taken while we count those.
+const site = Deployment.forSuite({ ...LIMITS, monitor_interval: '1h' }, withHeapOf(200));
 
 test.each(FLOODS)('a job that prints %s keeps its head and its tail, and goes on', async (_, flood) => {
   await expectFloodIsSurvived(site, { flood, printed: 100 * MIB, limit: 2 * MIB });
