@@ -19,6 +19,8 @@ const release = resolve(process.argv[2] ?? '.');
 const { version } = JSON.parse(readFileSync(join(release, 'package.json'), 'utf8'));
 const archive = join(FIXTURES, `${version}.tar.gz`);
 if (existsSync(archive)) throw new Error(`${archive} exists, and what a release made never changes.`);
+// The answers include the GPU-hours used today, and the test asks for them again on the day of the runs.
+if (/T23:[45]/.test(new Date().toISOString())) throw new Error('The UTC day is about to end. Record after midnight.');
 
 /** @type {Record<string, string>} */
 const tokens = {};

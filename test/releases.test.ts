@@ -5,6 +5,7 @@ import Database from 'libsql';
 import { extract } from 'tar';
 import { describe, expect, test } from 'vitest';
 import { CORE_VERSION } from '../src/files/installation.ts';
+import { withClockAt } from './support/clock/clock.ts';
 import { Deployment } from './support/deployment.ts';
 import { folderOf } from './support/files.ts';
 import { lacks } from './support/needs.ts';
@@ -41,9 +42,16 @@ function tablesOf(file: string): Record<string, object[]> {
   return tables;
 }
 
-async function expectSameAnswers(site: Deployment, answers: Release['answers']): Promise<void> {
+/**
+ * Some answers depend on the day, such as the GPU-hours used today. The server is therefore asked with its clock at the
+ * end of the release's last run. It is stopped afterwards, so that what follows happens today.
+ */
+async function expectSameAnswers(site: Deployment, { answers, runs }: Release): Promise<void> {
+  const lastRun = answers.find(({ words }) => words === `job status ${runs.failed}`)?.answer as { ended_at: string };
+  await site.json('server start', { env: withClockAt(lastRun.ended_at) });
   // Today's answer may have more fields.
   for (const { as, words, answer } of answers) expect(await site.json(words, { as }), words).toMatchObject(answer);
+  await site.json('server stop');
 }
 
 async function expectToTrainOn(site: Deployment, { runs }: Release): Promise<string> {
@@ -68,8 +76,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     const { runs } = release;
     cpSync(join(release.dir, 'home'), site.home.home, { recursive: true });
 
-    await expectSameAnswers(site, release.answers);
-    await site.json('server stop');
+    await expectSameAnswers(site, release);
     const opened = tablesOf(site.home.database);
     // The first two say where the home is, and when it was last locked.
     const { deployment: _, locks: __, ...stored } = tablesOf(join(release.dir, 'home', 'state', 'trainplane.db'));
@@ -95,7 +102,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     cpSync(join(release.dir, 'home', 'storage'), site.home.storage, { recursive: true });
     await site.json(['server', 'restore', join(release.dir, 'backup.tar.gz')]);
     expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
-    await expectSameAnswers(site, release.answers);
+    await expectSameAnswers(site, release);
     await expectToTrainOn(site, release);
   });
 });
