@@ -1,28 +1,46 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import type { Command } from 'commander';
 import { expect, test } from 'vitest';
+import { buildProgram } from '../src/cli/program.ts';
 import { Deployment } from './support/deployment.ts';
 import { lacks } from './support/needs.ts';
+import { JSON_SECTION } from './support/surface/command-replies.ts';
+import { commandJsonEntries } from './support/surface/command-tour.ts';
 import { currentSurface } from './support/surface/current.ts';
-import { breaches, formatSurface, parseSurface, withAdditions } from './support/surface/surface.ts';
+import { EPISODE_SECTION, episodeServerEntries } from './support/surface/episode-tour.ts';
+import { expectPromisesKept, recordedSurface } from './support/surface/promises.ts';
+import { shapeEntries } from './support/surface/shapes.ts';
+import { breaches, nameOf, parseSurface, surfaceOf, withAdditions } from './support/surface/surface.ts';
 
-const FILE = join(import.meta.dirname, 'fixtures', 'surface.tsv');
+/** The commands that have no recorded --json shape, each with the reason. */
+const WITHOUT_JSON: Record<string, string> = {
+  'tp complete': 'Only the completion scripts call it, and they read plain lines.',
+};
 
-const ADVICE =
-  'Users rely on what these name. Put it back, as an alias if it has a new name, and make new inputs optional. ' +
-  'To break the promise on purpose, edit test/fixtures/surface.tsv by hand, and say why in the commit';
+const skip = await lacks('python3');
 
-test.skipIf(await lacks('python3'))('nothing has left the public surface', async () => {
+test('nothing has left the public surface', { skip }, async () => {
   const site = Deployment.forTest();
   const { url } = await site.json('server start');
   const current = await currentSurface(await (await fetch(`${url}/api/openapi.json`)).json());
-  const promised = parseSurface(readFileSync(FILE, 'utf8'));
-  expect(breaches(promised, current), ADVICE).toEqual([]);
+  expectPromisesKept(current, (section) => section !== JSON_SECTION && section !== EPISODE_SECTION);
+});
 
-  const grown = formatSurface(withAdditions(promised, current));
-  if (process.env.RECORD_SURFACE) writeFileSync(FILE, grown);
-  else if (grown !== formatSurface(promised))
-    console.warn('The public surface has grown. "npm run surface" records that.');
+test('the episode server answers every request in the recorded shape', async () => {
+  expectPromisesKept(surfaceOf(await episodeServerEntries()), (section) => section === EPISODE_SECTION);
+});
+
+test('every command prints its recorded --json shape', { skip, timeout: 600_000 }, async () => {
+  expectPromisesKept(surfaceOf(await commandJsonEntries()), (section) => section === JSON_SECTION);
+});
+
+test('every command has a recorded --json shape, or a reason to have none', async () => {
+  const leavesOf = (command: Command, path: string): string[] =>
+    command.commands.length > 0 ? command.commands.flatMap((one) => leavesOf(one, `${path} ${one.name()}`)) : [path];
+  const recorded = [...recordedSurface().keys()];
+  const hasShape = (path: string) => recorded.some((name) => `${name} `.startsWith(`${nameOf([JSON_SECTION, path])} `));
+  const without = leavesOf(await buildProgram('tp'), 'tp').filter((path) => !hasShape(path));
+  const advice = 'Run the new command in test/support/surface/command-tour.ts, and then "npm run surface"';
+  expect(without.sort(), advice).toEqual(Object.keys(WITHOUT_JSON).sort());
 });
 
 const PROMISED = 'ls\nls > --state\t"failed"\t"queued"\nls > --user\trequired\nrm\nrm > --yes\n';
@@ -44,4 +62,19 @@ test('recording adds, and drops no promise', () => {
   expect(withAdditions(parseSurface(PROMISED), current)).toEqual(
     parseSurface(`${PROMISED.replace('\trequired', '')}ls > --state\t"stopped"\nmv\n`),
   );
+});
+
+const shapeOf = (replies: readonly unknown[]) => surfaceOf(shapeEntries(['ls'], [...replies], { literal: /code$/ }));
+
+test.for([
+  [[{ a: 1, b: 1 }], [{ a: 1 }], ['ls > b is gone']],
+  [[{ a: 1 }], [{ a: '1' }], ['ls > a has lost is number', 'ls > a now is string']],
+  [[{ a: 1 }], [{ a: 1 }, { a: null }], ['ls > a now is null']],
+  [[[{ a: 1 }, { a: 2 }]], [[{ a: 1 }, {}]], ['ls > * > a has lost always']],
+  [[{ code: 404 }], [{ code: 400 }], ['ls > code has lost 404']],
+  [[{ a: 1 }], [{ a: 2, b: { c: 1 } }], []],
+  [[{ a: null }], [{ a: 1 }], []],
+  [[{ a: null }, { a: 1 }], [{ a: 1 }], []],
+] as const)('changing the replies %j to %j breaks %j', ([before, after, expected]) => {
+  expect(breaches(shapeOf(before), shapeOf(after))).toEqual(expected);
 });
