@@ -5,6 +5,7 @@ const childProcess = require('node:child_process');
 const fs = require('node:fs');
 const { syncBuiltinESMExports } = require('node:module');
 
+const { TZ } = process.env;
 const SHIFT_MS = Number(process.env.CLOCK_SHIFT_MS ?? 0);
 
 shiftDate();
@@ -40,14 +41,14 @@ function shiftFileTimes() {
   wrap(fs.promises, 'utimes', setTimes);
 }
 
-/** Runners and episode servers are started with an environment of their own, which would lose the shift. */
+/** Runners and episode servers are started with an environment of their own, which would lose the shift and the zone. */
 function passToChildren() {
   wrap(childProcess, 'spawn', (call, args) => {
     const [program, words, options] = args;
     if (program !== process.execPath || !options?.env) return call(...args);
     const { NODE_OPTIONS: given = '', CLOCK_SHIFT_MS = String(SHIFT_MS) } = options.env;
     const NODE_OPTIONS = given.includes(__filename) ? given : `${given} --require "${__filename}"`;
-    return call(program, words, { ...options, env: { ...options.env, NODE_OPTIONS, CLOCK_SHIFT_MS } });
+    return call(program, words, { ...options, env: { TZ, ...options.env, NODE_OPTIONS, CLOCK_SHIFT_MS } });
   });
 }
 
