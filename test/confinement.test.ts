@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chmodSync, cpSync, mkdirSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Deployment, FOREVER, H200 } from './support/deployment.ts';
@@ -70,7 +70,8 @@ async function search(site: Deployment, root: string, extra: Record<string, stri
   const sought = { ...marks, ...extra, loginToken: site.tokenOf(), runnerToken };
   const plan = {
     root,
-    since: Date.now() / 1000 - 120,
+    // The search compares this with files' times, so it comes from the file system's clock too.
+    since: statSync(site.dir).birthtimeMs / 1000,
     reversed: Object.fromEntries(Object.entries(sought).map(([name, text]) => [name, [...text].reverse().join('')])),
     private_files: [join(source, 'eval.jsonl'), site.home.localToken],
     parameters: {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Run } from '../src/contract/api/runs.ts';
+import { withClockAt } from './support/clock/clock.ts';
 import { Deployment, FOREVER, H200 } from './support/deployment.ts';
 import { fixture, writeFiles } from './support/files.ts';
 import { uniqueSleep } from './support/processes.ts';
@@ -96,7 +97,8 @@ test('a large job is not overtaken by later small ones, even when server.yaml ch
 });
 
 test("a job is stopped when the day's GPU-hours are used up, and deleting it gives none back", async () => {
-  const site = Deployment.forTest({ default_quota: { daily_gpu_hours: 0.01 } });
+  // The quota renews at midnight, so the test keeps away from it.
+  const site = Deployment.forTest({ default_quota: { daily_gpu_hours: 0.01 } }, withClockAt('2030-01-01T12:00:00Z'));
   const submit = `submit ${site.experiment(FOREVER)} --profile h200:16`;
   const run = await site.json(`${submit} --wait`, {}, 1);
   expect(run).toMatchObject({ state: 'stopped', reason: 'The daily quota of 0.01 GPU-hours is used up.' });
