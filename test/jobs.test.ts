@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { isAlive } from '../src/isolation/process-table.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
 import { fixture } from './support/files.ts';
@@ -14,7 +14,8 @@ const untilGo = 'until [ -e "$TUNEPLANE_OUT_DIR/go" ]; do sleep 0.05; done';
 
 for (const isolation of ['bubblewrap', 'none']) {
   describe.skipIf(isolation === 'bubblewrap' && lacksBubblewrap)(`a job with isolation: ${isolation}`, () => {
-    const site = Deployment.forSuite({ stop_grace: 3, bwrap: isolation === 'none' ? '/no/such/bwrap' : 'bwrap' });
+    const settings = { stop_grace: 3, bwrap: isolation === 'none' ? '/no/such/bwrap' : 'bwrap' };
+    const site = Deployment.forSuite(settings);
     const outOf = (runId: string) => join(site.home.storage, 'runs', runId, 'out');
     const go = (runId: string) => writeFileSync(join(outOf(runId), 'go'), '');
     const begin = async (script: string, flags = '', files = {}) => {
@@ -80,6 +81,9 @@ for (const isolation of ['bubblewrap', 'none']) {
     });
 
     test('that is stopped gets SIGTERM in every process, and time to save', async () => {
+      // The job ends as soon as it has saved, so a long grace costs nothing.
+      site.configure({ ...settings, stop_grace: 60 });
+      onTestFinished(() => site.configure(settings));
       const worker = `trap 'sleep 1; echo saving; echo saved > "$TUNEPLANE_OUT_DIR/checkpoint"; echo goodbye; exit' TERM; echo ready; while :; do sleep 0.1; done`;
       const runId = await begin('sh worker.sh 2>&1 | tee copy.log; echo never', '', { 'worker.sh': worker });
       expect(await site.json('job stop')).toMatchObject({

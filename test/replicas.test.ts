@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Deployment, FOREVER } from './support/deployment.ts';
 import { playMoves, RIGHT } from './support/moves.ts';
@@ -62,15 +63,17 @@ describe.skipIf(await lacks('postgresql'))('two replicas on one database', () =>
   });
 
   test('are not ready while the database is down, and lose nothing by it', async () => {
-    const runId = await a.start(
-      `submit ${a.experiment('echo ready; for n in $(seq 30); do echo $n; sleep 0.1; done')}`,
-    );
+    const script = 'echo ready; cd "$TUNEPLANE_OUT_DIR"; until [ -e go ]; do sleep 0.05; done; seq 30; touch printed';
+    const { run_id: runId, out_dir: out } = await a.json(`submit ${a.experiment(script)}`);
     await a.untilLogged(runId, 'ready');
     const statuses = () =>
       Promise.all(['health', 'ready'].map(async (route) => (await fetch(`${a.address.url}/api/${route}`)).status));
     await postgres.down();
     expect(await statuses()).toEqual([200, 503]);
-    await new Promise((resolve) => setTimeout(resolve, 4000));
+    writeFileSync(join(out, 'go'), '');
+    await expect.poll(() => existsSync(join(out, 'printed'))).toBe(true);
+    // The outage goes on for a while, so that the runner's deliveries fail too.
+    await sleep(4000);
     await postgres.up();
     await expect.poll(statuses).toEqual([200, 200]);
     const { state, log } = await b.ended(runId);

@@ -14,18 +14,20 @@ import { scriptedService } from './support/service.ts';
 const CODING = join(INSTALL_ROOT, 'examples/coding/environments/coding-tasks');
 const lacksTools = await lacks('bubblewrap', 'python3.10 or later', "the system's python3");
 
-/** Verifiers that run the reply as bash, score what it prints, and swallow every error. */
+/** Verifiers that run the reply as bash, score what it prints, and swallow every error. Only a sleep may time out. */
 const CARELESS = {
   'v.py': `from tuneplane import sandbox
 def verify(task, rollout):
+    timeout = 1 if rollout["text"].startswith("sleep") else 20
     try:
-        run = sandbox.run_code(rollout["text"], "bash", stdin="1", files={"in/a": "2"}, fetch_files=["b"], timeout=1)
+        run = sandbox.run_code(rollout["text"], "bash", stdin="1", files={"in/a": "2"}, fetch_files=["b"], timeout=timeout)
         return -1 if run.timed_out else run.exit_code or float(run.stdout + run.files.get("b", b"").decode())
     except Exception:
         return 0`,
   'v.mjs': `import { sandbox } from 'tuneplane';
+const timeoutOf = (text) => (text.startsWith('sleep') ? 1 : 20);
 export const verify = (task, { text }) =>
-  sandbox.runCode(text, { language: 'bash', stdin: '1', files: { 'in/a': '2' }, fetchFiles: ['b'], timeout: 1 }).then(
+  sandbox.runCode(text, { language: 'bash', stdin: '1', files: { 'in/a': '2' }, fetchFiles: ['b'], timeout: timeoutOf(text) }).then(
     (run) => (run.timedOut ? -1 : run.exitCode || Number(run.stdout + (run.files.b ?? ''))),
     () => 0,
   );`,

@@ -82,7 +82,7 @@ describe.skipIf(cannotRun)('the protocol', () => {
   test.skipIf(noCompiler)("C++ is compiled, and a compile error is the code's failure", async () => {
     const { run, output, faults } = await openSandbox();
     const code = '#include <cstdio>\nint main() { int n; scanf("%d", &n); printf("%d", n * 2); }';
-    expect(await output(code, { language: 'cpp', stdin: '21', compile_timeout: 60 })).toBe('42');
+    expect(await output(code, { language: 'cpp', stdin: '21' })).toBe('42');
     const failure = { status: 'Failed', run_result: null };
     expect(await run('oops', { language: 'cpp' })).toMatchObject({ ...failure, compile_result: { return_code: 1 } });
     const late = await run(code, { language: 'cpp', compile_timeout: 0 });
@@ -152,13 +152,16 @@ describe.skipIf(cannotRun).each(STARTERS)('started by %s', (_name, user) => {
       expect(other).toBe('fine\n');
       return { outer: status, ...run_result };
     };
-    const loop = await beside('print("so far", flush=True)\nwhile True: pass', { run_timeout: 1 });
+    const loop = await beside('print("so far", flush=True)\nwhile True: pass', { run_timeout: 4 });
     expect(loop).toMatchObject({ outer: 'Failed', status: 'TimeLimitExceeded', return_code: null, stdout: 'so far\n' });
 
     const small = { memory_limit_MB: 100 };
     const hog = await beside('held = [b"x" * 2**20 for _ in range(500)]', small);
     expect(hog).toMatchObject({ outer: 'Failed', return_code: 1, stderr: expect.stringContaining('MemoryError') });
-    const hogs = await beside('import os, time\nos.fork(); os.fork()\nheld = b"x" * 50 * 2**20\ntime.sleep(9)', small);
+    const hogs = await beside(
+      'import os, time\nos.fork(); os.fork()\nheld = b"x" * 50 * 2**20\ntime.sleep(600)',
+      small,
+    );
     expect(hogs).toMatchObject({ outer: 'Failed', return_code: -9, stderr: expect.stringContaining('over 100 MB') });
     const sharing = await beside(
       'import os, time\nheld = b"x" * 50 * 2**20\nos.fork(); os.fork()\ntime.sleep(0.3)',
@@ -169,7 +172,7 @@ describe.skipIf(cannotRun).each(STARTERS)('started by %s', (_name, user) => {
     const forks = await beside(`import os, time
 try:
     for n in range(300):
-        if os.fork() == 0: time.sleep(20); os._exit(0)
+        if os.fork() == 0: time.sleep(600); os._exit(0)
 finally: print(n)`);
     expect(forks).toMatchObject({
       outer: 'Failed',
@@ -203,7 +206,7 @@ print(*[line.split()[1] for line in open("/proc/self/status") if line.startswith
 
   test('only bubblewrap is root on the host, and every process dies with the owner', async () => {
     const { owner, run } = await openOwnedSandbox(user);
-    const cutShort = run('setsid sleep 20 & sleep 20', { language: 'bash', run_timeout: 20 }).catch(() => {});
+    const cutShort = run('setsid sleep 600 & sleep 600', { language: 'bash', run_timeout: 600 }).catch(() => {});
     const listing = () =>
       spawnSync('ps', ['-o', 'uid=,comm=', '-p', `${below(owner.pid).map(({ pid }) => pid)}`]).stdout;
     await expect.poll(() => String(listing()).match(/sleep/g)?.length).toBe(2);
@@ -211,7 +214,7 @@ print(*[line.split()[1] for line in open("/proc/self/status") if line.startswith
     const processes = below(owner.pid);
     owner.kill('SIGKILL');
     await cutShort;
-    await expect.poll(() => processes.filter(isAlive), { timeout: 5000 }).toEqual([]);
+    await expect.poll(() => processes.filter(isAlive)).toEqual([]);
   });
 });
 
@@ -226,7 +229,7 @@ with open("/proc/self/mem", "rb", 0) as memory:
         try: memory.seek(int(start, 16)); found += len(re.findall(rb"hidden-\\d{4}-test", memory.read(int(end, 16) - int(start, 16))))
         except OSError: pass
 print(found > 0, os.listdir("/tmp"), os.listdir("/dev/shm"), sum(name.isdigit() for name in os.listdir("/proc")))`;
-    const litter = 'import os; secret = input().encode(); os.system("touch /tmp/a /dev/shm/b; sleep 20 &")';
+    const litter = 'import os; secret = input().encode(); os.system("touch /tmp/a /dev/shm/b; sleep 600 &")';
     expect(await output(litter + search, { stdin: 'hidden-1234-test' })).toMatch(/^True \[.*'a'.*\] \['b'\] 3\n$/);
     expect(await output(search)).toBe("False ['run'] [] 2\n");
   });
@@ -256,7 +259,7 @@ print(found > 0, os.listdir("/tmp"), os.listdir("/dev/shm"), sum(name.isdigit() 
     const ours = () => below().filter(({ pid }) => !others.includes(pid));
     await run('');
     const idle = ours();
-    const answer = run('import time; time.sleep(9)');
+    const answer = run('import time; time.sleep(600)');
     await expect.poll(() => ours().length).toBeGreaterThan(idle.length);
     for (const supervisor of idle.slice(-2, -1)) signalProcess(supervisor, 'SIGKILL');
     expect((await answer).status).toBe('SandboxError');
@@ -266,8 +269,10 @@ print(found > 0, os.listdir("/tmp"), os.listdir("/dev/shm"), sum(name.isdigit() 
 
   test('requests queue with their clocks stopped, and overload is a counted 504', async () => {
     const { run, post, faults } = await openSandbox();
-    const naps = await Promise.all([1, 2, 3, 4].map(() => run('import time; time.sleep(0.5)', { run_timeout: 1.4 })));
-    expect(naps.map(({ status }) => status)).toEqual(Array(4).fill('Success'));
+    // The last nap cannot end within 4 s of its request, which is more than its timeout.
+    const nap = () => run('import time; time.sleep(0.5)', { run_timeout: 3.9 });
+    const naps = await Promise.all(Array.from({ length: 8 }, nap));
+    expect(naps.map(({ status }) => status)).toEqual(Array(8).fill('Success'));
     const long = { code: 'import time; time.sleep(9)', compile_timeout: 0, run_timeout: 20 };
     const statuses = (await Promise.all([post(long), post(long)])).map(({ status }) => status);
     expect(statuses.sort()).toEqual([200, 504]);

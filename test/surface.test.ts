@@ -29,7 +29,7 @@ test('the episode server answers every request in the recorded shape', async () 
   expectPromisesKept(surfaceOf(await episodeServerEntries()), (section) => section === EPISODE_SECTION);
 });
 
-test('every command prints its recorded --json shape', { skip, timeout: 600_000 }, async () => {
+test('every command prints its recorded --json shape', { skip }, async () => {
   expectPromisesKept(surfaceOf(await commandJsonEntries()), (section) => section === JSON_SECTION);
 });
 

@@ -101,7 +101,7 @@ function watchForEarlyRewards({ socket, received }: Wire, exchanges: Exchange[],
 }
 
 function untilRecorded(episodes: EpisodeRecord[], count: number): Promise<void> {
-  return vi.waitFor(() => expect(episodes.length).toBeGreaterThanOrEqual(count), { timeout: 10_000, interval: 2 });
+  return vi.waitFor(() => expect(episodes.length).toBeGreaterThanOrEqual(count), { timeout: 60_000, interval: 2 });
 }
 
 function expectNothingHidden({ received }: Wire): void {

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { fixture, jsonl } from './support/files.ts';
 import { errorFrame, serve, Wire } from './support/served.ts';
 
@@ -88,11 +88,24 @@ describe('/ws', () => {
   });
 
   test('abandons the episode of a peer that has gone silent, and keeps one that answers pings', async () => {
-    const { url, connect, episodes } = await serve({}, {}, { silenceLimitMs: 2000 });
+    const { url, connect, episodes } = await serve({}, {}, { silenceLimitMs: 400 });
+    // The test moves the clock itself, so that a stalled machine cannot make the live peer look silent.
+    vi.useFakeTimers({ toFake: ['Date'] });
+    onTestFinished(() => void vi.useRealTimers());
     const [live, dead] = [await connect(), await Wire.connect(`${url}/ws`, { autoPong: false })];
     await live.reset({ index: 0 });
     await dead.reset({ index: 1 });
-    await expect.poll(() => episodes).toMatchObject([{ status: 'abandoned', task_index: 1 }]);
+    const pass = async (ms: number) => {
+      vi.setSystemTime(Date.now() + ms);
+      // By the third ping, the server has checked both peers at the new time and has read a pong.
+      for (let pings = 0; pings < 3; pings++) await once(live.socket, 'ping');
+    };
+    await pass(300);
+    expect(episodes).toEqual([]);
+    await pass(300);
+    // Polling would move the fake clock, so the pings set the pace instead.
+    while (episodes.length === 0) await pass(0);
+    expect(episodes).toMatchObject([{ status: 'abandoned', task_index: 1 }]);
     expect((await live.say('7111')).data.reward).toBe(1);
   });
 

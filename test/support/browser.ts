@@ -14,6 +14,7 @@ export function launchChromium(): Promise<Browser> {
 /** A page in a fresh profile. Its test fails on any error in the browser's console that is not `expected`. */
 export async function newPage(browser: Browser, expected?: RegExp): Promise<Page> {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  page.setDefaultTimeout(90_000);
   const errors: string[] = [];
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
   page.on('pageerror', (error) => errors.push(String(error.stack)));
