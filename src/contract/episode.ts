@@ -45,6 +45,17 @@ export const episodeSchema = z.object({
   state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
   details: z.unknown().optional().describe("What the verifier added; the environment owner's alone"),
   fault: fault.optional(),
+  verifier_revision: z
+    .int()
+    .optional()
+    .describe(
+      'The revision of the built-in verifier that scored it. Revision 1 of the first four did not record itself',
+    ),
+  undecided: z.boolean().optional().describe("It scored 0 because it used up a built-in verifier's CPU budget"),
+  unreadable: z
+    .boolean()
+    .optional()
+    .describe('The plugin verifier fails on this rollout every time, although it scores a control reply'),
   train_step: z.int().optional().describe('The training step, if the trainer said'),
   validation: z.boolean().optional().describe('The trainer played it to measure, and not to learn'),
   truncated: z.boolean().optional().describe('The rollout was too large to store, so only its outcome is here'),

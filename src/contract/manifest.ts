@@ -87,6 +87,7 @@ export const manifestSchema = z
     max_workers: z.int().positive().default(1024),
     timeouts: z.strictObject({ tool: seconds.default(30), verify: seconds.default(30) }).prefault({}),
     verifier: verifier.optional(),
+    unreadable_reply: z.enum(['fault', 'worst']).optional(),
     reward_range: z
       .tuple([z.number(), z.number()], 'write the worst and the best reward, as in [-1, 1].')
       .refine(([worst, best]) => worst < best, 'write the worst reward first, as in [-1, 1].')

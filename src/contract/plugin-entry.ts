@@ -1,5 +1,18 @@
-export const BUILTIN_VERIFIERS = ['builtin:number', 'builtin:exact', 'builtin:choice', 'builtin:regex'] as const;
-export type BuiltinVerifier = (typeof BUILTIN_VERIFIERS)[number];
+/** Raise a verifier's revision whenever a change gives some reply another reward. Scores of two revisions do not compare. */
+export const BUILTIN_REVISIONS = {
+  'builtin:number': 2,
+  'builtin:exact': 2,
+  'builtin:choice': 2,
+  'builtin:regex': 2,
+  'builtin:math': 1,
+  'builtin:text': 1,
+} as const;
+export type BuiltinVerifier = keyof typeof BUILTIN_REVISIONS;
+export const BUILTIN_VERIFIERS = Object.keys(BUILTIN_REVISIONS) as BuiltinVerifier[];
+
+export function isBuiltin(entry: string): entry is BuiltinVerifier {
+  return Object.hasOwn(BUILTIN_REVISIONS, entry);
+}
 
 export const PLUGIN_FOLDER = 'plugin';
 export const PLUGIN_ENTRY = /^(plugin\/.+\.(?:py|js|mjs|cjs)):([A-Za-z_$][\w$]*)$/;

@@ -15,6 +15,7 @@ export interface Serving {
   tools?: string;
   verifier: NonNullable<Manifest['verifier']>;
   reward_range?: [number, number];
+  unreadable_reply?: Manifest['unreadable_reply'];
   sandbox_required: boolean;
   max_steps?: number;
   max_workers: number;
@@ -26,9 +27,11 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
   const { name, version, description, protocol, verifier, tools, max_steps, max_workers, timeouts } = manifest;
   if (!['openenv', 'nemo-gym'].includes(protocol) || !verifier) throw unsupportedProtocol(manifest, label);
   if (!manifest.tasks?.[split]) {
+    const why =
+      split === 'eval' ? 'an evaluation never falls back on training tasks' : 'training never gets held-out tasks';
     throw new TrainplaneError(
       'split_not_declared',
-      `${label} declares no ${split} split, and an evaluation never falls back on training tasks. ` +
+      `${label} declares no ${split} split, and ${why}. ` +
         `Add "tasks.${split}" to its environment.yaml and push a new version.`,
     );
   }
@@ -41,6 +44,7 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
     tools,
     verifier,
     reward_range: manifest.reward_range,
+    unreadable_reply: manifest.unreadable_reply,
     sandbox_required: manifest.sandbox?.required ?? false,
     max_steps,
     max_workers,

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { TrainplaneError } from '../contract/errors.ts';
+import { isBuiltin } from '../contract/plugin-entry.ts';
 import { TaskSet } from '../tasks/task-set.ts';
 import { Attempts } from './episodes/attempts.ts';
 import type { Environment } from './episodes/environment.ts';
@@ -10,7 +11,6 @@ import { BUNDLE_SOURCE, bundleTaskFile } from './folder/layout.ts';
 import type { PluginListeners, PluginSite } from './plugins/launcher.ts';
 import type { WorkerPool } from './plugins/pool.ts';
 import { type PluginRole, RESERVED_TOOL_NAMES } from './plugins/protocol.ts';
-import { isBuiltin } from './verifiers/builtin.ts';
 import { endpointVerifier, type RubricScorer, rubricVerifier } from './verifiers/remote.ts';
 import type { Verifier } from './verifiers/verifier.ts';
 import { builtinVerifier, pluginVerifier } from './verifiers/verifier.ts';
@@ -69,6 +69,7 @@ export async function loadEnvironment(
       serving,
       tasks,
       tools: tools?.tools ?? [],
+      toolProblems: tools?.problems,
       isDialogue: tools?.dialogue ?? false,
       toolPool: tools?.pool,
       verify,

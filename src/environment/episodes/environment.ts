@@ -11,6 +11,8 @@ export interface Environment {
   serving: Serving;
   tasks: TaskSet;
   tools: ToolDescription[];
+  /** What keeps a tool from being described in full. */
+  toolProblems?: string[];
   /** Whether text goes to the tools' `respond`, and does not end the episode. */
   isDialogue: boolean;
   toolPool: WorkerPool | undefined;

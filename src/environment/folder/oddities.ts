@@ -1,7 +1,7 @@
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { Manifest } from '../../contract/manifest.ts';
 import type { Task } from '../../contract/task.ts';
-import { answerProblem } from '../verifiers/builtin.ts';
+import { answerWarning } from '../verifiers/fit.ts';
 
 const PART_OF_A_PROMPT = ['context', 'passage', 'choices', 'options', 'input', 'system'];
 
@@ -17,8 +17,8 @@ export class Oddities {
 
   /** Notes what would keep the task from being solved or scored. */
   inspect(task: Task, place: string, { verifier, tools }: Manifest): void {
-    const problem = verifier?.kind === 'plugin' && answerProblem(verifier.entry, task.answer);
-    if (problem) this.note(`${problem}, so its episodes will fault`, place);
+    const problem = verifier?.kind === 'plugin' && answerWarning(verifier.entry, task);
+    if (problem) this.note(problem, place);
     const unseen = tools ? undefined : PART_OF_A_PROMPT.find((column) => isUnseen(task[column], task));
     if (unseen) this.note(`the column "${unseen}" is not in the prompt, so the policy will not see it`, place);
   }

@@ -41,6 +41,8 @@ export interface WorkerReply {
 export interface PluginDescription {
   tools: ToolDescription[];
   dialogue: boolean;
+  /** What keeps a tool from being described in full, for `tp env check` to report. */
+  problems?: string[];
 }
 
 /** The wire protocol's own verbs. `respond` and `close` are hooks, and so no tools either. */

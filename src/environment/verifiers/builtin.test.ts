@@ -5,7 +5,7 @@ import { judge } from './builtin.ts';
 type Case = [answer: unknown, right: string[], wrong: string[]];
 const tex = String.raw;
 
-const CASES: Record<BuiltinVerifier, Case[]> = {
+const CASES: Partial<Record<BuiltinVerifier, Case[]>> = {
   'builtin:number': [
     [
       18,

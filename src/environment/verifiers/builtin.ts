@@ -23,6 +23,11 @@ const BUILTINS: Record<BuiltinVerifier, { compile: Compile; needs: string }> = {
     needs: 'text',
     compile: (answer) => (reply) => [reply, markedAnswer(reply) ?? ''].some((given) => tidy(given) === tidy(answer)),
   },
+  'builtin:math': {
+    needs: 'an expression',
+    compile: (answer) => (reply) => tidy(markedAnswer(reply) ?? reply) === tidy(markedAnswer(answer) ?? answer),
+  },
+  'builtin:text': { needs: 'text', compile: (answer) => (reply) => tidy(reply) === tidy(answer) },
   'builtin:choice': {
     needs: "an option's letter",
     compile(answer) {
@@ -55,16 +60,6 @@ export function replyTestOf(entry: BuiltinVerifier, answer: unknown): ReplyTest 
     return () => ({ problem: `the task has no answer that ${entry} can read as ${needs}` });
   }
   return (reply) => tests.some((test) => test?.(reply));
-}
-
-export function isBuiltin(entry: string): entry is BuiltinVerifier {
-  return Object.hasOwn(BUILTINS, entry);
-}
-
-/** Why a built-in verifier could never score a task with this answer. */
-export function answerProblem(entry: string, answer: unknown): string | undefined {
-  const verdict = isBuiltin(entry) && judge(entry, answer, '');
-  return typeof verdict === 'object' ? verdict.problem : undefined;
 }
 
 function isScalar(value: unknown): boolean {
