@@ -83,7 +83,7 @@ export interface ToolDescription {
   input_schema: ParameterSchema;
 }
 
-/** The part of JSON Schema that tools' parameters are checked against. */
+/** A JSON Schema. The keywords that most tools use are named, and any other may appear. */
 export interface ParameterSchema {
   type?: string | string[];
   description?: string;
@@ -91,6 +91,7 @@ export interface ParameterSchema {
   items?: ParameterSchema;
   properties?: Record<string, ParameterSchema>;
   required?: string[];
-  additionalProperties?: boolean;
+  additionalProperties?: boolean | ParameterSchema;
   default?: unknown;
+  [keyword: string]: unknown;
 }

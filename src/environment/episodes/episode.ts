@@ -78,9 +78,12 @@ export class Episode {
         const known = tools.map((other) => other.name).join(', ') || 'none';
         return mistake('tool_not_found', `There is no tool "${name}". The tools are: ${known}.`);
       }
-      const checked = checkArguments(tool.input_schema, args);
+      const checked = await checkArguments(tool.input_schema, args);
       if ('problem' in checked) return mistake('invalid_args', checked.problem);
+      // The episode may have been abandoned meanwhile, and must not take a worker then.
+      this.#requireOpen();
       const reply = await this.#tools.call(name, checked.accepted, deadline);
+      if (reply.invalid !== undefined) return mistake('invalid_args', reply.invalid);
       if (reply.error !== undefined) return mistake('execution_error', reply.error);
       step.result = reply.result ?? null;
       return reply;

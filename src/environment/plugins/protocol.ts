@@ -32,6 +32,8 @@ export interface WorkerReply {
   reads?: string[];
   /** A tool's ordinary exception, for the model to read. */
   error?: string;
+  /** Why the arguments' own types refused them, for the model to read. The tool was not called. */
+  invalid?: string;
   /** The sandbox or judge failed during this request. That is a fault whatever the plugin made of it. */
   outage?: Outage;
   fault?: { type: string; detail: string };
