@@ -6,7 +6,8 @@ import traceback
 from typing import Any, Callable
 
 from tuneplane._plain import AS_THEY_ARE, plain, public_state
-from tuneplane._plugins.describe import describe_tools, float_parameters
+from tuneplane._plugins.builders import Refused
+from tuneplane._plugins.describe import Tool, describe_tools
 from tuneplane._plugins.faults import is_fault
 from tuneplane._plugins.scratch import Scratch
 from tuneplane._plugins.watched import watched
@@ -30,13 +31,12 @@ class Worker:
         self._plugin: Any = None
         self._takes_task = False
         self._instance: Any = None
-        self._floats: dict[str, set[str]] = {}
+        self._tools: dict[str, Tool] = {}
         self._loop: Any = None
 
     def answer(self, line: bytes) -> bytes:
         try:
-            request, _ = _decode(line.decode())
-            outcome = getattr(self, f"_on_{request['op']}")(request)
+            outcome = self._handle(line)
             outcome["outage"] = take_outage()
             reply = _encode(outcome)
         except (Exception, SystemExit) as error:
@@ -45,6 +45,17 @@ class Worker:
                 {"fault": {"type": type(error).__name__, "detail": detail[-8000:]}, "outage": take_outage()}
             )
         return f"{reply}\n".encode()
+
+    def _handle(self, line: bytes) -> Message:
+        try:
+            request, _ = _decode(line.decode())
+        except ValueError:
+            # Python refuses to read an integer of thousands of digits. A model must not cause a fault with one.
+            if line.startswith(b'{"op":"call"'):
+                return {"invalid": "An integer in the arguments has too many digits. Send a smaller one."}
+            raise
+        outcome: Message = getattr(self, f"_on_{request['op']}")(request)
+        return outcome
 
     def _on_load(self, _request: Message) -> Message:
         self._plugin = self._import_plugin()
@@ -56,9 +67,13 @@ class Worker:
         self._takes_task = self._has_constructor()
         if self._takes_task:
             _require_parameters(self._plugin, "task")
-        tools = describe_tools(self._plugin)
-        self._floats = {tool["name"]: float_parameters(tool) for tool in tools}
-        return {"result": {"tools": tools, "dialogue": callable(getattr(self._plugin, "respond", None))}}
+        self._tools = describe_tools(self._plugin)
+        description = {
+            "tools": [tool.description for tool in self._tools.values()],
+            "dialogue": callable(getattr(self._plugin, "respond", None)),
+            "problems": [problem for tool in self._tools.values() for problem in tool.problems],
+        }
+        return {"result": description}
 
     def _on_verify(self, request: Message) -> Message:
         self._scratch.enter()
@@ -74,13 +89,11 @@ class Worker:
         return {}
 
     def _on_call(self, request: Message) -> Message:
-        floats = self._floats[request["name"]]
         try:
-            # JSON does not tell 2.0 from 2.
-            arguments = {
-                name: float(value) if name in floats and isinstance(value, int) else value
-                for name, value in request["arguments"].items()
-            }
+            arguments = self._tools[request["name"]].build_arguments(request["arguments"])
+        except Refused as refusal:
+            return {"invalid": str(refusal)}
+        try:
             returned = self._settle(getattr(self._instance, request["name"])(**arguments))
         except Exception as error:
             if is_fault(error):
