@@ -23,7 +23,7 @@ import transformers
 from tuneplane import report
 from tuneplane._chat.play import THREADS, concurrently, play
 from tuneplane._chat.tokens import ChatFormat
-from tuneplane._chat.tools import describe
+from tuneplane._chat.tools import show_in_full
 from tuneplane.episodes import Environment, Episode, Message
 from tuneplane.integrations.huggingface import TrainerCallback
 
@@ -170,7 +170,7 @@ def _tools_class(scorer: Scorer, tools: list[dict[str, Any]]) -> type:
                 loop = asyncio.get_running_loop()
                 return await loop.run_in_executor(_tool_threads, self._episode.call_tool, tool["name"], arguments)
 
-        return describe(call, tool)
+        return show_in_full(call, tool)
 
     methods = {f"tool_{position:05}": method_for(tool) for position, tool in enumerate(tools)}
     return type("EnvironmentTools", (), {"reset": reset, **methods})
