@@ -9,10 +9,10 @@ import { serve } from './support/served.ts';
 
 const lacksPython = await lacks('python3');
 
-async function checkOf(file?: string, source = '') {
+async function checkOf(file?: string, source = '', others = {}) {
   const workDir = folderOf();
   vi.stubEnv('TUNEPLANE_HOME', join(workDir, 'home'));
-  const files = file ? environmentFiles({ tools: `${file}:Tools` }, { [file]: source }) : environmentFiles();
+  const files = file ? environmentFiles({ tools: `${file}:Tools` }, { [file]: source, ...others }) : environmentFiles();
   const [site] = await stageFolder(folderOf(files), workDir);
   const environment = await loadEnvironment(site, { onNotice: () => {}, onEpisode: () => {} });
   onTestFinished(environment.close);
@@ -61,6 +61,24 @@ class Tools:
   ]);
   const args = { grid: [1], move: { on: 'a', steps: 1 } };
   expect(await resultOf('plugin/t.py', source, 'play', args)).toBe("[[1], Move(on='a', steps=1.0)]");
+});
+
+test.skipIf(lacksPython)('a Pydantic type fails the check where its schema would mislead', async () => {
+  const source = `from typing import Union
+from pydantic import BaseModel, Field
+class Board: pass
+class Game(BaseModel, arbitrary_types_allowed=True):
+    board: Board
+class Match(BaseModel, arbitrary_types_allowed=True):
+    board: Union[Board, slice]
+class Tools:
+    def play(self, game: Game, match: Match, turns: int = Field(3, ge=1)): pass`;
+  const { message } = await checkOf('plugin/t.py', source, { 'plugin/requirements.txt': 'pydantic>=2,<3' });
+  expect(message.split('\n')).toEqual([
+    expect.stringMatching(/^Tool play, parameter game: the type Game cannot be described .*Board/),
+    expect.stringMatching(/^Tool play, parameter match: the type Match has a union with no member/),
+    expect.stringMatching(/^Tool play, parameter turns: Pydantic's Field has no effect as a default. Write Annotated/),
+  ]);
 });
 
 test('a JavaScript schema that is not valid fails the check, and its tool runs', async () => {

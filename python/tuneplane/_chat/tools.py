@@ -89,7 +89,7 @@ def _shown(tool: dict[str, Any]) -> dict[str, Any]:
 def _fits_signature(schema: Any) -> bool:
     if not isinstance(schema, dict) or not schema.keys() <= _SIGNATURE_KEYWORDS:
         return False
-    is_literal = all(isinstance(value, (str, int, bool)) for value in schema.get("enum", ()))
+    is_literal = all(isinstance(value, (str, int, bool)) for value in schema.get("enum") or ())
     return is_literal and ("items" not in schema or _fits_signature(schema["items"]))
 
 

@@ -11,9 +11,11 @@ from tuneplane._plugins.builders import Builder, Place, Refused, unchanged
 from tuneplane._plugins.docstrings import argument_doc, summary
 from tuneplane._plugins.hints import Scope, nested_classes
 from tuneplane._plugins.inlining import Inliner, Schema
+from tuneplane._plugins.pydantic_types import is_field
 from tuneplane._plugins.shapes import ShapeReader
 
 _HOOKS = ("respond", "close")
+_FIELD_AS_DEFAULT = "Pydantic's Field has no effect as a default. Write Annotated[T, Field(...)] for the type."
 
 
 class Tool(NamedTuple):
@@ -74,4 +76,5 @@ def _describe(tools_class: type, name: str) -> Tool:
             **({"$defs": definitions} if definitions else {}),
         },
     }
-    return Tool(plain(description), {key: shape.build for key, shape in shapes.items()}, reader.problems)
+    misplaced = [f"Tool {name}, parameter {one.name}: {_FIELD_AS_DEFAULT}" for one in named if is_field(one.default)]
+    return Tool(plain(description), {key: shape.build for key, shape in shapes.items()}, reader.problems + misplaced)

@@ -24,6 +24,10 @@ def belongs_to_pydantic(hint: Any) -> bool:
     )
 
 
+def is_field(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("pydantic.fields"), "FieldInfo", ()))
+
+
 def adapt(hint: Any, ref_prefix: str) -> tuple[dict[str, Any], Builder]:
     """The type's schema, whose references start with `ref_prefix`, and its builder."""
     pydantic = sys.modules["pydantic"]

@@ -213,6 +213,8 @@ class ShapeReader:
     def _pydantic(self, hint: Any) -> Shape:
         prefix = ""
         schema, build = pydantic_types.adapt(hint, REF_PREFIX)
+        if '"anyOf": []' in json.dumps(plain(schema)):
+            raise _Indescribable(f"has a union with no member that JSON can write. {_USE_INSTEAD}")
         # Another type of this tool may have taken one of the names.
         while any(self.definitions.get(prefix + name, one) != one for name, one in schema.get("$defs", {}).items()):
             prefix += "_"
