@@ -7,7 +7,7 @@ import { explain, type Mistake } from './mistakes.ts';
 import { OUT_OF_TIME, withinTimeLimit } from './time-limit.ts';
 
 /** Only these keywords can make validation take longer than reading the value did. */
-const COSTLY = /"(pattern|patternProperties|uniqueItems|\$ref|\$dynamicRef|\$recursiveRef)":/;
+const COSTLY = /"(pattern|patternProperties|uniqueItems|contains|\$ref|\$dynamicRef|\$recursiveRef)":/;
 
 export interface ParameterValidator {
   check(value: unknown): Promise<Mistake | undefined>;
