@@ -1,15 +1,16 @@
 // Each folder of src/ is a room, and may import only from the rooms listed for it.
 const MAY_IMPORT = {
   contract: [],
+  answers: [],
   files: ['contract'],
   tasks: ['contract', 'files'],
   recipes: ['contract'],
   client: ['contract'],
-  sdk: ['contract', 'files', 'client'],
+  sdk: ['contract', 'answers', 'files', 'client'],
   isolation: ['contract', 'files'],
   sandbox: ['contract', 'files', 'isolation'],
   executors: ['contract', 'files', 'isolation'],
-  environment: ['contract', 'files', 'tasks', 'isolation', 'client'],
+  environment: ['contract', 'answers', 'files', 'tasks', 'isolation', 'client'],
   runner: ['contract', 'files', 'isolation', 'sandbox', 'environment', 'client'],
   server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'environment', 'client'],
   // It starts the server and the runner as processes, and imports neither.
