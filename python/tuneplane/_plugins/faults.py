@@ -45,6 +45,14 @@ def is_fault(error: BaseException, depth: int = 0) -> bool:
     return depth < 10 and any(isinstance(cause, BaseException) and is_fault(cause, depth + 1) for cause in inner)
 
 
+def is_outage(error: BaseException, depth: int = 0) -> bool:
+    """Stricter than the rule for tools: a connection error counts even if the plugin wrapped it in one of its own."""
+    if is_fault(error) or isinstance(error, (OSError, ImportError)) or _http_status(error) is not None:
+        return True
+    inner = [error.__cause__ or error.__context__, *getattr(error, "exceptions", ())]
+    return depth < 10 and any(isinstance(cause, BaseException) and is_outage(cause, depth + 1) for cause in inner)
+
+
 def _plugin_line_that_raised(error: BaseException) -> str | None:
     frames = traceback.extract_tb(error.__traceback__)
     return frames[-1].line if frames and frames[-1].filename.startswith(_PLUGIN_DIR) else None

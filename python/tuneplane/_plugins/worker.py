@@ -8,7 +8,7 @@ from typing import Any, Callable
 from tuneplane._plain import AS_THEY_ARE, plain, public_state
 from tuneplane._plugins.builders import Refused
 from tuneplane._plugins.describe import Tool, describe_tools
-from tuneplane._plugins.faults import is_fault
+from tuneplane._plugins.faults import is_fault, is_outage
 from tuneplane._plugins.scratch import Scratch
 from tuneplane._plugins.watched import watched
 from tuneplane._signals import Done, take_outage
@@ -41,9 +41,8 @@ class Worker:
             reply = _encode(outcome)
         except (Exception, SystemExit) as error:
             detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
-            reply = json.dumps(
-                {"fault": {"type": type(error).__name__, "detail": detail[-8000:]}, "outage": take_outage()}
-            )
+            fault = {"type": type(error).__name__, "detail": detail[-8000:], "is_outage": is_outage(error)}
+            reply = json.dumps({"fault": fault, "outage": take_outage()})
         return f"{reply}\n".encode()
 
     def _handle(self, line: bytes) -> Message:

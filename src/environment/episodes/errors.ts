@@ -25,11 +25,24 @@ export class RequestError extends Error {
 /** The environment could not do its part, so the episode can have no reward. */
 export class EpisodeFault extends RequestError {
   readonly record: FaultRecord;
+  /** The verifier was shown to work, and to fail on this reply every time. */
+  readonly isUnreadable: boolean;
 
   /** `problem` is in our own words and reaches the policy. `detail` is the plugin's, and does not. */
-  constructor(source: FaultRecord['source'], problem: string, detail?: string) {
+  constructor(source: FaultRecord['source'], problem: string, detail?: string, isUnreadable = false) {
     super('EPISODE_FAULTED', `The ${source} failed: ${problem}. This episode has no reward; reset to start another.`);
     this.record = { source, message: problem, detail };
+    this.isUnreadable = isUnreadable;
+  }
+}
+
+/** A plugin's own code failed on what it was given, with no sign of an outage. */
+export class PluginFailure extends EpisodeFault {
+  readonly how: 'raised' | 'hung' | 'died' | 'returned';
+
+  constructor(how: PluginFailure['how'], source: FaultRecord['source'], problem: string, detail?: string) {
+    super(source, problem, detail);
+    this.how = how;
   }
 }
 

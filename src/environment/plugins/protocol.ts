@@ -36,7 +36,8 @@ export interface WorkerReply {
   invalid?: string;
   /** The sandbox or judge failed during this request. That is a fault whatever the plugin made of it. */
   outage?: Outage;
-  fault?: { type: string; detail: string };
+  /** `is_outage` means that the exception points to a service or the machine, and not to what the plugin was given. */
+  fault?: { type: string; detail: string; is_outage: boolean };
 }
 
 /** The `result` of `load`. */

@@ -3,7 +3,7 @@ import { parseJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../files/sizes.ts';
-import { EpisodeFault } from '../episodes/errors.ts';
+import { EpisodeFault, PluginFailure } from '../episodes/errors.ts';
 import type { PluginRole, WorkerReply } from './protocol.ts';
 
 export interface WorkerContext {
@@ -54,7 +54,7 @@ export class Worker {
         // Killing it is what guarantees that a late result can never answer a later request.
         this.kill();
         const limit = patienceMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
-        this.#settle?.(new EpisodeFault(role, `it gave no answer within ${limit}`));
+        this.#settle?.(new PluginFailure('hung', role, `it gave no answer within ${limit}`));
       }, patienceMs);
       this.#settle = (outcome) => {
         clearTimeout(timer);
@@ -69,8 +69,11 @@ export class Worker {
     const reply = parseJson(line) as WorkerReply;
     if (reply.outage)
       throw new EpisodeFault(reply.outage.source, `it could not answer the ${role}`, reply.outage.detail);
-    if (reply.fault) throw new EpisodeFault(role, `it raised ${reply.fault.type}`, reply.fault.detail);
-    return reply;
+    if (!reply.fault) return reply;
+    const { type, detail, is_outage: isOutage } = reply.fault;
+    throw isOutage
+      ? new EpisodeFault(role, `it raised ${type}`, detail)
+      : new PluginFailure('raised', role, `it raised ${type}`, detail);
   }
 
   kill(): void {
@@ -78,6 +81,11 @@ export class Worker {
   }
 
   #death(): EpisodeFault {
-    return new EpisodeFault(this.#context.role, 'its worker process died', this.#context.recentOutput() || undefined);
+    return new PluginFailure(
+      'died',
+      this.#context.role,
+      'its worker process died',
+      this.#context.recentOutput() || undefined,
+    );
   }
 }

@@ -16,7 +16,8 @@ export async function verifyWithRetries(
     try {
       return await verify();
     } catch (error) {
-      if (!(error instanceof EpisodeFault) || attempt >= attempts || Date.now() + 2 * pauseMs >= deadline) throw error;
+      const mayPass = error instanceof EpisodeFault && !error.isUnreadable;
+      if (!mayPass || attempt >= attempts || Date.now() + 2 * pauseMs >= deadline) throw error;
       await sleep(pauseMs);
     }
   }

@@ -21,6 +21,13 @@ export function isEnvironmentFault(error: unknown, depth = 0): boolean {
   return depth < 10 && wrapped.some((inner) => isEnvironmentFault(inner, depth + 1));
 }
 
+/** Stricter than the rule for tools: a connection error counts even if the plugin wrapped it in one of its own. */
+export function isOutage(error: unknown, depth = 0): boolean {
+  const { cause, errors } = Object(error);
+  const wrapped = [cause, errors].flat().filter(Boolean);
+  return isEnvironmentFault(error) || (depth < 10 && wrapped.some((inner) => isOutage(inner, depth + 1)));
+}
+
 function isThrownByPlugin(stack: string): boolean {
   const [frame = ''] = /^ +at .*/m.exec(stack) ?? [];
   const isInPlugin = frame.includes(PLUGIN_DIR) || frame.includes(pathToFileURL(PLUGIN_DIR).href);
