@@ -272,14 +272,18 @@ test('an answer with no number in it is a fault, and a reply with none is wrong'
   expect((await wire.say('many')).data.reward).toBe(0);
 });
 
-test('a regular expression that backtracks for ever faults its own episode only', async () => {
+test('a regular expression that backtracks for ever scores 0 as undecided, and holds up no other episode', async () => {
   const manifest = { verifier: { kind: 'plugin', entry: 'builtin:regex' }, timeouts: { verify: 2 } };
-  const { connect } = await serve(manifest, { 'train.jsonl': jsonl([{ prompt: 'a', answer: '^(a+)+$' }]) });
+  const { connect, episodes } = await serve(manifest, { 'train.jsonl': jsonl([{ prompt: 'a', answer: '^(a+)+$' }]) });
   const [stuck, fine] = [await connect(), await connect()];
   await Promise.all([stuck.reset(), fine.reset()]);
   const hanging = stuck.say(`${'a'.repeat(80)}b`);
   expect((await fine.say('aaa')).data.reward).toBe(1);
-  expect(await hanging).toMatchObject(FAULTED);
+  expect((await hanging).data.reward).toBe(0);
+  expect(episodes.map(({ reward, undecided }) => [reward, undecided]).sort()).toEqual([
+    [0, true],
+    [1, undefined],
+  ]);
 });
 
 describe.skipIf(lacksPython)('a Python plugin', () => {

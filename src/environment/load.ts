@@ -11,9 +11,12 @@ import { BUNDLE_SOURCE, bundleTaskFile } from './folder/layout.ts';
 import type { PluginListeners, PluginSite } from './plugins/launcher.ts';
 import type { WorkerPool } from './plugins/pool.ts';
 import { type PluginRole, RESERVED_TOOL_NAMES } from './plugins/protocol.ts';
+import { builtinVerifier } from './verifiers/builtin-verifier.ts';
+import { BuiltinWorkers } from './verifiers/builtin-workers.ts';
 import { endpointVerifier, type RubricScorer, rubricVerifier } from './verifiers/remote.ts';
+import { blamingReplies } from './verifiers/unreadable.ts';
 import type { Verifier } from './verifiers/verifier.ts';
-import { builtinVerifier, pluginVerifier } from './verifiers/verifier.ts';
+import { pluginVerifier } from './verifiers/verifier.ts';
 
 export interface EnvironmentSite extends Omit<PluginSite, 'sourceDir'> {
   /** An unpacked bundle, which no job can see. */
@@ -41,8 +44,11 @@ export async function loadEnvironment(
 ): Promise<LoadedEnvironment> {
   const { serving, bundleDir } = site;
   const tasks = new TaskSet(join(bundleDir, bundleTaskFile(serving.split)));
-  const inProcess = verifierWithoutWorkers(site);
-  const entry = !inProcess && serving.verifier.kind === 'plugin' ? serving.verifier.entry : '';
+  const named = serving.verifier.kind === 'plugin' ? serving.verifier.entry : '';
+  const entry = isBuiltin(named) ? '' : named;
+  const builtinWorkers = isBuiltin(named) ? new BuiltinWorkers(named, site, listeners) : undefined;
+  const withoutPlugin =
+    isBuiltin(named) && builtinWorkers ? builtinVerifier(named, builtinWorkers) : remoteVerifier(site);
   const pluginSite = { ...site, sourceDir: join(bundleDir, BUNDLE_SOURCE) };
   const startPool =
     serving.tools || entry
@@ -50,7 +56,7 @@ export async function loadEnvironment(
       : undefined;
 
   const pools: WorkerPool[] = [];
-  const close = async () => void (await Promise.all(pools.map((pool) => pool.close())));
+  const close = async () => void (await Promise.all([...pools, builtinWorkers].map((pool) => pool?.close())));
   const load = async (role: PluginRole, pluginEntry: string | undefined) => {
     if (!pluginEntry || !startPool) return undefined;
     const pool = startPool(role, pluginEntry);
@@ -62,8 +68,14 @@ export async function loadEnvironment(
   };
 
   try {
-    const [tools, verifier] = await Promise.all([load('tool', serving.tools), load('verifier', entry)]);
-    const verify = verifier ? pluginVerifier(verifier.pool) : inProcess;
+    const [tools, verifier] = await Promise.all([
+      load('tool', serving.tools),
+      load('verifier', entry),
+      builtinWorkers
+        ?.load()
+        .catch((error) => Promise.reject(error instanceof EpisodeFault ? builtinFailure(named, error) : error)),
+    ]);
+    const verify = verifier ? blamingReplies(pluginVerifier(verifier.pool), serving) : withoutPlugin;
     if (!verify) throw loadFailure(entry, 'It is not a verifier.');
     return {
       serving,
@@ -85,7 +97,7 @@ export async function loadEnvironment(
   }
 }
 
-function verifierWithoutWorkers({
+function remoteVerifier({
   serving: { verifier, timeouts },
   rubricScorer,
   verifierToken,
@@ -95,8 +107,15 @@ function verifierWithoutWorkers({
     if (!rubricScorer) throw new TrainplaneError('judge_unavailable', 'This environment needs a judge, and has none.');
     return rubricVerifier(rubricScorer, timeouts.verify * 1000);
   }
-  // A regular expression can backtrack for ever, so that built-in needs a worker's deadline too.
-  return isBuiltin(verifier.entry) && verifier.entry !== 'builtin:regex' ? builtinVerifier(verifier.entry) : undefined;
+  return undefined;
+}
+
+function builtinFailure(entry: string, { record }: EpisodeFault): TrainplaneError {
+  return new TrainplaneError(
+    'failed',
+    `The verifier ${entry} cannot start.
+${(record.detail || record.message).trim()}`,
+  );
 }
 
 function loadFailure(entry: string, cause: unknown): TrainplaneError {

@@ -4,6 +4,7 @@ import type { FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { SpoolWriter } from '../files/spool.ts';
 import { FlatReward } from './diagnosis/flat-reward.ts';
+import { UnreadReplies } from './diagnosis/unread-replies.ts';
 import { AttemptNotes } from './episodes/attempt-notes.ts';
 import { FaultRate } from './episodes/fault-rate.ts';
 import type { Intake } from './episodes/intake.ts';
@@ -46,6 +47,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');
+  const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
     onAttemptStep: (episode) => orFail(() => notes.note(episode)),
@@ -54,6 +56,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
       const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
       if (ruling) tell({ type: 'fault-rate', ...ruling });
+      unreadReplies.observe(episode);
       flatReward?.observe(episode);
     },
   });

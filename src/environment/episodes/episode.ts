@@ -5,15 +5,13 @@ import type { WorkerReply } from '../plugins/protocol.ts';
 import { verifyWithRetries } from '../verifiers/retry.ts';
 import { checkArguments, readArguments } from './arguments.ts';
 import { timestamp } from './clock.ts';
+import { ABANDONED, type Ending, faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
 import { asFault, type EpisodeFault, RequestError } from './errors.ts';
 import { ToolInstance } from './tool-instance.ts';
 
 type ToolStep = Extract<Step, { type: 'call_tool' }>;
 type TextStep = Extract<Step, { type: 'text' }>;
-type Ending = Pick<EpisodeRecord, 'status' | 'reward' | 'details' | 'fault'>;
-
-const ABANDONED: Ending = { status: 'abandoned', reward: null };
 
 /** What the trainer asked for at the reset. */
 export interface EpisodeTerms {
@@ -137,11 +135,11 @@ export class Episode {
     this.#isFinished = true;
     const rollout = { text: this.#finalReply, steps: this.#steps, state: this.#state ?? {} };
     const verify = () => this.#environment.verify(this.task, rollout, deadline);
-    const { reward, details } = await verifyWithRetries(verify, this.#terms.scoreAttempts, deadline);
+    const verdict = await verifyWithRetries(verify, this.#terms.scoreAttempts, deadline);
     // The server may have shut down meanwhile, and a reward that was not recorded is not handed out.
     this.#requireOpen();
-    this.#end({ status: 'scored', reward, details });
-    return reward;
+    this.#end(scored(verdict));
+    return verdict.reward;
   }
 
   async #faultOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -153,7 +151,7 @@ export class Episode {
       this.#requireOpen();
       const fault = asFault(error);
       this.#fault = fault;
-      this.#end({ status: 'faulted', reward: null, fault: fault.record });
+      this.#end(faulted(fault));
       throw fault;
     }
   }
@@ -172,7 +170,7 @@ export class Episode {
     void this.#tools?.close();
   }
 
-  #recordOf({ status, reward, details, fault }: Ending): EpisodeRecord {
+  #recordOf(ending: Ending): EpisodeRecord {
     const { labels } = this.#terms;
     return {
       episode_id: this.id,
@@ -184,10 +182,7 @@ export class Episode {
       text: this.#finalReply,
       steps: this.#steps,
       state: this.#state,
-      status,
-      reward,
-      details,
-      fault,
+      ...ending,
       train_step: labels.train_step,
       validation: labels.validation,
       group: labels.group,

@@ -3,6 +3,7 @@ import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { readLines } from '../../files/lines.ts';
 import type { ServedTask, TaskSet } from '../../tasks/task-set.ts';
 import { EVALUATION_TRIES, verifyWithRetries } from '../verifiers/retry.ts';
+import { faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
 import { asFault } from './errors.ts';
 
@@ -52,8 +53,8 @@ async function scoreAgain({ verify, record }: Environment, task: ServedTask, sto
   const deadline = Date.now() + PATIENCE_MS;
   const rollout = { text: stored.text, steps: stored.steps, state: stored.state ?? {} };
   const ending = await verifyWithRetries(() => verify(task, rollout, deadline), EVALUATION_TRIES, deadline).then(
-    ({ reward, details }) => ({ status: 'scored' as const, reward, details, fault: undefined }),
-    (error) => ({ status: 'faulted' as const, reward: null, details: undefined, fault: asFault(error).record }),
+    scored,
+    (error) => faulted(asFault(error)),
   );
   record({ ...stored, ...ending, task_index: task.index });
 }

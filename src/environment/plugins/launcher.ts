@@ -28,6 +28,8 @@ export interface PluginSite {
   tag: string;
   judge?: Binding;
   sandbox?: Binding;
+  /** The built-in verifier whose code this is, if it is not the environment's. */
+  builtin?: string;
 }
 
 export interface PluginListeners {
@@ -55,13 +57,19 @@ export async function preparePlugins(site: PluginSite, listeners: PluginListener
     tag: site.tag,
   });
   const packagesDir =
-    usesPython(serving) && existsSync(join(sourceDir, REQUIREMENTS_FILE))
+    (site.builtin || usesPython(serving)) && existsSync(join(sourceDir, REQUIREMENTS_FILE))
       ? await installRequirements({
           cacheDir: site.requirementsCache,
           environmentDigest: site.digest,
           python: pythonOf(runtime),
           tree: treeFor('installer', installerVariables(process.env)),
-          onInstall: () => listeners.onNotice(`plugin: installing ${REQUIREMENTS_FILE}`),
+          builtin: site.builtin,
+          onInstall: () =>
+            listeners.onNotice(
+              site.builtin
+                ? `verifier: installing the packages of ${site.builtin}`
+                : `plugin: installing ${REQUIREMENTS_FILE}`,
+            ),
         })
       : undefined;
 
@@ -93,5 +101,8 @@ function hostCommand(entry: string, runtime: Runtime, sdks: StagedSdks): string[
 
 function pythonOf({ python }: Runtime): NonNullable<Runtime['python']> {
   if (python) return python;
-  throw new TrainplaneError('runtime_unavailable', 'This environment has a Python plugin. Put python3 on your PATH.');
+  throw new TrainplaneError(
+    'runtime_unavailable',
+    "This environment's verifier or tools need Python. Put python3 on your PATH.",
+  );
 }

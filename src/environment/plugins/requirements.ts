@@ -21,6 +21,8 @@ export interface Installation {
   python: { executable: string; build: string };
   /** How the plugin itself is run. Installing runs its authors' code too, so it is confined alike. */
   tree: Omit<TreeOptions, 'command'>;
+  /** The built-in verifier that they are for, if they are not the environment's. */
+  builtin?: string;
   onInstall(): void;
 }
 
@@ -40,9 +42,9 @@ export function installRequirements(installation: Installation): Promise<string>
       INSTALL_TIMEOUT_MS,
     );
     if (code === 0) return;
-    throw new TrainplaneError(
-      'failed',
-      `${REQUIREMENTS_FILE} could not be installed. Correct it and push a new version.\n${output.slice(-4000).trim()}`,
-    );
+    const problem = installation.builtin
+      ? `The packages of ${installation.builtin} could not be installed. They need Python 3.10 or later, and PyPI or a mirror named in the server's PIP_INDEX_URL.`
+      : `${REQUIREMENTS_FILE} could not be installed. Correct it and push a new version.`;
+    throw new TrainplaneError('failed', `${problem}\n${output.slice(-4000).trim()}`);
   });
 }

@@ -1,14 +1,16 @@
 import type { Rollout } from '../../contract/episode.ts';
 import { isJsonObject, stringifyJson } from '../../contract/json.ts';
-import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
 import type { ServedTask } from '../../tasks/task-set.ts';
-import { EpisodeFault } from '../episodes/errors.ts';
+import { PluginFailure } from '../episodes/errors.ts';
 import type { WorkerPool } from '../plugins/pool.ts';
-import { type ReplyTest, replyTestOf } from './builtin.ts';
 
 export interface Verdict {
   reward: number;
   details?: unknown;
+  /** Of a built-in verifier. */
+  revision?: number;
+  undecided?: true;
+  unreadable?: true;
 }
 
 /** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. There is no third way. */
@@ -22,20 +24,6 @@ export type Verifier = (
 /** Told what a plugin looked at, such as `task.answer`. `rollout.*` stands for all of it. */
 type OnReads = (reads: string[]) => void;
 
-export function builtinVerifier(entry: BuiltinVerifier): Verifier {
-  const tests = new WeakMap<ServedTask, ReplyTest>();
-  return (task, rollout) => {
-    let test = tests.get(task);
-    if (!test) {
-      test = replyTestOf(entry, task.answer);
-      tests.set(task, test);
-    }
-    const verdict = test(rollout.text);
-    if (typeof verdict === 'object') throw new EpisodeFault('verifier', verdict.problem);
-    return { reward: Number(verdict) };
-  };
-}
-
 export function pluginVerifier(pool: WorkerPool): Verifier {
   return async (task, rollout, deadline, onReads) => {
     const worker = await pool.acquire(deadline);
@@ -46,7 +34,7 @@ export function pluginVerifier(pool: WorkerPool): Verifier {
       const verdict = readVerdict(result);
       if (verdict) return verdict;
       const problem = 'it returned neither a finite number, a boolean nor {reward, details}';
-      throw new EpisodeFault('verifier', problem, `It returned ${stringifyJson(result).slice(0, 1000)}.`);
+      throw new PluginFailure('returned', 'verifier', problem, `It returned ${stringifyJson(result).slice(0, 1000)}.`);
     } finally {
       pool.release(worker);
     }

@@ -5,13 +5,14 @@ import { inspect } from 'node:util';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
 import { plain, publicState } from '../../../contract/plain.ts';
 import { type BuiltinVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
-import { Fault, isDone, takeOutage } from '../../../contract/plugin-signals.ts';
+import { isDone, takeOutage } from '../../../contract/plugin-signals.ts';
 import type { Task } from '../../../contract/task.ts';
 import { onLines } from '../../../files/lines.ts';
 import { judge } from '../../verifiers/builtin.ts';
+import { withinCpuBudget } from '../../verifiers/cpu-budget.ts';
 import type { WorkerReply, WorkerRequest } from '../protocol.ts';
 import { describeTools, type ToolsClass } from './describe.ts';
-import { isEnvironmentFault } from './faults.ts';
+import { isEnvironmentFault, isOutage } from './faults.ts';
 import { enterScratch } from './scratch.ts';
 import { watched } from './watched.ts';
 
@@ -30,7 +31,8 @@ async function answer(line: string): Promise<string> {
     return stringifyJson({ ...(await handle(parseJson(line) as WorkerRequest)), outage: takeOutage() });
   } catch (error) {
     const type = error instanceof Error ? error.constructor.name : 'a value that is no Error';
-    return stringifyJson({ fault: { type, detail: inspect(error).slice(0, 8000) }, outage: takeOutage() });
+    const fault = { type, detail: inspect(error).slice(0, 8000), is_outage: isOutage(error) };
+    return stringifyJson({ fault, outage: takeOutage() });
   }
 }
 
@@ -77,10 +79,8 @@ async function load(): Promise<unknown> {
   throw new TypeError(`${target.file} exports no ${role === 'tool' ? 'class' : 'function'} named ${target.name}.`);
 }
 
-function verifyWithBuiltin(task: Task, { text }: { text: string }): boolean {
-  const verdict = judge(entry as BuiltinVerifier, task.answer, text);
-  if (typeof verdict === 'object') throw new Fault(verdict.problem);
-  return verdict;
+function verifyWithBuiltin(task: Task, { text }: { text: string }): unknown {
+  return withinCpuBudget(() => judge(entry as BuiltinVerifier, task.answer, text, String(task.prompt)));
 }
 
 async function callTool(name: string, args: unknown): Promise<WorkerReply> {
