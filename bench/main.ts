@@ -6,6 +6,7 @@ import { consoleViews } from './console.ts';
 import { episodes } from './episodes.ts';
 import { ingest } from './ingest.ts';
 import { listing } from './listing.ts';
+import { math } from './math.ts';
 import { type Finding, formatFindings } from './measure.ts';
 import { push } from './push.ts';
 import { sandbox } from './sandbox.ts';
@@ -13,7 +14,7 @@ import { sessions } from './sessions.ts';
 import { closeSites } from './site.ts';
 import { tools } from './tools.ts';
 
-const USUAL = { episodes, tools, sessions, sandbox, commands, ingest, listing };
+const USUAL = { episodes, math, tools, sessions, sandbox, commands, ingest, listing };
 const BENCHMARKS: Record<string, () => Promise<Finding[]>> = { ...USUAL, push, console: consoleViews };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
