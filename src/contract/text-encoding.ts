@@ -1,26 +1,56 @@
 import { type ErrorCode, TrainplaneError } from './errors.ts';
 
-export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'gb18030';
+export const UTF8 = 'utf-8';
 
-/** The UTF-16 that a file's first bytes announce. Windows tools write it with a byte-order mark or without. */
-export function utf16Of([first, second]: Uint8Array): Encoding | undefined {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return undefined;
+/** Windows-1252 is the only single-byte candidate, since on a few words the others are mistaken for it and for GBK. */
+const CANDIDATES = 'utf-8 utf-16 utf-16-le utf-16-be gb18030 big5hkscs cp949 cp932 euc_jis_2004 cp1252'.split(' ');
+const OPENING_BYTES = 64;
+const SAMPLE_BYTES = 16_384;
+/** Any byte may be the second of a character. */
+const BEYOND_ASCII = /(?:[\x80-\xff].?)+[,\n]?/gs;
+
+// Both are required late, because they are slow to load and most files are UTF-8.
+const iconv = () => require('iconv-lite') as typeof import('iconv-lite');
+const chardet = () => (require('jschardet') as typeof import('jschardet')).chardet;
+
+export function isKnownEncoding(name: string): boolean {
+  return iconv().encodingExists(name);
 }
 
-/** Which of the encodings that extend ASCII a sample is in. The sample may end in mid-character. */
-export function extendedAsciiOf(sample: Uint8Array): Encoding {
-  return !decodes(sample, 'utf-8') && decodes(sample, 'gb18030') && isMostlyCommonChinese(sample) ? 'gb18030' : 'utf-8';
+/** UTF-8 if the bytes are that. Otherwise it is the `declared` encoding, or jschardet's guess if there is none. */
+export function encodingOf(bytes: Uint8Array, declared?: string): string {
+  const sample = sampleOf(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+  if (!sample.includes(0) && isUtf8(sample.subarray(0, SAMPLE_BYTES))) return UTF8;
+  const options = { includeEncodings: CANDIDATES, noMatchEncoding: UTF8, maxBytes: SAMPLE_BYTES };
+  return (declared ?? chardet().detect(sample, options).encoding ?? UTF8).toLowerCase();
+}
+
+/** Decodes a file piece by piece, and gives what is left when it is called with no bytes. */
+export type Decoder = (bytes?: Uint8Array) => string;
+
+/** Bytes that are not text become U+FFFD or, if `fatal`, throw. */
+export function decoderFor(encoding: string, fatal: boolean): Decoder {
+  // These two can spell U+FFFD itself, which iconv-lite does not tell apart from damage.
+  if (encoding === UTF8 || encoding === 'gb18030') {
+    const decoder = new TextDecoder(encoding, { fatal });
+    return (bytes) => decoder.decode(bytes, { stream: bytes !== undefined });
+  }
+  const decoder = iconv().getDecoder(encoding as Parameters<ReturnType<typeof iconv>['getDecoder']>[0]);
+  return (bytes) => {
+    const text = (bytes ? decoder.write(Buffer.from(bytes)) : decoder.end()) ?? '';
+    if (fatal && !encoding.startsWith('utf-16') && text.includes('\uFFFD')) throw new TypeError(`Not ${encoding}`);
+    return text;
+  };
 }
 
 /** A whole file that a user saved, with "\n" ending each line. `name` is how messages call it. */
 export function decodeText(bytes: Uint8Array, name: string, code: ErrorCode = 'invalid_input'): string {
-  const encoding = utf16Of(bytes) ?? extendedAsciiOf(bytes);
+  const encoding = encodingOf(bytes);
+  const decode = decoderFor(encoding, true);
   try {
-    return withPlainLineEnds(new TextDecoder(encoding, { fatal: true }).decode(bytes)).replace(/^\uFEFF+/, '');
+    return withPlainLineEnds(decode(bytes) + decode()).replace(/^\uFEFF+/, '');
   } catch {
-    throw new TrainplaneError(code, encodingProblem(name, 1, new TextDecoder(encoding).decode(bytes)));
+    throw new TrainplaneError(code, encodingProblem(name, 1, encoding, bytes));
   }
 }
 
@@ -28,12 +58,14 @@ export function withPlainLineEnds(text: string): string {
   return text.replace(/(?<!\r)\r+\n|\r/g, '\n');
 }
 
-/** `damaged` is a lenient decoding of the part of the file that starts on `firstLine`. */
-export function encodingProblem(name: string, firstLine: number, damaged: string): string {
+/** `bytes` are the part of the file that starts on `firstLine` and cannot be decoded. */
+export function encodingProblem(name: string, firstLine: number, encoding: string, bytes?: Uint8Array): string {
+  const decode = decoderFor(encoding, false);
+  const damaged = decode(bytes) + decode();
   // The first characters may be the rest of one that began in the part before.
   const fault = damaged.indexOf('\uFFFD', firstLine > 1 ? 3 : 0);
   const line = firstLine + lineBreaksIn(withPlainLineEnds(damaged.slice(0, Math.max(0, fault))));
-  return `${name}:${line}: this is not UTF-8, UTF-16 or GB18030 text. Save it as UTF-8 (in Excel, "CSV UTF-8").`;
+  return `${name}:${line}: this is not ${encoding.toUpperCase()} text. Save it as UTF-8 (in Excel, "CSV UTF-8").`;
 }
 
 export function lineBreaksIn(text: string): number {
@@ -42,25 +74,21 @@ export function lineBreaksIn(text: string): number {
   return count;
 }
 
-function decodes(sample: Uint8Array, encoding: Encoding): boolean {
+/**
+ * What an encoding is judged on: each distinct run of bytes beyond ASCII, since English keys and headers would outweigh
+ * a few Chinese words. A file that starts with a NUL or a byte-order mark is not ASCII plus more, and is judged as it is.
+ */
+function sampleOf(bytes: Buffer): Buffer {
+  if (bytes.subarray(0, 2).some((byte) => byte === 0 || byte === 0xff)) return bytes.subarray(0, OPENING_BYTES);
+  const runs = new Set(bytes.toString('latin1').replaceAll('\0', ' ').match(BEYOND_ASCII));
+  return Buffer.from([...runs].join(''), 'latin1');
+}
+
+function isUtf8(sample: Uint8Array): boolean {
   try {
-    new TextDecoder(encoding, { fatal: true }).decode(sample, { stream: true });
+    decoderFor(UTF8, true)(sample);
     return true;
   } catch {
     return false;
   }
-}
-
-/** "Janet’s" in Windows-1252 is valid GB18030 too, but as a rare character that swallows the "s". */
-function isMostlyCommonChinese(sample: Uint8Array): boolean {
-  let [common, rare] = [0, 0];
-  for (let at = 0; at + 1 < sample.length; at++) {
-    const lead = sample[at] ?? 0;
-    if (lead < 0x80) continue;
-    const trail = sample[++at] ?? 0;
-    const isHalfOfFourBytes = trail >= 0x30 && trail <= 0x39;
-    if (isHalfOfFourBytes || (lead > 0xa0 && trail > 0xa0)) common += 1;
-    else rare += 1;
-  }
-  return common >= 3 * rare;
 }

@@ -39,7 +39,8 @@ test.each([
 test('GB18030 is read, and Windows-1252 is not taken for it', () => {
   const described = (bytes: string) => read(Buffer.from(CLEAN.replace('2024', bytes), 'latin1'));
   expect(described('\xbc\xd3\xb7\xa8')).toMatchObject({ description: '加法' });
-  expect(() => described('Janet\x92s')).toThrow('a.yaml:3: this is not UTF-8');
+  expect(described('Janet\x92s')).toMatchObject({ description: 'Janet’s' });
+  expect(() => described('Janet\x81 ')).toThrow('a.yaml:3: this is not UTF-8');
 });
 
 test("a block of text is left as it is, and a rubric's numbers may be quoted", () => {

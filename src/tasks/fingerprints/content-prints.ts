@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { errnoOf, messageOf } from '../../contract/errors.ts';
+import { UTF8 } from '../../contract/text-encoding.ts';
 import { type DataFile, openDataFile } from '../formats/data-file.ts';
 import { inWholeLines, linesOf, readText } from '../formats/text.ts';
 import { readContentPieces } from './content-rows.ts';
@@ -11,6 +12,7 @@ export interface Unscanned {
   reason: string;
 }
 
+const OTHER_READINGS = [UTF8, 'gb18030'];
 const LISTS = ['.txt', ''];
 const SOURCE_CODE = ['.py', '.js', '.mjs', '.cjs', '.ts'];
 /** The quotes between two string literals that are joined across a line break. */
@@ -34,9 +36,7 @@ export async function fingerprintFiles(
   });
   try {
     for (const [index, path] of paths.entries()) {
-      const reason = await openDataFile(join(root, path), path)
-        .then((file) => markFile(file, index, marker))
-        .catch(reasonFor);
+      const reason = await markEachReading(join(root, path), path, index, marker).catch(reasonFor);
       if (reason) unscanned.push({ path, reason });
     }
   } finally {
@@ -53,6 +53,20 @@ export async function markLines(file: DataFile, marker: ContentMarker, fatal = t
       if (line.endsWith('\n')) number += 1;
     }
   }
+}
+
+/** A task must not get through because its file's encoding was guessed wrongly, so the likely others are searched too. */
+async function markEachReading(path: string, name: string, index: number, marker: ContentMarker) {
+  let guess: string | undefined;
+  const onEncoding = (encoding: string) => {
+    guess = encoding;
+  };
+  const reason = await markFile({ ...(await openDataFile(path, name)), onEncoding }, index, marker);
+  if (!guess || guess.startsWith('utf-16')) return reason;
+  for (const other of OTHER_READINGS.filter((one) => one !== guess))
+    await markFile(await openDataFile(path, name, other), index, marker);
+  if (reason || OTHER_READINGS.includes(guess)) return reason;
+  return `it is not UTF-8, and was searched as ${guess.toUpperCase()}, which is a guess`;
 }
 
 /** Gives the reason why the file may hold a task that its marks do not show, if there is one. */

@@ -18,8 +18,8 @@ export interface DataFile extends Source {
 const ARCHIVES = ['.zip', '.tar', '.tgz', '.bz2', '.xz', '.zst', '.7z', '.rar', '.whl'];
 
 /** Tells a file's format from its first bytes, and from its name where they leave it open. */
-export async function openDataFile(path: string, name: string): Promise<DataFile> {
-  const source = { path, name, gzipped: await isGzipped(path) };
+export async function openDataFile(path: string, name: string, encoding?: string): Promise<DataFile> {
+  const source = { path, name, encoding, gzipped: await isGzipped(path) };
   const extension = extname(name.toLowerCase().replace(/\.gz$/, ''));
   let head = '';
   for await (const text of readText(source, false)) {

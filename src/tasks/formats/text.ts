@@ -3,11 +3,12 @@ import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { formatCount, MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
 import {
-  type Encoding,
+  type Decoder,
+  decoderFor,
+  encodingOf,
   encodingProblem,
-  extendedAsciiOf,
   lineBreaksIn,
-  utf16Of,
+  UTF8,
   withPlainLineEnds,
 } from '../../contract/text-encoding.ts';
 import { inflate, ratioGuard } from '../../files/inflate.ts';
@@ -17,6 +18,10 @@ export interface Source {
   /** How messages call it. */
   name: string;
   gzipped: boolean;
+  /** What its text is in if that is not UTF-8. By default it is guessed. */
+  encoding?: string;
+  /** Is called at each reading that finds the text not to be UTF-8. */
+  onEncoding?(encoding: string): void;
 }
 
 export async function* readBytes({ path, name, gzipped }: Source): AsyncGenerator<Buffer> {
@@ -36,18 +41,20 @@ export async function* readBytes({ path, name, gzipped }: Source): AsyncGenerato
 
 /** A file's text in chunks, with "\n" ending each line. Unless `fatal`, bytes that are not text become U+FFFD. */
 export async function* readText(source: Source, fatal = true): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let [line, returns, isFirst] = [1, '', true];
+  let decoder: Decoder | undefined;
+  let [chosen, line, returns, isFirst] = [UTF8, 1, '', true];
   const decode = (bytes?: Buffer) => {
     try {
-      return decoder ? decoder.decode(bytes, { stream: bytes !== undefined }) : (bytes?.toString() ?? '');
+      return decoder ? decoder(bytes) : (bytes?.toString() ?? '');
     } catch {
-      const damaged = new TextDecoder(decoder?.encoding).decode(bytes);
-      throw new TrainplaneError('invalid_input', encodingProblem(source.name, line, damaged));
+      throw new TrainplaneError('invalid_input', encodingProblem(source.name, line, chosen, bytes));
     }
   };
-  for await (const { bytes, encoding } of withEncoding(readBytes(source))) {
-    if (encoding) decoder ??= new TextDecoder(encoding, { fatal });
+  for await (const { bytes, encoding } of withEncoding(source)) {
+    if (encoding && !decoder) {
+      [chosen, decoder] = [encoding, decoderFor(encoding, fatal)];
+      if (encoding !== UTF8) source.onEncoding?.(encoding);
+    }
     const decoded = returns + decode(bytes);
     // A final "\r" waits, in case the next chunk starts with its "\n".
     returns = decoded.endsWith('\r') ? '\r' : '';
@@ -90,17 +97,17 @@ export function rowTooLong(place: string): TrainplaneError {
 }
 
 /** The encoding stays open for as long as the file is ASCII, and is then judged on two chunks. */
-async function* withEncoding(chunks: AsyncIterable<Buffer>): AsyncGenerator<{ bytes: Buffer; encoding?: Encoding }> {
-  let encoding: Encoding | undefined;
+async function* withEncoding(source: Source): AsyncGenerator<{ bytes: Buffer; encoding?: string }> {
+  let encoding: string | undefined;
   let held: Buffer | undefined;
   let isFirst = true;
-  for await (const chunk of chunks) {
-    if (isFirst) encoding = utf16Of(chunk);
-    isFirst = false;
+  for await (const chunk of readBytes(source)) {
     const bytes: Buffer = held ? Buffer.concat([held, chunk]) : chunk;
-    if (held) encoding = extendedAsciiOf(bytes);
-    held = encoding || isAscii(bytes) ? undefined : bytes;
+    if (held) encoding = encodingOf(bytes, source.encoding);
+    // English in UTF-16 is all ASCII bytes, and half of them are NUL.
+    held = encoding || (isAscii(bytes) && !(isFirst && bytes.includes(0))) ? undefined : bytes;
+    isFirst = false;
     if (!held) yield { bytes, encoding };
   }
-  if (held) yield { bytes: held, encoding: extendedAsciiOf(held) };
+  if (held) yield { bytes: held, encoding: encodingOf(held, source.encoding) };
 }
