@@ -44,7 +44,8 @@ export function Tasks({
   isOwner: boolean;
 }): ReactNode {
   const address = useAddress();
-  const split: Split = address.text('split') === 'eval' ? 'eval' : 'train';
+  const wanted = address.text('split') || (splits?.eval && !splits.train ? 'eval' : 'train');
+  const split: Split = wanted === 'eval' ? 'eval' : 'train';
   const tab = (one: Split, title: string) => (
     <button
       type="button"

@@ -13,7 +13,7 @@ import { withTemporaryFolder } from '../files/trees.ts';
 import { authorsAccess } from './authors-access.ts';
 import { checklist, count } from './output/layout.ts';
 import { note, type Outcome } from './output/outcome.ts';
-import { stageFolder } from './stage-folder.ts';
+import { type StagedSite, stageFolder } from './stage-folder.ts';
 
 const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
 
@@ -21,8 +21,14 @@ const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one 
 export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<Outcome> {
   const { manifest } = await readEnvironmentFolder(dir);
   const checks = manifest.verifier
-    ? await withTemporaryFolder(tmpdir(), (workDir) => runChecks(dir, workDir, limit))
-    : skipped(['plugins', ...VERIFIER_CHECKS], `With the protocol ${manifest.protocol}, it is not scored here.`);
+    ? await withTemporaryFolder(tmpdir(), async (workDir) => {
+        const sites = await stageFolder(dir, workDir, SPLITS);
+        return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
+      })
+    : skipped(
+        ['plugins', ...VERIFIER_CHECKS, 'columns'],
+        `With the protocol ${manifest.protocol}, it is not scored here.`,
+      );
   const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
   const summary =
     failed.length > 0
@@ -35,8 +41,13 @@ export async function checkFolder(dir: string, { limit }: { limit?: number }): P
   };
 }
 
-async function runChecks(dir: string, workDir: string, limit: number | undefined): Promise<Check[]> {
-  const sites = await stageFolder(dir, workDir, SPLITS);
+function columnsCheck({ unserved }: StagedSite): Check {
+  return unserved.length > 0
+    ? { name: 'columns', status: 'failed', message: unserved.join('\n') }
+    : { name: 'columns', status: 'passed', message: 'No column that looks like part of the question is left out.' };
+}
+
+async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, limit?: number): Promise<Check[]> {
   const { serving } = sites[0];
   const isJudged = serving.verifier.kind === 'rubric';
   // The scorer is never called. Without one, the tools would not be loaded.

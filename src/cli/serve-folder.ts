@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { errnoOf, TrainplaneError } from '../contract/errors.ts';
 import { fallbackNotice } from '../contract/sandbox.ts';
+import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
 import type { EnvironmentSite } from '../environment/load.ts';
 import { loadEnvironment } from '../environment/load.ts';
 import { serveOpenEnv } from '../environment/openenv/server.ts';
@@ -21,7 +22,10 @@ export interface ServeFlags {
 export function serveFolder(dir: string, flags: ServeFlags): Promise<void> {
   const interrupted = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   return withTemporaryFolder(tmpdir(), async (workDir) => {
-    const [staged] = await stageFolder(dir, workDir);
+    const { tasks } = (await readEnvironmentFolder(dir)).manifest;
+    const split = tasks?.eval && !tasks.train ? 'eval' : 'train';
+    if (split === 'eval') note('These are held-out tasks. Do not train on this URL.');
+    const [staged] = await stageFolder(dir, workDir, [split]);
     const { close, ...access } = await authorsAccess(staged, workDir);
     await serveUntil(interrupted, { ...staged, ...access }, flags).finally(close);
   });

@@ -13,19 +13,25 @@ import { probeConfinement } from '../isolation/probe.ts';
 import { detectRuntime } from '../isolation/runtime.ts';
 import { warn } from './output/outcome.ts';
 
-/** Lays out a folder below `workDir`, as a push and then a runner would: the train split, and others that it has. */
+export interface StagedSite extends EnvironmentSite {
+  /** What the push would say of columns that the policy will not see. */
+  unserved: string[];
+}
+
+/** Lays out a folder below `workDir`, as a push and then a runner would, for each of `splits` that it has. */
 export async function stageFolder(
   dir: string,
   workDir: string,
   splits: readonly Split[] = ['train'],
-): Promise<[EnvironmentSite, ...EnvironmentSite[]]> {
+): Promise<[StagedSite, ...StagedSite[]]> {
   const folder = await readEnvironmentFolder(dir);
-  const serving = servingOf(folder.manifest, 'train', folder.manifest.name);
+  const [first = splits[0] ?? 'train', ...others] = splits.filter((split) => folder.manifest.tasks?.[split]);
+  const serving = servingOf(folder.manifest, first, folder.manifest.name);
   const bundleDir = join(workDir, 'bundle');
   await mkdir(join(bundleDir, BUNDLE_SOURCE), { recursive: true });
-  warn((await writeTaskFiles(folder, bundleDir)).warnings);
-  const others = splits.filter((split) => split !== 'train' && folder.manifest.tasks?.[split]);
-  for (const path of new Set([folder.travelling.train, ...others.map((split) => folder.travelling[split])].flat()))
+  const { warnings, unserved = [] } = await writeTaskFiles(folder, bundleDir);
+  warn(warnings);
+  for (const path of new Set([first, ...others].flatMap((split) => folder.travelling[split])))
     await cp(join(dir, path), join(bundleDir, BUNDLE_SOURCE, path), { dereference: true });
 
   const { home, state, requirements } = homeLayout();
@@ -41,7 +47,7 @@ export async function stageFolder(
     // Only the requirements cache goes by it, and editing a task should not install them again.
     digest: await digestOfFiles(
       dir,
-      folder.travelling.train.filter((path) => !/\.(py|[cm]?js)$/.test(path)),
+      folder.travelling[first].filter((path) => !/\.(py|[cm]?js)$/.test(path)),
     ),
     bundleDir,
     scratchDir: join(workDir, 'scratch'),
@@ -49,6 +55,7 @@ export async function stageFolder(
     runtime,
     confinement: probe.confinement,
     tag: 'serve',
+    unserved,
   };
   return [site, ...others.map((split) => ({ ...site, serving: servingOf(folder.manifest, split, serving.name) }))];
 }

@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { isJsonObject } from './json.ts';
 import { BUILTIN_VERIFIERS, PLUGIN_ENTRY } from './plugin-entry.ts';
+import { parseTemplate } from './prompt-template.ts';
 import { isReference, NAME, NAME_RULE, VERSION, VERSION_RULE } from './reference.ts';
 import { suggestion } from './spelling.ts';
 
@@ -55,15 +57,54 @@ const verifier = z.discriminatedUnion(
   'write it like {kind: plugin, entry: "builtin:number"}. The kinds are plugin, rubric and endpoint.',
 );
 
-const tasks = z.strictObject({
-  train: pathInFolder,
-  eval: pathInFolder.optional(),
-  fields: z
-    .strictObject({ id: z.string(), prompt: z.string(), answer: z.string(), solution: z.string() })
-    .partial()
-    .optional(),
-  inputs: z.array(z.string()).optional(),
-});
+export const ANSWER_FORMS = ['letter', 'text', 'position_from_0', 'position_from_1'] as const;
+export type AnswerForm = (typeof ANSWER_FORMS)[number];
+
+const wording = z
+  .string({
+    error: ({ input }) =>
+      isJsonObject(input) ? 'YAML reads braces as a mapping. Put the text in quotes, as in "{question}".' : undefined,
+  })
+  .regex(/\S/, 'this is empty. Write some text, or remove the key.')
+  .refine(
+    (text) => !/[^\P{Cc}\n\r\t]/u.test(text),
+    'in double quotes, YAML makes a control character of the "\\b" in "\\boxed". Write "\\\\boxed", or use single quotes.',
+  );
+const columnNames = z.array(z.string().min(1, 'name a column.'));
+const distinctColumns = columnNames
+  .min(1, 'name at least one column.')
+  .refine((names) => new Set(names).size === names.length, 'a name is here twice. Give each column its own.');
+
+const tasks = z
+  .strictObject({
+    train: pathInFolder.optional(),
+    eval: pathInFolder.optional(),
+    fields: z
+      .strictObject({ id: z.string(), prompt: z.string(), answer: z.string(), solution: z.string() })
+      .partial()
+      .optional(),
+    inputs: z.array(z.string()).optional(),
+    prompt: wording.optional(),
+    system: wording.optional(),
+    choices: distinctColumns.optional(),
+    answer_form: z.enum(ANSWER_FORMS).optional(),
+    columns: distinctColumns.optional(),
+    encoding: z.string().optional(),
+    hidden: columnNames.optional(),
+  })
+  .superRefine((declared, context) => {
+    const complain = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
+    if (!declared.train && !declared.eval) complain('train', 'name a task file under "train", "eval" or both.');
+    if (declared.answer_form && !declared.choices)
+      complain('answer_form', 'this says how an answer names one of the "choices". Add those, or remove the key.');
+    if (declared.prompt === undefined) return;
+    const template = parseTemplate(declared.prompt);
+    const both = declared.hidden?.find((name) => template.columns.includes(name));
+    if (both) complain('hidden', `the "prompt" template serves "${both}". Take it out of one of the two.`);
+    if (template.problem) complain('prompt', template.problem);
+    else if (template.columns.length === 0 && !declared.choices && !declared.inputs?.length)
+      complain('prompt', 'this uses no column, so all tasks would be the same. Put one in braces, as in "{question}".');
+  });
 
 const REQUIRED_KEYS = {
   openenv: ['tasks', 'verifier'],

@@ -86,6 +86,9 @@ function strayHint(text: string): string {
   if (text.includes('\u00a0'))
     return ' The file has no-break spaces, as text copied from a web page does. Replace them.';
   if (/^```/m.test(text)) return ' Remove the lines with ```.';
+  const [, braced] = /^ *(prompt|system): +\{/m.exec(text) ?? [];
+  if (braced) return ` Put the text after "${braced}:" in quotes, since it starts with a brace.`;
+  if (/^ *(?:prompt|system): +".*\\/m.test(text)) return ' In double quotes, write a backslash twice.';
   const [, unspaced] = /^ *([\w-]+):[^\s/]/m.exec(text) ?? [];
   return unspaced ? ` Put a space after "${unspaced}:".` : '';
 }

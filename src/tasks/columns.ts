@@ -1,10 +1,14 @@
 import { TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject, type JsonObject } from '../contract/json.ts';
 import type { TaskDeclaration } from '../contract/manifest.ts';
+import { parseTemplate } from '../contract/prompt-template.ts';
 import { suggestion } from '../contract/spelling.ts';
+import { fieldsLine, placeholders, promptLine } from './hints/lines.ts';
+import { inReadingOrder } from './hints/names.ts';
+import { plainName } from './plain-name.ts';
 import type { Row } from './rows.ts';
 
-export type Declared = Pick<TaskDeclaration, 'fields' | 'inputs'>;
+export type Declared = Omit<TaskDeclaration, 'train' | 'eval'>;
 
 const USUAL_NAMES = {
   id: ['id', 'task_id', 'uid'],
@@ -43,33 +47,45 @@ export const GYM_PROMPT = `${GYM_REQUEST}.input`;
 const FRAMEWORK_PATHS: Partial<Record<Field, string>> = { prompt: GYM_PROMPT, answer: 'reward_model.ground_truth' };
 
 /** The row's column for a field: the one that the manifest names, or else the one with a usual name. */
-export function columnFor(field: Field, row: Row, declared: Declared['fields']): string | undefined {
-  const name = declared?.[field];
+export function columnFor(field: Field, row: Row, declared: Declared): string | undefined {
+  const name = declared.fields?.[field];
   if (name !== undefined) return field === 'prompt' ? requireColumn(name, row) : findColumn(name, row.columns);
   const path = FRAMEWORK_PATHS[field];
   if (path && valueAt(path, row.columns) !== undefined) return path;
 
-  const isTaken = (column: string) => Object.values(declared ?? {}).some((one) => plainName(one) === plainName(column));
-  const candidates = Object.keys(row.columns).filter(
-    (column) => USUAL_NAMES[field].includes(plainName(column)) && !isTaken(column),
-  );
+  const candidates = candidatesFor(field, row, declared);
   const namesakes = candidates.filter((column) => plainName(column) === field);
   const [column, rival] = namesakes.length > 0 ? namesakes : candidates;
+  if (field === 'answer' && column && isBlank(row.columns[column])) {
+    // AGIEval has both "answer" and "label", and leaves one of them null.
+    const [filled, another] = candidates.filter((one) => !isBlank(row.columns[one]));
+    if (filled && !another) return filled;
+  }
   if (rival) {
+    const both = `\nOr serve them together:\n  ${promptLine(placeholders(inReadingOrder(candidates)))}`;
     throw new TrainplaneError(
       'invalid_input',
       `${row.place}: the ${field} could be any of ${candidates.join(', ')}. ` +
-        `Say which under "tasks" in environment.yaml, as in "${fieldsLine(declared, field, column ?? rival)}".`,
+        `Say which under "tasks" in environment.yaml, as in "${fieldsLine(declared.fields, field, column ?? rival)}".` +
+        (field === 'prompt' ? both : ''),
     );
   }
   return column;
 }
 
-/** The manifest's line that keeps what it declares, and names one more field. */
-export function fieldsLine(declared: Declared['fields'], field: Field, column: string): string {
-  const quoted = (name: string) => (/^[\p{L}\w][\p{L}\w .-]*$/u.test(name) ? name : `'${name.replaceAll("'", "''")}'`);
-  const pairs = Object.entries({ ...declared, [field]: column }).map(([key, name]) => `${key}: ${quoted(name)}`);
-  return `fields: {${pairs.join(', ')}}`;
+function candidatesFor(field: Field, { columns }: Row, { fields = {}, hidden = [] }: Declared): string[] {
+  const taken = [...Object.values(fields), ...(field === 'prompt' ? hidden : [])];
+  return Object.keys(columns).filter(
+    (column) => USUAL_NAMES[field].includes(plainName(column)) && !isAmong(column, taken),
+  );
+}
+
+export function isAmong(column: string, names: string[]): boolean {
+  return names.some((name) => plainName(name) === plainName(column));
+}
+
+export function isBlank(value: unknown): boolean {
+  return value === undefined || value === null || (typeof value === 'string' && !value.trim());
 }
 
 export function isUsualPromptColumn(name: string): boolean {
@@ -77,13 +93,15 @@ export function isUsualPromptColumn(name: string): boolean {
 }
 
 /** Whether a field may come from the column, as far as its name tells. */
-export function mayHold(field: Field, column: string, { fields }: Declared): boolean {
+export function mayHold(field: Field, column: string, { fields, prompt }: Declared): boolean {
+  if (field === 'prompt' && prompt !== undefined && isAmong(column, parseTemplate(prompt).columns)) return true;
   const name = fields?.[field];
   if (name !== undefined) return plainName(name) === plainName(column);
   return field === 'prompt' ? isUsualPromptColumn(column) : USUAL_NAMES[field].includes(plainName(column));
 }
 
-export function requireColumn(name: string, row: Row): string {
+/** `namedBy` is the part of the manifest that names it. */
+export function requireColumn(name: string, row: Row, namedBy = 'environment.yaml'): string {
   const column = findColumn(name, row.columns);
   if (column !== undefined) return column;
   const known = Object.entries(row.columns).flatMap(([key, value]) => [
@@ -92,7 +110,7 @@ export function requireColumn(name: string, row: Row): string {
   ]);
   throw new TrainplaneError(
     'invalid_input',
-    `${row.place}: there is no column "${name}", which environment.yaml names. ${suggestion(name, known)}`,
+    `${row.place}: there is no column "${name}", which ${namedBy} names. ${suggestion(name, known)}`,
   );
 }
 
@@ -107,14 +125,4 @@ export function valueAt(column: string, columns: unknown): unknown {
   if (Object.hasOwn(columns, column)) return columns[column];
   const dot = column.indexOf('.');
   return dot < 0 ? undefined : valueAt(column.slice(dot + 1), columns[column.slice(0, dot)]);
-}
-
-export function plainName(column: string): string {
-  if (/^[a-z_]*$/.test(column)) return column;
-  return column
-    .normalize('NFKC')
-    .replace(/\p{Cf}/gu, '')
-    .trim()
-    .toLowerCase()
-    .replace(/[\s-]+/g, '_');
 }

@@ -2,13 +2,18 @@ import { hash } from 'node:crypto';
 import { isJsonObject } from '../contract/json.ts';
 import { type Task, textOf } from '../contract/task.ts';
 import { attachmentsOf } from './chat.ts';
+import { plainName } from './plain-name.ts';
+import type { Question } from './question.ts';
 
 /**
- * What makes a task the task that it is: its normalised prompt and its `inputs` columns, and never its answer.
+ * What makes a task the task that it is: its normalised question and its `inputs` columns, and never its answer.
  * Ids derive from this and are stored, so the recipe must not change.
  */
-export function identityOf(prompt: Task['prompt'], inputs: unknown[]): string {
-  const content = JSON.stringify([promptParts(prompt), inputs.map(canonical)]);
+export function identityOf({ parts, options }: Question, inputs: unknown[]): string {
+  const asked = parts.toSorted((a, b) => (plainName(a.column) < plainName(b.column) ? -1 : 1));
+  // Shuffling the options does not make another task.
+  const offered = options.length > 0 ? [options.map(({ text }) => normalise(text)).sort()] : [];
+  const content = JSON.stringify([asked.flatMap(({ value }) => promptParts(value)), inputs.map(canonical), ...offered]);
   return hash('sha256', content).slice(0, 32);
 }
 

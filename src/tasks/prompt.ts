@@ -4,6 +4,8 @@ import { type ChatMessage, type Task, textOf } from '../contract/task.ts';
 import { attachmentsOf, isChat } from './chat.ts';
 import { GYM_PROMPT, GYM_REQUEST, valueAt } from './columns.ts';
 import { requireShape } from './formats/text.ts';
+import { promptLine, underTasks } from './hints/lines.ts';
+import { likelyPromptOf } from './hints/question-columns.ts';
 import type { Row } from './rows.ts';
 
 const SHAREGPT_ROLES: Record<string, string> = { human: 'user', gpt: 'assistant' };
@@ -20,11 +22,17 @@ export function readPrompt(row: Row, column: string): { prompt: Task['prompt']; 
     if (question.some((one) => textOf(one.content).trim() || attachmentsOf(one).length))
       return { prompt: question, reply };
   }
-  const byColumn = isJsonObject(value) && '0' in value ? ' From pandas, write the file with orient="records".' : '';
   throw new TrainplaneError(
     'invalid_input',
-    `${row.place}: "${column}" must be text that is not empty, or a list of {"role", "content"} messages.${byColumn}`,
+    `${row.place}: "${column}" must be text that is not empty, or a list of {"role", "content"} messages.${objectHint(column, value)}`,
   );
+}
+
+function objectHint(column: string, value: unknown): string {
+  if (!isJsonObject(value)) return '';
+  if ('0' in value) return ' From pandas, write the file with orient="records".';
+  const inner = likelyPromptOf(value);
+  return inner ? ` To serve a part of it, ${underTasks([promptLine(`{${column}.${inner}}`)])}` : '';
 }
 
 /** A table holds a chat as its JSON. */

@@ -65,7 +65,7 @@ test.each([
     'train.jsonl:2: the id "1" already names another task, at train.jsonl:1',
   ],
   ['\n', {}, 'has no tasks'],
-  [Buffer.from('{"prompt": "caf\xe9"}', 'latin1'), {}, 'Save it as UTF-8'],
+  [Buffer.from('{"prompt": "caf\xe9"}', 'latin1'), { encoding: 'utf-8' }, 'Save it as UTF-8'],
 ])('a bad file is refused with its place (%#)', async (content, declared, message) => {
   await expect(read(content, declared)).rejects.toThrow(message);
 });

@@ -11,6 +11,8 @@ import { requireShape, rowTooLong } from './formats/text.ts';
 import { tableRows } from './table-rows.ts';
 
 export interface Row {
+  /** In a table, the line of the header that its columns are named by. */
+  headerLine?: number;
   /** `file:line`, for messages. */
   place: string;
   /** The line that it starts on. In Parquet, its number. */
@@ -23,7 +25,8 @@ export type Note = (oddity: string, place: string) => void;
 
 /** Streams the rows of a task file. `name` is how messages call it. No row is ever skipped in silence. */
 export async function* readRows(path: string, name: string, declared: Declared, note: Note): AsyncGenerator<Row> {
-  const file = await openDataFile(path, name);
+  const onEncoding = (encoding: string) => declared.encoding ?? note(encodingNotice(encoding), name);
+  const file = { ...(await openDataFile(path, name, declared.encoding)), onEncoding };
   if (/^\s*```/.test(file.head)) {
     throw new TrainplaneError('invalid_input', `${name} is in a Markdown code fence. Remove the lines with \`\`\`.`);
   }
@@ -53,6 +56,13 @@ export async function* readRows(path: string, name: string, declared: Declared, 
           `${name} is not JSON Lines, JSON, CSV, TSV or Parquet. Save it as one of them (in Excel, "CSV UTF-8").`,
       );
   }
+}
+
+function encodingNotice(encoding: string): string {
+  const remedy = encoding.startsWith('utf-16')
+    ? ''
+    : `. That is a guess: if the text looks right, write "encoding: ${encoding}" under "tasks", and if not, name the right one`;
+  return `this file is not UTF-8, and was read as ${encoding.toUpperCase()}${remedy}`;
 }
 
 /** No more than it has as JSON. */

@@ -1,7 +1,9 @@
 import { TrainplaneError } from '../contract/errors.ts';
-import { type Declared, mayHold, plainName } from './columns.ts';
+import { type Declared, isUsualPromptColumn, mayHold } from './columns.ts';
 import type { DataFile } from './formats/data-file.ts';
 import { filledCells, readTable } from './formats/table.ts';
+import { requireHeader } from './hints/headless.ts';
+import { plainName } from './plain-name.ts';
 import type { Note, Row } from './rows.ts';
 
 /** How a spreadsheet is told to keep the zeros of 007. */
@@ -14,21 +16,29 @@ const REWRITTEN =
 export async function* tableRows(file: DataFile, declared: Declared, note: Note): AsyncGenerator<Row> {
   const isPromptOrAnswer = (name: string) => mayHold('prompt', name, declared) || mayHold('answer', name, declared);
   const titles: { place: string; width: number }[] = [];
-  let header: string[] = [];
-  let leastCells = 0;
-  for await (const { kind, cells, line } of readTable(file, (column) => mayHold('prompt', column, declared))) {
+  const isPrompt = (name: string) => mayHold('prompt', name, declared);
+  let header = declared.columns ?? [];
+  let leastCells = header.findLastIndex(isPromptOrAnswer) + 1;
+  let headerLine: number | undefined;
+  for await (const { kind, cells, line } of readTable(file, isPrompt, declared.columns?.length)) {
     const place = `${file.name}:${line}`;
     if (kind === 'title') titles.push({ place, width: filledCells(cells) });
     else if (kind === 'header') {
-      header = headerOf(cells, place);
+      // An option of some task may be the word "input", which would make that task the header.
+      const isAmongRows = titles.some(({ width }) => width >= Math.max(2, filledCells(cells)));
+      if (isAmongRows || !cells.some(isPrompt)) requireHeader(file, cells);
+      [header, headerLine] = [headerOf(cells, place), line];
       leastCells = header.findLastIndex(isPromptOrAnswer) + 1;
       for (const title of titles.filter(({ width }) => width >= Math.max(2, filledCells(header)))) {
         note(`this is above the header, on line ${line}, so it is left out`, title.place);
       }
     } else if (header.every((name, index) => name === cells[index]?.trim())) {
       note('the header is repeated here, and is left out', place);
+    } else if (declared.columns && line === 1 && isUsualPromptColumn(cells[header.findIndex(isPrompt)] ?? '')) {
+      note('this is a header, and is left out, since "columns" names the columns', place);
     } else if (filledCells(cells) > 0) {
-      if (cells.length < leastCells || filledCells(cells.slice(header.length)) > 0) throw misfit(cells, header, place);
+      if (cells.length < leastCells || filledCells(cells.slice(header.length)) > 0)
+        throw misfit(cells, `${declared.columns ? '"columns" names' : 'the header has'} ${header.length}`, place);
       if (cells.some((cell, index) => REWRITTEN.test(cell) && isPromptOrAnswer(header[index] ?? ''))) {
         note(
           'a spreadsheet seems to have made a date, a rounded number or an error of a cell; format it as text',
@@ -36,7 +46,7 @@ export async function* tableRows(file: DataFile, declared: Declared, note: Note)
         );
       }
       const named = header.map((name, index) => [name, (cells[index] ?? '').replace(TEXT_FORMULA, '$1')]);
-      yield { place, line, columns: Object.fromEntries(named.filter(([name]) => name)) };
+      yield { place, line, headerLine, columns: Object.fromEntries(named.filter(([name]) => name)) };
     }
   }
 }
@@ -49,11 +59,11 @@ function headerOf(cells: string[], place: string): string[] {
   return names.slice(0, names.findLastIndex(Boolean) + 1);
 }
 
-function misfit(cells: string[], header: string[], place: string): TrainplaneError {
+function misfit(cells: string[], expected: string, place: string): TrainplaneError {
   return new TrainplaneError(
     'invalid_input',
-    `${place}: this row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but the header has ` +
-      `${header.length}. If it is a task, put quotes around each cell that has a separator or a line break in it. ` +
+    `${place}: this row has ${cells.length} ${cells.length === 1 ? 'cell' : 'cells'}, but ${expected}. ` +
+      'If it is a task, put quotes around each cell that has a separator or a line break in it. ' +
       'If it is not, remove it.',
   );
 }

@@ -6,6 +6,7 @@ import { formatBytes } from '../../files/sizes.ts';
 import { api } from '../connection.ts';
 import { ago, count, facts, table } from '../output/layout.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
+import { previewText } from '../output/task-preview.ts';
 import { upload } from '../upload.ts';
 import { addShareCommand, audience } from './sharing.ts';
 
@@ -67,10 +68,8 @@ export async function push(kind: ArtifactKind, { dir, files, name, version, ...f
   const pushed = await upload(dir, files, (digest, archive) => client.push(kind, { digest, name, version }, archive));
   if (flags.public) await client.share({ kind, ref: pushed.ref, add: ['everyone'], remove: [] });
   warn(pushed.warnings);
-  return {
-    json: pushed,
-    text: `${pushed.created ? 'Published' : 'Already published:'} ${pushed.ref} (${summary(pushed)}).`,
-  };
+  const published = `${pushed.created ? 'Published' : 'Already published:'} ${pushed.ref} (${summary(pushed)}).`;
+  return { json: pushed, text: pushed.preview ? `${published}\n\n${previewText(pushed.preview)}` : published };
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

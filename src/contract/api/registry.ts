@@ -54,7 +54,16 @@ export const pushQuery = z.object({
   name: name.optional().describe('For a dataset; the other kinds have a manifest'),
   version: version.optional(),
 });
-export const pushed = artifact.extend({ created: z.boolean().describe('False if these bytes were already there') });
+export const taskPreview = z.object({
+  split: z.enum(SPLITS),
+  task_id: z.string(),
+  prompt: z.string().describe('The last user message'),
+  messages: z.array(z.looseObject({ role: z.string() })),
+});
+export const pushed = artifact.extend({
+  created: z.boolean().describe('False if these bytes were already there'),
+  preview: taskPreview.optional().describe("An environment's first task as the policy will see it, with no answer"),
+});
 
 export const volume = z.object({
   ref: z.string(),
@@ -91,6 +100,7 @@ export type Artifact = z.output<typeof artifact>;
 export type ArtifactDetail = z.output<typeof artifactDetail>;
 export type TaskQuery = z.output<typeof taskQuery>;
 export type TaskPage = z.output<typeof taskPage>;
+export type TaskPreview = z.output<typeof taskPreview>;
 export type PushQuery = z.output<typeof pushQuery>;
 export type Pushed = z.output<typeof pushed>;
 export type Volume = z.output<typeof volume>;

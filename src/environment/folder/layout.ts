@@ -7,3 +7,6 @@ export const BUNDLE_SOURCE = 'source';
 export function bundleTaskFile(split: Split): string {
   return `${split}.jsonl`;
 }
+
+/** Lies beside the bundle's files during a push, and is not stored. It has what the eval tasks' prompts are made of. */
+export const COMPOSED_EVAL_FILE = 'eval.composed.jsonl';

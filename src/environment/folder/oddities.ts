@@ -1,9 +1,8 @@
-import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { Manifest } from '../../contract/manifest.ts';
-import type { Task } from '../../contract/task.ts';
+import { fieldsLine } from '../../tasks/hints/lines.ts';
+import { likelyAnswerAmong } from '../../tasks/hints/names.ts';
+import type { ReadTask } from '../../tasks/read-tasks.ts';
 import { answerWarning } from '../verifiers/fit.ts';
-
-const PART_OF_A_PROMPT = ['context', 'passage', 'choices', 'options', 'input', 'system'];
 
 /** One warning for each kind of oddity, however many rows have it. */
 export class Oddities {
@@ -15,12 +14,14 @@ export class Oddities {
     else this.#kinds.set(kind, { first: place, others: 0 });
   };
 
-  /** Notes what would keep the task from being solved or scored. */
-  inspect(task: Task, place: string, { verifier, tools }: Manifest): void {
+  /** Notes what would keep the task from being scored. */
+  inspect({ task, row, place }: ReadTask, { verifier, tasks }: Manifest): void {
     const problem = verifier?.kind === 'plugin' && answerWarning(verifier.entry, task);
-    if (problem) this.note(problem, place);
-    const unseen = tools ? undefined : PART_OF_A_PROMPT.find((column) => isUnseen(task[column], task));
-    if (unseen) this.note(`the column "${unseen}" is not in the prompt, so the policy will not see it`, place);
+    if (!problem) return;
+    const isUnnamed = task.answer === undefined && !tasks?.fields?.answer;
+    const likely = isUnnamed && likelyAnswerAmong(Object.keys(row.columns).filter((name) => row.columns[name]));
+    const line = likely && fieldsLine(tasks?.fields, 'answer', likely);
+    this.note(line ? `${problem}. If "${likely}" is the answer, write "${line}" under "tasks"` : problem, place);
   }
 
   warnings(): string[] {
@@ -28,10 +29,4 @@ export class Oddities {
       ([kind, { first, others }]) => `${first}${others ? ` and ${others} more` : ''}: ${kind}.`,
     );
   }
-}
-
-function isUnseen(value: unknown, { prompt }: Task): boolean {
-  if (value === undefined) return false;
-  const shown = stringifyJsonAsWritten(prompt);
-  return [value].flat().some((part) => typeof part === 'string' && !shown.includes(JSON.stringify(part).slice(1, -1)));
 }

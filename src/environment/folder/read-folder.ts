@@ -6,6 +6,7 @@ import { MANIFEST_FILE, type Manifest, manifestSchema } from '../../contract/man
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_FOLDER, parsePluginEntry } from '../../contract/plugin-entry.ts';
 import { requireDistinctUrls } from '../../contract/remote.ts';
+import { encodingOf, isKnownEncoding, UTF8 } from '../../contract/text-encoding.ts';
 import { parseYamlFile } from '../../contract/yaml-file.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
@@ -20,6 +21,8 @@ export interface EnvironmentFolder {
   files: ListedFile[];
   /** What goes with a split to its plugins: `plugin/` and the split's own files. */
   travelling: Record<Split, string[]>;
+  /** What is odd about the manifest's file. */
+  warnings: string[];
 }
 
 /** Reads an environment's manifest, and checks that nothing held out would travel with the train split. */
@@ -30,6 +33,7 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
   }
   const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
   requireDistinctUrls(manifest);
+  requireKnownEncoding(manifest);
   await requireDeclaredPaths(dir, manifest);
 
   const listFolder = async (folder?: string) => (folder ? listFiles({ root: dir, folders: [folder] }) : []);
@@ -45,7 +49,17 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
   const taskFiles = SPLITS.flatMap((split) => manifest.tasks?.[split] ?? []);
   const paths = new Set([MANIFEST_FILE, ...taskFiles, ...travelling.train, ...travelling.eval]);
   const files = [...paths].map((path) => ({ path, size: statSync(join(dir, path)).size }));
-  return { dir, manifest, files, travelling };
+  const encoding = encodingOf(bytes);
+  const notice = `${MANIFEST_FILE}: this file is not UTF-8, and was read as ${encoding.toUpperCase()}. Save it as UTF-8.`;
+  return { dir, manifest, files, travelling, warnings: encoding === UTF8 ? [] : [notice] };
+}
+
+function requireKnownEncoding({ tasks }: Manifest): void {
+  if (tasks?.encoding === undefined || isKnownEncoding(tasks.encoding)) return;
+  throw new TrainplaneError(
+    'invalid_input',
+    `${MANIFEST_FILE}: tasks.encoding: "${tasks.encoding}" is not known. Write one like euc-kr, shift_jis, gbk or windows-1252.`,
+  );
 }
 
 async function requireDeclaredPaths(dir: string, { tasks, files, tools, verifier }: Manifest): Promise<void> {

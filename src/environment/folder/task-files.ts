@@ -1,42 +1,71 @@
-import { createWriteStream } from 'node:fs';
+import { appendFileSync, createWriteStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
+import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
+import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
-import { readTasks } from '../../tasks/read-tasks.ts';
-import { bundleTaskFile } from './layout.ts';
+import { isComposed } from '../../tasks/question.ts';
+import { answerFormsOf, readTasks } from '../../tasks/read-tasks.ts';
+import { bundleTaskFile, COMPOSED_EVAL_FILE } from './layout.ts';
 import { Oddities } from './oddities.ts';
 import type { EnvironmentFolder } from './read-folder.ts';
 
 export interface TaskSummary {
   splits: Partial<Record<Split, number>>;
   warnings: string[];
+  /** The warnings about columns that the policy will not see, if there are any. They are among `warnings` too. */
+  unserved?: string[];
 }
 
 /** Writes each declared split's task file into `bundleDir`. A task that is in both splits is refused. */
-export async function writeTaskFiles({ dir, manifest }: EnvironmentFolder, bundleDir: string): Promise<TaskSummary> {
+export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: string): Promise<TaskSummary> {
+  const { dir, manifest } = folder;
   const { tasks } = manifest;
   const splits: TaskSummary['splits'] = {};
-  if (!tasks) return { splits, warnings: [] };
+  if (!tasks) return { splits, warnings: folder.warnings };
   const oddities = new Oddities();
   const overlap = new SplitOverlap(tasks);
+  // Tools can show the policy a task's inputs.
+  const columns = new UnservedColumns(tasks, manifest.tools ? tasks.inputs : []);
+  const forms = await answerFormsBySplit(dir, tasks);
 
   for (const split of SPLITS) {
     const file = tasks[split];
     if (!file) continue;
+    const composed =
+      split === 'eval' && isComposed(tasks) ? await open(join(bundleDir, COMPOSED_EVAL_FILE), 'w') : null;
     await pipeline(
       async function* () {
-        for await (const read of readTasks(join(dir, file), file, tasks, oddities.note)) {
+        for await (const read of readTasks(join(dir, file), file, tasks, oddities.note, forms[split])) {
           const isNew = overlap.add(split, read);
           if (!isNew) oddities.note('an earlier task of the split is repeated, and both are kept', read.place);
-          oddities.inspect(read.task, read.place, manifest);
+          oddities.inspect(read, manifest);
+          columns.inspect(read);
           splits[split] = (splits[split] ?? 0) + 1;
-          yield `${stringifyJsonAsWritten(read.task)}\n`;
+          const json = stringifyJsonAsWritten(read.task);
+          if (composed)
+            appendFileSync(composed.fd, `{"task":${json},"question":${stringifyJsonAsWritten(read.question)}}\n`);
+          yield `${json}\n`;
         }
       },
       createWriteStream(join(bundleDir, bundleTaskFile(split)), { highWaterMark: 2 ** 18 }),
-    );
+    ).finally(() => composed?.close());
   }
-  return { splits, warnings: [...oddities.warnings(), ...(await overlap.judge())] };
+  const unserved = columns.warnings();
+  const warnings = [...folder.warnings, ...oddities.warnings(), ...unserved, ...(await overlap.judge())];
+  return { splits, warnings, unserved: unserved.length > 0 ? unserved : undefined };
+}
+
+/** A small split may not show how its positions count. If a form fits both splits, both are taken to be in it. */
+export async function answerFormsBySplit(
+  dir: string,
+  tasks: TaskDeclaration,
+): Promise<Partial<Record<Split, AnswerForm[]>>> {
+  const formsIn = async (file?: string) => (file ? answerFormsOf(join(dir, file), file, tasks) : undefined);
+  const [train, held] = [await formsIn(tasks.train), await formsIn(tasks.eval)];
+  const shared = train?.filter((form) => held?.includes(form)) ?? [];
+  return shared.length > 0 ? { train: shared, eval: shared } : { train, eval: held };
 }

@@ -1,16 +1,20 @@
 // Fingerprints are taken at a push and kept in the state directory, each set in a folder named for what it is of.
 import { join } from 'node:path';
+import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../../environment/folder/layout.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
+import type { Declared } from '../../tasks/columns.ts';
 import {
   type FoundTask,
   findTasks,
+  fingerprintComposedTasks,
   fingerprintFiles,
   fingerprintTasks,
   type Unscanned,
 } from '../../tasks/fingerprints/index.ts';
+import { isComposed } from '../../tasks/question.ts';
 
 /** `digest` is an artifact's or a package's. An environment has `train` for what training is served, and `eval`. */
 export function printsKey(digest: string, part: 'files' | 'train' | 'eval'): string {
@@ -28,13 +32,19 @@ export async function storeContentPrints(home: HomeLayout, key: string, root: st
   });
 }
 
+/** `bundleDir` is where the push wrote the eval tasks. */
 export async function storeTaskPrints(
   home: HomeLayout,
   key: string,
-  taskFile: string,
-  inputs: string[],
+  bundleDir: string,
+  tasks: Declared,
 ): Promise<void> {
-  await buildOnce(join(home.prints, key), (dir) => fingerprintTasks(taskFile, inputs, join(dir, 'prints')));
+  const { inputs = [] } = tasks;
+  await buildOnce(join(home.prints, key), (dir) =>
+    isComposed(tasks)
+      ? fingerprintComposedTasks(join(bundleDir, COMPOSED_EVAL_FILE), inputs, join(dir, 'prints'))
+      : fingerprintTasks(join(bundleDir, bundleTaskFile('eval')), inputs, join(dir, 'prints')),
+  );
 }
 
 export function unscannedOf(home: HomeLayout, key: string): Unscanned[] {

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { Manifest } from '../../contract/manifest.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
 import type { HomeLayout } from '../../files/home.ts';
@@ -18,9 +17,9 @@ export async function fingerprintSplits(
   const served = files
     .filter(({ path }) => folders.some((folder) => path.startsWith(`${folder}/`)))
     .map(({ path }) => `${BUNDLE_SOURCE}/${path}`);
-  await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
-  if (!manifest.tasks.eval) return [];
-  await storeTaskPrints(home, held, join(workDir, bundleTaskFile('eval')), manifest.tasks.inputs ?? []);
+  if (manifest.tasks.train) await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
+  if (manifest.tasks.eval) await storeTaskPrints(home, held, workDir, manifest.tasks);
+  if (!manifest.tasks.train || !manifest.tasks.eval) return [];
   const found = await tasksIn(home, train, held);
   if (!found[0]) return [];
   const { taskIndex, path, line } = found[0];

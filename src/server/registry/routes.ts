@@ -10,7 +10,7 @@ import type { Services } from '../services.ts';
 import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
 import { publish } from './publish.ts';
 import { changeShares, granteesOf, type Shared } from './shares.ts';
-import { listTasks } from './tasks.ts';
+import { listTasks, previewOf } from './tasks.ts';
 import { listVolumes, pushVolume, resolveVolume } from './volumes.ts';
 
 export function registryRoutes(api: Api, services: Services): void {
@@ -46,8 +46,10 @@ export function registryRoutes(api: Api, services: Services): void {
   api.post(
     '/api/registry/:kind',
     route('operator', 'Publish a version', { params, querystring: schemas.pushQuery, ...ARCHIVE }, schemas.pushed),
-    ({ user, params: { kind }, query: { digest, ...named }, raw }) =>
-      publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest }),
+    async ({ user, params: { kind }, query: { digest, ...named }, raw }) => {
+      const pushed = await publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest });
+      return { ...pushed, preview: await previewOf(services, pushed) };
+    },
   );
 
   api.get(

@@ -2,11 +2,12 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { Parser } from 'tar';
-import type { TaskPage, TaskQuery } from '../../contract/api/registry.ts';
+import type { Pushed, TaskPage, TaskPreview, TaskQuery } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
+import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
-import type { Task } from '../../contract/task.ts';
+import { publicTask, type Task } from '../../contract/task.ts';
 import { bundleTaskFile } from '../../environment/folder/layout.ts';
 import type { Services } from '../services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
@@ -39,6 +40,14 @@ export async function listTasks(
     if (++index >= offset + limit) break;
   }
   return page;
+}
+
+/** For the owner, who has just pushed it. It is read from what is stored, and is a training task if there are any. */
+export async function previewOf(services: Services, { owner, ref, splits }: Pushed): Promise<TaskPreview | undefined> {
+  const split = SPLITS.find((one) => splits?.[one]);
+  if (!split) return undefined;
+  const [task] = (await listTasks(services, owner, { ref, split, offset: 0, limit: 1 })).tasks;
+  return task && { split, ...publicTask(task) };
 }
 
 /** It unpacks nothing, and reads no further than its caller does. */

@@ -1,4 +1,4 @@
 export { fingerprintFiles, type Unscanned } from './content-prints.ts';
 export { type Filtered, filteredName, filterFile } from './filter-file.ts';
 export { type FoundTask, findTasks } from './find-tasks.ts';
-export { fingerprintTasks } from './task-prints.ts';
+export { fingerprintComposedTasks, fingerprintTasks } from './task-prints.ts';

@@ -2,7 +2,7 @@ import { KeyTable } from '../key-table.ts';
 import { NO_COLUMN } from './marks.ts';
 import { shiftsFor } from './running-hash.ts';
 import { readPrints } from './stored.ts';
-import { ONLY_WHOLE } from './task-prints.ts';
+import { NEW_COPY, ONLY_WHOLE } from './task-prints.ts';
 
 /** One of the tasks' texts, seen in a row. */
 export interface Sighting {
@@ -61,12 +61,13 @@ export class TaskIndex {
     }
   }
 
-  #add([task = 0, column = 0, ending = 0, length = 0, a = 0, b = 0]: Int32Array, previous?: Part): Part {
+  #add([task = 0, flagged = 0, ending = 0, length = 0, a = 0, b = 0]: Int32Array, previous?: Part): Part {
+    const column = flagged & ~NEW_COPY;
     const text = this.texts.add(a, b, length);
     const isDistinctive = ending !== ONLY_WHOLE;
     const part: Part = { task, text, column, length, isDistinctive, nextOfTask: undefined, nextWithKey: undefined };
     if (text === this.#byKey.length) this.#byKey.push(undefined);
-    if (previous?.task === task) previous.nextOfTask = part;
+    if (previous?.task === task && !(flagged & NEW_COPY)) previous.nextOfTask = part;
     else [part.nextWithKey, this.#byKey[text]] = [this.#byKey[text], part];
     if (isDistinctive) {
       this.longestWithEnding[ending] = Math.max(this.longestWithEnding[ending] ?? 0, length);

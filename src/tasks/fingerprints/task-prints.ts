@@ -1,82 +1,66 @@
-// A task is stored as its parts: the texts that a row must hold, all of them, to be a copy of it.
-import { type JsonObject, parseJson } from '../../contract/json.ts';
-import { publicTask, type Task, textOf } from '../../contract/task.ts';
-import { attachmentsOf, isChat } from '../chat.ts';
-import { findColumn, valueAt } from '../columns.ts';
+// A task is stored as its parts: the texts that a row must hold, all of them, to be a copy of it. A task that is put
+// together from several columns can be copied in several ways, and has a list of parts for each.
+import { parseJson } from '../../contract/json.ts';
+import { publicTask, type Task } from '../../contract/task.ts';
 import { openDataFile } from '../formats/data-file.ts';
 import { readJsonLines } from '../formats/json.ts';
 import { KeyTable } from '../key-table.ts';
-import { columnTag, NO_COLUMN, spellingOf } from './marks.ts';
-import { ENDING_LENGTH, type Print, printOf } from './running-hash.ts';
+import { type Candidate, inputOf, isDistinctive, turnsOf } from './candidates.ts';
+import { type ComposedTask, copiesOf } from './copies.ts';
 import { PrintWriter } from './stored.ts';
 
 /** The ending of a part that is too short to mean anything inside a longer text. */
 export const ONLY_WHOLE = -1;
+/** Is added to the column of a part that starts a task's second or later list. */
+export const NEW_COPY = 1 << 16;
 
-const DISTINCTIVE_WORDS = 4;
-const DISTINCTIVE_LENGTH = 14;
-const WORD = /\p{sc=Han}|(?:(?!\p{sc=Han})[\p{L}\p{N}])+/gu;
-
-interface Candidate {
-  /** What is `asked` is a user's turn. `context` is another turn, and what is `given` is an input or an attachment. */
-  role: 'asked' | 'context' | 'given';
-  text: string;
-  print: Print;
-  column: number;
-}
+/** Gives a task's ways of being copied. `isUnique` tells whether no other task of the split has a text. */
+type Copies = (isUnique: (one: Candidate) => boolean) => Candidate[][];
 
 /** Fingerprints one split's `<split>.jsonl`, as a push wrote it. The result holds hashes and lengths, and no text. */
-export async function fingerprintTasks(bundleTaskFile: string, inputs: string[], into: string): Promise<void> {
+export function fingerprintTasks(bundleTaskFile: string, inputs: string[], into: string): Promise<void> {
+  return writePrints(bundleTaskFile, into, (row) => {
+    const task = row as Task;
+    const candidates = [...turnsOf(publicTask(task).messages), ...inputs.flatMap((name) => inputOf(task, name))];
+    return () => [candidates];
+  });
+}
+
+/** The same for tasks whose prompts the manifest composes, from a file with a `ComposedTask` on each line. */
+export function fingerprintComposedTasks(file: string, inputs: string[], into: string): Promise<void> {
+  return writePrints(file, into, (row) => (isUnique) => copiesOf(row as ComposedTask, inputs, isUnique));
+}
+
+async function writePrints(path: string, into: string, copiesIn: (row: unknown) => Copies): Promise<void> {
   const texts = new KeyTable();
   const counts: number[] = [];
   const idOf = ({ print }: Candidate) => texts.add(print.a, print.b, print.length);
+  const countOf = (one: Candidate) => counts[idOf(one)] ?? 0;
+  const file = await openDataFile(path, path);
   let taskCount = 0;
-  for await (const candidates of readCandidates(bundleTaskFile, inputs)) {
+  for await (const { text } of readJsonLines(file)) {
     taskCount += 1;
+    const candidates = copiesIn(parseJson(text))(() => true).flat();
     for (const id of new Set(candidates.map(idOf))) counts[id] = (counts[id] ?? 0) + 1;
   }
 
   const writer = new PrintWriter(into, 'tasks');
   try {
     let taskIndex = 0;
-    for await (const candidates of readCandidates(bundleTaskFile, inputs)) {
-      for (const { text, print, column } of partsAmong(candidates, (one) => counts[idOf(one)] ?? 0, taskCount)) {
-        const ending = isDistinctive(text, print) ? print.ending : ONLY_WHOLE;
-        for (const field of [taskIndex, column, ending, print.length, print.a, print.b]) writer.write(field);
+    for await (const { text } of readJsonLines(file)) {
+      for (const [number, copy] of copiesIn(parseJson(text))((one) => countOf(one) === 1).entries()) {
+        for (const [at, part] of partsAmong(copy, countOf, taskCount).entries()) {
+          const { ending, length, a, b } = part.print;
+          const column = part.column | (number > 0 && at === 0 ? NEW_COPY : 0);
+          for (const field of [taskIndex, column, isDistinctive(part) ? ending : ONLY_WHOLE, length, a, b])
+            writer.write(field);
+        }
       }
       taskIndex += 1;
     }
   } finally {
     writer.close();
   }
-}
-
-async function* readCandidates(path: string, inputs: string[]): AsyncGenerator<Candidate[]> {
-  for await (const { text } of readJsonLines(await openDataFile(path, path))) {
-    const task = parseJson(text) as Task;
-    const turns = publicTask(task).messages.flatMap((message) => [
-      candidate(message.role === 'user' ? 'asked' : 'context', textOf(message.content)),
-      ...attachmentsOf(message).flatMap(addressesIn),
-    ]);
-    yield [...turns.filter(({ print }) => print.length > 0), ...inputs.flatMap((name) => inputOf(task, name))];
-  }
-}
-
-function candidate(role: Candidate['role'], text: string, column = NO_COLUMN): Candidate {
-  return { role, text, print: printOf(text), column };
-}
-
-/** An image's address or data, without the wrapping, which differs from one API to the next. */
-function addressesIn(attachment: unknown): Candidate[] {
-  if (typeof attachment === 'string') return [candidate('given', attachment)];
-  const members = Object.entries(attachment ?? {}).filter(([key]) => !['type', 'detail'].includes(key));
-  return members.flatMap(([, value]) => (typeof value === 'number' ? [] : addressesIn(value)));
-}
-
-function inputOf(columns: JsonObject, name: string): Candidate[] {
-  const value = valueAt(findColumn(name, columns) ?? name, columns);
-  if (!isChat(value)) return [candidate('given', spellingOf(value), columnTag(name))];
-  return value.map(({ content }) => candidate('given', textOf(content))).filter(({ print }) => print.length > 0);
 }
 
 /** A copy may lack what frames every task, such as a system prompt. The rarest part comes first, as the task's key. */
@@ -88,9 +72,4 @@ function partsAmong(candidates: Candidate[], countOf: (one: Candidate) => number
   });
   const rarity = (one: Candidate) => (one.print.length > 0 ? countOf(one) : taskCount + 1);
   return parts.sort((x, y) => rarity(x) - rarity(y));
-}
-
-function isDistinctive(text: string, { length }: Print): boolean {
-  if (length >= DISTINCTIVE_LENGTH) return true;
-  return length >= ENDING_LENGTH && (text.match(WORD)?.length ?? 0) >= DISTINCTIVE_WORDS;
 }

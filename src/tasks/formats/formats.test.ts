@@ -37,9 +37,7 @@ test.each<[string, string, string | Buffer, number[]]>([
   ['titles', 'a.csv', `Question\nMade by Ann,\n\n${CSV}`, [5, 7]],
   ['padding', 'a.csv', table(', '), [2, 4]],
   ['an index and a text formula', 'a.csv', CSV.replace(/^(?=[q"A])/gm, ',').replace('007', '"=""007"""'), [2, 4]],
-  ['GB18030', 'a.csv', Buffer.from(CSV.replace('加法', '\xbc\xd3\xb7\xa8'), 'latin1'), [2, 4]],
   ['tabs', 'a.tsv.gz', gzipSync(table('\t')), [2, 4]],
-  ["Excel's Unicode text", 'a.txt', Buffer.from(`\uFEFF${table('\t')}`, 'utf16le'), [2, 4]],
   ['lines', 'a.jsonl.gz', gzipSync(jsonl(ROWS)), [1, 2]],
   ['lines under another name', 'a.json', jsonl(ROWS), [1, 2]],
   ['a list', 'a.json', JSON.stringify(ROWS, null, 1), [2, 6]],
@@ -48,6 +46,14 @@ test.each<[string, string, string | Buffer, number[]]>([
   ['a wrapper', 'a.json', JSON.stringify({ tags: ['x'], about: { a: [1] }, data: ROWS, n: 2 }), [1, 1]],
 ])('%s: %s gives the same tasks, with their lines', async (_, name, content, lines) => {
   expect(await read(name, content)).toMatchObject({ tasks: TASKS, lines, notes: [] });
+});
+
+test.each([
+  ['GB18030', 'a.csv', Buffer.from(CSV.replace('加法', '\xbc\xd3\xb7\xa8'), 'latin1')],
+  ['UTF-16', 'a.txt', Buffer.from(`\uFEFF${table('\t')}`, 'utf16le')],
+])('%s gives the same tasks, and a note', async (encoding, name, content) => {
+  const notes = [expect.stringContaining(`${name}: this file is not UTF-8, and was read as ${encoding}`)];
+  expect(await read(name, content)).toMatchObject({ tasks: TASKS, lines: [2, 4], notes });
 });
 
 test('rows, line ends and characters may straddle chunks, and GB18030 may show late', async () => {
@@ -143,7 +149,7 @@ test.each<[string, string | Buffer, string]>([
     'could be any of target, label. Say which under "tasks" in environment.yaml, as in "fields: {answer: target}"',
   ],
   ['a.csv', `prompt\n"[{'role': 'user', 'content': 'a'}]"\n`, 'a.csv:2: "prompt" has chat messages that are not JSON'],
-  ['a.csv', Buffer.from('question\na\nJanet\x92s', 'latin1'), 'a.csv:3: this is not UTF-8'],
+  ['a.csv', Buffer.from('question\na\nJanet\x81 ', 'latin1'), 'a.csv:3: this is not UTF-8'],
   ['a.json', '[\n{"prompt": "a"},\n{"prompt": "b",\n "answer": x}]', 'a.json:4: this is not JSON'],
   ['a.json', '[{"prompt": "a"},\n', 'a.json:1: this is not JSON: this "[" is never closed'],
   ['a.json', '{"data": [\n5, {"prompt": "a"}]}', 'a.json:2: this row is not an object'],

@@ -21,12 +21,13 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const RECORDS_TO_JUDGE_BY = 50;
 const TOLERANT: Options = { record_delimiter: '\n', relax_quotes: true, relax_column_count: true };
 
-/** Every record of a CSV or TSV file, blank ones included. */
+/** Every record of a CSV or TSV file, blank ones included. Given a `width`, it has so many columns and no header. */
 export async function* readTable(
   file: DataFile,
   isPromptColumn: (name: string) => boolean,
+  width?: number,
 ): AsyncGenerator<TableRecord> {
-  const { delimiter, headerIndex, isPadded } = layoutOf(file, isPromptColumn);
+  const { delimiter, headerIndex, isPadded } = width ? headlessLayoutOf(file, width) : layoutOf(file, isPromptColumn);
   const parser = parse({
     ...TOLERANT,
     delimiter,
@@ -71,10 +72,8 @@ export function filledCells(cells: string[]): number {
 }
 
 /** The header is the first record that names a prompt column, or else the first that is as wide as most are. */
-function layoutOf({ head, extension }: DataFile, isPromptColumn: (name: string) => boolean) {
-  const layouts = (extension === '.tsv' ? ['\t', ...DELIMITERS] : DELIMITERS).map((delimiter) => {
-    const options = { ...TOLERANT, delimiter, to: RECORDS_TO_JUDGE_BY, skip_records_with_error: true };
-    const records: string[][] = parseWhole(head, options);
+function layoutOf(file: DataFile, isPromptColumn: (name: string) => boolean) {
+  const layouts = readingsOf(file).map(({ delimiter, records }) => {
     const widths = records.map(filledCells);
     const usualWidth = widths.filter(Boolean).sort((a, b) => b - a)[widths.filter(Boolean).length >> 1] ?? 0;
     const namesPrompt = (cells: string[]) => cells.some((cell) => isPromptColumn(cell.replaceAll('"', '')));
@@ -89,6 +88,36 @@ function layoutOf({ head, extension }: DataFile, isPromptColumn: (name: string) 
     return { delimiter, headerIndex, isPadded: header.some((cell) => /^ +\S|\S +$/.test(cell)), rank };
   });
   return layouts.reduce((best, layout) => (layout.rank > best.rank ? layout : best));
+}
+
+/** The first records of a table that has no header, cut by the delimiter that most often gives one width above 1. */
+export function openingRecords(file: DataFile): string[][] {
+  const readings = readingsOf(file).map(({ records }) => {
+    const filled = records.filter(filledCells);
+    const widths = filled.map(({ length }) => length).sort((a, b) => a - b);
+    const usual = filled.filter(({ length }) => length === widths[widths.length >> 1]);
+    return { usual, rank: (usual[0]?.length ?? 0) > 1 ? usual.length / filled.length : 0.5 };
+  });
+  return readings.reduce((best, reading) => (reading.rank > best.rank ? reading : best)).usual;
+}
+
+function headlessLayoutOf(file: DataFile, width: number) {
+  const layouts = readingsOf(file).map(({ delimiter, records }) => {
+    const fitting = records.filter((cells) => cells.length === width || filledCells(cells) === width);
+    // If no delimiter gives that width, the one that cuts most rows at all makes the truest error.
+    const rank = RECORDS_TO_JUDGE_BY * fitting.length + records.filter(({ length }) => length > 1).length;
+    const isPadded = width > 1 && fitting.length > 0 && fitting.every((cells) => cells.at(-1)?.startsWith(' '));
+    return { delimiter, headerIndex: -1, isPadded, rank };
+  });
+  return layouts.reduce((best, layout) => (layout.rank > best.rank ? layout : best));
+}
+
+/** The file's first records under each delimiter, the likeliest first. */
+function readingsOf({ head, extension }: DataFile): { delimiter: string; records: string[][] }[] {
+  return (extension === '.tsv' ? ['\t', ...DELIMITERS] : DELIMITERS).map((delimiter) => ({
+    delimiter,
+    records: parseWhole(head, { ...TOLERANT, delimiter, to: RECORDS_TO_JUDGE_BY, skip_records_with_error: true }),
+  }));
 }
 
 /** A quote inside a line is tolerated, but one that opens a cell by accident would join rows in silence. */

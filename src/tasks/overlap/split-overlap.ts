@@ -1,6 +1,6 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Split } from '../../contract/operation.ts';
-import { publicTask, textOf } from '../../contract/task.ts';
+import { textOf } from '../../contract/task.ts';
 import { spellingOf } from '../fingerprints/marks.ts';
 import { KeyTable } from '../key-table.ts';
 import type { ReadTask } from '../read-tasks.ts';
@@ -30,7 +30,7 @@ export class SplitOverlap {
     if (number === this.#lines.length) {
       this.#lines.push(read.line);
       if (split === 'train') this.#trainCount += 1;
-      if (this.#files.eval) this.#near.add(wordingOf(read));
+      if (this.#files.train && this.#files.eval) this.#near.add(wordingOf(read));
       return true;
     }
     if (split === 'eval' && number < this.#trainCount && ++this.#copyCount <= LISTED_COPIES) {
@@ -72,7 +72,10 @@ export class SplitOverlap {
   }
 }
 
-function wordingOf({ task, inputs }: ReadTask): string {
-  const turns = publicTask(task).messages.filter(({ role }) => role !== 'system' && role !== 'developer');
-  return [...turns.map(({ content }) => textOf(content)), ...inputs.map(spellingOf)].join('\n');
+function wordingOf({ question: { parts, options }, inputs }: ReadTask): string {
+  const asked = parts.flatMap(({ value }) => {
+    if (typeof value === 'string') return value;
+    return value.filter(({ role }) => role !== 'system' && role !== 'developer').map(({ content }) => textOf(content));
+  });
+  return [...asked, ...options.map(({ text }) => text), ...inputs.map(spellingOf)].join('\n');
 }
