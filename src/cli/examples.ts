@@ -44,6 +44,8 @@ tp compare run-k3v9x2m7qd run-p8w4n6h2tz
 tp console
 tp console run-k3v9x2m7qd --no-open
 tp env init environments/sums
+tp env init environments/aqua --from test.json
+tp env init environments/mine --from questions.csv --split train
 tp env check environments/sums -n 100
 tp env filter sums corpus.jsonl -o clean.jsonl
 tp env serve environments/sums --port 8000

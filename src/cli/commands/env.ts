@@ -1,9 +1,12 @@
 import { basename, resolve } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { SPLITS } from '../../contract/operation.ts';
 import { toName } from '../../contract/reference.ts';
 import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
 import { wholeNumber } from '../options.ts';
 import { action } from '../output/outcome.ts';
+import type { FromFlags } from '../project/from-file/init.ts';
 import { scaffoldEnvironment } from '../project/scaffold.ts';
 import type { ServeFlags } from '../serve-folder.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
@@ -12,10 +15,21 @@ export function register(program: Command): void {
   const env = program.command('env').description('write, publish and share environments');
   env
     .command('init <dir>')
-    .description('write a small environment to start from')
+    .description('write a small environment to start from, or one for a file of tasks')
+    .option('--from <file>', 'JSONL, JSON, CSV, TSV or Parquet; it is copied into the folder')
+    .addOption(
+      new Option('--split <split>', 'what the file becomes; by default eval, unless its name says train').choices(
+        SPLITS,
+      ),
+    )
+    .option('--encoding <name>', "the file's encoding, if it is not UTF-8 and is guessed wrongly")
     .action(
-      action((dir: string) => {
+      action(async (dir: string, { from, split, encoding }: Partial<FromFlags>) => {
         const name = toName(basename(resolve(dir)), 'my-tasks');
+        if (from !== undefined)
+          return (await import('../project/from-file/init.ts')).initFromFile(dir, name, { from, split, encoding });
+        if (split ?? encoding)
+          throw new TrainplaneError('usage', '--split and --encoding are about a task file. Name it with --from.');
         scaffoldEnvironment(dir, name);
         return {
           json: { name, dir: resolve(dir) },
@@ -46,7 +60,7 @@ export function register(program: Command): void {
     );
   env
     .command('serve')
-    .description("serve a folder's train split on loopback, until Ctrl-C")
+    .description("serve a folder's train split, or its only split, on loopback until Ctrl-C")
     .argument('[dir]', "the environment's folder", '.')
     .option('--port <port>', 'by default, a free one', wholeNumber)
     .option('--no-secret', 'leave the secret out of the URL, so that any program on this machine can use it')

@@ -6,7 +6,7 @@ import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { PROJECT_FILE } from './project.ts';
 
 /** Writes new files. If any of them exists, it writes none. */
-export function writeNewFiles(dir: string, files: Record<string, string>): void {
+export function writeNewFiles(dir: string, files: Record<string, string | Buffer>): void {
   const taken = Object.keys(files).find((path) => existsSync(join(dir, path)));
   if (taken)
     throw new TrainplaneError(
