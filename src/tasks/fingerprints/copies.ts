@@ -26,7 +26,7 @@ export function copiesOf(
   inputs: string[],
   isUnique: (one: Candidate) => boolean,
 ): Candidate[][] {
-  const questions = questionsOf(parts);
+  const questions = questionsOf(parts, options.length > 0);
   const needsOptions = options.length > 0 && !questions[0]?.some((one) => isSpecific(one) && isUnique(one));
   const copies = needsOptions
     ? questions.flatMap((question) => listingsOf(options).map((listing) => [...question, ...listing]))
@@ -38,13 +38,16 @@ export function copiesOf(
 }
 
 /** The question as separate values, and as one text if there are several. */
-function questionsOf(parts: Question['parts']): Candidate[][] {
+function questionsOf(parts: Question['parts'], hasOptions: boolean): Candidate[][] {
   const telling = parts.filter(({ column }) => !isTopicName(column));
   const kept = telling.length > 0 ? telling : parts;
   const apart = kept.flatMap(({ column, value }) => {
     if (typeof value !== 'string') return turnsOf(value);
     const asked = candidate('asked', value);
-    return kept.length === 1 || isDistinctive(asked) ? asked : candidate('given', value, columnTag(column));
+    // A value such as 17 could be any row's id or answer, so it counts in a column of its own name.
+    return isDistinctive(asked) || (hasOptions && kept.length === 1)
+      ? asked
+      : candidate('given', value, columnTag(column));
   });
   const joined = candidate('asked', kept.map(({ value }) => textOf(value)).join('\n'));
   return kept.length > 1 && isDistinctive(joined) ? [apart, [joined]] : [apart];

@@ -61,11 +61,14 @@ function promptFrom(texts: string[], example: JsonObject, rows: Row[]): { prompt
   const isWithin = (inner: string, outer: string) =>
     [inner, outer].every((column) => typeof valueAt(column, example) === 'string') &&
     rows.every((row) => textIn(row, outer).includes(textIn(row, inner)));
-  const further = chat ? [] : texts.filter((column) => column !== main && !isWithin(column, main));
-  const parts = inReadingOrder([...new Set([...texts, main])].filter((one) => one === main || further.includes(one)));
+  // HellaSwag has its text whole and in two halves, and it is served once.
+  const kept = new Set(chat ? [main] : [...texts, main]);
+  for (const column of [...texts.filter((one) => one !== main), main])
+    if ([...kept].some((other) => other !== column && isWithin(column, other))) kept.delete(column);
+  const parts = inReadingOrder([...kept]);
   if (parts.length > 1) return { prompt: placeholders(parts) };
   const usual = Object.keys(rows[0]?.columns ?? {}).filter(isUsualPromptColumn);
-  return usual.length === 1 && usual[0] === main ? {} : { promptColumn: main };
+  return usual.length === 1 && usual[0] === parts[0] ? {} : { promptColumn: parts[0] };
 }
 
 /** ShareGPT's turns and a table's JSON count too. */

@@ -21,7 +21,7 @@ const OPTION = /^(option|choice|ending|answer|ans|op|sol|选项|選項|)_?\(?([a
 /** In the order of preference. */
 const ANSWERS =
   `answer_?key correct_?(?:answer|option|choice) correct gold_?(?:answer|label)? answer_?(?:number|index|idx)
-  answers answers_spans targets? labels? cop ans a 正确答案 标准答案 正解 정답`
+  answers answers_spans targets? labels? cop ans 正确答案 标准答案 正解 정답`
     .split(/\s+/)
     .map(anyOf);
 
@@ -74,7 +74,10 @@ export function optionColumnsAmong(columns: string[]): string[] {
 export function likelyAnswerAmong(columns: string[]): string | undefined {
   const options = optionColumnsAmong(columns);
   const others = columns.filter((column) => !options.includes(column));
-  return ANSWERS.flatMap((names) => others.filter((column) => names.test(plainName(column))))[0];
+  const hasQ = others.some((column) => plainName(column) === 'q');
+  return [...ANSWERS, ...(hasQ ? [/^a$/] : [])].flatMap((names) =>
+    others.filter((one) => names.test(plainName(one))),
+  )[0];
 }
 
 function lastName(column: string): string {

@@ -28,10 +28,12 @@ export function likelyPromptOf(columns: JsonObject): string | undefined {
     return ((typeof value === 'string' && !isBlank(value)) || isChat(value)) && !givesAwayAnswer(name);
   });
   const saying = (shape: RegExp) => (name: string) => shape.test(String(valueAt(name, columns)));
+  const lengthOf = (name: string) => String(valueAt(name, columns)).length;
+  const [longestPart] = names.filter(placeOf).sort((a, b) => lengthOf(b) - lengthOf(a));
   const tests = [
     (name: string) => placeOf(name) === 'question',
     mayBeQuestionName,
-    placeOf,
+    (name: string) => name === longestPart,
     (name: string) => isChat(valueAt(name, columns)),
     saying(/[?？]\s*$/),
     saying(/\S\s+\S|[^\0-\x7f]{4}/),

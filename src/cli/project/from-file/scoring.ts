@@ -45,8 +45,8 @@ export function scoringFor(tasks: Answered[], { declared, columns }: Guess, file
         `If one of its columns (${columns.join(', ').slice(0, 300)}) is the answer, name it in "fields: {answer: COLUMN}".`,
     );
   }
-  const long = answers.filter((answer) => String([answer].flat()[0]).length > LONGEST_STATED_ANSWER);
-  if (!entry || (entry === 'builtin:text' && long.length > tasks.length / 4))
+  const essays = answers.map((answer) => String([answer].flat()[0])).filter(isEssay);
+  if (!entry || (entry !== 'builtin:number' && essays.length > tasks.length / 4))
     throw needs('has answers that no built-in verifier can compare a reply with, so it needs a rubric or a plugin.');
 
   const verdicts = VERDICTS.find((words) => tasks.every(({ answer }) => words.includes(String(answer).toLowerCase())));
@@ -55,6 +55,10 @@ export function scoringFor(tasks: Answered[], { declared, columns }: Guess, file
     system: verdicts ? `End your reply with "Answer: ${verdicts.join('" or "Answer: ')}".` : INSTRUCTIONS[entry],
     trustsSolutions: tasks.every(endsInItsAnswer),
   };
+}
+
+function isEssay(answer: string): boolean {
+  return answer.length > LONGEST_STATED_ANSWER && !/\\boxed|####/.test(answer);
 }
 
 /** A rare list of letters comes from two options with the same text, and either of those is right. */

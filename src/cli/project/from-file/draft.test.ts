@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderOf, jsonl } from '../../../../test/support/files.ts';
+import { draftFor } from './draft.ts';
+import { splitFor } from './splits.ts';
+
+const draft = (content: object[] | string, name = 'a.jsonl') =>
+  draftFor('a', { eval: join(folderOf({ [name]: typeof content === 'string' ? content : jsonl(content) }), name) });
+const SECRET = 'It follows from the periodic table, which says so at some length.';
+const METAL = 'Which is a metal?\n\nA. wool\nB. tin';
+const question = 'Which is a metal?';
+
+test.each<[string, object[] | string, string, string?]>([
+  [
+    'a story',
+    [{ ID: 'a', Body: 'Ann has 5.', Question: 'How many?', Equation: SECRET, Answer: 5 }],
+    'Ann has 5.\n\nHow many?',
+  ],
+  ['a rationale', [{ question, options: ['A)wool', 'B)tin'], rationale: SECRET, correct: 'B' }], METAL],
+  ["a model's replies", [{ question, options: ['wool', 'tin'], answer: 'B', reply: SECRET, text: SECRET }], METAL],
+  ['a null answer', [{ passage: null, question, options: ['wool', 'tin'], label: 'B', answer: null }], METAL],
+  ['a nested question', [{ question: { stem: question, choices: { A: 'wool', B: 'tin' } }, answerKey: 'B' }], METAL],
+  ['an index and lettered columns', `,Question,A,B,Answer\n0,${question},wool,tin,B\n`, METAL, 'a.csv'],
+  ['no header', `${question},wool,tin,B\nWhich is a fibre?,wool,tin,A\n`, METAL, 'a.csv'],
+  [
+    'a text in halves',
+    [{ ctx_a: 'A man sits.', ctx_b: 'he', ctx: 'A man sits. He', endings: ['reads.', 'melts.'], label: 0 }],
+    'A man sits. He\n\nA. reads.\nB. melts.',
+  ],
+  [
+    'an input',
+    [{ instruction: 'Count them.', input: 'a b', output: '2', text: `Count them. ${SECRET}` }],
+    'Count them.\n\na b',
+  ],
+  ['spans', [{ question: 'How many?', passage: 'Two.', answers_spans: { spans: ['2'] } }], 'Two.\n\nHow many?'],
+  [
+    'a chat',
+    [{ messages: ['user', 'assistant'].map((role, n) => ({ role, content: n ? '2' : 'How many?' })) }],
+    'How many?',
+  ],
+])('a file with %s is served whole, and nothing more', async (_, content, prompt, name) => {
+  const { preview, warnings, verifier, tasks } = await draft(content, name);
+  expect({ prompt: preview.prompt, warnings, hidden: tasks.hidden }).toEqual({ prompt, warnings: [] });
+  expect(verifier).toBe(tasks.choices ? 'builtin:choice' : 'builtin:number');
+  expect(JSON.stringify(preview)).not.toContain(SECRET);
+});
+
+test('a solution is the reference only if it boxes the answer', async () => {
+  const fieldsFor = async (Solution: string) =>
+    (await draft([{ Problem: '30 + 3?', Solution, Answer: 33 }])).tasks.fields;
+  expect(await fieldsFor('It is $\\boxed{33}$.')).toBeUndefined();
+  expect(await fieldsFor('It is 33, after 2 steps.')).toMatchObject({ answer: 'Answer', solution: 'Answer' });
+});
+
+test.each<[object, string]>([
+  [
+    { text: 'Double it.', code: 'def f(n): return 2 * n', test_list: ['assert f(1) == 2'] },
+    'runs the tests in "test_list"',
+  ],
+  [{ instruction: 'Write an essay.', output: SECRET.repeat(3) }, 'needs a rubric or a plugin'],
+  [{ question, response: SECRET }, 'has no answer for 1 of its 1 tasks'],
+  [{ question, 'Correct Answer': 'tin', 'Incorrect Answer 1': 'wool' }, 'Shuffle them into one list'],
+  [{ question, options: ['tin', 'wool', 'zinc'], answer: ['A', 'C'] }, 'several right options'],
+  [{ question, options: ['wool', 'tin'], answer: 1 }, 'answer_form: position_from_0'],
+])('%j is refused with what it needs, and a manifest to start from', async (row, need) => {
+  const { message } = await draft([row]).catch((error) => error);
+  expect(message).toContain(need);
+  expect(message).toContain('    eval: a.jsonl');
+});
+
+test('only a file that is named for training is trained on unasked', () => {
+  const names = [
+    'train.jsonl',
+    'x/math_Train-00.parquet',
+    'test.jsonl',
+    'train/a.csv',
+    'constraints.csv',
+    'train_dev.csv',
+  ];
+  expect(names.map(splitFor)).toEqual(['train', 'train', 'eval', 'eval', 'eval', 'eval']);
+});

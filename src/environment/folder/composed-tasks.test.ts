@@ -1,0 +1,160 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import iconv from 'iconv-lite';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { environmentFiles, type Files, folderOf, jsonl } from '../../../test/support/files.ts';
+import { findTasks, fingerprintComposedTasks, fingerprintFiles } from '../../tasks/fingerprints/index.ts';
+import { COMPOSED_EVAL_FILE } from './layout.ts';
+import { readEnvironmentFolder } from './read-folder.ts';
+import { writeTaskFiles } from './task-files.ts';
+
+const verifier = { kind: 'plugin', entry: 'builtin:exact' };
+
+async function write(tasks: object, files: Files) {
+  const bundle = folderOf();
+  const summary = await writeTaskFiles(
+    await readEnvironmentFolder(folderOf(environmentFiles({ tasks, verifier }, files))),
+    bundle,
+  );
+  return { ...summary, bundle, text: (split: string) => readFileSync(join(bundle, `${split}.jsonl`), 'utf8') };
+}
+const held = (rows: object[], keys = {}) => write({ eval: 'eval.jsonl', ...keys }, { 'eval.jsonl': jsonl(rows) });
+
+describe('a column that the policy will not see', () => {
+  const row = { question: 'Which conducts?', answer: 'A' };
+
+  test.each<[object, string[], string]>([
+    [{ Body: 'Tin does.' }, ['"Body"'], 'Tin does.\n\nWhich conducts?'],
+    [{ A: 'tin', B: 'wool', C: 'oak' }, ['"A", "B", "C"'], 'Which conducts?\n\nA. tin\nB. wool\nC. oak'],
+    [{ option_1: 'tin', option_2: 'wool' }, ['"option_1", "option_2"'], 'Which conducts?\n\nA. tin\nB. wool'],
+    [{ picks: ['(A)tin', '(B)wool'] }, ['"picks"'], 'Which conducts?\n\nA. tin\nB. wool'],
+    [{ options: 'a ) tin , b ) wool' }, ['"options"'], 'Which conducts?\n\na ) tin , b ) wool'],
+    [
+      { passage: 'Tin does.', context: 'In class.', choices: { label: ['A', 'B'], text: ['tin', 'wool'] } },
+      ['"passage"', '"context"', '"choices"'],
+      'Tin does.\n\nIn class.\n\nWhich conducts?\n\nA. tin\nB. wool',
+    ],
+  ])('%j is named, with the line that serves it', async (columns, names, prompt) => {
+    const rows = [{ ...row, ...columns }];
+    const { warnings, unserved } = await held(rows);
+    expect(warnings).toEqual(names.map((name) => expect.stringMatching(`^eval.jsonl:1: the columns? ${name} look`)));
+    expect(unserved).toEqual(warnings);
+
+    const served = await held(rows, Object.assign({}, ...warnings.map((one) => parse(one.split('\n')[1] ?? ''))));
+    expect({ ...served, ...JSON.parse(served.text('eval')) }).toMatchObject({ warnings: [], prompt });
+    expect((await held(rows, { hidden: Object.keys(columns) })).warnings).toEqual([]);
+  });
+
+  test('is not metadata, a solution, an empty cell or what the prompt has already', async () => {
+    const names =
+      `idx question_id question_type level type category subject title source url rationale explanation Equation
+      solution reply pred text original_question context_length a b answer_1 answer_2`.split(/\s+/);
+    const columns = Object.fromEntries(names.map((name) => [name, `Some words about ${name}.`]));
+    const shown = { passage: null, context: '', ctx_b: 'WHICH  conducts', options: ['(A) which', '(B) conducts'] };
+    expect((await held([{ ...row, ...columns, ...shown }])).warnings).toEqual([]);
+  });
+});
+
+test.each([
+  [{}, 'name a task file under "train", "eval" or both'],
+  [{ eval: 'eval.jsonl', prompt: '{prompt} in \\boxed{}' }, 'tasks.prompt: "{}" names no column'],
+  [{ eval: 'eval.jsonl', prompt: '{prompt' }, 'tasks.prompt: "{" names no column'],
+  [{ eval: 'eval.jsonl', prompt: 'Solve it.' }, 'this uses no column'],
+  [{ eval: 'eval.jsonl', prompt: { question: null } }, 'Put the text in quotes'],
+  [{ eval: 'eval.jsonl', system: 'Use \boxed{}' }, 'use single quotes'],
+  [{ eval: 'eval.jsonl', prompt: '{prompt}', hidden: ['prompt'] }, 'Take it out of one of the two'],
+  [{ eval: 'eval.jsonl', answer_form: 'text' }, 'Add those, or remove the key'],
+  [{ eval: 'eval.jsonl', encoding: 'korean-ish' }, '"korean-ish" is not known'],
+])('the keys %j are refused', async (tasks, message) => {
+  await expect(write(tasks, {})).rejects.toThrow(message);
+});
+
+test('a file that is not UTF-8 is warned of, until its encoding is declared', async () => {
+  const files = { 'a.csv': iconv.encode('question,answer\n바다는 무슨 색입니까?,파란색\n', 'euc-kr') };
+  const [guessed, declared] = [
+    await write({ eval: 'a.csv' }, files),
+    await write({ eval: 'a.csv', encoding: 'euc-kr' }, files),
+  ];
+  expect(guessed.warnings).toEqual([expect.stringMatching(/^a.csv: this file is not UTF-8.*"encoding: cp949"/)]);
+  expect(JSON.parse(guessed.text('eval')).answer).toBe('파란색');
+  expect([declared.text('eval'), declared.warnings]).toEqual([guessed.text('eval'), []]);
+});
+
+test("one split's positions show how the other's count", async () => {
+  const file = (question: string, answer: number) => jsonl([{ question, o: ['x', 'y', 'z'], answer }]);
+  const files = { 'train.jsonl': file('One?', 0), 'eval.jsonl': file('Two?', 1) };
+  const { text } = await write({ train: 'train.jsonl', eval: 'eval.jsonl', choices: 'o' }, files);
+  expect(JSON.parse(text('eval')).answer).toBe('B');
+});
+
+test('splits overlap where their columns do, whatever the order of the options', async () => {
+  const file = (...o: string[]) => jsonl([{ question: 'Which is true?', o, answer: 'A' }]);
+  const both = (evaluation: string) =>
+    write(
+      { train: 'train.jsonl', eval: 'eval.jsonl', choices: 'o' },
+      { 'train.jsonl': file('x', 'y'), 'eval.jsonl': evaluation },
+    );
+  await expect(both(file('y', 'x'))).rejects.toMatchObject({ code: 'split_overlap' });
+  expect((await both(file('x', 'z'))).warnings).toEqual([]);
+});
+
+describe('a composed eval task', () => {
+  async function isIn(row: object, keys: object, content: string | Buffer, name = 'a.jsonl') {
+    const { bundle } = await held([row], { system: 'You are a careful assistant.', ...keys });
+    await fingerprintComposedTasks(join(bundle, COMPOSED_EVAL_FILE), [], join(bundle, 'tasks'));
+    await fingerprintFiles(folderOf({ [name]: content }), [name], join(bundle, 'content'));
+    return (await findTasks(join(bundle, 'tasks'), join(bundle, 'content'))).length > 0;
+  }
+  const [body, question] = ['Ines has 5 plums and buys 4 at the market', 'How many plums has she now?'];
+  const story = [
+    { body, question, subject: 'sums' },
+    { prompt: 'On {subject}. Read: {body}\nThen say: {question}' },
+  ] as const;
+  const options = ['(A)tin', '(B)wool'];
+  const stock = [{ question: 'Which of the following is a metal?', options }, { choices: 'options' }] as const;
+  const specific = [{ question: 'What is a can of beans lined with?', options }, { choices: 'options' }] as const;
+  const sum = [{ left: 17, right: 25 }, { prompt: 'What is {left} added to {right}?' }] as const;
+  const prime = [{ number: 17 }, { prompt: 'Is {number} a prime number?' }] as const;
+
+  test.each<[readonly [object, object], object, boolean]>([
+    [story, { story: body, ask: question }, true],
+    [story, { text: `${body} ${question}` }, true],
+    [story, { text: `Question: ${question}\nFacts: ${body}\nAnswer:` }, true],
+    [story, { body: 'Bo has 2 plums.', question }, false],
+    [story, { text: 'You are a careful assistant. On sums. Read: Then say:' }, false],
+    [stock, stock[0], true],
+    [stock, { q: stock[0].question, A: 'wool', B: 'tin' }, true],
+    [stock, { text: `Choose. ${stock[0].question}\n(A) tin\n(B) wool\nAnswer:` }, true],
+    [stock, { q: stock[0].question, options: ['zinc', 'wool'] }, false],
+    [specific, { prompt: specific[0].question }, true],
+    [sum, { left: '17', right: '25' }, true],
+    [sum, { text: 'What is 17 added to 25?' }, true],
+    [sum, { left: 25, right: 17, id: 17 }, false],
+    [prime, { number: 17 }, true],
+    [prime, { number: 4, answer: 17 }, false],
+  ])('%j in %j: %s', async ([row, keys], content, expected) => {
+    expect(await isIn(row, keys, jsonl([content]))).toBe(expected);
+  });
+
+  test("is found in another environment's train split, under any template", async () => {
+    const row = { prompt: 'name the longest river in the world' };
+    const other = await write(
+      { train: 'train.jsonl', prompt: 'please {prompt} for me' },
+      { 'train.jsonl': jsonl([row]) },
+    );
+    expect(await isIn(row, { prompt: 'Now {prompt}.' }, other.text('train'))).toBe(true);
+  });
+
+  test.each([
+    ['EUC-KR', '바다는 무슨 색입니까?', (text: string) => iconv.encode(text, 'euc-kr')],
+    ['GBK that passes for EUC-JP', '长江', (text: string) => iconv.encode(text, 'gbk')],
+    [
+      'UTF-8 with a damaged byte',
+      '海是什么颜色的？',
+      (text: string) => Buffer.concat([Buffer.from(text), Buffer.from([0x92, 10])]),
+    ],
+  ])('is found in %s', async (_, prompt, encode) => {
+    expect(await isIn({ prompt }, {}, encode(`question,answer\n${prompt},2\n`), 'a.csv')).toBe(true);
+  });
+});
