@@ -1,10 +1,12 @@
 // From a benchmark's file to a score, through the real commands.
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { launchChromium, newPage, shows, signedIn } from './support/browser.ts';
 import { Deployment } from './support/deployment.ts';
 import { environmentFiles, jsonl } from './support/files.ts';
+import { lacks } from './support/needs.ts';
 import { completion, scriptedService } from './support/service.ts';
 
 const site = Deployment.forSuite();
@@ -91,4 +93,26 @@ test('a package that holds an eval task without its template is refused', async 
   expect(pushed).toMatchObject({ warnings: [], preview: { split: 'train' } });
   const experiment = site.experiment('true', { 'notes.jsonl': jsonl([{ text: `${STORY.Body} ${STORY.Question}` }]) });
   expect((await site.refusal(`submit ${experiment} --environment stories`)).code).toBe('split_overlap');
+});
+
+test('NeMo Gym gets the composed rows of an environment that has only an eval split', async () => {
+  const tasks = { eval: 'eval.jsonl', choices: 'options', system: 'Be brief.' };
+  await site.pushEnvironment(
+    { name: 'gym', protocol: 'nemo-gym', harness: 'plugin/loop.py', tasks },
+    { 'plugin/loop.py': '# the loop', 'eval.jsonl': jsonl(QUIZ.slice(0, 1)) },
+  );
+  const experiment = site.experiment('cp "$TUNEPLANE_JOB_ENVIRONMENT_DIR/data/eval.jsonl" "$TUNEPLANE_OUT_DIR"');
+  const { out_dir } = await site.run(`eval ${experiment} --environment gym`);
+  expect(JSON.parse(readFileSync(join(out_dir, 'eval.jsonl'), 'utf8')).responses_create_params.input).toEqual([
+    { role: 'system', content: 'Be brief.' },
+    { role: 'user', content: SERVED },
+  ]);
+});
+
+test.skipIf(await lacks('chromium'))('the console opens such an environment at its eval tasks', async () => {
+  await site.pushEnvironment({ name: 'held', tasks: { eval: 'eval.jsonl' } });
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const page = await signedIn(await newPage(browser), site, '/environments/admin/held');
+  await shows(page.getByRole('table', { name: 'Tasks' }), 'What is 888 + 7000?');
 });

@@ -62,7 +62,7 @@ export function columnFor(field: Field, row: Row, declared: Declared): string | 
     if (filled && !another) return filled;
   }
   if (rival) {
-    const both = `\nOr serve them together:\n  ${promptLine(placeholders(inReadingOrder(candidates)))}`;
+    const both = `\nOr serve them together:\n  ${promptLine(placeholders(inReadingOrder(candidates)))}\n`;
     throw new TrainplaneError(
       'invalid_input',
       `${row.place}: the ${field} could be any of ${candidates.join(', ')}. ` +

@@ -32,7 +32,7 @@ function objectHint(column: string, value: unknown): string {
   if (!isJsonObject(value)) return '';
   if ('0' in value) return ' From pandas, write the file with orient="records".';
   const inner = likelyPromptOf(value);
-  return inner ? ` To serve a part of it, ${underTasks([promptLine(`{${column}.${inner}}`)])}` : '';
+  return inner ? ` To serve a part of it, ${underTasks([promptLine(`{${column}.${inner}}`)])}\n` : '';
 }
 
 /** A table holds a chat as its JSON. */

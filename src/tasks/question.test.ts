@@ -201,6 +201,9 @@ describe('a table with no header', () => {
       answers: ['7'],
       notes: [expect.stringContaining('this is a header')],
     });
+    expect((await read('My tasks,\nWhy?,7\n', { columns }, 'a.csv')).notes).toEqual([
+      expect.stringContaining('a title'),
+    ]);
     await expect(read('Why?,7,8\n', { columns }, 'a.csv')).rejects.toThrow('3 cells, but "columns" names 2');
   });
 });

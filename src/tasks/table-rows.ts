@@ -39,6 +39,8 @@ export async function* tableRows(file: DataFile, declared: Declared, note: Note)
     } else if (filledCells(cells) > 0) {
       if (cells.length < leastCells || filledCells(cells.slice(header.length)) > 0)
         throw misfit(cells, `${declared.columns ? '"columns" names' : 'the header has'} ${header.length}`, place);
+      if (declared.columns && header.length > 1 && filledCells(cells) === 1)
+        note('only one cell is filled here, and it is taken for a task; if it is a title, remove it', place);
       if (cells.some((cell, index) => REWRITTEN.test(cell) && isPromptOrAnswer(header[index] ?? ''))) {
         note(
           'a spreadsheet seems to have made a date, a rounded number or an error of a cell; format it as text',

@@ -65,7 +65,7 @@ export function letterFor(answer: unknown, options: Option[], forms: AnswerForm[
     if (new Set(readings.map((one) => one.letters.join())).size > 1) {
       const lines = readings.map(({ form, letters }) => `\n  answer_form: ${form}  # ${letters.join(' or ')}`);
       throw refuse(
-        `could mean more than one option. Write one of these under "tasks" in environment.yaml:${lines.join('')}`,
+        `could mean more than one option. Write one of these under "tasks" in environment.yaml:${lines.join('')}\n`,
       );
     }
     return readings[0]?.letters ?? severalLetters(text, options) ?? [undefined];

@@ -15,7 +15,10 @@ export class NoHeader extends TrainplaneError {
   constructor(name: string, columns: string[]) {
     const options = optionColumnsAmong(columns);
     const lines = [listLine('columns', columns), ...(options.length > 0 ? [choicesLine(options)] : [])];
-    super('invalid_input', `${name} has no header: its first row is a task. To name its columns, ${underTasks(lines)}`);
+    super(
+      'invalid_input',
+      `${name} has no header: its first row is a task. To name its columns, ${underTasks(lines)}\n`,
+    );
     this.columns = columns;
   }
 }

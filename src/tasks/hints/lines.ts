@@ -25,7 +25,7 @@ export function listLine(key: string, columns: string[]): string {
   return `${key}: [${columns.map(quoted).join(', ')}]`;
 }
 
-/** The end of a message, with each line on its own so that it can be copied. */
+/** Each line is on its own so that it can be copied. An error ends it with a line break, since its code is printed next. */
 export function underTasks(lines: string[]): string {
   return `write under "tasks" in environment.yaml:${lines.map((line) => `\n  ${line}`).join('')}`;
 }

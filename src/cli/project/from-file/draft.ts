@@ -53,7 +53,7 @@ export async function draftFor(name: string, files: TaskFiles, encoding?: string
     const start = manifestText(name, tasks).trimEnd().replace(/^/gm, '  ');
     throw new TrainplaneError(
       error.code,
-      `${error.message}\nNothing was written. To go on by hand, start from this ${MANIFEST_FILE}:\n${start}`,
+      `${error.message.trimEnd()}\nTo go on by hand, start from this ${MANIFEST_FILE}:\n${start}\nNothing was written.`,
     );
   }
 }
