@@ -102,7 +102,7 @@ test('splits overlap where their columns do, whatever the order of the options',
 describe('a composed eval task', () => {
   async function isIn(row: object, keys: object, content: string | Buffer, name = 'a.jsonl') {
     const { bundle } = await held([row], { system: 'You are a careful assistant.', ...keys });
-    await fingerprintComposedTasks(join(bundle, COMPOSED_EVAL_FILE), [], join(bundle, 'tasks'));
+    await fingerprintComposedTasks(join(bundle, COMPOSED_EVAL_FILE), keys, join(bundle, 'tasks'));
     await fingerprintFiles(folderOf({ [name]: content }), [name], join(bundle, 'content'));
     return (await findTasks(join(bundle, 'tasks'), join(bundle, 'content'))).length > 0;
   }
@@ -112,8 +112,12 @@ describe('a composed eval task', () => {
     { prompt: 'On {subject}. Read: {body}\nThen say: {question}' },
   ] as const;
   const options = ['(A)tin', '(B)wool'];
-  const stock = [{ question: 'Which of the following is a metal?', options }, { choices: 'options' }] as const;
-  const specific = [{ question: 'What is a can of beans lined with?', options }, { choices: 'options' }] as const;
+  const stock = [{ question: 'Which of the following is a metal?', options }, { choices: ['options'] }] as const;
+  const specific = [{ question: 'What is a can of beans lined with?', options }, { choices: ['options'] }] as const;
+  const long = [
+    { question: `${body}, and puts them in a can. ${specific[0].question}`, options },
+    specific[1],
+  ] as const;
   const sum = [{ left: 17, right: 25 }, { prompt: 'What is {left} added to {right}?' }] as const;
   const prime = [{ number: 17 }, { prompt: 'Is {number} a prime number?' }] as const;
 
@@ -128,6 +132,9 @@ describe('a composed eval task', () => {
     [stock, { text: `Choose. ${stock[0].question}\n(A) tin\n(B) wool\nAnswer:` }, true],
     [stock, { q: stock[0].question, options: ['zinc', 'wool'] }, false],
     [specific, { prompt: specific[0].question }, true],
+    [specific, specific[0], true],
+    [specific, { ...specific[0], options: ['zinc', 'wool'] }, false],
+    [long, { ...long[0], options: ['zinc', 'wool'] }, true],
     [sum, { left: '17', right: '25' }, true],
     [sum, { text: 'What is 17 added to 25?' }, true],
     [sum, { left: 25, right: 17, id: 17 }, false],

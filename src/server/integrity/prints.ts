@@ -39,11 +39,10 @@ export async function storeTaskPrints(
   bundleDir: string,
   tasks: Declared,
 ): Promise<void> {
-  const { inputs = [] } = tasks;
   await buildOnce(join(home.prints, key), (dir) =>
     isComposed(tasks)
-      ? fingerprintComposedTasks(join(bundleDir, COMPOSED_EVAL_FILE), inputs, join(dir, 'prints'))
-      : fingerprintTasks(join(bundleDir, bundleTaskFile('eval')), inputs, join(dir, 'prints')),
+      ? fingerprintComposedTasks(join(bundleDir, COMPOSED_EVAL_FILE), tasks, join(dir, 'prints'))
+      : fingerprintTasks(join(bundleDir, bundleTaskFile('eval')), tasks.inputs ?? [], join(dir, 'prints')),
   );
 }
 

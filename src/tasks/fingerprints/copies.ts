@@ -1,6 +1,7 @@
 // The ways in which other content may hold a task that was put together from columns. None needs the template's words.
 import { publicTask, type Task, textOf } from '../../contract/task.ts';
 import { letterOf, type Option } from '../choices/options.ts';
+import type { Declared } from '../columns.ts';
 import { isTopicName } from '../hints/names.ts';
 import type { Question } from '../question.ts';
 import { type Candidate, candidate, inputOf, isDistinctive, turnsOf } from './candidates.ts';
@@ -23,14 +24,18 @@ const LETTERINGS = [
 
 export function copiesOf(
   { task, question: { parts, options } }: ComposedTask,
-  inputs: string[],
+  { inputs = [], choices = [] }: Declared,
   isUnique: (one: Candidate) => boolean,
 ): Candidate[][] {
   const questions = questionsOf(parts, options.length > 0);
-  const needsOptions = options.length > 0 && !questions[0]?.some((one) => isSpecific(one) && isUnique(one));
-  const copies = needsOptions
-    ? questions.flatMap((question) => listingsOf(options).map((listing) => [...question, ...listing]))
-    : questions;
+  const own = questions[0]?.filter(isUnique) ?? [];
+  let copies = questions;
+  if (options.length > 0 && !own.some(isLong)) {
+    copies = questions.flatMap((question) => listingsOf(options).map((listing) => [...question, ...listing]));
+    // A row satisfies an empty part by lacking its column, so a row that has other options is no copy.
+    const noOptions = candidate('given', '', columnTag(choices[0] ?? ''));
+    if (own.some(isSpecific)) copies.push(...questions.map((question) => [...question, noOptions]));
+  }
   // Values as short as a number can be found only within the words that they were served in.
   const served = turnsOf(publicTask(task).messages.filter(({ role }) => role === 'user'));
   const given = inputs.flatMap((name) => inputOf(task, name));
@@ -64,7 +69,10 @@ function listingsOf(options: Option[]): Candidate[][] {
   ];
 }
 
+function isLong({ text }: Candidate): boolean {
+  return text.length > LONGEST_STOCK_QUESTION[/\p{sc=Han}/u.test(text) ? 'chinese' : 'latin'];
+}
+
 function isSpecific(one: Candidate): boolean {
-  const longest = LONGEST_STOCK_QUESTION[/\p{sc=Han}/u.test(one.text) ? 'chinese' : 'latin'];
-  return isDistinctive(one) && (one.text.length > longest || !POINTS_AT_OPTIONS.test(one.text));
+  return isDistinctive(one) && !POINTS_AT_OPTIONS.test(one.text);
 }

@@ -2,6 +2,7 @@
 // together from several columns can be copied in several ways, and has a list of parts for each.
 import { parseJson } from '../../contract/json.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
+import type { Declared } from '../columns.ts';
 import { openDataFile } from '../formats/data-file.ts';
 import { readJsonLines } from '../formats/json.ts';
 import { KeyTable } from '../key-table.ts';
@@ -27,8 +28,8 @@ export function fingerprintTasks(bundleTaskFile: string, inputs: string[], into:
 }
 
 /** The same for tasks whose prompts the manifest composes, from a file with a `ComposedTask` on each line. */
-export function fingerprintComposedTasks(file: string, inputs: string[], into: string): Promise<void> {
-  return writePrints(file, into, (row) => (isUnique) => copiesOf(row as ComposedTask, inputs, isUnique));
+export function fingerprintComposedTasks(file: string, declared: Declared, into: string): Promise<void> {
+  return writePrints(file, into, (row) => (isUnique) => copiesOf(row as ComposedTask, declared, isUnique));
 }
 
 async function writePrints(path: string, into: string, copiesIn: (row: unknown) => Copies): Promise<void> {
