@@ -11,12 +11,26 @@ const forNode = {
   external: ['libsql', 'pg-native', 'bufferutil', 'utf-8-validate'],
 };
 
+/** These are larger than the rest of `tp` and rarely needed, so they lie beside the programs and not in them. */
+const BUILT_APART = ['jschardet', 'iconv-lite'];
+
+/** @type {import('esbuild').Plugin} */
+const requireFromBeside = {
+  name: 'require-from-beside',
+  setup({ onResolve }) {
+    const filter = RegExp(`^(${BUILT_APART.join('|')})$`);
+    onResolve({ filter }, ({ path }) => ({ path: `./${path}.js`, external: true }));
+  },
+};
+
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
+  build({ ...forNode, format: 'cjs', entryPoints: Object.fromEntries(BUILT_APART.map((name) => [name, name])) }),
   // The programs are CommonJS, which Node starts sooner, and whose compiled form can be kept.
   build({
     ...forNode,
     format: 'cjs',
+    plugins: [requireFromBeside],
     // Names stay, for stack traces.
     minifyWhitespace: true,
     lineLimit: 200,
