@@ -6,6 +6,7 @@ import { messageOf } from '../contract/errors.ts';
 import { SPLITS } from '../contract/operation.ts';
 import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../environment/diagnosis/checks.ts';
 import { Prober } from '../environment/diagnosis/prober.ts';
+import { toolsCheck } from '../environment/diagnosis/tools-check.ts';
 import type { Environment } from '../environment/episodes/environment.ts';
 import { readEnvironmentFolder } from '../environment/folder/read-folder.ts';
 import { type EnvironmentSite, loadEnvironment } from '../environment/load.ts';
@@ -26,7 +27,7 @@ export async function checkFolder(dir: string, { limit }: { limit?: number }): P
         return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
       })
     : skipped(
-        ['plugins', ...VERIFIER_CHECKS, 'columns'],
+        ['plugins', ...VERIFIER_CHECKS, 'tools', 'columns'],
         `With the protocol ${manifest.protocol}, it is not scored here.`,
       );
   const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
@@ -57,24 +58,32 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
   } as const;
   const { close, ...access } = await authorsAccess(isJudged ? unjudged : sites[0], workDir);
   const trials: Trial[] = [];
-  let tools = 0;
+  let described: Pick<Environment, 'tools' | 'toolProblems'> = { tools: [] };
   try {
     for (const site of isJudged ? [unjudged] : sites) {
       const environment = await load({ ...site, ...access, scratchDir: join(site.scratchDir, site.serving.split) });
       if (typeof environment === 'string')
         return [
           { name: 'plugins', status: 'failed', message: environment },
-          ...skipped(VERIFIER_CHECKS, 'The plugins do not load.'),
+          ...skipped([...VERIFIER_CHECKS, 'tools'], 'The plugins do not load.'),
         ];
-      tools = environment.tools.length;
+      described = environment;
       const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
       for (const trial of tried) trials.push(trial);
     }
   } finally {
     await close();
   }
-  const plugins: Check = { name: 'plugins', status: 'passed', message: `They load, with ${count(tools, 'tool')}.` };
-  return [plugins, ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range))];
+  const plugins: Check = {
+    name: 'plugins',
+    status: 'passed',
+    message: `They load, with ${count(described.tools.length, 'tool')}.`,
+  };
+  return [
+    plugins,
+    ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range)),
+    toolsCheck(described),
+  ];
 }
 
 function load(site: EnvironmentSite) {
