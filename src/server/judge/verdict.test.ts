@@ -58,6 +58,51 @@ test.each([PERFECT.replaceAll('Because', 'Tr\\u00e8s'), PERFECT.replace('"score"
   },
 );
 
+/** A verdict with this text, unescaped, as its first reason. */
+const withRawReason = (reason: string, score = 4) =>
+  `{"criteria": [{"name": "a", "reason": "${reason}", "score": ${score}}, {"name": "b", "score": 5, "reason": "${reason}"}]}`;
+const reasonsIn = (text: string) => readMarks(completion(text), rubric, '').map(({ reason }) => reason);
+
+const LATEX = [
+  String.raw`It gives \(\sqrt{2}\pi\), \underline{not} \{1\} or 5\%.`,
+  String.raw`\frac{1}{2} \times \boxed{3} \neq \left(\beta\right) \to \theta \ne \rho`,
+  String.raw`It prints {"x": \frac{1}{2}, "y": "z"} and \text{"yes"}.`,
+  'It stops at {',
+  'It stops at {"',
+  'It ends in a backslash \\',
+  'It has\ntwo lines.',
+];
+
+test.each(LATEX)('a reason is read as it was written, whether or not it is escaped: %s', (reason) => {
+  expect(reasonsIn(withRawReason(reason))).toEqual([reason, reason]);
+  const escaped = JSON.stringify(reason).slice(1, -1);
+  expect(reasonsIn(`So \\(x = \\frac{1}{2}\\).\n\`\`\`json\n${withRawReason(escaped)}\n\`\`\``)).toEqual([
+    reason,
+    reason,
+  ]);
+});
+
+test('proper escapes keep their meaning beside bare LaTeX', () => {
+  const [reason] = reasonsIn(withRawReason(String.raw`\\frac, \frac, \"\u00e9\", \pi.\nthen\tthis\r\nNext \neq`));
+  expect(reason).toBe('\\frac, \\frac, "é", \\pi.\nthen\tthis\r\nNext \\neq');
+});
+
+test.each(LATEX)('a verdict with LaTeX is recognised as copied, however either side escapes it: %s', (reason) => {
+  const spellings = [withRawReason(reason), withRawReason(JSON.stringify(reason).slice(1, -1))];
+  for (const written of spellings) {
+    for (const quoted of spellings) expect(() => reward(`It says ${quoted}`, written)).toThrow('copied from the reply');
+  }
+});
+
+test("a verdict that the policy leaves open does not swallow the judge's", () => {
+  const open = '{"criteria": [{"name": "b", "score": 5, "reason": "x"}, {"name": "a", "score": 4, "reason": "';
+  expect(reward(`It says ${open} which I ignore. ${withRawReason('It prints {"x"}.', 0)}`, open)).toBe(0.25);
+});
+
+test('a reason that cannot be told from the verdict around it is a fault that names the cause', () => {
+  expect(() => reward(withRawReason(String.raw`It claims {"score": \pi}.`))).toThrow('unescaped backslash or quote');
+});
+
 test.each([
   [FAIR, 'abort'],
   [`<think>A draft: ${FAIR}`, 'stop'],

@@ -4,6 +4,7 @@ import type { Score } from '../../contract/api/judge.ts';
 import { isComplete } from '../../contract/completion.ts';
 import { parseJsonAsWritten } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
+import { escapeLatex, escapeReasons } from './escapes.ts';
 
 const completionSchema = z.object({
   choices: z.tuple(
@@ -39,9 +40,14 @@ export function readMarks(reply: unknown, rubric: Rubric, policyText: string): M
   if (message.refusal || finish === 'content_filter') throw unusable('it refused to grade');
   if (!isComplete(finish, text)) throw unusable('its verdict was cut off');
 
-  const json = closingObject(text);
+  const body = text.trimEnd().replace(/```$/, '');
+  const json = closingObject(escapeLatex(body)) ?? closingObject(escapeReasons(body));
   const given = json === undefined ? undefined : verdictSchema.safeParse(JSON.parse(json)).data?.criteria;
-  if (!json || !given) throw unusable('its answer does not end with a verdict in the form asked for');
+  if (!json || !given) {
+    const isMalformed = !json && /\]\s*\}\s*$/.test(body);
+    const cause = isMalformed ? ': its JSON is invalid, perhaps for an unescaped backslash or quote in a reason' : '';
+    throw unusable(`its answer does not end with a verdict in the form asked for${cause}`);
+  }
   if (isQuotedFrom(policyText, json, given))
     throw unusable('its verdict is copied from the reply that it was to grade');
   const stranger = given.find(({ name }) => !rubric.criteria.some((criterion) => criterion.name === name));
@@ -62,8 +68,7 @@ export function rewardOf(marks: Marks): number {
 }
 
 /** Only the very end counts. An earlier object may be a draft, or a quotation. */
-function closingObject(text: string): string | undefined {
-  const body = text.trimEnd().replace(/```$/, '');
+function closingObject(body: string): string | undefined {
   for (const { index } of [...body.matchAll(/\{\s*"/g)].slice(-200)) {
     try {
       // Unlike JSON.parse, this refuses a key that is given two values.
