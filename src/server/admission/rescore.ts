@@ -9,7 +9,7 @@ import { type Admitted, newRunId } from './admit.ts';
 import { withoutJob } from './completion.ts';
 import { admitEnvironment } from './environment.ts';
 import { admitIsolation } from './executor.ts';
-import { requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { pythonProblemOf, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 import { readmitRuntimes } from './stored-runtimes.ts';
 
@@ -56,7 +56,7 @@ export async function admitRescoring(
     lineage: { ...earlier.lineage, resumed_from: [] },
     isolation: await admitIsolation(services, settings, scoring),
     runtime:
-      run.owner === user.name
+      run.owner === user.name && !pythonProblemOf(scoring)
         ? (await readmitRuntimes(services, settings, scoring)).runtime
         : await services.machine.runtime(),
     judge: settings.judge ? { model: settings.judge.model } : null,

@@ -15,7 +15,7 @@ import { type Admitted, newRunId } from './admit.ts';
 import { completionOf } from './completion.ts';
 import { admitIsolation } from './executor.ts';
 import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
-import { requireWithinQuota } from './rules.ts';
+import { requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
 import { admitSandbox, requireVerifierAvailable } from './scoring.ts';
 import { readmitRuntimes } from './stored-runtimes.ts';
 
@@ -68,6 +68,7 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
     sandbox: await admitSandbox(services, settings, spec),
   });
   const spec = { ...(await again(earlier)), lineage: { ...lineage, resumed_from: [run.id, ...lineage.resumed_from] } };
+  requireRuntimeForPlugins(spec);
   const following = async (step: JobSpec) => ({
     ...(await again(step)),
     lineage: { input_run_id: spec.run_id, resumed_from: [] },

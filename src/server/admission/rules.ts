@@ -1,4 +1,5 @@
 // The rules about the submitter and the deployment.
+import semver from 'semver';
 import { formatDuration } from '../../contract/duration.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isContractVariable } from '../../contract/job-environment.ts';
@@ -10,6 +11,9 @@ import { quotaOf } from '../accounts/users.ts';
 import type { UserRow } from '../db/tables.ts';
 import { limitNeverMet } from '../queue/plan.ts';
 import type { Settings } from '../settings/schema.ts';
+
+/** math-verify runs on nothing older. */
+const OLDEST_PYTHON_FOR_MATH = '3.10.0';
 
 export function requireWithinQuota({ resources }: JobSpec, user: UserRow, settings: Settings): void {
   const quota = quotaOf(user, settings);
@@ -37,11 +41,27 @@ export function requireNoReservedVariable({ env, secrets, datasets }: JobSpec): 
   );
 }
 
-export function requireRuntimeForPlugins({ environment, runtime, containers }: JobSpec): void {
+export function requireRuntimeForPlugins(spec: JobSpec): void {
+  const problem = pythonProblemOf(spec);
+  if (problem) throw new TrainplaneError('runtime_unavailable', problem);
+}
+
+/** Why the run's Python cannot score its environment, if it cannot. */
+export function pythonProblemOf({ environment, runtime: { python }, containers }: JobSpec): string | undefined {
   // In a container, plugins run with the Python of the runner's image.
-  if (!environment || containers || runtime.python || !usesPython(environment.serving)) return;
-  throw new TrainplaneError(
-    'runtime_unavailable',
-    `${formatReference(environment)} has a Python plugin, and no python3 was found. Put one on PATH.`,
-  );
+  if (!environment || containers) return undefined;
+  const [ref, { verifier }] = [formatReference(environment), environment.serving];
+  if (verifier.kind === 'plugin' && verifier.entry === 'builtin:math') {
+    const version = python && versionOf(python.build);
+    if (version && semver.gte(version, OLDEST_PYTHON_FOR_MATH)) return undefined;
+    const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found';
+    return `${ref} is scored by builtin:math, which needs Python 3.10 or newer, and ${found}. Put such a python3 first on PATH, and submit again.`;
+  }
+  if (python || !usesPython(environment.serving)) return undefined;
+  return `${ref} has a Python plugin, and no python3 was found. Put one on PATH.`;
+}
+
+/** A build is the platform, the architecture and Python's `sys.version`. */
+function versionOf(build: string): string | undefined {
+  return / (\d+\.\d+\.\d+)/.exec(build)?.[1];
 }
