@@ -218,6 +218,61 @@ describe('with two versions of a verifier', () => {
   });
 });
 
+describe('replies that the verifier cannot read', () => {
+  const texts = async (runId: string, flag: string) =>
+    (await site.json(`job samples ${runId} ${flag}`)).map(({ text }: { text: string }) => text);
+
+  test('an undecided one scores 0 and is counted once, also after a resume and a rescoring', async () => {
+    const patterns = (...prompts: string[]) => jsonl(prompts.map((prompt) => ({ prompt, answer: '^(a+)+$' })));
+    await site.pushEnvironment(
+      { name: 'patterns', verifier: { kind: 'plugin', entry: 'builtin:regex' } },
+      { 'train.jsonl': patterns('Hum.'), 'eval.jsonl': patterns('Scream.', 'Sigh.') },
+    );
+    const slow = `${'a'.repeat(64)}b`;
+    const first = await playMoves(site, 'eval --environment patterns', [0, slow]);
+    expect(first).toMatchObject({ episodes: { scored: 1, undecided: 1 }, report: { undecided: 1, unreadable: 0 } });
+    const resumed = await site.run(`job resume ${first.run_id}`);
+    // The job's second try at the task is an episode, and no attempt that counts.
+    expect(resumed).toMatchObject({ episodes: { scored: 2, undecided: 2 }, report: { scored: 1, undecided: 1 } });
+
+    const whole = await playMoves(site, 'eval --environment patterns', [0, slow, 1, 'aaa']);
+    const rescored = await site.run(`job rescore ${whole.run_id}`);
+    expect(rescored).toMatchObject({ episodes: { scored: 2, undecided: 1 }, report: { score: 0.5, undecided: 1 } });
+    expect(await texts(rescored.run_id, '--undecided')).toEqual([slow]);
+    expect(await site.api().episodes(rescored.run_id, { undecided: false })).toMatchObject([{ text: 'aaa' }]);
+    expect((await site.tp(`job samples ${rescored.run_id}`)).stdout.match(/undecided:/g)).toHaveLength(1);
+    expect((await site.tp(`job status ${rescored.run_id}`)).stdout).toMatch(
+      /of these, 1 undecided\n.*\nundecided +1 attempt scored 0/,
+    );
+  });
+
+  test('an unreadable one is a fault or the worst reward, and is counted once', async () => {
+    const brittle = plugin('(task, { text }) => { if (text.endsWith("+")) throw new Error("syntax"); return 1; }');
+    await push({ name: 'brittle' }, brittle);
+    const first = await playMoves(site, 'eval --environment brittle', [0, '8 +', 1, '9']);
+    const asFault = {
+      episodes: { scored: 1, faulted: 1, unreadable: 1, undecided: 0 },
+      faults: { verifier: 1 },
+      report: { score: null, faulted: 1, unreadable: 1, verifier_revision: null },
+    };
+    expect(first).toMatchObject(asFault);
+    const resumed = await site.run(`job resume ${first.run_id}`);
+    expect(resumed).toMatchObject(asFault);
+    expect(await texts(resumed.run_id, '--unreadable')).toEqual(['8 +']);
+    expect((await site.tp(`job status ${resumed.run_id}`)).stdout).toMatch(/^unreadable +1 attempt/m);
+
+    await push({ name: 'brittle', version: '2.0.0', unreadable_reply: 'worst' }, brittle);
+    expect(await site.run(`job rescore ${resumed.run_id}`)).toMatchObject({
+      episodes: { scored: 2, faulted: 0, unreadable: 1 },
+      report: { score: 0.5, faulted: 0, unreadable: 1 },
+    });
+    expect(await site.run(`job rescore ${resumed.run_id} --environment sums`)).toMatchObject({
+      episodes: { scored: 2, unreadable: 0 },
+      report: { unreadable: 0 },
+    });
+  });
+});
+
 test("a training run's samples are filtered, exported and rescored, and its groups counted", async () => {
   const run = await playMoves(site, 'submit --environment sums', [0, '7111', 0, 'no\u2028more', 1, 'no', 1, 'no', 2]);
   expect(run).toMatchObject({ groups: { count: 2, without_variance: 1 }, alerts: [] });
@@ -235,7 +290,14 @@ test("a training run's samples are filtered, exported and rescored, and its grou
 
   await push({ name: 'lenient' }, plugin('() => 0.5'));
   const rescored = await site.run(`job rescore ${run.run_id} --environment lenient`);
-  expect(rescored.episodes).toEqual({ scored: 4, faulted: 0, abandoned: 0, mean_reward: 0.5 });
+  expect(rescored.episodes).toEqual({
+    scored: 4,
+    faulted: 0,
+    abandoned: 0,
+    undecided: 0,
+    unreadable: 0,
+    mean_reward: 0.5,
+  });
 });
 
 test('--samples reaches a --then step, and is refused where nothing evaluates', async () => {

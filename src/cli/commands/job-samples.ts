@@ -12,7 +12,7 @@ import { episodeText } from '../output/runs.ts';
 const PAGE = 200;
 const SHOWN = 20;
 
-interface Flags extends Pick<EpisodeQuery, 'status'> {
+interface Flags extends Pick<EpisodeQuery, 'status' | 'undecided' | 'unreadable'> {
   fault?: EpisodeQuery['fault'] | true;
   task?: string;
   step?: number;
@@ -57,6 +57,8 @@ async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Prom
   return {
     ...(isIndex ? { task_index: Number(task) } : { task_id: task }),
     ...(fault === true ? { status: 'faulted' } : { status: flags.status, fault }),
+    undecided: flags.undecided,
+    unreadable: flags.unreadable,
     train_step: flags.step,
     min_reward: reward ?? flags.minReward,
     max_reward: reward ?? flags.maxReward,

@@ -53,6 +53,8 @@ export function register(program: Command): void {
   onRun('samples', "show a run's episodes", samples)
     .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
     .addOption(new Option('--fault [whose]', 'only those that faulted').choices(FAULT_SOURCES))
+    .option('--undecided', "only those that scored 0 for using up a built-in verifier's CPU budget")
+    .option('--unreadable', 'only those whose reply the plugin verifier fails on every time')
     .option('--task <id or index>', "only this task's")
     .option('--step <N>', "only this training step's", wholeNumber)
     .option('--reward <number>', 'only those with this reward', anyNumber)

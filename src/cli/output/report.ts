@@ -6,6 +6,7 @@ const LISTED = 10;
 /** The lines that a report adds to a run's status. */
 export function reportFacts(report: EvaluationReport): Record<string, string | null> {
   const { samples, pass_at_k: passes, contamination, unscanned, unscanned_count: unread } = report;
+  const { undecided, unreadable, verifier_revision: revision, judge_model: judge } = report;
   const without = contamination?.score_without ?? null;
   const files = unscanned.slice(0, 3).map(({ source, path }) => `${path} in ${source}`);
   return {
@@ -17,11 +18,13 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
             .map(([k, share]) => `@${k} ${round(share)}`)
             .join(', ')
         : null,
+    undecided: undecided ? `${count(undecided, 'attempt')} scored 0 for using up the verifier's CPU budget` : null,
+    unreadable: unreadable ? `${count(unreadable, 'attempt')} with a reply that the verifier fails on` : null,
     'held out': `${report.held_out}. ${report.held_out_reason}`,
     'without those': without === null ? null : round(without),
     'not scanned':
       unread > 0 ? `${count(unread, 'file')}: ${files.join(', ')}${unread > files.length ? ' and more' : ''}` : null,
-    'scored by': [report.rubric ?? report.verifier, report.judge_model && `with ${report.judge_model}`]
+    'scored by': [report.rubric ?? report.verifier, revision && `(revision ${revision})`, judge && `with ${judge}`]
       .filter(Boolean)
       .join(' '),
     evaluated: `${count(report.times_evaluated, 'time')} on these tasks`,
@@ -47,10 +50,12 @@ export function comparisonText({ a, b, tasks, difference, interval, gained, lost
   });
 }
 
-function scoreText({ score, interval, bounds, tasks, samples, missing, faulted }: EvaluationReport): string {
+function scoreText(report: EvaluationReport): string {
+  const { score, interval, bounds, tasks, samples, missing, faulted, outdated } = report;
   if (score !== null && interval)
     return `${round(score)} (95% interval ${span(interval)}) on ${count(tasks, 'task')}${samples > 1 ? `, ${samples} attempts each` : ''}`;
-  return `none: of ${count(tasks * samples, 'attempt')}, ${missing} are missing and ${faulted} faulted. It would be ${span(bounds)}.`;
+  const why = outdated ? ` (${outdated} scored only by an older revision of the verifier)` : '';
+  return `none: of ${count(tasks * samples, 'attempt')}, ${missing} are missing${why} and ${faulted} faulted. It would be ${span(bounds)}.`;
 }
 
 function span([low, high]: [number, number]): string {

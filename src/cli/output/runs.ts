@@ -84,8 +84,13 @@ export function shapeOf(run: RunDetail): string {
 
 const specIn = (run: RunDetail) => run.spec as unknown as JobSpec;
 
-export function episodeSummary({ episodes: { scored, faulted, abandoned, mean_reward: mean } }: Run): string {
-  return `${scored} scored${mean === null ? '' : ` (mean reward ${round(mean)})`}, ${faulted} faulted, ${abandoned} abandoned`;
+export function episodeSummary({ episodes }: Run): string {
+  const { scored, faulted, abandoned, undecided, unreadable, mean_reward: mean } = episodes;
+  const unread = Object.entries({ undecided, unreadable }).flatMap(([name, amount]) =>
+    amount ? `${amount} ${name}` : [],
+  );
+  const outcomes = `${scored} scored${mean === null ? '' : ` (mean reward ${round(mean)})`}, ${faulted} faulted, ${abandoned} abandoned`;
+  return unread.length > 0 ? `${outcomes}; of these, ${unread.join(' and ')}` : outcomes;
 }
 
 export function episodeText({
@@ -100,11 +105,15 @@ export function episodeText({
   steps,
   details,
   fault,
+  undecided,
+  unreadable,
 }: StoredEpisode): string {
   const lines = [
     prompt === undefined ? '' : `prompt: ${publicTask({ id: task_id, prompt }).prompt}`,
     ...steps.map(stepText),
     details === undefined ? '' : `details: ${stringifyJson(details)}`,
+    undecided ? "undecided: the reply used up the verifier's CPU budget, so it scored 0" : '',
+    unreadable ? 'unreadable: the verifier fails on this reply every time, although it scores others' : '',
     fault ? `fault: the ${fault.source} failed: ${fault.message}` : '',
     fault?.detail?.trimEnd() ?? '',
   ];

@@ -14,7 +14,14 @@ export const measurement = z.object({
   samples: z.int().describe('Attempts that count, for each task'),
   scored: z.int(),
   faulted: z.int(),
-  missing: z.int().describe('Attempts that were never begun, or not played to their end'),
+  missing: z.int().describe('Attempts that were never begun, or not played to their end, and the outdated ones'),
+  outdated: z.int().describe('Attempts whose only reward is from a revision before `verifier_revision`'),
+  undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
+  unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
+  verifier_revision: z
+    .int()
+    .nullable()
+    .describe('The revision of the built-in verifier that gave the rewards. Null for any other verifier'),
 });
 
 export const leak = z.object({
@@ -44,7 +51,7 @@ export const heldOut = z.object({
 export const report = z.object({
   ...measurement.shape,
   ...heldOut.shape,
-  complete_with: z.string().nullable().describe('The command that completes it, once the run has ended'),
+  complete_with: z.string().nullable().describe('The command that completes it, once the run has ended, if one can'),
   environment: z.string(),
   environment_digest: z.string(),
   verifier: z.string(),
@@ -70,20 +77,29 @@ export const comparison = z.object({
 });
 
 export const leaderboardQuery = z.object({ environment: z.string().describe('[owner/]name[@version]') });
+const leaderboardEntry = z.object({
+  run_id: z.string(),
+  user: z.string(),
+  experiment: z.string(),
+  input_run_id: z.string().nullable(),
+  created_at: timestamp,
+  report,
+  rescored_by: z.string().nullable().describe("If its verifier's revision is old, the run that has scored it again"),
+  rescore_with: z
+    .string()
+    .nullable()
+    .describe('The command that gives it a score by the current revision, if it needs one and can get one'),
+});
 export const leaderboard = z.object({
   environment: z.string(),
+  verifier_revision: z
+    .int()
+    .nullable()
+    .describe('Of a built-in verifier, the revision that is ranked: the newest that has given a score'),
   entries: z
-    .array(
-      z.object({
-        run_id: z.string(),
-        user: z.string(),
-        experiment: z.string(),
-        input_run_id: z.string().nullable(),
-        created_at: timestamp,
-        report,
-      }),
-    )
-    .describe('Of the newest 200 ended evaluations that the caller may see, the best first'),
+    .array(leaderboardEntry)
+    .describe('Of the newest 200 ended evaluations that the caller may see, those of that revision, the best first'),
+  unranked: z.array(leaderboardEntry).describe('Those of other revisions, the newest first'),
 });
 
 export const rescoring = z.strictObject({

@@ -36,6 +36,8 @@ export const run = z.object({
     scored: z.int(),
     faulted: z.int(),
     abandoned: z.int(),
+    undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
+    unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
     mean_reward: z.number().nullable().describe('Over scored episodes alone'),
   }),
   sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
@@ -95,6 +97,8 @@ export const logPage = z.object({
 export const episodeQuery = pageQuery.extend({
   status: z.enum(EPISODE_STATUSES).optional(),
   fault: z.enum(FAULT_SOURCES).optional().describe('Whose fault it was'),
+  undecided: z.stringbool().optional(),
+  unreadable: z.stringbool().optional(),
   task_id: z.string().optional(),
   task_index: z.coerce
     .number()

@@ -1,5 +1,6 @@
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
+import { currentRevisionOf, isOutdated } from '../../contract/verifier-revision.ts';
 import { readLines } from '../../files/lines.ts';
 import type { ServedTask, TaskSet } from '../../tasks/task-set.ts';
 import { EVALUATION_TRIES, verifyWithRetries } from '../verifiers/retry.ts';
@@ -17,12 +18,16 @@ export interface StoredRollouts {
   rescoring: boolean;
 }
 
-/** Scores each whole rollout that needs it. `strangers` are those whose task this split lacks. */
+/**
+ * Scores each whole rollout that has no reward, or has one from an older revision of a built-in verifier.
+ * `strangers` are those whose task this split lacks.
+ */
 export async function catchUp(
   environment: Environment,
   { file, rescoring }: StoredRollouts,
 ): Promise<{ verified: number; strangers: number }> {
   const tally = { verified: 0, strangers: 0 };
+  const revision = currentRevisionOf(environment.serving);
   const underWay = new Set<Promise<unknown>>();
   for await (const line of readLines(file)) {
     const record = parseJson(line) as EpisodeRecord;
@@ -32,7 +37,8 @@ export async function catchUp(
       continue;
     }
     if (!rescoring) environment.attempts?.inherit(record);
-    if (!record.finished || record.truncated || (record.status === 'scored' && !rescoring)) continue;
+    const rewardStands = record.status === 'scored' && !rescoring && !isOutdated(record, revision);
+    if (!record.finished || record.truncated || rewardStands) continue;
     tally.verified += 1;
     const work: Promise<unknown> = scoreAgain(environment, task, record).then(() => underWay.delete(work));
     underWay.add(work);

@@ -3,6 +3,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { countedAttempts } from '../evaluations/attempts.ts';
 import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
+import { countUnscorable } from '../evaluations/revisions.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -22,6 +23,14 @@ export async function completionOf(
       'wrong_state',
       `${run.id} has its score, so there is nothing to complete. "tp eval" starts another.`,
     );
+  const unscorable = await countUnscorable(db, spec);
+  if (unscorable > 0) {
+    throw new TrainplaneError(
+      'wrong_state',
+      `An older revision of the verifier scored ${run.id}, and ${unscorable} of its attempts cannot be scored again, because the rollout was too large to store. ` +
+        'An attempt is never played twice, so start another evaluation with "tp eval".',
+    );
+  }
   if (spec.judge && settings.judge && spec.environment.rubric && spec.judge.model !== settings.judge.model) {
     throw new TrainplaneError(
       'wrong_state',

@@ -32,6 +32,8 @@ test.each([
     reward,
     episode_id: 'e',
     finished: 1,
+    undecided: 0,
+    unreadable: 0,
     task_index: 0,
     task_id: 't',
     record: '{}',

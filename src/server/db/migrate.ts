@@ -3,11 +3,12 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { initial } from './migrations/001-initial.ts';
 import { reportedBytes } from './migrations/002-reported-bytes.ts';
 import { runFilters } from './migrations/003-run-filters.ts';
+import { verdicts } from './migrations/004-verdicts.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
 /** Append only: a released migration never changes. Each is SQL that both SQLite and PostgreSQL run. */
-const MIGRATIONS = [initial, reportedBytes, runFilters];
+const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -78,6 +78,9 @@ export interface RunRow {
   scored: number;
   faulted: number;
   abandoned: number;
+  /** These two are also counted as scored or faulted. */
+  undecided: number;
+  unreadable: number;
   reward_sum: number;
   /** Counts of faulted episodes, by source. */
   faults: Json;
@@ -143,6 +146,10 @@ export interface Tables {
     fault: string | null;
     train_step: number | null;
     reward: number | null;
+    /** Null unless a built-in verifier scored it and named its revision. */
+    verifier_revision: number | null;
+    undecided: Flag;
+    unreadable: Flag;
     record: Json;
   };
   alerts: OfRun & { code: string; message: string };

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Comparison } from '../../contract/api/evaluations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { isFinal } from '../../contract/run-state.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Sight } from '../integrity/sight.ts';
 import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { isScoredEvaluation, reportOf } from './report.ts';
+import { countUnscorable, isOldRevision, rescoreCommand } from './revisions.ts';
 import { mean, studentInterval } from './statistics.ts';
 
 type Side = Awaited<ReturnType<typeof sideOf>>;
@@ -47,7 +49,8 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
     );
   const { score, interval, held_out, samples, complete_with: command } = report;
   if (score === null || !interval) {
-    const advice = command ? `Complete it with "${command}".` : 'Wait for it to end.';
+    const otherwise = isFinal(run.state) ? 'It cannot be completed, so evaluate anew.' : 'Wait for it to end.';
+    const advice = command ? `Complete it with "${command}".` : otherwise;
     throw new TrainplaneError(
       'not_comparable',
       `${run.id} has no score, as some of its attempts have no reward. ${advice}`,
@@ -58,6 +61,8 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
     summary: { run_id: run.id, score, interval, held_out, samples },
     report,
     environment: spec.environment,
+    isOld: isOldRevision(report.verifier_revision, spec.environment),
+    canRescore: (await countUnscorable(services.db, spec)) === 0,
     // Sorted, so that the same rewards in another order give the very same mean.
     means: new Map(
       [...rewardsByTask(attempts)].map(([index, rewards]) => [index, mean(rewards.sort((x, y) => x - y))]),
@@ -65,6 +70,9 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
     ids: new Map(attempts.map(({ task_index, task_id }) => [task_index, task_id])),
   };
 }
+
+const NEED_NEW_PLAY = ['tasks', 'tools or step limits'];
+const REVISIONS = 'verifier revisions';
 
 function requireAlike(a: Side, b: Side): void {
   const aspects: Record<string, (side: Side) => unknown> = {
@@ -74,15 +82,28 @@ function requireAlike(a: Side, b: Side): void {
     judges: ({ report }) => report.judge_model,
     'plugin code or files': ({ environment }) => environment.archive_digest,
     'tools or step limits': ({ environment: { serving } }) => [serving.tools, serving.max_steps],
+    [REVISIONS]: ({ report }) => report.verifier_revision,
   };
   const [unlike] = Object.entries(aspects).find(([, of]) => !isDeepStrictEqual(of(a), of(b))) ?? [];
   if (!unlike) return;
-  const [one, other] = [a, b].map(({ summary, report }) => `${summary.run_id} (${report.environment})`);
-  const advice = ['tasks', 'tools or step limits'].includes(unlike)
-    ? 'Evaluate both on one version.'
-    : `Score both alike, as with "tp job rescore ${a.summary.run_id} --environment ${b.report.environment}".`;
+  const [one, other] = [a, b].map(({ summary, report }) => {
+    const scoredBy = `revision ${report.verifier_revision} of ${report.verifier}`;
+    return `${summary.run_id} (${unlike === REVISIONS ? scoredBy : report.environment})`;
+  });
+  const advice = NEED_NEW_PLAY.includes(unlike) ? 'Evaluate both on one version.' : rescoringAdvice(a, b);
   throw new TrainplaneError(
     'not_comparable',
     `${one} and ${other} have different ${unlike}, so their difference would not be the models'. ${advice}`,
   );
+}
+
+/** A rescoring uses the current revision, so every side that an older one scored needs it. */
+function rescoringAdvice(a: Side, b: Side): string {
+  const [moved, target] = b.isOld && !a.isOld ? [b, a] : [a, b];
+  const sides = target.isOld ? [moved, target] : [moved];
+  const stuck = sides.find(({ canRescore }) => !canRescore);
+  if (stuck)
+    return `Some rollouts of ${stuck.summary.run_id} were too large to store, so it cannot be rescored. Evaluate its model anew.`;
+  const commands = sides.map(({ summary }) => `"${rescoreCommand(summary.run_id, target.report.environment)}"`);
+  return `Score both alike, as with ${commands.join(' and ')}.`;
 }

@@ -1,4 +1,5 @@
 import type { Measurement } from '../../contract/api/evaluations.ts';
+import { isOutdated } from '../../contract/verifier-revision.ts';
 import { type AttemptRow, rewardsByTask } from './attempts.ts';
 import { clusteredInterval, mean, passAtK, type Range } from './statistics.ts';
 
@@ -7,9 +8,12 @@ export interface Design {
   samples: number;
   /** As the environment declares it. Rewards outside it widen it. */
   range: Range;
+  /** Of a built-in verifier. A reward from an older revision is left out, so that no score mixes the two. */
+  revision: number | null;
 }
 
-export function measure(attempts: AttemptRow[], { tasks, samples, range }: Design): Measurement {
+export function measure(counted: AttemptRow[], { tasks, samples, range, revision }: Design): Measurement {
+  const attempts = counted.filter((attempt) => !isOutdated(attempt, revision));
   const byTask = [...rewardsByTask(attempts).values()];
   const rewards = byTask.flat();
   const [worst, best] = rewards.reduce<Range>(
@@ -29,6 +33,14 @@ export function measure(attempts: AttemptRow[], { tasks, samples, range }: Desig
     pass_at_k: lacking
       ? null
       : Object.fromEntries(ks.map((k) => [k, mean(passes.map((passed) => passAtK(samples, passed, k)))])),
-    ...{ tasks, samples, scored: rewards.length, faulted, missing: lacking - faulted },
+    tasks,
+    samples,
+    scored: rewards.length,
+    faulted,
+    missing: lacking - faulted,
+    outdated: counted.length - attempts.length,
+    undecided: attempts.filter(({ undecided }) => undecided).length,
+    unreadable: attempts.filter(({ unreadable }) => unreadable).length,
+    verifier_revision: revision,
   };
 }

@@ -3,6 +3,7 @@ import type { EvaluationReport, Measurement } from '../../contract/api/evaluatio
 import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
 import type { Sight } from '../integrity/sight.ts';
@@ -10,6 +11,7 @@ import { specOf } from '../runs/spec.ts';
 import type { Services } from '../services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { measure } from './measure.ts';
+import { countUnscorable, revisionOf } from './revisions.ts';
 import { mean } from './statistics.ts';
 
 export type EvaluationSpec = JobSpec & { environment: ServedEnvironment; evaluation: Evaluation };
@@ -29,10 +31,11 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
   const { environment } = spec;
   const measurement = await measurementOf(db, run, spec);
   const without = async (leaked: Set<number>) => (measurement.score === null ? null : scoreWithout(db, spec, leaked));
+  const canComplete = measurement.score === null && isFinal(run.state) && (await countUnscorable(db, spec)) === 0;
   return {
     ...measurement,
     ...(await traceHeldOut(services, spec, maySee, without)),
-    complete_with: measurement.score === null && isFinal(run.state) ? `tp job resume ${run.id}` : null,
+    complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     environment_digest: environment.digest,
     verifier: verifierOf(environment),
@@ -47,13 +50,15 @@ export async function measurementOf(
   run: RunRow,
   { environment, evaluation: { samples } }: EvaluationSpec,
 ): Promise<Measurement> {
-  if (run.measurement) return JSON.parse(run.measurement);
+  if (run.measurement) return { ...defaultsOfOldMeasurement(environment), ...JSON.parse(run.measurement) };
+  const attempts = await countedAttempts(db, run.id, samples);
   const design = {
     tasks: environment.task_count,
     samples,
     range: environment.serving.reward_range ?? ([0, 1] as [number, number]),
+    revision: revisionOf(attempts, environment),
   };
-  const measurement = measure(await countedAttempts(db, run.id, samples), design);
+  const measurement = measure(attempts, design);
   if (isFinal(run.state))
     await db
       .updateTable('runs')
@@ -61,6 +66,12 @@ export async function measurementOf(
       .where('id', '=', run.id)
       .execute();
   return measurement;
+}
+
+/** A measurement that lacks these fields was stored by a release that had only the first revision. */
+function defaultsOfOldMeasurement({ serving }: ServedEnvironment): Partial<Measurement> {
+  const verifier_revision = currentRevisionOf(serving) === null ? null : FIRST_REVISION;
+  return { outdated: 0, undecided: 0, unreadable: 0, verifier_revision };
 }
 
 async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): Promise<number | null> {

@@ -3,9 +3,11 @@
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { parseJson } from '../../contract/json.ts';
+import { currentRevisionOf, isOutdated } from '../../contract/verifier-revision.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { recordRewards } from '../runs/series/record.ts';
 import { specOf } from '../runs/spec.ts';
+import { NO_TOTALS, saveTotals, totalsWith } from '../runs/totals.ts';
 import { countedAttempts } from './attempts.ts';
 
 const AT_ONCE = 200;
@@ -17,34 +19,23 @@ export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, line
   const seqs = evaluation
     ? (await countedAttempts(tx, earlier, evaluation.samples)).map(({ seq }) => seq)
     : (await scoredIn(tx, earlier)).map(({ seq }) => seq);
-  const totals = { scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 };
-  const faults: Record<string, number> = {};
+  let totals = NO_TOTALS;
   for await (const rows of episodesAt(tx, earlier, seqs)) {
     await tx
       .insertInto('episodes')
       .values(rows.map((row) => ({ ...row, run_id })))
       .execute();
-    await recordRewards(
-      tx,
-      run_id,
-      rows.map(({ seq, record }) => [seq, parseJson(record) as EpisodeRecord]),
-    );
-    for (const { status, reward, fault } of rows) {
-      totals[status] += 1;
-      totals.reward_sum += reward ?? 0;
-      if (fault) faults[fault] = (faults[fault] ?? 0) + 1;
-    }
+    const numbered = rows.map(({ seq, record }): [number, EpisodeRecord] => [seq, parseJson(record) as EpisodeRecord]);
+    await recordRewards(tx, run_id, numbered);
+    const episodes = numbered.map(([, episode]) => episode);
+    totals = totalsWith(totals, episodes);
   }
-  await tx
-    .updateTable('runs')
-    .set({ ...totals, faults: JSON.stringify(faults) })
-    .where('id', '=', run_id)
-    .execute();
+  await saveTotals(tx, run_id, totals);
 }
 
 /** The records that the run's episode server starts from, as JSON Lines. */
 export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<string> {
-  const { rescores, evaluation } = specOf(run);
+  const { rescores, evaluation, environment } = specOf(run);
   if (!rescores && !evaluation) return;
   const source = rescores ?? run.id;
   const seqs = evaluation
@@ -52,7 +43,9 @@ export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<strin
     : (
         await db.selectFrom('episodes').select('seq').where('run_id', '=', source).where('finished', '=', 1).execute()
       ).map(({ seq }) => seq);
-  const done = new Set(rescores ? (await scoredIn(db, run.id)).map(({ episode_id }) => episode_id) : []);
+  const revision = environment && currentRevisionOf(environment.serving);
+  const kept = rescores ? await scoredIn(db, run.id) : [];
+  const done = new Set(kept.filter((episode) => !isOutdated(episode, revision)).map(({ episode_id }) => episode_id));
   for await (const rows of episodesAt(db, source, seqs)) {
     for (const { episode_id, record } of rows) if (!done.has(episode_id)) yield `${record}\n`;
   }
@@ -61,7 +54,7 @@ export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<strin
 function scoredIn(db: Db, runId: string) {
   return db
     .selectFrom('episodes')
-    .select(['seq', 'episode_id'])
+    .select(['seq', 'episode_id', 'status', 'verifier_revision'])
     .where('run_id', '=', runId)
     .where('status', '=', 'scored')
     .execute();

@@ -1,9 +1,11 @@
-import { type EpisodeRecord, episodeSchema } from '../../contract/episode.ts';
+import { episodeSchema } from '../../contract/episode.ts';
 import { rowInserter } from '../db/insert-rows.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { withoutNul } from '../db/text.ts';
 import { recordRewards } from '../runs/series/record.ts';
+import { saveTotals, totalsWith } from '../runs/totals.ts';
 import { lastSeq, readable } from './records.ts';
+import { type NumberedEpisode, takeSuperseded } from './superseded.ts';
 
 const insertEpisodes = rowInserter('episodes', [
   'run_id',
@@ -18,13 +20,23 @@ const insertEpisodes = rowInserter('episodes', [
   'reward',
   'finished',
   'fault',
+  'verifier_revision',
+  'undecided',
+  'unreadable',
   'record',
 ]);
 
 export async function storeEpisodes(tx: Db, run: RunRow, lines: string[]): Promise<void> {
   const { records, texts } = await readable(tx, run, lines, episodeSchema);
-  const last = await lastSeq(tx, 'episodes', run);
-  const numbered = records.map((episode, index): [number, EpisodeRecord] => [last + index + 1, episode]);
+  let last = await lastSeq(tx, 'episodes', run);
+  const superseded = await takeSuperseded(tx, run, records);
+  const removed = [...superseded.values()];
+  const numbered = records.map((episode): NumberedEpisode => {
+    // An episode that was scored again keeps its number.
+    const [seq = ++last] = superseded.get(episode.episode_id) ?? [];
+    superseded.delete(episode.episode_id);
+    return [seq, episode];
+  });
   await insertEpisodes(
     tx,
     numbered.map(([seq, episode], index) => [
@@ -40,24 +52,13 @@ export async function storeEpisodes(tx: Db, run: RunRow, lines: string[]): Promi
       episode.reward,
       episode.finished && !episode.truncated ? 1 : 0,
       episode.fault?.source ?? null,
+      episode.verifier_revision ?? null,
+      episode.undecided ? 1 : 0,
+      episode.unreadable ? 1 : 0,
       texts[index] ?? '',
     ]),
   );
-  await recordRewards(tx, run.id, numbered);
-  await addToTotals(tx, run, records);
-}
-
-async function addToTotals(tx: Db, run: RunRow, episodes: EpisodeRecord[]): Promise<void> {
-  const totals = { scored: run.scored, faulted: run.faulted, abandoned: run.abandoned, reward_sum: run.reward_sum };
-  const faults = JSON.parse(run.faults);
-  for (const { status, reward, fault } of episodes) {
-    if (fault) faults[fault.source] = (faults[fault.source] ?? 0) + 1;
-    totals[status] += 1;
-    totals.reward_sum += reward ?? 0;
-  }
-  await tx
-    .updateTable('runs')
-    .set({ ...totals, faults: JSON.stringify(faults) })
-    .where('id', '=', run.id)
-    .execute();
+  await recordRewards(tx, run.id, numbered, removed);
+  const uncounted = removed.map(([, episode]) => episode);
+  await saveTotals(tx, run.id, totalsWith(run, records, uncounted));
 }

@@ -11,6 +11,7 @@ import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import type { Services } from '../services.ts';
 import { followUpsOf, specOf } from './spec.ts';
+import { NO_TOTALS } from './totals.ts';
 
 const TABLES_OF_A_RUN = [
   'log_chunks',
@@ -29,11 +30,26 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
   await tx
     .insertInto('runs')
     .values({
-      ...{ id, owner, experiment, operation, ordinal: nextOrdinal(), state: 'queued', created_at: now() },
-      ...{ spec: JSON.stringify(spec), follow_ups: JSON.stringify(followUps), gpus: spec.resources.gpus },
-      ...{ gpu_grant: 'null', hparams: '{}', needs_cleanup: 0, scored: 0, faulted: 0, abandoned: 0, reward_sum: 0 },
-      ...{ faults: '{}', sandbox_faults: 0, replica, environment: environment?.ref ?? null },
-      ...{ metric_bytes: 0, sample_bytes: 0, metric_names_bound: 0 },
+      id,
+      owner,
+      experiment,
+      operation,
+      ordinal: nextOrdinal(),
+      state: 'queued',
+      created_at: now(),
+      spec: JSON.stringify(spec),
+      follow_ups: JSON.stringify(followUps),
+      gpus: spec.resources.gpus,
+      gpu_grant: 'null',
+      hparams: '{}',
+      needs_cleanup: 0,
+      ...NO_TOTALS,
+      sandbox_faults: 0,
+      replica,
+      environment: environment?.ref ?? null,
+      metric_bytes: 0,
+      sample_bytes: 0,
+      metric_names_bound: 0,
       evaluated_tasks: isFreshEvaluation ? spec.environment?.tasks_digest : null,
     })
     .execute();

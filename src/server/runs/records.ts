@@ -36,7 +36,7 @@ export async function readEpisodes(
   db: Db,
   user: UserRow,
   run: RunRow,
-  { after, before, newest_first, limit, min_reward, max_reward, min_step, max_step, group, ...equal }: api.EpisodeQuery,
+  { after, before, newest_first, limit, min_reward, max_reward, min_step, max_step, ...filters }: api.EpisodeQuery,
 ): Promise<api.StoredEpisode[]> {
   const { environment } = specOf(run);
   if (!environment) return [];
@@ -50,7 +50,10 @@ export async function readEpisodes(
     );
   }
   let query = db.selectFrom('episodes').select(['seq', 'record']).where('run_id', '=', run.id).where('seq', '>', after);
+  const { group, undecided, unreadable, ...equal } = filters;
   query = query.where((row) => row.and({ ...equal, group_id: group }));
+  if (undecided !== undefined) query = query.where('undecided', '=', undecided ? 1 : 0);
+  if (unreadable !== undefined) query = query.where('unreadable', '=', unreadable ? 1 : 0);
   if (min_reward !== undefined) query = query.where('reward', '>=', min_reward);
   if (max_reward !== undefined) query = query.where('reward', '<=', max_reward);
   if (min_step !== undefined || max_step !== undefined) {

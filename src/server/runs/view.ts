@@ -19,7 +19,8 @@ import { followUpsOf, specOf } from './spec.ts';
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);
   const { project, isolation, resources } = spec;
-  const { scored, faulted, abandoned } = run;
+  const { scored, faulted, abandoned, undecided, unreadable } = run;
+  const mean_reward = scored > 0 ? run.reward_sum / scored : null;
   return {
     ...run,
     run_id: run.id,
@@ -29,7 +30,7 @@ export function runView(run: RunRow, storageRoot: string): Run {
     rescores: spec.rescores,
     profile: resources.profile,
     environment: environmentOf(spec),
-    episodes: { scored, faulted, abandoned, mean_reward: scored > 0 ? run.reward_sum / scored : null },
+    episodes: { scored, faulted, abandoned, undecided, unreadable, mean_reward },
     out_dir: runLayout(storageRoot, run.id).out,
   };
 }

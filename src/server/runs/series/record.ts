@@ -4,9 +4,10 @@ import type { EpisodeRecord } from '../../../contract/episode.ts';
 import { rowInserter } from '../../db/insert-rows.ts';
 import type { Db, Tables, Tally } from '../../db/tables.ts';
 import { listSeries } from './read.ts';
-import { combine, hasRowsOfItsOwn, tallyOf, WIDTHS } from './tally.ts';
+import { combine, hasRowsOfItsOwn, retractionOf, tallyOf, WIDTHS } from './tally.ts';
 
 type Point = Pick<Tables['metric_points'], 'metric' | 'step' | 'value'>;
+type Episodes = [seq: number, EpisodeRecord][];
 
 /** What a batch adds to one series. Entries share a bucket if their positions, divided by its width, round down alike. */
 class Addition {
@@ -19,8 +20,8 @@ class Addition {
     this.#widths = hasRowsOfItsOwn(id) ? WIDTHS.slice(1) : WIDTHS;
   }
 
-  add(position: number, step: number, value: number | null): void {
-    addTo(this.#finest, Math.floor(position / (this.#widths[0] ?? 1)), tallyOf(step, value));
+  add(position: number, tally: Tally): void {
+    addTo(this.#finest, Math.floor(position / (this.#widths[0] ?? 1)), tally);
   }
 
   /** Each width is summed up from the one before. */
@@ -46,7 +47,7 @@ export async function recordMetrics(tx: Db, runId: string, points: Point[]): Pro
   for (const { metric: name, step, value } of points) {
     const addition = additions.get(name) ?? new Addition({ kind: 'metric', name });
     const position = lengths.get(name) ?? 0;
-    addition.add(position, step, value);
+    addition.add(position, tallyOf(step, value));
     additions.set(name, addition);
     lengths.set(name, position + 1);
   }
@@ -54,14 +55,18 @@ export async function recordMetrics(tx: Db, runId: string, points: Point[]): Pro
 }
 
 /** Rewards are bucketed by step, so that a step's mean is over exactly that step's episodes. */
-export async function recordRewards(tx: Db, runId: string, episodes: [seq: number, EpisodeRecord][]): Promise<void> {
+export async function recordRewards(tx: Db, runId: string, added: Episodes, removed: Episodes = []): Promise<void> {
   const series = (name: string) => new Addition({ kind: 'reward', name });
   const [byEpisode, byStep, byValidation] = [series('episode'), series('step'), series('validation')];
-  for (const [seq, { status, train_step: step, validation, reward }] of episodes) {
-    if (status === 'abandoned') continue;
-    byEpisode.add(seq, seq, reward);
-    if (step !== undefined) (validation ? byValidation : byStep).add(step, step, reward);
-  }
+  const count = (episodes: Episodes, tally: typeof tallyOf) => {
+    for (const [seq, { status, train_step: step, validation, reward }] of episodes) {
+      if (status === 'abandoned') continue;
+      byEpisode.add(seq, tally(seq, reward));
+      if (step !== undefined) (validation ? byValidation : byStep).add(step, tally(step, reward));
+    }
+  };
+  count(removed, retractionOf);
+  count(added, tallyOf);
   await store(tx, runId, [byEpisode, byStep, byValidation]);
 }
 

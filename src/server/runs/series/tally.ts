@@ -20,6 +20,12 @@ export function tallyOf(step: number, value: number | null): Tally {
   return { first_step: step, last_step: step, counted: 1 - gaps, gaps, total, low: value, high: value };
 }
 
+/** Takes a value out of a bucket's count and mean. The bucket's extremes cannot be undone, and stay. */
+export function retractionOf(step: number, value: number | null): Tally {
+  const tally = tallyOf(step, value);
+  return { ...tally, counted: -tally.counted, gaps: -tally.gaps, total: -tally.total, low: null, high: null };
+}
+
 export function combine(a: Tally | undefined, b: Tally): Tally {
   if (!a) return b;
   return {
@@ -53,6 +59,7 @@ export function downsample(tallies: Tally[], points: number): Bucket[] {
 }
 
 function bucketOf({ first_step: from, last_step: to, counted: count, gaps, total, low, high }: Tally): Bucket {
+  if (count === 0) return { from, to, count, gaps, mean: null, min: null, max: null };
   const mean = low === null || high === null ? null : Math.max(low, Math.min(total / count, high));
   return { from, to, count, gaps, mean, min: low, max: high };
 }
