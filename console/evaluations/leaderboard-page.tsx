@@ -13,6 +13,7 @@ import { RunLink } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CsvButton, Table } from '../ui/table.tsx';
 import { HeldOutBadge, IntervalBar } from './measures.tsx';
+import { OtherRevisions } from './other-revisions.tsx';
 
 type Entry = Leaderboard['entries'][number];
 
@@ -93,6 +94,7 @@ function Ranking({ environment, choices }: { environment: string; choices: strin
           )
         }
       </Loaded>
+      {query.data && <OtherRevisions leaderboard={query.data} />}
     </>
   );
 }
@@ -144,7 +146,8 @@ function columnsFor(entries: Entry[]): Column<Entry>[] {
   ];
 }
 
-function csvRow({ report, ...entry }: Entry) {
-  const { score, interval, tasks, samples, held_out, base_model } = report;
-  return { ...entry, score, low: interval?.[0], high: interval?.[1], tasks, samples, held_out, base_model };
+function csvRow({ report, rescore_with, rescored_by, ...entry }: Entry) {
+  const { score, interval, tasks, samples, held_out, base_model, verifier_revision } = report;
+  const [low, high] = interval ?? [];
+  return { ...entry, score, low, high, tasks, samples, held_out, base_model, verifier_revision };
 }

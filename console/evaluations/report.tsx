@@ -17,7 +17,10 @@ export function Report({ runId, report }: { runId: string; report: EvaluationRep
 }
 
 function Score({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
-  const { interval, bounds, tasks, samples, missing, faulted, pass_at_k: passes, judge_model: judge } = report;
+  const { interval, bounds, tasks, samples, missing, pass_at_k: passes, judge_model: judge } = report;
+  const revision = report.verifier_revision ? ` (revision ${report.verifier_revision})` : '';
+  const linkTo = (outcome: 'faulted' | 'undecided' | 'unreadable') =>
+    report[outcome] > 0 && <Link to={runTab(runId, 'rollouts', { outcome })}>{count(report[outcome], 'attempt')}</Link>;
   const leaderboard = <Link to={pathWith('/evaluations', { environment: report.environment })}>Leaderboard</Link>;
   return (
     <Card title="Score" aside={leaderboard}>
@@ -30,16 +33,17 @@ function Score({ runId, report }: { runId: string; report: EvaluationReport }): 
         of={{
           'Measured on': `${count(tasks, 'task')}, ${count(samples, 'attempt')} at each`,
           Missing: missing > 0 && count(missing, 'attempt'),
-          Faulted: faulted > 0 && (
-            <Link to={runTab(runId, 'rollouts', { outcome: 'faulted' })}>{count(faulted, 'attempt')}</Link>
-          ),
+          'Of those, scored by an older revision': report.outdated > 0 && count(report.outdated, 'attempt'),
+          Faulted: linkTo('faulted'),
+          Undecided: linkTo('undecided'),
+          Unreadable: linkTo('unreadable'),
           'Complete it': report.complete_with && <Command>{report.complete_with}</Command>,
           'pass@k':
             samples > 1 &&
             Object.entries(passes ?? {})
               .map(([k, share]) => `@${k} ${score(share)}`)
               .join(', '),
-          'Scored by': `${report.rubric ?? report.verifier}${judge ? `, with ${judge}` : ''}`,
+          'Scored by': `${report.rubric ?? report.verifier}${revision}${judge ? `, with ${judge}` : ''}`,
         }}
       />
     </Card>

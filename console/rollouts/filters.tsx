@@ -8,10 +8,9 @@ const RESETS = ['episode'];
 
 export function useEpisodeFilter(): Partial<EpisodeQuery> {
   const { text, number } = useAddress();
-  const [status, fault] = text('outcome')?.split(':') ?? [];
   const [first, last] = [number('episode_from'), number('episode_to')];
   return {
-    ...({ status, fault } as Pick<EpisodeQuery, 'status' | 'fault'>),
+    ...outcomeFilter(text('outcome')),
     task_id: text('task')?.trim(),
     min_step: number('step_from'),
     max_step: number('step_to'),
@@ -23,14 +22,23 @@ export function useEpisodeFilter(): Partial<EpisodeQuery> {
   };
 }
 
+function outcomeFilter(outcome: string | undefined): Partial<EpisodeQuery> {
+  if (outcome === 'undecided' || outcome === 'unreadable') return { [outcome]: true };
+  const [status, fault] = outcome?.split(':') ?? [];
+  return { status, fault } as Pick<EpisodeQuery, 'status' | 'fault'>;
+}
+
 export function Filters({ run }: { run: RunDetail }): ReactNode {
   const { text } = useAddress();
   const sources = Object.entries(run.faults).filter(([, faults]) => faults > 0);
+  const { undecided, unreadable } = run.episodes;
   const outcomes = {
     ...{ '': 'Any', scored: 'Scored', abandoned: 'Abandoned', faulted: 'Any fault' },
     ...Object.fromEntries(
       sources.map(([source, faults]) => [`faulted:${source}`, `${sentence(source)} fault (${faults})`]),
     ),
+    ...(undecided > 0 && { undecided: `Undecided (${undecided})` }),
+    ...(unreadable > 0 && { unreadable: `Unreadable (${unreadable})` }),
   };
   const axis = text('episode_from') || text('episode_to') || run.operation === 'eval' ? 'episode' : 'step';
   return (

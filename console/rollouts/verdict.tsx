@@ -7,13 +7,15 @@ import { Badge, Code, Folded } from '../ui/layout.tsx';
 type Criteria = Score['details']['criteria'];
 
 /** Red is kept for faults, so that a wrong answer never looks like one. */
-export function Outcome({ episode: { status, reward, fault } }: { episode: StoredEpisode }): ReactNode {
-  if (status === 'faulted') return <Badge tone="bad">{fault?.source} fault</Badge>;
+export function Outcome({ episode }: { episode: StoredEpisode }): ReactNode {
+  const { status, reward, fault, undecided, unreadable } = episode;
+  const unread = (undecided && ', undecided') || (unreadable && ', unreadable') || '';
+  if (status === 'faulted') return <Badge tone="bad">{`${fault?.source} fault${unread}`}</Badge>;
   if (reward === null) return <Badge tone="warn">abandoned</Badge>;
   return (
     <Badge tone={reward > 0 ? 'good' : 'plain'}>
       <span className="unseen">reward </span>
-      {score(reward, 2)}
+      {score(reward, 2) + unread}
     </Badge>
   );
 }

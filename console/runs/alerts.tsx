@@ -37,6 +37,8 @@ function evidenceFor({ run_id: id, episodes }: RunDetail, code: string): [label:
     return ['See the faults', rollouts('faulted')];
   if (['flat_reward', 'too_easy', 'too_hard', 'constant_verifier'].includes(code))
     return ['See the rollouts', rollouts('scored')];
+  if (code === 'undecided') return ['See the rollouts', rollouts('undecided')];
+  if (code === 'unreadable_reply') return ['See the rollouts', rollouts('unreadable')];
   if (code === 'gpu_overuse') return ['See the hardware', runTab(id, 'hardware')];
   return ['Read the log', runTab(id, 'log')];
 }

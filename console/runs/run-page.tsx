@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { NavLink, useParams } from 'react-router';
+import { Link, NavLink, useParams } from 'react-router';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { runPage } from '../../src/contract/console-path.ts';
 import { LogTab } from '../log/log-tab.tsx';
@@ -9,7 +9,7 @@ import { SamplesTab } from '../rollouts/samples-tab.tsx';
 import { NoSuchPage } from '../shell/shell.tsx';
 import { count, duration, number } from '../ui/format.ts';
 import { Facts, PageTitle, When } from '../ui/layout.tsx';
-import { EnvironmentLink } from '../ui/links.tsx';
+import { EnvironmentLink, runTab } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Alerts } from './alerts.tsx';
 import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
@@ -60,6 +60,10 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
     faulted: episodes.faulted,
     abandoned: episodes.abandoned,
   });
+  const linkTo = (outcome: 'undecided' | 'unreadable') =>
+    episodes[outcome] > 0 && (
+      <Link to={runTab(run.run_id, 'rollouts', { outcome })}>{count(episodes[outcome], 'episode')}</Link>
+    );
   const state = (
     <span role="status" aria-label="State">
       <StateBadge state={run.state} />
@@ -82,6 +86,8 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
           Episodes: outcomes
             .flatMap(([outcome, amount]) => (amount > 0 ? `${number(amount)} ${outcome}` : []))
             .join(', '),
+          Undecided: linkTo('undecided'),
+          Unreadable: linkTo('unreadable'),
           'Latest groups with equal rewards':
             groups && `${Math.round(groups.share_without_variance * 100)}% of ${count(groups.count, 'group')}`,
         }}
