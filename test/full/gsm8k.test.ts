@@ -49,12 +49,26 @@ test.skipIf(await lacks('GSM8K_DIR'))(
         'solutions.json': JSON.stringify(rows.map(({ question, answer }) => [question, answer])),
       };
       const right = await site.run(`${command} ${site.experiment('node replay.mjs', job)} --environment gsm8k`);
-      expect(right.episodes).toEqual({ scored: count, faulted: 0, abandoned: 0, mean_reward: 1 });
+      expect(right.episodes).toEqual({
+        scored: count,
+        faulted: 0,
+        abandoned: 0,
+        undecided: 0,
+        unreadable: 0,
+        mean_reward: 1,
+      });
       expect(JSON.parse(readFileSync(join(right.out_dir, 'served.json'), 'utf8'))).toEqual(
         rows.map(({ question }) => question),
       );
       const wrong = await site.run(`${command} ${site.experiment('node replay.mjs wrong', job)} --environment gsm8k`);
-      expect(wrong.episodes).toEqual({ scored: count, faulted: 0, abandoned: 0, mean_reward: 0 });
+      expect(wrong.episodes).toEqual({
+        scored: count,
+        faulted: 0,
+        abandoned: 0,
+        undecided: 0,
+        unreadable: 0,
+        mean_reward: 0,
+      });
     }
   },
 );

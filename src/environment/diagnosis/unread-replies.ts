@@ -26,7 +26,7 @@ export class UnreadReplies {
           : 'Such episodes are faults, so the policy is never penalised for them. Make the plugin score such replies, or write "unreadable_reply: worst" in the manifest.';
       this.#raise(
         'unreadable_reply',
-        `The verifier fails on some replies every time, although it scores others. ${effect} Read them with "tp job samples --status ${status}".`,
+        `The verifier fails on some replies every time, although it scores others. ${effect} Read them with "tp job samples --unreadable".`,
       );
     }
     if (!undecided) return;
@@ -34,7 +34,7 @@ export class UnreadReplies {
     if (this.#undecided.length < MANY_UNDECIDED) return;
     this.#raise(
       'undecided',
-      `${this.#undecided.length} of the last ${Math.min(this.#seen, WINDOW)} replies scored 0 because they used up the verifier's ${CPU_BUDGET_S} s of CPU time. Some of them may be right. Read them with "tp job samples".`,
+      `${this.#undecided.length} of the last ${Math.min(this.#seen, WINDOW)} replies scored 0 because they used up the verifier's ${CPU_BUDGET_S} s of CPU time. Some of them may be right. Read them with "tp job samples --undecided".`,
     );
   }
 
