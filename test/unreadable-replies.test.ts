@@ -4,6 +4,7 @@ import { Deployment } from './support/deployment.ts';
 import { jsonl } from './support/files.ts';
 import { lacks } from './support/needs.ts';
 import { errorFrame, serve } from './support/served.ts';
+import { scriptedService } from './support/service.ts';
 
 const lacksPython = await lacks('python3');
 const FAULTED = errorFrame('EPISODE_FAULTED');
@@ -42,6 +43,16 @@ describe.skipIf(lacksPython)('a reply that breaks a plugin', () => {
   ])('gets the worst reward if the manifest says so, where the plugin %s', async (_, source) => {
     const episode = await episodeOf('py', source, '8 +', { ...WORST, reward_range: [-2, 1], timeouts: { verify: 3 } });
     expect(episode).toMatchObject({ frame: { data: { reward: -2 } }, status: 'scored', reward: -2, unreadable: true });
+  });
+
+  test('is found with a form that only the plugin knows, once it has scored a reply to the task', async () => {
+    const verifier = { kind: 'plugin', entry: 'plugin/v.py:verify' };
+    const source = python('return int(rollout["text"].split("RESULT")[1]) == task["answer"]');
+    const wire = await (await serve({ verifier, ...WORST }, { 'plugin/v.py': source })).connect();
+    const frames = [];
+    for (const reply of ['RESULT 8 +', 'RESULT 9', 'RESULT 8 +'])
+      frames.push(await wire.reset().then(() => wire.say(reply)));
+    expect(frames).toMatchObject([FAULTED, { data: { reward: 0 } }, { data: { reward: 0 } }]);
   });
 
   test('earns no more than a wrong one where no reward_range is declared', async () => {
@@ -95,6 +106,13 @@ describe.skipIf(lacksPython)('what is not the fault of the reply stays a plain f
     });
   });
 
+  test('a service that never answers, which only this reply needs', async () => {
+    const { url } = await scriptedService(() => 'hang');
+    const source = python(unlessDigits, `__import__("urllib.request").request.urlopen("${url}")`);
+    const episode = await episodeOf('py', source, 'seven', { ...WORST, timeouts: { verify: 4 } });
+    expect(episode).toMatchObject({ frame: FAULTED, unreadable: undefined });
+  });
+
   test('a task whose own answer breaks the plugin', async () => {
     const source = python('return int(rollout["text"]) == int(task["answer"])');
     const files = { 'train.jsonl': jsonl([{ prompt: 'How many?', answer: '7 +' }]) };
@@ -102,12 +120,20 @@ describe.skipIf(lacksPython)('what is not the fault of the reply stays a plain f
   });
 });
 
-test("a JavaScript plugin's connection error is an outage, however it is wrapped", async () => {
-  const source = `export function verify(task, { text }) {
+test.each([
+  "throw new Error('No verdict.', { cause: Object.assign(new Error(), { code: 'ECONNREFUSED' }) })",
+  'throw Object.assign(new Error(), { status: 429 })',
+  "(await import('node:fs')).readFileSync('/no/such/table')",
+  "await (await fetch('URL/down')).json()",
+  "await fetch('URL/silent')",
+])('in JavaScript, an outage that only one reply meets stays a plain fault: %s', async (failure) => {
+  const { url } = await scriptedService(({ path }) => (path === '/silent' ? 'hang' : { status: 503, body: 'Down' }));
+  const source = `export async function verify(task, { text }) {
     if (/^\\d+$/.test(text)) return Number(text) === task.answer;
-    throw new Error('No verdict.', { cause: Object.assign(new Error(), { code: 'ECONNREFUSED' }) });
+    ${failure.replace('URL', url)};
   }`;
-  expect(await episodeOf('mjs', source, '8 +', WORST)).toMatchObject({ frame: FAULTED, unreadable: undefined });
+  const episode = await episodeOf('mjs', source, 'seven', { ...WORST, timeouts: { verify: 4 } });
+  expect(episode).toMatchObject({ frame: FAULTED, unreadable: undefined });
 });
 
 test('a run is alerted to unreadable replies, with the line that penalises them', async () => {
@@ -123,7 +149,7 @@ test('a run is alerted to unreadable replies, with the line that penalises them'
   ]);
 });
 
-test('a very long reply is read in a worker, to the same effect', async () => {
+test('a reply that is very long, or has many marks, is read in a worker to the same effect', async () => {
   const { connect } = await serve();
   const wire = await connect();
   const rewards = [];
@@ -131,5 +157,7 @@ test('a very long reply is read in a worker, to the same effect', async () => {
     await wire.reset();
     rewards.push((await wire.say(`<think>${'e\u0301\u0316'.repeat(300_000)}${ending}`)).data.reward);
   }
-  expect(rewards).toEqual([1, 0, 0]);
+  await wire.reset();
+  rewards.push((await wire.say(`${'Not \\boxed{5}. '.repeat(20)}It is \\boxed{7111}.`)).data.reward);
+  expect(rewards).toEqual([1, 0, 0, 1]);
 });

@@ -16,7 +16,6 @@ import { BuiltinWorkers } from './verifiers/builtin-workers.ts';
 import { endpointVerifier, type RubricScorer, rubricVerifier } from './verifiers/remote.ts';
 import { blamingReplies } from './verifiers/unreadable.ts';
 import type { Verifier } from './verifiers/verifier.ts';
-import { pluginVerifier } from './verifiers/verifier.ts';
 
 export interface EnvironmentSite extends Omit<PluginSite, 'sourceDir'> {
   /** An unpacked bundle, which no job can see. */
@@ -75,7 +74,7 @@ export async function loadEnvironment(
         ?.load()
         .catch((error) => Promise.reject(error instanceof EpisodeFault ? builtinFailure(named, error) : error)),
     ]);
-    const verify = verifier ? blamingReplies(pluginVerifier(verifier.pool), serving) : withoutPlugin;
+    const verify = verifier ? blamingReplies(verifier.pool, serving) : withoutPlugin;
     if (!verify) throw loadFailure(entry, 'It is not a verifier.');
     return {
       serving,

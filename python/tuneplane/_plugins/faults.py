@@ -21,6 +21,7 @@ _CONNECTION_ERRORS = {
     "gaierror",
 }
 _TIMEOUTS = {"TimeoutError", "timeout", "Timeout", "TimeoutException"}
+_OUTSIDE_ERRORS = {"ImportError", "OperationalError", "InterfaceError", "APIError"}
 _BROKEN_MACHINE = {errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENOSPC, errno.EMFILE}
 # What a proxy answers for a backend that it cannot connect to.
 _BACKEND_DOWN = (502, 503, 504)
@@ -46,8 +47,11 @@ def is_fault(error: BaseException, depth: int = 0) -> bool:
 
 
 def is_outage(error: BaseException, depth: int = 0) -> bool:
-    """Stricter than the rule for tools: a connection error counts even if the plugin wrapped it in one of its own."""
-    if is_fault(error) or isinstance(error, (OSError, ImportError)) or _http_status(error) is not None:
+    """Stricter than the rule for tools: any error of a file or a service counts, even if the plugin wrapped it."""
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    # A plugin that bounds its own work with an alarm raises this, and is_fault knows a library's timeout.
+    is_of_the_system = isinstance(error, OSError) and not isinstance(error, TimeoutError)
+    if is_fault(error) or is_of_the_system or kinds & _OUTSIDE_ERRORS or _http_status(error) is not None:
         return True
     inner = [error.__cause__ or error.__context__, *getattr(error, "exceptions", ())]
     return depth < 10 and any(isinstance(cause, BaseException) and is_outage(cause, depth + 1) for cause in inner)

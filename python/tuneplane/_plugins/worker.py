@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 from tuneplane._plain import AS_THEY_ARE, plain, public_state
 from tuneplane._plugins.builders import Refused
+from tuneplane._plugins.connections import exit_if_connected_after
 from tuneplane._plugins.describe import Tool, describe_tools
 from tuneplane._plugins.faults import is_fault, is_outage
 from tuneplane._plugins.scratch import Scratch
@@ -80,7 +81,9 @@ class Worker:
         arguments = [
             watched(request[name], name, reads) if request["watch"] else request[name] for name in ("task", "rollout")
         ]
-        return {"result": plain(self._settle(self._plugin(*arguments))), "reads": sorted(reads)}
+        with exit_if_connected_after(request.get("exit_if_connected_after_s")):
+            returned = self._settle(self._plugin(*arguments))
+        return {"result": plain(returned), "reads": sorted(reads)}
 
     def _on_open(self, request: Message) -> Message:
         self._scratch.enter()

@@ -11,6 +11,7 @@ export const RENDERINGS: ((answer: string) => string)[] = [
   (answer) => `<think>\nI see.\n</think>\n<answer>${answer}</answer>`,
   (answer) => `Answer: ${answer}`,
   (answer) => `The answer is ${answer}.`,
+  (answer) => `Final Answer: ${answer}`,
 ];
 
 export const SOLUTION_SHAPE = '{"calls": [{"tool_name": "add", "arguments": {"a": 1}}], "text": "the reply"}';

@@ -18,7 +18,14 @@ export type WorkerRequest =
   | { op: 'respond'; text: string }
   | { op: 'state' }
   | { op: 'close' }
-  | { op: 'verify'; task: Task; rollout: Rollout; watch: boolean };
+  | {
+      op: 'verify';
+      task: Task;
+      rollout: Rollout;
+      watch: boolean;
+      /** A verifier that hangs while it waits for a service is told from one that hangs on the reply by dying instead. */
+      exit_if_connected_after_s?: number;
+    };
 
 export interface WorkerReply {
   result?: unknown;

@@ -24,11 +24,12 @@ export type Verifier = (
 /** Told what a plugin looked at, such as `task.answer`. `rollout.*` stands for all of it. */
 type OnReads = (reads: string[]) => void;
 
-export function pluginVerifier(pool: WorkerPool): Verifier {
+export function pluginVerifier(pool: WorkerPool, exitIfConnectedAfterS?: number): Verifier {
+  const more = exitIfConnectedAfterS === undefined ? '' : `,"exit_if_connected_after_s":${exitIfConnectedAfterS}`;
   return async (task, rollout, deadline, onReads) => {
     const worker = await pool.acquire(deadline);
     try {
-      const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)},"watch":${Boolean(onReads)}}`;
+      const request = `{"op":"verify","task":${task.json},"rollout":${stringifyJson(rollout)},"watch":${Boolean(onReads)}${more}}`;
       const { result = null, reads = [] } = await worker.request(request, deadline);
       onReads?.(reads);
       const verdict = readVerdict(result);

@@ -21,11 +21,16 @@ export function isEnvironmentFault(error: unknown, depth = 0): boolean {
   return depth < 10 && wrapped.some((inner) => isEnvironmentFault(inner, depth + 1));
 }
 
-/** Stricter than the rule for tools: a connection error counts even if the plugin wrapped it in one of its own. */
+/** Stricter than the rule for tools: any error of a file or a service counts, even if the plugin wrapped it. */
 export function isOutage(error: unknown, depth = 0): boolean {
-  const { cause, errors } = Object(error);
+  const { cause, errors, syscall, status, response, stack } = Object(error);
   const wrapped = [cause, errors].flat().filter(Boolean);
-  return isEnvironmentFault(error) || (depth < 10 && wrapped.some((inner) => isOutage(inner, depth + 1)));
+  const isFromOutside = syscall || (status ?? response?.status) || String(stack).includes('node:internal/deps/undici');
+  return (
+    Boolean(isFromOutside) ||
+    isEnvironmentFault(error) ||
+    (depth < 10 && wrapped.some((inner) => isOutage(inner, depth + 1)))
+  );
 }
 
 function isThrownByPlugin(stack: string): boolean {

@@ -42,12 +42,9 @@ async function handle(request: WorkerRequest): Promise<WorkerReply> {
       plugin = await load();
       return { result: role === 'tool' ? describeTools(plugin as ToolsClass) : { tools: [], dialogue: false } };
     case 'verify': {
-      enterScratch(scratchDir);
-      const { task, rollout, watch } = request;
-      if (!watch) return { result: plain(await (plugin as Verify)(task, rollout)) };
-      const reads = new Set<string>();
-      const result = plain(await (plugin as Verify)(watched(task, 'task', reads), watched(rollout, 'rollout', reads)));
-      return { result, reads: [...reads] };
+      const seconds = request.exit_if_connected_after_s;
+      const timer = seconds === undefined ? undefined : setTimeout(exitIfConnected, seconds * 1000);
+      return verify(request).finally(() => clearTimeout(timer));
     }
     case 'open':
       enterScratch(scratchDir);
@@ -68,6 +65,19 @@ async function handle(request: WorkerRequest): Promise<WorkerReply> {
       return {};
     }
   }
+}
+
+async function verify({ task, rollout, watch }: Extract<WorkerRequest, { op: 'verify' }>): Promise<WorkerReply> {
+  enterScratch(scratchDir);
+  if (!watch) return { result: plain(await (plugin as Verify)(task, rollout)) };
+  const reads = new Set<string>();
+  const result = plain(await (plugin as Verify)(watched(task, 'task', reads), watched(rollout, 'rollout', reads)));
+  return { result, reads: [...reads] };
+}
+
+function exitIfConnected(): void {
+  if (process.getActiveResourcesInfo().some((kind) => /^(TCPSocket|Connect|GetAddrInfoReq)Wrap$/.test(kind)))
+    process.exit(1);
 }
 
 async function load(): Promise<unknown> {
