@@ -13,16 +13,23 @@ const CASES: [answer: string, right: string[], wrong: string[]][] = [
   [tex`\frac{\sqrt{2}}{2}`, [tex`\frac{1}{\sqrt2}`, 'sqrt(2)/2', '0.707107'], ['2', '0.707', tex`\sqrt{2}`]],
   ['6a-3', ['3(2a-1)', '-3 + 6a'], ['3', '-3', '6b-3', '6a+3']],
   ['2ab', ['2ba'], ['2', '2a']],
+  ['R + r', ['r + R'], ['2r']],
+  [tex`2\mathbf{v}`, [], [tex`2\mathbf{w}`]],
+  ['x = 3, y = 4', ['y = 4, x = 3'], ['4, 3', 'x = 4, y = 3']],
   ['6t', [tex`t \cdot 6`], ['6']],
   [
     '12',
     [tex`\sqrt{144}`, tex`2^2 \cdot 3`, tex`x = 3 \cdot 4 = 12`],
-    ['12m', '12 +', tex`\pm 12`, '12, 13', tex`\frac{12}{0}`],
+    ['12n', tex`12\mathbf{j}`, tex`5 \quad 7`, '12 +', tex`\pm 12`, '12, 13', tex`\frac{12}{0}`],
   ],
   ['-2 + 6i', ['6i - 2', '2i(3 + i)'], ['6', '-2 - 6i']],
   ['(1,4]', [tex`1 < x \le 4`, tex`\left(1, 2^2\right]`], ['[1,4]', '(1,4)', '4']],
   ['(-2,2)', ['-2 < x < 2'], ['x^2 < 4', '(2,-2)']],
-  [tex`(-\infty,0)\cup(3,\infty)`, [tex`(3,\infty) \cup (-\infty,0)`], [tex`(-\infty,0]\cup(3,\infty)`, '3']],
+  [
+    tex`(-\infty,0)\cup(3,\infty)`,
+    [tex`(3,\infty) \cup (-\infty,0)`, tex`x < 0 \text{ or } x > 3`],
+    [tex`(-\infty,0]\cup(3,\infty)`, '3'],
+  ],
   [tex`\left(1, -\frac12, 3\right)`, ['(1,-0.5,3)'], ['(3,-0.5,1)', '(1,-0.5)', '3']],
   ['-2, 1', ['1, -2', tex`\{1,-2\}`, tex`-2} \text{ and } \boxed{1`], ['1', '-2, 1, 0']],
   [tex`1 \pm \sqrt{5}`, [tex`1 + \sqrt5, 1 - \sqrt5`], [tex`1 + \sqrt{5}`, '5']],
@@ -94,11 +101,23 @@ describe.skipIf(lacksPython)('builtin:math', () => {
   });
 
   test('scores 0 for replies that use up its budget, alerts on them, and keeps no other reply waiting', async () => {
-    await push('towers', [{ answer: tex`2\sqrt{2}` }]);
-    const towers = [7, 8, 9].map((base): [number, string] => [0, tex`\boxed{${base}^{9^{9^{9}}}}`]);
-    const run = await play('towers', [...towers, [0, tex`\boxed{\sqrt{8}}`]]);
-    expect(run.stored).toMatchObject([{ reward: 1 }, ...towers.map(() => ({ reward: 0, undecided: true }))]);
+    await push('slow', [{ answer: tex`2\sqrt{2}` }]);
+    const endless = [7, 8, 9].map((addend): [number, string] => [
+      0,
+      tex`\boxed{\gcd(7^{4000000} + ${addend}, 5^{4000000} + 2)}`,
+    ]);
+    const run = await play('slow', [...endless, [0, tex`\boxed{\sqrt{8}}`]]);
+    expect(run.stored).toMatchObject([{ reward: 1 }, ...endless.map(() => ({ reward: 0, undecided: true }))]);
     expect(run.alerts).toMatchObject([{ code: 'undecided' }]);
+  });
+
+  test('lets none of a whole batch of enormous numbers escape as a fault', async () => {
+    await push('towers', [{ answer: tex`2\sqrt{2}` }]);
+    const towers = Array.from({ length: 200 }, (_, base): [number, string] => [
+      0,
+      tex`\boxed{${base + 2}^{9^{9^{9}}}}`,
+    ]);
+    expect((await play('towers', towers)).episodes).toMatchObject({ faulted: 0, undecided: 200, mean_reward: 0 });
   });
 
   test('that cannot be installed stops the run before its trainer starts', async () => {

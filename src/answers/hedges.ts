@@ -4,13 +4,15 @@ import { unwrapText, withoutLayout } from './notation.ts';
 
 const LONGEST_GAP = 60;
 const DOUBT = /\b(?:or|maybe|perhaps|possibly|alternatively|could|might|may)\b|或者?是?|也可能是?|还是/gi;
-const FILLER = /\b(?:and|but|though|although|else|it's|it|is|also|be|even|probably|option|choice)\b|\b[a-z] ?=/gi;
+const FILLER =
+  /\b(?:and|but|though|although|else|I think|well|it's|it|is|also|be|even|probably|option|choice)\b|\b[a-z] ?=/gi;
 const CONJUNCTION = /[,;&/|、和与]|\band\b/i;
-const NEGATION = /(?:\bnot|n't|\bnor|\bneither|不是|不选)(?: be)?(?: option| choice)?[ (*$]*$/i;
+const NEGATION =
+  /(?:\b(?:can)?not|n't|\bnor|\bneither|\brule out|\banything but|不是|不选)(?: be)?(?: option| choice)?[ (*$]*$/i;
 
-/** As in "5 or 6" and "B, but it could also be C". */
+/** As in "5 or 6", "5 cm or 6 cm" and "B, but it could also be C". */
 export function isHedge(gap: string): boolean {
-  const words = wordsOf(gap);
+  const words = wordsOf(gap)?.replace(/^[\s$]*(?:[A-Za-z]+ ){1,2}(?=\s*or\b)/, '');
   return words !== undefined && words.search(DOUBT) >= 0 && isBlank(words.replace(DOUBT, '').replace(FILLER, ''));
 }
 

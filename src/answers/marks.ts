@@ -10,8 +10,10 @@ export interface Mark {
 const LATEST = 50;
 const LONGEST_BOX = 20_000;
 const OPENING = /\\(?:boxed|fbox)(?: {0,3}\{| (?=[\w\\-]))|#{4,}/g;
-/** "#### Step 3" or "#### 2) Check", with more text below it, is Markdown and not a result. */
-const HEADING = /^[^\p{L}\d\\]{0,8}(\d{1,2}[.):] [^\p{L}\d]{0,8})?\p{L}{2}/u;
+/** With more text below it, a line such as "#### Step 3", "#### B. Paris" or "#### 第2步" is a Markdown heading. */
+const HEADING =
+  /^[^A-Za-z\d\\]{0,8}(?:\d{1,2}[.):] [^A-Za-z\d]{0,8})?[A-Za-z]{2}|\b[A-Z][a-z]|^\W{0,3}(?:[A-Z]|\d{1,2})[.):] |[第、]|\u20e3|^[\u4e00-\u9fff]{2}/;
+const LABEL = /^\W{0,3}(?:final )?answer\b|^答案/i;
 
 /** Each `\boxed{...}`, and the line after each `####`, in the text's order. */
 export function marksIn(text: string): Mark[] {
@@ -25,12 +27,13 @@ export function marksIn(text: string): Mark[] {
   });
 }
 
-/** Each `<answer>` element. The last may lack its closing tag, which trainers often use as a stop string. */
+/** Each `<answer>` element. A lone one may lack its closing tag, which trainers often use as a stop string. */
 export function tagsIn(text: string): Mark[] {
   const tags = [...text.matchAll(/<(\/?)answer>/gi)].slice(-2 * LATEST);
+  const hasClosedOne = tags.some(([, slash]) => slash);
   return tags.flatMap(({ 0: tag, 1: slash, index: start }, position) => {
     const next = tags[position + 1];
-    if (slash || (next && !next[1])) return [];
+    if (slash || (next ? !next[1] : hasClosedOne)) return [];
     const content = text.slice(start + tag.length, next?.index);
     return { content, start, end: next ? next.index + next[0].length : text.length, kind: 'tag' };
   });
@@ -39,7 +42,7 @@ export function tagsIn(text: string): Mark[] {
 function lineAfterHashes(text: string, start: number, from: number): Mark | undefined {
   const rest = text.slice(from).trim();
   const [line = ''] = rest.split('\n', 1);
-  if (!line || (line !== rest && HEADING.test(line))) return undefined;
+  if (!line || LABEL.test(line) || (line !== rest && HEADING.test(line))) return undefined;
   return { content: line, start, end: text.indexOf(line, from) + line.length, kind: 'hashes' };
 }
 

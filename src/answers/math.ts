@@ -1,6 +1,6 @@
 import { letterAlone } from './choice.ts';
 import { isHedge, isList, isNegated } from './hedges.ts';
-import { plainCharacters } from './notation.ts';
+import { plainCharacters, withoutEmphasis } from './notation.ts';
 import { LEAD_IN } from './number.ts';
 import type { Reader, Reading } from './precedence.ts';
 
@@ -22,19 +22,25 @@ interface Formula {
 export const mathReader: Reader = {
   marked(content) {
     if (content.length > WINDOW) return null;
-    return letterAlone(content) && /[A-J]/.test(content) ? undefined : content.trim() || undefined;
+    const isOtherType = (letterAlone(content) && /[A-J]/.test(content)) || /^\s*[A-Z][a-z]{2,}[a-z .!]*$/.test(content);
+    return isOtherType ? undefined : content.trim() || undefined;
   },
 
-  stated(rest) {
-    const claim = plainCharacters(rest.slice(0, WINDOW)).slice(0, WINDOW).replaceAll('**', '').replace(LEAD_IN, '');
+  stated(rest, isLabel) {
+    const claim = withoutEmphasis(plainCharacters(rest.slice(0, WINDOW)).slice(0, WINDOW)).replace(LEAD_IN, '');
     const formulas = formulasIn(claim);
     if (formulas[0]?.start !== 0) return undefined;
     const count = formulas.findIndex((formula, position) => !areJoined(claim, formula, formulas[position + 1])) + 1;
-    return listOf(formulas.slice(0, count));
+    // After a label may come a numbered list, or a sentence such as "$f(2)$ equals $5$".
+    const next = formulas[count];
+    const gap = next ? claim.slice(formulas[count - 1]?.end, next.start) : '';
+    const isSubject =
+      / (?:is|are|equals|equal to) $/.test(gap) && !/[.,;\n]|\b(?:since|because|as|when|if)\b/.test(gap);
+    return isLabel && (isSubject || /^1\. [A-Z]/.test(claim)) ? undefined : listOf(formulas.slice(0, count));
   },
 
   last(whole) {
-    const text = plainCharacters(whole.trimEnd().slice(-WINDOW)).slice(-WINDOW).replaceAll('**', '');
+    const text = withoutEmphasis(plainCharacters(whole.trimEnd().slice(-WINDOW)).slice(-WINDOW));
     const formulas = formulasIn(text).filter(({ start }) => !isNegated(text, start));
     // A lone letter after the result is only a name, as in "so there are 3 values of $x$".
     const end = formulas.findLastIndex(({ latex }) => !/^[A-Za-z]$/.test(latex)) + 1 || formulas.length;
@@ -89,8 +95,8 @@ function isProse(text: string, token: string, index: number): boolean {
   ];
   if (token === '.') return /^\s/.test(after);
   if (/^[aAI]$/.test(token)) return /^ [A-Za-z]{2}/.test(after) && !/[-+*/^=\d] ?$/.test(before);
-  if (!/^[A-Za-z]{2}/.test(token)) return /[\n\u3000-\u9fff\uac00-\ud7af]/.test(token);
+  if (!/^[A-Za-z]{2}/.test(token)) return /[\n"\u2600-\u27bf\u3000-\u9fff\uac00-\ud7af]/.test(token);
   // A few letters that touch a digit or an operator are variables, as in "2ab".
-  const isProduct = token.length <= 3 && (/[\d+*/^({=]$|[-+] $/.test(before) || /^(?:[\d^+*/]| [-+] )/.test(after));
+  const isProduct = token.length <= 3 && (/[\d+*/^{=]$|[-+] $/.test(before) || /^(?:[\d^+*/]| [-+] )/.test(after));
   return !FUNCTION.test(token) && !(isProduct && !/^(?:or|and|is|the|it|to|of|as|so)$/.test(token));
 }

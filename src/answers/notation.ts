@@ -18,7 +18,12 @@ export function plainCharacters(text: string): string {
   return normalized(guarded, 'NFKC').replace(/[−–]/g, '-').replaceAll('⁄', '/');
 }
 
-export const TEXT_COMMAND = String.raw`\\(?:text(?:bf|it|rm|tt|sf|normal)?|math(?:rm|bf|it|sf)|mbox|boldsymbol)`;
+/** Markdown's asterisks go, and Python's become a power. */
+export function withoutEmphasis(text: string): string {
+  return text.replace(/(?<=[\d)]|\b[a-z])\*\*(?=[\d(])/g, '^').replace(/\*\*|__|`/g, '');
+}
+
+const TEXT_COMMAND = String.raw`\\(?:text(?:bf|it|rm|tt|sf|normal)?|math(?:rm|bf|it|sf)|mbox|boldsymbol)`;
 const WRAPPED_TEXT = new RegExp(String.raw`${TEXT_COMMAND} ?\{([^{}]{0,500})\}`, 'g');
 
 /** Replaces each `\text{...}` and its like with what it holds, and `padding` on both sides. */
@@ -30,7 +35,11 @@ export function unwrapText(latex: string, padding = ''): string {
 /** Drops the commands that only space or size what is written. Digits that they group are joined by plain commas. */
 export function withoutLayout(latex: string): string {
   return latex
-    .replace(/\{,\}|,\\! ?|\\,(?=\d{3}(?!\d))/g, ',')
+    .replace(/\{,\}|,\\! ?|(?<=\d)\\,(?=\d{3}(?!\d))/g, ',')
+    .replace(
+      /(?<=-)\\[,!]|\\(?:text)?color\{\w{1,20}\}|\\(?:bf|rm|it|[Ll]arge|square|blacksquare|qed)(?![A-Za-z])/g,
+      '',
+    )
     .replace(/\\\\|\\[,;:! ]|\\(?:q?quad|displaystyle)(?![A-Za-z])/g, (command) => (command === '\\\\' ? command : ' '))
     .replace(/\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])/g, '')
     .replace(/\\[dtc]frac/g, '\\frac')

@@ -1,6 +1,6 @@
 // Finds the numbers in a text, and tells one that stands alone from one that is part of an expression.
 
-import { plainCharacters, unwrapText, withoutLayout } from './notation.ts';
+import { plainCharacters, unwrapText, withoutEmphasis, withoutLayout } from './notation.ts';
 import { product, rational, spell, sum } from './rational.ts';
 
 export type Numeral = RegExpExecArray;
@@ -14,10 +14,11 @@ const NUMERAL = new RegExp(
   String.raw`(?<minus>${SIGN})?\p{Sc}?(?:(?<whole>\d{1,9}) (?=\d{1,6}/\d{1,6}(?![\d/]|\.\d)))?` +
     `(?<digits>${DECIMAL}(?: ?/ ?-?${DECIMAL})?)` +
     String.raw`(?: ?[×x*] ?10 ?\^ ?(?:\{ ?(?<bracedPower>[+-]?\d{1,3}) ?\}|(?<power>[+-]?\d{1,3})(?!\d)))?` +
-    String.raw`(?: (?<scale>thousand|million|billion|trillion)\b| ?(?<chinese>${CHINESE_SCALE}(?:\d{1,4}${CHINESE_SCALE}){0,4}\d{0,4}))?`,
+    String.raw`(?: (?<scale>hundred|thousand|million|billion|trillion)\b| ?(?<chinese>${CHINESE_SCALE}(?:\d{1,4}${CHINESE_SCALE}){0,4}\d{0,4}))?`,
   'gu',
 );
 const POWERS: Record<string, number> = {
+  hundred: 2,
   thousand: 3,
   million: 6,
   billion: 9,
@@ -43,7 +44,7 @@ const OPERATOR = '(?:[-+*×÷/≤≥≠]|[<>]=?)';
 const JOINED_BEFORE = new RegExp(
   [
     String.raw`(?:[\d)}π!]|${VARIABLE}) ?${OPERATOR} ?[({]*`,
-    String.raw`(?:[\^√±∓≤≥≠×÷π]|[\w})]_|\\(?!approx|[a-zA-Z]*arrow|implies|therefore|to\b)[A-Za-z]+|\b(?:sqrt|log|ln|sin|cos|tan)) ?[({[]*`,
+    String.raw`(?:[\^√±∓≤≥≠×÷π]|[\w})]_|\\(?![a-zA-Z]*arrow|implies|therefore|to\b)[A-Za-z]+|\b(?:sqrt|log|ln|sin|cos|tan)) ?[({[]*`,
     String.raw`[}\]]\{|\d[:,.]|\d : |\d x |\d|(?<![A-Za-z])[A-Za-z]\(?`,
   ]
     .map((pattern) => `(?:${pattern})$`)
@@ -51,27 +52,36 @@ const JOINED_BEFORE = new RegExp(
 );
 const JOINED_AFTER = new RegExp(
   [
-    String.raw`^ ?(?:[\^√π±]|_[\d{]|\\(?!approx|end|[a-zA-Z]*arrow|implies|checkmark)[A-Za-z]|\}\{|(?:pi|sqrt)\b)`,
+    String.raw`^ ?(?:[\^√π±]|_[\d{]|\\(?!end|[a-zA-Z]*arrow|implies|checkmark)[A-Za-z]|\}\{|(?:pi|sqrt)\b)`,
     String.raw`^°? ?${OPERATOR} ?(?:[\d(\\π√]|(?![hsdmg]\b)${VARIABLE})`,
     String.raw`^(?:[:,.]\d| : \d| x \d|\.\\|\d|\([\d\\a-z][^A-Za-z]| \d{3}(?!\d))`,
-    String.raw`^(?!(?:${UNIT}|st|nd|rd|th|[ap]\.?m|[AP]M)\b|[A-Za-z]{4})[A-Za-z]`,
+    String.raw`^(?!(?:${UNIT}|[shAJKNV]|st|nd|rd|th|[ap]\.?m|[AP]M)\b|[A-Za-z]{4})[A-Za-z]`,
     String.raw`^ (?![mgshltd]|[ap]\.m)${VARIABLE}`,
   ].join('|'),
 );
 
 /** Spells LaTeX and Unicode numbers as they would be typed, and drops what only decorates them. */
 export function plainNotation(text: string): string {
-  const plain = plainCharacters(text)
-    .replace(/(?<=\d)\*\*(?=\d)/g, '^')
-    .replace(/\\?\$|\*\*|\\[()[\]]|<\/?[a-z]{1,8}>/g, '');
+  // An operation in words becomes some operator, since all that matters is that its numbers do not stand alone.
+  const plain = withoutEmphasis(plainCharacters(text))
+    .replace(/(?:\b[A-Z]{1,2})?\\?\$(?=\d)|\\?\$|\\[()[\]]|<\/?[a-z]{1,8}>/g, '')
+    .replace(/(?:\b(?:[Nn]egative|minus) |负)(?=\d)/g, '-')
+    .replace(/(?<=\d) and a half\b/g, ' 1/2')
+    .replace(/(?<=\d )[TMB](?=housand|r?illion)/g, (initial) => initial.toLowerCase())
+    .replace(/(?<=\d) (?:times|plus|divided by) (?=\d|the square)/g, ' × ')
+    .replace(/(?<=\d) (?:squared|cubed|factorial)\b/g, '^')
+    .replace(/根号|\bsquare root of /g, '√');
   const latex = plain.includes('\\') || plain.includes('{') ? plainLatex(plain) : plain;
   const spaced = latex.replace(/[ \t]{2,}|\t/g, ' ');
-  return spaced.includes('^') ? spaced.replace(UNIT_WITH_POWER, '$1') : spaced;
+  if (!spaced.includes('^')) return spaced;
+  return spaced.replace(UNIT_WITH_POWER, '$1').replace(/(^|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)/g, '$11×10');
 }
 
 function plainLatex(text: string): string {
   return unwrapText(withoutLayout(text).replace(/\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}/g, '$1'), ' ')
     .replace(/\\(?:times|cdot)(?![A-Za-z])/g, '×')
+    .replace(/\\(?:Omega|mu)(?![A-Za-z])|\\end\{(?:align|equation|gather)\w{0,2}\*?\}/g, ' ')
+    .replace(/\\approx(?![A-Za-z])/g, '≈')
     .replace(
       /(- ?)?\\frac\{ ?(-?)([\d.,]{1,100}) ?\}\{ ?(-?[\d.,]{1,100}) ?\}/g,
       (whole, before, minus, top, bottom) => (before && minus ? whole : `${before ?? ' '}${minus}${top}/${bottom} `),

@@ -23,20 +23,24 @@ export interface Reader {
 const LATEST_STATEMENTS = 10;
 /** More answers than this side by side are no answer, which bounds the work of reading them. */
 const LONGEST_RUN = 10;
+const OTHER_ANSWER = String.raw`(?<!\b(?:this|that|your|each|which|wrong|incorrect|other|hope the|if my) )`;
 const STATEMENT = new RegExp(
   [
-    String.raw`(?<!\b(?:this|that|your|each|which|wrong|incorrect) )\banswers?(?: to [^.\n:]{1,60}?| choice| option| here)?[*_]{0,2},? (?:is|are|would be|should be|must be|will be)\b`,
-    String.raw`\banswers?[*_"'}]{0,3} ?[:：=]`,
-    String.raw`\bfinal answer[*_]{0,2} {0,2}(?=\r?\n)`,
+    String.raw`${OTHER_ANSWER}\banswers?(?: to [^.\n:]{1,60}?| choice| option| here|, [^,.\n]{1,40},)?[*_]{0,2},? (?:is|are|would be|should be|must be|will be)\b`,
+    `${OTHER_ANSWER}(?<![A-Za-z])answers?[*_"'}]{0,3}(?: ?[:：=]| - )`,
+    String.raw`(?:\bfinal |(?<=[#*]) ?)answer[*_]{0,2} {0,2}(?=\r?\n)`,
     String.raw`\b(?:correct|right|best) (?:option|choice)(?: is\b| would be\b|[*_]{0,2} ?:)`,
-    '答案[*]{0,2}(?:应该?|就)?[是为為选選:：]|【答案】|(?:故|应|所以|因此)[选選]择?|正确的?选项[是为]',
+    '答案[*]{0,2}(?:应该?|就)?[是为為选選:：]|【答案】|答[:：]|(?:故|应|所以|因此)[选選]择?|正确的?选项[是为]',
   ].join('|'),
   'gi',
 );
+/** A tokeniser's special tokens, and the empty tags of an instruction that the reply repeats. */
+const NO_PART_OF_IT = /<\|\w{1,20}\|>|<answer><\/answer>(?= tags?\b)/g;
 const AFTER_OR = /\bor,? (?:maybe |perhaps )?(?:the )?(?:final |correct )?$/i;
 
 /** `<answer>` tags, then the last mark of the right type, then the last statement, and only then the text itself. */
-export function readAnswer(text: string, reader: Reader): string | undefined {
+export function readAnswer(reply: string, reader: Reader): string | undefined {
+  const text = reply.replace(NO_PART_OF_IT, '');
   const inTags = ({ content }: Mark) => {
     const inner = content ?? '';
     const asStatement = () => reader.stated(inner, true);
@@ -83,7 +87,7 @@ function lastMarked(text: string, marks: Mark[], reader: Reader, read: (mark: Ma
 function lastStated(text: string, reader: Reader): Reading {
   let alternative: string | undefined;
   for (const { 0: words, index } of [...text.matchAll(STATEMENT)].slice(-LATEST_STATEMENTS).reverse()) {
-    const answer = reader.stated(text.slice(index + words.length), /[:：]$/.test(words));
+    const answer = reader.stated(text.slice(index + words.length), /[:：]$|answer[*_ ]*$/i.test(words));
     if (answer === undefined) continue;
     if (answer === null || answer !== (alternative ?? answer)) return null;
     if (!AFTER_OR.test(text.slice(Math.max(0, index - 40), index))) return answer;

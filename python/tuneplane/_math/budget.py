@@ -5,9 +5,12 @@ import resource
 import signal
 import sys
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import sympy
 
 _MEMORY_BYTES = 2 << 30
+_MAX_DIGITS = 5_000_000
 _REMINDER_S = 0.05
 
 
@@ -24,6 +27,29 @@ def cpu_budget(seconds: float) -> Iterator[None]:
         yield
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def is_too_large(expression: object) -> bool:
+    """Whether it holds a power or factorial of millions of digits, which would use up any budget.
+
+    Saying so at once keeps a batch of such replies from waiting for the cores until their episodes fault.
+    """
+    if not isinstance(expression, sympy.Basic):
+        return False
+    # The innermost come first, so that nothing is evaluated before its parts are known to be small.
+    return any(_digits_of(part) > _MAX_DIGITS for part in sympy.postorder_traversal(expression))
+
+
+def _digits_of(part: Any) -> Any:
+    """Roughly, and 0 for what is no power or factorial of constants."""
+    if not isinstance(part, (sympy.Pow, sympy.factorial, sympy.exp)) or not part.is_number:
+        return 0
+    try:
+        sizes = [abs(argument.evalf(15)) for argument in part.args]
+        digits = sizes[1] * abs(sympy.log(sizes[0], 10).evalf()) if part.is_Pow else sizes[0]
+    except (ArithmeticError, TypeError, ValueError):
+        return 0
+    return digits if digits.is_Float else 0
 
 
 def limit_memory() -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import math_verify
 import sympy
 
-from .budget import BudgetSpent, cpu_budget, limit_memory
+from .budget import BudgetSpent, cpu_budget, is_too_large, limit_memory
 from .parsing import parse
 
 _RELATIVE_TOLERANCE = 1e-5
@@ -42,15 +42,20 @@ def verify(task: dict[str, Any], rollout: dict[str, Any]) -> bool | str:
         raise TimeoutError("The task's own answer cannot be parsed within the CPU budget.") from None
     try:
         with cpu_budget(rollout["budget_s"]):
-            return _are_equal(reference, parse(rollout["answer"]))
+            answer = parse(rollout["answer"])
+            if any(map(is_too_large, answer)) and not any(map(is_too_large, reference)):
+                return "undecided"
+            return _are_equal(reference, answer)
     except (BudgetSpent, MemoryError):
-        return "undecided"
+        return "interrupted"
 
 
 def _are_equal(reference: list[Any], answer: list[Any]) -> bool:
     if not reference or not answer:
         return False
     expected, given = reference[0], answer[0]
+    if isinstance(expected, sympy.Union) and isinstance(given, sympy.FiniteSet) and all(map(_is_solved, given.args)):
+        return _are_equal(reference, [sympy.Union(*(part.as_set() for part in given.args))])
     if _leaves_work_undone(expected, given) or _differ_in_value(expected, given):
         return False
     return bool(math_verify.verify(reference, answer, allow_set_relation_comp=_is_solved(given), timeout_seconds=None))

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import dataclasses
 import importlib
 from typing import Any
 
@@ -33,6 +34,8 @@ class _TwoStageParser(_latex2sympy._Latex2Sympy):  # type: ignore[misc]
         return parser
 
     def parse(self, latex: str) -> Any:
+        # By default R and r are one variable.
+        self.config: Any = dataclasses.replace(self.config, lowercase_symbols=False)
         try:
             return super().parse(latex)
         except Exception:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tuneplane.answers._choice import letter_alone
 from tuneplane.answers._hedges import is_hedge, is_list, is_negated
-from tuneplane.answers._notation import before, pattern, plain_characters
+from tuneplane.answers._notation import before, pattern, plain_characters, without_emphasis
 from tuneplane.answers._number import LEAD_IN
 from tuneplane.answers._precedence import NO_ANSWER, Reader, Reading
 
@@ -15,6 +15,7 @@ _TOKEN = pattern(
     r"|(?<!\\)\$(?:\\.|[^$\n\\]){1,1000}\$(?!\d))"
     r"|\\[A-Za-z]+\{[^{}]{0,100}\}|\\(?:[A-Za-z]+|(?s:.))|[A-Za-z]+(?:'[a-z]+)?|(?s:.)"
 )
+_NEW_CLAUSE = pattern(r"[.,;\n]|\b(?:since|because|as|when|if)\b")
 _FUNCTIONS = {"sqrt", "pi", "sin", "cos", "tan", "cot", "sec", "csc", "log", "ln", "exp", "inf", "infinity"}
 _SHORT_WORDS = {"or", "and", "is", "the", "it", "to", "of", "as", "so"}
 
@@ -29,20 +30,23 @@ class MathReader(Reader):
     def marked(self, content: str) -> Reading:
         if len(content) > _WINDOW:
             return NO_ANSWER
-        return None if letter_alone(content) and re.search("[A-J]", content) else content.strip() or None
+        is_option = letter_alone(content) and re.search("[A-J]", content)
+        return None if is_option or re.fullmatch(r"\s*[A-Z][a-z]{2,}[a-z .!]*", content) else content.strip() or None
 
     def stated(self, rest: str, is_label: bool) -> Reading:
-        claim = LEAD_IN.sub("", plain_characters(rest[:_WINDOW])[:_WINDOW].replace("**", ""))
+        claim = LEAD_IN.sub("", without_emphasis(plain_characters(rest[:_WINDOW])[:_WINDOW]))
         formulas = _formulas_in(claim)
         if not formulas or formulas[0].start > 0:
             return None
         count = 1
         while count < len(formulas) and _are_joined(claim, formulas[count - 1], formulas[count]):
             count += 1
-        return _list_of(formulas[:count])
+        gap = claim[formulas[count - 1].end : formulas[count].start] if count < len(formulas) else ""
+        is_subject = gap.endswith((" is ", " are ", " equals ", " equal to ")) and not _NEW_CLAUSE.search(gap)
+        return None if is_label and (is_subject or re.match(r"1\. [A-Z]", claim)) else _list_of(formulas[:count])
 
     def last(self, text: str) -> Reading:
-        text = plain_characters(text.rstrip()[-_WINDOW:])[-_WINDOW:].replace("**", "")
+        text = without_emphasis(plain_characters(text.rstrip()[-_WINDOW:])[-_WINDOW:])
         formulas = [formula for formula in _formulas_in(text) if not is_negated(text, formula.start)]
         results = [position for position, one in enumerate(formulas) if not re.fullmatch("[A-Za-z]", one.latex)]
         end = results[-1] + 1 if results else len(formulas)
@@ -97,6 +101,6 @@ def _is_prose(found: re.Match[str]) -> bool:
     if token in ("a", "A", "I"):
         return bool(re.match(" [A-Za-z]{2}", right)) and not re.search(r"[-+*/^=0-9] ?\Z", left)
     if not re.match("[A-Za-z]{2}", token):
-        return bool(re.search("[\n\u3000-\u9fff\uac00-\ud7af]", token))
-    touches = re.search(r"[0-9+*/^({=]\Z|[-+] \Z", left) or re.match(r"[0-9^+*/]| [-+] ", right)
+        return bool(re.search('[\n"\u2600-\u27bf\u3000-\u9fff\uac00-\ud7af]', token))
+    touches = re.search(r"[0-9+*/^{=]\Z|[-+] \Z", left) or re.match(r"[0-9^+*/]| [-+] ", right)
     return token not in _FUNCTIONS and not (len(token) <= 3 and touches and token not in _SHORT_WORDS)

@@ -28,6 +28,10 @@ def plain_characters(text: str) -> str:
     return re.sub("[−–]", "-", unicodedata.normalize("NFKC", text)).replace("⁄", "/")
 
 
+def without_emphasis(text: str) -> str:
+    return re.sub(r"\*\*|__|`", "", re.sub(r"(?a)(?:(?<=[\d)])|(?<=\b[a-z]))\*\*(?=[\d(])", "^", text))
+
+
 def unwrap_text(latex: str, padding: str = "") -> str:
     for _ in range(2):
         latex = re.sub(_TEXT_COMMAND + r" ?\{([^{}]{0,500})\}", rf"{padding}\1{padding}", latex)
@@ -35,7 +39,12 @@ def unwrap_text(latex: str, padding: str = "") -> str:
 
 
 def without_layout(latex: str) -> str:
-    latex = re.sub(r"(?a)\{,\}|,\\! ?|\\,(?=\d{3}(?!\d))", ",", latex)
+    latex = re.sub(r"(?a)\{,\}|,\\! ?|(?<=\d)\\,(?=\d{3}(?!\d))", ",", latex)
+    latex = re.sub(
+        r"(?a)(?<=-)\\[,!]|\\(?:text)?color\{\w{1,20}\}|\\(?:bf|rm|it|[Ll]arge|square|blacksquare|qed)(?![A-Za-z])",
+        "",
+        latex,
+    )
     latex = re.sub(r"(\\\\)|\\[,;:! ]|\\(?:q?quad|displaystyle)(?![A-Za-z])", lambda found: found[1] or " ", latex)
     latex = re.sub(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])", "", latex)
     latex = re.sub(r"\\[dtc]frac", r"\\frac", latex)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import re
+from fractions import Fraction
 
 from tuneplane.answers._choice import letter_alone
 from tuneplane.answers._hedges import is_hedge, is_list, is_negated
@@ -15,18 +16,23 @@ _OTHER_CONVENTION = pattern(
     r"(?:\d{1,20},(?:\d{1,2}|\d{4,20})|0,\d{3}|\d{1,3}(?:[ '’\u00a0\u202f]\d{3}){1,9}(?:[.,]\d{1,20})?"
     rf"|\d{{1,3}}(?:\.\d{{3}}){{1,9}}(?:,\d{{1,20}}|\.\d{{3}}))(?u:\s)?(?:%|{CURRENCY})?(?u:\s){{0,9}}"
 )
-_SYMBOLS = pattern(r"[\^√π±∞<>≤≥≠×÷!|]|\\(?!approx)[A-Za-z{]")
+_SYMBOLS = pattern(r"[\^√π±∞<>≤≥≠×÷!|]|\\[A-Za-z{]|\b(?:not|or more|or less)\b")
+_ALGEBRA = pattern(r"\s*(?:[A-Za-z] ?)?[-+] ?\(?\s*\)?|\s*[-+] ?[A-Za-z]\s*|\s*[a-cx-z]{2,3}\s*")
 LEAD_IN = pattern(
-    r"""(?i)\A(?:[\s:："'`*_≈~=]|\\approx|- (?=[A-Za-z*])"""
+    r"""(?i)\A(?:[\s:："'`*_≈~=]|\\approx|\(?[A-J]\)(?= \d)|- (?=[A-Za-z*])"""
     r"|\b(?:approximately|about|around|roughly|exactly|actually|indeed|therefore|thus|then|simply|just|clearly|still"
     r"|probably|likely|equal to|either)\b,?|大?约为?){0,40}"
 )
 _NAME = pattern(r"\A(?:[A-Za-z]\w{0,9}(?:\(\w{1,9}\))? ?[=≈] ?)?[(\[{+]?")
 _SYMBOLIC = pattern(r"-?(?:[√π±∞]|\\[A-Za-z]|[a-z] ?[-+^*/<>])")
 _END_OF_CLAUSE = pattern(r"[;\n。]|[.,] | \(|\b(?:since|because|as|so|when|where|which|if|for|with)\b")
+_SUM_IN_WORDS = pattern(r"\A([\d.]+ ?[-+*×÷/] ?[\d.]+),? (?:which is|which equals|equals|or) ")
+_END_OF_SENTENCE = pattern(r"[\n。]|[.!?](?: |\Z)|\b(?:since|because)\b|因为|, ?\x22")
+_DOUBTED = pattern(r"\b(?:or|maybe|perhaps|possibly|(?:could|might|may)(?: also)? be),? \Z")
+_QUALIFIED = pattern(r"(?:\b(?:for|from|in|on|at|by|per|with|after|over|of|the|all)|[,;]) \Z|\([^)]*\Z")
 _UNIT_WORD = pattern(
-    r"\A[ %°]*(?:(?!(?:or|and|to|out|of|for|from|in|on|at|by|per|with|after|over|since|because|as|so|if|when)\b)"
-    r"([A-Za-z]+)\b|([^\0-\x7f或还和与、。]{1,2}))?"
+    r"\A[ %°]*(?:(?!(?:or|and|to|out|of|for|from|in|on|at|by|per|with|after|over|since|because|as|so|if|when"
+    r"|maybe|perhaps)\b)([A-Za-z]+)\b|([^\0-\x7f或还和与、。]{1,2}))?"
 )
 _DIGIT = r"[\d²³¹⁰⁴-⁹₀-₉¼-¾⅐-⅞①-⑳]"
 
@@ -43,20 +49,27 @@ class NumberReader(Reader):
     def stated(self, rest: str, is_label: bool) -> Reading:
         if re.match(rf"[\s*:]*\n1[.)] +(?:{LETTER}|\*)", rest[:40]):
             return None
-        opening = _NAME.sub("", LEAD_IN.sub("", plain_notation(rest[:_WINDOW])))
+        claim = LEAD_IN.sub("", plain_notation(rest[:_WINDOW]))
+        opening = _SUM_IN_WORDS.sub(r"\1 = ", _NAME.sub("", claim))
         numerals = NUMERAL.finditer(opening[:1200])
         first, second = next(numerals, None), next(numerals, None)
         if not first or first.start() > 0:
             return NO_ANSWER if _SYMBOLIC.match(opening) else None
         clause = _END_OF_CLAUSE.split(opening, maxsplit=1)[0]
-        is_working = "=" in clause or clause.count(" ") > 3
+        is_working = "=" in clause or clause.count(" ") > 3 or re.match("[A-Za-z]{2,} ?=", claim)
         if is_label and is_working and "=" in opening[len(clause) :]:
             return None
-        if "=" in clause:
+        if "=" in clause or re.match(r"(?a)-?\d+\.\d+ ?≈", clause):
             return _last_number(clause)
         if second and (_are_rivals(first, second) or _are_parts(first, second)):
             return NO_ANSWER
-        return standalone_value(first)
+
+        sentence = _END_OF_SENTENCE.split(opening[:300], maxsplit=1)[0]
+        others = list(NUMERAL.finditer(sentence))[1:6]
+        if any(_DOUBTED.search(sentence[: other.start()]) and _differ(first, other) for other in others):
+            return NO_ANSWER
+        is_sentence = is_label and others and not _QUALIFIED.search(sentence[: others[-1].start()])
+        return _last_number(sentence) if is_sentence else standalone_value(first)
 
     def last(self, text: str) -> Reading:
         has_other_result = any(mark.kind == "box" and not letter_alone(mark.content or "") for mark in marks_in(text))
@@ -68,11 +81,12 @@ class NumberReader(Reader):
 
 
 def _sole_number(plain: str) -> str:
-    if re.search(r"(?a)=[^=]*(?:, |;|\bor\b|\band\b)[^=]*=", plain):
+    if re.search(r"(?a)=[^=]*(?:, |;|\bor\b|\band\b)[^=]*=|\b([a-z]) ?=[^=]*\d[^=]*\b\1 ?=", plain):
         return NO_ANSWER
     result = re.sub(r"\A- ", "-", plain.rpartition("=")[2].strip())
     numerals = list(NUMERAL.finditer(result))
-    if not numerals or _SYMBOLS.search(result.replace(numerals[0][0], "", 1)):
+    remainder = result.replace(numerals[0][0], "", 1) if numerals else ""
+    if not 0 < len(numerals) <= 3 or _SYMBOLS.search(remainder) or _ALGEBRA.fullmatch(remainder):
         return NO_ANSWER
     value = standalone_value(numerals[0])
     is_restated = all(
@@ -94,11 +108,16 @@ def _last_number(plain: str) -> Reading:
 
 
 def _are_rivals(first: re.Match[str], second: re.Match[str]) -> bool:
+    return is_hedge(_gap_of(first, second)) and _differ(first, second)
+
+
+def _differ(first: re.Match[str], second: re.Match[str]) -> bool:
     units = _unit_of(first), _unit_of(second)
-    is_conversion = units[0] != units[1] and (all(units) or "%" in units)
-    return (
-        is_hedge(_gap_of(first, second)) and not is_conversion and standalone_value(first) != standalone_value(second)
-    )
+    if all(units) and units[0] != units[1]:
+        return False
+    values = standalone_value(first), standalone_value(second)
+    shares = [value and Fraction(value) / (100 if unit == "%" else 1) for value, unit in zip(values, units)]
+    return shares[0] != shares[1] and values[0] != values[1]
 
 
 def _unit_of(numeral: re.Match[str]) -> str | None:

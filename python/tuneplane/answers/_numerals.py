@@ -3,7 +3,16 @@ from __future__ import annotations
 import re
 from fractions import Fraction
 
-from tuneplane.answers._notation import CURRENCY, LETTER, before, pattern, plain_characters, unwrap_text, without_layout
+from tuneplane.answers._notation import (
+    CURRENCY,
+    LETTER,
+    before,
+    pattern,
+    plain_characters,
+    unwrap_text,
+    without_emphasis,
+    without_layout,
+)
 from tuneplane.answers._precedence import NO_ANSWER
 
 _DECIMAL = (
@@ -16,10 +25,10 @@ NUMERAL = pattern(
     r"(?:(?P<whole>\d{1,9}) (?=\d{1,6}/\d{1,6}(?![\d/]|\.\d)))?"
     rf"(?P<digits>{_DECIMAL}(?: ?/ ?-?{_DECIMAL})?)"
     r"(?: ?[×x*] ?10 ?\^ ?(?:\{ ?(?P<braced_power>[+-]?\d{1,3}) ?\}|(?P<power>[+-]?\d{1,3})(?!\d)))?"
-    r"(?: (?P<scale>thousand|million|billion|trillion)\b"
+    r"(?: (?P<scale>hundred|thousand|million|billion|trillion)\b"
     rf"| ?(?P<chinese>{_SCALE}(?:\d{{1,4}}{_SCALE}){{0,4}}\d{{0,4}}))?"
 )
-_WORD_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_WORD_POWERS = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _CHARACTER_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 
 _UNIT = (
@@ -34,27 +43,36 @@ _VARIABLE = r"(?<![A-Za-z'’\\])[a-z](?![A-Za-z]| [A-Za-z]{2})"
 _OPERATOR = "(?:[-+*×÷/≤≥≠]|[<>]=?)"
 _JOINED_BEFORE = pattern(
     rf"(?:(?:[\d)}}π!]|{_VARIABLE}) ?{_OPERATOR} ?[({{]*"
-    r"|(?:[\^√±∓≤≥≠×÷π]|[\w})]_|\\(?!approx|[a-zA-Z]*arrow|implies|therefore|to\b)[A-Za-z]+"
+    r"|(?:[\^√±∓≤≥≠×÷π]|[\w})]_|\\(?![a-zA-Z]*arrow|implies|therefore|to\b)[A-Za-z]+"
     r"|\b(?:sqrt|log|ln|sin|cos|tan)) ?[({\[]*"
     r"|[}\]]\{|\d[:,.]|\d : |\d x |\d|(?<![A-Za-z])[A-Za-z]\(?)\Z"
 )
 _JOINED_AFTER = pattern(
-    r" ?(?:[\^√π±]|_[\d{]|\\(?!approx|end|[a-zA-Z]*arrow|implies|checkmark)[A-Za-z]|\}\{|(?:pi|sqrt)\b)"
+    r" ?(?:[\^√π±]|_[\d{]|\\(?!end|[a-zA-Z]*arrow|implies|checkmark)[A-Za-z]|\}\{|(?:pi|sqrt)\b)"
     rf"|°? ?{_OPERATOR} ?(?:[\d(\\π√]|(?![hsdmg]\b){_VARIABLE})"
     r"|[:,.]\d| : \d| x \d|\.\\|\d|\([\d\\a-z][^A-Za-z]| \d{3}(?!\d)"
-    rf"|(?!(?:{_UNIT}|st|nd|rd|th|[ap]\.?m|[AP]M)\b|[A-Za-z]{{4}})[A-Za-z]"
+    rf"|(?!(?:{_UNIT}|[shAJKNV]|st|nd|rd|th|[ap]\.?m|[AP]M)\b|[A-Za-z]{{4}})[A-Za-z]"
     rf"| (?![mgshltd]|[ap]\.m){_VARIABLE}"
 )
 _IN_A_TUPLE = pattern(r"(?:[\d}π∞]|\b[a-z]|\\[a-z]+), ?\Z")
 
 
 def plain_notation(text: str) -> str:
-    text = re.sub(r"(?a)(?<=\d)\*\*(?=\d)", "^", plain_characters(text))
-    text = re.sub(r"\\?\$|\*\*|\\[()\[\]]|</?[a-z]{1,8}>", "", text)
+    text = without_emphasis(plain_characters(text))
+    text = re.sub(r"(?a)(?:\b[A-Z]{1,2})?\\?\$(?=\d)|\\?\$|\\[()\[\]]|</?[a-z]{1,8}>", "", text)
+    text = re.sub(r"(?a)(?:\b(?:[Nn]egative|minus) |负)(?=\d)", "-", text)
+    text = re.sub(r"(?a)(?<=\d) and a half\b", " 1/2", text)
+    text = re.sub(r"(?a)(?<=\d) (?:times|plus|divided by) (?=\d|the square)", " × ", text)
+    text = re.sub(r"(?a)(?<=\d) (?:squared|cubed|factorial)\b", "^", text)
+    text = re.sub(r"(?a)根号|\bsquare root of ", "√", text)
+    text = re.sub(r"(?a)(?<=\d )[TMB](?=housand|r?illion)", lambda initial: initial[0].lower(), text)
     text = re.sub(r"(?a)\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}", r"\1", without_layout(text))
     text = re.sub(r"\\(?:times|cdot)(?![A-Za-z])", "×", unwrap_text(text, " "))
+    text = re.sub(r"(?a)\\(?:Omega|mu)(?![A-Za-z])|\\end\{(?:align|equation|gather)\w{0,2}\*?\}", " ", text)
+    text = re.sub(r"\\approx(?![A-Za-z])", "≈", text)
     text = re.sub(r"(?a)(- ?)?\\frac\{ ?(-?)([\d.,]{1,100}) ?\}\{ ?(-?[\d.,]{1,100}) ?\}", _as_typed, text)
-    return _UNIT_WITH_POWER.sub(r"\1", re.sub(r"[ \t]{2,}|\t", " ", text))
+    text = _UNIT_WITH_POWER.sub(r"\1", re.sub(r"[ \t]{2,}|\t", " ", text))
+    return re.sub(r"(?a)(\A|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)", r"\g<1>1×10", text)
 
 
 def standalone_value(numeral: re.Match[str]) -> str:

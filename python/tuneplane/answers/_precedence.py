@@ -13,16 +13,21 @@ NO_ANSWER = ""
 
 _LATEST_STATEMENTS = 10
 _LONGEST_RUN = 10
-_STATEMENT = pattern(
-    "(?i)"
-    + "".join(rf"(?<!\b{word} )" for word in ("this", "that", "your", "each", "which", "wrong", "incorrect"))
-    + r"\banswers?(?: to [^.\n:]{1,60}?| choice| option| here)?[*_]{0,2},? "
-    r"(?:is|are|would be|should be|must be|will be)\b"
-    r"""|\banswers?[*_"'}]{0,3} ?[:：=]"""
-    r"|\bfinal answer[*_]{0,2} {0,2}(?=\r?\n)"
-    r"|\b(?:correct|right|best) (?:option|choice)(?: is\b| would be\b|[*_]{0,2} ?:)"
-    "|答案[*]{0,2}(?:应该?|就)?[是为為选選:：]|【答案】|(?:故|应|所以|因此)[选選]择?|正确的?选项[是为]"
+_OTHER_ANSWER = "".join(
+    rf"(?<!\b{word} )"
+    for word in ("this", "that", "your", "each", "which", "wrong", "incorrect", "other", "hope the", "if my")
 )
+_STATEMENT = pattern(
+    rf"(?i){_OTHER_ANSWER}"
+    r"(?:\banswers?(?: to [^.\n:]{1,60}?| choice| option| here|, [^,.\n]{1,40},)?[*_]{0,2},? "
+    r"(?:is|are|would be|should be|must be|will be)\b"
+    r"""|(?<![A-Za-z])answers?[*_"'}]{0,3}(?: ?[:：=]| - ))"""
+    r"|(?:\bfinal |(?<=[#*]) ?)answer[*_]{0,2} {0,2}(?=\r?\n)"
+    r"|\b(?:correct|right|best) (?:option|choice)(?: is\b| would be\b|[*_]{0,2} ?:)"
+    "|答案[*]{0,2}(?:应该?|就)?[是为為选選:：]|【答案】|答[:：]|(?:故|应|所以|因此)[选選]择?|正确的?选项[是为]"
+)
+_LABEL = pattern(r"(?i)(?:[:：]|answer[*_ ]*)\Z")
+_NO_PART_OF_IT = pattern(r"<\|\w{1,20}\|>|<answer></answer>(?= tags?\b)")
 _AFTER_OR = pattern(r"(?i)\bor,? (?:maybe |perhaps )?(?:the )?(?:final |correct )?\Z")
 
 
@@ -40,7 +45,9 @@ class Reader(abc.ABC):
         return NO_ANSWER
 
 
-def read_answer(text: str, reader: Reader) -> str | None:
+def read_answer(reply: str, reader: Reader) -> str | None:
+    text = _NO_PART_OF_IT.sub("", reply)
+
     def in_tags(content: str) -> Reading:
         reading = _first_found(
             content, lambda _: _announced(content, reader), lambda _: reader.stated(content, True), reader.last
@@ -81,7 +88,7 @@ def _last_marked(text: str, marks: list[Mark], reader: Reader, read: Callable[[s
 def _last_stated(text: str, reader: Reader) -> Reading:
     alternative = None
     for words in reversed(list(_STATEMENT.finditer(text))[-_LATEST_STATEMENTS:]):
-        answer = reader.stated(text[words.end() :], words[0][-1] in ":：")
+        answer = reader.stated(text[words.end() :], bool(_LABEL.search(words[0])))
         if answer is None:
             continue
         if answer == NO_ANSWER or answer != (alternative or answer):

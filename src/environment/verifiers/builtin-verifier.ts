@@ -1,3 +1,4 @@
+import { withoutReasoning } from '../../answers/reasoning.ts';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { BUILTIN_REVISIONS, type BuiltinVerifier } from '../../contract/plugin-entry.ts';
 import type { Task } from '../../contract/task.ts';
@@ -8,8 +9,9 @@ import type { BuiltinWorkers } from './builtin-workers.ts';
 import { UNDECIDED } from './cpu-budget.ts';
 import type { Verdict, Verifier } from './verifier.ts';
 
-/** Reading takes linear time, so a reply up to this long costs the other sessions a few milliseconds at most. */
+/** A reply is read in time that grows with its length and its marks, so one with more of either goes to a worker. */
 const LONGEST_READ_HERE = 100_000;
+const MOST_MARKS_READ_HERE = 8;
 
 export function builtinVerifier(entry: BuiltinVerifier, workers: BuiltinWorkers): Verifier {
   const revision = BUILTIN_REVISIONS[entry];
@@ -28,7 +30,7 @@ export function builtinVerifier(entry: BuiltinVerifier, workers: BuiltinWorkers)
 
   return (task, { text }, deadline) => {
     // A regular expression can backtrack for ever, even on a short reply.
-    if (entry === 'builtin:regex' || text.length > LONGEST_READ_HERE) {
+    if (entry === 'builtin:regex' || isCostly(text)) {
       const request = stringifyJson({
         op: 'verify',
         task: { answer: answerTo(task), prompt: task.visible.prompt },
@@ -40,4 +42,13 @@ export function builtinVerifier(entry: BuiltinVerifier, workers: BuiltinWorkers)
     tests.set(task, test);
     return verdictOn(test(text), deadline);
   };
+}
+
+function isCostly(reply: string): boolean {
+  if (reply.length > LONGEST_READ_HERE) return true;
+  const parts = withoutReasoning(reply)?.split(
+    /\\(?:boxed|fbox)|<answer>|####(?=\s*[^\sA-Za-z*])/i,
+    MOST_MARKS_READ_HERE + 2,
+  );
+  return (parts?.length ?? 0) > MOST_MARKS_READ_HERE + 1;
 }

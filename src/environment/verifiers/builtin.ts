@@ -7,10 +7,11 @@ import { normalized, unwrapText } from '../../answers/notation.ts';
 import { numberReader } from '../../answers/number.ts';
 import { announced, type Reader, readAnswer } from '../../answers/precedence.ts';
 import { withoutReasoning } from '../../answers/reasoning.ts';
-import { comparable, textReader } from '../../answers/text.ts';
+import { comparable, textReader, wholeLineReader } from '../../answers/text.ts';
 import { isJsonObject } from '../../contract/json.ts';
 import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
-import { type LatexPair, mathReference, settleMath } from './latex.ts';
+import { formulaMatch, type LatexPair } from './latex.ts';
+import { mathReference } from './math-reference.ts';
 import { numberReference } from './number-reference.ts';
 import { compilePattern } from './pattern.ts';
 
@@ -122,13 +123,13 @@ function matchMath(answer: string): Match | undefined {
   const reference = mathReference(answer);
   if (reference?.type === 'letter') return matchChoice(reference.latex);
   if (reference?.type === 'words') return matchText(reference.latex, [textReader, mathReader]);
-  return reference && ((reply) => settleMath(reference, reply));
+  return reference && formulaMatch(reference.latex);
 }
 
-function matchText(answer: string, readers = [textReader]): Match {
+function matchText(answer: string, readers = [textReader, wholeLineReader]): Match {
   const expected = comparable(marksIn(answer).length > 0 ? (announced(answer, textReader) ?? answer) : answer);
   return (reply) => {
-    // A reading ends with its first sentence, so an answer of several is matched only by a reply that is nothing else.
+    // An answer of several lines is matched only by a reply that is nothing else.
     const whole = reply.length <= 2 * answer.length + 100 ? [reply] : [];
     const given = [...readers.flatMap((reader) => readAnswer(reply, reader) ?? []), ...whole];
     return given.some((one) => comparable(one) === expected);

@@ -4,7 +4,9 @@ import { letterAlone } from '../../answers/choice.ts';
 import { marksIn } from '../../answers/marks.ts';
 import { type BuiltinVerifier, isBuiltin } from '../../contract/plugin-entry.ts';
 import { answerOf, canRead, spellingsOf, unreadableAnswer } from './builtin.ts';
-import { mathReference, settlePair, tidyLatex } from './latex.ts';
+import { settlePair } from './latex.ts';
+import { mathReference } from './math-reference.ts';
+import { tidyLatex } from './tidy-latex.ts';
 
 export interface Answered {
   answer?: unknown;

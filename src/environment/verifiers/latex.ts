@@ -1,22 +1,15 @@
 // The part of builtin:math that needs no computer algebra: identical answers, and plain numbers.
 
-import { letterAlone } from '../../answers/choice.ts';
-import { marksIn } from '../../answers/marks.ts';
 import { mathReader } from '../../answers/math.ts';
-import { plainCharacters, TEXT_COMMAND, unwrapText, withoutLayout } from '../../answers/notation.ts';
+import { numberReader } from '../../answers/number.ts';
 import { numeralsIn, plainNotation, standaloneValue } from '../../answers/numerals.ts';
-import { announced, readAnswer } from '../../answers/precedence.ts';
+import { readAnswer } from '../../answers/precedence.ts';
 import { product, rational, spell } from '../../answers/rational.ts';
+import { tidyLatex } from './tidy-latex.ts';
 
 export interface LatexPair {
   reference: string;
   answer: string;
-}
-
-export interface MathReference {
-  /** An option's letter and an answer in words are read as builtin:choice and builtin:text read them. */
-  type: 'formula' | 'letter' | 'words';
-  latex: string;
 }
 
 interface PlainNumber {
@@ -29,53 +22,36 @@ interface PlainNumber {
 
 /** math-verify's rule, under which 0.333333 is 1/3 and 0.333 is not. */
 const PLACES_THAT_SUFFICE = 6;
-const SYMBOLS: Record<string, string> = {
-  π: '\\pi ',
-  θ: '\\theta ',
-  '∞': '\\infty ',
-  '×': '\\times ',
-  '·': '\\cdot ',
-  '÷': '\\div ',
-  '±': '\\pm ',
-  '≤': '\\le ',
-  '≥': '\\ge ',
-  '≠': '\\ne ',
-  '≈': '\\approx ',
-  '∪': '\\cup ',
-  '∈': '\\in ',
-  '√': '\\sqrt',
-};
-const NO_UNIT = String.raw`(?! ?(?:[abeiknxyz] ?\}|[AaPp]\.?[Mm]\b)|[^{}]{0,40}\b(?:or|not|more|less|least|most|thousand|[mb]illion)\b)`;
-const POWER = String.raw`(?: ?\^ ?(?:\{-?[1-3]\}|[23]))?`;
-const UNIT = new RegExp(
-  String.raw`(?<=[\d})°]|\\pi)(?:(?: ?/? ?${TEXT_COMMAND}\{${NO_UNIT}[^{}\d]{1,40}\}${POWER}){1,3}|(?: (?!sqrt|sin|cos|tan|cot|sec|csc|log|inf|and|not|thousand|[mb]illion)(?:[a-z]{4,20}|[kcm]m|kg|ft)${POWER}){1,2})(?= ?(?:,|$))`,
-  'g',
-);
 const NAMED = /^([A-Za-z](?:_\{?\w{1,9}\}?)?) ?= ?([^=]*)$/;
 const IN_A_BASE = /^(-?[\dA-F.]+) ?(?:_ ?\{? ?(\d{1,2}) ?\}?)?$/;
+const ORDERED = /^(\(|\[|\\begin\{[pb]matrix\})([^()[\]]*)(\)|\]|\\end\{[pb]matrix\})$/;
 
-/** A worked solution stands for the answer that it marks or states. Undefined if the answer is no whole formula. */
-export function mathReference(answer: string): MathReference | undefined {
-  const lastMark = marksIn(answer).at(-1)?.content;
-  const written = lastMark && letterAlone(lastMark) ? lastMark : announced(answer, mathReader);
-  if (written === null) return undefined;
-  const source = (written ?? answer).trim().replace(/^\$+|(?<!\\)\$+\.?$/g, '');
-  const words = unwrapText(source).trim();
-  if (/[A-Z]/.test(words) && letterAlone(source)) return { type: 'letter', latex: source };
-  const isText = words !== source.trim() && /^\\[a-z]+ ?\{[^{}]*\}$/.test(source);
-  const isWordy = isText
-    ? /^[\p{L} .'-]{2,}$|\d:\d\d/u.test(words)
-    : /^[\p{L} .'-]+$/u.test(words) && /\p{L}{4}|^(?:yes|no|odd)$/iu.test(words);
-  if (isWordy && !/^infinity$/i.test(words)) return { type: 'words', latex: words };
-  const latex = tidyLatex(source);
-  const isProse = (latex.match(/(?<![\\A-Za-z{])[A-Za-z]{3,} [A-Za-z]{2,}/g)?.length ?? 0) > 1;
-  return latex && !isProse && hasMatchingBraces(latex) ? { type: 'formula', latex } : undefined;
+/** Tests replies against a tidy formula. It gives the two as math-verify should get them where it cannot tell. */
+export function formulaMatch(reference: string): (reply: string) => boolean | LatexPair {
+  const isNumber = plainNumber(reference) !== undefined;
+  return (reply) => {
+    const formula = tidyLatex(readAnswer(reply, mathReader) ?? '');
+    const answer = isNumber ? asNumber(formula, reply) : formula;
+    // Without their names, the values of "x = 3, y = 4" can be told apart only by their order.
+    const wanted = answer.includes('=') ? reference : asTuple(reference);
+    // math-verify takes a bare list for a pair or an interval, and so would pay the hedge "1 or 2" for (1, 2).
+    if (ORDERED.test(reference) && /^[^([=<>]*,[^)\]=<>]*$/.test(answer)) return false;
+    return answer !== '' && (settlePair(wanted, answer) ?? { reference: wanted, answer });
+  };
 }
 
-/** Whether the reply's answer is the reference, or else the two as math-verify should get them. */
-export function settleMath({ latex: reference }: MathReference, reply: string): boolean | LatexPair {
-  const answer = tidyLatex(readAnswer(reply, mathReader) ?? '');
-  return answer !== '' && (settlePair(reference, answer) ?? { reference, answer });
+/** Where a number is wanted, the reading of numbers knows better what stands around it: units, scales and hedges. */
+function asNumber(formula: string, reply: string): string {
+  const [number, plain] = [readAnswer(reply, numberReader), plainNumber(formula)];
+  if (number === undefined) return plain && !reply.includes('\\overline') ? '' : formula;
+  return plain?.value === number ? formula : number;
+}
+
+function asTuple(latex: string): string {
+  const parts = latex.split(',').map((part) => NAMED.exec(part.trim()));
+  const isAssignment =
+    parts.length > 1 && !parts.includes(null) && new Set(parts.map((part) => part?.[1])).size === parts.length;
+  return isAssignment ? `(${parts.map((part) => part?.[2]).join(', ')})` : latex;
 }
 
 /** Undefined where it takes computer algebra to tell. */
@@ -83,6 +59,8 @@ export function settlePair(reference: string, answer: string): boolean | undefin
   if (withoutSpacing(reference) === withoutSpacing(answer)) return true;
   const [expected, given] = [plainNumber(reference), plainNumber(answer)];
   if (expected && given) return areEqual(expected, given);
+  const inOrder = settleInOrder(reference, answer);
+  if (inOrder !== undefined) return inOrder;
   // math-verify drops the subscript that names a base, and so takes 11 in base 2 for 11 in base 3.
   const [, digits, base] = IN_A_BASE.exec(reference) ?? [];
   const [, otherDigits, otherBase] = IN_A_BASE.exec(answer) ?? [];
@@ -90,34 +68,17 @@ export function settlePair(reference: string, answer: string): boolean | undefin
   return digits === otherDigits && (otherBase ?? base) === (base ?? '10');
 }
 
-/** Units go here, since math-verify's own rule also takes the variables off `2ab` and `6t`. */
-export function tidyLatex(written: string): string {
-  const spelt = plainCharacters(written)
-    .replace(/(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))/g, '')
-    .replace(/√ ?(\d+)/g, '\\sqrt{$1}')
-    .replace(/[^\0-\x7f]/g, (character) => SYMBOLS[character] ?? character)
-    .replace(/\\?\$|(?<!\\)\\[()[\]]|~/g, '')
-    .replace(/(?<![\\A-Za-z])(pi|sin|cos|tan|cot|sec|csc|log|ln)(?![A-Za-z])(?![^{}]{0,9}\}$)/g, '\\$1');
-  const [exact = '', approximate = ''] = withoutLayout(spelt).replace(/\s+/g, ' ').split('\\approx');
-  const bare = (/^ ?[A-Za-z]? ?$/.test(exact) && approximate ? approximate : exact)
-    .trim()
-    .replace(/(?<!\.)\.$/, '')
-    .replace(/,? ?(?:\\text\{ ?(?:or|and) ?\}|\b(?:or|and)\b) ?/g, ', ')
-    .replace(UNIT, '');
-  return (
-    unwrapText(bare, ' ')
-      .replace(
-        /(\\(?:sin|cos|tan|cot|sec|csc)(?:\^\{?\d\}?)?) ?(?:\( ?([\d.]+)° ?\)|([\d.]+)°)/g,
-        '$1(\\frac{$2$3\\pi}{180})',
-      )
-      .replace(/°[CF]?/g, '')
-      .replace(/\\sqrt ?(\d)/g, '\\sqrt{$1}')
-      .replace(/\\?sqrt ?\(((?:[^()]|\([^()]{0,100}\)){1,100})\)/g, '\\sqrt{$1}')
-      // math-verify takes only a capital I for the imaginary unit.
-      .replace(/(?<![A-Za-z\\_])i(?![A-Za-z_])/g, 'I')
-      .replace(/ {2,}/g, ' ')
-      .trim()
-  );
+/** Two tuples, intervals or matrices of one shape differ if one pair of their entries does. */
+function settleInOrder(reference: string, answer: string): boolean | undefined {
+  const [expected, given] = [reference, answer].map((latex) => {
+    const [, opening, entries, closing] = ORDERED.exec(latex.replaceAll('bmatrix', 'pmatrix')) ?? [];
+    // The comma of "1,000" may group digits, and that of a set in a tuple separates no entries.
+    if (entries === undefined || /\d,\d{3}|\\[{}]|\\pm\b/.test(entries)) return undefined;
+    return { entries: entries.split(/,|&|\\\\/), shape: `${opening}${entries.match(/,|&|\\\\/g)}${closing}` };
+  });
+  if (!expected || expected.entries.length < 2 || expected.shape !== given?.shape) return undefined;
+  const results = expected.entries.map((entry, index) => settlePair(entry.trim(), given.entries[index]?.trim() ?? ''));
+  return results.includes(false) ? false : results.every(Boolean) || undefined;
 }
 
 /** A space matters only where digits would run together without it, as in `1 3/4` and `1, 234`. */
@@ -151,9 +112,4 @@ function isRounded(decimal: PlainNumber, fraction: PlainNumber): boolean {
   const exact = Number(top) / Number(bottom);
   const error = Math.abs(Number(decimal.value) - exact);
   return error <= 0.5 * 10 ** -PLACES_THAT_SUFFICE && error <= Math.abs(exact) * 1e-5;
-}
-
-function hasMatchingBraces(latex: string): boolean {
-  const bare = latex.replace(/\\[{}\\]/g, '');
-  return bare.split('{').length === bare.split('}').length;
 }

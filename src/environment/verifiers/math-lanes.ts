@@ -9,9 +9,13 @@ import type { LatexPair } from './latex.ts';
 
 export type Equality = boolean | typeof UNDECIDED;
 
+/** The worker says `undecided` itself only where no budget would be enough. */
+type Attempt = Equality | typeof INTERRUPTED;
+
+const INTERRUPTED = 'interrupted';
 const LANES = Math.min(availableParallelism(), 8);
 /** Nearly every comparison takes far less CPU time than this. */
-const QUICK_BUDGET_S = 0.3;
+const QUICK_BUDGET_S = 0.5;
 const REMEMBERED_CHARACTERS = 4_000_000;
 
 interface Lane {
@@ -21,7 +25,7 @@ interface Lane {
 
 /**
  * Shares comparisons out among a few math-verify workers. A reference always takes the same lane, whose worker has
- * parsed it already. A comparison that proves slow starts over outside the lanes, so that it holds up no quick one.
+ * parsed it already. A comparison that proves slow starts over outside the lanes, so that quick ones can pass it.
  */
 export class MathLanes {
   readonly #pool: WorkerPool;
@@ -41,15 +45,15 @@ export class MathLanes {
     const key = JSON.stringify(pair);
     const known = this.#results.get(key);
     if (known) return known;
-    const result = this.#quickly(pair, deadline).then((quick) =>
-      quick === UNDECIDED ? this.#slowInTurn(() => this.#slowly(pair, deadline)) : quick,
-    );
+    const result = this.#quickly(pair, deadline)
+      .then((quick) => (quick === INTERRUPTED ? this.#slowInTurn(() => this.#slowly(pair, deadline)) : quick))
+      .then((last) => (last === INTERRUPTED ? UNDECIDED : last));
     this.#results.set(key, result);
     result.catch(() => this.#results.delete(key));
     return result;
   }
 
-  #quickly(pair: LatexPair, deadline: number): Promise<Equality> {
+  #quickly(pair: LatexPair, deadline: number): Promise<Attempt> {
     const hash = [...pair.reference].reduce((total, character) => (total * 31 + character.charCodeAt(0)) % 65_521, 0);
     const lane = this.#lanes[hash % LANES] as Lane;
     return lane.inTurn(async () => {
@@ -62,7 +66,7 @@ export class MathLanes {
     });
   }
 
-  async #slowly(pair: LatexPair, deadline: number): Promise<Equality> {
+  async #slowly(pair: LatexPair, deadline: number): Promise<Attempt> {
     const worker = await this.#pool.acquire(deadline);
     return ask(worker, pair, CPU_BUDGET_S, deadline).finally(() => this.#pool.release(worker));
   }
@@ -73,13 +77,13 @@ async function ask(
   { reference, answer }: LatexPair,
   budget: number,
   deadline: number,
-): Promise<Equality> {
+): Promise<Attempt> {
   if (Date.now() >= deadline) throw new EpisodeFault('verifier', "it was busy past the client's reply_timeout_s");
   const task = { reference, budget_s: CPU_BUDGET_S };
   const request = JSON.stringify({ op: 'verify', task, rollout: { answer, budget_s: budget }, watch: false });
   const { result } = await worker.request(request, deadline);
   // SymPy was interrupted at an arbitrary point, so its caches are not to be trusted with another reply.
-  if (result === UNDECIDED) worker.kill();
-  if (result === UNDECIDED || typeof result === 'boolean') return result;
+  if (result === INTERRUPTED) worker.kill();
+  if (result === INTERRUPTED || result === UNDECIDED || typeof result === 'boolean') return result;
   throw new EpisodeFault('verifier', 'math-verify gave no verdict');
 }

@@ -10,9 +10,14 @@ const PLAIN = /^-?\d{1,1000}(?:\.\d{1,1000})?$/;
 /** `(3)` is an option's label to some and minus three to others, and `\{3\}` is a set. */
 const BRACKETED = /^\s*[([{][^A-Za-z]*[)\]}]\s*\.?\s*$/;
 /** What may stand before an equals sign: a name such as `x`, `a_1` or `f(2)`, or words and arithmetic. */
-const NAME = /^\s*[A-Za-z](?:_\{?\w{1,9}\}?|\(\w{1,9}\))?\s*$/;
-const LONE_LETTER = /(?<![A-Za-z])[A-Za-z](?![A-Za-z])|\d[A-Za-z]/;
-const TIME_OF_DAY = /\d ?(?:[ap]\.?m\b|o'clock)/i;
+const NAME = /^\s*(?:m?\\angle ?)?[A-Za-z](?:_\{?\w{1,9}\}?|\(\w{1,9}\))?\s*$/;
+const LONE_LETTER = /(?<![A-Za-z])[A-Za-z](?![A-Za-z])|\d[A-Za-z]|[A-Z]{2} ?[-+] ?[A-Z]{2}/;
+const TIME_OR_DATE =
+  /\d ?(?:[ap]\.?m\b|o'clock|点)|\b(?:January|February|March|April|May|June|July|August|September|October|November|December) \d/i;
+/** In a reply `6m` is six metres, since a number is asked for. As an answer it may as well be six times m. */
+const PRODUCT = /\d[a-z](?![A-Za-z\d+/-])/;
+const BOUND = /\b(?:less than|more than|greater than|at least|at most) -?\d/i;
+const SHORT = 40;
 const WORD = /[A-Za-z]{2,}|[^\0-\u036f\u2000-\u2bff]/gu;
 
 const referenceReader: Reader = { ...numberReader, marked: strictly };
@@ -23,13 +28,16 @@ export function numberReference(answer: string): string | undefined {
   // A solution whose result is no number must not stand for a number in its working.
   const box = marksIn(answer).findLast(({ kind }) => kind === 'box');
   if (box && !/\d/.test(plainNotation(box.content ?? ''))) return undefined;
+  const plain = plainNotation(answer).trim();
+  const isAmbiguous =
+    TIME_OR_DATE.test(plain) || BOUND.test(plain) || /(?:\bis|:) \(\d+\)\.?$|\d(?:,| and) -?\d+\.$/.test(plain);
+  if (isAmbiguous && !box && plain.length <= SHORT && !plain.includes('####')) return undefined;
   const given = announced(answer, referenceReader);
   if (given !== undefined) return given ?? undefined;
-  const plain = plainNotation(answer).trim();
   const numerals = numeralsIn(plain).length;
   const isSentence = /[.。!]$/.test(plain) && (plain.match(WORD)?.length ?? 0) >= (plain.includes('=') ? 1 : 3);
   // Several lines are a worked solution only if the last one works something out. Otherwise they are a list, or code.
-  const lines = answer.trim().split('\n');
+  const lines = answer.trim().split(/\n(?![^{]*\})/);
   if (!isSentence && lines.length > 1 && !/^\S.*(?:=|\b(?:is|are|so)\b)/i.test(lines.at(-1) ?? '')) return undefined;
   if (!isSentence) return strictly(lines.at(-1) ?? '') ?? undefined;
   const [lastClause = ''] = plain.split(/[.,] |\n/).slice(-1);
@@ -44,5 +52,5 @@ function strictly(content: string): Reading {
   const plain = plainNotation(content);
   const sides = plain.split('=').slice(0, -1);
   const isEquation = sides.some((side) => !NAME.test(side) && LONE_LETTER.test(side.replace(/\d x \d/g, '')));
-  return isEquation || BRACKETED.test(plain) || TIME_OF_DAY.test(plain) ? null : value;
+  return isEquation || BRACKETED.test(plain) || TIME_OR_DATE.test(plain) || PRODUCT.test(plain) ? null : value;
 }
