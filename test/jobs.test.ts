@@ -172,7 +172,14 @@ test("faults are counted apart, stay out of the mean, and show their cause to th
     { as: 'bob' },
   );
 
-  expect(run.episodes).toEqual({ scored: 2, faulted: 1, abandoned: 1, mean_reward: -0.75 });
+  expect(run.episodes).toEqual({
+    scored: 2,
+    faulted: 1,
+    abandoned: 1,
+    undecided: 0,
+    unreadable: 0,
+    mean_reward: -0.75,
+  });
   expect(run.log).toContain('fault: the verifier failed');
   expect(run.log).not.toContain('7111');
   const seenBy = (user: object) => site.json(`job samples ${run.run_id}`, user);
