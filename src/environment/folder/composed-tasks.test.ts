@@ -121,7 +121,18 @@ describe('a composed eval task', () => {
   const sum = [{ left: 17, right: 25 }, { prompt: 'What is {left} added to {right}?' }] as const;
   const prime = [{ number: 17 }, { prompt: 'Is {number} a prime number?' }] as const;
 
+  const facts = [{ facts: [body, 'She eats none of them'], question }, { prompt: '{facts}\n{question}' }] as const;
+  const pages = [{ pages: { title: ['Ines'], lines: [[body]] }, question }, { prompt: '{pages}\n{question}' }] as const;
+  const counts = [{ question: 'How many legs has a spider?', options: [6, 8] }, specific[1]] as const;
+  const inCell = [{ ...stock[0], options: '["tin", "wool"]' }, stock[1]] as const;
+
   test.each<[readonly [object, object], object, boolean]>([
+    [facts, facts[0], true],
+    [facts, { facts: [body, 'She eats two of them'], question }, false],
+    [pages, pages[0], true],
+    [counts, counts[0], true],
+    [counts, { ...counts[0], options: [4, 8] }, false],
+    [inCell, inCell[0], true],
     [story, { story: body, ask: question }, true],
     [story, { text: `${body} ${question}` }, true],
     [story, { text: `Question: ${question}\nFacts: ${body}\nAnswer:` }, true],
@@ -142,6 +153,18 @@ describe('a composed eval task', () => {
     [prime, { number: 4, answer: 17 }, false],
   ])('%j in %j: %s', async ([row, keys], content, expected) => {
     expect(await isIn(row, keys, jsonl([content]))).toBe(expected);
+  });
+
+  test('is not found by an instruction that it shares, where a column named like a topic tells it apart', async () => {
+    const keys = { prompt: '{instruction}\n{source}' };
+    const row = (source: string) => ({ instruction: 'Translate this sentence into French.', source, answer: 'Oui' });
+    const { bundle } = await held([row('The cat sleeps on the roof.'), row('It rains every Sunday.')], keys);
+    await fingerprintComposedTasks(join(bundle, COMPOSED_EVAL_FILE), keys, join(bundle, 'tasks'));
+    const content = folderOf({ 'a.jsonl': jsonl([row('We have no bananas.'), row('It rains every Sunday.')]) });
+    await fingerprintFiles(content, ['a.jsonl'], join(bundle, 'content'));
+    expect(await findTasks(join(bundle, 'tasks'), join(bundle, 'content'))).toEqual([
+      { taskIndex: 1, path: 'a.jsonl', line: 2 },
+    ]);
   });
 
   test("is found in another environment's train split, under any template", async () => {

@@ -1,11 +1,12 @@
 // The ways in which other content may hold a task that was put together from columns. None needs the template's words.
+import type { JsonObject } from '../../contract/json.ts';
 import { publicTask, type Task, textOf } from '../../contract/task.ts';
 import { letterOf, type Option } from '../choices/options.ts';
-import type { Declared } from '../columns.ts';
+import { type Declared, findColumn, valueAt } from '../columns.ts';
 import { isTopicName } from '../hints/names.ts';
 import type { Question } from '../question.ts';
 import { type Candidate, candidate, inputOf, isDistinctive, turnsOf } from './candidates.ts';
-import { columnTag } from './marks.ts';
+import { columnTag, spellingOf } from './marks.ts';
 
 export interface ComposedTask {
   task: Task;
@@ -27,11 +28,13 @@ export function copiesOf(
   { inputs = [], choices = [] }: Declared,
   isUnique: (one: Candidate) => boolean,
 ): Candidate[][] {
-  const questions = questionsOf(parts, options.length > 0);
+  const row = { ...task, prompt: task.original_prompt };
+  const questions = questionsOf(withoutTopics(parts, isUnique), row, options.length > 0);
   const own = questions[0]?.filter(isUnique) ?? [];
   let copies = questions;
   if (options.length > 0 && !own.some(isLong)) {
-    copies = questions.flatMap((question) => listingsOf(options).map((listing) => [...question, ...listing]));
+    const listings = [...listingsOf(options), ...cellOf(choices, row)];
+    copies = questions.flatMap((question) => listings.map((listing) => [...question, ...listing]));
     // A row satisfies an empty part by lacking its column, so a row that has other options is no copy.
     const noOptions = candidate('given', '', columnTag(choices[0] ?? ''));
     if (own.some(isSpecific)) copies.push(...questions.map((question) => [...question, noOptions]));
@@ -42,20 +45,43 @@ export function copiesOf(
   return [...copies, served].map((copy) => [...copy, ...given]);
 }
 
-/** The question as separate values, and as one text if there are several. */
-function questionsOf(parts: Question['parts'], hasOptions: boolean): Candidate[][] {
-  const telling = parts.filter(({ column }) => !isTopicName(column));
-  const kept = telling.length > 0 ? telling : parts;
-  const apart = kept.flatMap(({ column, value }) => {
-    if (typeof value !== 'string') return turnsOf(value);
-    const asked = candidate('asked', value);
-    // A value such as 17 could be any row's id or answer, so it counts in a column of its own name.
-    return isDistinctive(asked) || (hasOptions && kept.length === 1)
-      ? asked
-      : candidate('given', value, columnTag(column));
+/** A copy may lack a column such as `subject`, unless nothing else tells the task from the others of its split. */
+function withoutTopics(parts: Question['parts'], isUnique: (one: Candidate) => boolean): Question['parts'] {
+  const others = parts.filter(({ column }) => !isTopicName(column));
+  if (others.length === 0 || others.length === parts.length) return parts;
+  const unique = parts.filter(({ value }) => isUnique(candidate('asked', textOf(value))));
+  return others.some((part) => unique.includes(part))
+    ? others
+    : parts.filter((part) => others.includes(part) || unique.includes(part));
+}
+
+/** The question as separate values, as one text if there are several, and with its lists and objects as the row has them. */
+function questionsOf(parts: Question['parts'], row: JsonObject, hasOptions: boolean): Candidate[][] {
+  const apart = (some: Question['parts']) =>
+    some.flatMap(({ column, value }) => {
+      if (typeof value !== 'string') return turnsOf(value);
+      const asked = candidate('asked', value);
+      // A value such as 17 could be any row's id or answer, so it counts in a column of its own name.
+      return isDistinctive(asked) || (hasOptions && parts.length === 1)
+        ? asked
+        : candidate('given', value, columnTag(column));
+    });
+  const joined = candidate('asked', parts.map(({ value }) => textOf(value)).join('\n'));
+  const stored = parts.map((part) => {
+    const cell = valueAt(part.column, row);
+    return typeof part.value === 'string' && typeof cell === 'object' ? { ...part, value: spellingOf(cell) } : part;
   });
-  const joined = candidate('asked', kept.map(({ value }) => textOf(value)).join('\n'));
-  return kept.length > 1 && isDistinctive(joined) ? [apart, [joined]] : [apart];
+  return [
+    apart(parts),
+    ...(parts.length > 1 && isDistinctive(joined) ? [[joined]] : []),
+    ...(stored.some((part) => !parts.includes(part)) ? [apart(stored)] : []),
+  ];
+}
+
+/** Numbers in a list and JSON in a table's cell are not searched one by one, so the options count as one value too. */
+function cellOf([name, ...others]: string[], row: JsonObject): Candidate[][] {
+  if (name === undefined || others.length > 0) return [];
+  return [[candidate('given', spellingOf(valueAt(findColumn(name, row) ?? name, row)))]];
 }
 
 /** The options as separate values, with and without letters of their own, and as one lettered text. */

@@ -41,8 +41,10 @@ async function writePrints(path: string, into: string, copiesIn: (row: unknown) 
   let taskCount = 0;
   for await (const { text } of readJsonLines(file)) {
     taskCount += 1;
-    const candidates = copiesIn(parseJson(text))(() => true).flat();
-    for (const id of new Set(candidates.map(idOf))) counts[id] = (counts[id] ?? 0) + 1;
+    // A text that is asked about needs its count, even if no copy has it in this pass.
+    const asked: Candidate[] = [];
+    const candidates = copiesIn(parseJson(text))((one) => asked.push(one) > 0).flat();
+    for (const id of new Set([...candidates, ...asked].map(idOf))) counts[id] = (counts[id] ?? 0) + 1;
   }
 
   const writer = new PrintWriter(into, 'tasks');
