@@ -96,6 +96,7 @@ describe('choices', () => {
         answer: 'A',
       },
     ],
+    ['letters of their own out of order', { o: ['(B) wool', '(A) tin'], answer: 'A' }],
     ['keys', { o: { A: 'wool', B: 'tin' }, answer: 'B' }],
     ['JSON in a cell', { o: '["wool", "tin"]', answer: 'B' }],
     ['columns', { A: 'wool', B: 'tin', C: '', answer: 'B' }, { choices: ['A', 'B', 'C'] }],

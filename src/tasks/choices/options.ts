@@ -19,6 +19,7 @@ const MOST_OPTIONS = 26;
 /** "(A) ", "A) ", "A. " or "A、". A small letter needs a bracket or a space, since "a:b" is a ratio. */
 const OWN_LETTER =
   /^\s*(?:[(（[]\s*([A-Za-z])\s*[)）\]][.:]?|([A-Za-z])\s?[)）]|([A-Z])[.:．：、]|([a-z])[.:]\s)\s*(?=\S)/;
+const BRACKETED_LETTER = /^\s*[(（]?([A-Z])[)）]\s*(?=\S)/;
 
 export function letterOf(index: number): string {
   return String.fromCharCode(65 + index);
@@ -40,11 +41,14 @@ export function readOptions(row: Row, names: string[]): Option[] {
   if (filled.length < 2 || filled.length > MOST_OPTIONS)
     throw refuse(`a task needs 2 to ${MOST_OPTIONS} options, and this has ${filled.length}. Correct it, or remove it.`);
   const written = filled.map(([, value]) => String(value ?? ''));
-  const texts = withoutOwnLetters(written, Math.floor(written.length / 2) + 1);
+  const shuffled = shuffledLetters(written);
+  const texts = shuffled
+    ? written.map((text) => text.replace(BRACKETED_LETTER, ''))
+    : withoutOwnLetters(written, Math.floor(written.length / 2) + 1);
   return filled.map(([label], index) => ({
     text: texts[index]?.trim() ?? '',
     written: written[index] ?? '',
-    label: isBlank(label) ? undefined : String(label),
+    label: shuffled?.[index] ?? (isBlank(label) ? undefined : String(label)),
   }));
 }
 
@@ -97,6 +101,16 @@ function itemsOf(value: unknown): Labelled[] | undefined {
 function labelled(item: JsonObject): Labelled {
   const text = ['text', 'value', 'content'].find((key) => key in item);
   return [item.label ?? item.key, text ? item[text] : item];
+}
+
+/**
+ * The options' own letters, if they were put in another order after they were lettered. The answer then goes by those.
+ * Only brackets count, since "B. subtilis" and "A. niger" are names.
+ */
+function shuffledLetters(texts: string[]): string[] | undefined {
+  const letters = texts.map((text) => BRACKETED_LETTER.exec(text)?.[1] ?? '');
+  const runsFromA = (some: string[]) => some.every((letter, index) => letter === letterOf(index));
+  return !runsFromA(letters) && runsFromA(letters.toSorted()) ? letters : undefined;
 }
 
 /** Letters count only if they run from A, on at least `least` options. Some files have them twice, as in "A)A)5". */
