@@ -41,6 +41,8 @@ describe('a template', () => {
   test('that shows the answer or the solution is warned of', async () => {
     const { notes } = await read([{ q: 'a', answer: 1, solution: 'b' }], { prompt: '{q} {answer} {solution}' });
     expect(notes).toEqual([expect.stringContaining('"answer" in it'), expect.stringContaining('"solution" in it')]);
+    const nested = await read([{ item: { ask: 'a', key: 1 } }], { prompt: '{item}', fields: { answer: 'item.key' } });
+    expect(nested.notes).toEqual([expect.stringContaining('"item" in it')]);
   });
 });
 

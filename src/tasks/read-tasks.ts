@@ -69,7 +69,7 @@ function toTask(row: Row, declared: Declared, forms: AnswerForm[], note: Note): 
     throw new TrainplaneError('invalid_input', `${row.place}: an id must be text or a number.`);
   }
   for (const { column } of declared.prompt ? question.parts : []) {
-    if (column === answerColumn || column === solutionColumn)
+    if ([answerColumn, solutionColumn].some((secret) => secret === column || secret?.startsWith(`${column}.`)))
       note(`the "prompt" template has "${column}" in it, so the policy will see the answer`, row.place);
   }
   let answer = valueIn(row, answerColumn) ?? reply;

@@ -6,7 +6,7 @@ const SUFFIX = '(?:s|_?\\d|_[ab]|_text|_stem|_statement|_content|_body)?';
 
 /** What a question is about, which is served before it. */
 const SETTING = anyOf(`
-  (?:(?!answer|gold|solution|original|model)[a-z]+_)?(?:context|passage|paragraph|story|article)${SUFFIX}
+  (?:(?!answer|gold|solution|explanation|rationale|original|model)[a-z]+_)?(?:context|passage|paragraph|story|article)${SUFFIX}
   (?:body|ctx|premise|background|scenario|situation|narrative|vignette|document|excerpt|stimulus|preamble)${SUFFIX}
   system(?:_prompt|_message)? table dialog(?:ue)? pre_text post_text 材料 背景 文章 上下文 段落`);
 const QUESTION = anyOf(`(?:prompt|question|problem|instruction|query|stem)${SUFFIX} 问题 题目 题干 問題 질문 문제`);
@@ -15,13 +15,15 @@ const SEQUEL = anyOf(`(?:input|hypothesis|sentence)${SUFFIX} starter_code`);
 /** These may be the question where nothing else is, and are as often something else. */
 const MAYBE_QUESTION = anyOf('text q task goal statement claim description content');
 
-const OPTION_LIST = anyOf('(?:answer_?)?(?:choices|options?) endings candidates alternatives 选项 選項');
-const OPTION = /^(option|choice|ending|answer|ans|op|sol|选项|選項|)_?\(?([a-z]|\d\d?)\)?$/;
+const OPTION_LIST = anyOf(`
+  (?:answer_?)?(?:choices|options) option endings candidates alternatives (?:mc\\d?|multiple_choice)_(?:targets|options)
+  选项 選項`);
+const OPTION = /^(option|choice|ending|mc_answer|answer|ans|op|sol|选项|選項|)_?\(?([a-z]|\d\d?)\)?$/;
 
 /** In the order of preference. */
 const ANSWERS =
-  `answer_?key correct_?(?:answer|option|choice) correct gold_?(?:answer|label)? answer_?(?:number|index|idx)
-  answers answers_spans targets? labels? cop ans 正确答案 标准答案 正解 정답`
+  `answer_?key correct_?(?:answer|option|choice) correct gold_?(?:answer|label)? (?:correct_)?answer_?(?:num|number|index|idx)
+  answer_?(?:option|choice|letter)  answers answers_spans targets? labels? cop ans 正确答案 标准答案 正解 정답`
     .split(/\s+/)
     .map(anyOf);
 
