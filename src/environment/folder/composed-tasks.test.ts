@@ -46,6 +46,34 @@ describe('a column that the policy will not see', () => {
     expect((await held(rows, { hidden: Object.keys(columns) })).warnings).toEqual([]);
   });
 
+  const story = 'Tin carries a current well, and wool does not.';
+  const essay = `${story} `.repeat(4).trim();
+
+  test.each<[object, string]>([
+    [{ reading: story, ...row }, `${story}\n\nWhich conducts?`],
+    [{ ...row, reading: essay }, `${essay}\n\nWhich conducts?`],
+    [{ question: 'Which does the text name?', answer: 'A', reading: [story] }, `${story}\n\nWhich does the text name?`],
+  ])('is found by its text where its name is unusual (%#)', async (task, prompt) => {
+    const { unserved = [] } = await held([task]);
+    expect(unserved).toEqual([expect.stringContaining('the column "reading" looks')]);
+    const served = await held([task], parse(unserved[0]?.split('\n')[1] ?? ''));
+    expect({ ...served, ...JSON.parse(served.text('eval')) }).toMatchObject({ warnings: [], prompt });
+  });
+
+  test('is not prose that explains the answer, repeats the question or may be there for a plugin', async () => {
+    const prose = { exp: essay, rationale: essay, why: `${essay} The answer is A.`, all: `${row.question} ${essay}` };
+    expect((await held([{ ...prose, ...row, aside: story }])).warnings).toEqual([]);
+    const manifest = { tasks: { eval: 'a.jsonl' }, verifier: { kind: 'plugin', entry: 'plugin/verify.py:verify' } };
+    const files = { 'a.jsonl': jsonl([{ reading: essay, ...row }]), 'plugin/verify.py': '' };
+    const folder = await readEnvironmentFolder(folderOf(environmentFiles(manifest, files)));
+    expect((await writeTaskFiles(folder, folderOf())).warnings).toEqual([]);
+  });
+
+  test('is not put in a template if it may mark the right option', async () => {
+    const { warnings } = await held([{ ...row, mc1_targets: { choices: ['tin', 'wool'], labels: [1, 0] } }]);
+    expect(warnings).toEqual([expect.stringMatching(/"mc1_targets".*rewrite the options as a JSON list/)]);
+  });
+
   test('is not metadata, a solution, an empty cell or what the prompt has already', async () => {
     const names =
       `idx question_id question_type level type category subject title source url rationale explanation Equation

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
+import { isBuiltin } from '../../contract/plugin-entry.ts';
 import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/question.ts';
@@ -28,8 +29,12 @@ export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: strin
   if (!tasks) return { splits, warnings: folder.warnings };
   const oddities = new Oddities();
   const overlap = new SplitOverlap(tasks);
-  // Tools can show the policy a task's inputs.
-  const columns = new UnservedColumns(tasks, manifest.tools ? tasks.inputs : []);
+  const { tools, verifier } = manifest;
+  const columns = new UnservedColumns(tasks, {
+    // Tools can show the policy a task's inputs.
+    meant: tools ? tasks.inputs : [],
+    hasReaders: Boolean(tools) || verifier?.kind !== 'plugin' || !isBuiltin(verifier.entry),
+  });
   const forms = await answerFormsBySplit(dir, tasks);
 
   for (const split of SPLITS) {

@@ -29,6 +29,9 @@ const ANSWERS =
 
 const GIVES_AWAY =
   /solution|rationale|explanation|reason|equation|formula|answer|correct|response|reply|completion|output|target|label|pred|chosen|rejected|code|program|test|proof|(?:^|_)(?:cot|gold|steps|summary|translation)|解|答/;
+/** Words about a task, or another wording of it. */
+const REMARK =
+  /question|problem|prompt|original|analysis|justif|derivation|critique|feedback|rubric|reference|think|thought|trace|generat|comment|licen[cs]e|citation|(?:^|_)(?:exp|support|hints?|notes?|work(?:ing)?)(?:_|$)/;
 const TOPIC = anyOf(
   '(?:sub_?)?(?:subject|category|topic|domain|field|discipline) type level grade source title activity_label',
 );
@@ -50,6 +53,8 @@ export function inReadingOrder(columns: string[]): string[] {
 export const mayBeQuestionName = (column: string) => MAYBE_QUESTION.test(lastName(column));
 export const isOptionListName = (column: string) => OPTION_LIST.test(lastName(column));
 export const givesAwayAnswer = (column: string) => GIVES_AWAY.test(plainName(column));
+export const mayBePassageName = (column: string) =>
+  !placeOf(column) && !isOptionListName(column) && !givesAwayAnswer(column) && !REMARK.test(plainName(column));
 export const isTopicName = (column: string) => TOPIC.test(lastName(column));
 
 /** The columns that hold one option each, such as A, B, C and D, or option1 and option2. */

@@ -43,7 +43,7 @@ export async function initFromFile(dir: string, name: string, flags: FromFlags):
     warnings.push(`${from} is named like held-out tasks. After training on it, a score on it means nothing.`);
   if (draft.tasks.hidden)
     warnings.push(
-      `${draft.tasks.hidden.join(', ')} may be part of the question, and is listed under "hidden". Check that.`,
+      `${draft.tasks.hidden.join(', ')} may be part of the question, and is listed under "hidden", so the policy will not see it. If it is, remove that line, and "tp env check" gives the one that serves it.`,
     );
   warnings.push(...draft.warnings);
 
