@@ -18,6 +18,8 @@ export interface Guess {
   /** The names of the columns that are not always empty. */
   columns: string[];
   answerColumn?: string;
+  /** The columns with options that `choices` cannot read, which the template serves as they are. */
+  optionTexts: string[];
 }
 
 export async function guessDeclaration(path: string, name: string, declared: Declared = {}): Promise<Guess> {
@@ -41,6 +43,7 @@ export async function guessDeclaration(path: string, name: string, declared: Dec
     declared: { ...declared, prompt, choices, fields: (fields.prompt ?? fields.answer) ? fields : undefined },
     columns: Object.keys(example),
     answerColumn,
+    optionTexts,
   };
 }
 

@@ -53,6 +53,11 @@ test.each<[string, object[] | string, string, string?]>([
   expect(JSON.stringify(preview)).not.toContain(SECRET);
 });
 
+test('an answer of several spans is warned of, since any one of them scores', async () => {
+  const { warnings } = await draft([{ question: 'Who played?', answers_spans: { spans: ['Bears', 'Lions'] } }]);
+  expect(warnings).toEqual([expect.stringContaining('builtin:text accepts any one of them')]);
+});
+
 test('a solution is the reference only if it boxes the answer', async () => {
   const fieldsFor = async (Solution: string) =>
     (await draft([{ Problem: '30 + 3?', Solution, Answer: 33 }])).tasks.fields;
@@ -69,6 +74,7 @@ test.each<[object, string]>([
   [{ question, response: SECRET }, 'has no answer for 1 of its 1 tasks'],
   [{ question, 'Correct Answer': 'tin', 'Incorrect Answer 1': 'wool' }, 'Shuffle them into one list'],
   [{ question, options: ['tin', 'wool', 'zinc'], answer: ['A', 'C'] }, 'several right options'],
+  [{ question, choices: "['wool', 'tin']", answer_index: 1 }, 'are not a JSON list'],
   [{ question, options: ['wool', 'tin'], answer: 1 }, 'answer_form: position_from_0'],
 ])('%j is refused with what it needs, and a manifest to start from', async (row, need) => {
   const { message } = await draft([row]).catch((error) => error);

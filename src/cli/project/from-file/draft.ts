@@ -41,12 +41,12 @@ export async function draftFor(name: string, files: TaskFiles, encoding?: string
       const folder = join(dir, 'folder');
       await mkdir(folder);
       for (const file of Object.values(files)) await symlink(resolve(file), join(folder, basename(file)));
-      const { verifier, tasks: completed } = await complete(folder, tasks, guess);
+      const { verifier, tasks: completed, doubts } = await complete(folder, tasks, guess);
       await writeFile(join(folder, MANIFEST_FILE), manifestText(name, completed, verifier));
       const summary = await writeTaskFiles(await readEnvironmentFolder(folder), dir);
       const split = files.train ? 'train' : 'eval';
       const preview = { split, ...new TaskSet(join(dir, bundleTaskFile(split))).at(0).visible } as const;
-      return { ...summary, files, tasks: completed, verifier, preview };
+      return { ...summary, warnings: [...summary.warnings, ...doubts], files, tasks: completed, verifier, preview };
     });
   } catch (error) {
     if (!(error instanceof TrainplaneError)) throw error;
@@ -71,9 +71,9 @@ async function complete(folder: string, tasks: TaskDeclaration, guess: Guess) {
       unserved.inspect(read);
     }
   }
-  const { entry, system, trustsSolutions } = scoringFor(answered, guess, tasks.train ?? tasks.eval ?? '');
+  const { entry, system, trustsSolutions, doubts } = scoringFor(answered, guess, tasks.train ?? tasks.eval ?? '');
   const answer = guess.answerColumn;
   const fields = trustsSolutions || !answer ? tasks.fields : { ...tasks.fields, answer, solution: answer };
   const hidden = unserved.columns.length > 0 ? unserved.columns : undefined;
-  return { verifier: entry, tasks: { ...tasks, fields, system, hidden } };
+  return { verifier: entry, tasks: { ...tasks, fields, system, hidden }, doubts };
 }

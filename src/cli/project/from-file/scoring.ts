@@ -25,9 +25,12 @@ export interface Scoring {
   system?: string;
   /** Whether `tp env check` can take the `solution` column for a right reply. */
   trustsSolutions: boolean;
+  /** Where the verifier's score will differ from the benchmark's own. */
+  doubts: string[];
 }
 
-export function scoringFor(tasks: Answered[], { declared, columns }: Guess, file: string): Scoring {
+export function scoringFor(tasks: Answered[], guess: Guess, file: string): Scoring {
+  const { declared, columns, optionTexts, answerColumn } = guess;
   const needs = (what: string) => new TrainplaneError('invalid_input', `${file} ${what}`);
   const answers = tasks.map(({ answer }) => answer).filter((answer) => !isBlank(answer));
   const tests = columns.find((column) => TESTS.test(column));
@@ -37,6 +40,13 @@ export function scoringFor(tasks: Answered[], { declared, columns }: Guess, file
     throw needs('has the right option and the wrong ones in columns of their own. Shuffle them into one list first.');
   if (declared.choices && hasSeveralRightOptions(answers))
     throw needs('has tasks with several right options, which no built-in verifier scores. Write one as a plugin.');
+
+  const unlettered = optionTexts[0];
+  if (unlettered && answers.length > 0 && answers.every((answer) => /^\d$/.test(String(answer)))) {
+    throw needs(
+      `has answers that may be positions, and its options in "${unlettered}" are not a JSON list, so they cannot be lettered. Rewrite them as one.`,
+    );
+  }
 
   const entry = fittingVerifier(tasks);
   if (!entry && answers.length < tasks.length) {
@@ -54,7 +64,17 @@ export function scoringFor(tasks: Answered[], { declared, columns }: Guess, file
     entry,
     system: verdicts ? `End your reply with "Answer: ${verdicts.join('" or "Answer: ')}".` : INSTRUCTIONS[entry],
     trustsSolutions: tasks.every(endsInItsAnswer),
+    doubts: answerColumn?.endsWith('.spans') ? spanDoubts(answers, entry) : [],
   };
+}
+
+/** DROP lists the parts of one answer, where other sets list answers that are each right. */
+function spanDoubts(answers: unknown[], entry: BuiltinVerifier): string[] {
+  const several = answers.filter((answer) => Array.isArray(answer) && new Set(answer).size > 1).length;
+  if (several === 0) return [];
+  return [
+    `In ${several} of ${answers.length} tasks the answer has several spans, and ${entry} accepts any one of them. If a reply must give them all, write a plugin.`,
+  ];
 }
 
 function isEssay(answer: string): boolean {
