@@ -66,6 +66,22 @@ describe.skipIf(lacksPython)("a Python tool's types", () => {
     expect(listed).toMatchObject(tools.map(({ input_schema }) => ({ inputSchema: input_schema })));
   });
 
+  test('bound the values that are slow to build, so that a model cannot run a call into its timeout', async () => {
+    const source = `from typing import Optional
+class Tools:
+    def keyed(self, v: dict[int, int]): return len(v)
+    def maybe(self, v: list[Optional[int]]): return len(v)
+    def distinct(self, v: set[int]): return len(v)
+`;
+    const { answer } = await begin('typed_tools.py', { 'plugin/tools.py': source });
+    const upTo = (length: number) => Array.from({ length }, (_, n) => n);
+    const refusal = 'invalid_args: The argument "v" is not valid: it has too many values. Send fewer.';
+    expect(await answer('maybe', { v: upTo(100_001) })).toBe(refusal);
+    expect(await answer('distinct', { v: upTo(10_001) })).toBe(refusal);
+    expect(await answer('keyed', { v: { ...upTo(10_001) } })).toBe(refusal);
+    expect(await answer('distinct', { v: upTo(10_000) })).toBe(10_000);
+  });
+
   test('are what the arguments arrive as, at every depth', async () => {
     const { answer } = await begin('typed_tools.py');
     const cases: [string, object, string][] = [

@@ -12,17 +12,40 @@ from typing import Any, NamedTuple, Union
 
 from tuneplane._plugins.faults import is_fault
 
+_MOST_UNION_VALUES = 100_000
+_MOST_HASHED_VALUES = 10_000
+
+
+class Work:
+    """The slow steps taken for one argument. They are bounded, or a model could run a call into its timeout."""
+
+    def __init__(self) -> None:
+        #: What unions made of each value so far. Without it, nested unions would take exponential time.
+        self.outcomes: dict[tuple[int, int], Any] = {}
+        self.union_values = 0
+        #: Numbers can be chosen to have one hash, and a set of those takes quadratic time to build.
+        self.hashed_values = 0
+
+    def add(self, union_values: int = 0, hashed_values: int = 0) -> None:
+        self.union_values += union_values
+        self.hashed_values += hashed_values
+        if self.union_values > _MOST_UNION_VALUES or self.hashed_values > _MOST_HASHED_VALUES:
+            raise TooManyValues
+
+
+class TooManyValues(Exception):
+    """It is no Refused, since a union must not go on to its next member."""
+
 
 class Place(NamedTuple):
     """Where a value lies in one call's arguments."""
 
     path: str
-    #: What unions made of each value so far. Without it, nested unions would take exponential time.
-    outcomes: dict[tuple[int, int], Any]
+    work: Work
 
     def at(self, key: str | int) -> Place:
         step = f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{json.dumps(key, ensure_ascii=False)}]"
-        return Place(self.path + step, self.outcomes)
+        return Place(self.path + step, self.work)
 
 
 Builder = Callable[[Any, Place], Any]
@@ -81,6 +104,8 @@ def choice(options: Sequence[tuple[Json, Any]]) -> Builder:
 def collection(make: Callable[[list[Any]], Any], item: Builder) -> Builder:
     def build(value: Any, place: Place) -> Any:
         _require(isinstance(value, list), place, "array")
+        if make in (set, frozenset):
+            place.work.add(hashed_values=len(value))
         items = [item(one, place.at(index)) for index, one in enumerate(value)]
         return construct(place, lambda: make(items))
 
@@ -111,6 +136,7 @@ def key_from_text(key: Builder) -> Builder:
         try:
             return key(name, place)
         except Mismatch:
+            place.work.add(hashed_values=1)
             return key(construct(place, lambda: json.loads(name)), place)
 
     return build
@@ -138,12 +164,13 @@ def union(members: Sequence[Member]) -> Builder:
         return min(refusals, key=lambda refusal: isinstance(refusal, Mismatch))
 
     def build(value: Json, place: Place) -> Any:
-        key = (id(members), id(value))
-        if key not in place.outcomes or not isinstance(value, (list, dict)):
-            place.outcomes[key] = first_that_fits(value, place)
-        if isinstance(place.outcomes[key], Refused):
-            raise place.outcomes[key]
-        return place.outcomes[key]
+        key, outcomes = (id(members), id(value)), place.work.outcomes
+        if key not in outcomes or not isinstance(value, (list, dict)):
+            place.work.add(union_values=1)
+            outcomes[key] = first_that_fits(value, place)
+        if isinstance(outcomes[key], Refused):
+            raise outcomes[key]
+        return outcomes[key]
 
     return build
 

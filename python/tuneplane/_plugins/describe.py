@@ -7,7 +7,7 @@ import types
 from typing import Any, NamedTuple
 
 from tuneplane._plain import as_argument, plain
-from tuneplane._plugins.builders import Builder, Place, Refused, unchanged
+from tuneplane._plugins.builders import Builder, Place, Refused, TooManyValues, Work, unchanged
 from tuneplane._plugins.docstrings import argument_doc, summary
 from tuneplane._plugins.hints import Scope, nested_classes
 from tuneplane._plugins.inlining import Inliner, Schema
@@ -28,12 +28,14 @@ class Tool(NamedTuple):
         """The arguments as the annotated types. It raises Refused for the model's mistakes."""
         arguments = {}
         for name, value in given.items():
-            place = Place(name, {})
+            place = Place(name, Work())
             try:
                 build: Builder = self.builders.get(name, unchanged)
                 arguments[name] = build(value, place)
             except RecursionError:
                 raise Refused(place, "it is nested too deeply. Send a flatter value.") from None
+            except TooManyValues:
+                raise Refused(place, "it has too many values. Send fewer.") from None
         return arguments
 
 
