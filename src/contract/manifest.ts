@@ -101,6 +101,12 @@ const tasks = z
     const template = parseTemplate(declared.prompt);
     const both = declared.hidden?.find((name) => template.columns.includes(name));
     if (both) complain('hidden', `the "prompt" template serves "${both}". Take it out of one of the two.`);
+    const named = declared.fields?.prompt;
+    if (named !== undefined && !template.columns.some((column) => column.toLowerCase() === named.toLowerCase()))
+      complain(
+        'prompt',
+        `this replaces "fields.prompt", so "${named}" would not be served. Put {${named}} in it, or remove that field.`,
+      );
     if (template.problem) complain('prompt', template.problem);
     else if (template.columns.length === 0 && !declared.choices && !declared.inputs?.length)
       complain('prompt', 'this uses no column, so all tasks would be the same. Put one in braces, as in "{question}".');

@@ -92,6 +92,7 @@ test.each([
   [{ eval: 'eval.jsonl', prompt: { question: null } }, 'Put the text in quotes'],
   [{ eval: 'eval.jsonl', system: 'Use \boxed{}' }, 'use single quotes'],
   [{ eval: 'eval.jsonl', prompt: '{prompt}', hidden: ['prompt'] }, 'Take it out of one of the two'],
+  [{ eval: 'eval.jsonl', prompt: '{passage}', fields: { prompt: 'ask' } }, '"ask" would not be served'],
   [{ eval: 'eval.jsonl', answer_form: 'text' }, 'Add those, or remove the key'],
   [{ eval: 'eval.jsonl', encoding: 'korean-ish' }, '"korean-ish" is not known'],
 ])('the keys %j are refused', async (tasks, message) => {
