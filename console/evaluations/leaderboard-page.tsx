@@ -1,8 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { Link } from 'react-router';
 import type { Leaderboard } from '../../src/contract/api/evaluations.ts';
-import { runPage } from '../../src/contract/console-path.ts';
 import { api, LIVE_MS } from '../api.ts';
 import { CompareButton, OverlayButton, usePicking } from '../runs/picking.tsx';
 import { useAddress } from '../ui/address.ts';
@@ -12,6 +10,7 @@ import { PageTitle, When } from '../ui/layout.tsx';
 import { RunLink } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CsvButton, Table } from '../ui/table.tsx';
+import { EVALUATION_COLUMN } from './evaluation-column.tsx';
 import { HeldOutBadge, IntervalBar } from './measures.tsx';
 import { OtherRevisions } from './other-revisions.tsx';
 
@@ -106,19 +105,7 @@ function columnsFor(entries: Entry[]): Column<Entry>[] {
     own === null ? NOTHING : 1 + entries.filter(({ report }) => report.score !== null && report.score > own).length;
   return [
     { title: 'Rank', kind: 'wide', cell: rankOf },
-    {
-      title: 'Evaluation',
-      cell: ({ run_id, experiment, user }) => (
-        <>
-          <Link className="name" to={runPage(run_id)}>
-            {experiment}
-          </Link>
-          <small>
-            {user} <span className="mono wide">{run_id}</span>
-          </small>
-        </>
-      ),
-    },
+    EVALUATION_COLUMN,
     {
       title: 'Score',
       kind: 'number',

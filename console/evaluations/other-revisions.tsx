@@ -1,28 +1,15 @@
 import type { ReactNode } from 'react';
-import { Link } from 'react-router';
 import type { Leaderboard } from '../../src/contract/api/evaluations.ts';
-import { runPage } from '../../src/contract/console-path.ts';
 import { score } from '../ui/format.ts';
 import { RunLink } from '../ui/links.tsx';
 import { Command } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
+import { EVALUATION_COLUMN } from './evaluation-column.tsx';
 
 type Entry = Leaderboard['entries'][number];
 
 const COLUMNS: Column<Entry>[] = [
-  {
-    title: 'Evaluation',
-    cell: ({ run_id, experiment, user }) => (
-      <>
-        <Link className="name" to={runPage(run_id)}>
-          {experiment}
-        </Link>
-        <small>
-          {user} <span className="mono wide">{run_id}</span>
-        </small>
-      </>
-    ),
-  },
+  EVALUATION_COLUMN,
   { title: 'Revision', kind: 'number', cell: ({ report }) => report.verifier_revision },
   {
     title: 'Score',
