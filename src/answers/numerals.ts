@@ -74,7 +74,7 @@ export function plainNotation(text: string): string {
   const latex = plain.includes('\\') || plain.includes('{') ? plainLatex(plain) : plain;
   const spaced = latex.replace(/[ \t]{2,}|\t/g, ' ');
   if (!spaced.includes('^')) return spaced;
-  return spaced.replace(UNIT_WITH_POWER, '$1').replace(/(^|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)/g, '$11×10');
+  return spaced.replace(UNIT_WITH_POWER, '$1').replace(/(^ ?|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)/g, '$11×10');
 }
 
 function plainLatex(text: string): string {

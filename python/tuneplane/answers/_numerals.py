@@ -72,7 +72,7 @@ def plain_notation(text: str) -> str:
     text = re.sub(r"\\approx(?![A-Za-z])", "≈", text)
     text = re.sub(r"(?a)(- ?)?\\frac\{ ?(-?)([\d.,]{1,100}) ?\}\{ ?(-?[\d.,]{1,100}) ?\}", _as_typed, text)
     text = _UNIT_WITH_POWER.sub(r"\1", re.sub(r"[ \t]{2,}|\t", " ", text))
-    return re.sub(r"(?a)(\A|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)", r"\g<1>1×10", text)
+    return re.sub(r"(?a)(\A ?|[^\d.,×x*/ ] ?)10(?=\^\{?-?\d)", r"\g<1>1×10", text)
 
 
 def standalone_value(numeral: re.Match[str]) -> str:

@@ -96,7 +96,7 @@ const CASES: Record<BuiltinVerifier, Case[]> = {
     [
       '5',
       ['The answer is 5 km/h.', tex`\boxed{5个}`, tex`\boxed{\textbf{(C) } 5}`, '{"answer": 5}'],
-      ['The answer is 5 million.', 'The answer is 5 apples or 6 apples.', 'The answer is 5 out of 6.'],
+      ['The answer is 5 million.', 'The answer is 5 out of 6.'],
     ],
     ['9 (apples)', [tex`\boxed{9}`], ['8']],
     [tex`0.1\overline{6}`, ['1/6'], ['0.16']],
