@@ -1,10 +1,11 @@
-// The part of builtin:math that needs no computer algebra: identical answers, and plain numbers.
+// The part of builtin:math that needs no computer algebra: identical answers, plain numbers, and plainly other values.
 
 import { mathReader } from '../../answers/math.ts';
 import { numberReader } from '../../answers/number.ts';
 import { numeralsIn, plainNotation, standaloneValue } from '../../answers/numerals.ts';
 import { readAnswer } from '../../answers/precedence.ts';
 import { product, rational, spell } from '../../answers/rational.ts';
+import { differInValue } from './estimate.ts';
 import { tidyLatex } from './tidy-latex.ts';
 
 export interface LatexPair {
@@ -59,6 +60,7 @@ export function settlePair(reference: string, answer: string): boolean | undefin
   if (withoutSpacing(reference) === withoutSpacing(answer)) return true;
   const [expected, given] = [plainNumber(reference), plainNumber(answer)];
   if (expected && given) return areEqual(expected, given);
+  if (differInValue(reference, answer)) return false;
   const inOrder = settleInOrder(reference, answer);
   if (inOrder !== undefined) return inOrder;
   // math-verify drops the subscript that names a base, and so takes 11 in base 2 for 11 in base 3.
