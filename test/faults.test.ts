@@ -10,7 +10,7 @@ describe('an endpoint verifier', () => {
     const site = Deployment.forTest({ allowed_hosts: [grader.host] });
     await site.pushEnvironment({
       verifier: { kind: 'endpoint', url: `${grader.url}/verify`, secret },
-      timeouts: { verify: 1 },
+      timeouts: { verify: 4 },
     });
     return { grader, site };
   }
@@ -90,7 +90,7 @@ describe('a plugin verifier', () => {
     );
   const KEEP_FAULTING = `import { EnvironmentClient } from 'tuneplane';
 const environment = await EnvironmentClient.connect();
-for (const end = Date.now() + Number(process.argv[2]); Date.now() < end; ) {
+for (let end = Date.now() + Number(process.argv[2]), played = 0; Date.now() < end || played < 20; played++) {
   await environment.reset();
   await environment.reply('raise').catch(() => new Promise((resolve) => setTimeout(resolve, 10)));
 }

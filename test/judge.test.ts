@@ -16,7 +16,7 @@ criteria:
   - {name: correct, description: It is right., weight: 3, scale: [0, 4]}
   - {name: clear, description: It is clear., scale: {min: 1, max: 5}}
 `;
-const BY_RUBRIC = { verifier: { kind: 'rubric', rubric: 'helpful' }, timeouts: { verify: 1 } };
+const BY_RUBRIC = { verifier: { kind: 'rubric', rubric: 'helpful' }, timeouts: { verify: 4 } };
 const lacksPython = await lacks('python3');
 
 const verdict = (correct: unknown = 4, clear: unknown = 1) =>

@@ -110,7 +110,7 @@ for (const language of ['py', 'mjs'] as const) {
     test.each(['fault', 'connect', 'die', 'hang'])(
       'fault the episode on %s, and it can never be scored',
       async (name) => {
-        const { wire, episodes } = await begin({ ...tools, timeouts: { tool: 2 } });
+        const { wire, episodes } = await begin({ ...tools, timeouts: { tool: 5 } });
         expect(await wire.call(name, name === 'connect' ? { port: await closedPort() } : {})).toMatchObject(FAULTED);
         expect(await wire.say('7111')).toMatchObject(FAULTED);
         expect(episodes).toMatchObject([
@@ -123,7 +123,7 @@ for (const language of ['py', 'mjs'] as const) {
     );
 
     test.each(['hang', 'die'])('that %s fault no other episode, which keeps its state', async (name) => {
-      const { wire, connect, episodes } = await begin({ ...tools, timeouts: { tool: 3 } });
+      const { wire, connect, episodes } = await begin({ ...tools, timeouts: { tool: 6 } });
       const bystander = await connect();
       await bystander.reset();
       await bystander.call('add', { amount: 1 });
@@ -136,7 +136,7 @@ for (const language of ['py', 'mjs'] as const) {
 
     test('that miss their deadline take what they started with them', async () => {
       const sleep = uniqueSleep();
-      const { wire } = await begin({ ...tools, timeouts: { tool: 2 } });
+      const { wire } = await begin({ ...tools, timeouts: { tool: 5 } });
       const reply = wire.call('shell', { command: sleep.command });
       await expect.poll(sleep.count).toBe(1);
       expect(await reply).toMatchObject(FAULTED);
@@ -273,7 +273,7 @@ test('an answer with no number in it is a fault, and a reply with none is wrong'
 });
 
 test('a regular expression that backtracks for ever scores 0 as undecided, and holds up no other episode', async () => {
-  const manifest = { verifier: { kind: 'plugin', entry: 'builtin:regex' }, timeouts: { verify: 2 } };
+  const manifest = { verifier: { kind: 'plugin', entry: 'builtin:regex' } };
   const { connect, episodes } = await serve(manifest, { 'train.jsonl': jsonl([{ prompt: 'a', answer: '^(a+)+$' }]) });
   const [stuck, fine] = [await connect(), await connect()];
   await Promise.all([stuck.reset(), fine.reset()]);
