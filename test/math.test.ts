@@ -16,6 +16,18 @@ const CASES: [answer: string, right: string[], wrong: string[]][] = [
   ['R + r', ['r + R'], ['2r']],
   [tex`2\mathbf{v}`, [], [tex`2\mathbf{w}`]],
   ['x = 3, y = 4', ['y = 4, x = 3'], ['4, 3', 'x = 4, y = 3']],
+  [tex`1 + \log_2 3`, [tex`\log_2 6`], [tex`\log_2 5`]],
+  [tex`1200\sqrt{3}`, [tex`1,200\sqrt{3}`, tex`\mathbf{1200\sqrt{3}}`, tex`1200\sqrt3 \, \mathrm{cm^2}`], ['1200']],
+  [tex`30^\circ,150^\circ`, [tex`150^\circ, 30^\circ`], ['30150', '30 < x < 150']],
+  ['100', [], ['[0,100]']],
+  ['0', [], ['x^2 - 5x + 6 = 0']],
+  ['xy = 4', [], ['4']],
+  ['(1,2)', [tex`x > 1 \text{ and } x < 2`], [tex`x = 1 \text{ or } x = 2`]],
+  [
+    tex`(-\infty,1)\cup(2,\infty)`,
+    [],
+    [tex`x < 1 + i \text{ or } x > 2`, 'x < 1 < y, x > 2', tex`x < 1 \text{ or } y > 2`],
+  ],
   ['6t', [tex`t \cdot 6`], ['6']],
   [
     '12',

@@ -113,6 +113,20 @@ describe.skipIf(lacksPython)('what is not the fault of the reply stays a plain f
     expect(episode).toMatchObject({ frame: FAULTED, unreadable: undefined });
   });
 
+  test('a service that goes down, which only replies in a form of the plugin need', async () => {
+    const verifier = { kind: 'plugin', entry: 'plugin/v.py:verify' };
+    const source = python(
+      'if "RESULT" not in rollout["text"]: return 0',
+      'assert not hasattr(verify, "is_down")',
+      'verify.is_down = True',
+      'return 1',
+    );
+    const wire = await (await serve({ verifier, ...WORST }, { 'plugin/v.py': source })).connect();
+    const frames = [];
+    for (const reply of ['RESULT 7111', 'RESULT 7111']) frames.push(await wire.reset().then(() => wire.say(reply)));
+    expect(frames).toMatchObject([{ data: { reward: 1 } }, FAULTED]);
+  });
+
   test('a task whose own answer breaks the plugin', async () => {
     const source = python('return int(rollout["text"]) == int(task["answer"])');
     const files = { 'train.jsonl': jsonl([{ prompt: 'How many?', answer: '7 +' }]) };

@@ -30,7 +30,10 @@ export function choiceReader(lastLetter = 'J'): Reader {
   const mentionsIn = (text: string): Mention[] =>
     [...text.matchAll(CAPITAL)].filter(({ 0: letter, index }) => {
       const [before, from] = [text.slice(Math.max(0, index - 12), index), text.slice(index, index + 16)];
-      const isOption = letter <= lastLetter && !NO_OPTION_BEFORE.test(before) && !NO_OPTION_AFTER.test(from);
+      // The article has a capital only where a sentence opens.
+      const isInSentence = /[A-Za-z] $/.test(before) && /^A [a-z]/.test(from);
+      const isOption =
+        letter <= lastLetter && !NO_OPTION_BEFORE.test(before) && (isInSentence || !NO_OPTION_AFTER.test(from));
       return isOption && !isNegated(text, index);
     });
 
@@ -49,8 +52,11 @@ export function choiceReader(lastLetter = 'J'): Reader {
       return letterAlone(text) ?? (NONE.test(text) ? null : firstPicked(text, text.length));
     },
 
-    stated(rest) {
-      const claim = plainText(rest.slice(0, WINDOW)).replace(/^[\s:*]+/, '');
+    stated(rest, isLabel) {
+      const claim = plainText((isLabel ? rest : rest.replace(/^ A (?=[a-z])/, ' (A) ')).slice(0, WINDOW)).replace(
+        /^[\s:*]+/,
+        '',
+      );
       const [sentence = ''] = claim.split(/\n|[.。](?:\s|$)/, 1);
       if (NONE.test(sentence) && !/\([A-J]\)/.test(sentence)) return null;
       const picked = firstPicked(claim, sentence.length);

@@ -42,8 +42,10 @@ export const mathReader: Reader = {
   last(whole) {
     const text = withoutEmphasis(plainCharacters(whole.trimEnd().slice(-WINDOW)).slice(-WINDOW));
     const formulas = formulasIn(text).filter(({ start }) => !isNegated(text, start));
-    // A lone letter after the result is only a name, as in "so there are 3 values of $x$".
-    const end = formulas.findLastIndex(({ latex }) => !/^[A-Za-z]$/.test(latex)) + 1 || formulas.length;
+    // What follows the result may be only a name or a unit, as in "3 values of $x$" and "$9\pi$ cm$^2$".
+    const end =
+      formulas.findLastIndex(({ latex }) => !/^(?:[A-Za-z]|(?:[kcm]?m|ft|in)?\^\{?[23]\}?)$/.test(latex)) + 1 ||
+      formulas.length;
     const candidates = formulas.slice(0, end);
     const start = candidates.findLastIndex((formula, position) => !areJoined(text, candidates[position - 1], formula));
     // Undelimited letters such as "xy" look like a word, and are the answer if there is nothing else.

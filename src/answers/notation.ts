@@ -42,6 +42,7 @@ export function withoutLayout(latex: string): string {
     )
     .replace(/\\\\|\\[,;:! ]|\\(?:q?quad|displaystyle)(?![A-Za-z])/g, (command) => (command === '\\\\' ? command : ' '))
     .replace(/\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])/g, '')
+    .replace(/\\(?:mathbf|boldsymbol)\{((?:[^{}]{0,100}\{[^{}]{0,100}\}){1,6}[^{}]{0,100})\}/g, '$1')
     .replace(/\\[dtc]frac/g, '\\frac')
     .replace(
       /\\frac ?(\d|\\pi|\{[^{}]{1,100}\}) ?(\d|\\pi|\{)/g,

@@ -15,11 +15,12 @@ const ALGEBRA = /^\s*(?:[A-Za-z] ?)?[-+] ?\(?\s*\)?$|^\s*[-+] ?[A-Za-z]\s*$|^\s*
 export const LEAD_IN =
   /^(?:[\s:："'`*_≈~=]|\\approx|\(?[A-J]\)(?= \d)|- (?=[A-Za-z*])|\b(?:approximately|about|around|roughly|exactly|actually|indeed|therefore|thus|then|simply|just|clearly|still|probably|likely|equal to|either)\b,?|大?约为?){0,40}/i;
 const END_OF_CLAUSE = /[;\n。]|[.,] | \(|\b(?:since|because|as|so|when|where|which|if|for|with)\b/;
-const END_OF_SENTENCE = /[\n。]|[.!?](?: |$)|\b(?:since|because)\b|因为|, ?"/;
+const END_OF_SENTENCE = /[\n。]|[.!?](?: |$)|\b(?:since|because|which)\b|因为|, ?"/;
 const DOUBTED = /\b(?:or|maybe|perhaps|possibly|(?:could|might|may)(?: also)? be),? $/;
-const QUALIFIED = /(?:\b(?:for|from|in|on|at|by|per|with|after|over|of|the|all)|[,;]) $|\([^)]*$/;
+const QUALIFIED =
+  /(?:\b(?:for|from|in|on|at|by|per|with|after|over|of|the|all|every|each|next|first|last|than)|[,;]) $|\([^)]*$/;
 const UNIT_WORD =
-  /^[ %°]*(?:(?!(?:or|and|to|out|of|for|from|in|on|at|by|per|with|after|over|since|because|as|so|if|when|maybe|perhaps)\b)([A-Za-z]+)\b|([^\0-\x7f或还和与、。]{1,2}))?/;
+  /^[ %°]*(?:(?!(?:or|and|to|out|of|for|from|in|on|at|by|per|with|after|over|since|because|as|so|if|when|maybe|perhaps)\b)([A-Za-z]+)\b|((?:(?![或还和与到至])[\u4e00-\u9fff]){1,2}))?/;
 
 export const numberReader: Reader = {
   marked(content) {
@@ -65,8 +66,11 @@ export const numberReader: Reader = {
 /** One number, perhaps with its name and unit. To pick one out of `2\sqrt{3}` or `5 or 6` would reward a wrong answer. */
 export function soleNumber(plain: string): string | null {
   if (/=[^=]*(?:, |;|\bor\b|\band\b)[^=]*=|\b([a-z]) ?=[^=]*\d[^=]*\b\1 ?=/.test(plain)) return null;
+  // An inequality gives no value, and nor does an equation that is still to be solved.
+  if (/[<>!]=|[a-z][^=]*[-+][^=]*= ?0\s*$/.test(plain)) return null;
   const result = plain
     .slice(plain.lastIndexOf('=') + 1)
+    .replace(/(?<=\d\/\d+) *≈.*/, '')
     .trim()
     .replace(/^- /, '-');
   const [only, ...others] = numeralsIn(result);

@@ -39,6 +39,12 @@ const UNIT_WITH_POWER = new RegExp(
   String.raw`(?<![A-Za-z\\])(${UNIT}|(?<=[ /])s|feet|inches|(?:unit|[a-z]{0,5}met(?:er|re)|mile|yard)s?) ?\^(?:\{-?[1-3]\}|-?[1-3](?!\d))`,
   'g',
 );
+const TEXT = String.raw`\\(?:text|mathrm)\{[^{}\d]{1,20}`;
+/** Such as `\frac{\text{m}}{\text{s}}`, `\text{N} \cdot \text{m}` and `\mathrm{m s^{-1}}`. */
+const COMPOUND_UNIT = new RegExp(
+  String.raw`(?<=\d) {0,3}(?:\\frac\{${TEXT}\}\}\{${TEXT}\}(?:\^\d)?\}|${TEXT}\} ?\\cdot ?${TEXT}\}|${TEXT}\^\{-?\d\}\})`,
+  'g',
+);
 const VARIABLE = String.raw`(?<![A-Za-z'’\\])[a-z](?![A-Za-z]| [A-Za-z]{2})`;
 const OPERATOR = '(?:[-+*×÷/≤≥≠]|[<>]=?)';
 const JOINED_BEFORE = new RegExp(
@@ -78,7 +84,12 @@ export function plainNotation(text: string): string {
 }
 
 function plainLatex(text: string): string {
-  return unwrapText(withoutLayout(text).replace(/\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}/g, '$1'), ' ')
+  return unwrapText(
+    withoutLayout(text)
+      .replace(COMPOUND_UNIT, '')
+      .replace(/\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}/g, '$1'),
+    ' ',
+  )
     .replace(/\\(?:times|cdot)(?![A-Za-z])/g, '×')
     .replace(/\\(?:Omega|mu)(?![A-Za-z])|\\end\{(?:align|equation|gather)\w{0,2}\*?\}/g, ' ')
     .replace(/\\approx(?![A-Za-z])/g, '≈')

@@ -1,6 +1,6 @@
 // The one order in which a reply's answer is looked for, whatever its type.
 
-import { isHedge, isList } from './hedges.ts';
+import { isHedge, isList, isNegated } from './hedges.ts';
 import { type Mark, marksIn, tagsIn } from './marks.ts';
 
 /**
@@ -75,7 +75,7 @@ function lastMarked(text: string, marks: Mark[], reader: Reader, read: (mark: Ma
     const later = run.at(-1);
     const gap = later && text.slice(mark.end, later.start);
     if (gap !== undefined && !isHedge(gap) && !isList(gap)) break;
-    const answer = read(mark);
+    const answer = isNegated(text, mark.start) ? undefined : read(mark);
     if (answer === null) return null;
     if (answer === undefined) continue;
     answers.add(answer);

@@ -48,6 +48,9 @@ def verify(task: dict[str, Any], rollout: dict[str, Any]) -> bool | str:
             return _are_equal(reference, answer)
     except (BudgetSpent, MemoryError):
         return "interrupted"
+    except (ArithmeticError, AttributeError, NotImplementedError, RecursionError, TypeError, ValueError):
+        # The reference was parsed, so it is the reply that SymPy cannot work with.
+        return False
 
 
 def _are_equal(reference: list[Any], answer: list[Any]) -> bool:
@@ -55,19 +58,32 @@ def _are_equal(reference: list[Any], answer: list[Any]) -> bool:
         return False
     expected, given = reference[0], answer[0]
     if isinstance(expected, sympy.Union) and isinstance(given, sympy.FiniteSet) and all(map(_is_solved, given.args)):
-        return _are_equal(reference, [sympy.Union(*(part.as_set() for part in given.args))])
+        return _are_equal(reference, _as_union(given))
+    if isinstance(expected, sympy.FiniteSet) and isinstance(given, sympy.And):
+        return False
     if _leaves_work_undone(expected, given) or _differ_in_value(expected, given):
         return False
     return bool(math_verify.verify(reference, answer, allow_set_relation_comp=_is_solved(given), timeout_seconds=None))
 
 
+def _as_union(inequalities: Any) -> list[Any]:
+    try:
+        return (
+            [sympy.Union(*(part.as_set() for part in inequalities.args))] if len(inequalities.free_symbols) == 1 else []
+        )
+    except Exception:
+        # SymPy raises errors of many kinds on an inequality that has no set, such as x < 1 + i.
+        return []
+
+
 def _leaves_work_undone(expected: Any, given: Any) -> bool:
-    """math-verify takes 5 for x + y = 5, and the question's own 2x + 1 = 11 for x = 5."""
+    """math-verify takes 5 for x + y = 5, x^2 - 1 = 0 for 0, and the question's own 2x + 1 = 11 for x = 5."""
     if not isinstance(expected, sympy.Eq):
-        return False
+        return isinstance(given, sympy.Eq) and given.rhs == 0 and given.lhs.is_Add and bool(given.free_symbols)
     if isinstance(given, sympy.Eq):
         return _is_solved(expected) and not _is_solved(given)
-    return isinstance(expected.lhs, sympy.Add)
+    # Capitals side by side name a segment, as in AB = 6.
+    return bool(expected.lhs.is_Add or (expected.lhs.is_Mul and str(expected.lhs).islower()))
 
 
 def _is_solved(relation: Any) -> bool:

@@ -21,7 +21,7 @@ _CONNECTION_ERRORS = {
     "gaierror",
 }
 _TIMEOUTS = {"TimeoutError", "timeout", "Timeout", "TimeoutException"}
-_OUTSIDE_ERRORS = {"ImportError", "OperationalError", "InterfaceError", "APIError"}
+_OUTSIDE_ERRORS = {"ImportError", "OperationalError", "DatabaseError", "InterfaceError", "APIError", "HTTPException"}
 _BROKEN_MACHINE = {errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENOSPC, errno.EMFILE}
 # What a proxy answers for a backend that it cannot connect to.
 _BACKEND_DOWN = (502, 503, 504)

@@ -36,6 +36,7 @@ class ChoiceReader(Reader):
         return letter_alone(text) or (NO_ANSWER if _NONE.match(text) else _first_picked(text, len(text)))
 
     def stated(self, rest: str, is_label: bool) -> Reading:
+        rest = rest if is_label else re.sub(r"\A A (?=[a-z])", " (A) ", rest)
         claim = re.sub(r"\A[\s:*]+", "", _plain_text(rest[:_WINDOW]))
         sentence = re.split(r"\n|[.。](?:\s|\Z)", claim, maxsplit=1)[0]
         if _NONE.match(sentence) and not re.search(r"\([A-J]\)", sentence):
@@ -63,9 +64,13 @@ def _mentions_in(text: str) -> list[re.Match[str]]:
         mention
         for mention in _CAPITAL.finditer(text)
         if not _NO_OPTION_BEFORE.search(before(text, mention.start(), 12))
-        and not _NO_OPTION_AFTER.match(text[mention.start() : mention.start() + 16])
+        and (_is_in_sentence(mention) or not _NO_OPTION_AFTER.match(text[mention.start() : mention.start() + 16]))
         and not is_negated(text, mention.start())
     ]
+
+
+def _is_in_sentence(mention: re.Match[str]) -> bool:
+    return mention.start() >= 2 and bool(pattern("[A-Za-z] A [a-z]").match(mention.string, mention.start() - 2))
 
 
 def _first_picked(claim: str, within: int) -> Reading:

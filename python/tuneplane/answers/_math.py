@@ -16,6 +16,7 @@ _TOKEN = pattern(
     r"|\\[A-Za-z]+\{[^{}]{0,100}\}|\\(?:[A-Za-z]+|(?s:.))|[A-Za-z]+(?:'[a-z]+)?|(?s:.)"
 )
 _NEW_CLAUSE = pattern(r"[.,;\n]|\b(?:since|because|as|when|if)\b")
+_NAME_OR_UNIT = pattern(r"[A-Za-z]|(?:[kcm]?m|ft|in)?\^\{?[23]\}?")
 _FUNCTIONS = {"sqrt", "pi", "sin", "cos", "tan", "cot", "sec", "csc", "log", "ln", "exp", "inf", "infinity"}
 _SHORT_WORDS = {"or", "and", "is", "the", "it", "to", "of", "as", "so"}
 
@@ -48,7 +49,7 @@ class MathReader(Reader):
     def last(self, text: str) -> Reading:
         text = without_emphasis(plain_characters(text.rstrip()[-_WINDOW:])[-_WINDOW:])
         formulas = [formula for formula in _formulas_in(text) if not is_negated(text, formula.start)]
-        results = [position for position, one in enumerate(formulas) if not re.fullmatch("[A-Za-z]", one.latex)]
+        results = [position for position, one in enumerate(formulas) if not _NAME_OR_UNIT.fullmatch(one.latex)]
         end = results[-1] + 1 if results else len(formulas)
         start = max(0, end - 1)
         while start > 0 and _are_joined(text, formulas[start - 1], formulas[start]):

@@ -47,6 +47,7 @@ def without_layout(latex: str) -> str:
     )
     latex = re.sub(r"(\\\\)|\\[,;:! ]|\\(?:q?quad|displaystyle)(?![A-Za-z])", lambda found: found[1] or " ", latex)
     latex = re.sub(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])", "", latex)
+    latex = re.sub(r"\\(?:mathbf|boldsymbol)\{((?:[^{}]{0,100}\{[^{}]{0,100}\}){1,6}[^{}]{0,100})\}", r"\1", latex)
     latex = re.sub(r"\\[dtc]frac", r"\\frac", latex)
     latex = re.sub(r"(?a)\\frac ?(\d|\\pi|\{[^{}]{1,100}\}) ?(\d|\\pi|\{)", _with_braces, latex)
     return re.sub(r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\degree", "°", latex).replace("\\%", "%")

@@ -27,12 +27,14 @@ _NAME = pattern(r"\A(?:[A-Za-z]\w{0,9}(?:\(\w{1,9}\))? ?[=≈] ?)?[(\[{+]?")
 _SYMBOLIC = pattern(r"-?(?:[√π±∞]|\\[A-Za-z]|[a-z] ?[-+^*/<>])")
 _END_OF_CLAUSE = pattern(r"[;\n。]|[.,] | \(|\b(?:since|because|as|so|when|where|which|if|for|with)\b")
 _SUM_IN_WORDS = pattern(r"\A([\d.]+ ?[-+*×÷/] ?[\d.]+),? (?:which is|which equals|equals|or) ")
-_END_OF_SENTENCE = pattern(r"[\n。]|[.!?](?: |\Z)|\b(?:since|because)\b|因为|, ?\x22")
+_END_OF_SENTENCE = pattern(r"[\n。]|[.!?](?: |\Z)|\b(?:since|because|which)\b|因为|, ?\x22")
 _DOUBTED = pattern(r"\b(?:or|maybe|perhaps|possibly|(?:could|might|may)(?: also)? be),? \Z")
-_QUALIFIED = pattern(r"(?:\b(?:for|from|in|on|at|by|per|with|after|over|of|the|all)|[,;]) \Z|\([^)]*\Z")
+_QUALIFIED = pattern(
+    r"(?:\b(?:for|from|in|on|at|by|per|with|after|over|of|the|all|every|each|next|first|last|than)|[,;]) \Z|\([^)]*\Z"
+)
 _UNIT_WORD = pattern(
     r"\A[ %°]*(?:(?!(?:or|and|to|out|of|for|from|in|on|at|by|per|with|after|over|since|because|as|so|if|when"
-    r"|maybe|perhaps)\b)([A-Za-z]+)\b|([^\0-\x7f或还和与、。]{1,2}))?"
+    r"|maybe|perhaps)\b)([A-Za-z]+)\b|((?:(?![或还和与到至])[\u4e00-\u9fff]){1,2}))?"
 )
 _DIGIT = r"[\d²³¹⁰⁴-⁹₀-₉¼-¾⅐-⅞①-⑳]"
 
@@ -83,7 +85,9 @@ class NumberReader(Reader):
 def _sole_number(plain: str) -> str:
     if re.search(r"(?a)=[^=]*(?:, |;|\bor\b|\band\b)[^=]*=|\b([a-z]) ?=[^=]*\d[^=]*\b\1 ?=", plain):
         return NO_ANSWER
-    result = re.sub(r"\A- ", "-", plain.rpartition("=")[2].strip())
+    if re.search(r"[<>!]=|[a-z][^=]*[-+][^=]*= ?0\s*\Z", plain):
+        return NO_ANSWER
+    result = re.sub(r"\A- ", "-", re.sub(r"(?a)(\d/\d+) *≈.*", r"\1", plain.rpartition("=")[2]).strip())
     numerals = list(NUMERAL.finditer(result))
     remainder = result.replace(numerals[0][0], "", 1) if numerals else ""
     if not 0 < len(numerals) <= 3 or _SYMBOLS.search(remainder) or _ALGEBRA.fullmatch(remainder):

@@ -39,6 +39,12 @@ _UNIT_WITH_POWER = pattern(
     rf"(?<![A-Za-z\\])({_UNIT}|(?<=[ /])s|feet|inches|(?:unit|[a-z]{{0,5}}met(?:er|re)|mile|yard)s?)"
     r" ?\^(?:\{-?[1-3]\}|-?[1-3](?!\d))"
 )
+_TEXT = r"\\(?:text|mathrm)\{[^{}\d]{1,20}"
+_COMPOUND_UNIT = pattern(
+    r"(?<=\d) {0,3}(?:\\frac\{TEXT\}\}\{TEXT\}(?:\^\d)?\}|TEXT\} ?\\cdot ?TEXT\}|TEXT\^\{-?\d\}\})".replace(
+        "TEXT", _TEXT
+    )
+)
 _VARIABLE = r"(?<![A-Za-z'’\\])[a-z](?![A-Za-z]| [A-Za-z]{2})"
 _OPERATOR = "(?:[-+*×÷/≤≥≠]|[<>]=?)"
 _JOINED_BEFORE = pattern(
@@ -66,7 +72,7 @@ def plain_notation(text: str) -> str:
     text = re.sub(r"(?a)(?<=\d) (?:squared|cubed|factorial)\b", "^", text)
     text = re.sub(r"(?a)根号|\bsquare root of ", "√", text)
     text = re.sub(r"(?a)(?<=\d )[TMB](?=housand|r?illion)", lambda initial: initial[0].lower(), text)
-    text = re.sub(r"(?a)\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}", r"\1", without_layout(text))
+    text = re.sub(r"(?a)\\(?:mathbf|textbf)\{(-?[\d.,]{1,100})\}", r"\1", _COMPOUND_UNIT.sub("", without_layout(text)))
     text = re.sub(r"\\(?:times|cdot)(?![A-Za-z])", "×", unwrap_text(text, " "))
     text = re.sub(r"(?a)\\(?:Omega|mu)(?![A-Za-z])|\\end\{(?:align|equation|gather)\w{0,2}\*?\}", " ", text)
     text = re.sub(r"\\approx(?![A-Za-z])", "≈", text)

@@ -3,7 +3,7 @@ from __future__ import annotations
 import abc
 from typing import Callable, Optional
 
-from tuneplane.answers._hedges import is_hedge, is_list
+from tuneplane.answers._hedges import is_hedge, is_list, is_negated
 from tuneplane.answers._marks import Mark, marks_in, tags_in
 from tuneplane.answers._notation import before, pattern
 
@@ -75,6 +75,8 @@ def _last_marked(text: str, marks: list[Mark], reader: Reader, read: Callable[[s
     for mark in reversed(marks):
         if run and not any(joins(text[mark.end : run[-1].start]) for joins in (is_hedge, is_list)):
             break
+        if is_negated(text, mark.start):
+            continue
         answer = NO_ANSWER if mark.content is None else read(mark.content)
         if answer is None:
             continue

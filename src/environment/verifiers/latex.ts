@@ -32,11 +32,11 @@ export function formulaMatch(reference: string): (reply: string) => boolean | La
   const isNumber = plainNumber(reference) !== undefined;
   return (reply) => {
     const formula = tidyLatex(readAnswer(reply, mathReader) ?? '');
-    const answer = isNumber ? asNumber(formula, reply) : formula;
+    const answer = isNumber && !isList(formula) ? asNumber(formula, reply) : ungrouped(formula, reference);
     // Without their names, the values of "x = 3, y = 4" can be told apart only by their order.
     const wanted = answer.includes('=') ? reference : asTuple(reference);
     // math-verify takes a bare list for a pair or an interval, and so would pay the hedge "1 or 2" for (1, 2).
-    if (ORDERED.test(reference) && /^[^([=<>]*,[^)\]=<>]*$/.test(answer)) return false;
+    if (ORDERED.test(reference) && /^[^([=<>]*,[^)\]=<>]*$|^([a-z]) ?=.*, ?\1 ?=/.test(answer)) return false;
     return answer !== '' && (settlePair(wanted, answer) ?? { reference: wanted, answer });
   };
 }
@@ -46,6 +46,15 @@ function asNumber(formula: string, reply: string): string {
   const [number, plain] = [readAnswer(reply, numberReader), plainNumber(formula)];
   if (number === undefined) return plain && !reply.includes('\\overline') ? '' : formula;
   return plain?.value === number ? formula : number;
+}
+
+function isList(formula: string): boolean {
+  return ORDERED.test(formula) && formula.includes(',');
+}
+
+/** Where no list is wanted, the comma of `1,200\sqrt{3}` groups digits. */
+function ungrouped(formula: string, reference: string): string {
+  return reference.includes(',') || isList(formula) ? formula : formula.replace(/(?<=\d),(?=\d{3}(?!\d))/g, '');
 }
 
 function asTuple(latex: string): string {

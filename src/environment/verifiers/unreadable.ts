@@ -110,10 +110,13 @@ async function findControls(
     else if (forRight > forWrong) return { rollouts, rewards };
     else fallback ??= { rollouts, rewards };
   }
-  if (fallback || !scored) return hasFailed ? undefined : fallback;
-  // It refuses every form that we know, so the control is a reply of the policy's that it has scored.
+  if (fallback && hasFailed) return undefined;
+  if (!scored) return fallback;
+  // It ignores or refuses every form that we know, so a reply of the policy's that it has scored says more.
   const reward = await attempt(scored);
-  return typeof reward === 'number' ? { rollouts: [scored], rewards: [reward] } : undefined;
+  return typeof reward === 'number'
+    ? { rollouts: [scored], rewards: [reward, ...(fallback?.rewards ?? [])] }
+    : undefined;
 }
 
 function withReply({ steps, state, text: original }: Rollout, text: string): Rollout {

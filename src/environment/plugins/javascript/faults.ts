@@ -23,9 +23,12 @@ export function isEnvironmentFault(error: unknown, depth = 0): boolean {
 
 /** Stricter than the rule for tools: any error of a file or a service counts, even if the plugin wrapped it. */
 export function isOutage(error: unknown, depth = 0): boolean {
-  const { cause, errors, syscall, status, response, stack } = Object(error);
+  const { cause, errors, syscall, status, statusCode, response, stack } = Object(error);
   const wrapped = [cause, errors].flat().filter(Boolean);
-  const isFromOutside = syscall || (status ?? response?.status) || String(stack).includes('node:internal/deps/undici');
+  const isFromOutside =
+    syscall ||
+    (status ?? statusCode ?? response?.status ?? response?.statusCode) ||
+    String(stack).includes('node:internal/deps/undici');
   return (
     Boolean(isFromOutside) ||
     isEnvironmentFault(error) ||
