@@ -27,3 +27,10 @@ test('a declared encoding replaces the guess, and leaves UTF-8 alone', () => {
   expect(encodingOf(iconv.encode(text, 'windows-1251'), 'Windows-1251')).toBe('windows-1251');
   expect(encodingOf(Buffer.from(text), 'windows-1251')).toBe('utf-8');
 });
+
+test('UTF-16 is read in both byte orders, and refused where it is damaged', () => {
+  const bytes = iconv.encode(table('What colour is the 海?,blue'), 'utf-16be', { addBOM: true });
+  expect(decodeText(bytes, 'a.csv')).toBe(table('What colour is the 海?,blue'));
+  const withHalfAPair = Buffer.concat([bytes, Buffer.from([0xd8, 0x00, 0x00, 0x61])]);
+  expect(() => decodeText(withHalfAPair, 'a.csv')).toThrow('a.csv:3: this is not UTF-16');
+});

@@ -30,15 +30,20 @@ export type Decoder = (bytes?: Uint8Array) => string;
 
 /** Bytes that are not text become U+FFFD or, if `fatal`, throw. */
 export function decoderFor(encoding: string, fatal: boolean): Decoder {
-  // These two can spell U+FFFD itself, which iconv-lite does not tell apart from damage.
-  if (encoding === UTF8 || encoding === 'gb18030') {
-    const decoder = new TextDecoder(encoding, { fatal });
-    return (bytes) => decoder.decode(bytes, { stream: bytes !== undefined });
+  // These can spell U+FFFD itself, which iconv-lite does not tell apart from damage.
+  if (/^(utf-8|gb18030|utf-16(-?[lb]e)?)$/.test(encoding)) {
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    return (bytes) => {
+      // TextDecoder takes "utf-16" for little-endian, whatever the byte-order mark says.
+      const label = encoding === 'utf-16' && bytes?.[0] === 0xfe ? 'utf-16be' : encoding.replace('16-', '16');
+      decoder ??= new TextDecoder(label, { fatal });
+      return decoder.decode(bytes, { stream: bytes !== undefined });
+    };
   }
   const decoder = iconv().getDecoder(encoding as Parameters<ReturnType<typeof iconv>['getDecoder']>[0]);
   return (bytes) => {
     const text = (bytes ? decoder.write(Buffer.from(bytes)) : decoder.end()) ?? '';
-    if (fatal && !encoding.startsWith('utf-16') && text.includes('\uFFFD')) throw new TypeError(`Not ${encoding}`);
+    if (fatal && text.includes('\uFFFD')) throw new TypeError(`Not ${encoding}`);
     return text;
   };
 }
