@@ -51,6 +51,11 @@ describe('tp env check', () => {
     expect(await check(environment, 0)).toMatchObject({ failed: [], skipped: [] });
   });
 
+  test('fails a tool whose type cannot be described', async () => {
+    const files = { 'plugin/t.py': 'class Tools:\n    def send(self, through: memoryview): ...' };
+    expect(await check([{ tools: 'plugin/t.py:Tools' }, files], 1)).toMatchObject({ failed: ['tools'] });
+  });
+
   test.each<[string, Environment, string[], string]>([
     ['a constant 1', python('1.0', TOOLS), ['wrong', 'empty', 'not_constant'], 'every reply scores 1'],
     ['text compared with a number', python('rollout["text"] == task["answer"]'), ['reference'], 'its answer scores 0'],

@@ -27,7 +27,7 @@ export async function checkFolder(dir: string, { limit }: { limit?: number }): P
         return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
       })
     : skipped(
-        ['plugins', ...VERIFIER_CHECKS, 'tools', 'columns'],
+        ['plugins', ...VERIFIER_CHECKS, 'columns'],
         `With the protocol ${manifest.protocol}, it is not scored here.`,
       );
   const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
@@ -65,7 +65,7 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
       if (typeof environment === 'string')
         return [
           { name: 'plugins', status: 'failed', message: environment },
-          ...skipped([...VERIFIER_CHECKS, 'tools'], 'The plugins do not load.'),
+          ...skipped([...VERIFIER_CHECKS, ...(serving.tools ? ['tools'] : [])], 'The plugins do not load.'),
         ];
       described = environment;
       const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
@@ -82,7 +82,7 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
   return [
     plugins,
     ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range)),
-    toolsCheck(described),
+    ...(serving.tools ? [toolsCheck(described)] : []),
   ];
 }
 

@@ -8,7 +8,7 @@ import type { Check } from './checks.ts';
 const ACCEPTED_NAME = /^[a-zA-Z0-9_-]{1,64}$/;
 
 export function toolsCheck({ tools, toolProblems = [] }: Pick<Environment, 'tools' | 'toolProblems'>): Check {
-  if (tools.length === 0) return { name: 'tools', status: 'skipped', message: 'The environment has no tools.' };
+  if (tools.length === 0) return { name: 'tools', status: 'skipped', message: 'The class has no public methods.' };
   const problems = [...tools.flatMap(nameProblems), ...toolProblems, ...tools.flatMap(schemaProblems)];
   if (problems.length > 0) return { name: 'tools', status: 'failed', message: problems.join('\n') };
   return { name: 'tools', status: 'passed', message: "Each has a full schema, and a name that OpenAI's API accepts." };
