@@ -6,7 +6,7 @@ const patient = { testTimeout: 400_000, hookTimeout: 900_000, expect: { poll: { 
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
   ? ['test/*.test.ts', '!test/{backup,replicas}.test.ts']
-  : ['test/{access,console-api,evaluation,registry,revisions}.test.ts'];
+  : ['test/{access,console-api,evaluation,registry}.test.ts'];
 
 export default defineConfig({
   test: {
