@@ -8,25 +8,25 @@ import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../contract/limits.ts';
 import { CORE_VERSION } from '../files/installation.ts';
 import { audit } from './accounts/audit.ts';
 import { FailedLogins } from './accounts/failed-logins.ts';
-import { accountRoutes } from './accounts/routes.ts';
-import { admissionRoutes } from './admission/routes.ts';
-import { consoleRoutes, guardAgainstOtherSites } from './console/routes.ts';
-import { evaluationRoutes } from './evaluations/routes.ts';
 import { authenticate } from './http/access.ts';
 import { type Api, download } from './http/api.ts';
 import { readBodies } from './http/bodies.ts';
 import { userErrorOf } from './http/errors.ts';
 import { refuseLogin } from './http/refuse-login.ts';
-import { ingestRoutes } from './ingest/routes.ts';
-import { judgeRoutes } from './judge/routes.ts';
 import { logOptions } from './operations/log.ts';
-import { operationRoutes } from './operations/routes.ts';
 import type { Supervisor } from './queue/supervisor.ts';
-import { registryRoutes } from './registry/routes.ts';
-import { browsingRoutes } from './runs/browsing-routes.ts';
-import { runRoutes } from './runs/routes.ts';
-import { runnerRoutes } from './runs/runner-routes.ts';
-import type { Services } from './services.ts';
+import { accountRoutes } from './routes/accounts.ts';
+import { admissionRoutes } from './routes/admission.ts';
+import { browsingRoutes } from './routes/browsing.ts';
+import { consoleRoutes, guardAgainstOtherSites } from './routes/console.ts';
+import { evaluationRoutes } from './routes/evaluations.ts';
+import { ingestRoutes } from './routes/ingest.ts';
+import { judgeRoutes } from './routes/judge.ts';
+import { operationRoutes } from './routes/operations.ts';
+import { registryRoutes } from './routes/registry.ts';
+import { runnerRoutes } from './routes/runner.ts';
+import { runRoutes } from './routes/runs.ts';
+import type { Services } from './services/services.ts';
 
 export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
   const api = Fastify({

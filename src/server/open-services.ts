@@ -8,10 +8,10 @@ import { loadSecretKey } from './accounts/secrets.ts';
 import { migrate } from './db/migrate.ts';
 import { openDatabase } from './db/open.ts';
 import { exclusively } from './db/ordering.ts';
-import { Machine } from './machine.ts';
 import { confirmMembership, joinDeployment } from './replicas/deployment.ts';
 import { alone, PostgresPresence } from './replicas/presence.ts';
-import type { Services } from './services.ts';
+import { Machine } from './services/machine.ts';
+import type { Services } from './services/services.ts';
 import { SettingsSource } from './settings/settings.ts';
 
 export async function openServices(own: HomeLayout, env: NodeJS.ProcessEnv): Promise<Services> {

@@ -6,7 +6,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /** The one secret that reaches a user's every job unasked. */
 export const HUB_TOKEN = 'HF_TOKEN';

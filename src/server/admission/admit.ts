@@ -10,7 +10,7 @@ import { resolveConfig } from '../../recipes/config.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
 import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { requireCheckpoint } from './checkpoints.ts';
 import { admitEnvironment, requireProtocolOf } from './environment.ts';
 import { admitContainers, admitIsolation, requireExecutorCanRun } from './executor.ts';

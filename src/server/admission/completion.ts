@@ -1,11 +1,11 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { countedAttempts } from '../evaluations/attempts.ts';
 import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
 import { countUnscorable } from '../evaluations/revisions.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 import { admitContainers } from './executor.ts';
 import { resolveResources } from './resources.ts';

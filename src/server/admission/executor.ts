@@ -9,7 +9,7 @@ import { engineAddress } from '../../executors/settings.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import { listUsers } from '../accounts/users.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 type Job = Pick<JobSpec, 'resources' | 'environment' | 'containers'>;

@@ -6,12 +6,12 @@ import { datasetVariable, requireUsableDatasetName } from '../../contract/job-en
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, UserRow } from '../db/tables.ts';
+import { requireRun } from '../records/queries.ts';
 import { pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
-import { requireRun } from '../runs/queries.ts';
-import { specOf } from '../runs/spec.ts';
 import type { Settings } from '../settings/schema.ts';
 
 export interface Applicant {

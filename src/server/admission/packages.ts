@@ -9,8 +9,8 @@ import { hexOf } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
-import { printsKey, storeContentPrints } from '../integrity/prints.ts';
-import { receiveArchive } from '../registry/upload.ts';
+import { printsKey, storeContentPrints } from '../archives/prints.ts';
+import { receiveArchive } from '../archives/upload.ts';
 
 /** Packages are kept per user, so that knowing a digest is never enough to have someone else's archive unpacked. */
 export function packagePath(home: HomeLayout, user: string, digest: string): string {

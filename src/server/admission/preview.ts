@@ -4,7 +4,7 @@ import type { Placement } from '../../contract/job-variables.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Admitted } from './admit.ts';
 
 const MASK = '***';

@@ -3,7 +3,7 @@ import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { ExecutorName } from '../../contract/executor.ts';
 import type { SandboxChoice } from '../../contract/sandbox.ts';
 import { exportedImageFolder } from '../../sandbox/image.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 /** A client gives up on a submission after two minutes. */

@@ -1,6 +1,5 @@
 // The rules about what an environment needs of the deployment in order to be scored.
 
-import { isHostAllowed } from '../../contract/allowed-hosts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -9,8 +8,9 @@ import { storedSecretsOf } from '../accounts/secrets.ts';
 import type { Db } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
 import { pin, resolveArtifact } from '../registry/artifacts.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
+import { isHostAllowed } from './allowed-hosts.ts';
 import { resolveSandboxImage, sandboxProblem } from './sandbox-image.ts';
 
 /** As the environment's owner sees it, so that sharing an environment is enough to let others train on it. */

@@ -1,12 +1,12 @@
 import type { EvaluationReport, Leaderboard } from '../../contract/api/evaluations.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { sightOf } from '../integrity/sight.ts';
+import { visibleRuns } from '../records/queries.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
-import { visibleRuns } from '../runs/queries.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { type EvaluationSpec, isScoredEvaluation, reportOf } from './report.ts';
 import { countUnscorable, isOldRevision, rescoreCommand } from './revisions.ts';
 

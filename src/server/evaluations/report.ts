@@ -4,11 +4,11 @@ import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-
 import { formatReference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
 import type { Sight } from '../integrity/sight.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { measure } from './measure.ts';
 import { countUnscorable, revisionOf } from './revisions.ts';

@@ -4,10 +4,10 @@ import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { parseJson } from '../../contract/json.ts';
 import { currentRevisionOf, isOutdated } from '../../contract/verifier-revision.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { recordRewards } from '../runs/series/record.ts';
-import { specOf } from '../runs/spec.ts';
-import { NO_TOTALS, saveTotals, totalsWith } from '../runs/totals.ts';
+import { recordRewards } from '../records/series/record.ts';
+import { NO_TOTALS, saveTotals, totalsWith } from '../records/totals.ts';
 import { countedAttempts } from './attempts.ts';
 
 const AT_ONCE = 200;

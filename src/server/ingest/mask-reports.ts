@@ -1,9 +1,9 @@
 import { endOfString } from '../../contract/json-shape.ts';
 import { Masker } from '../../contract/masker.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /** Scripts report their whole argparse namespace, keys included. The runner never sees these, so it cannot mask them. */
 export async function maskReports(services: Services, run: RunRow, lines: string[]): Promise<string[]> {

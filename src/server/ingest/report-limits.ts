@@ -14,9 +14,9 @@ import {
   type RunLimits,
 } from '../../contract/limits.ts';
 import { formatBytes } from '../../files/sizes.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { listSeries } from '../runs/series/read.ts';
-import { specOf } from '../runs/spec.ts';
+import { listSeries } from '../records/series/read.ts';
 
 const TOO_MANY_NAMES: Alert = {
   code: 'metric_names_limit',

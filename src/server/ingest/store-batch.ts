@@ -2,7 +2,7 @@ import type { Batch, StreamKind } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import type { RunRow } from '../db/tables.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { maskReports } from './mask-reports.ts';
 import { STORES } from './stores.ts';
 

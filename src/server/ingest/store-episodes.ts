@@ -2,8 +2,8 @@ import { episodeSchema } from '../../contract/episode.ts';
 import { rowInserter } from '../db/insert-rows.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { withoutNul } from '../db/text.ts';
-import { recordRewards } from '../runs/series/record.ts';
-import { saveTotals, totalsWith } from '../runs/totals.ts';
+import { recordRewards } from '../records/series/record.ts';
+import { saveTotals, totalsWith } from '../records/totals.ts';
 import { lastSeq, readable } from './records.ts';
 import { type NumberedEpisode, takeSuperseded } from './superseded.ts';
 

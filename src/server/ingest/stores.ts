@@ -8,7 +8,7 @@ import { formatBytes } from '../../files/sizes.ts';
 import { rowInserter } from '../db/insert-rows.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { withoutNul } from '../db/text.ts';
-import { recordMetrics } from '../runs/series/record.ts';
+import { recordMetrics } from '../records/series/record.ts';
 import { cutIntoChunks } from './log-chunks.ts';
 import { append, complain, lastSeq, type NewRow, readable } from './records.ts';
 import { excessOfReport, storableName, withinLimits } from './report-limits.ts';

@@ -1,9 +1,9 @@
 // A run that resumes another starts with copies of its episodes, and scores some of them again.
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { parseJson } from '../../contract/json.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { withoutNul } from '../db/text.ts';
-import { specOf } from '../runs/spec.ts';
 
 const AT_ONCE = 1000;
 

@@ -3,9 +3,9 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { shellWord } from '../../contract/shell.ts';
+import { printsFile, printsKey, tasksIn } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
-import type { Services } from '../services.ts';
-import { printsFile, printsKey, tasksIn } from './prints.ts';
+import type { Services } from '../services/services.ts';
 import { sourcesOf } from './sources.ts';
 
 /** Refuses a training job that is given its environment's eval tasks by another way. */

@@ -9,10 +9,10 @@ import { formatReference } from '../../contract/reference.ts';
 import { packFiles } from '../../files/archive.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { filterFile } from '../../tasks/fingerprints/index.ts';
+import { printsFile, printsKey } from '../archives/prints.ts';
+import { type Incoming, withUpload } from '../archives/upload.ts';
 import type { ArtifactRow } from '../db/tables.ts';
-import { type Incoming, withUpload } from '../registry/upload.ts';
-import type { Services } from '../services.ts';
-import { printsFile, printsKey } from './prints.ts';
+import type { Services } from '../services/services.ts';
 
 /** It is done here so that the fingerprints, against which guesses could be tried unseen, never leave the server. */
 export function filterUpload(

@@ -2,9 +2,9 @@
 import type { HeldOut, Leak } from '../../contract/api/evaluations.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import type { Services } from '../services.ts';
+import { printsKey } from '../archives/prints.ts';
+import type { Services } from '../services/services.ts';
 import { type SearchedSource, searchLineage, UNSCANNED_LISTED } from './lineage.ts';
-import { printsKey } from './prints.ts';
 import type { Sight } from './sight.ts';
 import { asShared } from './sources.ts';
 

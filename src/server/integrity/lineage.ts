@@ -2,11 +2,11 @@
 import { LRUCache } from 'lru-cache';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { FoundTask, Unscanned } from '../../tasks/fingerprints/index.ts';
+import { tasksIn, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
-import { tasksIn, unscannedOf } from './prints.ts';
+import type { Services } from '../services/services.ts';
 import { asShared, type Source, sourcesOf } from './sources.ts';
 
 export const UNSCANNED_LISTED = 100;

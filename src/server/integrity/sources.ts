@@ -1,8 +1,8 @@
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { printsKey } from '../archives/prints.ts';
 import type { Db } from '../db/tables.ts';
 import type { Shared } from '../registry/shares.ts';
-import { printsKey } from './prints.ts';
 
 /** Something that a job could read. */
 export interface Source {

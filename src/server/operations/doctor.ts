@@ -13,7 +13,7 @@ import { isPostgres } from '../db/open.ts';
 import { exclusively } from '../db/ordering.ts';
 import { requireJudge } from '../judge/use.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 const LOW_SPACE_BYTES = 5 * 2 ** 30;

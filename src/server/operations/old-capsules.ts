@@ -1,6 +1,6 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import { pruneCapsules } from '../../executors/capsule-use.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /** Covers a rolling upgrade, and clocks that disagree. */
 const GRACE_MS = 86_400_000;

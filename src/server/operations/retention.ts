@@ -5,10 +5,10 @@ import type { PageQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
 import { packagePath } from '../admission/packages.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
 import { deleteRun } from '../runs/lifecycle.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { removeOldCapsules } from './old-capsules.ts';
 
 const PAGE = 500;

@@ -8,10 +8,10 @@ import { removeTree } from '../../files/trees.ts';
 import { isAlive } from '../../isolation/process-table.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { now } from '../db/ordering.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import { finishRun } from '../runs/lifecycle.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { type Ending, type Handle, privateDirOf, saveHandle } from './handle.ts';
 
 /** A node that has dropped off the network never confirms that its processes are gone. */

@@ -1,7 +1,7 @@
 import type { ExecutorHealth } from '../../contract/api/submission.ts';
 import type { ExecutorName } from '../../contract/executor.ts';
 import { engineAddress } from '../../executors/settings.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /** Asks each engine that a profile names whether it can take jobs. */
 export async function checkExecutors(services: Pick<Services, 'executors' | 'settings'>): Promise<ExecutorHealth[]> {

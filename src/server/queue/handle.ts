@@ -3,9 +3,9 @@ import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import type { Verdict } from '../../executors/executor.ts';
 import type { EngineAddress } from '../../executors/settings.ts';
 import type { ProcessIdentity } from '../../isolation/process-table.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /** How far a run has come on its engine. It is in the database, so any server can go on from it. Times are epoch ms. */
 export interface Handle {

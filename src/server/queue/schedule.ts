@@ -1,9 +1,9 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import { listUsers, quotaOf } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
+import { specOf } from '../db/specs.ts';
 import { requestStop, transition } from '../runs/lifecycle.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { overDailyBudget, planQueue, type Situation } from './plan.ts';
 import { loadHoldings } from './usage.ts';
 

@@ -1,8 +1,8 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
-import { takeCustody } from '../replicas/custody.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
+import { takeCustody } from './custody.ts';
 import { cleanUp } from './end-run.ts';
 import { handleOf } from './handle.ts';
 import { reconcile } from './reconcile.ts';

@@ -1,8 +1,8 @@
 import type { Usage } from '../../contract/api/accounts.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
 import type { Grant } from './placement.ts';
 
 const HOUR_MS = 3_600_000;

@@ -16,10 +16,10 @@ import { packFiles } from '../../files/archive.ts';
 import { digestOfFile, saveStream } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { readYamlBytes } from '../../files/yaml-bytes.ts';
-import { printsKey, storeContentPrints } from '../integrity/prints.ts';
-import { fingerprintSplits } from '../integrity/splits.ts';
+import { printsKey, storeContentPrints } from '../archives/prints.ts';
+import { fingerprintSplits } from '../archives/splits.ts';
+import type { StagedArchive, Upload } from '../archives/upload.ts';
 import type { Details } from './artifacts.ts';
-import type { StagedArchive, Upload } from './upload.ts';
 
 export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings' | 'tasks_digests'> {
   /** Absent where the push names them, as for a dataset. */

@@ -8,12 +8,12 @@ import { hexOf } from '../../files/digest.ts';
 import type { HomeLayout } from '../../files/home.ts';
 import { totalBytes } from '../../files/list-files.ts';
 import { audit } from '../accounts/audit.ts';
+import { type Incoming, withUpload } from '../archives/upload.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { artifactView, type Details, versionsOf } from './artifacts.ts';
 import { KINDS } from './kinds.ts';
-import { type Incoming, withUpload } from './upload.ts';
 
 export interface Publication {
   kind: ArtifactKind;

@@ -9,7 +9,7 @@ import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
 import { bundleTaskFile } from '../../environment/folder/layout.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
 import { archivePath } from './publish.ts';
 

@@ -10,12 +10,12 @@ import { volumeDir } from '../../contract/run-layout.ts';
 import { listFiles, totalBytes } from '../../files/list-files.ts';
 import { withLock } from '../../files/lock.ts';
 import { audit } from '../accounts/audit.ts';
+import { storeContentPrints } from '../archives/prints.ts';
+import { type Incoming, withUpload } from '../archives/upload.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, VolumeRow } from '../db/tables.ts';
-import { storeContentPrints } from '../integrity/prints.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { visibleTo } from './shares.ts';
-import { type Incoming, withUpload } from './upload.ts';
 
 export async function listVolumes(db: Db, user: string): Promise<Volume[]> {
   return (await visible(db, user).orderBy('owner').orderBy('name').execute()).map(volumeView);

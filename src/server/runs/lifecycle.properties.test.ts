@@ -10,7 +10,7 @@ import { now } from '../db/ordering.ts';
 import { openSqlite } from '../db/sqlite.ts';
 import type { Db } from '../db/tables.ts';
 import { usageOf } from '../queue/usage.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 import { enqueue, finishRun, requestStop, transition } from './lifecycle.ts';
 
 type Event =

@@ -7,11 +7,11 @@ import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../co
 import { removeTree } from '../../files/trees.ts';
 import { audit } from '../accounts/audit.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
+import { followUpsOf, specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
-import type { Services } from '../services.ts';
-import { followUpsOf, specOf } from './spec.ts';
-import { NO_TOTALS } from './totals.ts';
+import { NO_TOTALS } from '../records/totals.ts';
+import type { Services } from '../services/services.ts';
 
 const TABLES_OF_A_RUN = [
   'log_chunks',

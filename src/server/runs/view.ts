@@ -7,14 +7,14 @@ import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
+import { followUpsOf, specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
 import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
-import type { Services } from '../services.ts';
-import { groupsOf } from './groups.ts';
-import { mayReadContent, requireRun } from './queries.ts';
-import { followUpsOf, specOf } from './spec.ts';
+import { groupsOf } from '../records/groups.ts';
+import { mayReadContent, requireRun } from '../records/queries.ts';
+import type { Services } from '../services/services.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);

@@ -13,21 +13,21 @@ import {
   submission,
 } from '../../contract/api/submission.ts';
 import { hashOf } from '../accounts/tokens.ts';
+import { type Admitted, admit } from '../admission/admit.ts';
+import { requireNotCompleted } from '../admission/completion.ts';
+import { requirePackage, storePackage } from '../admission/packages.ts';
+import { previewOf } from '../admission/preview.ts';
+import { admitRescoring } from '../admission/rescore.ts';
+import { admitResumption } from '../admission/resume.ts';
+import { listRuntimes } from '../admission/runtimes.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
+import { requireRun } from '../records/queries.ts';
 import { enqueue } from '../runs/lifecycle.ts';
-import { requireRun } from '../runs/queries.ts';
 import { describeRun } from '../runs/view.ts';
-import type { Services } from '../services.ts';
-import { type Admitted, admit } from './admit.ts';
-import { requireNotCompleted } from './completion.ts';
-import { requirePackage, storePackage } from './packages.ts';
-import { previewOf } from './preview.ts';
-import { admitRescoring } from './rescore.ts';
-import { admitResumption } from './resume.ts';
-import { listRuntimes } from './runtimes.ts';
+import type { Services } from '../services/services.ts';
 
 export function admissionRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, home, settings } = services;

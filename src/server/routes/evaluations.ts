@@ -2,14 +2,14 @@ import * as schemas from '../../contract/api/evaluations.ts';
 import { filterQuery } from '../../contract/api/registry.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { audit } from '../accounts/audit.ts';
+import { compareRuns } from '../evaluations/compare.ts';
+import { leaderboardOf } from '../evaluations/leaderboard.ts';
 import { type Api, ARCHIVE, download, route } from '../http/api.ts';
 import { filterUpload } from '../integrity/filter.ts';
 import { sightOf } from '../integrity/sight.ts';
+import { requireRunContent } from '../records/queries.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
-import { requireRunContent } from '../runs/queries.ts';
-import type { Services } from '../services.ts';
-import { compareRuns } from './compare.ts';
-import { leaderboardOf } from './leaderboard.ts';
+import type { Services } from '../services/services.ts';
 
 export function evaluationRoutes(api: Api, services: Services): void {
   const { db } = services;

@@ -2,15 +2,15 @@ import * as z from 'zod';
 import * as schemas from '../../contract/api/accounts.ts';
 import { done, name, variableName } from '../../contract/api/common.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { audit, readAudit } from '../accounts/audit.ts';
+import { listSecrets, removeSecret, setSecret } from '../accounts/secrets.ts';
+import { issueToken, listTokens, revokeToken } from '../accounts/tokens.ts';
+import { addUser, changeUser, listUsers, requireUser, userView } from '../accounts/users.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, OK, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { commitmentOf, loadHoldings, usageOf } from '../queue/usage.ts';
-import type { Services } from '../services.ts';
-import { audit, readAudit } from './audit.ts';
-import { listSecrets, removeSecret, setSecret } from './secrets.ts';
-import { issueToken, listTokens, revokeToken } from './tokens.ts';
-import { addUser, changeUser, listUsers, requireUser, userView } from './users.ts';
+import type { Services } from '../services/services.ts';
 
 export function accountRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   userRoutes(api, services, supervisor);

@@ -1,8 +1,8 @@
 import type { Manifest } from '../../contract/manifest.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
 import type { HomeLayout } from '../../files/home.ts';
-import type { Upload } from '../registry/upload.ts';
 import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
+import type { Upload } from './upload.ts';
 
 /** Fingerprints what training is served, and the eval tasks. It warns if the one quotes the other. */
 export async function fingerprintSplits(

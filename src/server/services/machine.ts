@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
-import type { Runtime } from '../contract/runtime.ts';
-import type { SandboxChoice } from '../contract/sandbox.ts';
-import { INSTALL_ROOT } from '../files/installation.ts';
-import { type Probe, probeConfinement } from '../isolation/probe.ts';
-import { detectRuntime } from '../isolation/runtime.ts';
-import { probeSandbox } from '../sandbox/index.ts';
-import { providerOf } from '../sandbox/provider.ts';
-import type { Settings } from './settings/schema.ts';
+import type { Runtime } from '../../contract/runtime.ts';
+import type { SandboxChoice } from '../../contract/sandbox.ts';
+import { INSTALL_ROOT } from '../../files/installation.ts';
+import { type Probe, probeConfinement } from '../../isolation/probe.ts';
+import { detectRuntime } from '../../isolation/runtime.ts';
+import { probeSandbox } from '../../sandbox/index.ts';
+import { providerOf } from '../../sandbox/provider.ts';
+import type { Settings } from '../settings/schema.ts';
 
 /** What the server's own machine offers jobs. */
 export class Machine {

@@ -1,8 +1,8 @@
 import { isOneMachine } from '../../contract/executor.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
+import type { Services } from '../services/services.ts';
 
 /**
  * Whether this server is the one to start, watch and clear away the run. That is the one that admitted it, until that

@@ -4,9 +4,9 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { JSON_LINES } from '../../contract/json.ts';
 import { MAX_BATCH_BYTES } from '../../contract/limits.ts';
 import { type Api, route } from '../http/api.ts';
-import type { Services } from '../services.ts';
-import { fullTypesOf } from './report-limits.ts';
-import { storeBatch } from './store-batch.ts';
+import { fullTypesOf } from '../ingest/report-limits.ts';
+import { storeBatch } from '../ingest/store-batch.ts';
+import type { Services } from '../services/services.ts';
 
 const bodyLimit = MAX_BATCH_BYTES;
 

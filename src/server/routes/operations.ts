@@ -6,9 +6,9 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { CORE_VERSION } from '../../files/installation.ts';
 import { schemaVersionOf } from '../db/migrate.ts';
 import { type Api, download, route } from '../http/api.ts';
-import type { Services } from '../services.ts';
-import { examine } from './doctor.ts';
-import { collectMetrics } from './metrics.ts';
+import { examine } from '../operations/doctor.ts';
+import { collectMetrics } from '../operations/metrics.ts';
+import type { Services } from '../services/services.ts';
 
 const UP = { status: 'ok' as const, version: CORE_VERSION };
 

@@ -5,13 +5,13 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
-import { requireRun } from '../runs/queries.ts';
-import type { Services } from '../services.ts';
-import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from './artifacts.ts';
-import { publish } from './publish.ts';
-import { changeShares, granteesOf, type Shared } from './shares.ts';
-import { listTasks, previewOf } from './tasks.ts';
-import { listVolumes, pushVolume, resolveVolume } from './volumes.ts';
+import { requireRun } from '../records/queries.ts';
+import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { publish } from '../registry/publish.ts';
+import { changeShares, granteesOf, type Shared } from '../registry/shares.ts';
+import { listTasks, previewOf } from '../registry/tasks.ts';
+import { listVolumes, pushVolume, resolveVolume } from '../registry/volumes.ts';
+import type { Services } from '../services/services.ts';
 
 export function registryRoutes(api: Api, services: Services): void {
   const { db } = services;

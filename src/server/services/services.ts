@@ -1,10 +1,10 @@
 import type { EventEmitter } from 'node:events';
-import type { Executors } from '../executors/executors.ts';
-import type { HomeLayout } from '../files/home.ts';
-import type { Db } from './db/tables.ts';
+import type { Executors } from '../../executors/executors.ts';
+import type { HomeLayout } from '../../files/home.ts';
+import type { Db } from '../db/tables.ts';
+import type { Presence } from '../replicas/presence.ts';
+import type { SettingsSource } from '../settings/settings.ts';
 import type { Machine } from './machine.ts';
-import type { Presence } from './replicas/presence.ts';
-import type { SettingsSource } from './settings/settings.ts';
 
 /** What the server's features share. */
 export interface Services {

@@ -4,14 +4,14 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_RECORD_BYTES } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
+import { specOf } from '../db/specs.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
+import { type Asker, Judge } from '../judge/judge.ts';
+import { NO_USE, recordJudgeUse, requireJudge } from '../judge/use.ts';
+import { rewardOf } from '../judge/verdict.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
-import { specOf } from '../runs/spec.ts';
-import type { Services } from '../services.ts';
-import { type Asker, Judge } from './judge.ts';
-import { NO_USE, recordJudgeUse, requireJudge } from './use.ts';
-import { rewardOf } from './verdict.ts';
+import type { Services } from '../services/services.ts';
 
 const limits = { bodyLimit: MAX_RECORD_BYTES };
 

@@ -8,12 +8,12 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_SIGN_IN_BYTES } from '../../contract/limits.ts';
 import { INSTALL_ROOT } from '../../files/installation.ts';
 import { hashOf, userWithToken } from '../accounts/tokens.ts';
+import { cookieName, requireKnownHost, requireOwnOrigin, SECURITY_HEADERS } from '../console/guards.ts';
+import { closeSession, LIFETIME_S, openSession } from '../console/sessions.ts';
 import type { Db } from '../db/tables.ts';
 import { bearerOf } from '../http/access.ts';
 import { type Api, OK, route } from '../http/api.ts';
-import type { Services } from '../services.ts';
-import { cookieName, requireKnownHost, requireOwnOrigin, SECURITY_HEADERS } from './guards.ts';
-import { closeSession, LIFETIME_S, openSession } from './sessions.ts';
+import type { Services } from '../services/services.ts';
 
 /** Call it before authentication is added, which reads the cookies. */
 export async function guardAgainstOtherSites(api: Api, { settings }: Services): Promise<void> {

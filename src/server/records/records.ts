@@ -4,9 +4,9 @@ import type * as api from '../../contract/api/runs.ts';
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
-import { specOf } from './spec.ts';
 
 const LOG_PAGE_CHUNKS = 50;
 const TAIL_STRIDE = 1000;

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import * as schemas from '../../contract/api/browsing.ts';
 import type { Db } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
-import { readLogWindow, searchLog } from './log-window.ts';
-import { requireRunContent } from './queries.ts';
-import { listSeries, readSeries } from './series/read.ts';
+import { readLogWindow, searchLog } from '../records/log-window.ts';
+import { requireRunContent } from '../records/queries.ts';
+import { listSeries, readSeries } from '../records/series/read.ts';
 
 const params = z.object({ id: z.string() });
 

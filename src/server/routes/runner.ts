@@ -12,6 +12,7 @@ import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';
 import { verifierTokenOf } from '../admission/scoring.ts';
+import { specOf } from '../db/specs.ts';
 import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
 import { receiveExit } from '../queue/end-run.ts';
@@ -19,9 +20,8 @@ import type { Grant } from '../queue/placement.ts';
 import { startNodes } from '../queue/start-run.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { archivePath, publish } from '../registry/publish.ts';
-import type { Services } from '../services.ts';
-import { transition } from './lifecycle.ts';
-import { specOf } from './spec.ts';
+import { transition } from '../runs/lifecycle.ts';
+import type { Services } from '../services/services.ts';
 
 /** None of these takes a run's id or a split: the token decides the run, and its spec the rest. */
 export function runnerRoutes(api: Api, services: Services, supervisor: Supervisor): void {

@@ -1,9 +1,9 @@
 import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
-import { specOf } from './spec.ts';
 
 const MAX_SEARCH_WORDS = 10;
 
