@@ -1,55 +1,93 @@
-// Each folder of src/ is a room, and may import only from the rooms listed for it.
+// Each folder of src/ may import only from itself and from the folders listed for it.
+const BASICS = ['text', 'contract', 'formats', 'files', 'installation'];
+const SERVING = ['environments', 'episodes', 'diagnosis', 'episode-server'];
 const MAY_IMPORT = {
-  contract: [],
+  text: [],
   answers: [],
-  files: ['contract'],
-  tasks: ['contract', 'files'],
-  recipes: ['contract'],
-  client: ['contract'],
-  sdk: ['contract', 'answers', 'files', 'client'],
-  isolation: ['contract', 'files'],
-  sandbox: ['contract', 'files', 'isolation'],
-  executors: ['contract', 'files', 'isolation'],
-  environment: ['contract', 'answers', 'files', 'tasks', 'isolation', 'client'],
-  runner: ['contract', 'files', 'isolation', 'sandbox', 'environment', 'client'],
-  server: ['contract', 'files', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'environment', 'client'],
+  contract: ['text'],
+  formats: ['text', 'contract'],
+  files: ['text', 'contract'],
+  installation: ['contract', 'files'],
+  archives: BASICS,
+  tasks: [...BASICS, 'archives'],
+  recipes: ['text', 'contract', 'formats'],
+  client: ['text', 'contract'],
+  isolation: BASICS,
+  sdk: [...BASICS, 'answers', 'client', 'isolation'],
+  sandbox: [...BASICS, 'archives', 'isolation'],
+  executors: [...BASICS, 'isolation'],
+  environments: [...BASICS, 'answers', 'tasks', 'isolation', 'client'],
+  episodes: [...BASICS, 'tasks', 'environments'],
+  diagnosis: [...BASICS, 'tasks', 'environments', 'episodes'],
+  'episode-server': [...BASICS, 'tasks', ...SERVING],
+  runner: [...BASICS, 'archives', 'isolation', 'sandbox', 'client', ...SERVING],
+  server: [...BASICS, 'archives', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'client', 'environments'],
   // It starts the server and the runner as processes, and imports neither.
-  cli: ['contract', 'files', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', 'environment'],
+  cli: [...BASICS, 'archives', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', ...SERVING],
 };
 
+// A folder of src/server may import only from those before it. The program's own files, such as main.ts, come last.
+const SERVER_LAYERS = [
+  'db',
+  'settings',
+  'replicas',
+  'services',
+  'accounts',
+  'console',
+  'http',
+  'archives',
+  'registry',
+  'integrity',
+  'judge',
+  'records',
+  'evaluations',
+  'runs',
+  'ingest',
+  'queue',
+  'admission',
+  'backup',
+  'operations',
+  'routes',
+];
+
+const anyOf = (names) => `(${names.join('|')})`;
+
+const RULES = [
+  ...Object.entries(MAY_IMPORT).map(([folder, others]) => ({
+    name: `${folder}-keeps-to-its-folders`,
+    from: { path: `^src/${folder}/` },
+    to: { path: '^src/', pathNot: `^src/${anyOf([folder, ...others])}/` },
+  })),
+  {
+    name: 'every-file-is-in-a-listed-folder',
+    from: { path: '^src/', pathNot: `^src/${anyOf(Object.keys(MAY_IMPORT))}/` },
+    to: {},
+  },
+  ...SERVER_LAYERS.map((layer, position) => ({
+    name: `server-${layer}-imports-only-lower-layers`,
+    from: { path: `^src/server/${layer}/` },
+    to: { path: '^src/server/', pathNot: `^src/server/${anyOf(SERVER_LAYERS.slice(0, position + 1))}/` },
+  })),
+  {
+    name: 'every-server-folder-is-a-layer',
+    from: { path: '^src/server/.*/', pathNot: `^src/server/${anyOf(SERVER_LAYERS)}/` },
+    to: {},
+  },
+  {
+    name: 'console-keeps-to-the-public-api',
+    from: { path: '^console/' },
+    to: { path: '^src/', pathNot: '^src/(contract/|text/|formats/csv\\.ts$|client/(calls|json-api)\\.ts$)' },
+  },
+  {
+    name: 'contract-does-no-io',
+    from: { path: '^src/(contract|text)/' },
+    to: { dependencyTypes: ['core'], pathNot: '^(node:)?path$' },
+  },
+  { name: 'no-file-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
+];
+
 module.exports = {
-  forbidden: [
-    ...Object.entries(MAY_IMPORT).map(([room, others]) => ({
-      name: `${room}-keeps-to-its-rooms`,
-      severity: 'error',
-      from: { path: `^src/${room}/` },
-      to: { path: '^src/', pathNot: `^src/(${[room, ...others].join('|')})/` },
-    })),
-    {
-      name: 'every-file-is-in-a-room',
-      severity: 'error',
-      from: { path: '^src/', pathNot: `^src/(${Object.keys(MAY_IMPORT).join('|')})/` },
-      to: {},
-    },
-    {
-      name: 'console-keeps-to-the-public-api',
-      severity: 'error',
-      from: { path: '^console/' },
-      to: { path: '^src/', pathNot: '^src/(contract/|client/(calls|json-api)\\.ts$)' },
-    },
-    {
-      name: 'contract-does-no-io',
-      severity: 'error',
-      from: { path: '^src/contract/' },
-      to: { dependencyTypes: ['core'], pathNot: '^(node:)?path$' },
-    },
-    {
-      name: 'no-cycles',
-      severity: 'error',
-      from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
-    },
-  ],
+  forbidden: RULES.map((rule) => ({ ...rule, severity: 'error' })),
   options: {
     tsPreCompilationDeps: true,
     doNotFollow: { path: 'node_modules' },

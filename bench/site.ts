@@ -7,8 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { type ApiClient, apiClient } from '../src/client/api-client.ts';
 import { isFinal } from '../src/contract/run-state.ts';
-import { type HomeLayout, homeLayout } from '../src/files/home.ts';
 import { withTemporaryFolder } from '../src/files/trees.ts';
+import { type HomeLayout, homeLayout } from '../src/installation/home.ts';
 import { readLiveAddress, type ServerAddress } from '../src/isolation/server-address.ts';
 
 export const TP = resolve('bin/tp');

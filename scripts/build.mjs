@@ -39,14 +39,14 @@ await Promise.all([
     banner: { js: "'use strict'; const moduleUrl = require('node:url').pathToFileURL(__filename).href;" },
     entryPoints: {
       start: 'src/cli/start.ts',
-      'with-code-cache': 'src/files/with-code-cache.ts',
+      'with-code-cache': 'src/installation/with-code-cache.ts',
       cli: 'src/cli/main.ts',
       server: 'src/server/main.ts',
       backup: 'src/server/backup/main.ts',
       runner: 'src/runner/main.ts',
       'node-agent': 'src/runner/nodes/agent.ts',
       kubernetes: 'src/executors/kubernetes/library.ts',
-      'episode-server': 'src/environment/main.ts',
+      'episode-server': 'src/episode-server/main.ts',
     },
   }),
   build({
@@ -59,8 +59,8 @@ await Promise.all([
     entryPoints: {
       'sdk/index': 'src/sdk/index.ts',
       'sdk/evaluate': 'src/sdk/evaluation/main.ts',
-      'sdk/plugin-host': 'src/environment/plugins/javascript/host.ts',
-      'sdk/plugin-worker': 'src/environment/plugins/javascript/worker.ts',
+      'sdk/plugin-host': 'src/environments/workers/javascript/host.ts',
+      'sdk/plugin-worker': 'src/environments/workers/javascript/worker.ts',
     },
   }),
   build({

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
-import { packFiles } from '../src/files/archive.ts';
+import { packFiles } from '../src/archives/archive.ts';
 import { digestOfFiles } from '../src/files/digest.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
 import { fixture } from './support/files.ts';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { folderOf } from './support/files.ts';
 import { lacks } from './support/needs.ts';
 

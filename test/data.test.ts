@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { packFiles } from '../src/files/archive.ts';
+import { packFiles } from '../src/archives/archive.ts';
 import { digestOf } from '../src/files/digest.ts';
 import { archivePath } from '../src/server/registry/publish.ts';
 import { Deployment } from './support/deployment.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { Deployment } from './support/deployment.ts';
 import { environmentFiles, type Files, fixture, jsonl } from './support/files.ts';
 import { type Move, playMoves } from './support/moves.ts';

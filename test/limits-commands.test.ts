@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { downloadOutput } from '../src/cli/download.ts';
+import { downloadOutput } from '../src/cli/jobs/download.ts';
 import type { ApiClient } from '../src/client/api-client.ts';
 import type { Run } from '../src/contract/api/runs.ts';
 import { GIB } from '../src/contract/limits.ts';

@@ -2,7 +2,7 @@
 import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { CORE_VERSION } from '../src/files/installation.ts';
+import { CORE_VERSION } from '../src/installation/installation.ts';
 import { Deployment } from './support/deployment.ts';
 import { STORED_LOCKS } from './support/stored-locks.ts';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { packFiles } from '../src/files/archive.ts';
+import { packFiles } from '../src/archives/archive.ts';
 import { openDatabase } from '../src/server/db/open.ts';
 import { Deployment, FOREVER } from './support/deployment.ts';
 import { completion, scriptedService } from './support/service.ts';

@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { lacks } from './support/needs.ts';
 import { serve } from './support/served.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Database from 'libsql';
 import { extract } from 'tar';
 import { describe, expect, test } from 'vitest';
-import { CORE_VERSION } from '../src/files/installation.ts';
+import { CORE_VERSION } from '../src/installation/installation.ts';
 import { withClockAt } from './support/clock/clock.ts';
 import { Deployment } from './support/deployment.ts';
 import { folderOf } from './support/files.ts';

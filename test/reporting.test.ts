@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import type { MetricPoint } from '../src/contract/api/runs.ts';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { isAlive } from '../src/isolation/process-table.ts';
 import { Deployment } from './support/deployment.ts';
 import { fixture, folderOf } from './support/files.ts';

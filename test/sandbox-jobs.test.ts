@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { attempt, expectAllToFault } from './support/attempts.ts';
 import { Deployment } from './support/deployment.ts';
 import { environmentFiles } from './support/files.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { findRecipe } from '../src/recipes/catalog.ts';
+import { findRecipe } from '../src/recipes/catalog/catalog.ts';
 import { Deployment } from './support/deployment.ts';
 import { writeFiles } from './support/files.ts';
 import { lacks } from './support/needs.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { ToolDescription } from '../src/contract/episode.ts';
-import { INSTALL_ROOT } from '../src/files/installation.ts';
+import { INSTALL_ROOT } from '../src/installation/installation.ts';
 import { fixture } from './support/files.ts';
 import { lacks } from './support/needs.ts';
 import { virtualEnvironment } from './support/python.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { stageFolder } from '../src/cli/stage-folder.ts';
-import { toolsCheck } from '../src/environment/diagnosis/tools-check.ts';
-import { loadEnvironment } from '../src/environment/load.ts';
+import { stageFolder } from '../src/cli/environments/stage-folder.ts';
+import { toolsCheck } from '../src/diagnosis/tools-check.ts';
+import { loadEnvironment } from '../src/episode-server/load.ts';
 import { environmentFiles, fixture, folderOf } from './support/files.ts';
 import { lacks } from './support/needs.ts';
 import { serve } from './support/served.ts';

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { RunDetail } from '../src/contract/api/runs.ts';
-import { CORE_VERSION } from '../src/files/installation.ts';
+import { CORE_VERSION } from '../src/installation/installation.ts';
 import { Deployment, H200 } from './support/deployment.ts';
 import { lacks } from './support/needs.ts';
 import { scriptedService } from './support/service.ts';

@@ -1,6 +1,6 @@
 import Anser from 'anser';
 import { type CSSProperties, memo, type ReactNode } from 'react';
-import { shownLine } from '../../src/contract/terminal-text.ts';
+import { shownLine } from '../../src/text/terminal.ts';
 
 const LONGEST_SHOWN = 20_000;
 

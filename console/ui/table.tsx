@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { toCsv } from '../../src/contract/csv.ts';
+import { toCsv } from '../../src/formats/csv.ts';
 import { useAddress } from './address.ts';
 
 export interface Column<Row> {

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import { CORE_VERSION } from '../files/installation.ts';
-import { examplesText } from './examples.ts';
+import { CORE_VERSION } from '../installation/installation.ts';
+import { examplesText } from './commands/examples.ts';
 
 /** Only the group that is asked for is loaded, which keeps `tp job ls` quick. */
 const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] = [

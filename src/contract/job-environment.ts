@@ -1,8 +1,8 @@
+import { nearestSpelling } from '../text/spelling.ts';
 import { TrainplaneError } from './errors.ts';
 import type { JobSpec } from './job-spec.ts';
 import { JOB_VARIABLES, type Placement } from './job-variables.ts';
 import { datasetDir, runLayout } from './run-layout.ts';
-import { nearestSpelling } from './spelling.ts';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]*$/;
 export const VARIABLE_NAME_RULE = 'use letters, digits and "_", and do not start with a digit';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { formatBytes as bytes } from '../files/sizes.ts';
+import { formatBytes as bytes } from '../text/sizes.ts';
 import * as limits from './limits.ts';
 
 const { formatCount: count, DEFAULT_RUN_LIMITS: run, MAX_PUSH_BYTES: push } = limits;

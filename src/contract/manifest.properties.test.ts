@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { cases, unlessRefused } from '../../test/support/properties.ts';
+import { parseYamlFile } from '../formats/yaml/file.ts';
 import { type Manifest, manifestSchema } from './manifest.ts';
 import { parsePluginEntry } from './plugin-entry.ts';
-import { parseYamlFile } from './yaml-file.ts';
 
 const read = (content: string | Uint8Array) =>
   parseYamlFile({ name: 'environment.yaml', bytes: Buffer.from(content), schema: manifestSchema });

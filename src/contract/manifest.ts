@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { suggestion } from '../text/spelling.ts';
 import { isJsonObject } from './json.ts';
 import { BUILTIN_VERIFIERS, PLUGIN_ENTRY } from './plugin-entry.ts';
 import { parseTemplate } from './prompt-template.ts';
 import { isReference, NAME, NAME_RULE, VERSION, VERSION_RULE } from './reference.ts';
-import { suggestion } from './spelling.ts';
 
 export const MANIFEST_FILE = 'environment.yaml';
 export const PROTOCOLS = ['openenv', 'nemo-gym', 'openenv-remote', 'openenv-image'] as const;

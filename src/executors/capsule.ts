@@ -5,8 +5,8 @@ import { chmod, copyFile, cp, mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buildOnce } from '../files/build-once.ts';
 import { digestOf, hexOf } from '../files/digest.ts';
-import { CORE_VERSION, INSTALL_ROOT } from '../files/installation.ts';
 import { listFiles } from '../files/list-files.ts';
+import { CORE_VERSION, INSTALL_ROOT } from '../installation/installation.ts';
 import { capsulesDir, markUsed } from './capsule-use.ts';
 
 /** Never the whole installation: that holds the examples' answers, and jobs can read the capsule. */

@@ -1,7 +1,7 @@
 // The key `executors` of server.yaml: how each engine is reached.
 import * as z from 'zod';
 import { imageName } from '../contract/executor.ts';
-import { absolutePath, duration } from '../contract/setting-values.ts';
+import { absolutePath, duration } from '../formats/setting-values.ts';
 
 const runnerContainer = { runner_image: imageName.optional(), bubblewrap: z.boolean().default(false) };
 

@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { installerVariables } from '../contract/installer-variables.ts';
 import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
-import { withCodeCache } from '../files/installation.ts';
 import { writeJsonFile } from '../files/json-file.ts';
+import { withCodeCache } from '../installation/installation.ts';
+import { installerVariables } from '../isolation/installer-variables.ts';
 import { identify, type ProcessIdentity } from '../isolation/process-table.ts';
 
 /** Starts a runner on the server's machine. It outlives the server. */

@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { TrainplaneError } from '../contract/errors.ts';
-import { formatBytes } from './sizes.ts';
+import { formatBytes } from '../text/sizes.ts';
 
 export function digestOf(content: string | Uint8Array): string {
   return `sha256:${createHash('sha256').update(content).digest('hex')}`;

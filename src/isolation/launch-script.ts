@@ -1,4 +1,4 @@
-import { shellQuote as quote } from '../contract/shell.ts';
+import { shellQuote as quote } from '../text/shell.ts';
 
 /**
  * The shell between the supervisor and a command reads its script from descriptor 3. That keeps secrets out of argv,

@@ -4,9 +4,9 @@ import * as z from 'zod';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
 import { MAX_YAML_DEPTH } from '../contract/limits.ts';
-import { nearestSpelling } from '../contract/spelling.ts';
-import { asRealYaml, parseYamlFile } from '../contract/yaml-file.ts';
-import { writtenProblem } from '../contract/yaml-shape.ts';
+import { asRealYaml, parseYamlFile } from '../formats/yaml/file.ts';
+import { writtenProblem } from '../formats/yaml/shape.ts';
+import { nearestSpelling } from '../text/spelling.ts';
 import type { Recipe } from './recipe.ts';
 
 export interface ConfigRequest {

@@ -7,11 +7,11 @@ import { EXIT_FILE } from '../contract/runner-order.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
-import { openContext } from './context.ts';
-import { deliver } from './deliver.ts';
-import { Job } from './job.ts';
-import type { Outcome } from './outcome.ts';
-import { keepShipping } from './shipper.ts';
+import { openContext } from './context/context.ts';
+import { deliver } from './job/deliver.ts';
+import { Job } from './job/job.ts';
+import { keepShipping } from './spools/shipper.ts';
+import type { Outcome } from './trainer/outcome.ts';
 
 const STOP_POLL_MS = 400;
 

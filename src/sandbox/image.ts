@@ -1,12 +1,12 @@
 import { chmod, mkdir, readdir, stat, symlink } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { extract, type ReadEntry } from 'tar';
+import { ratioGuard } from '../archives/inflate.ts';
+import { entryGuard } from '../archives/rules.ts';
 import { messageOf } from '../contract/errors.ts';
 import { MAX_SYSTEM_ARCHIVE_ENTRIES } from '../contract/limits.ts';
-import { entryGuard } from '../files/archive-rules.ts';
 import { buildOnce } from '../files/build-once.ts';
 import { digestOf, hexOf } from '../files/digest.ts';
-import { ratioGuard } from '../files/inflate.ts';
 import { isWithin, resolveLinks } from '../files/paths.ts';
 
 /** The folder that holds an image's root file system. A tar is unpacked the first time, and again if it changes. */

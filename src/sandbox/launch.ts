@@ -5,7 +5,7 @@ import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { Confinement } from '../contract/isolation.ts';
-import { INSTALL_ROOT } from '../files/installation.ts';
+import { INSTALL_ROOT } from '../installation/installation.ts';
 import { bubblewrapCommand } from '../isolation/bubblewrap.ts';
 import type { Mount } from '../isolation/mounts.ts';
 import { SYSTEM_PATH } from '../isolation/process-tree.ts';

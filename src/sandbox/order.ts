@@ -1,6 +1,6 @@
 // Between Sandbox Fusion's messages and the fork server's, which knows commands and not languages.
 import { posix } from 'node:path';
-import { formatBytes } from '../files/sizes.ts';
+import { formatBytes } from '../text/sizes.ts';
 import { COMPILER_MEMORY_MB, DEFAULT_MEMORY_MB, RUN_LIMITS } from './limits.ts';
 import type { RunRequest, RunResponse, StepResult } from './protocol.ts';
 

@@ -2,7 +2,7 @@ import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { messageOf } from '../contract/errors.ts';
 import { shapeProblem } from '../contract/json-shape.ts';
-import { formatBytes } from '../files/sizes.ts';
+import { formatBytes } from '../text/sizes.ts';
 import { jsonOrUndefined, readBody } from './body.ts';
 import { MAX_BODY_BYTES, MAX_TIMEOUT_SECONDS } from './limits.ts';
 import { type Backend, Overloaded, RunRequest, type RunResponse, sandboxError } from './protocol.ts';

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import type { Report } from '../contract/api/ingest.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_REPORT_BYTES } from '../contract/limits.ts';
-import { formatBytes } from '../files/sizes.ts';
 import { readSpool, SpoolWriter } from '../files/spool.ts';
+import { formatBytes } from '../text/sizes.ts';
 
 const PAUSE_MS = 1000;
 const PATIENCE_MS = 10_000;

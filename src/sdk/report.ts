@@ -2,7 +2,7 @@
 import type { MetricValue, Report } from '../contract/api/ingest.ts';
 import { messageOf } from '../contract/errors.ts';
 import type { JsonObject } from '../contract/json.ts';
-import { plain } from '../contract/plain.ts';
+import { plain } from '../formats/plain-json.ts';
 import { ReportSender } from './report-sender.ts';
 
 let sender: ReportSender | undefined;

@@ -5,9 +5,9 @@ import { lstat, mkdir, open, readFile, writeFile } from 'node:fs/promises';
 import { constants, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { outage } from '../contract/plugin-signals.ts';
-import { killGroup } from '../files/kill-group.ts';
 import { findProgram } from '../files/paths.ts';
 import { withTemporaryFolder } from '../files/trees.ts';
+import { killGroup } from '../isolation/kill-group.ts';
 import type { RunOptions, RunResult } from './sandbox.ts';
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;

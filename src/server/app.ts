@@ -5,7 +5,7 @@ import type * as z from 'zod';
 import { TrainplaneError } from '../contract/errors.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../contract/limits.ts';
-import { CORE_VERSION } from '../files/installation.ts';
+import { CORE_VERSION } from '../installation/installation.ts';
 import { audit } from './accounts/audit.ts';
 import { FailedLogins } from './accounts/failed-logins.ts';
 import { authenticate } from './http/access.ts';

@@ -3,9 +3,9 @@
 import { mkdirSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
-import { homeLayout } from '../files/home.ts';
-import { CORE_VERSION } from '../files/installation.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
+import { homeLayout } from '../installation/home.ts';
+import { CORE_VERSION } from '../installation/installation.ts';
 import { identify } from '../isolation/process-table.ts';
 import type { ServerAddress, ServerNews } from '../isolation/server-address.ts';
 import { buildApp } from './app.ts';

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
 import { Executors } from '../executors/executors.ts';
-import type { HomeLayout } from '../files/home.ts';
 import { removeTree } from '../files/trees.ts';
+import type { HomeLayout } from '../installation/home.ts';
 import { ensureFirstAdmin } from './accounts/first-admin.ts';
 import { loadSecretKey } from './accounts/secrets.ts';
 import { migrate } from './db/migrate.ts';

@@ -2,7 +2,7 @@ import { TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject, type JsonObject } from '../contract/json.ts';
 import type { TaskDeclaration } from '../contract/manifest.ts';
 import { parseTemplate } from '../contract/prompt-template.ts';
-import { suggestion } from '../contract/spelling.ts';
+import { suggestion } from '../text/spelling.ts';
 import { fieldsLine, placeholders, promptLine } from './hints/lines.ts';
 import { inReadingOrder } from './hints/names.ts';
 import { plainName } from './plain-name.ts';

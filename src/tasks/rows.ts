@@ -1,7 +1,7 @@
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject, type JsonObject, parseJsonAsWritten } from '../contract/json.ts';
 import { MAX_ROW_CHARACTERS } from '../contract/limits.ts';
-import { lineBreaksIn } from '../contract/text-encoding.ts';
+import { lineBreaksIn } from '../formats/encoding.ts';
 import { type Declared, mayHold } from './columns.ts';
 import { type DataFile, openDataFile } from './formats/data-file.ts';
 import { readJsonDocument, readJsonLines } from './formats/json.ts';

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { Deployment } from '../support/deployment.ts';
 import { startKubernetes } from '../support/kubernetes.ts';
 import { lacks } from '../support/needs.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { Deployment } from '../support/deployment.ts';
 import { fixture } from '../support/files.ts';
 import { lacks } from '../support/needs.ts';

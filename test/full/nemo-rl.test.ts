@@ -3,8 +3,8 @@ import { chmodSync, cpSync, mkdtempSync, readdirSync, readFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
 import { removeTree } from '../../src/files/trees.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { nemoRlGrpo } from '../../src/recipes/nemo-rl/grpo.ts';
 import { Deployment, H200 } from '../support/deployment.ts';
 import { fixture, writeFiles } from '../support/files.ts';

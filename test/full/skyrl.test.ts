@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { skyrlGrpo } from '../../src/recipes/skyrl/grpo.ts';
 import { commandOf } from '../support/commands.ts';
 import { Deployment } from '../support/deployment.ts';

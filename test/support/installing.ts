@@ -2,7 +2,7 @@ import { execFile, execFileSync, type SpawnOptions } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 
 /** Without what `npm test` and a git hook hand down, which would point npm and git at the checkout. */
 const SHELL_ENV = Object.fromEntries(

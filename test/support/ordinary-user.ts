@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { INSTALL_ROOT } from '../../src/files/installation.ts';
 import { chownTree } from '../../src/files/trees.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import type { Deployment } from './deployment.ts';
 
 const SOMEONE = { uid: 54_321, gid: 54_321 };

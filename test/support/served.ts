@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
-import { stageFolder } from '../../src/cli/stage-folder.ts';
+import { stageFolder } from '../../src/cli/environments/stage-folder.ts';
 import type { EpisodeRecord } from '../../src/contract/episode.ts';
-import { loadEnvironment } from '../../src/environment/load.ts';
-import { type Listening, serveOpenEnv } from '../../src/environment/openenv/server.ts';
+import { loadEnvironment } from '../../src/episode-server/load.ts';
+import { type Listening, serveOpenEnv } from '../../src/episodes/wire/openenv/server.ts';
 import { environmentFiles, type Files, folderOf } from './files.ts';
 
 /** The real episode server and plugin workers, in this process, for the length of one test. */

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
+import { packFiles } from '../../src/archives/archive.ts';
+import { draftSubmission } from '../../src/cli/jobs/submission.ts';
 import { findExperiment } from '../../src/cli/project/experiment.ts';
-import { draftSubmission } from '../../src/cli/submission.ts';
 import type { SubmissionInput } from '../../src/contract/api/submission.ts';
-import { packFiles } from '../../src/files/archive.ts';
 import type { Deployment } from './deployment.ts';
 
 /** What `tp submit` would send, with its package uploaded, for tests that call the API themselves. */

@@ -1,1 +1,1 @@
-"""The Python side of the plugin protocol in src/environment/plugins/protocol.ts."""
+"""The Python side of the plugin protocol in src/environments/workers/protocol.ts."""

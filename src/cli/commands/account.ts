@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { homeLayout } from '../../files/home.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
-import { api, connect, serverUrl } from '../connection.ts';
+import { homeLayout } from '../../installation/home.ts';
+import { api, connect, serverUrl } from '../connection/connection.ts';
+import { readSecret } from '../input/read-secret.ts';
 import { ago, facts, round, table } from '../output/layout.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
-import { readSecret } from '../read-secret.ts';
 
 const OTHER_USER = ['--user <name>', 'for another user, if you are an administrator'] as const;
 

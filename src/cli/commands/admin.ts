@@ -1,8 +1,8 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { Role, User, UserChange } from '../../contract/api/accounts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { api } from '../connection.ts';
-import { wholeNumber } from '../options.ts';
+import { api } from '../connection/connection.ts';
+import { wholeNumber } from '../input/options.ts';
 import { table } from '../output/layout.ts';
 import { action, type Outcome } from '../output/outcome.ts';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { api } from '../connection.ts';
+import { api } from '../connection/connection.ts';
 import { action } from '../output/outcome.ts';
 import { comparisonText } from '../output/report.ts';
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import { runPage } from '../../contract/console-path.ts';
-import { connect } from '../connection.ts';
+import { connect } from '../connection/connection.ts';
 import { action, type Outcome, wantsJson } from '../output/outcome.ts';
 
 export function register(program: Command): void {

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseReference } from '../../contract/reference.ts';
-import { formatBytes } from '../../files/sizes.ts';
-import { api } from '../connection.ts';
+import { formatBytes } from '../../text/sizes.ts';
+import { api } from '../connection/connection.ts';
+import { listFolder, upload } from '../connection/upload.ts';
 import { ago, count, table } from '../output/layout.ts';
 import { action, type Outcome } from '../output/outcome.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
-import { listFolder, upload } from '../upload.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
 import { addShareCommand } from './sharing.ts';
 

@@ -6,8 +6,8 @@ import type { Command } from 'commander';
 import type { Pushed } from '../../contract/api/registry.ts';
 import type { RunDetail } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { homeLayout } from '../../files/home.ts';
-import { INSTALL_ROOT, programPath } from '../../files/installation.ts';
+import { homeLayout } from '../../installation/home.ts';
+import { INSTALL_ROOT, programPath } from '../../installation/installation.ts';
 import { action, note, type Outcome } from '../output/outcome.ts';
 
 const EXAMPLE = join(INSTALL_ROOT, 'examples', 'calculator');

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Finding } from '../../contract/api/operations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { connect } from '../connection.ts';
+import { connect } from '../connection/connection.ts';
 import { checklist } from '../output/layout.ts';
 import { action } from '../output/outcome.ts';
 

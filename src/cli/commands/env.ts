@@ -3,12 +3,12 @@ import { type Command, Option } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { SPLITS } from '../../contract/operation.ts';
 import { toName } from '../../contract/reference.ts';
-import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
-import { wholeNumber } from '../options.ts';
+import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import type { ServeFlags } from '../environments/serve-folder.ts';
+import { wholeNumber } from '../input/options.ts';
 import { action } from '../output/outcome.ts';
 import type { FromFlags } from '../project/from-file/init.ts';
 import { scaffoldEnvironment } from '../project/scaffold.ts';
-import type { ServeFlags } from '../serve-folder.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
 
 export function register(program: Command): void {
@@ -44,7 +44,7 @@ export function register(program: Command): void {
     .option('-n, --limit <count>', 'try only so many tasks of each split, evenly spread', wholeNumber)
     .action(
       action(async (dir: string, flags: { limit?: number }) =>
-        (await import('../check-folder.ts')).checkFolder(dir, flags),
+        (await import('../environments/check-folder.ts')).checkFolder(dir, flags),
       ),
     );
   env
@@ -55,7 +55,7 @@ export function register(program: Command): void {
     .option('-o, --output <file>', 'by default, beside it with ".filtered" in its name; it may be the file itself')
     .action(
       action(async (ref: string, file: string, flags: { output?: string }) =>
-        (await import('../filter-copy.ts')).filterCopy(ref, file, flags),
+        (await import('../environments/filter-copy.ts')).filterCopy(ref, file, flags),
       ),
     );
   env
@@ -64,7 +64,9 @@ export function register(program: Command): void {
     .argument('[dir]', "the environment's folder", '.')
     .option('--port <port>', 'by default, a free one', wholeNumber)
     .option('--no-secret', 'leave the secret out of the URL, so that any program on this machine can use it')
-    .action(async (dir: string, flags: ServeFlags) => (await import('../serve-folder.ts')).serveFolder(dir, flags));
+    .action(async (dir: string, flags: ServeFlags) =>
+      (await import('../environments/serve-folder.ts')).serveFolder(dir, flags),
+    );
   env
     .command('push')
     .description('publish a version, privately')

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readPages } from '../../client/pages.ts';
 import type { MetricPoint, Run } from '../../contract/api/runs.ts';
-import { toCsv } from '../../contract/csv.ts';
+import { toCsv } from '../../formats/csv.ts';
 import { chart } from '../output/chart.ts';
 import { count, inert, round } from '../output/layout.ts';
 import type { Outcome } from '../output/outcome.ts';

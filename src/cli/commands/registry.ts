@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import type { ListedFile } from '../../files/list-files.ts';
-import { formatBytes } from '../../files/sizes.ts';
-import { api } from '../connection.ts';
+import { formatBytes } from '../../text/sizes.ts';
+import { api } from '../connection/connection.ts';
+import { upload } from '../connection/upload.ts';
 import { ago, count, facts, table } from '../output/layout.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
 import { previewText } from '../output/task-preview.ts';
-import { upload } from '../upload.ts';
 import { addShareCommand, audience } from './sharing.ts';
 
 export interface Push {

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { homeLayout } from '../../files/home.ts';
+import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
-import { findRecipe } from '../../recipes/catalog.ts';
-import { api, currentLogin } from '../connection.ts';
-import { type InstallFlags, installRuntime } from '../install-runtime.ts';
+import { findRecipe } from '../../recipes/catalog/catalog.ts';
+import { type InstallFlags, installRuntime } from '../admin/install-runtime.ts';
+import { api, currentLogin } from '../connection/connection.ts';
 import { table } from '../output/layout.ts';
 import { action, type Outcome } from '../output/outcome.ts';
 

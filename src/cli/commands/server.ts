@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { homeLayout } from '../../files/home.ts';
-import { CORE_VERSION, loadProgram } from '../../files/installation.ts';
+import { homeLayout } from '../../installation/home.ts';
+import { CORE_VERSION, loadProgram } from '../../installation/installation.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
-import { backUp, restore } from '../backup.ts';
-import { ensureServer, stopServer } from '../embedded-server.ts';
-import { wholeNumber } from '../options.ts';
+import { backUp, restore } from '../admin/backup.ts';
+import { ensureServer, stopServer } from '../connection/embedded-server.ts';
+import { wholeNumber } from '../input/options.ts';
 import { action, type Outcome, warn } from '../output/outcome.ts';
 
 export function register(program: Command): void {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { Operation } from '../../contract/operation.ts';
 import { askPythonEarly } from '../../isolation/runtime.ts';
-import { anyNumber, repeated, WAIT, wholeNumber } from '../options.ts';
+import { anyNumber, repeated, WAIT, wholeNumber } from '../input/options.ts';
+import type { JobFlags } from '../jobs/submit-job.ts';
 import { action } from '../output/outcome.ts';
-import type { JobFlags } from '../submit-job.ts';
 
 const ENVIRONMENT = ['--environment <ref>', '[owner/]name[@version]; the operation decides its split'] as const;
 const OUTPUT_DATASET = ['--output-dataset <name[@version]>', 'on success, publish $TUNEPLANE_DATASET_OUT_DIR'] as const;
@@ -56,7 +56,7 @@ function jobCommand(command: Command, operation: Operation): Command {
       action(async (name: string | undefined, flags: JobFlags) => {
         // Python takes about as long to answer as the rest takes to load.
         askPythonEarly();
-        return (await import('../submit-job.ts')).submitJob(name, operation, flags);
+        return (await import('../jobs/submit-job.ts')).submitJob(name, operation, flags);
       }),
     );
 }

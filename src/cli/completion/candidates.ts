@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
 import { EXPERIMENT_NAME } from '../../contract/api/submission.ts';
-import { RECIPES } from '../../recipes/catalog.ts';
+import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import { experimentNames, findProject } from '../project/project.ts';
 import { splitWords } from './words.ts';
 

@@ -1,4 +1,4 @@
-import { formatDuration } from '../../contract/duration.ts';
+import { formatDuration } from '../../text/duration.ts';
 
 type Cell = string | number | null | undefined;
 

@@ -1,4 +1,4 @@
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 
 const WIDTH = 30;
 const SMALL_BYTES = 1024 * 1024;

@@ -1,11 +1,11 @@
 import type { Run, RunDetail, StoredEpisode } from '../../contract/api/runs.ts';
-import { formatDuration } from '../../contract/duration.ts';
 import type { Step } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
 import { publicTask } from '../../contract/task.ts';
+import { formatDuration } from '../../text/duration.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 import { reportFacts } from './report.ts';
 

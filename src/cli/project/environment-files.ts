@@ -4,9 +4,9 @@ import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
-import { parseYamlFile } from '../../contract/yaml-file.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
 
 const heldOut = z.object({ eval: z.string().optional() }).optional();
 

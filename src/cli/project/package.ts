@@ -3,7 +3,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { type ListedFile, listFiles, totalBytes } from '../../files/list-files.ts';
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 import { environmentFinder } from './environment-files.ts';
 import type { Experiment } from './experiment.ts';
 import { askGit, type GitView } from './git.ts';

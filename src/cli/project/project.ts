@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { parseYamlFile } from '../../contract/yaml-file.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
 
 export const PROJECT_FILE = 'tuneplane.yaml';
 const MARKERS = [PROJECT_FILE, 'starforge.yaml'];

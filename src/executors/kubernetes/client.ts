@@ -1,6 +1,6 @@
 import type { AuthorizationV1Api, BatchV1Api, CoreV1Api } from '@kubernetes/client-node';
 import { errnoOf, messageOf } from '../../contract/errors.ts';
-import { loadProgram } from '../../files/installation.ts';
+import { loadProgram } from '../../installation/installation.ts';
 import { EngineAway } from '../executor.ts';
 import type { KubernetesSettings } from '../settings.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { RunnerOrder } from '../../contract/runner-order.ts';
-import { programPath } from '../../files/installation.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
+import { programPath } from '../../installation/installation.ts';
 import { killOrphans } from '../../isolation/members.ts';
 import { findByArguments, isAlive, type ProcessIdentity, signalProcess } from '../../isolation/process-table.ts';
 import type { Executor, RunDeployment, Sighting } from '../executor.ts';

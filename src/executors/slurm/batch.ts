@@ -3,7 +3,7 @@ import type { NodeRequest } from '../../contract/executor.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { rankedPools } from '../../contract/ranks.ts';
 import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
-import { shellQuote } from '../../contract/shell.ts';
+import { shellQuote } from '../../text/shell.ts';
 import { capsuleCommand } from '../capsule.ts';
 
 /** sbatch's options. Several pools make a heterogeneous job, each of whose parts gets `common`. */

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
-import { suggestion } from '../../contract/spelling.ts';
+import { suggestion } from '../../text/spelling.ts';
 import { COMMON_KEYS, MODEL_PARAMETER, requireEnvironmentToLearnFrom } from '../common.ts';
 import { EVAL_PARAMETER, evalSchema, HUGGING_FACE_VARIABLES } from '../huggingface/steps.ts';
 import { type DecidedKeys, flattenKeys, fromJob, keyOf, refuseDecidedKeys } from '../overrides.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
-import { nearestSpelling } from '../../contract/spelling.ts';
+import { nearestSpelling } from '../../text/spelling.ts';
 import { COMMON_KEYS, MODEL_PARAMETER } from '../common.ts';
 import {
   EVAL_PARAMETER,

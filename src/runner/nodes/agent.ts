@@ -8,9 +8,9 @@ import { messageOf } from '../../contract/errors.ts';
 import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { freePort } from '../../isolation/listen.ts';
-import { confinementHere, reachServer } from '../capsule.ts';
-import type { TrainerSink } from '../sink.ts';
-import { NodeTrainer } from '../trainer.ts';
+import { confinementHere, reachServer } from '../context/capsule.ts';
+import type { TrainerSink } from '../spools/sink.ts';
+import { NodeTrainer } from '../trainer/trainer.ts';
 import { type FromNode, openWire, type ToNode } from './wire.ts';
 
 const CONNECT_ATTEMPTS = 30;

@@ -1,6 +1,6 @@
 import { Socket } from 'node:net';
 import { expect, test, vi } from 'vitest';
-import { Masker } from '../../contract/masker.ts';
+import { Masker } from '../../text/masker.ts';
 import { NodeLink } from './node-link.ts';
 
 test.each([

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import type { Report } from '../../contract/api/ingest.ts';
-import type { Masker } from '../../contract/masker.ts';
 import type { TreeExit } from '../../isolation/process-tree.ts';
-import type { TrainerSink } from '../sink.ts';
+import type { Masker } from '../../text/masker.ts';
+import type { TrainerSink } from '../spools/sink.ts';
 import type { FromNode, Hello, ToNode } from './wire.ts';
 
 const LONGEST_LINE = 64 * 1024;

@@ -10,11 +10,11 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { digestOf } from '../../files/digest.ts';
 import { listenAs } from '../../isolation/listen.ts';
-import type { RunnerContext } from '../context.ts';
-import { SETUP_PATIENCE_MS } from '../fetch.ts';
-import type { TrainerSink } from '../sink.ts';
-import type { Trainer, TrainerExit } from '../trainer.ts';
-import { type TrainerPlan, trainerOrder } from '../trainer-order.ts';
+import type { RunnerContext } from '../context/context.ts';
+import { SETUP_PATIENCE_MS } from '../context/fetch.ts';
+import type { TrainerSink } from '../spools/sink.ts';
+import type { Trainer, TrainerExit } from '../trainer/trainer.ts';
+import { type TrainerPlan, trainerOrder } from '../trainer/trainer-order.ts';
 import { NodeLink } from './node-link.ts';
 import { type FromNode, openWire, type ToNode } from './wire.ts';
 

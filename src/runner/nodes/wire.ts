@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import type { Alert, Report } from '../../contract/api/ingest.ts';
 import { onLines } from '../../files/lines.ts';
 import type { TreeExit } from '../../isolation/process-tree.ts';
-import type { TrainerOrder } from '../trainer-order.ts';
+import type { TrainerOrder } from '../trainer/trainer-order.ts';
 
 export interface Hello {
   type: 'hello';

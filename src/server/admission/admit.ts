@@ -5,7 +5,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
-import { identityOf, lockedRecipe } from '../../recipes/catalog.ts';
+import { identityOf, lockedRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';

@@ -4,7 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { resolveLinks } from '../../files/paths.ts';
-import { RECIPES } from '../../recipes/catalog.ts';
+import { RECIPES } from '../../recipes/catalog/catalog.ts';
 
 /** Refuses a `--step` that the run has not saved. Of a method whose layout is unknown, the job is left to judge. */
 export async function requireCheckpoint(storageRoot: string, inputRun: JobSpec | null, step?: number): Promise<void> {

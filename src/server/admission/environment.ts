@@ -7,7 +7,7 @@ import { formatReference } from '../../contract/reference.ts';
 import { remoteUrls } from '../../contract/remote.ts';
 import { environmentOf } from '../../contract/run-environment.ts';
 import { servingOf } from '../../contract/serving.ts';
-import { RECIPES } from '../../recipes/catalog.ts';
+import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import type { ArtifactRow } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';

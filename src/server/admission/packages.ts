@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { unpackArchive } from '../../archives/archive.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
-import { unpackArchive } from '../../files/archive.ts';
 import { hexOf } from '../../files/digest.ts';
-import type { HomeLayout } from '../../files/home.ts';
 import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { printsKey, storeContentPrints } from '../archives/prints.ts';
 import { receiveArchive } from '../archives/upload.ts';
 

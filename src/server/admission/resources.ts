@@ -1,8 +1,8 @@
-import { formatDuration } from '../../contract/duration.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isOneMachine, type NodeRequest, runsContainers } from '../../contract/executor.ts';
 import type { Pool, Resources } from '../../contract/job-spec.ts';
-import { suggestion } from '../../contract/spelling.ts';
+import { formatDuration } from '../../text/duration.ts';
+import { suggestion } from '../../text/spelling.ts';
 import { placeOnFreeGpus } from '../queue/placement.ts';
 import type { Profile, Settings } from '../settings/schema.ts';
 

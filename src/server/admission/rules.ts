@@ -1,11 +1,11 @@
 // The rules about the submitter and the deployment.
 import semver from 'semver';
-import { formatDuration } from '../../contract/duration.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isContractVariable } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { usesPython } from '../../contract/serving.ts';
+import { formatDuration } from '../../text/duration.ts';
 import { HUB_TOKEN } from '../accounts/secrets.ts';
 import { quotaOf } from '../accounts/users.ts';
 import type { UserRow } from '../db/tables.ts';

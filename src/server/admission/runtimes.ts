@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Runtime } from '../../contract/runtime.ts';
-import type { HomeLayout } from '../../files/home.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { detectRuntime, installedVersion } from '../../isolation/runtime.ts';
-import { RECIPES } from '../../recipes/catalog.ts';
+import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import type { Settings } from '../settings/schema.ts';
 

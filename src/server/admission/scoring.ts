@@ -9,8 +9,8 @@ import type { Db } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
 import { pin, resolveArtifact } from '../registry/artifacts.ts';
 import type { Services } from '../services/services.ts';
+import { isHostAllowed } from '../settings/allowed-hosts.ts';
 import type { Settings } from '../settings/schema.ts';
-import { isHostAllowed } from './allowed-hosts.ts';
 import { resolveSandboxImage, sandboxProblem } from './sandbox-image.ts';
 
 /** As the environment's owner sees it, so that sharing an environment is enough to let others train on it. */

@@ -5,7 +5,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { Runtime } from '../../contract/runtime.ts';
 import { detectRuntime } from '../../isolation/runtime.ts';
-import { RECIPES } from '../../recipes/catalog.ts';
+import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 import { admitMethodRuntime } from './runtimes.ts';

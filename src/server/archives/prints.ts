@@ -1,10 +1,10 @@
 // Fingerprints are taken at a push and kept in the state directory, each set in a folder named for what it is of.
 import { join } from 'node:path';
-import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../../environment/folder/layout.ts';
+import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../../environments/package/layout.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
-import type { HomeLayout } from '../../files/home.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import type { Declared } from '../../tasks/columns.ts';
 import {
   type FoundTask,

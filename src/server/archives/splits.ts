@@ -1,6 +1,6 @@
 import type { Manifest } from '../../contract/manifest.ts';
-import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
-import type { HomeLayout } from '../../files/home.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/package/layout.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
 import type { Upload } from './upload.ts';
 

@@ -1,7 +1,7 @@
 // The process behind `tp server backup|restore`. It opens the database itself, so it needs no server.
 import { mkdirSync } from 'node:fs';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
-import { homeLayout } from '../../files/home.ts';
+import { homeLayout } from '../../installation/home.ts';
 import { openDatabase } from '../db/open.ts';
 import { takeProcessLock } from '../db/sqlite.ts';
 import { SettingsSource } from '../settings/settings.ts';

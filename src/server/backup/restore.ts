@@ -1,12 +1,12 @@
 import { constants, existsSync } from 'node:fs';
 import { copyFile, cp, rename } from 'node:fs/promises';
 import { join } from 'node:path';
+import { unpackArchive } from '../../archives/archive.ts';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { MAX_SYSTEM_ARCHIVE_ENTRIES } from '../../contract/limits.ts';
-import { unpackArchive } from '../../files/archive.ts';
-import type { HomeLayout } from '../../files/home.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { migrateTo, requireKnownSchema, SCHEMA_VERSION, tablesAt } from '../db/migrate.ts';
 import { isPostgres } from '../db/open.ts';
 import type { Db } from '../db/tables.ts';

@@ -1,5 +1,5 @@
 import { PostgresAdapter } from 'kysely';
-import type { HomeLayout } from '../../files/home.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { openSqlite } from './sqlite.ts';
 import type { Db } from './tables.ts';
 

@@ -2,7 +2,7 @@ import type { FastifyError, FastifyRequest } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isDiskFull } from '../../files/full-disk.ts';
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 
 const PROBLEMS_SHOWN = 50;
 

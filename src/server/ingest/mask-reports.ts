@@ -1,5 +1,5 @@
 import { endOfString } from '../../contract/json-shape.ts';
-import { Masker } from '../../contract/masker.ts';
+import { Masker } from '../../text/masker.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';

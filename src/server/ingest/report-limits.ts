@@ -13,7 +13,7 @@ import {
   REPORTED_ROW_BYTES,
   type RunLimits,
 } from '../../contract/limits.ts';
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { listSeries } from '../records/series/read.ts';

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { alert, type Report, report, type StreamKind } from '../../contract/api/ingest.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { MAX_HPARAMS_CHARACTERS } from '../../contract/limits.ts';
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 import { rowInserter } from '../db/insert-rows.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { withoutNul } from '../db/text.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { shellWord } from '../../contract/shell.ts';
+import { shellWord } from '../../text/shell.ts';
 import { printsFile, printsKey, tasksIn } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import type { Services } from '../services/services.ts';

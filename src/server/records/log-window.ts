@@ -1,7 +1,7 @@
 // A log read from its end or its middle, and searched. No request reads more than a bounded part of it.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import type { LogMatches, LogSearchQuery, LogWindow, LogWindowQuery } from '../../contract/api/browsing.ts';
-import { shownLine, withoutColour } from '../../contract/terminal-text.ts';
+import { shownLine, withoutColour } from '../../text/terminal.ts';
 import type { Db, Tables } from '../db/tables.ts';
 
 const WINDOW = { characters: 64 * 1024, lines: 300 };

@@ -2,20 +2,20 @@
 
 import { join } from 'node:path';
 import type * as z from 'zod';
+import { packFiles } from '../../archives/archive.ts';
 import type { ArtifactKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
-import { parseYamlFile } from '../../contract/yaml-file.ts';
-import { BUNDLE_SOURCE, bundleTaskFile } from '../../environment/folder/layout.ts';
-import { readEnvironmentFolder } from '../../environment/folder/read-folder.ts';
-import { writeTaskFiles } from '../../environment/folder/task-files.ts';
-import { packFiles } from '../../files/archive.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/package/layout.ts';
+import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import { digestOfFile, saveStream } from '../../files/digest.ts';
-import type { HomeLayout } from '../../files/home.ts';
-import { readYamlBytes } from '../../files/yaml-bytes.ts';
+import { readYamlBytes } from '../../formats/yaml/bytes.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { printsKey, storeContentPrints } from '../archives/prints.ts';
 import { fingerprintSplits } from '../archives/splits.ts';
 import type { StagedArchive, Upload } from '../archives/upload.ts';

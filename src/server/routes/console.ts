@@ -6,7 +6,7 @@ import { done } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/sessions.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_SIGN_IN_BYTES } from '../../contract/limits.ts';
-import { INSTALL_ROOT } from '../../files/installation.ts';
+import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { hashOf, userWithToken } from '../accounts/tokens.ts';
 import { cookieName, requireKnownHost, requireOwnOrigin, SECURITY_HEADERS } from '../console/guards.ts';
 import { closeSession, LIFETIME_S, openSession } from '../console/sessions.ts';

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { health } from '../../contract/api/common.ts';
 import { finding } from '../../contract/api/operations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { CORE_VERSION } from '../../files/installation.ts';
+import { CORE_VERSION } from '../../installation/installation.ts';
 import { schemaVersionOf } from '../db/migrate.ts';
 import { type Api, download, route } from '../http/api.ts';
 import { examine } from '../operations/doctor.ts';

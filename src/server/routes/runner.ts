@@ -7,7 +7,7 @@ import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { nodesOrder } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import type { HomeLayout } from '../../files/home.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import type { Runtime } from '../../contract/runtime.ts';
 import type { SandboxChoice } from '../../contract/sandbox.ts';
-import { INSTALL_ROOT } from '../../files/installation.ts';
+import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { type Probe, probeConfinement } from '../../isolation/probe.ts';
 import { detectRuntime } from '../../isolation/runtime.ts';
 import { probeSandbox } from '../../sandbox/index.ts';

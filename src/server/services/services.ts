@@ -1,6 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import type { Executors } from '../../executors/executors.ts';
-import type { HomeLayout } from '../../files/home.ts';
+import type { HomeLayout } from '../../installation/home.ts';
 import type { Db } from '../db/tables.ts';
 import type { Presence } from '../replicas/presence.ts';
 import type { SettingsSource } from '../settings/settings.ts';

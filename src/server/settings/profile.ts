@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { EXECUTORS, type ExecutorName, imageName, isOneMachine } from '../../contract/executor.ts';
-import { absolutePath, flag, scalarText, timeLimit } from '../../contract/setting-values.ts';
+import { absolutePath, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?([MGT])(?:i?B?)$/i;
 

@@ -4,9 +4,9 @@ import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
 import { imageName } from '../../contract/executor.ts';
 import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
-import { absolutePath, duration, flag, scalarText, timeLimit } from '../../contract/setting-values.ts';
 import { executorSettings } from '../../executors/settings.ts';
-import { parseHostRule } from '../admission/allowed-hosts.ts';
+import { absolutePath, duration, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
+import { parseHostRule } from './allowed-hosts.ts';
 import { profile, size } from './profile.ts';
 
 const runLimit = size.pipe(z.number().min(MIB, 'write at least 1M.'));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { errnoOf, TrainplaneError } from '../../contract/errors.ts';
 import { toName } from '../../contract/reference.ts';
-import { parseYamlFile } from '../../contract/yaml-file.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
 import { type Gpu, listGpus } from '../../isolation/nvidia-smi.ts';
 import { CPU_PROFILE, type Profile, type Settings, scalarSettings, settingsSchema } from './schema.ts';
 

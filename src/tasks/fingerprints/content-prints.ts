@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { errnoOf, messageOf } from '../../contract/errors.ts';
-import { UTF8 } from '../../contract/text-encoding.ts';
+import { UTF8 } from '../../formats/encoding.ts';
 import { type DataFile, openDataFile } from '../formats/data-file.ts';
 import { inWholeLines, linesOf, readText } from '../formats/text.ts';
 import { readContentPieces } from './content-rows.ts';

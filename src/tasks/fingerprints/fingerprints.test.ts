@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { type Files, folderOf, jsonl } from '../../../test/support/files.ts';
-import { INSTALL_ROOT } from '../../files/installation.ts';
+import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { filteredName, filterFile, findTasks, fingerprintFiles, fingerprintTasks } from './index.ts';
 
 const SUM = 'What is 6 + 9?';

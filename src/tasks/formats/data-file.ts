@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
+import { CHUNK_BYTES, isGzipped } from '../../archives/inflate.ts';
 import { isJsonObject, parseJson } from '../../contract/json.ts';
-import { CHUNK_BYTES, isGzipped } from '../../files/inflate.ts';
 import { readText, type Source } from './text.ts';
 
 export type Format = 'jsonl' | 'json' | 'table' | 'parquet' | 'text' | 'archive' | 'binary';

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { folderOf, jsonl } from '../../../test/support/files.ts';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
-import { INSTALL_ROOT } from '../../files/installation.ts';
+import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { readTasks } from '../read-tasks.ts';
 
 async function read(name: string, content: string | Buffer, declared = {}) {

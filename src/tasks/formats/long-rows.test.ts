@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderOf, jsonl } from '../../../test/support/files.ts';
 import { MAX_JSON_DEPTH, MIB } from '../../contract/limits.ts';
-import { INSTALL_ROOT } from '../../files/installation.ts';
+import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { readTasks } from '../read-tasks.ts';
 
 async function promptLengths(name: string, content: string | Buffer): Promise<number[]> {

@@ -8,7 +8,7 @@ import type { RowGroup } from 'hyparquet';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { formatCount, MAX_ROW_GROUP_BYTES, MAX_ROW_GROUP_VALUES } from '../../contract/limits.ts';
-import { formatBytes } from '../../files/sizes.ts';
+import { formatBytes } from '../../text/sizes.ts';
 import { converterFor, PARSERS } from './parquet-values.ts';
 import { readBytes, type Source } from './text.ts';
 

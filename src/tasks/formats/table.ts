@@ -1,10 +1,10 @@
 import { pipeline } from 'node:stream';
 import { CsvError, type Info, type Options, parse } from 'csv-parse';
 import { parse as parseWhole } from 'csv-parse/sync';
+import { CHUNK_BYTES } from '../../archives/inflate.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
-import { lineBreaksIn } from '../../contract/text-encoding.ts';
-import { CHUNK_BYTES } from '../../files/inflate.ts';
+import { lineBreaksIn } from '../../formats/encoding.ts';
 import type { DataFile } from './data-file.ts';
 import { inWholeLines, readText, rowTooLong } from './text.ts';
 

@@ -1,4 +1,5 @@
 import { isAscii } from 'node:buffer';
+import { inflate, ratioGuard } from '../../archives/inflate.ts';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { formatCount, MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
@@ -10,8 +11,7 @@ import {
   lineBreaksIn,
   UTF8,
   withPlainLineEnds,
-} from '../../contract/text-encoding.ts';
-import { inflate, ratioGuard } from '../../files/inflate.ts';
+} from '../../formats/encoding.ts';
 
 export interface Source {
   path: string;

@@ -2,7 +2,7 @@ import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'n
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { INSTALL_ROOT } from '../../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 import { withDescendants } from '../../../src/isolation/members.ts';
 import { identify, type ProcessIdentity, type ProcessInfo } from '../../../src/isolation/process-table.ts';
 import type { Deployment } from '../deployment.ts';

@@ -6,7 +6,7 @@ import { JOB_VARIABLES } from '../../../src/contract/job-variables.ts';
 import { manifestSchema } from '../../../src/contract/manifest.ts';
 import { pluginManifestSchema } from '../../../src/contract/plugin-manifest.ts';
 import { rubricSchema } from '../../../src/contract/rubric.ts';
-import { RECIPES } from '../../../src/recipes/catalog.ts';
+import { RECIPES } from '../../../src/recipes/catalog/catalog.ts';
 import { scalarSettings, settingsSchema } from '../../../src/server/settings/schema.ts';
 import { commandsIn } from '../command-tree.ts';
 import { STORED_LOCKS } from '../stored-locks.ts';

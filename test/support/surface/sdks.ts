@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import ts from 'typescript';
-import { INSTALL_ROOT } from '../../../src/files/installation.ts';
+import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 import { type Entry, REQUIRED } from './surface.ts';
 
 const SOURCE = join(INSTALL_ROOT, 'src');

@@ -1,7 +1,7 @@
 // Chooses how the tasks of a file are scored, or says what they need that is not built in.
 import { TrainplaneError } from '../../../contract/errors.ts';
 import type { BuiltinVerifier } from '../../../contract/plugin-entry.ts';
-import { type Answered, fittingVerifier } from '../../../environment/verifiers/fit.ts';
+import { type Answered, fittingVerifier } from '../../../environments/comparisons/fit.ts';
 import { isBlank } from '../../../tasks/columns.ts';
 import type { Guess } from '../../../tasks/hints/declaration.ts';
 

@@ -1,0 +1,53 @@
+import { fork } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { type ErrorCode, TrainplaneError } from '../../contract/errors.ts';
+import { homeLayout } from '../../installation/home.ts';
+import { programPath } from '../../installation/installation.ts';
+import { count } from '../output/layout.ts';
+import { type Outcome, warn } from '../output/outcome.ts';
+
+interface Summary {
+  file: string;
+  rows: number;
+  files: number;
+  storage_root: string;
+}
+
+export async function backUp(
+  file = `trainplane-${new Date().toISOString().replace(/[-:]|\..*/g, '')}.tar.gz`,
+): Promise<Outcome> {
+  if (existsSync(file)) throw new TrainplaneError('already_exists', `${file} exists. Name another file.`);
+  const summary = await runProgram('backup', file);
+  warn(["it holds the eval tasks, and users' secrets with their key. Keep it as you would the server."]);
+  const text = `Wrote ${contentOf(summary)} to ${summary.file}.\nOutputs and volumes are not in it: copy ${summary.storage_root} too.`;
+  return { json: summary, text };
+}
+
+export async function restore(file: string): Promise<Outcome> {
+  if (!existsSync(file))
+    throw new TrainplaneError('not_found', `There is no file ${file}. Name one that "tp server backup" wrote.`);
+  const summary = await runProgram('restore', file);
+  const settings = `${homeLayout().settings}.restored`;
+  const lines = [
+    `Restored ${contentOf(summary)}. Outputs and volumes are looked for in ${summary.storage_root}.`,
+    ...(existsSync(settings) ? [`The backup's settings are in ${settings}, and not in force.`] : []),
+  ];
+  return { json: summary, text: lines.join('\n') };
+}
+
+function runProgram(verb: 'backup' | 'restore', file: string): Promise<Summary> {
+  const child = fork(programPath('backup'), [verb, resolve(file)], { stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+  return new Promise((succeed, fail) => {
+    child.once('message', ({ summary, error }: { summary: Summary; error?: { code: ErrorCode; message: string } }) =>
+      error ? fail(new TrainplaneError(error.code, error.message)) : succeed(summary),
+    );
+    child
+      .once('error', fail)
+      .once('close', () => fail(new TrainplaneError('failed', `The ${verb} was cut short, and changed nothing.`)));
+  });
+}
+
+function contentOf({ rows, files }: Summary): string {
+  return `${count(rows, 'row')} and ${count(files, 'file')}`;
+}

@@ -1,0 +1,114 @@
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { Step } from '../../contract/episode.ts';
+import { messageOf } from '../../contract/errors.ts';
+import { SPLITS } from '../../contract/operation.ts';
+import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../../diagnosis/checks.ts';
+import { Prober } from '../../diagnosis/prober.ts';
+import { toolsCheck } from '../../diagnosis/tools-check.ts';
+import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import { type EnvironmentSite, loadEnvironment } from '../../episode-server/load.ts';
+import type { Environment } from '../../episodes/environment.ts';
+import { withTemporaryFolder } from '../../files/trees.ts';
+import { checklist, count } from '../output/layout.ts';
+import { note, type Outcome } from '../output/outcome.ts';
+import { authorsAccess } from './authors-access.ts';
+import { type StagedSite, stageFolder } from './stage-folder.ts';
+
+const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
+
+/** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
+export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<Outcome> {
+  const { manifest } = await readEnvironmentFolder(dir);
+  const checks = manifest.verifier
+    ? await withTemporaryFolder(tmpdir(), async (workDir) => {
+        const sites = await stageFolder(dir, workDir, SPLITS);
+        return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
+      })
+    : skipped(
+        ['plugins', ...VERIFIER_CHECKS, 'columns'],
+        `With the protocol ${manifest.protocol}, it is not scored here.`,
+      );
+  const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
+  const summary =
+    failed.length > 0
+      ? `${manifest.name} fails ${failed.join(', ')}.`
+      : `${manifest.name} passes every check that applies.`;
+  return {
+    json: { name: manifest.name, ok: failed.length === 0, checks },
+    text: `${checklist(checks)}\n${summary}`,
+    failed: failed.length > 0,
+  };
+}
+
+function columnsCheck({ unserved }: StagedSite): Check {
+  return unserved.length > 0
+    ? { name: 'columns', status: 'failed', message: unserved.join('\n') }
+    : { name: 'columns', status: 'passed', message: 'No column that looks like part of the question is left out.' };
+}
+
+async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, limit?: number): Promise<Check[]> {
+  const { serving } = sites[0];
+  const isJudged = serving.verifier.kind === 'rubric';
+  // The scorer is never called. Without one, the tools would not be loaded.
+  const unjudged = {
+    ...sites[0],
+    serving: { ...serving, verifier: { kind: 'plugin', entry: 'builtin:exact' } },
+  } as const;
+  const { close, ...access } = await authorsAccess(isJudged ? unjudged : sites[0], workDir);
+  const trials: Trial[] = [];
+  let described: Pick<Environment, 'tools' | 'toolProblems'> = { tools: [] };
+  try {
+    for (const site of isJudged ? [unjudged] : sites) {
+      const environment = await load({ ...site, ...access, scratchDir: join(site.scratchDir, site.serving.split) });
+      if (typeof environment === 'string')
+        return [
+          { name: 'plugins', status: 'failed', message: environment },
+          ...skipped([...VERIFIER_CHECKS, ...(serving.tools ? ['tools'] : [])], 'The plugins do not load.'),
+        ];
+      described = environment;
+      const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
+      for (const trial of tried) trials.push(trial);
+    }
+  } finally {
+    await close();
+  }
+  const plugins: Check = {
+    name: 'plugins',
+    status: 'passed',
+    message: `They load, with ${count(described.tools.length, 'tool')}.`,
+  };
+  return [
+    plugins,
+    ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range)),
+    ...(serving.tools ? [toolsCheck(described)] : []),
+  ];
+}
+
+function load(site: EnvironmentSite) {
+  return loadEnvironment(site, { onNotice: note, onEpisode: () => {} }).catch(messageOf);
+}
+
+function tryTasks(environment: Environment, limit = 0): Promise<Trial[]> {
+  const { tasks, serving } = environment;
+  const prober = new Prober(environment);
+  const amount = Math.min(limit || tasks.size, tasks.size);
+  const indexes = Array.from({ length: amount }, (_, position) => Math.floor((position * tasks.size) / amount));
+  note(`Trying ${amount} of ${count(tasks.size, `${serving.split} task`)}.`);
+  const inTurn = pLimit(availableParallelism());
+  const tryTask = async (index: number): Promise<Trial> => {
+    const probe = await prober.probe(tasks.at(index));
+    const steps: Step[] = probe.reference?.steps ?? [{ type: 'text', text: '' }];
+    return {
+      ...probe,
+      split: serving.split,
+      repeats: [probe.reference?.result ?? probe.empty, await prober.play(probe.task, steps)],
+    };
+  };
+  return Promise.all(indexes.map((index) => inTurn(tryTask, index)));
+}
+
+function skipped(names: string[], message: string): Check[] {
+  return names.map((name) => ({ name, status: 'skipped', message }));
+}

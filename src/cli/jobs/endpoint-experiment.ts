@@ -1,0 +1,62 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { endpointEvalSchema } from '../../contract/endpoint-eval.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { toName } from '../../contract/reference.ts';
+import { withTemporaryFolder } from '../../files/trees.ts';
+import { endpointEval } from '../../recipes/builtin/eval.ts';
+import { type Experiment, writeRecipeLock } from '../project/experiment.ts';
+import type { SubmitFlags } from './submission.ts';
+
+export interface EndpointFlags {
+  modelUrl?: string;
+  concurrency?: number;
+  temperature?: number;
+  maxTokens?: number;
+}
+
+const USAGE = 'tp eval --environment REF --model-url URL --model NAME';
+
+/** `tp eval --model-url` is an ordinary job, whose experiment is written here for the occasion. */
+export function withEndpointExperiment<Result>(
+  flags: SubmitFlags & EndpointFlags,
+  use: (experiment: Experiment) => Promise<Result>,
+): Promise<Result> {
+  const { environment, model, modelUrl, concurrency, temperature, maxTokens, secret = [] } = flags;
+  if (!environment || !model || !modelUrl)
+    throw new TrainplaneError('usage', `Name an experiment, or an endpoint: ${USAGE}.`);
+  if (secret.length > 1)
+    throw new TrainplaneError('usage', "Pass one --secret, the one that holds the endpoint's key.");
+  const config = {
+    model,
+    model_url: modelUrl,
+    key_secret: secret[0],
+    concurrency,
+    request: { temperature, max_tokens: maxTokens },
+  };
+  const [problem] = endpointEvalSchema.safeParse(config).error?.issues ?? [];
+  if (problem) throw new TrainplaneError('usage', `--${String(problem.path[0]).replace('_', '-')}: ${problem.message}`);
+
+  return withTemporaryFolder(tmpdir(), async (root) => {
+    const name = toName(model, 'model');
+    const experiment = {
+      project: { root, name: 'endpoints', marker: 'tuneplane.yaml' },
+      name,
+      dir: join(root, 'experiments', name),
+    };
+    await mkdir(experiment.dir, { recursive: true });
+    await writeFile(join(experiment.dir, 'config.yaml'), stringify(config));
+    writeRecipeLock(experiment, endpointEval);
+    return use(experiment);
+  });
+}
+
+export function requireNoEndpointFlags({ modelUrl, concurrency, temperature, maxTokens }: EndpointFlags): void {
+  if ([modelUrl, concurrency, temperature, maxTokens].every((flag) => flag === undefined)) return;
+  throw new TrainplaneError(
+    'usage',
+    `--model-url, --concurrency, --temperature and --max-tokens are for an endpoint, which needs no experiment: ${USAGE}. An experiment's settings change with --set.`,
+  );
+}

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import type { ApiClient } from '../../client/api-client.ts';
+import { whileServerIsAway } from '../../client/retry.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import { note } from '../output/outcome.ts';
+
+const PATIENCE = {
+  forMs: 10 * 60_000,
+  onFirstFailure: () =>
+    note('The server is away. The job is not affected. Waiting for the server; "tp server start" brings it back.'),
+};
+
+interface Following {
+  /** How many lines back to start; by default, at the beginning. */
+  tail?: number;
+  /** False reads only what is there now. */
+  untilEnd: boolean;
+  write(text: string): unknown;
+}
+
+export async function followLog(api: ApiClient, runId: string, { tail, untilEnd, write }: Following): Promise<void> {
+  let after: number | undefined;
+  let lastWait: string | null = null;
+  while (true) {
+    const query = after === undefined ? { tail } : { after, wait: untilEnd };
+    const page = await whileServerIsAway(() => api.logs(runId, query), PATIENCE);
+    if (page.state === 'queued' && page.reason && page.reason !== lastWait) note(page.reason);
+    lastWait = page.reason;
+    await write(page.text);
+    after = page.next;
+    if (!page.more && (isFinal(page.state) || !untilEnd)) return;
+  }
+}
+
+/** Waits for a slow reader, so that a long log is never held in memory. */
+export function writerTo(stream: NodeJS.WriteStream): (text: string) => unknown {
+  return (text) => stream.write(text) || once(stream, 'drain');
+}

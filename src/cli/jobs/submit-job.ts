@@ -1,0 +1,55 @@
+import { stringify } from 'yaml';
+import { packFiles } from '../../archives/archive.ts';
+import type { Preview } from '../../contract/api/submission.ts';
+import type { Operation } from '../../contract/operation.ts';
+import { formatBytes } from '../../text/sizes.ts';
+import { connect } from '../connection/connection.ts';
+import { facts } from '../output/layout.ts';
+import { type Outcome, warn } from '../output/outcome.ts';
+import { type Experiment, findExperiment } from '../project/experiment.ts';
+import { type EndpointFlags, requireNoEndpointFlags, withEndpointExperiment } from './endpoint-experiment.ts';
+import { type Draft, draftSubmission, type SubmitFlags } from './submission.ts';
+import { afterSubmitting } from './submitted.ts';
+
+export type JobFlags = SubmitFlags & EndpointFlags & { wait?: boolean; dryRun?: boolean };
+
+/** With no experiment's name, it evaluates an endpoint. */
+export function submitJob(name: string | undefined, operation: Operation, flags: JobFlags): Promise<Outcome> {
+  if (name === undefined)
+    return withEndpointExperiment(flags, (experiment) => submit(experiment, operation, { profile: ['cpu'], ...flags }));
+  requireNoEndpointFlags(flags);
+  return submit(findExperiment(name), operation, flags);
+}
+
+async function submit(experiment: Experiment, operation: Operation, flags: JobFlags): Promise<Outcome> {
+  const draft = await draftSubmission(experiment, operation, flags);
+  warn(draft.warnings);
+  const { api } = await connect();
+  const { digest } = await api.uploadPackage(
+    packFiles(
+      experiment.project.root,
+      draft.files.map(({ path }) => path),
+    ),
+  );
+  const submission = { ...draft.submission, package_digest: digest };
+  return flags.dryRun
+    ? dryRun(draft, await api.preview(submission))
+    : afterSubmitting(api, await api.submit(submission), flags.wait);
+}
+
+function dryRun({ files, warnings }: Draft, preview: Preview): Outcome {
+  warn(preview.warnings);
+  const sections = {
+    Spec: stringify(preview.spec, { lineWidth: 0 }).trimEnd(),
+    Then: preview.follow_ups.map((step) => step.operation).join('\n'),
+    Variables: Object.entries(preview.variables)
+      .map(([variable, value]) => `${variable}=${value}`)
+      .join('\n'),
+    Files: facts(Object.fromEntries(files.map(({ path, size }) => [path, formatBytes(size)]))),
+  };
+  const text = Object.entries(sections).flatMap(([title, body]) => (body ? [`# ${title}\n${body}\n`] : []));
+  return {
+    json: { ...preview, files, warnings: [...warnings, ...preview.warnings] },
+    text: [...text, 'Nothing was submitted.'].join('\n'),
+  };
+}

@@ -1,0 +1,57 @@
+import type { ApiClient } from '../../client/api-client.ts';
+import type { RunDetail } from '../../contract/api/runs.ts';
+import { runPage } from '../../contract/console-path.ts';
+import { isFinal } from '../../contract/run-state.ts';
+import { facts } from '../output/layout.ts';
+import { note, type Outcome, wantsJson, warn } from '../output/outcome.ts';
+import { reportFacts } from '../output/report.ts';
+import { episodeSummary, operationOf, shapeOf } from '../output/runs.ts';
+import { followLog, writerTo } from './follow.ts';
+
+/** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
+export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
+  const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
+  warn(await doubtsAbout(api, run));
+  const url = api.serverUrl() + runPage(run.run_id);
+  if (!wait) {
+    const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
+    const follow = `Follow it with "tp job logs ${run.run_id}", or at ${url}`;
+    return { json: { ...run, url }, text: [headline, ...waitsFor, follow].join('\n') };
+  }
+  note(`${headline} Ctrl-C leaves it running.\nWatch it at ${url}`);
+  const ended = await watch(api, run.run_id);
+  const all = [ended];
+  for (const stepId of ended.follow_up_run_ids) all.push(await watch(api, stepId));
+  return {
+    json: { ...ended, url, steps: all.slice(1) },
+    text: all.map(verdict).join('\n'),
+    failed: all.some(({ state }) => state !== 'succeeded'),
+  };
+}
+
+async function doubtsAbout(
+  api: ApiClient,
+  { operation, follow_ups, environment, lineage }: RunDetail,
+): Promise<string[]> {
+  const isUnscored = !environment && [operation, ...follow_ups].includes('eval');
+  const input = lineage.input_run_id ? await api.run(lineage.input_run_id) : undefined;
+  return [
+    isUnscored ? 'the evaluation has no --environment, so nothing will be scored.' : [],
+    input && !isFinal(input.state)
+      ? `${input.run_id} is ${input.state}, so its output may change while this run reads it.`
+      : [],
+  ].flat();
+}
+
+async function watch(api: ApiClient, runId: string): Promise<RunDetail> {
+  await followLog(api, runId, { untilEnd: true, write: writerTo(wantsJson() ? process.stderr : process.stdout) });
+  return api.run(runId);
+}
+
+function verdict(run: RunDetail): string {
+  const isScoredHere = run.environment && run.environment.protocol !== 'openenv-remote';
+  const episodes = isScoredHere && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
+  const [reason] = run.reason?.split('\n') ?? [];
+  const headline = `${run.run_id} (${operationOf(run)}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
+  return run.report ? `${headline}\n${facts(reportFacts(run.report))}` : headline;
+}

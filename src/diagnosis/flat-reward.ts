@@ -1,0 +1,88 @@
+import type { Alert } from '../contract/api/ingest.ts';
+import type { EpisodeRecord } from '../contract/episode.ts';
+import type { Environment } from '../episodes/environment.ts';
+import { bestRewardOf, constantReward, type Probe, Prober, tellsApart } from './prober.ts';
+
+const FLAT_AFTER = 128;
+const FLAT_AT_END = 20;
+const TASKS_PROBED = 6;
+
+/** Notices that a run's reward does not move, and finds out why. A run gets one such alert at most. */
+export class FlatReward {
+  readonly #environment: Environment;
+  readonly #onAlert: (alert: Alert) => void;
+  #streak = { reward: Number.NaN, length: 0, tasks: new Set<number>() };
+  #lowest = Number.POSITIVE_INFINITY;
+  #highest = Number.NEGATIVE_INFINITY;
+  #diagnosis: Promise<void> | undefined;
+  #hasAlerted = false;
+
+  constructor(environment: Environment, onAlert: (alert: Alert) => void) {
+    this.#environment = environment;
+    this.#onAlert = onAlert;
+  }
+
+  observe({ reward, task_index }: EpisodeRecord): void {
+    if (reward === null) return;
+    if (reward !== this.#streak.reward) this.#streak = { reward, length: 0, tasks: new Set() };
+    this.#lowest = Math.min(this.#lowest, reward);
+    this.#highest = Math.max(this.#highest, reward);
+    if (this.#streak.tasks.size < TASKS_PROBED) this.#streak.tasks.add(task_index);
+    // A policy that has learnt its way to the top is no cause for alarm.
+    const isMastered = this.#hasVaried && reward === this.#highest && reward >= bestRewardOf(this.#environment.serving);
+    if (++this.#streak.length === FLAT_AFTER && !isMastered && !this.#hasAlerted) this.#diagnosis = this.#diagnose();
+  }
+
+  async atEnd(): Promise<void> {
+    if (!this.#hasVaried && this.#streak.length >= FLAT_AT_END) this.#diagnosis ??= this.#diagnose();
+    await this.#diagnosis;
+  }
+
+  get #hasVaried(): boolean {
+    return this.#lowest < this.#highest;
+  }
+
+  async #diagnose(): Promise<void> {
+    const { reward, length, tasks } = this.#streak;
+    const hasVaried = this.#hasVaried;
+    const prober = new Prober(this.#environment);
+    const probes = await Promise.all([...tasks].map((index) => prober.probe(this.#environment.tasks.at(index))));
+    const { code, message } = causeOf(reward, probes, hasVaried);
+    // Full marks are what an evaluation hopes for, and what training is to arrive at.
+    if (this.#hasAlerted || (code === 'too_easy' && (hasVaried || this.#environment.attempts))) return;
+    this.#hasAlerted = true;
+    const facts = `${hasVaried ? 'The latest' : 'All'} ${length} scored episodes have the reward ${reward}.`;
+    this.#onAlert({ code, message: `${facts} ${message}` });
+  }
+}
+
+/** The trainer can read its log, so these name rewards and never an answer. */
+function causeOf(reward: number, probes: Probe[], hasVaried: boolean): Alert {
+  const sound = probes.filter(tellsApart);
+  const references = sound.map(({ reference }) => Number(reference?.result));
+  if (references.length > 0) {
+    const works = `The verifier works: a reference scores ${references[0]} and a wrong reply ${sound[0]?.wrong}.`;
+    return references.every((reference) => reward >= reference)
+      ? {
+          code: 'too_easy',
+          message: `${works} The policy solves every task, so there is nothing to learn. Use harder tasks.`,
+        }
+      : {
+          code: 'too_hard',
+          message: `${works} The policy solves no task. Read some rollouts with "tp job samples": it may need easier tasks, more tokens, or to be told the answer's format.`,
+        };
+  }
+  // A verifier that has given other rewards is not constant.
+  if (constantReward(probes) === reward && !hasVaried) {
+    return {
+      code: 'constant_verifier',
+      message:
+        'The verifier gives the same to every reply that it was tried on, even a wrong or an empty one, so this reward says nothing. Run "tp env check" on the environment.',
+    };
+  }
+  return {
+    code: 'flat_reward',
+    message:
+      'The cause is unknown, as no reference could be shown to score. The verifier may be broken, or need more than a bare answer. Give the tasks a "solution" and run "tp env check", or read some rollouts with "tp job samples".',
+  };
+}

@@ -1,0 +1,91 @@
+import type { Socket } from 'node:net';
+import { parseJson } from '../../contract/json.ts';
+import { shapeProblem } from '../../contract/json-shape.ts';
+import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
+import { formatBytes } from '../../text/sizes.ts';
+import { EpisodeFault, PluginFailure } from '../faults.ts';
+import type { PluginRole, WorkerReply } from './protocol.ts';
+
+export interface WorkerContext {
+  role: PluginRole;
+  timeoutMs: number;
+  kill(): void;
+  /** What the plugin printed lately, which is all there is to explain a crash. */
+  recentOutput(): string;
+}
+
+/** The server's end of one worker. */
+export class Worker {
+  readonly #socket: Socket;
+  readonly #context: WorkerContext;
+  #settle: ((line: string | EpisodeFault) => void) | undefined;
+
+  constructor(socket: Socket, context: WorkerContext) {
+    this.#socket = socket;
+    this.#context = context;
+    socket.on('close', () => {
+      context.kill();
+      // Its last words travel on another pipe, and need a moment to arrive.
+      setTimeout(() => this.#settle?.(this.#death()), 20);
+    });
+  }
+
+  get isAlive(): boolean {
+    return !this.#socket.destroyed;
+  }
+
+  receive(line: string): void {
+    this.#settle?.(line);
+  }
+
+  refuseLongReply(): void {
+    const problem = `its result is over ${formatBytes(MAX_PLUGIN_REPLY_CHARACTERS)}. Return less`;
+    this.#settle?.(new EpisodeFault(this.#context.role, problem));
+    this.kill();
+  }
+
+  /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
+  async request(request: string, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
+    const { role } = this.#context;
+    if (!this.isAlive || this.#settle) throw this.#death();
+    const patienceMs = Math.min(timeoutMs, deadline - Date.now());
+    const line = await new Promise<string | EpisodeFault>((resolve) => {
+      const timer = setTimeout(() => {
+        // Killing it is what guarantees that a late result can never answer a later request.
+        this.kill();
+        const limit = patienceMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
+        this.#settle?.(new PluginFailure('hung', role, `it gave no answer within ${limit}`));
+      }, patienceMs);
+      this.#settle = (outcome) => {
+        clearTimeout(timer);
+        this.#settle = undefined;
+        resolve(outcome);
+      };
+      this.#socket.write(`${request}\n`);
+    });
+    if (line instanceof EpisodeFault) throw line;
+    const problem = shapeProblem(line);
+    if (problem) throw new EpisodeFault(role, `its result ${problem.slice(0, -1)}`);
+    const reply = parseJson(line) as WorkerReply;
+    if (reply.outage)
+      throw new EpisodeFault(reply.outage.source, `it could not answer the ${role}`, reply.outage.detail);
+    if (!reply.fault) return reply;
+    const { type, detail, is_outage: isOutage } = reply.fault;
+    throw isOutage
+      ? new EpisodeFault(role, `it raised ${type}`, detail)
+      : new PluginFailure('raised', role, `it raised ${type}`, detail);
+  }
+
+  kill(): void {
+    this.#socket.destroy();
+  }
+
+  #death(): EpisodeFault {
+    return new PluginFailure(
+      'died',
+      this.#context.role,
+      'its worker process died',
+      this.#context.recentOutput() || undefined,
+    );
+  }
+}

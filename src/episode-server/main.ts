@@ -1,0 +1,97 @@
+// A run's episode server: a process of its own, outside the trainer's confinement.
+
+import type { FaultRecord } from '../contract/episode.ts';
+import { messageOf } from '../contract/errors.ts';
+import { FlatReward } from '../diagnosis/flat-reward.ts';
+import { UnreadReplies } from '../diagnosis/unread-replies.ts';
+import { AttemptNotes } from '../episodes/attempt-notes.ts';
+import { FaultRate } from '../episodes/fault-rate.ts';
+import type { Intake } from '../episodes/intake.ts';
+import { storable } from '../episodes/storable.ts';
+import { catchUp } from '../episodes/stored-rollouts.ts';
+import { serveOpenEnv } from '../episodes/wire/openenv/server.ts';
+import { SpoolWriter } from '../files/spool.ts';
+import { keepHeapSmall } from './heap.ts';
+import { loadEnvironment } from './load.ts';
+import type { EpisodeServerCommand, EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
+
+const FAULTS_LOGGED = 5;
+
+const tell = (news: EpisodeServerNews) => process.send?.(news, () => {});
+const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
+
+let faults = 0;
+let hasRecordedAll = true;
+let intake: Intake | undefined;
+let flatReward: FlatReward | undefined;
+let stopServing = async (): Promise<void> => {};
+let stopPlugins = async (): Promise<void> => {};
+const leave = () =>
+  void stopServing()
+    .then(stopPlugins)
+    .finally(() => process.exit());
+process.once('disconnect', leave).once('SIGTERM', leave);
+
+const finish = () =>
+  void stopServing()
+    .then(() => flatReward?.atEnd())
+    .finally(leave);
+// One listener for all, since a second message may come in the same read as the first.
+process.on('message', (message: EpisodeServerOrder | EpisodeServerCommand) => {
+  if (message === 'close') finish();
+  else if (typeof message === 'string') intake?.hold(message === 'hold');
+  else serve(message).catch((error) => fail(messageOf(error)));
+});
+
+async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerOrder): Promise<void> {
+  const spool = new SpoolWriter(spoolFile);
+  const notes = new AttemptNotes(spoolFile);
+  const faultRate = new FaultRate(policy, 'episodes');
+  const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
+  const environment = await loadEnvironment(site, {
+    onNotice: (line) => tell({ type: 'notice', line }),
+    onAttemptStep: (episode) => orFail(() => notes.note(episode)),
+    onEpisode: (episode) => {
+      orFail(() => spool.append(storable(episode)));
+      if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
+      const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
+      if (ruling) tell({ type: 'fault-rate', ...ruling });
+      unreadReplies.observe(episode);
+      flatReward?.observe(episode);
+    },
+  });
+  const server = await serveOpenEnv(environment, { host, port: 0, secret });
+  stopServing = async () => {
+    await server.close();
+    if (hasRecordedAll) notes.discard();
+  };
+  stopPlugins = environment.close;
+  intake = environment.intake;
+  tell({ type: 'ready', origin: server.origin, url: server.url });
+  if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
+  flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
+  tell({ type: 'caught-up' });
+  keepHeapSmall();
+}
+
+function orFail(record: () => void): void {
+  try {
+    record();
+  } catch (error) {
+    hasRecordedAll = false;
+    fail(`The episode server cannot record episodes: ${messageOf(error)}`);
+    throw error;
+  }
+}
+
+/** The trainer can read its log, so the plugin's own words stay out of it. */
+function faultNotice({ source, message }: FaultRecord): string {
+  return `fault: the ${source} failed (${message}), so an episode has no reward. See "tp job samples --status faulted".`;
+}
+
+function storedNotice({ verified, strangers }: { verified: number; strangers: number }): string {
+  if (strangers > 0 && verified === 0)
+    throw new Error('This version has none of the tasks that those rollouts answer.');
+  const left = strangers > 0 ? ` ${strangers} more are left out, as this version lacks their task.` : '';
+  return `rollouts: ${verified} stored ones went to the verifier.${left}`;
+}

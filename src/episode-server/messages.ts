@@ -1,0 +1,27 @@
+import type { Alert } from '../contract/api/ingest.ts';
+import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
+import type { StoredRollouts } from '../episodes/stored-rollouts.ts';
+import type { EnvironmentSite } from './load.ts';
+
+/** What the runner sends its episode server first, over their IPC channel. Closing the channel ends it at once. */
+export interface EpisodeServerOrder {
+  site: EnvironmentSite;
+  host: string;
+  secret: string;
+  faults: FaultPolicy;
+  /** Where episodes are appended, for the runner to ship. */
+  spoolFile: string;
+  stored?: StoredRollouts;
+}
+
+/** `hold` makes resets wait until `release`. `close` asks it to finish its diagnosis and leave. */
+export type EpisodeServerCommand = 'hold' | 'release' | 'close';
+
+export type EpisodeServerNews =
+  | { type: 'notice'; line: string }
+  | { type: 'alert'; alert: Alert }
+  | ({ type: 'fault-rate' } & Ruling)
+  | { type: 'ready'; origin: string; url: string }
+  /** After `ready`, once the stored rollouts are dealt with. */
+  | { type: 'caught-up' }
+  | { type: 'failed'; message: string };

@@ -1,0 +1,47 @@
+import { createHash } from 'node:crypto';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { RecipeIdentity } from '../../contract/job-spec.ts';
+import { suggestion } from '../../text/spelling.ts';
+import { axolotlGrpo } from '../axolotl/grpo.ts';
+import { endpointEval } from '../builtin/eval.ts';
+import { custom } from '../custom/recipe.ts';
+import { nemoRlGrpo } from '../nemo-rl/grpo.ts';
+import type { Recipe } from '../recipe.ts';
+import { skyrlGrpo } from '../skyrl/grpo.ts';
+import { trlGrpo } from '../trl/grpo.ts';
+import { trlSft } from '../trl/sft.ts';
+import { unslothGrpo } from '../unsloth/grpo.ts';
+import { verlGrpo } from '../verl/grpo.ts';
+
+export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, unslothGrpo, axolotlGrpo, nemoRlGrpo, skyrlGrpo, verlGrpo];
+
+export function findRecipe(name: string): Recipe {
+  const recipe = [...RECIPES, endpointEval].find((candidate) => candidate.name === name);
+  if (recipe) return recipe;
+  const known = RECIPES.map((candidate) => candidate.name);
+  throw new TrainplaneError('not_found', `There is no method "${name}". ${suggestion(name, known)}`);
+}
+
+/** The digest covers what decides how a job runs, and not the wording of its help or template. */
+export function identityOf({ name, version, frameworkVersion, runtimeId, parameters }: Recipe): RecipeIdentity {
+  const declaration = JSON.stringify([name, version, frameworkVersion, runtimeId, Object.keys(parameters).sort()]);
+  return {
+    name,
+    version,
+    digest: `sha256:${createHash('sha256').update(declaration).digest('hex')}`,
+    framework: name.split('/')[0] ?? name,
+    framework_version: frameworkVersion,
+    runtime_id: runtimeId,
+  };
+}
+
+/** The recipe that an experiment is locked to. One that has changed since is refused. */
+export function lockedRecipe(lock: { name: string; digest: string }, experiment: string): Recipe {
+  const recipe = findRecipe(lock.name);
+  if (identityOf(recipe).digest === lock.digest) return recipe;
+  throw new TrainplaneError(
+    'recipe_drift',
+    `${experiment} is locked to another build of ${lock.name} than this one (${recipe.version}), so it might not ` +
+      `run as it did. To accept this one, run "tp recipe upgrade ${experiment}".`,
+  );
+}

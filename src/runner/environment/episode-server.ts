@@ -1,0 +1,141 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
+import { DEFAULT_RUN_LIMITS } from '../../contract/limits.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { fallbackNotice } from '../../contract/sandbox.ts';
+import type { EnvironmentSite } from '../../episode-server/load.ts';
+import type { EpisodeServerNews, EpisodeServerOrder } from '../../episode-server/messages.ts';
+import { withCodeCache } from '../../installation/installation.ts';
+import { TAG_VARIABLE } from '../../isolation/members.ts';
+import type { RunnerContext } from '../context/context.ts';
+import { fetchArchive, fetchStoredRollouts } from '../context/fetch.ts';
+import type { TrainerSink } from '../spools/sink.ts';
+import { announceEnvironment } from './announce.ts';
+import { watchBacklog } from './backlog.ts';
+
+/** Enough to probe the verifier of a run whose reward was flat. */
+const DIAGNOSIS_PATIENCE_MS = 60_000;
+const SHUTDOWN_PATIENCE_MS = 10_000;
+
+export function bundleDirOf({ privateDir }: RunnerContext): string {
+  return join(privateDir, 'environment');
+}
+
+/** The runner's end of the episode server's process. */
+export class EpisodeServer {
+  /** Resolves, with the reason, when the process is gone. */
+  readonly gone: Promise<string>;
+  readonly #context: RunnerContext;
+  readonly #process: ChildProcess;
+  readonly #sink: TrainerSink;
+  readonly #caughtUp: Promise<unknown>;
+  #isReady = false;
+
+  /** Starts the process at once, so that it loads while the bundle is fetched. */
+  constructor(context: RunnerContext, sink: TrainerSink) {
+    this.#context = context;
+    this.#sink = sink;
+    this.#process = spawn(process.execPath, withCodeCache('episode-server', context.order.codeCache), {
+      stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+      // Should this runner die, the next must be able to end it before reading its spool.
+      env: { ...process.env, [TAG_VARIABLE]: `${context.order.runId}:episodes` },
+    });
+    this.#caughtUp = new Promise((resolve) =>
+      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'caught-up' && resolve(undefined)),
+    );
+    this.gone = new Promise((resolve) => {
+      let complaint: string | undefined;
+      this.#process.on('message', (news: EpisodeServerNews) => {
+        if (news.type === 'ready') this.#isReady = true;
+        if (news.type === 'notice') sink.notice(news.line);
+        if (news.type === 'fault-rate' && news.action === 'warn')
+          sink.alert({ code: 'fault_rate', message: news.message });
+        if (news.type === 'fault-rate' && news.action === 'stop') sink.interrupt('failed', news.message);
+        if (news.type === 'alert') sink.alert(news.alert);
+        if (news.type === 'failed') complaint = news.message;
+      });
+      this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));
+      this.#process.on('exit', (code, signal) => {
+        // A last message may still be in the channel.
+        setTimeout(
+          () => resolve(complaint ?? `The episode server died (${signal ?? `exit code ${code}`}).`),
+          code ? 100 : 0,
+        );
+      });
+    });
+  }
+
+  /** Resolves to the URL for the trainer, secret included. */
+  async serve(
+    spec: JobSpec,
+    environment: ServedEnvironment,
+    access: Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>,
+    signal: AbortSignal,
+  ): Promise<string> {
+    const { privateDir, journal, order, layout } = this.#context;
+    const ref = formatReference(environment);
+    const bundleDir = bundleDirOf(this.#context);
+    const label = `The environment ${ref}`;
+    await fetchArchive(this.#context, { label, digest: environment.archive_digest, into: bundleDir }, signal);
+
+    const secret = randomBytes(24).toString('hex');
+    journal.masker.add([secret]);
+    const message: EpisodeServerOrder = {
+      host: this.#context.host,
+      secret,
+      faults: spec.supervision.faults,
+      spoolFile: journal.spoolFiles.episodes,
+      stored: await fetchStoredRollouts(this.#context, spec, signal),
+      site: {
+        serving: environment.serving,
+        digest: environment.digest,
+        bundleDir,
+        scratchDir: join(privateDir, 'plugins'),
+        requirementsCache: order.requirementsCache,
+        runtime: spec.runtime,
+        ...access,
+        rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
+        samples: spec.evaluation?.samples,
+        tag: order.runId,
+      },
+    };
+    const { origin, url } = await new Promise<{ origin: string; url: string }>((resolve, reject) => {
+      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'ready' && resolve(news));
+      void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
+      this.#process.send(message, () => {});
+    });
+    const { backlog_bytes: limit } = spec.supervision.limits ?? DEFAULT_RUN_LIMITS;
+    watchBacklog(this.#context, limit, this.#sink, (isOver) =>
+      this.#process.send(isOver ? 'hold' : 'release', () => {}),
+    );
+    announceEnvironment(
+      this.#context,
+      { ref, protocol: environment.protocol, split: environment.serving.split },
+      environment.harness ? layout.environment : origin,
+    );
+    const fallback = fallbackNotice(environment.serving, access.sandbox);
+    if (fallback) journal.notice(fallback);
+    return url;
+  }
+
+  /** Resolves once the stored rollouts are scored, which must be before a trainer plays. */
+  async caughtUp(): Promise<void> {
+    const reason = await Promise.race([this.#caughtUp, this.gone]);
+    if (typeof reason === 'string') throw new TrainplaneError('failed', reason);
+  }
+
+  /** Once this resolves, every episode is in the spool. */
+  async close(): Promise<void> {
+    // One that is still loading would miss a message that follows hard on its order.
+    if (this.#process.connected) this.#isReady ? this.#process.send('close', () => {}) : this.#process.kill('SIGTERM');
+    const timers = [
+      setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_PATIENCE_MS),
+      setTimeout(() => this.#process.kill('SIGKILL'), DIAGNOSIS_PATIENCE_MS + SHUTDOWN_PATIENCE_MS),
+    ];
+    await this.gone;
+    timers.forEach(clearTimeout);
+  }
+}

@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { TrainplaneError } from '../../contract/errors.ts';
+import type { Confinement } from '../../contract/isolation.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { FaultRate } from '../../episodes/fault-rate.ts';
+import { unlessDiskIsFull } from '../../files/full-disk.ts';
+import type { SandboxServer } from '../../sandbox/index.ts';
+import { providerOf } from '../../sandbox/provider.ts';
+import type { RunnerContext } from '../context/context.ts';
+
+export type RunSandbox = SandboxServer & { token: string };
+
+/** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
+export async function startRunSandbox(
+  { order, privateDir, journal, host }: RunnerContext,
+  { sandbox: choice, supervision, resources }: JobSpec,
+  confinement: Confinement | undefined,
+  fail: (reason: string) => void,
+): Promise<RunSandbox | undefined> {
+  if (!choice) return undefined;
+  const { probeSandbox, startSandbox } = await import('../../sandbox/index.ts');
+  const token = randomBytes(24).toString('hex');
+  journal.masker.add([token]);
+  const rate = new FaultRate(supervision.faults, 'sandbox runs');
+  const record = (write: () => void) =>
+    unlessDiskIsFull(write) || fail("The sandbox's faults cannot be recorded, as the disk is full.");
+  const observe = (faultOf?: 'sandbox'): void => {
+    const ruling = rate.observe(faultOf, Date.now());
+    if (ruling?.action === 'warn') record(() => journal.alert({ code: 'fault_rate', message: ruling.message }));
+    if (ruling?.action === 'stop') fail(ruling.message);
+  };
+  let hasAlerted = false;
+  const onFault = (): void => {
+    // The message may name a plugin's files, so it stays out of what the trainer can read.
+    const message = 'The sandbox failed to run some code. A client that scores that as 0 is training on an outage.';
+    if (!hasAlerted) record(() => journal.alert({ code: 'sandbox_fault', message }));
+    hasAlerted = true;
+    record(() => journal.sandboxFault());
+    observe('sandbox');
+  };
+  const provider = providerOf(choice, confinement, order.sandboxCache);
+  // Admission could try only the server's own machine.
+  const problem = resources.executor !== 'local' && (await probeSandbox(provider));
+  if (problem)
+    throw new TrainplaneError(
+      'sandbox_unavailable',
+      `${problem} Ask an administrator to mend it where the runner runs.`,
+    );
+  const scratchDir = join(privateDir, 'sandbox');
+  const server = await startSandbox({
+    provider,
+    host,
+    token,
+    concurrency: choice.concurrency,
+    scratchDir,
+    onFault,
+    onResult: observe,
+  });
+  return Object.assign(server, { token });
+}

@@ -1,0 +1,146 @@
+import { once } from 'node:events';
+import { whileServerIsAway } from '../../client/retry.ts';
+import { messageOf } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { DEFAULT_RUN_LIMITS } from '../../contract/limits.ts';
+import { unlessDiskIsFull } from '../../files/full-disk.ts';
+import { formatDuration } from '../../text/duration.ts';
+import { fetchSpec } from '../context/capsule.ts';
+import type { RunnerContext } from '../context/context.ts';
+import { SETUP_PATIENCE_MS } from '../context/fetch.ts';
+import { announceRemote } from '../environment/announce.ts';
+import { EpisodeServer } from '../environment/episode-server.ts';
+import { prepareGym } from '../environment/nemo-gym.ts';
+import { type RunSandbox, startRunSandbox } from '../environment/sandbox.ts';
+import { Nodes } from '../nodes/nodes.ts';
+import { journalSink, type TrainerSink } from '../spools/sink.ts';
+import { exitCodeOf, type Outcome, outcomeOf } from '../trainer/outcome.ts';
+import { confinementFor, startHere } from '../trainer/start-here.ts';
+import type { Trainer } from '../trainer/trainer.ts';
+import { type TrainerPlan, writeSecretsFile } from '../trainer/trainer-order.ts';
+import { prepareWorkspace, type Workspace } from '../trainer/workspace.ts';
+import { fillEvaluationCache } from './evaluation-cache.ts';
+
+type Interruption = Pick<Outcome, 'state' | 'reason'>;
+
+/** One job, from fetching its spec until none of its processes is left. */
+export class Job {
+  readonly #context: RunnerContext;
+  readonly #sink: TrainerSink;
+  readonly #interrupter = new AbortController();
+  readonly #interrupted = once(this.#interrupter.signal, 'abort').then(
+    (): Interruption => this.#interrupter.signal.reason,
+  );
+  #episodeServer: EpisodeServer | undefined;
+  #sandbox: RunSandbox | undefined;
+  #nodes: Nodes | undefined;
+
+  constructor(context: RunnerContext) {
+    this.#context = context;
+    this.#sink = journalSink(context.journal, (state, reason) => this.interrupt(state, reason));
+  }
+
+  /** Ends the job early. The first reason given is the one that counts. */
+  interrupt(state: 'stopped' | 'failed', reason: string | null): void {
+    this.#interrupter.abort({ state, reason });
+  }
+
+  async run(): Promise<Outcome> {
+    try {
+      const plan = await Promise.race([this.#prepare(), this.#interrupted]);
+      if ('state' in plan || this.#interrupter.signal.aborted) return { ...(await this.#interrupted), exit_code: null };
+      if (plan.spec.command.length === 0) return { state: 'succeeded', exit_code: 0, reason: null };
+      return await this.#supervise(
+        this.#nodes?.start(plan) ?? (await startHere(this.#context, plan, this.#sink)),
+        plan.spec,
+      );
+    } catch (error) {
+      return { state: 'failed', exit_code: null, reason: messageOf(error) };
+    } finally {
+      this.#interrupter.abort();
+      await this.#nodes?.close();
+      await this.#episodeServer?.close();
+      await this.#sandbox?.close();
+    }
+  }
+
+  async #prepare(): Promise<TrainerPlan> {
+    const { server, journal, order } = this.#context;
+    const { signal } = this.#interrupter;
+    const patience = { forMs: SETUP_PATIENCE_MS, signal };
+    const spec = await fetchSpec(this.#context, signal);
+    signal.throwIfAborted();
+    journal.limitLog((spec.supervision.limits ?? DEFAULT_RUN_LIMITS).log_bytes);
+    // In Kubernetes, the nodes wait for their turn only after the runner has started.
+    const { executor, time_limit_s: timeLimit } = spec.resources;
+    if (executor !== 'kubernetes') this.#limitTime(timeLimit);
+    const confinement = confinementFor(this.#context, spec);
+    const fail = (reason: string) => this.interrupt('failed', reason);
+    if (spec.resources.emulated)
+      journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
+
+    if (spec.environment) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
+    const credentials = await whileServerIsAway(server.credentials, patience);
+    const judgeFor = (caller: 'trainer' | 'environment') =>
+      credentials.judge_tokens && {
+        endpoint: `${server.serverUrl()}/api/judge`,
+        token: credentials.judge_tokens[caller],
+      };
+    this.#sandbox = await startRunSandbox(this.#context, spec, confinement, fail);
+    const sandbox = this.#sandbox && {
+      endpoint: this.#sandbox.endpoint,
+      token: this.#sandbox.token,
+      fusionUrl: this.#sandbox.fusionUrl,
+    };
+    const access = { confinement, judge: judgeFor('environment'), sandbox, verifierToken: credentials.verifier_token };
+    const hasCommand = spec.command.length > 0;
+    const [workspace, environmentUrl] = await Promise.all([
+      hasCommand ? prepareWorkspace(this.#context, spec, signal) : ({ mounts: [], pythonPath: [] } as Workspace),
+      spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
+    ]);
+    if (spec.remote_environment) announceRemote(this.#context, spec.remote_environment);
+    const hasSecretsFile = hasCommand && spec.supervision.secrets_by === 'file';
+    if (hasSecretsFile) workspace.mounts.push(writeSecretsFile(this.#context, {}));
+    const gym = hasCommand ? await prepareGym(this.#context, spec.environment, environmentUrl, signal) : [];
+    const mounts = [...workspace.mounts, ...gym];
+    if (hasCommand && executor !== 'local') this.#nodes = new Nodes(this.#context, spec, this.#sink);
+    await this.#nodes?.gather('job', mounts, signal);
+    if (executor === 'kubernetes') this.#limitTime(timeLimit);
+    const launch = await whileServerIsAway(server.launch, patience);
+    if (launch.stop_requested) this.interrupt('stopped', null);
+    if (hasSecretsFile) writeSecretsFile(this.#context, launch.secrets);
+    const placement = {
+      storageRoot: order.storageRoot,
+      devices: launch.devices,
+      ingest: launch.job_token ? { endpoint: `${server.serverUrl()}/api/ingest`, token: launch.job_token } : undefined,
+      judge: judgeFor('trainer'),
+      sandbox,
+      environmentUrl,
+      secrets: launch.secrets,
+      extraEnv: launch.extra_env,
+    };
+    const plan = { spec, placement, workspace, confinement };
+    await Promise.all([this.#episodeServer?.caughtUp(), fillEvaluationCache(this.#context, plan, signal)]);
+    return { ...plan, workspace: { ...workspace, mounts } };
+  }
+
+  async #supervise(trainer: Trainer, { supervision }: JobSpec): Promise<Outcome> {
+    void this.#episodeServer?.gone.then((reason) => this.interrupt('failed', reason));
+    const first = await Promise.race([this.#interrupted, trainer.exited]);
+    await trainer.end(supervision.stop_grace_s * 1000);
+    unlessDiskIsFull(() => this.#context.journal.endOfOutput());
+    if ('state' in first) return { ...first, exit_code: exitCodeOf(await trainer.exited) };
+    // A trainer that fails for want of its episode server may be noticed first, and is not the cause.
+    const cause = first.code !== 0 && (await Promise.race([this.#episodeServer?.gone, undefined]));
+    return cause ? { state: 'failed', exit_code: first.code, reason: cause } : outcomeOf(first);
+  }
+
+  #limitTime(limit: number | undefined): void {
+    if (limit === undefined) return;
+    const deadline = Date.now() + limit * 1000;
+    // One timer cannot span more than 24 days.
+    const check = () =>
+      Date.now() >= deadline && this.interrupt('stopped', `Its time limit of ${formatDuration(limit)} ran out.`);
+    setInterval(check, 250).unref();
+  }
+}

@@ -1,0 +1,94 @@
+import { chownSync, writeFileSync } from 'node:fs';
+import type { Confinement, Mount } from '../../contract/isolation.ts';
+import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
+import type { JobSpec, Resources, Supervision } from '../../contract/job-spec.ts';
+import type { NodePlace, Placement } from '../../contract/job-variables.ts';
+import { poolOfRank } from '../../contract/ranks.ts';
+import { experimentDir } from '../../contract/run-layout.ts';
+import type { Runtime } from '../../contract/runtime.ts';
+import { shellQuote } from '../../text/shell.ts';
+import type { RunnerContext } from '../context/context.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface TrainerPlan {
+  spec: JobSpec;
+  /** With the GPUs of the whole job. */
+  placement: Omit<Placement, 'node'>;
+  workspace: Workspace;
+  confinement: Confinement | undefined;
+}
+
+/** All that one node needs in order to run the job's own command. */
+export interface TrainerOrder {
+  tag: string;
+  command: string[];
+  cwd: string;
+  variables: Record<string, string>;
+  /** Null in a container, whose image is the runtime. */
+  runtime: Runtime | null;
+  confinement: Confinement | undefined;
+  mounts: Mount[];
+  profile: Pick<Resources, 'profile' | 'mounts'> & { hasRealGpus: boolean };
+  devices: Placement['devices'];
+  supervision: Supervision;
+}
+
+/** `given` are the GPUs that Slurm chose for the node. */
+export function trainerOrder(
+  { journal, layout }: RunnerContext,
+  { spec, placement: whole, workspace, confinement }: TrainerPlan,
+  node: NodePlace,
+  given: string[] = [],
+): TrainerOrder {
+  const { resources } = spec;
+  const placement = { ...whole, node, devices: devicesOf(resources, node.rank, whole.devices, given) };
+  journal.masker.add(sensitiveValues(spec, placement));
+  const { variables, warnings } = jobEnvironment(spec, placement);
+  for (const warning of node.rank === 0 ? warnings : []) journal.notice(`warning: ${warning}`);
+  return {
+    tag: spec.run_id,
+    command: spec.command,
+    cwd: experimentDir(layout, spec),
+    variables: {
+      // PyTorch asks for the user's name, and the job's uid may have none.
+      USER: spec.user,
+      LOGNAME: spec.user,
+      CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
+      ...variables,
+      PYTHONPATH: [...workspace.pythonPath, variables.PYTHONPATH].filter(Boolean).join(':'),
+    },
+    runtime: spec.containers ? null : (spec.method_runtime ?? spec.runtime),
+    confinement: spec.containers ? undefined : confinement,
+    mounts: workspace.mounts,
+    profile: {
+      profile: resources.profile,
+      mounts: resources.mounts,
+      hasRealGpus: resources.gpus > 0 && !resources.emulated,
+    },
+    devices: placement.devices,
+    supervision: spec.supervision,
+  };
+}
+
+/** It is made empty at first, since a container's mounts must exist before the secrets are handed out. */
+export function writeSecretsFile({ layout, order }: RunnerContext, secrets: Placement['secrets']): Mount {
+  const all = { ...secrets, ...(secrets.HF_TOKEN && { HUGGING_FACE_HUB_TOKEN: secrets.HF_TOKEN }) };
+  const lines = Object.entries(all).map(([name, value]) => `export ${name}=${shellQuote(value)}\n`);
+  writeFileSync(layout.secretsFile, lines.join(''), { mode: 0o600 });
+  if (order.jobUser) chownSync(layout.secretsFile, order.jobUser.uid, order.jobUser.gid);
+  return { source: layout.secretsFile, access: 'read' };
+}
+
+function devicesOf(
+  resources: Resources,
+  rank: number,
+  granted: Placement['devices'],
+  given: string[],
+): Placement['devices'] {
+  if (resources.executor === 'local') return granted;
+  const { gpus_per_node: count, gpusBefore } = poolOfRank(resources, rank);
+  if (resources.emulated) return granted.slice(gpusBefore, gpusBefore + count);
+  if (resources.executor === 'slurm') return count > 0 ? given : [];
+  // A container has only its own, numbered from 0.
+  return Array.from({ length: count }, (_, index) => index);
+}
