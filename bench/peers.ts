@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { killAll, withDescendants } from '../src/isolation/members.ts';
-import { virtualEnvironment } from '../test/support/python.ts';
+import { virtualEnvironment } from '../test/support/machine/python.ts';
 import { PLAIN_ENV } from './site.ts';
 
 const OPENENV = 'openenv==0.10.0';

@@ -1,4 +1,4 @@
-// Has a release write a lock file for each of its methods, and keeps them for test/locks.test.ts.
+// Has a release write a lock file for each of its methods, and keeps them for test/recipes/locks.test.ts.
 // Usage: node scripts/record-locks.mjs <a built checkout of the release>
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';

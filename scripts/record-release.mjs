@@ -1,4 +1,4 @@
-// Has a release make a small home and a backup, and keeps them for test/releases.test.ts with what it says of them.
+// Has a release make a small home and a backup, and keeps them for test/installation/releases.test.ts with what it says of them.
 // Usage: node scripts/record-release.mjs <a built checkout of the release>
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';

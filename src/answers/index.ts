@@ -1,5 +1,5 @@
 // How the built-in verifiers find a reply's answer. python/tuneplane/answers mirrors this folder, file for file, and
-// test/python-answers.test.ts holds the two to the same readings.
+// test/answers/python.test.ts holds the two to the same readings.
 
 import { choiceReader } from './choice.ts';
 import { mathReader } from './math.ts';

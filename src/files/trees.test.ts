@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ordinaryUser } from '../../test/support/deployment/ordinary-user.ts';
 import { folderOf } from '../../test/support/files.ts';
-import { ordinaryUser } from '../../test/support/ordinary-user.ts';
 import { temporaryPrefix } from './abandoned-folders.ts';
 import { chownTree, removeTree, withTemporaryFolder } from './trees.ts';
 

@@ -2,9 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { INSTALL_ROOT } from '../../src/installation/installation.ts';
-import { Deployment } from '../support/deployment.ts';
-import { startKubernetes } from '../support/kubernetes.ts';
-import { lacks } from '../support/needs.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
+import { startKubernetes } from '../support/executors/kubernetes.ts';
+import { lacks } from '../support/machine/needs.ts';
 
 const MANIFESTS = join(INSTALL_ROOT, 'deploy', 'kubernetes');
 

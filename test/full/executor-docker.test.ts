@@ -1,14 +1,14 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { containersContract } from '../support/containers-contract.ts';
-import { FOREVER } from '../support/deployment.ts';
-import { dockerForSuite } from '../support/docker.ts';
-import { executorContract, PLAY } from '../support/executor-contract.ts';
+import { FOREVER } from '../support/deployment/deployment.ts';
+import { containersContract } from '../support/executors/containers-contract.ts';
+import { dockerForSuite } from '../support/executors/docker.ts';
+import { executorContract, PLAY } from '../support/executors/executor-contract.ts';
+import { PYTHON_IMAGE } from '../support/executors/images.ts';
+import { nodesContract } from '../support/executors/nodes-contract.ts';
 import { fixture } from '../support/files.ts';
-import { PYTHON_IMAGE } from '../support/images.ts';
-import { lacks } from '../support/needs.ts';
-import { nodesContract } from '../support/nodes-contract.ts';
+import { lacks } from '../support/machine/needs.ts';
 
 describe.skipIf(await lacks('root', 'docker', 'network namespaces', 'bubblewrap'))('the Docker executor', () => {
   const { site, docker, configure, engine } = dockerForSuite('docker');

@@ -2,14 +2,14 @@
 import { chmodSync, chownSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Deployment } from '../support/deployment.ts';
-import { dockerForSuite } from '../support/docker.ts';
-import { PLAY } from '../support/executor-contract.ts';
+import type { Deployment } from '../support/deployment/deployment.ts';
+import { handToOrdinaryUser } from '../support/deployment/ordinary-user.ts';
+import { dockerForSuite } from '../support/executors/docker.ts';
+import { PLAY } from '../support/executors/executor-contract.ts';
+import { PYTHON_IMAGE } from '../support/executors/images.ts';
+import { slurmForSuite } from '../support/executors/slurm.ts';
 import { fixture } from '../support/files.ts';
-import { PYTHON_IMAGE } from '../support/images.ts';
-import { lacks } from '../support/needs.ts';
-import { handToOrdinaryUser } from '../support/ordinary-user.ts';
-import { slurmForSuite } from '../support/slurm.ts';
+import { lacks } from '../support/machine/needs.ts';
 
 /** Slurm wants an account that has a name. */
 const NOBODY = { uid: 65_534, gid: 65_534 };

@@ -3,9 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findTasks, fingerprintFiles, fingerprintTasks } from '../../src/tasks/fingerprints/index.ts';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { folderOf } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
+import { lacks } from '../support/machine/needs.ts';
 
 // The job is handed the solutions on purpose: this checks the serving and the verifier, not a model.
 const REPLAY = `import { readFileSync, writeFileSync } from 'node:fs';

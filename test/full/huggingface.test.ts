@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
-import { virtualEnvironment } from '../support/python.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 
 test.skipIf(await lacks('python3.10 or later'))(
   'the callback reports what a real Trainer logs, from inside a job',

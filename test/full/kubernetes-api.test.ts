@@ -1,7 +1,7 @@
 // A real API server, scheduler and Job controller. There is no kubelet: the test plays it, and the runner too.
 import { describe, expect, test } from 'vitest';
-import { kubernetesForSuite } from '../support/kubernetes-site.ts';
-import { lacks } from '../support/needs.ts';
+import { kubernetesForSuite } from '../support/executors/kubernetes-site.ts';
+import { lacks } from '../support/machine/needs.ts';
 
 describe.skipIf(await lacks('root', 'network namespaces'))('the Kubernetes executor, against an API server', () => {
   const { site, kubectl, configure } = kubernetesForSuite({

@@ -1,11 +1,11 @@
 // Real pods, under a real kubelet and containerd. ".ci/full kubernetes-pods -t demo" trains the demo on them.
 import { describe, expect, test } from 'vitest';
-import { containersContract } from '../support/containers-contract.ts';
-import { executorContract } from '../support/executor-contract.ts';
-import { kubernetesForSuite } from '../support/kubernetes-site.ts';
-import { lacks } from '../support/needs.ts';
-import { nodesContract } from '../support/nodes-contract.ts';
-import { killRunner } from '../support/processes.ts';
+import { containersContract } from '../support/executors/containers-contract.ts';
+import { executorContract } from '../support/executors/executor-contract.ts';
+import { kubernetesForSuite } from '../support/executors/kubernetes-site.ts';
+import { nodesContract } from '../support/executors/nodes-contract.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { killRunner } from '../support/machine/processes.ts';
 
 describe.skipIf(await lacks('root', 'containerd', 'docker', 'network namespaces'))('the Kubernetes executor', () => {
   const { site, kubectl, configure } = kubernetesForSuite({ kubelet: true });

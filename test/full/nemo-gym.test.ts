@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { INSTALL_ROOT } from '../../src/installation/installation.ts';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
+import { scriptedPolicy, scriptedTasks, type Turn } from '../support/episodes/scripted-policy.ts';
 import { fixture } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
-import { virtualEnvironment } from '../support/python.ts';
-import { scriptedPolicy, scriptedTasks, type Turn } from '../support/scripted-policy.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 
 const example = (path: string) => readFileSync(join(INSTALL_ROOT, 'examples/gym', path), 'utf8');
 const HARNESS = example('environments/shop-tasks/plugin/harness.py');

@@ -6,11 +6,11 @@ import { expect, onTestFinished, test } from 'vitest';
 import { removeTree } from '../../src/files/trees.ts';
 import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { nemoRlGrpo } from '../../src/recipes/nemo-rl/grpo.ts';
-import { Deployment, H200 } from '../support/deployment.ts';
+import { Deployment, H200 } from '../support/deployment/deployment.ts';
+import { scriptedPolicy, scriptedTasks } from '../support/episodes/scripted-policy.ts';
 import { fixture, writeFiles } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
-import { virtualEnvironment } from '../support/python.ts';
-import { scriptedPolicy, scriptedTasks } from '../support/scripted-policy.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 
 const HARNESS = join(INSTALL_ROOT, 'examples/gym/environments/shop-tasks/plugin/harness.py');
 const PACKAGES = 'lib/python3.13/site-packages';

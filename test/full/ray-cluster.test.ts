@@ -5,11 +5,11 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { listProcesses } from '../../src/isolation/process-table.ts';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
-import { commandLine } from '../support/processes.ts';
-import { virtualEnvironment } from '../support/python.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { commandLine } from '../support/machine/processes.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 
 test.skipIf(await lacks('bubblewrap', 'network namespaces'))(
   'two jobs on one host each get a cluster of their own, inside their confinement',

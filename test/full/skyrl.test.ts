@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { skyrlGrpo } from '../../src/recipes/skyrl/grpo.ts';
-import { commandOf } from '../support/commands.ts';
-import { Deployment } from '../support/deployment.ts';
+import { commandOf } from '../support/deployment/commands.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture, folderOf } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
+import { lacks } from '../support/machine/needs.ts';
 import {
   advantagesOf,
   expectStopOnOutage,
@@ -14,8 +14,8 @@ import {
   prepareSite,
   pushEchoTasks,
   rayTrainers,
-} from '../support/ray-trainers.ts';
-import { expectSameRewards, newExperiment, python } from '../support/trainers.ts';
+} from '../support/trainers/ray-trainers.ts';
+import { expectSameRewards, newExperiment, python } from '../support/trainers/trainers.ts';
 
 const CONFIG = {
   model: '$TINY_DATA_DIR',

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { TRL } from '../../src/recipes/trl/shared.ts';
-import { lacks } from '../support/needs.ts';
-import { virtualEnvironment } from '../support/python.ts';
-import { slurmForSuite } from '../support/slurm.ts';
+import { slurmForSuite } from '../support/executors/slurm.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 
 const TORCHRUN = `torchrun --nnodes $TUNEPLANE_CLUSTER_NUM_NODES --nproc-per-node $TUNEPLANE_CLUSTER_GPUS_PER_NODE \
   --node-rank $TUNEPLANE_CLUSTER_NODE_RANK \

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TRL } from '../../src/recipes/trl/shared.ts';
-import { lacks } from '../support/needs.ts';
-import { virtualEnvironment } from '../support/python.ts';
-import { slurmForSuite } from '../support/slurm.ts';
-import { expectSameRewards, newExperiment, pushCoinTasks, pushTinyModel } from '../support/trainers.ts';
+import { slurmForSuite } from '../support/executors/slurm.ts';
+import { lacks } from '../support/machine/needs.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
+import { expectSameRewards, newExperiment, pushCoinTasks, pushTinyModel } from '../support/trainers/trainers.ts';
 
 describe.skipIf(await lacks('root', 'slurm', 'network namespaces', 'bubblewrap'))('on two Slurm nodes', () => {
   const { site, configure } = slurmForSuite({

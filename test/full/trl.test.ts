@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { GRPO_FIELDS, SFT_FIELDS } from '../../src/recipes/trl/fields.ts';
 import { TRL } from '../../src/recipes/trl/shared.ts';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture, jsonl } from '../support/files.ts';
-import { virtualEnvironment } from '../support/python.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 import {
   expectFaultsLeftOut,
   expectSameRewards,
@@ -13,7 +13,7 @@ import {
   pushCoinTasks,
   pushTinyModel,
   python,
-} from '../support/trainers.ts';
+} from '../support/trainers/trainers.ts';
 
 const site = Deployment.forSuite();
 const GROUP = 4;

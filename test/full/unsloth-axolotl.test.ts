@@ -5,9 +5,9 @@ import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { AXOLOTL_FIELDS, AXOLOTL_TRL_FIELDS } from '../../src/recipes/axolotl/fields.ts';
 import { axolotlGrpo } from '../../src/recipes/axolotl/grpo.ts';
 import { UNSLOTH_FIELDS, unslothGrpo } from '../../src/recipes/unsloth/grpo.ts';
-import { Deployment } from '../support/deployment.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture, folderOf } from '../support/files.ts';
-import { virtualEnvironment } from '../support/python.ts';
+import { virtualEnvironment } from '../support/machine/python.ts';
 import {
   expectFaultsLeftOut,
   expectSameRewards,
@@ -15,7 +15,7 @@ import {
   pushCoinTasks,
   pushTinyModel,
   python,
-} from '../support/trainers.ts';
+} from '../support/trainers/trainers.ts';
 
 const GROUP = 4;
 const COMMON = { model: '$TINY_DATA_DIR', max_steps: 3, learning_rate: 1e-3 };

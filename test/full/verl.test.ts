@@ -1,9 +1,9 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { verlGrpo } from '../../src/recipes/verl/grpo.ts';
-import { commandOf } from '../support/commands.ts';
-import { Deployment } from '../support/deployment.ts';
+import { commandOf } from '../support/deployment/commands.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture } from '../support/files.ts';
-import { lacks } from '../support/needs.ts';
+import { lacks } from '../support/machine/needs.ts';
 import {
   advantagesOf,
   expectStopOnOutage,
@@ -11,8 +11,8 @@ import {
   JOB_VARIABLES,
   prepareSite,
   rayTrainers,
-} from '../support/ray-trainers.ts';
-import { expectSameRewards, newExperiment, python } from '../support/trainers.ts';
+} from '../support/trainers/ray-trainers.ts';
+import { expectSameRewards, newExperiment, python } from '../support/trainers/trainers.ts';
 
 const CONFIG = {
   model: '$TINY_DATA_DIR',

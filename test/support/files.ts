@@ -27,7 +27,8 @@ export function folderOf(files: Files = {}): string {
 
 export const jsonl = (rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join('');
 
-export const fixture = (name: string) => readFileSync(join(import.meta.dirname, '..', 'fixtures', name), 'utf8');
+export const fixturePath = (name: string) => join(import.meta.dirname, '..', 'fixtures', name);
+export const fixture = (name: string) => readFileSync(fixturePath(name), 'utf8');
 
 /** Three training sums and two held out, checked by `builtin:number`, unless `manifest` or `files` say otherwise. */
 export function environmentFiles(manifest: object = {}, files: Files = {}): Files {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { commandsIn } from '../../../test/support/command-tree.ts';
+import { commandsIn } from '../../../test/support/deployment/command-tree.ts';
 import { splitWords } from '../completion/words.ts';
 import { buildProgram } from '../program.ts';
 

@@ -79,7 +79,7 @@ const CASES: Record<BuiltinVerifier, Case[]> = {
     ['Stop. Look left.', ['stop. look left'], ['Stop.']],
     ['서울', ['Answer: 서울'], ['부산']],
   ],
-  // What is settled without math-verify. test/math.test.ts has the rest.
+  // What is settled without math-verify. test/environments/verifiers/math.test.ts has the rest.
   'builtin:math': [
     [
       tex`3\pi`,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commandOf, configOf } from '../../../test/support/recipes.ts';
+import { commandOf, configOf } from '../../../test/support/trainers/recipes.ts';
 import { axolotlGrpo } from './grpo.ts';
 
 test('the template trains as it is, with numbers as numbers and the overrides last', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { commandOf, type Job } from '../../../test/support/commands.ts';
+import { commandOf, type Job } from '../../../test/support/deployment/commands.ts';
 import { keyOf } from '../overrides.ts';
 import type { Recipe } from '../recipe.ts';
 import { skyrlGrpo } from '../skyrl/grpo.ts';

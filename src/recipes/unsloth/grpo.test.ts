@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commandOf, configOf } from '../../../test/support/recipes.ts';
+import { commandOf, configOf } from '../../../test/support/trainers/recipes.ts';
 import { unslothGrpo } from './grpo.ts';
 
 test('the template trains as it is, on a process for each GPU, with the overrides last', () => {

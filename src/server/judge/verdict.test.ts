@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { completion } from '../../../test/support/service.ts';
+import { completion } from '../../../test/support/deployment/service.ts';
 import { rubricSchema } from '../../contract/rubric.ts';
 import { gradingMessages } from './prompt.ts';
 import { readMarks, rewardOf } from './verdict.ts';

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 import { withDescendants } from '../../../src/isolation/members.ts';
 import { identify, type ProcessIdentity, type ProcessInfo } from '../../../src/isolation/process-table.ts';
-import type { Deployment } from '../deployment.ts';
-import { commandLine } from '../processes.ts';
+import type { Deployment } from '../deployment/deployment.ts';
+import { commandLine } from '../machine/processes.ts';
 
 export interface Member extends ProcessInfo {
   words: string[];

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { type ApiClient, apiClient } from '../../../src/client/api-client.ts';
 import { readJsonFile } from '../../../src/files/json-file.ts';
-import { Deployment } from '../deployment.ts';
+import { Deployment } from '../deployment/deployment.ts';
 import { Enclosure } from './enclosure.ts';
 import { Ledger } from './ledger.ts';
 import { LossyProxy } from './proxy.ts';

@@ -1,4 +1,4 @@
-import type { Deployment } from '../deployment.ts';
+import type { Deployment } from '../deployment/deployment.ts';
 import { shapeEntries } from './shapes.ts';
 import type { Entry } from './surface.ts';
 

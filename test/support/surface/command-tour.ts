@@ -1,9 +1,9 @@
 // Runs every command with --json against a real server, in an order that leaves as few fields empty as it can.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Deployment, FOREVER } from '../deployment.ts';
+import { Deployment, FOREVER } from '../deployment/deployment.ts';
+import { completion, scriptedService } from '../deployment/service.ts';
 import { environmentFiles, fixture, jsonl, writeFiles } from '../files.ts';
-import { completion, scriptedService } from '../service.ts';
 import { CommandReplies } from './command-replies.ts';
 import { touredEnvironment } from './environment.ts';
 import { serveFolder } from './serve-folder.ts';

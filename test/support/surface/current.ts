@@ -8,8 +8,8 @@ import { pluginManifestSchema } from '../../../src/contract/plugin-manifest.ts';
 import { rubricSchema } from '../../../src/contract/rubric.ts';
 import { RECIPES } from '../../../src/recipes/catalog/catalog.ts';
 import { scalarSettings, settingsSchema } from '../../../src/server/settings/schema.ts';
-import { commandsIn } from '../command-tree.ts';
-import { STORED_LOCKS } from '../stored-locks.ts';
+import { commandsIn } from '../deployment/command-tree.ts';
+import { STORED_LOCKS } from '../trainers/stored-locks.ts';
 import { type OpenApi, routeEntries, type Schema, schemaEntries } from './schemas.ts';
 import { javascriptEntries, pythonEntries } from './sdks.ts';
 import { type Entry, REQUIRED, type Surface, surfaceOf } from './surface.ts';
@@ -63,6 +63,6 @@ function* tableEntries(): Generator<Entry> {
       REQUIRED,
     );
   for (const { name, parameters } of RECIPES) yield [['method', name], Object.keys(parameters)];
-  // test/locks.test.ts submits each of these files. Their entries keep anyone from writing them anew to make it pass.
+  // test/recipes/locks.test.ts submits each of these files. Their entries keep anyone from writing them anew to make it pass.
   for (const { method, frameworkVersion, digest } of STORED_LOCKS) yield [['lock', method, frameworkVersion], [digest]];
 }

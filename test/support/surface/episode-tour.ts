@@ -1,7 +1,7 @@
 // Sends a served environment every kind of request, by HTTP and by both sockets, as a client of this release would.
 import { expect } from 'vitest';
-import { Deployment } from '../deployment.ts';
-import { Wire } from '../served.ts';
+import { Deployment } from '../deployment/deployment.ts';
+import { Wire } from '../episodes/served.ts';
 import { touredEnvironment } from './environment.ts';
 import { serveFolder } from './serve-folder.ts';
 import { shapeEntries } from './shapes.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { Deployment } from '../deployment.ts';
+import type { Deployment } from '../deployment/deployment.ts';
 
 /** Runs `tp env serve --json` until `stop` is called or the test ends. */
 export async function serveFolder(site: Deployment, dir: string) {

@@ -1,0 +1,241 @@
+// Chromium on every view of the console, against a real server on which the demo has run.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import type { Browser, Locator, Page } from 'playwright-core';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { hasCount, launchChromium, newPage, shows, signedIn } from '../support/console/browser.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
+import { completion, scriptedService } from '../support/deployment/service.ts';
+import { fixture } from '../support/files.ts';
+import { lacks } from '../support/machine/needs.ts';
+
+const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
+const SETTINGS = { fault_action: 'warn', fault_window: 4, fault_rate: 0.5, fault_grace: 1, monitor_interval: 1 };
+const VERIFIER = `export function verify(task, { text }) {
+  if (text === 'crash') throw new Error('the grader fell over');
+  return { reward: Number(text === 'right'), details: { read: text } };
+}`;
+
+const link = (page: Page | Locator, name: string | RegExp) => page.getByRole('link', { name, exact: true });
+const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name, exact: true });
+const rowsOf = (page: Page, name: string) => page.getByRole('table', { name }).locator('tbody tr');
+const figure = (page: Page, name: string) =>
+  page.locator('figure', { has: page.getByRole('heading', { name, exact: true }) });
+
+async function downloaded(page: Page, control: Locator): Promise<string> {
+  const [download] = await Promise.all([page.waitForEvent('download'), control.click()]);
+  return text(await download.createReadStream());
+}
+
+describe.skipIf(await lacks('chromium'))('the console', () => {
+  const site = Deployment.forSuite(SETTINGS);
+  let browser: Browser;
+  let demo: { before: number; after: number; runs: Record<'before' | 'training' | 'after', string> };
+  const open = async (path: string, user?: string) => signedIn(await newPage(browser), site, path, user);
+
+  beforeAll(async () => {
+    [browser, demo] = await Promise.all([launchChromium(), site.json('demo')]);
+    site.tokens.bob = (await site.api().addUser('bob')).token;
+  });
+  afterAll(() => browser?.close());
+
+  test('"tp console" signs in once; a token does too; errors and empty views say what to do', async () => {
+    const page = await newPage(browser, /status of 40[14]/);
+    const { url } = await site.json(`console ${demo.runs.training}`);
+    await page.goto(url);
+    await shows(page.getByRole('heading', { level: 1 }), 'my-agent');
+    expect(page.url()).toBe(`${site.address.url}/runs/${demo.runs.training}`);
+    await button(page, 'Sign out').click();
+    await page.getByLabel('Or paste a token').waitFor();
+
+    await page.goto(url);
+    await shows(page.getByRole('alert'), 'used already');
+    await page.getByLabel('Or paste a token').fill(site.tokenOf('bob'));
+    await button(page, 'Sign in').click();
+    await shows(page.getByRole('alert'), 'There is no run');
+    for (const [section, command] of Object.entries({
+      Runs: 'tp demo',
+      Evaluations: 'tp env push',
+      Environments: 'tp env init',
+    })) {
+      await link(page, section).click();
+      await shows(page.locator('.empty .command'), command);
+    }
+  });
+
+  test('from the list of runs to a reward curve, and on to the rollouts behind a point', async () => {
+    const page = await open('/');
+    await hasCount(rowsOf(page, 'Runs'), 3);
+    await page.getByLabel('Kind').selectOption('train');
+    await hasCount(rowsOf(page, 'Runs'), 1);
+    await page.getByRole('img', { name: /^Reward from 0\.\d\d to (0\.9\d|1\.00)/ }).waitFor();
+    await link(page, 'my-agent').click();
+
+    const plot = figure(page, 'Reward').locator('.u-over');
+    const { x, y, width } = (await plot.boundingBox()) ?? expect.unreachable();
+    const xOf = (step: number) => x + (width * (step - 1)) / 39;
+    await page.mouse.move(xOf(10), y + 50);
+    await page.mouse.down();
+    await page.mouse.move(xOf(20), y + 50, { steps: 3 });
+    await page.mouse.up();
+    await page.waitForURL(/step_from=10&step_to=20/);
+    await page.getByLabel('Smoothing').fill('0.6');
+    await page.reload();
+    await shows(figure(page, 'Reward'), 'step 20 · 192 scored');
+    await plot.click();
+
+    const rollout = page.getByRole('region', { name: 'Rollout' });
+    await shows(rollout, /Episode 2689.*Step15.*User.*Tool call/s);
+    for (const key of ['j', 'j', 'k']) await page.keyboard.press(key);
+    await shows(rollout, 'Episode 2690');
+    await page.keyboard.press('g');
+    await shows(rollout, /(16|32) rollouts, the best first.*advantage/s);
+    await page.getByLabel('Max reward').fill('-1');
+    await shows(page.locator('.empty'), 'No rollout matches');
+
+    await link(page, 'Details').click();
+    await shows(page.getByRole('region', { name: 'Configuration' }), 'node train.mjs');
+    await shows(page.getByRole('region', { name: 'Provenance' }), 'custom/custom');
+  });
+
+  test('from a score to the leaderboard, a paired comparison and the tasks gained', async () => {
+    const page = await open(`/runs/${demo.runs.after}`);
+    await shows(page.getByRole('region', { name: 'Score' }), `${demo.after.toFixed(3)}95% interval`);
+    await shows(page.getByRole('region', { name: 'held out' }), 'Held out');
+    await link(page, 'Leaderboard').click();
+    await shows(rowsOf(page, 'Leaderboard').first(), demo.runs.after);
+    for (const run of [demo.runs.after, demo.runs.before]) await page.getByLabel(`Select ${run}`).check();
+    await button(page, 'Compare').click();
+    await shows(page.getByRole('region', { name: 'B is better' }), `+${(demo.after - demo.before).toFixed(3)}`);
+    await shows(page.getByRole('article', { name: /^A,/ }), 'reward 0.00');
+    await shows(page.getByRole('article', { name: /^B,/ }), 'reward 1.00');
+    await figure(page, 'Reward').scrollIntoViewIfNeeded();
+    await shows(figure(page, 'Reward'), 'step 40');
+  });
+
+  test('a live run: faults, NaN, an alert, markup kept as text, its log, a queue behind it, and a stop', async () => {
+    await site.pushEnvironment(
+      { verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' } },
+      { 'plugin/v.mjs': VERIFIER },
+    );
+    const experiment = site.experiment(`node run.mjs '${MARKUP}'`, { 'run.mjs': fixture('watched-run.mjs') });
+    const run = await site.json(`submit ${experiment} --environment sums --profile h200:16`);
+    const queued = await site.json(`submit ${site.experiment('true')} --profile h200:8`);
+    const page = await open('/runs?state=queued');
+    await shows(rowsOf(page, 'Runs'), queued.reason);
+    await site.untilLogged(run.run_id, 'waiting');
+
+    await page.goto(run.url);
+    await shows(figure(page, 'Reward'), /4 faults, not in the mean.*step 3 · 1 scored/);
+    await shows(figure(page, 'loss'), '1 NaN or infinite');
+    await figure(page, MARKUP).waitFor();
+    const logPage = await open(`/runs/${run.run_id}/log`);
+    const log = logPage.getByRole('log');
+    await shows(log, `green ${MARKUP}100%|██████████|`);
+    expect(await log.getByText('green', { exact: true }).getAttribute('style')).toContain('color: rgb(86, 211, 100)');
+    writeFileSync(join(run.out_dir, 'go'), '');
+    await shows(figure(page, 'Reward'), 'step 4 · 2 scored');
+    await shows(log, 'went on');
+
+    const lines = await log.locator('.line').count();
+    await button(logPage, 'Show earlier lines').click();
+    await expect.poll(() => log.locator('.line').count()).toBeGreaterThan(lines);
+    await logPage.getByLabel('Search the whole log').fill('SHARD 7 of');
+    await link(logPage, /shard 7 of/).click();
+    await shows(log.locator('.marked'), /^shard 7 of 3000/);
+
+    const rollout = page.getByRole('region', { name: 'Rollout' });
+    await link(page, 'See the faults').click();
+    await hasCount(page.getByRole('navigation', { name: 'Rollouts' }).getByRole('button'), 4);
+    await shows(rollout, 'the grader fell over');
+    await link(page, 'Rollouts').click();
+    await shows(rollout, `Assistant${MARKUP}The verifier's details{"read":"${MARKUP}"}`);
+    await hasCount(page.locator('main img'), 0);
+    await link(page, 'Samples').click();
+    await shows(page.getByRole('region', { name: 'Sample 1' }), MARKUP);
+    await link(page, 'Hardware').click();
+    await figure(page, 'Memory (MiB)').getByRole('img').waitFor();
+    await link(page, 'Outputs').click();
+    expect(await downloaded(page, link(page, '<b>page.html'))).toBe(MARKUP);
+
+    await button(page, 'Stop').click();
+    await button(page, 'Stop the run').click();
+    await shows(page.getByRole('status', { name: 'State' }), 'Stopped');
+    expect(await site.api().run(run.run_id)).toMatchObject({ state: 'stopped', reason: 'Stopped by admin.' });
+
+    await link(page, 'Runs').click();
+    expect(await downloaded(page, button(page, 'Export CSV'))).toContain(`${run.run_id},${experiment},train,stopped`);
+    for (const id of [run.run_id, demo.runs.training]) await page.getByLabel(`Select ${id}`).check();
+    await button(page, 'Overlay curves').click();
+    await shows(figure(page, 'Reward'), new RegExp(`${run.run_id}.*step 4 .*${demo.runs.training}.*step 40 `));
+  });
+
+  test("a rollout shows the judge's reason for each criterion", async () => {
+    const verdict = JSON.stringify({ criteria: [{ name: 'correct', score: 3, reason: 'Close, but terse.' }] });
+    const judge = await scriptedService(() => ({ body: completion(verdict) }));
+    site.configure({ ...SETTINGS, judge: { url: `${judge.url}/v1`, model: 'my-judge' } });
+    const rubric = 'name: helpful\nversion: 1\ncriteria: [{name: correct, description: It is right., scale: [0, 4]}]';
+    await site.json(['rubric', 'push', join(site.folder({ rubric }), 'rubric')]);
+    await site.pushEnvironment({ name: 'judged', verifier: { kind: 'rubric', rubric: 'helpful' } });
+    const experiment = site.experiment('node play.mjs 7111', { 'play.mjs': fixture('play.mjs') });
+    const { run_id } = await site.run(`submit ${experiment} --environment judged`);
+    const page = await open(`/runs/${run_id}/rollouts`);
+    await shows(page.getByRole('region', { name: 'Rollout' }), /reward 0\.75.*correct.*3 of 4Close, but terse\./s);
+  });
+
+  test('an environment is shared from its page, and its eval tasks stay with the owner', async () => {
+    const page = await open('/environments');
+    await link(page, 'admin/calculator-tasks').click();
+    await shows(page.getByRole('region', { name: 'Manifest' }), 'builtin:number');
+    await button(page, 'Next').click();
+    await shows(page.getByRole('navigation', { name: 'Pages' }), '21–40 of 480');
+    await button(page, 'Eval tasks (120)').click();
+    await shows(page.getByRole('navigation', { name: 'Pages' }), '1–20 of 120');
+    await page.getByLabel('User, or').fill('bob');
+    await button(page, 'Share').click();
+    await shows(page.getByRole('region', { name: 'Sharing' }), 'bob may train');
+
+    const bobs = await open('/environments/admin/calculator-tasks?split=eval', 'bob');
+    await shows(bobs.locator('.empty'), 'held out');
+    await button(bobs, 'Training tasks (480)').click();
+    await hasCount(rowsOf(bobs, 'Tasks'), 20);
+    await hasCount(bobs.getByRole('columnheader', { name: 'Answer' }), 0);
+  });
+
+  test('everyone sees their quota, and an administrator the users and the audit log', async () => {
+    await site.api().changeUser('bob', { quota: { gpus: 4 } });
+    const page = await open('/team');
+    await shows(rowsOf(page, 'Users'), 'bobOperator0 of 4');
+    await shows(rowsOf(page, 'Audit log').first(), 'bob{"quota":{"gpus":4}}');
+    const bobs = await open('/team', 'bob');
+    await shows(bobs.getByRole('region', { name: 'Your GPUs' }), 'of 4');
+    await hasCount(bobs.getByRole('table'), 0);
+  });
+
+  test('it follows the dark theme, and no view is wider than a phone', async () => {
+    const page = await open('/runs');
+    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    expect(await background()).not.toBe(light);
+    await button(page, 'Switch between light and dark').click();
+    expect(await background()).toBe(light);
+
+    await page.setViewportSize({ width: 375, height: 700 });
+    const { before, training, after } = demo.runs;
+    const views = {
+      '/runs': 'table',
+      [`/runs/${training}`]: 'canvas',
+      [`/runs/${training}/rollouts?view=group`]: 'article',
+      [`/evaluations/compare?a=${before}&b=${after}`]: 'article',
+      '/environments/admin/calculator-tasks': 'table',
+      '/team': 'table',
+    };
+    for (const [path, content] of Object.entries(views)) {
+      await page.goto(site.address.url + path);
+      await page.locator(content).first().waitFor();
+      expect(await page.evaluate('document.documentElement.scrollWidth'), path).toBe(375);
+    }
+  });
+});

@@ -1,0 +1,108 @@
+// What each release stored must open under today's code. scripts/record-release.mjs has a release make its archive.
+import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'libsql';
+import { extract } from 'tar';
+import { describe, expect, test } from 'vitest';
+import { CORE_VERSION } from '../../src/installation/installation.ts';
+import { withClockAt } from '../support/clock/clock.ts';
+import { Deployment } from '../support/deployment/deployment.ts';
+import { folderOf } from '../support/files.ts';
+import { lacks } from '../support/machine/needs.ts';
+
+const RELEASES = join(import.meta.dirname, '../fixtures', 'releases');
+const ARCHIVES = readdirSync(RELEASES).filter((name) => name.endsWith('.tar.gz'));
+const INPUTS = '--environment sums --dataset dialogues --volume notes --secret MODEL_KEY';
+const ON_SQLITE = { TUNEPLANE_DATABASE_URL: undefined };
+
+interface Release {
+  dir: string;
+  tokens: Record<string, string>;
+  runs: Record<'before' | 'training' | 'after' | 'failed', string>;
+  /** What the release itself answered. */
+  answers: { as: string; words: string; answer: object }[];
+}
+
+/** Gives the site the release's project and tokens, and none of its home. */
+function unpack(archive: string, site: Deployment): Release {
+  const dir = folderOf();
+  extract({ file: join(RELEASES, archive), cwd: dir, sync: true, preserveOwner: false });
+  const text = readFileSync(join(dir, 'release.json'), 'utf8');
+  const release = JSON.parse(text.replaceAll(`${JSON.parse(text).root}/home/storage`, site.home.storage));
+  cpSync(join(dir, 'project'), site.project, { recursive: true });
+  Object.assign(site.tokens, release.tokens);
+  return { ...release, dir };
+}
+
+function tablesOf(file: string): Record<string, object[]> {
+  const db = new Database(file);
+  const names = db.prepare("select name from sqlite_master where type = 'table'").pluck().all() as string[];
+  const tables = Object.fromEntries(names.map((name) => [name, db.prepare(`select * from ${name}`).all() as object[]]));
+  db.close();
+  return tables;
+}
+
+/**
+ * Some answers depend on the day, such as the GPU-hours used today. The server is therefore asked with its clock at the
+ * end of the release's last run. It is stopped afterwards, so that what follows happens today.
+ */
+async function expectSameAnswers(site: Deployment, { answers, runs }: Release): Promise<void> {
+  const lastRun = answers.find(({ words }) => words === `job status ${runs.failed}`)?.answer as { ended_at: string };
+  await site.json('server start', { env: withClockAt(lastRun.ended_at) });
+  // Today's answer may have more fields.
+  for (const { as, words, answer } of answers) expect(await site.json(words, { as }), words).toMatchObject(answer);
+  await site.json('server stop');
+}
+
+async function expectToTrainOn(site: Deployment, { runs }: Release): Promise<string> {
+  const run = await site.run(`submit learner ${INPUTS} --init-from ${runs.training}`, { as: 'alice' });
+  expect(run.episodes).toMatchObject({ scored: 3, faulted: 1, mean_reward: 2 / 3 });
+  for (const input of ['generation 1', 'SCALE = 2', 'Say hello.', 'Carry the one.', 'emases-nepo'])
+    expect(run.log).toContain(input);
+  return run.run_id;
+}
+
+test('this version has its archive', () => {
+  expect(ARCHIVES, 'Run "node scripts/record-release.mjs" as the last step of a release.').toContain(
+    `${CORE_VERSION}.tar.gz`,
+  );
+});
+
+// The stored runs name it.
+describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archive) => {
+  test('its home opens whole at another path, and work goes on', async () => {
+    const site = Deployment.forTest({}, ON_SQLITE);
+    const release = unpack(archive, site);
+    const { runs } = release;
+    cpSync(join(release.dir, 'home'), site.home.home, { recursive: true });
+
+    await expectSameAnswers(site, release);
+    const opened = tablesOf(site.home.database);
+    // The first two say where the home is, and when it was last locked.
+    const { deployment: _, locks: __, ...stored } = tablesOf(join(release.dir, 'home', 'state', 'trainplane.db'));
+    for (const [table, rows] of Object.entries(stored)) {
+      expect(rows, `${table} was stored empty, and so proves nothing`).not.toEqual([]);
+      for (const row of rows) expect(opened[table], table).toContainEqual(expect.objectContaining(row));
+    }
+
+    const as = { as: 'alice' };
+    const trained = await expectToTrainOn(site, release);
+    const evaluation = await site.run(`eval learner --environment sums --run-id ${trained}`, as);
+    expect(await site.json(`compare ${runs.before} ${evaluation.run_id}`, as)).toMatchObject({ difference: 0.5 });
+    expect((await site.refusal('submit learner --environment sums --dataset leaky', as)).code).toBe('split_overlap');
+    expect(await site.json('env push environments/sums', as)).toMatchObject({ created: false });
+    // The Node that these two ran with is gone.
+    expect((await site.run(`job rescore ${runs.after}`, as)).report).toMatchObject({ score: 1 });
+    expect((await site.run(`job resume ${runs.failed}`, as)).log).toContain('resumed');
+  });
+
+  test('its backup restores, and work goes on', async () => {
+    const site = Deployment.forTest();
+    const release = unpack(archive, site);
+    cpSync(join(release.dir, 'home', 'storage'), site.home.storage, { recursive: true });
+    await site.json(['server', 'restore', join(release.dir, 'backup.tar.gz')]);
+    expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
+    await expectSameAnswers(site, release);
+    await expectToTrainOn(site, release);
+  });
+});
