@@ -63,7 +63,13 @@ async function stock(site: Site, count: number): Promise<Stocked> {
     const at = new Date(Date.now() - age * 5 * MINUTE_MS).toISOString();
     const fromOldest = count - 1 - age;
     return {
-      ...{ ...real, id: `copy-${age}`, ordinal: count - age, gpus: 8, created_at: at, started_at: at, ended_at: at },
+      ...real,
+      id: `copy-${age}`,
+      ordinal: count - age,
+      gpus: 8,
+      created_at: at,
+      started_at: at,
+      ended_at: at,
       ...(fromOldest < RARE && { owner: 'member' }),
       ...(fromOldest >= RARE && fromOldest < 2 * RARE && { experiment: 'rare', state: 'failed' as const }),
     };

@@ -33,7 +33,10 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
   const sources = Object.entries(run.faults).filter(([, faults]) => faults > 0);
   const { undecided, unreadable } = run.episodes;
   const outcomes = {
-    ...{ '': 'Any', scored: 'Scored', abandoned: 'Abandoned', faulted: 'Any fault' },
+    '': 'Any',
+    scored: 'Scored',
+    abandoned: 'Abandoned',
+    faulted: 'Any fault',
     ...Object.fromEntries(
       sources.map(([source, faults]) => [`faulted:${source}`, `${sentence(source)} fault (${faults})`]),
     ),

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { CommanderError } from 'commander';
 import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
-import { wantsJson } from './output/outcome.ts';
+import { wantsJson } from './output/result.ts';
 import { buildProgram } from './program.ts';
 
 // A reader such as `head` may leave early.

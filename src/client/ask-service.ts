@@ -68,8 +68,8 @@ async function post(
   body: string,
   pace: { notBefore: number },
 ): Promise<unknown> {
-  const patienceMs = Math.max(1, Math.ceil(Math.min(timeoutMs, deadline - Date.now())));
-  const signal = AbortSignal.timeout(patienceMs);
+  const waitMs = Math.max(1, Math.ceil(Math.min(timeoutMs, deadline - Date.now())));
+  const signal = AbortSignal.timeout(waitMs);
   let response: Response;
   let text: string;
   try {
@@ -83,7 +83,7 @@ async function post(
     text = await readLimited(response);
   } catch (error) {
     if (error instanceof ServiceFailure) throw error;
-    if (signal.aborted) throw new ServiceFailure(`it gave no answer within ${Math.round(patienceMs / 100) / 10} s`);
+    if (signal.aborted) throw new ServiceFailure(`it gave no answer within ${Math.round(waitMs / 100) / 10} s`);
     throw new ServiceFailure('the connection to it failed', String((error as Error).cause ?? (error as Error).name));
   }
   // Some services quote the key. A short one is a placeholder such as "EMPTY", and may be a word of the reply.

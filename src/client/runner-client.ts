@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
 import type { Pushed } from '../contract/api/registry.ts';
 import { TrainplaneError } from '../contract/errors.ts';
-import type { NodesOrder } from '../contract/executor.ts';
+import type { NodeLaunch } from '../contract/executor.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
@@ -19,7 +19,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     rollouts: () => http.stream('GET', '/api/runner/rollouts'),
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
     standing: () => http.json<{ stop_requested: boolean }>('GET', '/api/runner/standing'),
-    startNodes: (body: NodesOrder) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
+    startNodes: (body: NodeLaunch) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
     send: (kind: StreamKind, from: Origin, lines: Buffer) => sendLines(http, kind, from, lines),
     publishDataset: (digest: string, archive: Readable) =>

@@ -44,11 +44,11 @@ export interface Containers {
 }
 
 /** A runner that has laid out its job asks for the nodes with this. */
-export const nodesOrder = z.object({
+export const nodeLaunch = z.object({
   stage: z.enum(['job', 'cache']).describe("The job itself, or the one node that fills an evaluation's cache first"),
   runner: z.string().max(300).describe('host:port, where the nodes find the runner'),
   token: z.string().max(100).describe('Lets each node join once'),
   mounts: z.array(z.object({ source: z.string(), target: z.string().optional(), access: z.enum(['read', 'write']) })),
 });
 
-export type NodesOrder = Omit<z.output<typeof nodesOrder>, 'mounts'> & { mounts: Mount[] };
+export type NodeLaunch = Omit<z.output<typeof nodeLaunch>, 'mounts'> & { mounts: Mount[] };

@@ -99,7 +99,9 @@ test('no path that is accepted leads out of the folder', () => {
     .map((parts) => parts.join(''));
   const property = fc.property(twisted, fc.constantFrom('train', 'files', 'tools'), (text, key) => {
     const given = {
-      ...{ name: 'a', version: '1', verifier: { kind: 'plugin', entry: 'builtin:exact' } },
+      name: 'a',
+      version: '1',
+      verifier: { kind: 'plugin', entry: 'builtin:exact' },
       tasks: { train: key === 'train' ? text : 'a' },
       files: { eval: key === 'files' ? text : 'b' },
       tools: key === 'tools' ? `plugin/${text}t.py:T` : 'plugin/t.py:T',

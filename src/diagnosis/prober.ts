@@ -12,7 +12,7 @@ import type { Environment } from '../episodes/environment.ts';
 import { Episode } from '../episodes/episode.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 
-const PATIENCE_MS = 10 * 60_000;
+const TIMEOUT_MS = 10 * 60_000;
 const USUAL_COLUMNS = ['id', 'prompt', 'answer', 'solution'];
 
 /** A reward, or why there is none. */
@@ -96,8 +96,8 @@ export class Prober {
     };
     const episode = new Episode(environment, task, { scoreAttempts: 1, labels: {} }, () => {});
     // A fault is in the record.
-    await episode.replay(steps, PATIENCE_MS).catch(() => {});
-    if (episode.isOpen) await episode.finish(Date.now() + PATIENCE_MS).catch(() => {});
+    await episode.replay(steps, TIMEOUT_MS).catch(() => {});
+    if (episode.isOpen) await episode.finish(Date.now() + TIMEOUT_MS).catch(() => {});
     return ended?.reward ?? ended?.fault ?? { source: 'server', message: 'the episode did not end' };
   }
 

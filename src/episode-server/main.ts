@@ -13,11 +13,11 @@ import { serveOpenEnv } from '../episodes/wire/openenv/server.ts';
 import { SpoolWriter } from '../files/spool.ts';
 import { keepHeapSmall } from './heap.ts';
 import { loadEnvironment } from './load.ts';
-import type { EpisodeServerCommand, EpisodeServerNews, EpisodeServerOrder } from './messages.ts';
+import type { EpisodeServerCommand, EpisodeServerConfig, EpisodeServerEvent } from './messages.ts';
 
 const FAULTS_LOGGED = 5;
 
-const tell = (news: EpisodeServerNews) => process.send?.(news, () => {});
+const tell = (news: EpisodeServerEvent) => process.send?.(news, () => {});
 const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
 
 let faults = 0;
@@ -37,13 +37,13 @@ const finish = () =>
     .then(() => flatReward?.atEnd())
     .finally(leave);
 // One listener for all, since a second message may come in the same read as the first.
-process.on('message', (message: EpisodeServerOrder | EpisodeServerCommand) => {
+process.on('message', (message: EpisodeServerConfig | EpisodeServerCommand) => {
   if (message === 'close') finish();
   else if (typeof message === 'string') intake?.hold(message === 'hold');
   else serve(message).catch((error) => fail(messageOf(error)));
 });
 
-async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerOrder): Promise<void> {
+async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerConfig): Promise<void> {
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
   const faultRate = new FaultRate(policy, 'episodes');

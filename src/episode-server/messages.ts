@@ -4,7 +4,7 @@ import type { StoredRollouts } from '../episodes/stored-rollouts.ts';
 import type { EnvironmentSite } from './load.ts';
 
 /** What the runner sends its episode server first, over their IPC channel. Closing the channel ends it at once. */
-export interface EpisodeServerOrder {
+export interface EpisodeServerConfig {
   site: EnvironmentSite;
   host: string;
   secret: string;
@@ -17,7 +17,7 @@ export interface EpisodeServerOrder {
 /** `hold` makes resets wait until `release`. `close` asks it to finish its diagnosis and leave. */
 export type EpisodeServerCommand = 'hold' | 'release' | 'close';
 
-export type EpisodeServerNews =
+export type EpisodeServerEvent =
   | { type: 'notice'; line: string }
   | { type: 'alert'; alert: Alert }
   | ({ type: 'fault-rate' } & Ruling)

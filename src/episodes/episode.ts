@@ -105,10 +105,10 @@ export class Episode {
   }
 
   /** Takes these steps, for as long as the episode lasts. */
-  async replay(steps: Step[], stepPatienceMs: number): Promise<void> {
+  async replay(steps: Step[], stepTimeoutMs: number): Promise<void> {
     for (const step of steps) {
       if (!this.isOpen) return;
-      const deadline = Date.now() + stepPatienceMs;
+      const deadline = Date.now() + stepTimeoutMs;
       await (step.type === 'text'
         ? this.say(step.text, deadline)
         : this.callTool(step.tool_name, step.arguments, deadline));

@@ -14,13 +14,13 @@ export class Intake {
     if (!isHeld) for (const letIn of this.#waiting) letIn();
   }
 
-  untilReleased(patienceMs: number): Promise<void> {
+  untilReleased(timeoutMs: number): Promise<void> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#waiting.delete(letIn);
         const problem = 'Too many episodes are waiting for the Trainplane server to store them.';
         reject(new RequestError('CAPACITY_REACHED', `${problem} Reset again later, and check that it is up.`));
-      }, patienceMs);
+      }, timeoutMs);
       const letIn = () => {
         clearTimeout(timer);
         this.#waiting.delete(letIn);

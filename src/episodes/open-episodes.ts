@@ -20,16 +20,16 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  open(index: number | undefined, terms: EpisodeTerms, stepPatienceMs: number): Episode | Promise<Episode> {
+  open(index: number | undefined, terms: EpisodeTerms, stepTimeoutMs: number): Episode | Promise<Episode> {
     const { tasks, attempts, intake } = this.#environment;
-    if (intake.isHeld) return intake.untilReleased(stepPatienceMs).then(() => this.open(index, terms, stepPatienceMs));
+    if (intake.isHeld) return intake.untilReleased(stepTimeoutMs).then(() => this.open(index, terms, stepTimeoutMs));
     this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
     if (attempts)
       return this.#openAttempt(
         task,
         { ...terms, scoreAttempts: Math.max(terms.scoreAttempts, EVALUATION_TRIES) },
-        stepPatienceMs,
+        stepTimeoutMs,
       );
     const { train_step, validation } = terms.labels;
     const group = this.#groups.join(task.index, train_step);
@@ -43,7 +43,7 @@ export class OpenEpisodes {
   }
 
   /** An interrupted attempt goes on from where it stood. Starting it afresh would pay for giving up a bad one. */
-  async #openAttempt(task: ServedTask, terms: EpisodeTerms, stepPatienceMs: number): Promise<Episode> {
+  async #openAttempt(task: ServedTask, terms: EpisodeTerms, stepTimeoutMs: number): Promise<Episode> {
     const { attempts, record } = this.#environment;
     const earlier = attempts?.takeInterrupted(task.index);
     if (!earlier) return this.#start(this.#environment, task, terms);
@@ -61,10 +61,10 @@ export class OpenEpisodes {
       attempt: earlier.attempt,
     });
     // A fault is on record by now, and the client is owed an episode that it can play.
-    await episode.replay(earlier.steps, stepPatienceMs).catch(() => {});
+    await episode.replay(earlier.steps, stepTimeoutMs).catch(() => {});
     if (episode.isOpen) return episode;
     this.#requireRoom();
-    return this.#openAttempt(task, terms, stepPatienceMs);
+    return this.#openAttempt(task, terms, stepTimeoutMs);
   }
 
   #start(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd?: () => void): Episode {

@@ -9,7 +9,7 @@ import type { Environment } from './environment.ts';
 import { EVALUATION_TRIES, verifyWithRetries } from './retry.ts';
 
 const AT_ONCE = 16;
-const PATIENCE_MS = 30 * 60_000;
+const TIMEOUT_MS = 30 * 60_000;
 
 export interface StoredRollouts {
   /** An episode record on each line. */
@@ -56,7 +56,7 @@ function taskOf({ task_index: index, task_id: id, prompt }: EpisodeRecord, tasks
 }
 
 async function scoreAgain({ verify, record }: Environment, task: ServedTask, stored: EpisodeRecord): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   const rollout = { text: stored.text, steps: stored.steps, state: stored.state ?? {} };
   const ending = await verifyWithRetries(() => verify(task, rollout, deadline), EVALUATION_TRIES, deadline).then(
     scored,

@@ -3,13 +3,13 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
+import type { RunnerConfig } from '../contract/api/runner-config.ts';
 import { TrainplaneError } from '../contract/errors.ts';
-import type { Containers, NodesOrder } from '../contract/executor.ts';
+import type { Containers, NodeLaunch } from '../contract/executor.ts';
 import type { Mount, UnixUser } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { cacheResources, rankedPools } from '../contract/ranks.ts';
 import { datasetDir, runLayout, userCacheDir, volumeDir } from '../contract/run-layout.ts';
-import type { RunnerOrder } from '../contract/runner-order.ts';
 import { isWithin, resolveLinks } from '../files/paths.ts';
 import { stageCapsule } from './capsule.ts';
 import type { RunDeployment } from './executor.ts';
@@ -23,7 +23,7 @@ export function containersOf({ run_id, containers }: JobSpec): Containers {
 }
 
 /** The pools that a stage starts. Each has a `part`, which labels its containers: `cache`, or its first node's rank. */
-export function poolsOfStage({ resources }: JobSpec, stage: NodesOrder['stage']) {
+export function poolsOfStage({ resources }: JobSpec, stage: NodeLaunch['stage']) {
   const pools = rankedPools(stage === 'cache' ? cacheResources(resources) : resources);
   return pools.map((pool) => ({ ...pool, part: stage === 'cache' ? stage : String(pool.firstRank) }));
 }
@@ -34,9 +34,9 @@ export function serverUser(): UnixUser {
 }
 
 /** What the runner's container gets: its own run's part of the storage root, since plugins may share it unconfined. */
-export async function runnerMounts(deployment: RunDeployment, order: RunnerOrder): Promise<Mount[]> {
+export async function runnerMounts(deployment: RunDeployment, config: RunnerConfig): Promise<Mount[]> {
   const { spec, storageRoot, privateDir } = deployment;
-  const shared = isWithin(order.requirementsCache, privateDir) ? [] : [order.requirementsCache, order.sandboxCache];
+  const shared = isWithin(config.requirementsCache, privateDir) ? [] : [config.requirementsCache, config.sandboxCache];
   const datasets = spec.datasets.map((dataset) => dirname(datasetDir(storageRoot, dataset)));
   const writable = [
     ...new Set([privateDir, ...ownFolders(deployment), lastingCache(deployment), ...datasets, ...shared]),
@@ -55,7 +55,7 @@ export async function runnerMounts(deployment: RunDeployment, order: RunnerOrder
 }
 
 /** What a node's container gets. The engine mounts with root's powers, so the runner may ask only for what is the run's. */
-export async function nodeMounts(deployment: RunDeployment, { stage, mounts: asked }: NodesOrder): Promise<Mount[]> {
+export async function nodeMounts(deployment: RunDeployment, { stage, mounts: asked }: NodeLaunch): Promise<Mount[]> {
   const { spec, storageRoot } = deployment;
   const readable = [
     ...spec.datasets.map((dataset) => datasetDir(storageRoot, dataset)),

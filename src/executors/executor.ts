@@ -1,7 +1,7 @@
-import type { NodesOrder } from '../contract/executor.ts';
+import type { RunnerConfig } from '../contract/api/runner-config.ts';
+import type { NodeLaunch } from '../contract/executor.ts';
 import type { UnixUser } from '../contract/isolation.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
-import type { RunnerOrder } from '../contract/runner-order.ts';
 
 /**
  * An engine that runs runners. It names its work after the run's id, so any server finds it again with nothing but
@@ -12,11 +12,11 @@ export interface Executor {
   /** How long to leave between two inspections of one run. */
   readonly pollMs: number;
   /** Resolves to what it waits for, if it has not started the runner yet and must be called again. */
-  start(deployment: RunDeployment, order: RunnerOrder): Promise<string | undefined>;
+  start(deployment: RunDeployment, config: RunnerConfig): Promise<string | undefined>;
   /** Starts the job's nodes, once its runner has laid out what they mount. Absent where the runner starts them. */
-  startNodes?(deployment: RunDeployment, order: NodesOrder): Promise<void>;
+  startNodes?(deployment: RunDeployment, launch: NodeLaunch): Promise<void>;
   /** What the engine shows at some moment after `since`, in epoch milliseconds. */
-  inspect(spec: JobSpec, since: number): Promise<Sighting>;
+  inspect(spec: JobSpec, since: number): Promise<JobStatus>;
   /** Kills and removes all that the engine has of the run. False while any of it may still run. */
   destroy(spec: JobSpec): Promise<boolean>;
   /** Why the engine would never run this shape, if it can tell beforehand. */
@@ -36,7 +36,7 @@ export interface RunDeployment {
   user: UnixUser;
 }
 
-export interface Sighting {
+export interface JobStatus {
   runner: 'absent' | 'waiting' | 'running' | 'ended';
   hasLiveNodes?: boolean;
   /** Why a part of it has not started. */

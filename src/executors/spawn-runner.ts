@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { ORDER_FILE, type RunnerOrder } from '../contract/runner-order.ts';
+import { RUNNER_CONFIG_FILE, type RunnerConfig } from '../contract/api/runner-config.ts';
 import { writeJsonFile } from '../files/json-file.ts';
 import { withCodeCache } from '../installation/installation.ts';
 import { installerVariables } from '../isolation/installer-variables.ts';
@@ -12,12 +12,12 @@ import { identify, type ProcessIdentity } from '../isolation/process-table.ts';
 export async function spawnRunner(
   mode: 'run' | 'recover',
   privateDir: string,
-  order: RunnerOrder,
+  config: RunnerConfig,
   logFile: string,
 ): Promise<ProcessIdentity> {
-  writeJsonFile(join(privateDir, ORDER_FILE), order);
+  writeJsonFile(join(privateDir, RUNNER_CONFIG_FILE), config);
   const log = openSync(logFile, 'a', 0o600);
-  const runner = spawn(process.execPath, [...withCodeCache('runner', order.codeCache), mode, privateDir], {
+  const runner = spawn(process.execPath, [...withCodeCache('runner', config.codeCache), mode, privateDir], {
     cwd: '/',
     env: {
       PATH: process.env.PATH,

@@ -11,7 +11,7 @@ export interface ServerAddress extends ProcessIdentity {
 }
 
 /** What a starting server tells the command that started it. `taken`: another has the state directory. */
-export type ServerNews = { type: 'ready' | 'taken' } | { type: 'failed'; code: ErrorCode; message: string };
+export type ServerEvent = { type: 'ready' | 'taken' } | { type: 'failed'; code: ErrorCode; message: string };
 
 /** Undefined unless that very process is alive: a dead server's port may be anyone's, and must be sent no token. */
 export function readLiveAddress(addressFile: string): ServerAddress | undefined {

@@ -1,9 +1,9 @@
-// `runner run <dir> [<order>]` runs a job. `runner recover <dir>` delivers what an earlier runner left there.
+// `runner run <dir> [<config>]` runs a job. `runner recover <dir>` delivers what an earlier runner left there.
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExitRecord } from '../contract/api/ingest.ts';
-import { EXIT_FILE } from '../contract/runner-order.ts';
+import { EXIT_FILE } from '../contract/api/runner-config.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
@@ -11,14 +11,14 @@ import { openContext } from './context/context.ts';
 import { deliver } from './job/deliver.ts';
 import { Job } from './job/job.ts';
 import { keepShipping } from './spools/shipper.ts';
-import type { Outcome } from './trainer/outcome.ts';
+import type { JobExit } from './trainer/exit.ts';
 
 const STOP_POLL_MS = 400;
 
 // A job that root's server starts runs as another user, who must be able to read what is laid out for it.
 process.umask(0o022);
 
-const [mode, privateDir = '', orderFile] = process.argv.slice(2);
+const [mode, privateDir = '', configFile] = process.argv.slice(2);
 // An engine shows only the last lines of a runner that fails, so those must say why.
 process.on('uncaughtException', (error) => {
   console.error(`${error.stack}\nrunner of ${basename(privateDir)}: ${error.message}`);
@@ -26,7 +26,7 @@ process.on('uncaughtException', (error) => {
 });
 // Should an engine start a run twice, the second runner ends here, before it has touched anything.
 if (mode === 'run') writeFileSync(join(privateDir, 'started'), '', { flag: 'wx' });
-const context = openContext(privateDir, orderFile);
+const context = openContext(privateDir, configFile);
 const exitFile = join(privateDir, EXIT_FILE);
 
 void main();
@@ -35,18 +35,18 @@ async function main(): Promise<void> {
   let record = readJsonFile<ExitRecord>(exitFile);
   let isRecordOnDisk = true;
   if (!record) {
-    const outcome = context.order.lostAs ?? (await runJob());
-    await killOrphans(context.order.runId, readJsonFile(context.anchorsFile));
+    const exit = context.config.lostAs ?? (await runJob());
+    await killOrphans(context.config.runId, readJsonFile(context.anchorsFile));
     unlessDiskIsFull(() => context.journal.endOfJob());
-    if (outcome.reason) unlessDiskIsFull(() => context.journal.notice(`${outcome.state}: ${outcome.reason}`));
-    record = { ...outcome, ended_at: new Date().toISOString() };
+    if (exit.reason) unlessDiskIsFull(() => context.journal.notice(`${exit.state}: ${exit.reason}`));
+    record = { ...exit, ended_at: new Date().toISOString() };
     isRecordOnDisk = unlessDiskIsFull(() => writeJsonFile(exitFile, record));
   }
   await deliver(context, record, { mayLeave: isRecordOnDisk });
   process.exit(0);
 }
 
-async function runJob(): Promise<Outcome> {
+async function runJob(): Promise<JobExit> {
   const job = new Job(context);
   process.on('SIGTERM', () => job.interrupt('stopped', null));
   const ended = new AbortController();
@@ -54,10 +54,10 @@ async function runJob(): Promise<Outcome> {
     job.interrupt('failed', 'The server no longer knows this run.'),
   );
   void untilStopRequested(ended.signal).then(() => job.interrupt('stopped', null));
-  const outcome = await job.run();
+  const exit = await job.run();
   ended.abort();
   await shipping;
-  return outcome;
+  return exit;
 }
 
 /** The runner asks, since not every engine can signal one without also killing it. */

@@ -1,7 +1,7 @@
 import { ForkServer } from './fork-server.ts';
 import { type BubblewrapProvider, forkServerCommand } from './launch.ts';
 import { orderFor, responseTo } from './order.ts';
-import { type Backend, patienceMs, type RunRequest, type RunResponse } from './protocol.ts';
+import { type Backend, type RunRequest, type RunResponse, timeoutMs } from './protocol.ts';
 
 /** Keeps a fork server for each run that has been under way at once, so the death of one costs at most one run. */
 export class BubblewrapBackend implements Backend {
@@ -20,7 +20,7 @@ export class BubblewrapBackend implements Backend {
   async run(request: RunRequest): Promise<RunResponse> {
     const order = orderFor(request);
     const server = this.#idle.pop() ?? (await this.#start());
-    const outcome = await server.carryOut(order, patienceMs(request));
+    const outcome = await server.carryOut(order, timeoutMs(request));
     if (this.#all.has(server)) this.#idle.push(server);
     return responseTo(outcome);
   }

@@ -30,11 +30,11 @@ export class ForkServer {
     });
   }
 
-  async carryOut(order: Order, patienceMs: number): Promise<Outcome> {
+  async carryOut(order: Order, timeoutMs: number): Promise<Outcome> {
     const timer = setTimeout(() => {
       this.#pending?.reject(new Error('its fork server stopped answering'));
       void this.kill();
-    }, patienceMs);
+    }, timeoutMs);
     try {
       const line = await new Promise<string>((resolve, reject) => {
         this.#pending = { resolve, reject };

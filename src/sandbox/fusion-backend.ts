@@ -2,10 +2,10 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { errnoOf, messageOf } from '../contract/errors.ts';
 import { jsonOrUndefined, readBody } from './body.ts';
-import { type Backend, Overloaded, patienceMs, type RunRequest, RunResponse } from './protocol.ts';
+import { type Backend, Overloaded, type RunRequest, RunResponse, timeoutMs } from './protocol.ts';
 
 const BUSY = [429, 503, 504];
-const PING_PATIENCE_MS = 10_000;
+const PING_TIMEOUT_MS = 10_000;
 
 /** An external Sandbox Fusion server. Its URL may hold a credential, and jobs read our messages, so none quotes it. */
 export class FusionBackend implements Backend {
@@ -26,7 +26,7 @@ export class FusionBackend implements Backend {
   }
 
   async #run(request: RunRequest): Promise<RunResponse> {
-    const response = RunResponse.safeParse(await this.#call('/run_code', patienceMs(request), request)).data;
+    const response = RunResponse.safeParse(await this.#call('/run_code', timeoutMs(request), request)).data;
     if (!response || (response.status !== 'SandboxError' && !response.run_result && !response.compile_result)) {
       throw new Error("the external server's answer is not a Sandbox Fusion result");
     }
@@ -34,7 +34,7 @@ export class FusionBackend implements Backend {
   }
 
   async ping(): Promise<void> {
-    if ((await this.#call('/v1/ping', PING_PATIENCE_MS)) === 'pong') return;
+    if ((await this.#call('/v1/ping', PING_TIMEOUT_MS)) === 'pong') return;
     throw new Error('the external server does not answer /v1/ping with "pong"');
   }
 

@@ -56,6 +56,6 @@ export function sandboxError(message: string): RunResponse {
   return RunResponse.parse({ status: 'SandboxError', message });
 }
 
-export function patienceMs({ compile_timeout, run_timeout }: RunRequest): number {
+export function timeoutMs({ compile_timeout, run_timeout }: RunRequest): number {
   return (compile_timeout + run_timeout + GRACE_SECONDS) * 1000;
 }

@@ -9,7 +9,7 @@ import { readSpool, SpoolWriter } from '../files/spool.ts';
 import { formatBytes } from '../text/sizes.ts';
 
 const PAUSE_MS = 1000;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 /** Appends records to a spool, and ships it in the background. In a job, the runner ships what is left at the end. */
 export class ReportSender {
@@ -66,7 +66,7 @@ export class ReportSender {
       method: 'POST',
       headers: { 'content-type': 'application/json', authorization: `Bearer ${this.#token}` },
       body: JSON.stringify({ sender: this.#name, start, end, lines }),
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     const { position = start, full = this.#full } = (await reply.json()) as { position?: number; full?: string[] };
     [this.#position, this.#full] = [position, full];

@@ -7,7 +7,7 @@ import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { homeLayout } from '../installation/home.ts';
 import { CORE_VERSION } from '../installation/installation.ts';
 import { identify } from '../isolation/process-table.ts';
-import type { ServerAddress, ServerNews } from '../isolation/server-address.ts';
+import type { ServerAddress, ServerEvent } from '../isolation/server-address.ts';
 import { buildApp } from './app.ts';
 import { takeProcessLock } from './db/sqlite.ts';
 import type { Api } from './http/api.ts';
@@ -20,7 +20,7 @@ import { Supervisor } from './queue/supervisor.ts';
 const RETENTION_INTERVAL_MS = 3_600_000;
 
 const home = homeLayout();
-const tell = (news: ServerNews) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
+const tell = (news: ServerEvent) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
 
 export const started = serve().catch(async (error) => {
   const code = error instanceof TrainplaneError ? error.code : 'failed';

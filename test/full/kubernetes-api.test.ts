@@ -157,11 +157,15 @@ describe.skipIf(await lacks('root', 'network namespaces'))('the Kubernetes execu
 const STORAGE = { accessModes: ['ReadWriteMany'], storageClassName: '' };
 const BOUND_CLAIM = [
   {
-    ...{ apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name: 'storage' } },
+    apiVersion: 'v1',
+    kind: 'PersistentVolume',
+    metadata: { name: 'storage' },
     spec: { ...STORAGE, capacity: { storage: '1Gi' }, hostPath: { path: '/storage' } },
   },
   {
-    ...{ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'storage' } },
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    metadata: { name: 'storage' },
     spec: { ...STORAGE, resources: { requests: { storage: '1Gi' } } },
   },
 ];

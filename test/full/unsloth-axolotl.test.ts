@@ -49,7 +49,10 @@ keys = [{key for name, field in schema.model_fields.items() for key in (name, fi
   withTools: {
     micro_batch_size: 2 * GROUP,
     trl: { ...sampling(120), reward_funcs: ['trl_calls_tool.bonus'] },
-    ...{ adapter: 'lora', lora_r: 4, lora_alpha: 8, lora_target_linear: true },
+    adapter: 'lora',
+    lora_r: 4,
+    lora_alpha: 8,
+    lora_target_linear: true,
   },
 };
 

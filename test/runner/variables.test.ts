@@ -176,7 +176,8 @@ describe("a job's environment equals the contract's table", () => {
         NRL_RUNID: 'z',
         TUNEPLANE_JOB_MONITOR_INTERVAL: '3',
       },
-      ...{ HF_TOKEN: 'of the deployment', HUGGING_FACE_HUB_TOKEN: 'of the deployment' },
+      HF_TOKEN: 'of the deployment',
+      HUGGING_FACE_HUB_TOKEN: 'of the deployment',
     });
     expect(run.log.match(/^warning: .*/gm)).toEqual([
       expect.stringMatching(/TUNEPLANE_JOB_ENVIRONMENT_SPLIT.*ignored/),
@@ -216,7 +217,9 @@ describe("a job's environment equals the contract's table", () => {
     const run = await site.run('submit dump --secret WANDB_API_KEY');
     expect(seenBy(run).variables).toEqual({
       ...always(site, run),
-      ...{ TUNEPLANE_JOB_ENABLED: '0', TUNEPLANE_JOB_ENDPOINT: undefined, TUNEPLANE_JOB_TOKEN: undefined },
+      TUNEPLANE_JOB_ENABLED: '0',
+      TUNEPLANE_JOB_ENDPOINT: undefined,
+      TUNEPLANE_JOB_TOKEN: undefined,
       CLUSTER_SECRETS_FILE: `${site.home.storage}/scratch/${run.run_id}/secrets.env`,
     });
   });

@@ -44,7 +44,8 @@ test.each(['value', 'file'])(
       path: '/v1/chat/completions',
       headers: { authorization: `Bearer ${KEY}` },
       body: {
-        ...{ model: 'org/Adder-1B', temperature: 0.5 },
+        model: 'org/Adder-1B',
+        temperature: 0.5,
         tools: expect.arrayContaining([{ type: 'function', function: expect.objectContaining({ name: 'add' }) }]),
         messages: [
           { role: 'user' },

@@ -24,7 +24,7 @@ from tuneplane._service import opener_for
 _BATCH_BYTES = 256 * 1024
 _MAX_RECORD_BYTES = 16 * 1024 * 1024
 _PAUSE_S = 1.0
-_FLUSH_PATIENCE_S = 10.0
+_FLUSH_TIMEOUT_S = 10.0
 
 
 class Sender:
@@ -66,7 +66,7 @@ class Sender:
         while self._position < os.fstat(self._spool).st_size and self._thread.is_alive():
             if self._runner_delivers and self._failed_at > began:
                 return
-            if time.monotonic() > began + _FLUSH_PATIENCE_S:
+            if time.monotonic() > began + _FLUSH_TIMEOUT_S:
                 if not self._runner_delivers:
                     complain("the server cannot be reached")
                 return

@@ -5,7 +5,7 @@ import { type ErrorCode, TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { programPath } from '../../installation/installation.ts';
 import { count } from '../output/layout.ts';
-import { type Outcome, warn } from '../output/outcome.ts';
+import { type CommandResult, warn } from '../output/result.ts';
 
 interface Summary {
   file: string;
@@ -16,7 +16,7 @@ interface Summary {
 
 export async function backUp(
   file = `trainplane-${new Date().toISOString().replace(/[-:]|\..*/g, '')}.tar.gz`,
-): Promise<Outcome> {
+): Promise<CommandResult> {
   if (existsSync(file)) throw new TrainplaneError('already_exists', `${file} exists. Name another file.`);
   const summary = await runProgram('backup', file);
   warn(["it holds the eval tasks, and users' secrets with their key. Keep it as you would the server."]);
@@ -24,7 +24,7 @@ export async function backUp(
   return { json: summary, text };
 }
 
-export async function restore(file: string): Promise<Outcome> {
+export async function restore(file: string): Promise<CommandResult> {
   if (!existsSync(file))
     throw new TrainplaneError('not_found', `There is no file ${file}. Name one that "tp server backup" wrote.`);
   const summary = await runProgram('restore', file);

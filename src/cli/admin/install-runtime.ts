@@ -9,7 +9,7 @@ import { removeTree } from '../../files/trees.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { activePython } from '../../isolation/runtime.ts';
 import type { RuntimeDefinition } from '../../recipes/recipe.ts';
-import { note } from '../output/outcome.ts';
+import { note } from '../output/result.ts';
 
 export interface InstallFlags {
   python?: string;

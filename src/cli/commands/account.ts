@@ -6,7 +6,7 @@ import { homeLayout } from '../../installation/home.ts';
 import { api, connect, serverUrl } from '../connection/connection.ts';
 import { readSecret } from '../input/read-secret.ts';
 import { ago, facts, round, table } from '../output/layout.ts';
-import { action, type Outcome, warn } from '../output/outcome.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 
 const OTHER_USER = ['--user <name>', 'for another user, if you are an administrator'] as const;
 
@@ -45,7 +45,7 @@ export function register(program: Command): void {
   token.command('revoke <id>').description('make a token useless at once').action(action(revokeToken));
 }
 
-async function login(flags: { server?: string; token?: string }): Promise<Outcome> {
+async function login(flags: { server?: string; token?: string }): Promise<CommandResult> {
   const named = flags.server ?? (process.env.TUNEPLANE_SERVER || undefined);
   const saved = { server: named && serverUrl(named), token: (flags.token ?? (await readSecret('The token'))).trim() };
   const connection = await connect(saved);
@@ -59,7 +59,7 @@ async function login(flags: { server?: string; token?: string }): Promise<Outcom
   return { json: { server: url, user: name, role }, text: `Logged in to ${url} as ${name} (${role}).` };
 }
 
-function logout(): Outcome {
+function logout(): CommandResult {
   const { login: file } = homeLayout();
   const wasLoggedIn = existsSync(file);
   rmSync(file, { force: true });
@@ -67,7 +67,7 @@ function logout(): Outcome {
   return { json: { logged_out: wasLoggedIn }, text };
 }
 
-async function status(): Promise<Outcome> {
+async function status(): Promise<CommandResult> {
   const connection = await connect();
   const { name, role, quota, usage } = await connection.api.account();
   const { url } = connection.endpoint();
@@ -85,7 +85,7 @@ async function status(): Promise<Outcome> {
   };
 }
 
-async function profiles(): Promise<Outcome> {
+async function profiles(): Promise<CommandResult> {
   const all = await (await api()).profiles();
   const rows = all.map(({ name, executor, series, nodes, gpus_per_node, emulated, is_default }) => ({
     profile: name,
@@ -98,7 +98,7 @@ async function profiles(): Promise<Outcome> {
   return { json: all, text: table(rows, '') };
 }
 
-async function setSecret(name: string, value: string | undefined): Promise<Outcome> {
+async function setSecret(name: string, value: string | undefined): Promise<CommandResult> {
   if (!/^[A-Za-z_]\w*$/.test(name)) {
     // It may be NAME=value, so it is neither sent nor shown.
     throw new TrainplaneError('usage', 'Give the name alone, in letters, digits and "_". The value is asked for.');
@@ -110,27 +110,27 @@ async function setSecret(name: string, value: string | undefined): Promise<Outco
   };
 }
 
-async function listSecrets(): Promise<Outcome> {
+async function listSecrets(): Promise<CommandResult> {
   const secrets = await (await api()).secrets();
   const rows = secrets.map(({ name, updated_at }) => ({ secret: name, updated: ago(updated_at) }));
   return { json: secrets, text: table(rows, 'You have no secrets. Store one with "tp secret set <NAME>".') };
 }
 
-async function removeSecret(name: string): Promise<Outcome> {
+async function removeSecret(name: string): Promise<CommandResult> {
   return { json: await (await api()).removeSecret(name), text: `Removed ${name}.` };
 }
 
-async function createToken(request: { user?: string; label?: string }): Promise<Outcome> {
+async function createToken(request: { user?: string; label?: string }): Promise<CommandResult> {
   const issued = await (await api()).issueToken(request);
   return { json: issued, text: `A new token for ${issued.user}, shown only this once:\n${issued.token}` };
 }
 
-async function listTokens({ user }: { user?: string }): Promise<Outcome> {
+async function listTokens({ user }: { user?: string }): Promise<CommandResult> {
   const tokens = await (await api()).tokens(user);
   const rows = tokens.map(({ id, label, created_at }) => ({ id, label, issued: ago(created_at) }));
   return { json: tokens, text: table(rows, 'There are no tokens. Issue one with "tp token create".') };
 }
 
-async function revokeToken(id: string): Promise<Outcome> {
+async function revokeToken(id: string): Promise<CommandResult> {
   return { json: await (await api()).revokeToken(id), text: `Revoked ${id}.` };
 }

@@ -4,7 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { api } from '../connection/connection.ts';
 import { wholeNumber } from '../input/options.ts';
 import { table } from '../output/layout.ts';
-import { action, type Outcome } from '../output/outcome.ts';
+import { action, type CommandResult } from '../output/result.ts';
 
 const ROLES: Role[] = ['admin', 'operator', 'viewer'];
 
@@ -52,7 +52,7 @@ function limit(text: string): Limit {
   throw new InvalidArgumentError('Give a number, or "none".');
 }
 
-async function addUser(name: string, { role }: { role: Role }): Promise<Outcome> {
+async function addUser(name: string, { role }: { role: Role }): Promise<CommandResult> {
   const issued = await (await api()).addUser(name, role);
   return {
     json: issued,
@@ -60,12 +60,12 @@ async function addUser(name: string, { role }: { role: Role }): Promise<Outcome>
   };
 }
 
-async function listUsers(): Promise<Outcome> {
+async function listUsers(): Promise<CommandResult> {
   const users = await (await api()).users();
   return { json: users, text: userTable(users) };
 }
 
-function setQuota(name: string, flags: { gpus?: Limit; jobs?: Limit; dailyGpuHours?: Limit }): Promise<Outcome> {
+function setQuota(name: string, flags: { gpus?: Limit; jobs?: Limit; dailyGpuHours?: Limit }): Promise<CommandResult> {
   if (Object.keys(flags).length === 0)
     throw new TrainplaneError('usage', 'Give at least one of --gpus, --jobs and --daily-gpu-hours.');
   const [gpus, jobs, daily_gpu_hours] = [flags.gpus, flags.jobs, flags.dailyGpuHours].map((one) =>
@@ -74,12 +74,12 @@ function setQuota(name: string, flags: { gpus?: Limit; jobs?: Limit; dailyGpuHou
   return change(name, { quota: { gpus, jobs, daily_gpu_hours } });
 }
 
-async function change(name: string, changes: UserChange): Promise<Outcome> {
+async function change(name: string, changes: UserChange): Promise<CommandResult> {
   const user = await (await api()).changeUser(name, changes);
   return { json: user, text: userTable([user]) };
 }
 
-async function audit(flags: { user?: string; limit: number }): Promise<Outcome> {
+async function audit(flags: { user?: string; limit: number }): Promise<CommandResult> {
   const entries = await (await api()).audit({ actor: flags.user, limit: flags.limit });
   const rows = entries.map(({ ordinal: _, detail, ...entry }) => ({
     ...entry,

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { api } from '../connection/connection.ts';
-import { action } from '../output/outcome.ts';
 import { comparisonText } from '../output/report.ts';
+import { action } from '../output/result.ts';
 
 export function register(program: Command): void {
   program

@@ -1,6 +1,6 @@
 import { Argument, type Command } from 'commander';
 import { FILES, SCRIPTS } from '../completion/scripts.ts';
-import { action } from '../output/outcome.ts';
+import { action } from '../output/result.ts';
 
 export function register(program: Command): void {
   const name = program.name();

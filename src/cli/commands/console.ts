@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import type { Command } from 'commander';
 import { runPage } from '../../contract/console-path.ts';
 import { connect } from '../connection/connection.ts';
-import { action, type Outcome, wantsJson } from '../output/outcome.ts';
+import { action, type CommandResult, wantsJson } from '../output/result.ts';
 
 export function register(program: Command): void {
   program
@@ -13,7 +13,7 @@ export function register(program: Command): void {
     .action(action(openConsole));
 }
 
-async function openConsole(runId: string | undefined, { open }: { open: boolean }): Promise<Outcome> {
+async function openConsole(runId: string | undefined, { open }: { open: boolean }): Promise<CommandResult> {
   const { api } = await connect();
   const path = runId ? runPage((await api.run(runId)).run_id) : '/';
   // A browser sends no fragment, so the ticket reaches no proxy's log.

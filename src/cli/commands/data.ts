@@ -5,7 +5,7 @@ import { formatBytes } from '../../text/sizes.ts';
 import { api } from '../connection/connection.ts';
 import { listFolder, upload } from '../connection/upload.ts';
 import { ago, count, table } from '../output/layout.ts';
-import { action, type Outcome } from '../output/outcome.ts';
+import { action, type CommandResult } from '../output/result.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
@@ -51,12 +51,16 @@ export function register(program: Command): void {
   addRegistryCommands(plugin, 'plugin', 'tp plugin publish <dir>');
 }
 
-async function pushDataset(ref: string, version: string, dir: string, flags: Visibility): Promise<Outcome> {
+async function pushDataset(ref: string, version: string, dir: string, flags: Visibility): Promise<CommandResult> {
   const name = await ownName(`${ref}@${version}`);
   return push('dataset', { dir, files: await listFolder(dir, { linksMayLeave: true }), name, version, ...flags });
 }
 
-async function pushVolume(ref: string, dir: string, { replace = false }: { replace?: boolean }): Promise<Outcome> {
+async function pushVolume(
+  ref: string,
+  dir: string,
+  { replace = false }: { replace?: boolean },
+): Promise<CommandResult> {
   if (ref.includes('@'))
     throw new TrainplaneError('invalid_input', 'Volumes have no versions. For those, use "tp dataset push".');
   const [name, files, client] = [await ownName(ref), await listFolder(dir, { linksMayLeave: true }), await api()];
@@ -64,7 +68,7 @@ async function pushVolume(ref: string, dir: string, { replace = false }: { repla
   return { json: volume, text: `${volume.ref} now has ${count(volume.files, 'file')}, ${formatBytes(volume.bytes)}.` };
 }
 
-async function listVolumes(): Promise<Outcome> {
+async function listVolumes(): Promise<CommandResult> {
   const volumes = await (await api()).volumes();
   const rows = volumes.map(({ ref, files, bytes, updated_at }) => ({
     volume: ref,
@@ -78,13 +82,13 @@ async function listVolumes(): Promise<Outcome> {
   };
 }
 
-async function publishPlugin(dir: string, flags: Visibility): Promise<Outcome> {
+async function publishPlugin(dir: string, flags: Visibility): Promise<CommandResult> {
   const files = await listFolder(dir, { linksMayLeave: false });
   refuseCredentials(files);
   return push('plugin', { dir, files, ...flags });
 }
 
-async function installPlugin(wanted: string, { exp }: { exp: string }): Promise<Outcome> {
+async function installPlugin(wanted: string, { exp }: { exp: string }): Promise<CommandResult> {
   const experiment = findExperiment(exp);
   const { ref, digest, name } = await (await api()).artifact('plugin', wanted);
   const others = readPluginLock(experiment).filter((locked) => parseReference(locked.ref).name !== name);
@@ -92,7 +96,7 @@ async function installPlugin(wanted: string, { exp }: { exp: string }): Promise<
   return { json: { ref, digest }, text: `${experiment.name} now uses ${ref}.` };
 }
 
-function removePlugin(unwanted: string, { exp }: { exp: string }): Outcome {
+function removePlugin(unwanted: string, { exp }: { exp: string }): CommandResult {
   const experiment = findExperiment(exp);
   const locked = readPluginLock(experiment);
   const plugins = locked.filter(({ ref }) => parseReference(ref).name !== parseReference(unwanted).name);

@@ -8,7 +8,7 @@ import type { RunDetail } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { INSTALL_ROOT, programPath } from '../../installation/installation.ts';
-import { action, note, type Outcome } from '../output/outcome.ts';
+import { action, type CommandResult, note } from '../output/result.ts';
 
 const EXAMPLE = join(INSTALL_ROOT, 'examples', 'calculator');
 
@@ -19,7 +19,7 @@ export function register(program: Command): void {
     .action(action(demo));
 }
 
-async function demo(): Promise<Outcome> {
+async function demo(): Promise<CommandResult> {
   note(`These are ordinary commands, run in ${EXAMPLE}.`);
   const { ref, splits } = await tp<Pushed>('1/4 Publish the environment', 'env push environments/calculator-tasks');
   note(`Published ${ref}: ${splits?.train} training tasks, and ${splits?.eval} held out.`);

@@ -3,7 +3,7 @@ import type { Finding } from '../../contract/api/operations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { connect } from '../connection/connection.ts';
 import { checklist } from '../output/layout.ts';
-import { action } from '../output/outcome.ts';
+import { action } from '../output/result.ts';
 
 export function register(program: Command): void {
   program

@@ -6,7 +6,7 @@ import { toName } from '../../contract/reference.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import type { ServeFlags } from '../environments/serve-folder.ts';
 import { wholeNumber } from '../input/options.ts';
-import { action } from '../output/outcome.ts';
+import { action } from '../output/result.ts';
 import type { FromFlags } from '../project/from-file/init.ts';
 import { scaffoldEnvironment } from '../project/scaffold.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';

@@ -5,13 +5,13 @@ import type { MetricPoint, Run } from '../../contract/api/runs.ts';
 import { toCsv } from '../../formats/csv.ts';
 import { chart } from '../output/chart.ts';
 import { count, inert, round } from '../output/layout.ts';
-import type { Outcome } from '../output/outcome.ts';
+import type { CommandResult } from '../output/result.ts';
 
 export async function metrics(
   client: ApiClient,
   { run_id }: Run,
   flags: { key?: string; hardware?: boolean; csv?: boolean; output?: string },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   const all: MetricPoint[] = [];
   for await (const point of readPages((page) => client.metrics(run_id, { ...page, key: flags.key }), 10_000))
     all.push(point);

@@ -6,7 +6,7 @@ import type { EpisodeQuery, Run, StoredEpisode, StoredSample } from '../../contr
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { count, inert } from '../output/layout.ts';
-import { type Outcome, wantsJson } from '../output/outcome.ts';
+import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 
 const PAGE = 200;
@@ -27,7 +27,7 @@ interface Flags extends Pick<EpisodeQuery, 'status' | 'undecided' | 'unreadable'
 
 type Row = StoredEpisode | StoredSample;
 
-export async function samples(client: ApiClient, run: Run, flags: Flags): Promise<Outcome> {
+export async function samples(client: ApiClient, run: Run, flags: Flags): Promise<CommandResult> {
   const { run_id } = run;
   const isExport = flags.output || (flags.jsonl && !wantsJson());
   const most = (flags.limit ?? (isExport ? 0 : SHOWN)) || undefined;
@@ -65,7 +65,7 @@ async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Prom
   };
 }
 
-async function exportLines(rows: AsyncGenerator<Row>, runId: string, file: string | undefined): Promise<Outcome> {
+async function exportLines(rows: AsyncGenerator<Row>, runId: string, file: string | undefined): Promise<CommandResult> {
   // Before the file is opened, so that a refusal leaves it as it was.
   const first = await rows.next();
   let written = 0;

@@ -11,13 +11,13 @@ import { downloadOutput } from '../jobs/download.ts';
 import { followLog, writerTo } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
 import { count } from '../output/layout.ts';
-import { action, note, type Outcome, wantsJson, warn } from '../output/outcome.ts';
+import { action, type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { runStatus, runTable } from '../output/runs.ts';
 import { metrics } from './job-metrics.ts';
 import { samples } from './job-samples.ts';
 import { addShareCommand } from './sharing.ts';
 
-type RunHandler<Flags> = (client: ApiClient, run: RunDetail, flags: Flags) => Promise<Outcome> | Outcome;
+type RunHandler<Flags> = (client: ApiClient, run: RunDetail, flags: Flags) => Promise<CommandResult> | CommandResult;
 
 export function register(program: Command): void {
   const job = program.command('job').description('watch and manage runs');
@@ -90,7 +90,7 @@ async function newestRun(client: ApiClient): Promise<string> {
   throw new TrainplaneError('not_found', 'You have no runs. Start one with "tp submit <experiment>".');
 }
 
-async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Promise<Outcome> {
+async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Promise<CommandResult> {
   const runs = await (await api()).runs({ ...query, experiment: exp });
   if (runs.length === query.limit) note(`These are the newest ${runs.length}. -n shows more.`);
   return { json: runs, text: runTable(runs, { withUser: Boolean(query.all) }) };
@@ -100,14 +100,14 @@ async function logs(
   client: ApiClient,
   { run_id }: RunDetail,
   flags: { lines: number; follow: boolean },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   const chunks: string[] = [];
   const write = wantsJson() ? (text: string) => chunks.push(text) : writerTo(process.stdout);
   await followLog(client, run_id, { tail: flags.lines || undefined, untilEnd: flags.follow, write });
   return { json: { run_id, text: chunks.join('') }, text: '' };
 }
 
-async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: boolean }): Promise<Outcome> {
+async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: boolean }): Promise<CommandResult> {
   const id = before.run_id;
   let run = await client.stop(id);
   if (wait && !isFinal(run.state)) {
@@ -118,7 +118,7 @@ async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: bool
   return { json: run, text: isFinal(before.state) ? `${id} had already ${run.state}.` : `${id} is ${run.state}.` };
 }
 
-async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<Outcome> {
+async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<CommandResult> {
   return afterSubmitting(client, await client.resume(run.run_id), wait);
 }
 
@@ -126,7 +126,7 @@ async function rescore(
   client: ApiClient,
   run: RunDetail,
   flags: { environment?: string; wait?: boolean },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   return afterSubmitting(client, await client.rescore(run.run_id, flags.environment), flags.wait);
 }
 
@@ -134,7 +134,7 @@ async function download(
   client: ApiClient,
   run: RunDetail,
   flags: { output?: string; path?: string; overwrite?: boolean },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   const dir = flags.output ?? run.run_id;
   if (!isFinal(run.state)) warn([`${run.run_id} is ${run.state}, so its files may be half-written.`]);
   const { files, skipped } = await downloadOutput(client, run, { dir, only: flags.path, overwrite: flags.overwrite });
@@ -145,7 +145,7 @@ async function download(
   };
 }
 
-async function remove(id: string): Promise<Outcome> {
+async function remove(id: string): Promise<CommandResult> {
   await (await api()).deleteRun(id);
   return { json: { run_id: id, deleted: true }, text: `Deleted ${id}.` };
 }

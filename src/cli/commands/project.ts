@@ -6,7 +6,7 @@ import { findRecipe, identityOf, lockedRecipe, RECIPES } from '../../recipes/cat
 import { resolveConfig } from '../../recipes/config.ts';
 import { repeated } from '../input/options.ts';
 import { count, facts, table } from '../output/layout.ts';
-import { action, type Outcome, warn } from '../output/outcome.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 import { findExperiment, readConfig, readPluginLock, readRecipeLock, writeRecipeLock } from '../project/experiment.ts';
 import { listPackage } from '../project/package.ts';
 import { experimentNames, findProject } from '../project/project.ts';
@@ -41,14 +41,14 @@ export function register(program: Command): void {
     .action(action(upgrade));
 }
 
-function init(dir: string, options: { name?: string }): Outcome {
+function init(dir: string, options: { name?: string }): CommandResult {
   const root = resolve(dir);
   const name = options.name ?? basename(root);
   scaffoldProject(root, name);
   return { json: { name, dir: root }, text: `Created the project ${name}. In ${root}, run "tp new my-agent".` };
 }
 
-function create(name: string, { method }: { method: string }): Outcome {
+function create(name: string, { method }: { method: string }): CommandResult {
   if (!EXPERIMENT_NAME.test(name)) {
     throw new TrainplaneError(
       'invalid_input',
@@ -63,7 +63,7 @@ function create(name: string, { method }: { method: string }): Outcome {
   return { json: { experiment: name, method, dir }, text: `Created ${dir}. Edit it, then run "tp submit ${name}".` };
 }
 
-function list(): Outcome {
+function list(): CommandResult {
   const rows = experimentNames(findProject()).map((experiment) => {
     try {
       return { experiment, method: readRecipeLock(findExperiment(experiment)).name };
@@ -74,7 +74,7 @@ function list(): Outcome {
   return { json: rows, text: table(rows, 'This project has no experiments. Add one with "tp new <name>".') };
 }
 
-function methods(name: string | undefined): Outcome {
+function methods(name: string | undefined): CommandResult {
   const described = (name ? [findRecipe(name)] : RECIPES).map((recipe) => ({
     ...identityOf(recipe),
     summary: recipe.summary,
@@ -91,7 +91,7 @@ function methods(name: string | undefined): Outcome {
   };
 }
 
-async function validate(name: string, { set = [] }: { set?: string[] }): Promise<Outcome> {
+async function validate(name: string, { set = [] }: { set?: string[] }): Promise<CommandResult> {
   const experiment = findExperiment(name);
   const recipe = lockedRecipe(readRecipeLock(experiment), experiment.name);
   const config = resolveConfig(recipe, { experiment: experiment.name, config: readConfig(experiment), set });
@@ -111,7 +111,7 @@ async function validate(name: string, { set = [] }: { set?: string[] }): Promise
   };
 }
 
-function upgrade(name: string, { method }: { method?: string }): Outcome {
+function upgrade(name: string, { method }: { method?: string }): CommandResult {
   const experiment = findExperiment(name);
   const recipe = findRecipe(method ?? readRecipeLock(experiment).name);
   writeRecipeLock(experiment, recipe);

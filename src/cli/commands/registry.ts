@@ -6,7 +6,7 @@ import { formatBytes } from '../../text/sizes.ts';
 import { api } from '../connection/connection.ts';
 import { upload } from '../connection/upload.ts';
 import { ago, count, facts, table } from '../output/layout.ts';
-import { action, type Outcome, warn } from '../output/outcome.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 import { previewText } from '../output/task-preview.ts';
 import { addShareCommand, audience } from './sharing.ts';
 
@@ -63,7 +63,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
   addShareCommand(group, kind);
 }
 
-export async function push(kind: ArtifactKind, { dir, files, name, version, ...flags }: Push): Promise<Outcome> {
+export async function push(kind: ArtifactKind, { dir, files, name, version, ...flags }: Push): Promise<CommandResult> {
   const client = await api();
   const pushed = await upload(dir, files, (digest, archive) => client.push(kind, { digest, name, version }, archive));
   if (flags.public) await client.share({ kind, ref: pushed.ref, add: ['everyone'], remove: [] });

@@ -9,7 +9,7 @@ import { readYamlBytes } from '../../formats/yaml/bytes.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
 import { api } from '../connection/connection.ts';
 import { round, table } from '../output/layout.ts';
-import { action, type Outcome } from '../output/outcome.ts';
+import { action, type CommandResult } from '../output/result.ts';
 import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
 
 export function register(program: Command): void {
@@ -29,7 +29,7 @@ export function register(program: Command): void {
   addRegistryCommands(rubric, 'rubric', 'tp rubric push <file>');
 }
 
-async function pushRubric(file: string, flags: { public?: boolean }): Promise<Outcome> {
+async function pushRubric(file: string, flags: { public?: boolean }): Promise<CommandResult> {
   const bytes = readYamlBytes(file);
   if (!bytes) throw new TrainplaneError('not_found', `${file} is not a file. Give the rubric's YAML file.`);
   // Here, so that a mistake is reported under the file's own name.
@@ -43,7 +43,7 @@ async function pushRubric(file: string, flags: { public?: boolean }): Promise<Ou
 async function tryRubric(
   rubric: string,
   { prompt, reply, answer }: { prompt: string; reply: string; answer?: string },
-): Promise<Outcome> {
+): Promise<CommandResult> {
   const score = await (await api()).scoreByRubric({ rubric, task: { prompt, answer }, rollout: { text: reply } });
   const { criteria, judge_model: model } = score.details;
   const rows = criteria.map(({ name, score: mark, max, weight, reason }) => ({

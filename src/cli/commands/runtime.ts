@@ -6,7 +6,7 @@ import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { type InstallFlags, installRuntime } from '../admin/install-runtime.ts';
 import { api, currentLogin } from '../connection/connection.ts';
 import { table } from '../output/layout.ts';
-import { action, type Outcome } from '../output/outcome.ts';
+import { action, type CommandResult } from '../output/result.ts';
 
 export function register(program: Command): void {
   const runtime = program.command('runtime').description('manage the Python environments that methods run in');
@@ -19,7 +19,7 @@ export function register(program: Command): void {
     .action(action(install));
 }
 
-async function list(): Promise<Outcome> {
+async function list(): Promise<CommandResult> {
   const runtimes = await (await api()).runtimes();
   const rows = runtimes.map(({ method, runtime_id, python }) => ({
     method,
@@ -29,7 +29,7 @@ async function list(): Promise<Outcome> {
   return { json: runtimes, text: table(rows, '') };
 }
 
-async function install(method: string, flags: InstallFlags): Promise<Outcome> {
+async function install(method: string, flags: InstallFlags): Promise<CommandResult> {
   const { name, runtime, runtimeId } = findRecipe(method);
   if (!runtime) {
     throw new TrainplaneError(

@@ -6,7 +6,7 @@ import { readLiveAddress } from '../../isolation/server-address.ts';
 import { backUp, restore } from '../admin/backup.ts';
 import { ensureServer, stopServer } from '../connection/embedded-server.ts';
 import { wholeNumber } from '../input/options.ts';
-import { action, type Outcome, warn } from '../output/outcome.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 
 export function register(program: Command): void {
   const server = program.command('server').description('manage the server of $TUNEPLANE_HOME');
@@ -40,7 +40,7 @@ async function start({
   host?: string;
   port?: number;
   foreground?: boolean;
-}): Promise<Outcome> {
+}): Promise<CommandResult> {
   const running = readLiveAddress(homeLayout().address);
   if (running && (foreground || host || (port && new URL(running.url).port !== String(port)))) {
     throw new TrainplaneError(
@@ -54,7 +54,7 @@ async function start({
   return status();
 }
 
-async function stop(): Promise<Outcome> {
+async function stop(): Promise<CommandResult> {
   const stopped = await stopServer(homeLayout());
   return {
     json: { stopped },
@@ -62,7 +62,7 @@ async function stop(): Promise<Outcome> {
   };
 }
 
-function status(): Outcome {
+function status(): CommandResult {
   const { home, address: addressFile } = homeLayout();
   const address = readLiveAddress(addressFile);
   if (!address) {

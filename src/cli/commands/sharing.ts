@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { ShareChange, ShareKind, Sharing } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { api } from '../connection/connection.ts';
-import { action, warn } from '../output/outcome.ts';
+import { action, warn } from '../output/result.ts';
 
 type ShareFlags = Pick<ShareChange, 'grant'> & { everyone?: boolean; revoke?: boolean };
 

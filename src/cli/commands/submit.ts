@@ -3,7 +3,7 @@ import type { Operation } from '../../contract/operation.ts';
 import { askPythonEarly } from '../../isolation/runtime.ts';
 import { anyNumber, repeated, WAIT, wholeNumber } from '../input/options.ts';
 import type { JobFlags } from '../jobs/submit-job.ts';
-import { action } from '../output/outcome.ts';
+import { action } from '../output/result.ts';
 
 const ENVIRONMENT = ['--environment <ref>', '[owner/]name[@version]; the operation decides its split'] as const;
 const OUTPUT_DATASET = ['--output-dataset <name[@version]>', 'on success, publish $TUNEPLANE_DATASET_OUT_DIR'] as const;

@@ -5,14 +5,14 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { programPath } from '../../installation/installation.ts';
 import { isAlive, signalProcess } from '../../isolation/process-table.ts';
-import { readLiveAddress, type ServerAddress, type ServerNews } from '../../isolation/server-address.ts';
+import { readLiveAddress, type ServerAddress, type ServerEvent } from '../../isolation/server-address.ts';
 
-const START_PATIENCE_MS = 60_000;
-const STOP_PATIENCE_MS = 30_000;
+const START_TIMEOUT_MS = 60_000;
+const STOP_TIMEOUT_MS = 30_000;
 
 /** The server of this home, started if need be. Commands that race all end up with the same one. */
 export async function ensureServer(home: HomeLayout): Promise<ServerAddress> {
-  const deadline = Date.now() + START_PATIENCE_MS;
+  const deadline = Date.now() + START_TIMEOUT_MS;
   for (let address = readLiveAddress(home.address); Date.now() < deadline; address = readLiveAddress(home.address)) {
     if (address) return address;
     const news = await spawnServer(home);
@@ -28,7 +28,7 @@ export async function stopServer(home: HomeLayout): Promise<boolean> {
   const address = readLiveAddress(home.address);
   if (!address) return false;
   signalProcess(address, 'SIGTERM');
-  const deadline = Date.now() + STOP_PATIENCE_MS;
+  const deadline = Date.now() + STOP_TIMEOUT_MS;
   while (isAlive(address)) {
     if (Date.now() > deadline) signalProcess(address, 'SIGKILL');
     await sleep(20);
@@ -36,7 +36,7 @@ export async function stopServer(home: HomeLayout): Promise<boolean> {
   return true;
 }
 
-function spawnServer(home: HomeLayout): Promise<ServerNews> {
+function spawnServer(home: HomeLayout): Promise<ServerEvent> {
   mkdirSync(home.home, { recursive: true, mode: 0o700 });
   mkdirSync(home.state, { recursive: true, mode: 0o700 });
   const log = openSync(home.log, 'a', 0o600);
@@ -47,7 +47,7 @@ function spawnServer(home: HomeLayout): Promise<ServerNews> {
     detached: true,
   });
   closeSync(log);
-  return new Promise<ServerNews>((resolve, reject) => {
+  return new Promise<ServerEvent>((resolve, reject) => {
     const message = `The server stopped as it started. ${home.log} says why.`;
     server.once('message', resolve).once('error', reject);
     server.once('disconnect', () => resolve({ type: 'failed', code: 'failed', message }));

@@ -8,7 +8,7 @@ import { homeLayout } from '../../installation/home.ts';
 import { probeSandbox, startSandbox } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
 import { connect } from '../connection/connection.ts';
-import { warn } from '../output/outcome.ts';
+import { warn } from '../output/result.ts';
 
 type Access = Pick<EnvironmentSite, 'rubricScorer' | 'verifierToken' | 'sandbox'> & { close(): Promise<void> };
 

@@ -12,14 +12,14 @@ import { type EnvironmentSite, loadEnvironment } from '../../episode-server/load
 import type { Environment } from '../../episodes/environment.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { checklist, count } from '../output/layout.ts';
-import { note, type Outcome } from '../output/outcome.ts';
+import { type CommandResult, note } from '../output/result.ts';
 import { authorsAccess } from './authors-access.ts';
 import { type StagedSite, stageFolder } from './stage-folder.ts';
 
 const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
 
 /** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
-export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<Outcome> {
+export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<CommandResult> {
   const { manifest } = await readEnvironmentFolder(dir);
   const checks = manifest.verifier
     ? await withTemporaryFolder(tmpdir(), async (workDir) => {

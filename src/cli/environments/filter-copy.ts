@@ -11,9 +11,9 @@ import { type Filtered, filteredName } from '../../tasks/fingerprints/index.ts';
 import { api } from '../connection/connection.ts';
 import { upload } from '../connection/upload.ts';
 import { count } from '../output/layout.ts';
-import type { Outcome } from '../output/outcome.ts';
+import type { CommandResult } from '../output/result.ts';
 
-export async function filterCopy(ref: string, file: string, flags: { output?: string }): Promise<Outcome> {
+export async function filterCopy(ref: string, file: string, flags: { output?: string }): Promise<CommandResult> {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile())
     throw new TrainplaneError(

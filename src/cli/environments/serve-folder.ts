@@ -8,7 +8,7 @@ import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { loadEnvironment } from '../../episode-server/load.ts';
 import { serveOpenEnv } from '../../episodes/wire/openenv/server.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
-import { note, print } from '../output/outcome.ts';
+import { note, print } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 import { authorsAccess } from './authors-access.ts';
 import { stageFolder } from './stage-folder.ts';

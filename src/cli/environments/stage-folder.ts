@@ -11,7 +11,7 @@ import { digestOfFiles } from '../../files/digest.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { probeConfinement } from '../../isolation/probe.ts';
 import { detectRuntime } from '../../isolation/runtime.ts';
-import { warn } from '../output/outcome.ts';
+import { warn } from '../output/result.ts';
 
 export interface StagedSite extends EnvironmentSite {
   /** What the push would say of columns that the policy will not see. */

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { ApiClient } from '../../client/api-client.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { isFinal } from '../../contract/run-state.ts';
-import { note } from '../output/outcome.ts';
+import { note } from '../output/result.ts';
 
 const PATIENCE = {
   forMs: 10 * 60_000,

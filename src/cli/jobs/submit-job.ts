@@ -5,7 +5,7 @@ import type { Operation } from '../../contract/operation.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import { connect } from '../connection/connection.ts';
 import { facts } from '../output/layout.ts';
-import { type Outcome, warn } from '../output/outcome.ts';
+import { type CommandResult, warn } from '../output/result.ts';
 import { type Experiment, findExperiment } from '../project/experiment.ts';
 import { type EndpointFlags, requireNoEndpointFlags, withEndpointExperiment } from './endpoint-experiment.ts';
 import { type Draft, draftSubmission, type SubmitFlags } from './submission.ts';
@@ -14,14 +14,14 @@ import { afterSubmitting } from './submitted.ts';
 export type JobFlags = SubmitFlags & EndpointFlags & { wait?: boolean; dryRun?: boolean };
 
 /** With no experiment's name, it evaluates an endpoint. */
-export function submitJob(name: string | undefined, operation: Operation, flags: JobFlags): Promise<Outcome> {
+export function submitJob(name: string | undefined, operation: Operation, flags: JobFlags): Promise<CommandResult> {
   if (name === undefined)
     return withEndpointExperiment(flags, (experiment) => submit(experiment, operation, { profile: ['cpu'], ...flags }));
   requireNoEndpointFlags(flags);
   return submit(findExperiment(name), operation, flags);
 }
 
-async function submit(experiment: Experiment, operation: Operation, flags: JobFlags): Promise<Outcome> {
+async function submit(experiment: Experiment, operation: Operation, flags: JobFlags): Promise<CommandResult> {
   const draft = await draftSubmission(experiment, operation, flags);
   warn(draft.warnings);
   const { api } = await connect();
@@ -37,7 +37,7 @@ async function submit(experiment: Experiment, operation: Operation, flags: JobFl
     : afterSubmitting(api, await api.submit(submission), flags.wait);
 }
 
-function dryRun({ files, warnings }: Draft, preview: Preview): Outcome {
+function dryRun({ files, warnings }: Draft, preview: Preview): CommandResult {
   warn(preview.warnings);
   const sections = {
     Spec: stringify(preview.spec, { lineWidth: 0 }).trimEnd(),

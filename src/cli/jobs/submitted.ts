@@ -3,13 +3,17 @@ import type { RunDetail } from '../../contract/api/runs.ts';
 import { runPage } from '../../contract/console-path.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { facts } from '../output/layout.ts';
-import { note, type Outcome, wantsJson, warn } from '../output/outcome.ts';
 import { reportFacts } from '../output/report.ts';
+import { type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { episodeSummary, operationOf, shapeOf } from '../output/runs.ts';
 import { followLog, writerTo } from './follow.ts';
 
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
-export async function afterSubmitting(api: ApiClient, run: RunDetail, wait: boolean | undefined): Promise<Outcome> {
+export async function afterSubmitting(
+  api: ApiClient,
+  run: RunDetail,
+  wait: boolean | undefined,
+): Promise<CommandResult> {
   const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
   warn(await doubtsAbout(api, run));
   const url = api.serverUrl() + runPage(run.run_id);

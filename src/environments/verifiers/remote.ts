@@ -22,7 +22,12 @@ export function endpointVerifier(url: string, token: string | undefined, timeout
   const pace = { notBefore: 0 };
   return (task, rollout, deadline) =>
     askService({
-      ...{ url, token, timeoutMs, deadline, pace, attempts: ENDPOINT_ATTEMPTS },
+      url,
+      token,
+      timeoutMs,
+      deadline,
+      pace,
+      attempts: ENDPOINT_ATTEMPTS,
       headers: { 'idempotency-key': randomUUID() },
       body: () => `{"task":${task.json},"rollout":${stringifyJson(rollout)}}`,
       read: readReply,
@@ -39,7 +44,11 @@ export function rubricVerifier({ url, token, rubric }: RubricScorer, timeoutMs: 
       attempt_timeout_s: timeoutMs / 1000,
     };
     return askService({
-      ...{ url, token, deadline, timeoutMs: Number.POSITIVE_INFINITY, attempts: SERVER_ATTEMPTS },
+      url,
+      token,
+      deadline,
+      timeoutMs: Number.POSITIVE_INFINITY,
+      attempts: SERVER_ATTEMPTS,
       // The server is to give up first, so that its reason is the one recorded.
       body: () => stringifyJson({ ...request, timeout_s: Math.max(1, (deadline - Date.now()) * 0.98) / 1000 }),
       read: readReply,

@@ -48,14 +48,14 @@ export class Worker {
   async request(request: string, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
     const { role } = this.#context;
     if (!this.isAlive || this.#settle) throw this.#death();
-    const patienceMs = Math.min(timeoutMs, deadline - Date.now());
+    const waitMs = Math.min(timeoutMs, deadline - Date.now());
     const line = await new Promise<string | EpisodeFault>((resolve) => {
       const timer = setTimeout(() => {
         // Killing it is what guarantees that a late result can never answer a later request.
         this.kill();
-        const limit = patienceMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
+        const limit = waitMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
         this.#settle?.(new PluginFailure('hung', role, `it gave no answer within ${limit}`));
-      }, patienceMs);
+      }, waitMs);
       this.#settle = (outcome) => {
         clearTimeout(timer);
         this.#settle = undefined;

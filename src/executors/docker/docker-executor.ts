@@ -1,18 +1,18 @@
 import { join } from 'node:path';
+import { CAPSULE_VARIABLES, RUNNER_CONFIG_FILE, type RunnerConfig } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
-import type { NodesOrder } from '../../contract/executor.ts';
+import type { NodeLaunch } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { CAPSULE_VARIABLES, ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { capsuleCommand, stageCapsule } from '../capsule.ts';
 import { containersOf, nodeMounts, poolsOfStage, runnerMounts, serverUser } from '../containers.ts';
-import { type Executor, engineName, killedForMemory, type RunDeployment, type Sighting } from '../executor.ts';
+import { type Executor, engineName, type JobStatus, killedForMemory, type RunDeployment } from '../executor.ts';
 import type { DockerSettings } from '../settings.ts';
 import { type Daemon, nodeContainer, PART_LABEL, RUN_LABEL, runnerContainer } from './bodies.ts';
 import { DockerApi, tolerate } from './docker-api.ts';
 import { Images } from './images.ts';
 
-const PULL_PATIENCE_MS = 2000;
+const PULL_TIMEOUT_MS = 2000;
 
 interface Container {
   Id: string;
@@ -34,37 +34,37 @@ export class DockerExecutor implements Executor {
     this.images = new Images(this.#api);
   }
 
-  async start(deployment: RunDeployment, order: RunnerOrder): Promise<string | undefined> {
+  async start(deployment: RunDeployment, config: RunnerConfig): Promise<string | undefined> {
     const { spec, storageRoot, privateDir } = deployment;
     const { image, runner_image, bubblewrap } = containersOf(spec);
     for (const name of new Set([image, runner_image])) {
-      if (!(await this.images.idOf(name, PULL_PATIENCE_MS))) return `Pulling the image ${name}.`;
+      if (!(await this.images.idOf(name, PULL_TIMEOUT_MS))) return `Pulling the image ${name}.`;
     }
     const daemon = await this.#daemon();
     if (daemon.isRootless && bubblewrap) throw new Error('A rootless daemon cannot have "bubblewrap: true". Unset it');
-    writeJsonFile(join(privateDir, ORDER_FILE), order);
+    writeJsonFile(join(privateDir, RUNNER_CONFIG_FILE), config);
     const part = {
       ...partOf(spec, 'runner'),
       image: runner_image,
       command: capsuleCommand(await stageCapsule(storageRoot), 'runner', 'run', privateDir),
-      mounts: await runnerMounts(deployment, order),
+      mounts: await runnerMounts(deployment, config),
       user: serverUser(),
     };
     await this.#run(`${engineName(spec)}-runner`, runnerContainer(daemon, part, bubblewrap));
     return undefined;
   }
 
-  async startNodes(deployment: RunDeployment, order: NodesOrder): Promise<void> {
+  async startNodes(deployment: RunDeployment, launch: NodeLaunch): Promise<void> {
     const { spec, storageRoot, user } = deployment;
     const daemon = await this.#daemon();
     const capsule = await stageCapsule(storageRoot);
-    const mounts = await nodeMounts(deployment, order);
-    const env = { [CAPSULE_VARIABLES.runner]: order.runner, [CAPSULE_VARIABLES.token]: order.token };
+    const mounts = await nodeMounts(deployment, launch);
+    const env = { [CAPSULE_VARIABLES.runner]: launch.runner, [CAPSULE_VARIABLES.token]: launch.token };
     const devices = [...deployment.devices];
-    for (const { nodes, request, firstRank } of poolsOfStage(spec, order.stage)) {
+    for (const { nodes, request, firstRank } of poolsOfStage(spec, launch.stage)) {
       for (let rank = firstRank; rank < firstRank + nodes; rank++) {
         const command = capsuleCommand(capsule, 'node-agent', String(rank));
-        const name = order.stage === 'cache' ? order.stage : String(rank);
+        const name = launch.stage === 'cache' ? launch.stage : String(rank);
         const part = { ...partOf(spec, name), image: containersOf(spec).image, command, mounts, user };
         const body = nodeContainer(daemon, part, { request, devices: devices.splice(0, request.gpus), env });
         await this.#run(`${engineName(spec)}-${name}`, body);
@@ -72,7 +72,7 @@ export class DockerExecutor implements Executor {
     }
   }
 
-  async inspect(spec: JobSpec): Promise<Sighting> {
+  async inspect(spec: JobSpec): Promise<JobStatus> {
     const found = await Promise.all(
       (await this.#idsOf(spec)).map((id) => this.#api.find<Container>(`/containers/${id}/json`)),
     );

@@ -15,8 +15,8 @@ export class Images {
     this.#api = api;
   }
 
-  /** The image's id, or undefined if it is still being pulled after `patienceMs`. It throws if it cannot be had. */
-  async idOf(image: string, patienceMs: number): Promise<string | undefined> {
+  /** The image's id, or undefined if it is still being pulled after `timeoutMs`. It throws if it cannot be had. */
+  async idOf(image: string, timeoutMs: number): Promise<string | undefined> {
     const find = async () => (await this.#api.find<{ Id: string }>(`/images/${image}/json`))?.Id;
     const present = await find();
     if (present) {
@@ -29,7 +29,7 @@ export class Images {
       () => 'pulled' as const,
       (error: Error) => error,
     );
-    const ended = await Promise.race([outcome, sleep(patienceMs, undefined, { ref: false })]);
+    const ended = await Promise.race([outcome, sleep(timeoutMs, undefined, { ref: false })]);
     if (!ended) return undefined;
     this.#pulls.delete(image);
     if (ended === 'pulled') return find();

@@ -4,7 +4,7 @@ import { loadProgram } from '../../installation/installation.ts';
 import { EngineAway } from '../executor.ts';
 import type { KubernetesSettings } from '../settings.ts';
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 export interface Apis {
   core: CoreV1Api;
@@ -24,7 +24,7 @@ export class KubernetesClient {
   async call<Reply>(request: (apis: Apis) => Promise<Reply>): Promise<Reply> {
     let timer: NodeJS.Timeout | undefined;
     const silence = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error('it is silent')), PATIENCE_MS);
+      timer = setTimeout(() => reject(new Error('it is silent')), TIMEOUT_MS);
     });
     try {
       this.#apis ??= await this.#connect();

@@ -1,16 +1,16 @@
 import type { V1Job } from '@kubernetes/client-node';
+import { CAPSULE_VARIABLES, RUNNER_CONFIG_FILE, type RunnerConfig } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
-import type { NodesOrder } from '../../contract/executor.ts';
+import type { NodeLaunch } from '../../contract/executor.ts';
 import type { Mount } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { CAPSULE_VARIABLES, ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { stageCapsule } from '../capsule.ts';
 import { nodeMounts, runnerMounts } from '../containers.ts';
-import type { Executor, RunDeployment, Sighting } from '../executor.ts';
+import type { Executor, JobStatus, RunDeployment } from '../executor.ts';
 import type { KubernetesSettings } from '../settings.ts';
 import { KubernetesClient } from './client.ts';
+import { jobStatusOf, silentlyWaiting } from './job-status.ts';
 import { headlessService, metadata, nodeJobs, PART_LABEL, RUN_LABEL, runnerJob, type Site } from './manifests.ts';
-import { sightingOf, silentlyWaiting } from './sighting.ts';
 
 /** What the server's account must be allowed in the namespace. */
 export const KUBERNETES_PERMISSIONS = [
@@ -34,17 +34,17 @@ export class KubernetesExecutor implements Executor {
     this.#in = { namespace: settings.namespace };
   }
 
-  async start(deployment: RunDeployment, order: RunnerOrder): Promise<undefined> {
-    const site = await this.#site(deployment, await runnerMounts(deployment, order));
+  async start(deployment: RunDeployment, config: RunnerConfig): Promise<undefined> {
+    const site = await this.#site(deployment, await runnerMounts(deployment, config));
     // An attempt that was cut short may have left one, with a credential that no longer works.
     await this.#deleteSecret(site.spec, 'runner');
-    await this.#createSecret(site.spec, 'runner', { [ORDER_FILE]: JSON.stringify(order) });
+    await this.#createSecret(site.spec, 'runner', { [RUNNER_CONFIG_FILE]: JSON.stringify(config) });
     await this.#createJob(runnerJob(site));
   }
 
-  async startNodes(deployment: RunDeployment, order: NodesOrder): Promise<void> {
-    const { stage, runner, token } = order;
-    const site = await this.#site(deployment, await nodeMounts(deployment, order));
+  async startNodes(deployment: RunDeployment, launch: NodeLaunch): Promise<void> {
+    const { stage, runner, token } = launch;
+    const site = await this.#site(deployment, await nodeMounts(deployment, launch));
     await this.#createSecret(site.spec, stage, {
       [CAPSULE_VARIABLES.runner]: runner,
       [CAPSULE_VARIABLES.token]: token,
@@ -55,7 +55,7 @@ export class KubernetesExecutor implements Executor {
     await this.#client.tolerating(409, ({ core }) => core.createNamespacedService({ ...this.#in, body }));
   }
 
-  async inspect(spec: JobSpec): Promise<Sighting> {
+  async inspect(spec: JobSpec): Promise<JobStatus> {
     const name = metadata(spec, 'nodes').name ?? '';
     const service = await this.#client.tolerating(404, ({ core }) => core.readNamespacedService({ ...this.#in, name }));
     // Whatever becomes of filling the cache, the job goes on.
@@ -68,7 +68,7 @@ export class KubernetesExecutor implements Executor {
     const about = { ...this.#in, fieldSelector: `involvedObject.name=${silent},type=Warning` };
     const warnings = silent ? (await this.#client.call(({ core }) => core.listNamespacedEvent(about))).items : [];
     const jobsMade = 1 + (service ? spec.resources.pools.length : 0);
-    return sightingOf({ jobs, pods, jobsMade, warnings }, this.#settings.pull_patience * 1000);
+    return jobStatusOf({ jobs, pods, jobsMade, warnings }, this.#settings.pull_patience * 1000);
   }
 
   async destroy(spec: JobSpec): Promise<boolean> {

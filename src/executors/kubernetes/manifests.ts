@@ -2,10 +2,10 @@
 
 import { join } from 'node:path';
 import type { V1Container, V1Job, V1ObjectMeta, V1PodSpec, V1Service } from '@kubernetes/client-node';
-import type { NodesOrder } from '../../contract/executor.ts';
+import { CAPSULE_VARIABLES, RUNNER_CONFIG_FILE } from '../../contract/api/runner-config.ts';
+import type { NodeLaunch } from '../../contract/executor.ts';
 import type { Mount, UnixUser } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { CAPSULE_VARIABLES, ORDER_FILE } from '../../contract/runner-order.ts';
 import { capsuleCommand } from '../capsule.ts';
 import { containersOf, poolsOfStage, RUNNER_CAPABILITIES, serverUser } from '../containers.ts';
 import { engineName, type RunDeployment } from '../executor.ts';
@@ -15,7 +15,7 @@ import { volumesFor } from './volumes.ts';
 export const RUN_LABEL = 'trainplane/run';
 /** `runner`, `cache`, or the rank of a pool's first node. */
 export const PART_LABEL = 'trainplane/part';
-const ORDER_FOLDER = '/run/trainplane';
+const RUNNER_CONFIG_FOLDER = '/run/trainplane';
 /** A job does not survive the loss of any pod, so an autoscaler must not move one to free its node. */
 const STAY = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false' };
 
@@ -40,11 +40,11 @@ export function runnerJob(site: Site): V1Job {
   const pod = podOf(site, user, {
     name: 'runner',
     image,
-    command: capsuleCommand(capsule, 'runner', 'run', privateDir, join(ORDER_FOLDER, ORDER_FILE)),
+    command: capsuleCommand(capsule, 'runner', 'run', privateDir, join(RUNNER_CONFIG_FOLDER, RUNNER_CONFIG_FILE)),
     env: [NO_GPUS, { name: CAPSULE_VARIABLES.address, valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } }],
     resources: { requests: { cpu: '250m', memory: '256Mi' } },
     securityContext: bubblewrap ? { privileged: true } : { allowPrivilegeEscalation: false, capabilities },
-    volumeMounts: [{ name: 'order', mountPath: ORDER_FOLDER, readOnly: true }],
+    volumeMounts: [{ name: 'order', mountPath: RUNNER_CONFIG_FOLDER, readOnly: true }],
   });
   pod.volumes.push({ name: 'order', secret: { secretName: metadata(spec, 'runner').name } });
   const meta = metadata(spec, 'runner', { [PART_LABEL]: 'runner' });
@@ -55,7 +55,7 @@ export function runnerJob(site: Site): V1Job {
   return { metadata: meta, spec: { backoffLimit: 0, template } };
 }
 
-export function nodeJobs(site: Site, stage: NodesOrder['stage']): V1Job[] {
+export function nodeJobs(site: Site, stage: NodeLaunch['stage']): V1Job[] {
   const { spec, capsule, settings, user } = site;
   return poolsOfStage(spec, stage).map(({ nodes, series, request, firstRank, part }, index) => {
     const { cpus, memory_bytes: memory, gpus, gpu_resource = 'nvidia.com/gpu', queue } = request;
@@ -81,7 +81,10 @@ export function nodeJobs(site: Site, stage: NodesOrder['stage']): V1Job[] {
     return {
       metadata: { ...meta, labels: { ...meta.labels, ...(queue && { 'kueue.x-k8s.io/queue-name': queue }) } },
       spec: {
-        ...{ completionMode: 'Indexed', completions: nodes, parallelism: nodes, backoffLimit: 0 },
+        completionMode: 'Indexed',
+        completions: nodes,
+        parallelism: nodes,
+        backoffLimit: 0,
         suspend: Boolean(queue),
         template: { metadata: { labels: meta.labels, annotations: STAY }, spec: { ...pod, ...placement } },
       },

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
+import type { RunnerConfig } from '../../contract/api/runner-config.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import type { RunnerOrder } from '../../contract/runner-order.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { programPath } from '../../installation/installation.ts';
 import { killOrphans } from '../../isolation/members.ts';
 import { findByArguments, isAlive, type ProcessIdentity, signalProcess } from '../../isolation/process-table.ts';
-import type { Executor, RunDeployment, Sighting } from '../executor.ts';
+import type { Executor, JobStatus, RunDeployment } from '../executor.ts';
 import { spawnRunner } from '../spawn-runner.ts';
 
 const PROCESS_FILE = 'runner.json';
@@ -22,12 +22,12 @@ export class LocalExecutor implements Executor {
     this.#logFile = logFile;
   }
 
-  async start({ privateDir }: RunDeployment, order: RunnerOrder): Promise<undefined> {
-    const runner = await spawnRunner('run', privateDir, order, this.#logFile);
+  async start({ privateDir }: RunDeployment, config: RunnerConfig): Promise<undefined> {
+    const runner = await spawnRunner('run', privateDir, config, this.#logFile);
     writeJsonFile(join(privateDir, PROCESS_FILE), runner);
   }
 
-  async inspect(spec: JobSpec): Promise<Sighting> {
+  async inspect(spec: JobSpec): Promise<JobStatus> {
     const runner = this.#runnerOf(spec);
     if (!runner) return { runner: 'absent' };
     return { runner: isAlive(runner) ? 'running' : 'ended' };

@@ -1,8 +1,9 @@
 // What is asked of Slurm. The batch step is the runner, which starts a step for each pool once the job is laid out.
+
+import { CAPSULE_VARIABLES } from '../../contract/api/runner-config.ts';
 import type { NodeRequest } from '../../contract/executor.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { rankedPools } from '../../contract/ranks.ts';
-import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { shellQuote } from '../../text/shell.ts';
 import { capsuleCommand } from '../capsule.ts';
 

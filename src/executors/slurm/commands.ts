@@ -5,7 +5,7 @@ import { SYSTEM_PATH } from '../../isolation/process-tree.ts';
 import { EngineAway } from '../executor.ts';
 import type { SlurmSettings } from '../settings.ts';
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 const NO_ANSWER = /unable to contact|timed out|connect failure|try again|temporarily|standby mode/i;
 
 /** Runs one of Slurm's commands, and gives what it printed. It throws with Slurm's own words. */
@@ -18,7 +18,7 @@ export function slurm(settings: SlurmSettings, command: string, args: string[], 
   // sbatch hands its whole environment to the job, so it gets none of the server's.
   const env = { PATH: `${dirname(program)}:${SYSTEM_PATH}`, SLURM_CONF: settings.conf ?? process.env.SLURM_CONF };
   return new Promise((resolve, reject) => {
-    const options = { env, cwd: '/', timeout: PATIENCE_MS, maxBuffer: 2 ** 26 };
+    const options = { env, cwd: '/', timeout: TIMEOUT_MS, maxBuffer: 2 ** 26 };
     const child = execFile(program, args, options, (error, stdout, stderr) => {
       if (!error) return resolve(stdout);
       const words =

@@ -1,11 +1,18 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { RUNNER_CONFIG_FILE, type RunnerConfig } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { stageCapsule } from '../capsule.ts';
-import { EngineAway, type Executor, engineName, type RunDeployment, type Sighting, type Verdict } from '../executor.ts';
+import {
+  EngineAway,
+  type Executor,
+  engineName,
+  type JobStatus,
+  type RunDeployment,
+  type Verdict,
+} from '../executor.ts';
 import type { SlurmSettings } from '../settings.ts';
 import { allocation, batchScript, nodeLaunchers, timeOption } from './batch.ts';
 import { slurm } from './commands.ts';
@@ -41,10 +48,13 @@ export class SlurmExecutor implements Executor {
     this.#privateRoot = privateRoot;
   }
 
-  async start({ spec, storageRoot, privateDir }: RunDeployment, order: RunnerOrder): Promise<undefined> {
+  async start({ spec, storageRoot, privateDir }: RunDeployment, config: RunnerConfig): Promise<undefined> {
     const { resources, supervision } = spec;
     const capsule = await stageCapsule(storageRoot);
-    writeJsonFile(join(privateDir, ORDER_FILE), { ...order, nodeLaunchers: nodeLaunchers(resources, capsule) });
+    writeJsonFile(join(privateDir, RUNNER_CONFIG_FILE), {
+      ...config,
+      nodeLaunchers: nodeLaunchers(resources, capsule),
+    });
     const common = [
       ...[`--job-name=${engineName(spec)}`, `--comment=${spec.user}`, '--no-requeue', '--export=ALL', '--chdir=/'],
       `--output=${join(privateDir, LOG_FILE).replaceAll('%', '%%')}`,
@@ -53,7 +63,7 @@ export class SlurmExecutor implements Executor {
     await slurm(this.#settings, 'sbatch', allocation(resources, common), batchScript(capsule, privateDir));
   }
 
-  async inspect(spec: JobSpec, since: number): Promise<Sighting> {
+  async inspect(spec: JobSpec, since: number): Promise<JobStatus> {
     const jobs = await this.#jobsOf(spec, since);
     const [first] = jobs;
     if (!first) return { runner: 'absent' };

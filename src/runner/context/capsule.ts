@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { Transport } from '../../client/transport.ts';
+import { CAPSULE_VARIABLES, UNREACHABLE_FILE, type Unreachable } from '../../contract/api/runner-config.ts';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { CAPSULE_VARIABLES, UNREACHABLE_FILE, type Unreachable } from '../../contract/runner-order.ts';
 import type { Runtime } from '../../contract/runtime.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { INSTALL_ROOT } from '../../installation/installation.ts';
@@ -18,17 +18,17 @@ import { LOOPBACK } from '../../isolation/listen.ts';
 import { probeConfinement } from '../../isolation/probe.ts';
 import { detectRuntime } from '../../isolation/runtime.ts';
 import type { RunnerContext } from './context.ts';
-import { SETUP_PATIENCE_MS } from './fetch.ts';
+import { SETUP_TIMEOUT_MS } from './fetch.ts';
 
 const CONNECT_LIMIT_MS = 3000;
 
 /** The run's spec, as it holds on this machine. */
 export async function fetchSpec(context: RunnerContext, signal: AbortSignal): Promise<JobSpec> {
-  const { order, server } = context;
-  if ('url' in order.server) await firstContact(context, order.server.url, signal);
-  const spec = await whileServerIsAway(server.spec, { forMs: SETUP_PATIENCE_MS, signal });
+  const { config, server } = context;
+  if ('url' in config.server) await firstContact(context, config.server.url, signal);
+  const spec = await whileServerIsAway(server.spec, { forMs: SETUP_TIMEOUT_MS, signal });
   if (spec.resources.executor === 'local') return spec;
-  if (order.confinement) order.confinement = await confinementHere(order.confinement);
+  if (config.confinement) config.confinement = await confinementHere(config.confinement);
   // Where the one node is this machine, nothing of the run need listen on the network.
   if (!spec.containers && spec.resources.nodes === 1) context.host = LOOPBACK;
   const runtime = spec.containers ? await detectRuntime([]) : spec.runtime;
@@ -39,7 +39,7 @@ export async function fetchSpec(context: RunnerContext, signal: AbortSignal): Pr
 async function firstContact(context: RunnerContext, url: string, signal: AbortSignal): Promise<void> {
   const note = join(context.privateDir, UNREACHABLE_FILE);
   const onFailure = (failure: Unreachable) => writeJsonFile(note, failure);
-  const ownAddress = await reachServer(url, { forMs: SETUP_PATIENCE_MS, signal, onFailure });
+  const ownAddress = await reachServer(url, { forMs: SETUP_TIMEOUT_MS, signal, onFailure });
   rmSync(note, { force: true });
   context.host = process.env[CAPSULE_VARIABLES.address] || ownAddress;
 }

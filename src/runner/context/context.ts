@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type RunnerClient, runnerClient } from '../../client/runner-client.ts';
+import { RUNNER_CONFIG_FILE, type RunnerConfig } from '../../contract/api/runner-config.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type RunLayout, runLayout } from '../../contract/run-layout.ts';
-import { ORDER_FILE, type RunnerOrder } from '../../contract/runner-order.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import { LOOPBACK } from '../../isolation/listen.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
@@ -11,7 +11,7 @@ import { Journal } from '../spools/journal.ts';
 import { runnerStreams, type Stream } from '../spools/shipper.ts';
 
 export interface RunnerContext {
-  order: RunnerOrder;
+  config: RunnerConfig;
   /** Holds the credential, the spools, the split and the exit record. The trainer cannot see it. */
   privateDir: string;
   /** Names the trainer's processes, so that a later runner can make sure that they are gone. */
@@ -25,19 +25,19 @@ export interface RunnerContext {
   streams: Stream[];
 }
 
-export function openContext(privateDir: string, orderFile = join(privateDir, ORDER_FILE)): RunnerContext {
-  const order = readJsonFile<RunnerOrder>(orderFile);
-  if (!order) throw new Error(`There is no ${orderFile}.`);
-  const layout = runLayout(order.storageRoot, order.runId);
+export function openContext(privateDir: string, configFile = join(privateDir, RUNNER_CONFIG_FILE)): RunnerContext {
+  const config = readJsonFile<RunnerConfig>(configFile);
+  if (!config) throw new Error(`There is no ${configFile}.`);
+  const layout = runLayout(config.storageRoot, config.runId);
   mkdirSync(layout.logs, { recursive: true });
   const server = runnerClient(() => {
-    const address = 'url' in order.server ? order.server : readLiveAddress(order.server.addressFile);
+    const address = 'url' in config.server ? config.server : readLiveAddress(config.server.addressFile);
     if (!address) throw new TrainplaneError('server_unreachable', 'The server is not running.');
-    return { url: address.url, token: order.token };
+    return { url: address.url, token: config.token };
   });
   const journal = new Journal(privateDir, join(layout.logs, 'job.log'));
   return {
-    order,
+    config,
     privateDir,
     anchorsFile: join(privateDir, 'trainer.json'),
     host: LOOPBACK,

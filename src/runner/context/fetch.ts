@@ -10,7 +10,7 @@ import { saveStream } from '../../files/digest.ts';
 import type { RunnerContext } from './context.ts';
 
 /** How long a job that is getting ready waits for a server that has gone away. */
-export const SETUP_PATIENCE_MS = 30 * 60_000;
+export const SETUP_TIMEOUT_MS = 30 * 60_000;
 
 interface Wanted {
   /** How messages name it. */
@@ -60,5 +60,5 @@ function download(open: () => Promise<Readable>, file: string, signal: AbortSign
         ? new TrainplaneError('server_unreachable', 'The download broke off.')
         : error;
     });
-  return whileServerIsAway(attempt, { forMs: SETUP_PATIENCE_MS, signal });
+  return whileServerIsAway(attempt, { forMs: SETUP_TIMEOUT_MS, signal });
 }

@@ -7,7 +7,7 @@ import { DEFAULT_RUN_LIMITS } from '../../contract/limits.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { fallbackNotice } from '../../contract/sandbox.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
-import type { EpisodeServerNews, EpisodeServerOrder } from '../../episode-server/messages.ts';
+import type { EpisodeServerConfig, EpisodeServerEvent } from '../../episode-server/messages.ts';
 import { withCodeCache } from '../../installation/installation.ts';
 import { TAG_VARIABLE } from '../../isolation/members.ts';
 import type { RunnerContext } from '../context/context.ts';
@@ -17,8 +17,8 @@ import { announceEnvironment } from './announce.ts';
 import { watchBacklog } from './backlog.ts';
 
 /** Enough to probe the verifier of a run whose reward was flat. */
-const DIAGNOSIS_PATIENCE_MS = 60_000;
-const SHUTDOWN_PATIENCE_MS = 10_000;
+const DIAGNOSIS_TIMEOUT_MS = 60_000;
+const SHUTDOWN_TIMEOUT_MS = 10_000;
 
 export function bundleDirOf({ privateDir }: RunnerContext): string {
   return join(privateDir, 'environment');
@@ -38,17 +38,17 @@ export class EpisodeServer {
   constructor(context: RunnerContext, sink: TrainerSink) {
     this.#context = context;
     this.#sink = sink;
-    this.#process = spawn(process.execPath, withCodeCache('episode-server', context.order.codeCache), {
+    this.#process = spawn(process.execPath, withCodeCache('episode-server', context.config.codeCache), {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       // Should this runner die, the next must be able to end it before reading its spool.
-      env: { ...process.env, [TAG_VARIABLE]: `${context.order.runId}:episodes` },
+      env: { ...process.env, [TAG_VARIABLE]: `${context.config.runId}:episodes` },
     });
     this.#caughtUp = new Promise((resolve) =>
-      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'caught-up' && resolve(undefined)),
+      this.#process.on('message', (news: EpisodeServerEvent) => news.type === 'caught-up' && resolve(undefined)),
     );
     this.gone = new Promise((resolve) => {
       let complaint: string | undefined;
-      this.#process.on('message', (news: EpisodeServerNews) => {
+      this.#process.on('message', (news: EpisodeServerEvent) => {
         if (news.type === 'ready') this.#isReady = true;
         if (news.type === 'notice') sink.notice(news.line);
         if (news.type === 'fault-rate' && news.action === 'warn')
@@ -75,7 +75,7 @@ export class EpisodeServer {
     access: Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>,
     signal: AbortSignal,
   ): Promise<string> {
-    const { privateDir, journal, order, layout } = this.#context;
+    const { privateDir, journal, config, layout } = this.#context;
     const ref = formatReference(environment);
     const bundleDir = bundleDirOf(this.#context);
     const label = `The environment ${ref}`;
@@ -83,7 +83,7 @@ export class EpisodeServer {
 
     const secret = randomBytes(24).toString('hex');
     journal.masker.add([secret]);
-    const message: EpisodeServerOrder = {
+    const message: EpisodeServerConfig = {
       host: this.#context.host,
       secret,
       faults: spec.supervision.faults,
@@ -94,16 +94,16 @@ export class EpisodeServer {
         digest: environment.digest,
         bundleDir,
         scratchDir: join(privateDir, 'plugins'),
-        requirementsCache: order.requirementsCache,
+        requirementsCache: config.requirementsCache,
         runtime: spec.runtime,
         ...access,
         rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
         samples: spec.evaluation?.samples,
-        tag: order.runId,
+        tag: config.runId,
       },
     };
     const { origin, url } = await new Promise<{ origin: string; url: string }>((resolve, reject) => {
-      this.#process.on('message', (news: EpisodeServerNews) => news.type === 'ready' && resolve(news));
+      this.#process.on('message', (news: EpisodeServerEvent) => news.type === 'ready' && resolve(news));
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
@@ -129,11 +129,11 @@ export class EpisodeServer {
 
   /** Once this resolves, every episode is in the spool. */
   async close(): Promise<void> {
-    // One that is still loading would miss a message that follows hard on its order.
+    // One that is still loading would miss a message that follows hard on its config.
     if (this.#process.connected) this.#isReady ? this.#process.send('close', () => {}) : this.#process.kill('SIGTERM');
     const timers = [
-      setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_PATIENCE_MS),
-      setTimeout(() => this.#process.kill('SIGKILL'), DIAGNOSIS_PATIENCE_MS + SHUTDOWN_PATIENCE_MS),
+      setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_TIMEOUT_MS),
+      setTimeout(() => this.#process.kill('SIGKILL'), DIAGNOSIS_TIMEOUT_MS + SHUTDOWN_TIMEOUT_MS),
     ];
     await this.gone;
     timers.forEach(clearTimeout);

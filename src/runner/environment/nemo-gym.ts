@@ -35,7 +35,7 @@ export async function prepareGym(
     headPort: await freePort(),
     entrypoint: await placeHarness(context, environment.harness, join(dir, HARNESS_FOLDER), signal),
   });
-  const user = context.order.jobUser;
+  const user = context.config.jobUser;
   if (user) await chownTree(dir, user);
   // Gym writes beside the rows when it collates them.
   return [{ source: dir, access: 'write' }];

@@ -13,7 +13,7 @@ export type RunSandbox = SandboxServer & { token: string };
 
 /** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
 export async function startRunSandbox(
-  { order, privateDir, journal, host }: RunnerContext,
+  { config, privateDir, journal, host }: RunnerContext,
   { sandbox: choice, supervision, resources }: JobSpec,
   confinement: Confinement | undefined,
   fail: (reason: string) => void,
@@ -39,7 +39,7 @@ export async function startRunSandbox(
     record(() => journal.sandboxFault());
     observe('sandbox');
   };
-  const provider = providerOf(choice, confinement, order.sandboxCache);
+  const provider = providerOf(choice, confinement, config.sandboxCache);
   // Admission could try only the server's own machine.
   const problem = resources.executor !== 'local' && (await probeSandbox(provider));
   if (problem)

@@ -15,7 +15,7 @@ import type { RunnerContext } from '../context/context.ts';
 import { type Stream, shipOneRound } from '../spools/shipper.ts';
 
 /** Past this the runner leaves. Its exit record and spools stay, and the server has them delivered when it is back. */
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** Hands the server everything of a job that has ended. The final state goes last, so that it implies the rest. */
 export async function deliver(
@@ -24,7 +24,7 @@ export async function deliver(
   { mayLeave }: { mayLeave: boolean },
 ): Promise<void> {
   const { server, layout, journal, streams } = context;
-  const patience = { forMs: mayLeave ? PATIENCE_MS : Number.POSITIVE_INFINITY };
+  const patience = { forMs: mayLeave ? TIMEOUT_MS : Number.POSITIVE_INFINITY };
   await Promise.all([makeRoom(layout), removeAbandonedFolders(SOCKETS_DIR)]);
   await onceDiskHasRoom(() => recordOpenAttempts(journal.spoolFiles.episodes));
   const final = record.state === 'succeeded' ? await publishOutputDataset(context, record, patience) : record;

@@ -10,7 +10,7 @@ import type { RunnerContext } from '../context/context.ts';
 import { Nodes } from '../nodes/nodes.ts';
 import { journalSink } from '../spools/sink.ts';
 import { startHere } from '../trainer/start-here.ts';
-import type { TrainerPlan } from '../trainer/trainer-order.ts';
+import type { TrainerPlan } from '../trainer/trainer-config.ts';
 
 const HUB_MODEL = /^[A-Za-z0-9][\w.-]*(\/[\w.-]+)?$/;
 

@@ -7,21 +7,21 @@ import { unlessDiskIsFull } from '../../files/full-disk.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { fetchSpec } from '../context/capsule.ts';
 import type { RunnerContext } from '../context/context.ts';
-import { SETUP_PATIENCE_MS } from '../context/fetch.ts';
+import { SETUP_TIMEOUT_MS } from '../context/fetch.ts';
 import { announceRemote } from '../environment/announce.ts';
 import { EpisodeServer } from '../environment/episode-server.ts';
 import { prepareGym } from '../environment/nemo-gym.ts';
 import { type RunSandbox, startRunSandbox } from '../environment/sandbox.ts';
 import { Nodes } from '../nodes/nodes.ts';
 import { journalSink, type TrainerSink } from '../spools/sink.ts';
-import { exitCodeOf, type Outcome, outcomeOf } from '../trainer/outcome.ts';
+import { exitCodeOf, type JobExit, jobExitOf } from '../trainer/exit.ts';
 import { confinementFor, startHere } from '../trainer/start-here.ts';
 import type { Trainer } from '../trainer/trainer.ts';
-import { type TrainerPlan, writeSecretsFile } from '../trainer/trainer-order.ts';
+import { type TrainerPlan, writeSecretsFile } from '../trainer/trainer-config.ts';
 import { prepareWorkspace, type Workspace } from '../trainer/workspace.ts';
 import { fillEvaluationCache } from './evaluation-cache.ts';
 
-type Interruption = Pick<Outcome, 'state' | 'reason'>;
+type Interruption = Pick<JobExit, 'state' | 'reason'>;
 
 /** One job, from fetching its spec until none of its processes is left. */
 export class Job {
@@ -45,7 +45,7 @@ export class Job {
     this.#interrupter.abort({ state, reason });
   }
 
-  async run(): Promise<Outcome> {
+  async run(): Promise<JobExit> {
     try {
       const plan = await Promise.race([this.#prepare(), this.#interrupted]);
       if ('state' in plan || this.#interrupter.signal.aborted) return { ...(await this.#interrupted), exit_code: null };
@@ -65,9 +65,9 @@ export class Job {
   }
 
   async #prepare(): Promise<TrainerPlan> {
-    const { server, journal, order } = this.#context;
+    const { server, journal, config } = this.#context;
     const { signal } = this.#interrupter;
-    const patience = { forMs: SETUP_PATIENCE_MS, signal };
+    const patience = { forMs: SETUP_TIMEOUT_MS, signal };
     const spec = await fetchSpec(this.#context, signal);
     signal.throwIfAborted();
     journal.limitLog((spec.supervision.limits ?? DEFAULT_RUN_LIMITS).log_bytes);
@@ -110,7 +110,7 @@ export class Job {
     if (launch.stop_requested) this.interrupt('stopped', null);
     if (hasSecretsFile) writeSecretsFile(this.#context, launch.secrets);
     const placement = {
-      storageRoot: order.storageRoot,
+      storageRoot: config.storageRoot,
       devices: launch.devices,
       ingest: launch.job_token ? { endpoint: `${server.serverUrl()}/api/ingest`, token: launch.job_token } : undefined,
       judge: judgeFor('trainer'),
@@ -124,7 +124,7 @@ export class Job {
     return { ...plan, workspace: { ...workspace, mounts } };
   }
 
-  async #supervise(trainer: Trainer, { supervision }: JobSpec): Promise<Outcome> {
+  async #supervise(trainer: Trainer, { supervision }: JobSpec): Promise<JobExit> {
     void this.#episodeServer?.gone.then((reason) => this.interrupt('failed', reason));
     const first = await Promise.race([this.#interrupted, trainer.exited]);
     await trainer.end(supervision.stop_grace_s * 1000);
@@ -132,7 +132,7 @@ export class Job {
     if ('state' in first) return { ...first, exit_code: exitCodeOf(await trainer.exited) };
     // A trainer that fails for want of its episode server may be noticed first, and is not the cause.
     const cause = first.code !== 0 && (await Promise.race([this.#episodeServer?.gone, undefined]));
-    return cause ? { state: 'failed', exit_code: first.code, reason: cause } : outcomeOf(first);
+    return cause ? { state: 'failed', exit_code: first.code, reason: cause } : jobExitOf(first);
   }
 
   #limitTime(limit: number | undefined): void {

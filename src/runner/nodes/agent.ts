@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CAPSULE_VARIABLES } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
-import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { freePort } from '../../isolation/listen.ts';
 import { confinementHere, reachServer } from '../context/capsule.ts';
@@ -14,7 +14,7 @@ import { NodeTrainer } from '../trainer/trainer.ts';
 import { type FromNode, openWire, type ToNode } from './wire.ts';
 
 const CONNECT_ATTEMPTS = 30;
-const CONTACT_PATIENCE_MS = 30_000;
+const CONTACT_TIMEOUT_MS = 30_000;
 
 const [firstRank, indexVariable] = process.argv.slice(2);
 const rank = Number(firstRank) + Number(indexVariable ? process.env[indexVariable] : 0);
@@ -46,7 +46,7 @@ async function obey(socket: Socket): Promise<void> {
 }
 
 async function runTrainer(
-  { order, serverUrl }: Extract<ToNode, { type: 'start' }>,
+  { config, serverUrl }: Extract<ToNode, { type: 'start' }>,
   socket: Socket,
   send: (message: FromNode) => boolean,
 ): Promise<void> {
@@ -59,11 +59,11 @@ async function runTrainer(
   };
   let exit = { code: 1, started: false };
   try {
-    if (serverUrl) await reachServer(serverUrl, { forMs: CONTACT_PATIENCE_MS });
-    const confinement = order.confinement && (await confinementHere(order.confinement));
+    if (serverUrl) await reachServer(serverUrl, { forMs: CONTACT_TIMEOUT_MS });
+    const confinement = config.confinement && (await confinementHere(config.confinement));
     await withTemporaryFolder(tmpdir(), async (scratchDir) => {
       if (isDismissed) return;
-      trainer = new NodeTrainer({ ...order, confinement }, scratchDir, sink);
+      trainer = new NodeTrainer({ ...config, confinement }, scratchDir, sink);
       exit = await trainer.exited;
       await trainer.end(0);
     });

@@ -4,25 +4,25 @@ import { createServer, type Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { whileServerIsAway } from '../../client/retry.ts';
-import type { NodesOrder } from '../../contract/executor.ts';
+import { CAPSULE_VARIABLES } from '../../contract/api/runner-config.ts';
+import type { NodeLaunch } from '../../contract/executor.ts';
 import type { Mount } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { CAPSULE_VARIABLES } from '../../contract/runner-order.ts';
 import { digestOf } from '../../files/digest.ts';
 import { listenAs } from '../../isolation/listen.ts';
 import type { RunnerContext } from '../context/context.ts';
-import { SETUP_PATIENCE_MS } from '../context/fetch.ts';
+import { SETUP_TIMEOUT_MS } from '../context/fetch.ts';
 import type { TrainerSink } from '../spools/sink.ts';
 import type { Trainer, TrainerExit } from '../trainer/trainer.ts';
-import { type TrainerPlan, trainerOrder } from '../trainer/trainer-order.ts';
+import { type TrainerPlan, trainerConfig } from '../trainer/trainer-config.ts';
 import { NodeLink } from './node-link.ts';
 import { type FromNode, openWire, type ToNode } from './wire.ts';
 
 const MAX_HELLO_BYTES = 16 * 1024;
 /** Beyond the job's grace, how long a node gets to say that its processes are gone. */
-const NODE_PATIENCE_MS = 30_000;
+const NODE_TIMEOUT_MS = 30_000;
 /** Only in Kubernetes may nodes wait for a scheduler after their runner has started. */
-const JOIN_PATIENCE_MS = 10 * 60_000;
+const JOIN_TIMEOUT_MS = 10 * 60_000;
 
 /** A cluster job's nodes, each with an agent that runs the trainer there. */
 export class Nodes {
@@ -43,8 +43,8 @@ export class Nodes {
   }
 
   /** Has the nodes started, and resolves once all have joined. */
-  async gather(stage: NodesOrder['stage'], mounts: Mount[], signal: AbortSignal): Promise<void> {
-    const { order, server, host } = this.#context;
+  async gather(stage: NodeLaunch['stage'], mounts: Mount[], signal: AbortSignal): Promise<void> {
+    const { config, server, host } = this.#context;
     const complete = new Promise<void>((resolve) => {
       this.#onComplete = resolve;
     });
@@ -53,10 +53,10 @@ export class Nodes {
     const late = () =>
       this.#sink.interrupt('failed', `Only ${this.#links.size} of its ${this.#spec.resources.nodes} nodes joined.`);
     const mayQueue = this.#spec.resources.executor === 'kubernetes' && stage === 'job';
-    const timer = mayQueue ? undefined : setTimeout(late, JOIN_PATIENCE_MS);
-    for (const command of order.nodeLaunchers ?? []) this.#launchers.push(this.#launch(command, runner));
+    const timer = mayQueue ? undefined : setTimeout(late, JOIN_TIMEOUT_MS);
+    for (const command of config.nodeLaunchers ?? []) this.#launchers.push(this.#launch(command, runner));
     const ask = () => server.startNodes({ stage, runner, token: this.#token, mounts });
-    if (!order.nodeLaunchers) await whileServerIsAway(ask, { forMs: SETUP_PATIENCE_MS, signal });
+    if (!config.nodeLaunchers) await whileServerIsAway(ask, { forMs: SETUP_TIMEOUT_MS, signal });
     await complete;
     clearTimeout(timer);
     this.#server.close();
@@ -69,8 +69,8 @@ export class Nodes {
     const rendezvous = { address: /^(127\.|::1$)/.test(address) ? this.#context.host : address, port };
     const serverUrl = plan.placement.ingest || plan.placement.judge ? this.#context.server.serverUrl() : undefined;
     for (const { hello, send } of links) {
-      const order = trainerOrder(this.#context, plan, { rank: hello.rank, rendezvous }, hello.devices);
-      send({ type: 'start', order, serverUrl });
+      const config = trainerConfig(this.#context, plan, { rank: hello.rank, rendezvous }, hello.devices);
+      send({ type: 'start', config, serverUrl });
     }
     const exits = links.map(
       async ({ exited, hello }): Promise<TrainerExit> => ({
@@ -84,7 +84,7 @@ export class Nodes {
       exited: Promise.race(firstFailure),
       end: async (graceMs) => {
         for (const { send } of links) send({ type: 'stop', graceMs });
-        const timer = setTimeout(() => this.#hangUp(), graceMs + NODE_PATIENCE_MS);
+        const timer = setTimeout(() => this.#hangUp(), graceMs + NODE_TIMEOUT_MS);
         await all;
         clearTimeout(timer);
       },

@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import type { Alert, Report } from '../../contract/api/ingest.ts';
 import { onLines } from '../../files/lines.ts';
 import type { TreeExit } from '../../isolation/process-tree.ts';
-import type { TrainerOrder } from '../trainer/trainer-order.ts';
+import type { TrainerConfig } from '../trainer/trainer-config.ts';
 
 export interface Hello {
   type: 'hello';
@@ -27,7 +27,7 @@ export type FromNode =
   /** None of its trainer's processes is left. */
   | ({ type: 'exited' } & TreeExit);
 
-export type ToNode = { type: 'start'; order: TrainerOrder; serverUrl?: string } | { type: 'stop'; graceMs: number };
+export type ToNode = { type: 'start'; config: TrainerConfig; serverUrl?: string } | { type: 'stop'; graceMs: number };
 
 const KEEP_ALIVE_MS = 30_000;
 

@@ -6,12 +6,12 @@ import { freePort, LOOPBACK } from '../../isolation/listen.ts';
 import type { RunnerContext } from '../context/context.ts';
 import type { TrainerSink } from '../spools/sink.ts';
 import { NodeTrainer, type Trainer } from './trainer.ts';
-import { type TrainerPlan, trainerOrder } from './trainer-order.ts';
+import { type TrainerPlan, trainerConfig } from './trainer-config.ts';
 
 /** Runs the plan's command on the runner's own machine. */
 export async function startHere(context: RunnerContext, plan: TrainerPlan, sink: TrainerSink): Promise<Trainer> {
   const node = { rank: 0, rendezvous: { address: LOOPBACK, port: await freePort() } };
-  const trainer = new NodeTrainer(trainerOrder(context, plan, node), context.layout.scratch, sink);
+  const trainer = new NodeTrainer(trainerConfig(context, plan, node), context.layout.scratch, sink);
   trainer.tree.confined
     .then(() => writeJsonFile(context.anchorsFile, trainer.tree.anchors()))
     .catch((error) => sink.interrupt('failed', `The runner's folder cannot be written: ${messageOf(error)}.`));
@@ -20,16 +20,16 @@ export async function startHere(context: RunnerContext, plan: TrainerPlan, sink:
 
 /** How all that the runner itself starts is confined. */
 export function confinementFor(
-  { order, journal }: RunnerContext,
+  { config, journal }: RunnerContext,
   { isolation, runtime }: JobSpec,
 ): Confinement | undefined {
-  if (isolation === 'container') return order.confinement;
+  if (isolation === 'container') return config.confinement;
   if (isolation === 'none') {
     journal.notice(
       'isolation: none. This job can read all that the server can, held-out tasks included. Install bubblewrap to confine it.',
     );
     return undefined;
   }
-  if (!order.confinement) throw new Error('This job was admitted to run confined, and bubblewrap no longer works.');
-  return { ...order.confinement, hidden: [...order.confinement.hidden, ...runtime.hidden] };
+  if (!config.confinement) throw new Error('This job was admitted to run confined, and bubblewrap no longer works.');
+  return { ...config.confinement, hidden: [...config.confinement.hidden, ...runtime.hidden] };
 }

@@ -8,7 +8,7 @@ import { ProcessTree, SYSTEM_PATH, type TreeExit } from '../../isolation/process
 import { runtimeMounts, runtimeVariables } from '../../isolation/runtime.ts';
 import type { TrainerSink } from '../spools/sink.ts';
 import { monitor } from './monitor.ts';
-import type { TrainerOrder } from './trainer-order.ts';
+import type { TrainerConfig } from './trainer-config.ts';
 
 /** The job's own command, on all of its nodes. */
 export interface Trainer {
@@ -35,10 +35,10 @@ export class NodeTrainer implements Trainer {
   #hasExited = false;
   #ended: Promise<void> | undefined;
 
-  constructor(order: TrainerOrder, scratchDir: string, sink: TrainerSink) {
-    const { command, cwd, confinement, tag, runtime, devices, supervision } = order;
-    const mounts = runtime ? [...runtimeMounts(runtime), ...machineMounts(order, sink), ...order.mounts] : [];
-    this.tree = new ProcessTree({ command, cwd, env: variablesOf(order), confinement, mounts, scratchDir, tag });
+  constructor(config: TrainerConfig, scratchDir: string, sink: TrainerSink) {
+    const { command, cwd, confinement, tag, runtime, devices, supervision } = config;
+    const mounts = runtime ? [...runtimeMounts(runtime), ...machineMounts(config, sink), ...config.mounts] : [];
+    this.tree = new ProcessTree({ command, cwd, env: variablesOf(config), confinement, mounts, scratchDir, tag });
     this.exited = this.tree.exited.finally(() => {
       this.#hasExited = true;
     });
@@ -70,7 +70,7 @@ export class NodeTrainer implements Trainer {
   }
 }
 
-function variablesOf({ runtime, variables }: TrainerOrder): Record<string, string> {
+function variablesOf({ runtime, variables }: TrainerConfig): Record<string, string> {
   const base = runtime ? runtimeVariables(runtime) : imageVariables();
   // On a machine with no Node of its own, the capsule's serves.
   const hasNode = (base.PATH ?? '').split(':').some((folder) => existsSync(join(folder, 'node')));
@@ -91,7 +91,7 @@ function imageVariables(): Record<string, string> {
  * The profile's mounts, and all of the machine's GPU devices or none. With only some, CUDA would renumber them and
  * CUDA_VISIBLE_DEVICES would stop matching nvidia-smi; the watchdog holds a job to its own.
  */
-function machineMounts({ profile: { profile, mounts, hasRealGpus } }: TrainerOrder, sink: TrainerSink): Mount[] {
+function machineMounts({ profile: { profile, mounts, hasRealGpus } }: TrainerConfig, sink: TrainerSink): Mount[] {
   const wanted = hasRealGpus ? /^(infiniband|nvidia.*|gdrdrv|kfd|dri|dxg)$/ : /^infiniband$/;
   const devices = readdirSync('/dev').filter((name) => wanted.test(name));
   if (hasRealGpus && devices.every((name) => name === 'infiniband')) {

@@ -27,7 +27,7 @@ export interface Workspace {
 
 /** Lays out the job's package, output folder, caches and data. */
 export async function prepareWorkspace(context: RunnerContext, spec: JobSpec, signal: AbortSignal): Promise<Workspace> {
-  const { layout, order } = context;
+  const { layout, config } = context;
   await mkdir(layout.scratch, { recursive: true, mode: 0o700 });
   const pythonPath = await unpackCode(context, spec, signal);
   await prepareOutput(context, spec);
@@ -40,7 +40,7 @@ export async function prepareWorkspace(context: RunnerContext, spec: JobSpec, si
     ...(await prepareDatasets(context, spec, signal)),
     ...(await prepareVolumes(context, spec)),
   ];
-  const user = order.jobUser;
+  const user = config.jobUser;
   if (user) await Promise.all([layout.work, layout.out].map((dir) => chownTree(dir, user)));
   return { mounts, pythonPath };
 }
@@ -62,8 +62,8 @@ async function unpackCode(context: RunnerContext, spec: JobSpec, signal: AbortSi
 }
 
 /** A resumed run starts from a copy, so that the run it continues keeps its own output as it left it. */
-async function prepareOutput({ layout, order, journal }: RunnerContext, spec: JobSpec): Promise<void> {
-  const outOf = (runId: string) => runLayout(order.storageRoot, runId).out;
+async function prepareOutput({ layout, config, journal }: RunnerContext, spec: JobSpec): Promise<void> {
+  const outOf = (runId: string) => runLayout(config.storageRoot, runId).out;
   const earlier = spec.lineage.resumed_from.find((runId) => existsSync(outOf(runId)));
   if (earlier) {
     journal.notice(`resume: starting from the output of ${earlier}`);
@@ -74,9 +74,9 @@ async function prepareOutput({ layout, order, journal }: RunnerContext, spec: Jo
   await mkdir(spec.output_dataset ? layout.outputDataset : layout.out, { recursive: true });
 }
 
-function inputRunMount({ order }: RunnerContext, { lineage }: JobSpec): Mount[] {
+function inputRunMount({ config }: RunnerContext, { lineage }: JobSpec): Mount[] {
   if (!lineage.input_run_id) return [];
-  const source = runLayout(order.storageRoot, lineage.input_run_id).out;
+  const source = runLayout(config.storageRoot, lineage.input_run_id).out;
   if (existsSync(source)) return [{ source, access: 'read' }];
   throw new TrainplaneError('not_found', `The run ${lineage.input_run_id} has no output folder. Choose another run.`);
 }
@@ -88,22 +88,22 @@ async function prepareCaches(context: RunnerContext, spec: JobSpec): Promise<Mou
   return [own, { ...(await prepareCache(context, { ...spec, operation: 'train' })), access: 'read' }];
 }
 
-async function prepareCache({ order }: RunnerContext, spec: JobSpec): Promise<Mount> {
-  const source = userCacheDir(order.storageRoot, spec);
+async function prepareCache({ config }: RunnerContext, spec: JobSpec): Promise<Mount> {
+  const source = userCacheDir(config.storageRoot, spec);
   await mkdir(source, { recursive: true });
   // A container's engine needs the folder before the runner starts, so a new one may already be there.
   const isNew = (await readdir(source)).length === 0;
   const folders = isNew ? ['.', 'hub', 'huggingface'] : ['.'];
   for (const folder of folders.map((name) => join(source, name))) {
     await mkdir(folder, { recursive: true });
-    if (order.jobUser) await chown(folder, order.jobUser.uid, order.jobUser.gid);
+    if (config.jobUser) await chown(folder, config.jobUser.uid, config.jobUser.gid);
   }
   return { source, access: 'write' };
 }
 
 async function prepareDatasets(context: RunnerContext, spec: JobSpec, signal: AbortSignal): Promise<Mount[]> {
-  const { order, layout, journal } = context;
-  const cache = dataCacheDir(order.storageRoot);
+  const { config, layout, journal } = context;
+  const cache = dataCacheDir(config.storageRoot);
   // The job's view of the cache is this skeleton, with its own datasets mounted into it.
   const skeleton = join(layout.scratch, 'datasets');
   await mkdir(skeleton, { recursive: true });
@@ -112,7 +112,7 @@ async function prepareDatasets(context: RunnerContext, spec: JobSpec, signal: Ab
   const mounts: Mount[] = [{ source: skeleton, target: cache, access: 'read' }];
   for (const dataset of spec.datasets) {
     const ref = formatReference(dataset);
-    const source = await buildOnce(datasetDir(order.storageRoot, dataset), (into) => {
+    const source = await buildOnce(datasetDir(config.storageRoot, dataset), (into) => {
       journal.notice(`dataset: fetching ${ref} into the cache`);
       return fetchArchive(context, { label: `The dataset ${ref}`, digest: dataset.archive_digest, into }, signal);
     });
@@ -122,11 +122,11 @@ async function prepareDatasets(context: RunnerContext, spec: JobSpec, signal: Ab
   return mounts;
 }
 
-async function prepareVolumes({ order, layout }: RunnerContext, spec: JobSpec): Promise<Mount[]> {
+async function prepareVolumes({ config, layout }: RunnerContext, spec: JobSpec): Promise<Mount[]> {
   await mkdir(layout.volumes, { recursive: true });
   const mounts: Mount[] = [{ source: layout.volumes, access: 'read' }];
   for (const volume of spec.volumes) {
-    const [source, target] = [volumeDir(order.storageRoot, volume), join(layout.volumes, volume.name)];
+    const [source, target] = [volumeDir(config.storageRoot, volume), join(layout.volumes, volume.name)];
     await (spec.isolation === 'none' ? symlink(source, target) : mkdir(target));
     mounts.push({ source, target, access: 'read' });
   }

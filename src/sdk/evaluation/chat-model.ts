@@ -38,8 +38,12 @@ export function chatModel(settings: EndpointEval, key: string | undefined, tools
   const pace = { notBefore: 0 };
   return (messages) =>
     askService({
-      ...{ url: url.href, token: key, pace, attempts: TRIES },
-      ...{ timeoutMs: settings.request_timeout_s * 1000, deadline: Number.POSITIVE_INFINITY },
+      url: url.href,
+      token: key,
+      pace,
+      attempts: TRIES,
+      timeoutMs: settings.request_timeout_s * 1000,
+      deadline: Number.POSITIVE_INFINITY,
       body: () => stringifyJson({ ...constant, messages: messages.map(withArgumentsAsText) }),
       read: (reply) => readTurn(reply, messages.length),
     });

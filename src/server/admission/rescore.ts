@@ -52,7 +52,10 @@ export async function admitRescoring(
   const scoring = { ...withoutJob(earlier, settings), environment };
   const spec: JobSpec = {
     ...scoring,
-    ...{ run_id: newRunId(), user: user.name, rescores: run.id, env: {} },
+    run_id: newRunId(),
+    user: user.name,
+    rescores: run.id,
+    env: {},
     lineage: { ...earlier.lineage, resumed_from: [] },
     isolation: await admitIsolation(services, settings, scoring),
     runtime:

@@ -132,7 +132,15 @@ function nodeRequest(profile: Profile, pool: Pool): NodeRequest {
     gpus: profile.emulated ? 0 : pool.gpus_per_node,
     cpus: cpus && cpus * share,
     memory_bytes: memory && Math.floor(memory * share),
-    ...{ partition, account, qos, constraint, gres, gpu_resource, node_selector, tolerations, queue },
+    partition,
+    account,
+    qos,
+    constraint,
+    gres,
+    gpu_resource,
+    node_selector,
+    tolerations,
+    queue,
   };
 }
 

@@ -7,7 +7,7 @@ import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 /** A client gives up on a submission after two minutes. */
-const PULL_PATIENCE_MS = 60_000;
+const PULL_TIMEOUT_MS = 60_000;
 
 /** What `sandbox_image` comes to for a runner: "host" or a path. An OCI image is exported, once for each image id. */
 export async function resolveSandboxImage(
@@ -18,7 +18,7 @@ export async function resolveSandboxImage(
   if (image === 'host' || isAbsolute(image)) return image;
   try {
     const { images } = executors.docker(settings.executors.docker);
-    const id = await images.idOf(image, PULL_PATIENCE_MS);
+    const id = await images.idOf(image, PULL_TIMEOUT_MS);
     if (!id) throw new Error('It is still being pulled, so submit again in a while');
     return await exportedImageFolder(join(storageRoot, 'sandbox-images'), id, (file) => images.export(id, file));
   } catch (error) {

@@ -11,7 +11,7 @@ import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Db, Tables } from './tables.ts';
 import { withoutNul } from './text.ts';
 
-const CONNECT_PATIENCE_MS = 15_000;
+const CONNECT_TIMEOUT_MS = 15_000;
 
 // No count or ordinal of ours comes near 2^53.
 for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) pg.types.setTypeParser(type, Number);
@@ -51,7 +51,7 @@ function connectionTo(url: string): pg.ClientConfig {
     connectionString: url,
     application_name: 'trainplane',
     keepAlive: true,
-    connectionTimeoutMillis: CONNECT_PATIENCE_MS,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   };
 }
 

@@ -32,7 +32,9 @@ export async function compareRuns(
   const span = Math.max(...ranges) - Math.min(...ranges);
   const largestFirst = changes.sort((x, y) => Math.abs(y.b - y.a) - Math.abs(x.b - x.a));
   return {
-    ...{ a: a.summary, b: b.summary, tasks: changes.length },
+    a: a.summary,
+    b: b.summary,
+    tasks: changes.length,
     difference: mean(differences),
     interval: studentInterval(differences, [-span, span]),
     gained: largestFirst.filter((change) => change.b > change.a),

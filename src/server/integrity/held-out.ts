@@ -49,7 +49,10 @@ export async function traceHeldOut(
   const base = baseModelOf(evaluation, specs);
   const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base, unscannedCount);
   return {
-    ...{ held_out, held_out_reason, base_model: base, lineage: specs.map(({ run_id }) => run_id) },
+    held_out,
+    held_out_reason,
+    base_model: base,
+    lineage: specs.map(({ run_id }) => run_id),
     contamination:
       leaks.length > 0 ? { tasks: leaked.size, sources: leaks, score_without: await scoreWithout(leaked) } : null,
     unscanned: unscanned.slice(0, UNSCANNED_LISTED),

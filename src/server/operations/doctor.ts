@@ -17,7 +17,7 @@ import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 const LOW_SPACE_BYTES = 5 * 2 ** 30;
-const JUDGE_PATIENCE_MS = 30_000;
+const JUDGE_TIMEOUT_MS = 30_000;
 
 type Result = Omit<Finding, 'name'>;
 
@@ -102,8 +102,11 @@ async function checkJudge(settings: Settings): Promise<Result> {
   if (!settings.judge) return { status: 'off', message: 'Rubrics need one. Set "judge: {url, model}" in server.yaml' };
   const { url, model, api_key: token, parameters } = requireJudge(settings, 'This');
   await askService({
-    ...{ url: `${url.replace(/\/+$/, '')}/chat/completions`, token, attempts: 1 },
-    ...{ timeoutMs: JUDGE_PATIENCE_MS, deadline: Date.now() + JUDGE_PATIENCE_MS },
+    url: `${url.replace(/\/+$/, '')}/chat/completions`,
+    token,
+    attempts: 1,
+    timeoutMs: JUDGE_TIMEOUT_MS,
+    deadline: Date.now() + JUDGE_TIMEOUT_MS,
     body: () => JSON.stringify({ ...parameters, model, messages: [{ role: 'user', content: 'Reply with "OK".' }] }),
     read: (reply) => {
       if (!Object(reply).choices?.[0]?.message) throw new ServiceFailure('its reply is no chat completion');

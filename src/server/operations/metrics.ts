@@ -29,7 +29,9 @@ export function collectMetrics(api: Api, db: Db): () => Promise<{ contentType: s
   const registers = [registry];
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
   const requests = new Histogram({
-    ...{ name: 'trainplane_request_seconds', help: "This replica's API requests", registers },
+    name: 'trainplane_request_seconds',
+    help: "This replica's API requests",
+    registers,
     labelNames: ['method', 'route', 'status'],
     buckets: [0.005, 0.025, 0.1, 0.5, 2, 10],
   });

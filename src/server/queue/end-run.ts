@@ -15,7 +15,7 @@ import type { Services } from '../services/services.ts';
 import { type Ending, type Handle, privateDirOf, saveHandle } from './handle.ts';
 
 /** A node that has dropped off the network never confirms that its processes are gone. */
-const CLEARING_PATIENCE_MS = 5 * 60_000;
+const CLEARING_TIMEOUT_MS = 5 * 60_000;
 const MAX_RECOVERIES = 3;
 const RECOVERY_PAUSE_MS = 2000;
 const RUNNER_LOST = 'The runner was killed, or its machine restarted. "tp job resume" goes on from the output.';
@@ -41,7 +41,7 @@ export async function beginEnding(
 /** Takes the next of these steps: end its processes, collect what its runner left, and only then free its GPUs. */
 export async function endRun(services: Services, run: RunRow, handle: Handle, ending: Ending): Promise<void> {
   if (!ending.isCleared) {
-    const isOverdue = Date.now() > ending.since + CLEARING_PATIENCE_MS;
+    const isOverdue = Date.now() > ending.since + CLEARING_TIMEOUT_MS;
     const destroy = () =>
       services.executors
         .at(handle.engine)
@@ -88,11 +88,15 @@ async function recover(
     return;
   const privateDir = privateDirOf(services, run);
   await mkdir(privateDir, { recursive: true, mode: 0o700 });
-  const order = {
-    ...{ runId: run.id, token, server: { addressFile: home.address }, storageRoot },
-    ...{ requirementsCache: home.requirements, sandboxCache: home.sandboxImages },
+  const config = {
+    runId: run.id,
+    token,
+    server: { addressFile: home.address },
+    storageRoot,
+    requirementsCache: home.requirements,
+    sandboxCache: home.sandboxImages,
     lostAs: { state: 'failed' as const, reason: ending.breakdown ?? RUNNER_LOST, ...ending.verdict, exit_code: null },
   };
-  const runner = await spawnRunner('recover', privateDir, order, home.log);
+  const runner = await spawnRunner('recover', privateDir, config, home.log);
   await saveHandle(db, run, { ...handle, ending: { ...ending, recovery: { ...recovery, runner } } });
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { EXIT_FILE, UNREACHABLE_FILE, type Unreachable } from '../../contract/runner-order.ts';
-import { EngineAway, type Sighting, type Verdict } from '../../executors/executor.ts';
+import { EXIT_FILE, UNREACHABLE_FILE, type Unreachable } from '../../contract/api/runner-config.ts';
+import { EngineAway, type JobStatus, type Verdict } from '../../executors/executor.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
@@ -11,11 +11,11 @@ import { explainWait, type Handle, handleOf, privateDirOf, saveHandle } from './
 import { startRun } from './start-run.ts';
 
 /** Beyond the job's own grace, how long a runner gets to end its job before it is killed. */
-const RUNNER_PATIENCE_MS = 60_000;
+const RUNNER_TIMEOUT_MS = 60_000;
 /** How long nodes that outlast their runner get to end by themselves, so that the engine can say why they did. */
-const NODES_PATIENCE_MS = 15_000;
+const NODES_TIMEOUT_MS = 15_000;
 /** How long a runner may fail to reach a server that is up. */
-const CONTACT_PATIENCE_MS = 10_000;
+const CONTACT_TIMEOUT_MS = 10_000;
 
 /** Brings the engine in line with an active run's state. It needs no memory, so any server picks up anywhere. */
 export async function reconcile(services: Services, run: RunRow): Promise<void> {
@@ -24,9 +24,9 @@ export async function reconcile(services: Services, run: RunRow): Promise<void> 
   if (handle?.ending) return endRun(services, run, handle, handle.ending);
   if (!handle?.startedAt) return startRun(services, run);
 
-  let sighting: Sighting;
+  let jobStatus: JobStatus;
   try {
-    sighting = await executors.at(handle.engine).inspect(specOf(run), handle.startedAt);
+    jobStatus = await executors.at(handle.engine).inspect(specOf(run), handle.startedAt);
   } catch (error) {
     if (!(error instanceof EngineAway)) throw error;
     // The runner has said that nothing of the job is left, so only the engine's tidying up is missed.
@@ -41,26 +41,27 @@ export async function reconcile(services: Services, run: RunRow): Promise<void> 
     .executeTakeFirstOrThrow();
   Object.assign(run, latest);
 
-  if (sighting.runner === 'absent' || sighting.runner === 'ended') return afterRunner(services, run, handle, sighting);
-  const verdict = reasonToEnd(services, run, sighting);
-  if (verdict || hasLingered(run)) return beginEnding(services, run, handle, { verdict: verdict ?? sighting.verdict });
-  await explainWait(db, run, sighting.waitsFor);
+  if (jobStatus.runner === 'absent' || jobStatus.runner === 'ended')
+    return afterRunner(services, run, handle, jobStatus);
+  const verdict = reasonToEnd(services, run, jobStatus);
+  if (verdict || hasLingered(run)) return beginEnding(services, run, handle, { verdict: verdict ?? jobStatus.verdict });
+  await explainWait(db, run, jobStatus.waitsFor);
 }
 
-async function afterRunner(services: Services, run: RunRow, handle: Handle, sighting: Sighting): Promise<void> {
+async function afterRunner(services: Services, run: RunRow, handle: Handle, jobStatus: JobStatus): Promise<void> {
   const { runnerGoneAt = Date.now() } = handle;
-  if (!sighting.hasLiveNodes || Date.now() > runnerGoneAt + NODES_PATIENCE_MS)
-    return beginEnding(services, run, handle, sighting);
+  if (!jobStatus.hasLiveNodes || Date.now() > runnerGoneAt + NODES_TIMEOUT_MS)
+    return beginEnding(services, run, handle, jobStatus);
   if (!handle.runnerGoneAt) await saveHandle(services.db, run, { ...handle, runnerGoneAt });
 }
 
 /** Why a run whose runner has not ended must be ended from outside. */
-function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdown }: Sighting): Verdict | undefined {
+function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdown }: JobStatus): Verdict | undefined {
   if (run.exit_record) return undefined;
   const privateDir = privateDirOf(services, run);
   if (run.stop_requested_at) {
     const overdueAt =
-      Date.parse(run.stop_requested_at) + specOf(run).supervision.stop_grace_s * 1000 + RUNNER_PATIENCE_MS;
+      Date.parse(run.stop_requested_at) + specOf(run).supervision.stop_grace_s * 1000 + RUNNER_TIMEOUT_MS;
     if (runner === 'waiting') return { state: 'stopped', reason: 'It was stopped before it started.' };
     // A runner whose job has ended may be publishing a large dataset.
     const isOverdue = Date.now() > overdueAt && !existsSync(join(privateDir, EXIT_FILE));
@@ -74,10 +75,10 @@ function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdo
 
 function contactProblem(privateDir: string): string | undefined {
   const note = readJsonFile<Unreachable>(join(privateDir, UNREACHABLE_FILE));
-  return note && Math.min(note.failingForMs, process.uptime() * 1000) > CONTACT_PATIENCE_MS ? note.message : undefined;
+  return note && Math.min(note.failingForMs, process.uptime() * 1000) > CONTACT_TIMEOUT_MS ? note.message : undefined;
 }
 
 /** Whether the runner said its last word long ago. */
 function hasLingered({ exit_record: record }: RunRow): boolean {
-  return record !== null && Date.now() > JSON.parse(record).received_at + RUNNER_PATIENCE_MS;
+  return record !== null && Date.now() > JSON.parse(record).received_at + RUNNER_TIMEOUT_MS;
 }

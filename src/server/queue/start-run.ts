@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { RunnerConfig } from '../../contract/api/runner-config.ts';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
-import type { NodesOrder } from '../../contract/executor.ts';
+import type { NodeLaunch } from '../../contract/executor.ts';
 import type { UnixUser } from '../../contract/isolation.ts';
-import type { RunnerOrder } from '../../contract/runner-order.ts';
 import { serverUser } from '../../executors/containers.ts';
 import { EngineAway, type RunDeployment } from '../../executors/executor.ts';
 import { engineAddress } from '../../executors/settings.ts';
@@ -67,11 +67,11 @@ export async function startRun(services: Services, run: RunRow): Promise<void> {
   }
 }
 
-export async function startNodes(services: Services, run: RunRow, order: NodesOrder): Promise<void> {
+export async function startNodes(services: Services, run: RunRow, launch: NodeLaunch): Promise<void> {
   const handle = handleOf(run);
   const executor = handle && !handle.ending ? services.executors.at(handle.engine) : undefined;
   if (!executor?.startNodes) throw new TrainplaneError('wrong_state', 'This run has no nodes to start.');
-  await executor.startNodes(deploymentOf(services, run, await services.settings.lastGood()), order).catch((error) => {
+  await executor.startNodes(deploymentOf(services, run, await services.settings.lastGood()), launch).catch((error) => {
     // The runner tries again only after the first of these.
     const code = error instanceof EngineAway ? 'server_unreachable' : 'failed';
     throw new TrainplaneError(code, `Its nodes could not be started. ${messageOf(error)}`);
@@ -94,7 +94,7 @@ async function orderOf(
   deployment: RunDeployment,
   settings: Settings,
   token: string,
-): Promise<RunnerOrder> {
+): Promise<RunnerConfig> {
   const { home, machine, storageRoot } = services;
   const { run_id: runId, isolation, containers, resources } = deployment.spec;
   const common = { runId, token, storageRoot, jobUser: isolation === 'none' ? undefined : jobUser(settings) };

@@ -5,7 +5,7 @@ import { digest, done } from '../../contract/api/common.ts';
 import { credentials, exitRecord, launch, standing } from '../../contract/api/ingest.ts';
 import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { nodesOrder } from '../../contract/executor.ts';
+import { nodeLaunch } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
@@ -69,7 +69,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
 
   api.post(
     '/api/runner/nodes',
-    route('runner', "Start the containers of the run's nodes", { body: nodesOrder }, done),
+    route('runner', "Start the containers of the run's nodes", { body: nodeLaunch }, done),
     async ({ run, body }) => {
       await startNodes(services, run, body);
       return OK;

@@ -26,8 +26,13 @@ interface Model {
 const GPUS = 2;
 /** A run only ever moves up these ranks. It is written apart from the table that it checks. */
 const RANK: Record<RunState, number> = {
-  ...{ queued: 0, starting: 1, running: 2, stopping: 3 },
-  ...{ succeeded: 4, failed: 4, stopped: 4 },
+  queued: 0,
+  starting: 1,
+  running: 2,
+  stopping: 3,
+  succeeded: 4,
+  failed: 4,
+  stopped: 4,
 };
 const NEEDS_A_START: RunState[] = ['running', 'stopping', 'succeeded'];
 
@@ -111,8 +116,12 @@ function apply(db: Db, happened: Event): Promise<unknown> {
 async function submit(db: Db): Promise<Model> {
   const spec = (run_id: string) =>
     ({
-      ...{ run_id, user: 'alice', experiment: 'a', operation: 'train' },
-      ...{ resources: { gpus: GPUS }, lineage: { resumed_from: [] } },
+      run_id,
+      user: 'alice',
+      experiment: 'a',
+      operation: 'train',
+      resources: { gpus: GPUS },
+      lineage: { resumed_from: [] },
     }) as unknown as JobSpec;
   await db.deleteFrom('runs').execute();
   await enqueue(db, null, spec('run'), [spec('follow-up')]);

@@ -174,7 +174,10 @@ beforeAll(async () => {
     EVAL_BUNDLE: (await site.json(`eval ${quick} --environment sums --dry-run`, alice)).spec.environment.archive_digest,
   });
   Object.assign(tokens, {
-    ...{ owner: site.tokens.alice, 'other user': site.tokens.bob, viewer, admin: site.tokenOf() },
+    owner: site.tokens.alice,
+    'other user': site.tokens.bob,
+    viewer,
+    admin: site.tokenOf(),
     'job token': readFileSync(join(live.out_dir, 'token'), 'utf8'),
     runner: JSON.parse(readFileSync(join(site.home.runs, live.run_id, 'order.json'), 'utf8')).token,
   });

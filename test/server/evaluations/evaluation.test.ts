@@ -120,7 +120,9 @@ else setTimeout(() => {}, 600_000);`;
   expect((await site.ended(runId)).state).toBe('failed');
   expect(await site.api().episodes(runId, {})).toMatchObject([
     {
-      ...{ status: 'abandoned', attempt: 1, prompt: 'What is 888 + 7000?' },
+      status: 'abandoned',
+      attempt: 1,
+      prompt: 'What is 888 + 7000?',
       steps: [{ result: -1 }, { result: -3 }, { arguments: { amount: -4 } }],
     },
   ]);
@@ -177,7 +179,9 @@ describe('with two versions of a verifier', () => {
 
   test('compare pairs the tasks, and the leaderboard ranks the runs', async () => {
     expect(await site.json(`compare ${runs.short} ${runs.long}`)).toMatchObject({
-      ...{ difference: 0, interval: [-1, 1], tasks: 2 },
+      difference: 0,
+      interval: [-1, 1],
+      tasks: 2,
       gained: [{ task_index: 0, a: 0, b: 1 }],
       lost: [{ task_index: 1, a: 1, b: 0 }],
     });

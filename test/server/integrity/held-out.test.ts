@@ -62,7 +62,9 @@ describe.skipIf(lacksBubblewrap)("a report's held_out", () => {
     const first = await train('--environment sums --dataset blobs --model org/base');
     const report = await reportOn(await train(`--init-from ${first}`));
     expect(report).toMatchObject({
-      ...{ held_out: 'clean', base_model: 'org/base', contamination: null },
+      held_out: 'clean',
+      base_model: 'org/base',
+      contamination: null,
       held_out_reason: expect.stringContaining('pre-training is unchecked'),
       unscanned: [{ source: 'the dataset admin/blobs@v1', path: 'rows.bin' }],
     });
@@ -77,7 +79,8 @@ describe.skipIf(lacksBubblewrap)("a report's held_out", () => {
     await site.json(`job delete ${maker}`);
     const report = await reportOn(await train(`--environment sums --init-from ${await train('--dataset derived')}`));
     expect(report).toMatchObject({
-      ...{ score: 0.5, held_out: 'contaminated' },
+      score: 0.5,
+      held_out: 'contaminated',
       contamination: {
         tasks: 1,
         score_without: 0,
@@ -242,7 +245,8 @@ describe("an administrator who has only an evaluation's run", () => {
     ];
     for (const report of await reports()) {
       expect(report).toMatchObject({
-        ...{ held_out: 'contaminated', unscanned_count: 1 },
+        held_out: 'contaminated',
+        unscanned_count: 1,
         contamination: { tasks: 1, sources: [{ source: 'a dataset that is not shared with you', path: '***' }] },
       });
       expect(JSON.stringify(report)).not.toMatch(/private|chats|plans/);

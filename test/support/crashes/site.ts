@@ -11,7 +11,7 @@ import { LossyProxy } from './proxy.ts';
 import type { Setup } from './schedule.ts';
 
 /** How long anything gets that is bound to happen. It is long, as the machine may be busy. */
-const PATIENCE_MS = 90_000;
+const TIMEOUT_MS = 90_000;
 
 /** A deployment that faults can be done to. */
 export interface Site {
@@ -52,7 +52,7 @@ export async function openSite({ isConfined }: Setup): Promise<Site> {
 /** The first answer of `look` that is not undefined or false. Undefined if none comes in time. */
 export async function lookFor<Found>(
   look: () => Found | false | undefined | Promise<Found | false | undefined>,
-  { everyMs = 50, forMs = PATIENCE_MS } = {},
+  { everyMs = 50, forMs = TIMEOUT_MS } = {},
 ): Promise<Found | undefined> {
   for (const deadline = Date.now() + forMs; Date.now() < deadline; await sleep(everyMs)) {
     const found = await look();

@@ -9,7 +9,7 @@ import { removeTree } from '../../../src/files/trees.ts';
 import type { PrivateNetwork } from '../machine/network.ts';
 
 const SCRIPTS = import.meta.dirname;
-const START_PATIENCE_MS = 240_000;
+const START_TIMEOUT_MS = 240_000;
 
 /** An engine's real daemons, in a private network and in namespaces of their own. They end with the test process. */
 export class Daemons {
@@ -42,7 +42,7 @@ export class Daemons {
 
   /** Repeats `check` until it gives something true. If that never comes, the error has the daemons' last words. */
   async until(check: () => Promise<unknown>): Promise<void> {
-    const deadline = Date.now() + START_PATIENCE_MS;
+    const deadline = Date.now() + START_TIMEOUT_MS;
     while (!(await check().catch(() => false))) {
       if (Date.now() > deadline || this.#process.exitCode !== null) {
         const log = readFileSync(join(this.dir, 'log'), 'utf8').slice(-6000);

@@ -28,7 +28,10 @@ export function kubernetesForSuite({
   const all = { cpu: {}, small: { memory: '200M' }, pair: { series: 'h200', gpus_per_node: 2, nodes: 2 }, ...profiles };
   const configure = (settings: object = {}, engine: object = {}) =>
     site.configure({
-      ...{ host: '0.0.0.0', port: 8470, public_url: 'http://10.77.0.1:8470', stop_grace: 3 },
+      host: '0.0.0.0',
+      port: 8470,
+      public_url: 'http://10.77.0.1:8470',
+      stop_grace: 3,
       executors: { kubernetes: { kubeconfig: kubeconfig(), poll_interval: 0.3, ...engine } },
       profiles: Object.fromEntries(Object.entries(all).map(([name, profile]) => [name, { ...CPU, ...profile }])),
       ...settings,

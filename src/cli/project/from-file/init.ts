@@ -7,7 +7,7 @@ import { digestOfFile } from '../../../files/digest.ts';
 import { isKnownEncoding } from '../../../formats/encoding.ts';
 import { shellWord } from '../../../text/shell.ts';
 import { count, inert } from '../../output/layout.ts';
-import { type Outcome, warn } from '../../output/outcome.ts';
+import { type CommandResult, warn } from '../../output/result.ts';
 import { previewText } from '../../output/task-preview.ts';
 import { writeNewFiles } from '../scaffold.ts';
 import { type Draft, draftFor } from './draft.ts';
@@ -21,7 +21,7 @@ export interface FromFlags {
 }
 
 /** Writes an environment around a copy of a task file. If it would not push, nothing is written. */
-export async function initFromFile(dir: string, name: string, flags: FromFlags): Promise<Outcome> {
+export async function initFromFile(dir: string, name: string, flags: FromFlags): Promise<CommandResult> {
   const { from, encoding, split = splitFor(from) } = flags;
   if (!statSync(from, { throwIfNoEntry: false })?.isFile())
     throw new TrainplaneError('not_found', `${from} is not a file. Give --from a file of tasks.`);

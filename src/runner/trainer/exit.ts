@@ -2,9 +2,9 @@ import { constants } from 'node:os';
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import type { TrainerExit } from './trainer.ts';
 
-export type Outcome = Omit<ExitRecord, 'ended_at'>;
+export type JobExit = Omit<ExitRecord, 'ended_at'>;
 
-export function outcomeOf({ code, started, rank }: TrainerExit): Outcome {
+export function jobExitOf({ code, started, rank }: TrainerExit): JobExit {
   if (!started) return { state: 'failed', exit_code: null, reason: 'The job could not be confined. The log says why.' };
   if (code === 0) return { state: 'succeeded', exit_code: 0, reason: null };
   const [signal] = Object.entries(constants.signals).find(([, number]) => number + 128 === code) ?? [];

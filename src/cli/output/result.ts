@@ -1,6 +1,6 @@
 import { stringifyJson } from '../../contract/json.ts';
 
-export interface Outcome {
+export interface CommandResult {
   /** What `--json` prints. */
   json: unknown;
   /** What a person reads instead. */
@@ -15,12 +15,12 @@ export function wantsJson(): boolean {
 
 /** Wraps a command's handler, so that each prints and exits the same way. */
 export function action<Args extends unknown[]>(
-  handle: (...args: Args) => Promise<Outcome> | Outcome,
+  handle: (...args: Args) => Promise<CommandResult> | CommandResult,
 ): (...args: Args) => Promise<void> {
   return async (...args) => print(await handle(...args));
 }
 
-export function print({ json, text, failed }: Outcome): void {
+export function print({ json, text, failed }: CommandResult): void {
   if (wantsJson()) console.log(stringifyJson(json));
   else if (text) console.log(text);
   if (failed) process.exitCode = 1;

@@ -19,7 +19,7 @@ export interface TrainerPlan {
 }
 
 /** All that one node needs in order to run the job's own command. */
-export interface TrainerOrder {
+export interface TrainerConfig {
   tag: string;
   command: string[];
   cwd: string;
@@ -34,12 +34,12 @@ export interface TrainerOrder {
 }
 
 /** `given` are the GPUs that Slurm chose for the node. */
-export function trainerOrder(
+export function trainerConfig(
   { journal, layout }: RunnerContext,
   { spec, placement: whole, workspace, confinement }: TrainerPlan,
   node: NodePlace,
   given: string[] = [],
-): TrainerOrder {
+): TrainerConfig {
   const { resources } = spec;
   const placement = { ...whole, node, devices: devicesOf(resources, node.rank, whole.devices, given) };
   journal.masker.add(sensitiveValues(spec, placement));
@@ -71,11 +71,11 @@ export function trainerOrder(
 }
 
 /** It is made empty at first, since a container's mounts must exist before the secrets are handed out. */
-export function writeSecretsFile({ layout, order }: RunnerContext, secrets: Placement['secrets']): Mount {
+export function writeSecretsFile({ layout, config }: RunnerContext, secrets: Placement['secrets']): Mount {
   const all = { ...secrets, ...(secrets.HF_TOKEN && { HUGGING_FACE_HUB_TOKEN: secrets.HF_TOKEN }) };
   const lines = Object.entries(all).map(([name, value]) => `export ${name}=${shellQuote(value)}\n`);
   writeFileSync(layout.secretsFile, lines.join(''), { mode: 0o600 });
-  if (order.jobUser) chownSync(layout.secretsFile, order.jobUser.uid, order.jobUser.gid);
+  if (config.jobUser) chownSync(layout.secretsFile, config.jobUser.uid, config.jobUser.gid);
   return { source: layout.secretsFile, access: 'read' };
 }
 

@@ -1,6 +1,6 @@
 // What a run's Jobs and pods say of it.
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
-import { killedForMemory, type Sighting, type Verdict } from '../executor.ts';
+import { type JobStatus, killedForMemory, type Verdict } from '../executor.ts';
 import { PART_LABEL } from './manifests.ts';
 
 export interface Objects {
@@ -16,7 +16,7 @@ const DELETED: Verdict = { state: 'stopped', reason: 'It was deleted in Kubernet
 const PULLING = ['ErrImagePull', 'ImagePullBackOff'];
 const HOPELESS = ['InvalidImageName', 'ErrImageNeverPull', 'CreateContainerError'];
 
-export function sightingOf({ jobs, pods, jobsMade, warnings }: Objects, pullPatienceMs: number): Sighting {
+export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullPatienceMs: number): JobStatus {
   const runnerJob = jobs.find(isRunner);
   const runner = pods.find(isRunner);
   const hasLiveNodes = pods.some((pod) => pod !== runner && pod.status?.phase === 'Running');

@@ -1,8 +1,8 @@
-import type { ExitRecord } from './api/ingest.ts';
-import type { Confinement, UnixUser } from './isolation.ts';
+import type { Confinement, UnixUser } from '../isolation.ts';
+import type { ExitRecord } from './ingest.ts';
 
 /** What the server tells a runner. It lies in the run's private folder, or under Kubernetes in a Secret. */
-export interface RunnerOrder {
+export interface RunnerConfig {
   runId: string;
   /** The runner's credential. The trainer never gets it. */
   token: string;
@@ -23,7 +23,7 @@ export interface RunnerOrder {
   lostAs?: Omit<ExitRecord, 'ended_at'>;
 }
 
-export const ORDER_FILE = 'order.json';
+export const RUNNER_CONFIG_FILE = 'order.json';
 export const EXIT_FILE = 'exit.json';
 /** While a runner that has never reached the server cannot, this holds `Unreachable`. */
 export const UNREACHABLE_FILE = 'unreachable.json';
