@@ -29,6 +29,7 @@ const fault = z.object({
 
 export const episodeSchema = z.object({
   episode_id: z.string(),
+  environment: z.string().optional().describe('The environment that it was played in, as owner/name@version'),
   task_index: z.int().nonnegative(),
   task_id: z.string(),
   prompt: z.union([z.string(), z.array(z.looseObject({ role: z.string() }))]).optional(),
@@ -40,6 +41,10 @@ export const episodeSchema = z.object({
   finished: z.boolean().optional().describe('It was played to its end, so a verifier can score it again'),
   status: z.enum(EPISODE_STATUSES),
   reward: z.number().nullable().describe('A number exactly when the status is scored'),
+  components: z
+    .record(z.string(), z.number())
+    .optional()
+    .describe('Named parts of the reward, if the verifier gave any. Whoever may see the reward may see them'),
   text: z.string().describe('The final reply'),
   steps: z.array(step),
   state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
