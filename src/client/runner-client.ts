@@ -3,7 +3,7 @@ import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../cont
 import type { Pushed } from '../contract/api/registry.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { NodeLaunch } from '../contract/executor.ts';
-import type { JobSpec } from '../contract/job-spec.ts';
+import { readSpec } from '../contract/stored-spec.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
 type Origin = Pick<Batch, 'sender' | 'start'>;
@@ -14,7 +14,7 @@ export function runnerClient(endpoint: () => Endpoint) {
   const http = new Transport(endpoint);
   return {
     serverUrl: () => endpoint().url,
-    spec: () => http.json<JobSpec>('GET', '/api/runner/spec'),
+    spec: async () => readSpec(await http.json('GET', '/api/runner/spec'), "The run's spec"),
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
     rollouts: () => http.stream('GET', '/api/runner/rollouts'),
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),

@@ -7,12 +7,15 @@ import type { Runtime } from './runtime.ts';
 import type { SandboxChoice } from './sandbox.ts';
 import type { Serving } from './serving.ts';
 
+/** Raise it with any change that a stored spec would not meet, and add an upgrade in stored-spec.ts. */
+export const SPEC_VERSION = 2;
+
 /**
  * Everything that admission decided about a run. It is stored, and nothing downstream decides again.
  * It holds secrets' names and never their values.
  */
 export interface JobSpec {
-  spec_version: 1;
+  spec_version: typeof SPEC_VERSION;
   run_id: string;
   user: string;
   project: string;
@@ -32,16 +35,15 @@ export interface JobSpec {
   provenance: Provenance;
   resources: Resources;
   isolation: IsolationMode;
-  /** Exactly when the executor runs containers. */
+  /** Null unless the executor runs containers. */
   containers: Containers | null;
   /** What the environment's plugins run with, and the command too unless the method has a runtime of its own. */
   runtime: Runtime;
   method_runtime: Runtime | null;
   /** The method's defaults, which every other source of variables overrides. */
   method_env: Record<string, string>;
-  /** At most one of these two is set. */
-  environment: ServedEnvironment | null;
-  remote_environment: RemoteEnvironment | null;
+  /** Admission admits at most one. run-environment.ts has the accessors. */
+  environments: JobEnvironment[];
   judge: { model: string } | null;
   sandbox: SandboxChoice | null;
   datasets: Pinned[];
@@ -83,20 +85,22 @@ export interface Pinned {
   owner: string;
   name: string;
   version: string;
-  /** Of its files. */
+  /** The digest of its files. */
   digest: string;
-  /** Of the one archive that this run may fetch for it. */
+  /** The digest of the one archive that this run may fetch for it. */
   archive_digest: string;
 }
+
+export type JobEnvironment = ServedEnvironment | RemoteEnvironment;
 
 export interface ServedEnvironment extends Pinned {
   protocol: Protocol;
   serving: Serving;
-  /** Of the split's tasks alone. Versions that differ only in their code have the same. */
+  /** The digest of the split's tasks alone. Versions that differ only in their code have the same one. */
   tasks_digest: string;
   task_count: number;
   rubric: Pinned | null;
-  /** Exactly when the protocol is `nemo-gym`. */
+  /** Set only when the protocol is `nemo-gym`. */
   harness?: Harness;
 }
 
@@ -155,8 +159,7 @@ export interface Supervision {
   monitor_interval_s: number;
   watchdog: { action: 'off' | 'warn' | 'stop'; grace_s: number };
   faults: FaultPolicy;
-  /** Absent in a spec that was frozen before there were any. The defaults then hold. */
-  limits?: RunLimits;
+  limits: RunLimits;
 }
 
 /** Acts when at least `rate` of the latest `window` episodes have faulted. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
 import { poolOfRank } from './ranks.ts';
 import { formatReference } from './reference.ts';
-import { environmentOf } from './run-environment.ts';
+import { environmentOf, soleRemoteEnvironment, soleServedEnvironment } from './run-environment.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
 import type { Binding } from './sandbox.ts';
 
@@ -47,9 +47,9 @@ const variable = (name: string, meaning: string, value?: JobVariable['value']): 
 const cache = (name: string) => (job: Context) => join(userCacheDir(job.placement.storageRoot, job), name);
 const hubToken = (job: Context) =>
   job.supervision.secrets_by === 'value' ? job.placement.secrets.HF_TOKEN : undefined;
-const environmentDir = (job: Context) => (job.environment?.harness ? job.layout.environment : undefined);
+const environmentDir = (job: Context) => (soleServedEnvironment(job)?.harness ? job.layout.environment : undefined);
 const environmentUrl = (job: Context) =>
-  environmentDir(job) ? undefined : (job.remote_environment?.url ?? job.placement.environmentUrl);
+  environmentDir(job) ? undefined : (soleRemoteEnvironment(job)?.url ?? job.placement.environmentUrl);
 /** The local executor runs the command once, for all of the job's pools. */
 const ownPool = ({ resources, placement }: Context) =>
   resources.executor === 'local' ? undefined : poolOfRank(resources, placement.node.rank);

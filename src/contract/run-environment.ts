@@ -1,8 +1,13 @@
-import type { JobSpec } from './job-spec.ts';
+// How to ask a spec about its environments.
+import { TrainplaneError } from './errors.ts';
+import type { JobEnvironment, JobSpec, RemoteEnvironment, ServedEnvironment } from './job-spec.ts';
 import type { Protocol } from './manifest.ts';
 import type { Split } from './operation.ts';
 import { formatReference } from './reference.ts';
 
+type HasEnvironments = Pick<JobSpec, 'environments'>;
+
+/** What users are told of an environment, whoever serves it. */
 export interface RunEnvironment {
   ref: string;
   version: string;
@@ -11,16 +16,51 @@ export interface RunEnvironment {
   split: Split;
 }
 
-/** A run's environment, whoever serves it. */
-export function environmentOf(spec: Pick<JobSpec, 'environment' | 'remote_environment'>): RunEnvironment | null {
-  const { environment: served, remote_environment: remote } = spec;
-  const found = served
-    ? { ...served, split: served.serving.split }
-    : remote && { ...remote, protocol: 'openenv-remote' as const };
-  if (!found) return null;
-  const { version, digest, protocol, split } = found;
-  return { ref: formatReference(found), version, digest, protocol, split };
-}
-
 export const REMOTE_SPLIT_NOTICE =
   'The remote service keeps this split, and Trainplane does not. Its episodes are neither seen nor scored here.';
+
+export function servedEnvironments({ environments }: HasEnvironments): ServedEnvironment[] {
+  return environments.filter(isServed);
+}
+
+export function remoteEnvironments({ environments }: HasEnvironments): RemoteEnvironment[] {
+  return environments.filter((environment): environment is RemoteEnvironment => !isServed(environment));
+}
+
+/** For code that can handle only one environment. It throws on several, so that none is silently left out. */
+export function soleEnvironment({ environments }: HasEnvironments): JobEnvironment | null {
+  const [first = null, ...others] = environments;
+  if (others.length === 0) return first;
+  const names = environments.map(formatReference).join(', ');
+  throw new TrainplaneError('failed', `This works with one environment, and the run has several: ${names}.`);
+}
+
+/** The run's one environment, unless that is remote. */
+export function soleServedEnvironment(spec: HasEnvironments): ServedEnvironment | null {
+  const environment = soleEnvironment(spec);
+  return environment && isServed(environment) ? environment : null;
+}
+
+/** The run's one environment, if that is remote. */
+export function soleRemoteEnvironment(spec: HasEnvironments): RemoteEnvironment | null {
+  const environment = soleEnvironment(spec);
+  return environment && !isServed(environment) ? environment : null;
+}
+
+/** Describes the run's one environment. */
+export function environmentOf(spec: HasEnvironments): RunEnvironment | null {
+  const environment = soleEnvironment(spec);
+  return environment && describeEnvironment(environment);
+}
+
+export function describeEnvironment(environment: JobEnvironment): RunEnvironment {
+  const { version, digest } = environment;
+  const ref = formatReference(environment);
+  return isServed(environment)
+    ? { ref, version, digest, protocol: environment.protocol, split: environment.serving.split }
+    : { ref, version, digest, protocol: 'openenv-remote', split: environment.split };
+}
+
+export function isServed(environment: JobEnvironment): environment is ServedEnvironment {
+  return 'serving' in environment;
+}

@@ -6,6 +6,8 @@ import { parsePluginEntry } from './plugin-entry.ts';
 
 /** All that an episode server is told of a manifest. It names one split, and says nothing of the other. */
 export interface Serving {
+  /** Names the driver that opens its episodes. */
+  driver: string;
   name: string;
   version: string;
   description?: string;
@@ -36,6 +38,7 @@ export function servingOf(manifest: Manifest, split: Split, label: string): Serv
     );
   }
   return {
+    driver: 'native',
     name,
     version,
     description,

@@ -1,13 +1,14 @@
 import type * as z from 'zod';
-import type { JobSpec } from '../contract/job-spec.ts';
+import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
 import type { JsonObject } from '../contract/json.ts';
 import type { Protocol } from '../contract/manifest.ts';
 import type { Operation } from '../contract/operation.ts';
 
 /** A resumed run repeats the command, so it must name the run's folders and URLs by their job variables. */
-export interface CommandRequest
-  extends Pick<JobSpec, 'resources' | 'environment' | 'datasets' | 'sandbox' | 'lineage'> {
+export interface CommandRequest extends Pick<JobSpec, 'resources' | 'datasets' | 'sandbox' | 'lineage'> {
   operation: Operation;
+  /** Null if the run has none, or a remote one. */
+  environment: ServedEnvironment | null;
   /** Valid by the recipe's schema. */
   config: JsonObject;
   /** How messages name config.yaml. */

@@ -1,7 +1,5 @@
 import type { RemoteEnvironment } from '../../contract/job-spec.ts';
-import { formatReference } from '../../contract/reference.ts';
-import type { RunEnvironment } from '../../contract/run-environment.ts';
-import { REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
+import { describeEnvironment, REMOTE_SPLIT_NOTICE, type RunEnvironment } from '../../contract/run-environment.ts';
 import type { RunnerContext } from '../context/context.ts';
 
 /** The contract's two launcher lines. `where` must hold no secret. */
@@ -15,7 +13,6 @@ export function announceEnvironment(
 }
 
 export function announceRemote(context: RunnerContext, remote: RemoteEnvironment): void {
-  const environment = { ref: formatReference(remote), protocol: 'openenv-remote', split: remote.split } as const;
-  announceEnvironment(context, environment, new URL(remote.url).origin);
+  announceEnvironment(context, describeEnvironment(remote), new URL(remote.url).origin);
   context.journal.notice(`remote: ${REMOTE_SPLIT_NOTICE}`);
 }

@@ -3,7 +3,6 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
-import { DEFAULT_RUN_LIMITS } from '../../contract/limits.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { fallbackNotice } from '../../contract/sandbox.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
@@ -107,7 +106,7 @@ export class EpisodeServer {
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
-    const { backlog_bytes: limit } = spec.supervision.limits ?? DEFAULT_RUN_LIMITS;
+    const { backlog_bytes: limit } = spec.supervision.limits;
     watchBacklog(this.#context, limit, this.#sink, (isOver) =>
       this.#process.send(isOver ? 'hold' : 'release', () => {}),
     );

@@ -38,7 +38,7 @@ export async function fillEvaluationCache(
 ): Promise<void> {
   const { spec, placement, workspace } = plan;
   if (spec.operation !== 'eval' || spec.command.length === 0 || spec.evaluation?.model_url) return;
-  const asTraining: JobSpec = { ...spec, operation: 'train', environment: null, remote_environment: null };
+  const asTraining: JobSpec = { ...spec, operation: 'train', environments: [] };
   const [lasting, scratch] = [
     userCacheDir(placement.storageRoot, asTraining),
     userCacheDir(placement.storageRoot, spec),

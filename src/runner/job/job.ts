@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { DEFAULT_RUN_LIMITS } from '../../contract/limits.ts';
+import { remoteEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { unlessDiskIsFull } from '../../files/full-disk.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { fetchSpec } from '../context/capsule.ts';
@@ -70,7 +70,7 @@ export class Job {
     const patience = { forMs: SETUP_TIMEOUT_MS, signal };
     const spec = await fetchSpec(this.#context, signal);
     signal.throwIfAborted();
-    journal.limitLog((spec.supervision.limits ?? DEFAULT_RUN_LIMITS).log_bytes);
+    journal.limitLog(spec.supervision.limits.log_bytes);
     // In Kubernetes, the nodes wait for their turn only after the runner has started.
     const { executor, time_limit_s: timeLimit } = spec.resources;
     if (executor !== 'kubernetes') this.#limitTime(timeLimit);
@@ -79,7 +79,8 @@ export class Job {
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    if (spec.environment) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
+    const served = soleServedEnvironment(spec);
+    if (served) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
     const credentials = await whileServerIsAway(server.credentials, patience);
     const judgeFor = (caller: 'trainer' | 'environment') =>
       credentials.judge_tokens && {
@@ -96,12 +97,12 @@ export class Job {
     const hasCommand = spec.command.length > 0;
     const [workspace, environmentUrl] = await Promise.all([
       hasCommand ? prepareWorkspace(this.#context, spec, signal) : ({ mounts: [], pythonPath: [] } as Workspace),
-      spec.environment ? this.#episodeServer?.serve(spec, spec.environment, access, signal) : undefined,
+      served ? this.#episodeServer?.serve(spec, served, access, signal) : undefined,
     ]);
-    if (spec.remote_environment) announceRemote(this.#context, spec.remote_environment);
+    for (const remote of remoteEnvironments(spec)) announceRemote(this.#context, remote);
     const hasSecretsFile = hasCommand && spec.supervision.secrets_by === 'file';
     if (hasSecretsFile) workspace.mounts.push(writeSecretsFile(this.#context, {}));
-    const gym = hasCommand ? await prepareGym(this.#context, spec.environment, environmentUrl, signal) : [];
+    const gym = hasCommand ? await prepareGym(this.#context, served, environmentUrl, signal) : [];
     const mounts = [...workspace.mounts, ...gym];
     if (hasCommand && executor !== 'local') this.#nodes = new Nodes(this.#context, spec, this.#sink);
     await this.#nodes?.gather('job', mounts, signal);

@@ -2,8 +2,8 @@ import { randomInt } from 'node:crypto';
 import type { Submission } from '../../contract/api/submission.ts';
 import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentOf } from '../../contract/run-environment.ts';
+import { type JobSpec, SPEC_VERSION } from '../../contract/job-spec.ts';
+import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { identityOf, lockedRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
@@ -12,7 +12,7 @@ import type { UserRow } from '../db/tables.ts';
 import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
 import type { Services } from '../services/services.ts';
 import { requireCheckpoint } from './checkpoints.ts';
-import { admitEnvironment, requireProtocolOf } from './environment.ts';
+import { admitEnvironments, requireProtocolOf } from './environment.ts';
 import { admitContainers, admitIsolation, requireExecutorCanRun } from './executor.ts';
 import * as inputs from './inputs.ts';
 import { resolveResources } from './resources.ts';
@@ -65,7 +65,7 @@ async function admitOne(
   await requireCheckpoint(services.storageRoot, inputRun, submission.step);
   // An evaluation of a run is by default on the environment that it trained on.
   const trainedOn = operation === 'eval' && inputRun ? environmentOf(inputRun)?.ref : undefined;
-  const environments = await admitEnvironment(applicant, {
+  const environments = await admitEnvironments(applicant, {
     operation,
     environment: submission.environment ?? trainedOn,
   });
@@ -75,16 +75,16 @@ async function admitOne(
   if (operation === 'eval') resources.mounts = resources.mounts.map(({ path }) => ({ path, writable: false }));
   const containers = admitContainers(settings, resources, { runtimeId: recipe.runtimeId, asked: submission.image });
   const grounds = {
-    ...environments,
+    environments,
     resources,
-    sandbox: await admitSandbox(services, settings, { ...environments, resources }),
+    sandbox: await admitSandbox(services, settings, { environments, resources }),
     datasets: await inputs.admitDatasets(applicant, submission.datasets),
     lineage: { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] },
   };
 
   const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;
   const spec: JobSpec = {
-    spec_version: 1,
+    spec_version: SPEC_VERSION,
     run_id: newRunId(),
     user: user.name,
     project,
@@ -92,7 +92,13 @@ async function admitOne(
     operation,
     package_digest,
     config: config.text,
-    command: recipe.command({ ...grounds, operation, config: config.values, configName: config.name }),
+    command: recipe.command({
+      ...grounds,
+      environment: soleServedEnvironment(grounds),
+      operation,
+      config: config.values,
+      configName: config.name,
+    }),
     model: typeof config.values.model === 'string' ? config.values.model : null,
     evaluation: operation === 'eval' ? { samples: submission.samples ?? 1, model_url: modelUrl } : null,
     rescores: null,

@@ -31,7 +31,8 @@ export async function completionOf(
         'An attempt is never played twice, so start another evaluation with "tp eval".',
     );
   }
-  if (spec.judge && settings.judge && spec.environment.rubric && spec.judge.model !== settings.judge.model) {
+  const [environment] = spec.environments;
+  if (spec.judge && settings.judge && environment.rubric && spec.judge.model !== settings.judge.model) {
     throw new TrainplaneError(
       'wrong_state',
       `${run.id} was judged by ${spec.judge.model}, and the judge is now ${settings.judge.model}. Start another evaluation, or use "tp job rescore".`,

@@ -1,11 +1,11 @@
 import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobSpec, RemoteEnvironment } from '../../contract/job-spec.ts';
+import type { JobEnvironment, RemoteEnvironment } from '../../contract/job-spec.ts';
 import type { Manifest } from '../../contract/manifest.ts';
 import { SPLIT_OF, type Split } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { remoteUrls } from '../../contract/remote.ts';
-import { environmentOf } from '../../contract/run-environment.ts';
+import { describeEnvironment } from '../../contract/run-environment.ts';
 import { servingOf } from '../../contract/serving.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
@@ -17,23 +17,19 @@ import { admitHarness } from './harness.ts';
 import type { Applicant } from './inputs.ts';
 import { pinRubric } from './scoring.ts';
 
-type Environments = Pick<JobSpec, 'environment' | 'remote_environment'>;
-
 /** Resolves the reference for the submitter, to the one split that the operation decides. */
-export async function admitEnvironment(
+export async function admitEnvironments(
   { db, user, settings }: Applicant,
   { environment: ref, operation }: Pick<Submission, 'environment' | 'operation'>,
-): Promise<Environments> {
-  if (ref === undefined) return { environment: null, remote_environment: null };
+): Promise<JobEnvironment[]> {
+  if (ref === undefined) return [];
   const split = SPLIT_OF[operation];
   if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
   const row = await resolveArtifact(db, user.name, 'environment', ref);
   const details = detailsOf(row);
   const manifest = details.manifest as Manifest;
   if (split === 'eval') await requireEvalGrant(db, user.name, row);
-  if (manifest.protocol === 'openenv-remote') {
-    return { environment: null, remote_environment: remoteEnvironment(row, manifest, split) };
-  }
+  if (manifest.protocol === 'openenv-remote') return [remoteEnvironment(row, manifest, split)];
   const serving = servingOf(manifest, split, formatReference(row));
   if (serving.verifier.kind === 'rubric')
     requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
@@ -45,12 +41,14 @@ export async function admitEnvironment(
     tasks_digest: details.tasks_digests?.[split] ?? '',
     task_count: details.splits?.[split] ?? 0,
   };
-  return { environment: { ...served, rubric: await pinRubric(db, served) }, remote_environment: null };
+  return [{ ...served, rubric: await pinRubric(db, served) }];
 }
 
-export function requireProtocolOf(recipe: Recipe, environments: Environments): void {
-  const environment = environmentOf(environments);
-  if (!environment || recipe.protocols.includes(environment.protocol)) return;
+export function requireProtocolOf(recipe: Recipe, environments: JobEnvironment[]): void {
+  const environment = environments
+    .map(describeEnvironment)
+    .find(({ protocol }) => !recipe.protocols.includes(protocol));
+  if (!environment) return;
   const able = RECIPES.filter(({ protocols }) => protocols.includes(environment.protocol)).map(({ name }) => name);
   throw new TrainplaneError(
     'protocol_unsupported',

@@ -1,9 +1,11 @@
 // The rules about where a job runs.
+
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type Containers, runsContainers } from '../../contract/executor.ts';
 import type { IsolationMode } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { pluginsOf } from '../../contract/serving.ts';
 import { engineAddress } from '../../executors/settings.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
@@ -12,7 +14,7 @@ import { listUsers } from '../accounts/users.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
-type Job = Pick<JobSpec, 'resources' | 'environment' | 'containers'>;
+type Job = Pick<JobSpec, 'resources' | 'environments' | 'containers'>;
 
 /** Null for an executor that runs no images. `asked` is the submitter's `--image`; a run with no job has no runtime. */
 export function admitContainers(
@@ -49,8 +51,9 @@ export async function admitIsolation(services: Services, settings: Settings, job
     );
   };
   if (runsContainers(executor)) {
-    if (job.environment && !job.containers?.bubblewrap && pluginsOf(job.environment.serving).length > 0) {
-      const problem = `The plugins of ${formatReference(job.environment)} cannot be confined, and could use their runner's credential.`;
+    const withPlugins = servedEnvironments(job).find(({ serving }) => pluginsOf(serving).length > 0);
+    if (withPlugins && !job.containers?.bubblewrap) {
+      const problem = `The plugins of ${formatReference(withPlugins)} cannot be confined, and could use their runner's credential.`;
       await tolerate(problem, `set executors.${executor}.bubblewrap`);
     }
     return 'container';

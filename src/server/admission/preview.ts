@@ -1,6 +1,7 @@
 import type { Preview } from '../../contract/api/submission.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { Placement } from '../../contract/job-variables.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
@@ -23,7 +24,7 @@ export async function previewOf(
     ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
     judge: spec.judge ? { endpoint: `${serverUrl}/api/judge`, token: MASK } : undefined,
     sandbox: spec.sandbox ? { endpoint: LOCAL, token: MASK, fusionUrl: `${LOCAL}/${MASK}/run_code` } : undefined,
-    environmentUrl: spec.environment ? `${LOCAL}/e/${MASK}` : undefined,
+    environmentUrl: servedEnvironments(spec).length > 0 ? `${LOCAL}/e/${MASK}` : undefined,
     secrets: await secretsFor(services, spec),
     extraEnv: (await services.settings.current()).extra_env,
   };

@@ -37,7 +37,7 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   }
   const applicant = { db: services.db, user, settings };
   const pinned = {
-    environment: [earlier.environment ?? earlier.remote_environment ?? []].flat(),
+    environment: earlier.environments,
     dataset: earlier.datasets,
     plugin: earlier.plugins,
   };
@@ -54,8 +54,8 @@ export async function admitResumption(services: Services, user: UserRow, run: Ru
   await secretsFor(services, earlier);
   await requireNoEvalTasks(services, earlier);
   for (const step of [earlier, ...followUpsOf(run)]) {
-    const evaluated = step.operation === 'eval' && (step.environment ?? step.remote_environment);
-    if (evaluated) await requireEvalGrant(services.db, user.name, evaluated);
+    if (step.operation !== 'eval') continue;
+    for (const evaluated of step.environments) await requireEvalGrant(services.db, user.name, evaluated);
   }
   if (earlier.rescores) await requireRun(services.db, user, earlier.rescores);
   requireWithinQuota(earlier, user, settings);

@@ -5,7 +5,8 @@ import { requireRuntimeForPlugins } from './rules.ts';
 function admitting(entry: string, version: string | undefined, containers: object | null = null) {
   const python = version && { executable: '/opt/python3', build: `linux x64 ${version} (main) [GCC 12.2.0]` };
   const environment = { owner: 'ann', name: 'sums', version: '1', serving: { verifier: { kind: 'plugin', entry } } };
-  return () => requireRuntimeForPlugins({ environment, runtime: { python }, containers } as unknown as JobSpec);
+  return () =>
+    requireRuntimeForPlugins({ environments: [environment], runtime: { python }, containers } as unknown as JobSpec);
 }
 
 test.each([

@@ -1,9 +1,12 @@
 // The rules about the submitter and the deployment.
+
 import semver from 'semver';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isContractVariable } from '../../contract/job-environment.ts';
-import type { JobSpec } from '../../contract/job-spec.ts';
+import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
+import type { Runtime } from '../../contract/runtime.ts';
 import { usesPython } from '../../contract/serving.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { HUB_TOKEN } from '../accounts/secrets.ts';
@@ -46,10 +49,16 @@ export function requireRuntimeForPlugins(spec: JobSpec): void {
   if (problem) throw new TrainplaneError('runtime_unavailable', problem);
 }
 
-/** Why the run's Python cannot score its environment, if it cannot. */
-export function pythonProblemOf({ environment, runtime: { python }, containers }: JobSpec): string | undefined {
+/** Why the run's Python cannot score one of its environments, if it cannot. */
+export function pythonProblemOf(spec: JobSpec): string | undefined {
   // In a container, plugins run with the Python of the runner's image.
-  if (!environment || containers) return undefined;
+  if (spec.containers) return undefined;
+  return servedEnvironments(spec)
+    .map((environment) => problemWith(environment, spec.runtime))
+    .find(Boolean);
+}
+
+function problemWith(environment: ServedEnvironment, { python }: Runtime): string | undefined {
   const [ref, { verifier }] = [formatReference(environment), environment.serving];
   if (verifier.kind === 'plugin' && verifier.entry === 'builtin:math') {
     const version = python && versionOf(python.build);

@@ -3,6 +3,7 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { type SandboxChoice, sandboxUnavailable } from '../../contract/sandbox.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
 import type { Db } from '../db/tables.ts';
@@ -21,13 +22,17 @@ export async function pinRubric(
   return verifier.kind === 'rubric' ? pin(await resolveArtifact(db, owner, 'rubric', verifier.rubric), 'source') : null;
 }
 
-export async function requireVerifierAvailable(
+export async function requireVerifierAvailable(services: Services, settings: Settings, spec: JobSpec): Promise<void> {
+  for (const remote of remoteEnvironments(spec))
+    requireHostAllowed(settings, remote.url, `${formatReference(remote)} is served`);
+  for (const environment of servedEnvironments(spec)) await requireVerifierOf(services, settings, environment);
+}
+
+async function requireVerifierOf(
   services: Services,
   settings: Settings,
-  { environment, remote_environment: remote }: JobSpec,
+  environment: ServedEnvironment,
 ): Promise<void> {
-  if (remote) requireHostAllowed(settings, remote.url, `${formatReference(remote)} is served`);
-  if (!environment) return;
   const { verifier } = environment.serving;
   const ref = formatReference(environment);
   if (verifier.kind === 'rubric') requireJudge(settings, `${ref} is scored by a rubric, which`);
@@ -64,7 +69,7 @@ export async function verifierTokenOf(
 export async function admitSandbox(
   services: Services,
   settings: Settings,
-  { environment, resources }: Pick<JobSpec, 'environment' | 'resources'>,
+  { environments, resources }: Pick<JobSpec, 'environments' | 'resources'>,
 ): Promise<SandboxChoice | null> {
   const { sandbox_image: image, sandbox_fusion_url: url, sandbox_concurrency: concurrency } = settings;
   if (image && url) {
@@ -78,7 +83,8 @@ export async function admitSandbox(
     : url
       ? { kind: 'fusion', url, concurrency }
       : null;
-  if (!choice && environment?.serving.sandbox_required) throw sandboxUnavailable(formatReference(environment));
+  const needsOne = servedEnvironments({ environments }).find(({ serving }) => serving.sandbox_required);
+  if (!choice && needsOne) throw sandboxUnavailable(formatReference(needsOne));
   const problem = choice && (await sandboxProblem(services, settings, choice, resources.executor));
   if (!problem) return choice;
   const setting = image ? 'TUNEPLANE_SANDBOX_IMAGE' : 'TUNEPLANE_SANDBOX_FUSION_URL';

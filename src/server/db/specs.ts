@@ -1,5 +1,18 @@
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { parseSpec, parseSpecs, withVersion1Fields } from '../../contract/stored-spec.ts';
 import type { RunRow } from './tables.ts';
 
-export const specOf = (run: Pick<RunRow, 'spec'>): JobSpec => JSON.parse(run.spec);
-export const followUpsOf = (run: RunRow): JobSpec[] => JSON.parse(run.follow_ups);
+export function specOf(run: Pick<RunRow, 'id' | 'spec'>): JobSpec {
+  return parseSpec(run.spec, `The spec of ${run.id}`);
+}
+
+export function followUpsOf(run: RunRow): JobSpec[] {
+  return parseSpecs(run.follow_ups, `The spec of a step that follows ${run.id}`);
+}
+
+export function specColumns(spec: JobSpec, followUps: JobSpec[]): Pick<RunRow, 'spec' | 'follow_ups'> {
+  return {
+    spec: JSON.stringify(withVersion1Fields(spec)),
+    follow_ups: JSON.stringify(followUps.map(withVersion1Fields)),
+  };
+}

@@ -59,11 +59,12 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
     );
   }
   const attempts = await countedAttempts(services.db, run.id, samples);
+  const [environment] = spec.environments;
   return {
     summary: { run_id: run.id, score, interval, held_out, samples },
     report,
-    environment: spec.environment,
-    isOld: isOldRevision(report.verifier_revision, spec.environment),
+    environment,
+    isOld: isOldRevision(report.verifier_revision, environment),
     canRescore: (await countUnscorable(services.db, spec)) === 0,
     // Sorted, so that the same rewards in another order give the very same mean.
     means: new Map(

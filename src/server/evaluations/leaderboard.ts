@@ -37,7 +37,8 @@ export async function leaderboardOf(services: Services, user: UserRow, ref: stri
   for (const run of runs.filter(({ id }) => !completed.has(id))) {
     const [spec, report] = [specOf(run), await reportOf(services, run, maySee)];
     if (!report || !isScoredEvaluation(spec)) continue;
-    evaluations.push({ run, spec, report, isOld: isOldRevision(report.verifier_revision, spec.environment) });
+    const [evaluated] = spec.environments;
+    evaluations.push({ run, spec, report, isOld: isOldRevision(report.verifier_revision, evaluated) });
   }
   const rescorings = await rescoringsByOrigin(db, evaluations);
   const listed = await Promise.all(evaluations.map((evaluation) => entryOf(db, evaluation, rescorings)));

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
 import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
 import { specOf } from '../db/specs.ts';
@@ -14,13 +15,16 @@ import { measure } from './measure.ts';
 import { countUnscorable, revisionOf } from './revisions.ts';
 import { mean } from './statistics.ts';
 
-export type EvaluationSpec = JobSpec & { environment: ServedEnvironment; evaluation: Evaluation };
+export interface EvaluationSpec extends JobSpec {
+  environments: [ServedEnvironment];
+  evaluation: Evaluation;
+}
 
 /** A run's scores stand, and its leaked tasks can only become more, so their number tells one set from the next. */
 const scoresWithout = new LRUCache<string, number>({ max: 10_000 });
 
 export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
-  return spec.environment !== null && spec.evaluation !== null;
+  return spec.evaluation !== null && soleServedEnvironment(spec) !== null;
 }
 
 /** From the episodes that the platform scored and the runs' frozen specs. Nothing that a job said goes into it. */
@@ -28,13 +32,13 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
   const { db } = services;
   const spec = specOf(run);
   if (!isScoredEvaluation(spec)) return undefined;
-  const { environment } = spec;
+  const [environment] = spec.environments;
   const measurement = await measurementOf(db, run, spec);
   const without = async (leaked: Set<number>) => (measurement.score === null ? null : scoreWithout(db, spec, leaked));
   const canComplete = measurement.score === null && isFinal(run.state) && (await countUnscorable(db, spec)) === 0;
   return {
     ...measurement,
-    ...(await traceHeldOut(services, spec, maySee, without)),
+    ...(await traceHeldOut(services, spec, environment, maySee, without)),
     complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     environment_digest: environment.digest,
@@ -48,7 +52,7 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
 export async function measurementOf(
   db: Db,
   run: RunRow,
-  { environment, evaluation: { samples } }: EvaluationSpec,
+  { environments: [environment], evaluation: { samples } }: EvaluationSpec,
 ): Promise<Measurement> {
   if (run.measurement) return { ...defaultsOfOldMeasurement(environment), ...JSON.parse(run.measurement) };
   const attempts = await countedAttempts(db, run.id, samples);
@@ -75,7 +79,8 @@ function defaultsOfOldMeasurement({ serving }: ServedEnvironment): Partial<Measu
 }
 
 async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): Promise<number | null> {
-  if (leaked.size === spec.environment.task_count) return null;
+  const [environment] = spec.environments;
+  if (leaked.size === environment.task_count) return null;
   const key = `${spec.run_id} ${leaked.size}`;
   const known = scoresWithout.get(key);
   if (known !== undefined) return known;
@@ -86,7 +91,10 @@ async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): 
 }
 
 /** A plugin may call the judge too. */
-async function judgeModelOf(db: Db, { judge, environment, run_id, lineage }: EvaluationSpec): Promise<string | null> {
+async function judgeModelOf(
+  db: Db,
+  { judge, environments: [environment], run_id, lineage }: EvaluationSpec,
+): Promise<string | null> {
   if (!judge || environment.rubric) return judge?.model ?? null;
   const used = await db
     .selectFrom('judge_use')

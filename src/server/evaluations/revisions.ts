@@ -1,6 +1,8 @@
 // Which revision of a built-in verifier scored a run. Only its episodes can tell, since a run that one release
 // admitted may be started, or resumed, by the next.
+
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
+import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
 import type { Db } from '../db/tables.ts';
 import type { AttemptRow } from './attempts.ts';
@@ -17,7 +19,9 @@ export function revisionOf(attempts: AttemptRow[], { serving }: ServedEnvironmen
 }
 
 /** Counts the attempts that an older revision scored, and whose rollouts were too large to store for scoring again. */
-export async function countUnscorable(db: Db, { run_id, environment, evaluation }: JobSpec): Promise<number> {
+export async function countUnscorable(db: Db, spec: JobSpec): Promise<number> {
+  const { run_id, evaluation } = spec;
+  const environment = soleServedEnvironment(spec);
   const current = environment && currentRevisionOf(environment.serving);
   if (!current || !evaluation) return 0;
   const { count } = await db

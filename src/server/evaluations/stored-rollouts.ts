@@ -3,6 +3,7 @@
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { parseJson } from '../../contract/json.ts';
+import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { currentRevisionOf, isOutdated } from '../../contract/verifier-revision.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -35,7 +36,8 @@ export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, line
 
 /** The records that the run's episode server starts from, as JSON Lines. */
 export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<string> {
-  const { rescores, evaluation, environment } = specOf(run);
+  const spec = specOf(run);
+  const { rescores, evaluation } = spec;
   if (!rescores && !evaluation) return;
   const source = rescores ?? run.id;
   const seqs = evaluation
@@ -43,6 +45,7 @@ export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<strin
     : (
         await db.selectFrom('episodes').select('seq').where('run_id', '=', source).where('finished', '=', 1).execute()
       ).map(({ seq }) => seq);
+  const environment = soleServedEnvironment(spec);
   const revision = environment && currentRevisionOf(environment.serving);
   const kept = rescores ? await scoredIn(db, run.id) : [];
   const done = new Set(kept.filter((episode) => !isOutdated(episode, revision)).map(({ episode_id }) => episode_id));

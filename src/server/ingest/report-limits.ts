@@ -5,7 +5,6 @@ import type { Alert, Report } from '../../contract/api/ingest.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import {
-  DEFAULT_RUN_LIMITS,
   formatCount,
   MAX_METRIC_NAME_CHARACTERS,
   MAX_METRIC_NAMES,
@@ -87,7 +86,7 @@ export function storableName(metric: string): string {
 }
 
 function limitsOf(run: RunRow): RunLimits {
-  return specOf(run).supervision.limits ?? DEFAULT_RUN_LIMITS;
+  return specOf(run).supervision.limits;
 }
 
 async function dropExcessNames(

@@ -1,24 +1,35 @@
 import { existsSync } from 'node:fs';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobSpec } from '../../contract/job-spec.ts';
+import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { shellWord } from '../../text/shell.ts';
 import { printsFile, printsKey, tasksIn } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import type { Services } from '../services/services.ts';
 import { sourcesOf } from './sources.ts';
 
-/** Refuses a training job that is given its environment's eval tasks by another way. */
-export async function requireNoEvalTasks({ db, home }: Services, spec: JobSpec): Promise<void> {
-  const { environment } = spec;
-  if (environment?.serving.split !== 'train' || spec.rescores) return;
+/** Refuses a training job that is given the eval tasks of one of its environments by another way. */
+export async function requireNoEvalTasks(services: Services, spec: JobSpec): Promise<void> {
+  if (spec.rescores) return;
+  for (const environment of servedEnvironments(spec)) {
+    if (environment.serving.split === 'train') await requireNoEvalTasksOf(services, spec, environment);
+  }
+}
+
+async function requireNoEvalTasksOf(
+  { db, home }: Services,
+  spec: JobSpec,
+  environment: ServedEnvironment,
+): Promise<void> {
   const tasksKey = printsKey(environment.digest, 'eval');
   if (!existsSync(printsFile(home, tasksKey))) return;
   const ref = formatReference(environment);
   for (const { label, of, prints } of await sourcesOf(db, spec, now(), now())) {
     const isPackage = of.kind === 'run';
     // The push has judged the environment's own split. A preview through the API may name a package that is not here.
-    if (of.kind === 'environment' || (isPackage && !existsSync(printsFile(home, prints)))) continue;
+    if (prints === printsKey(environment.digest, 'train') || (isPackage && !existsSync(printsFile(home, prints))))
+      continue;
     const found = await tasksIn(home, prints, tasksKey);
     if (!found[0]) continue;
     const { path, line } = found[0];

@@ -1,7 +1,9 @@
 // What an evaluation's lineage says of whether its tasks were held out.
+
 import type { HeldOut, Leak } from '../../contract/api/evaluations.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { remoteEnvironments } from '../../contract/run-environment.ts';
 import { printsKey } from '../archives/prints.ts';
 import type { Services } from '../services/services.ts';
 import { type SearchedSource, searchLineage, UNSCANNED_LISTED } from './lineage.ts';
@@ -13,11 +15,12 @@ const HIDDEN_PATH = '***';
 /** The verdict and the counts are the same for every reader. Only names and paths depend on `maySee`. */
 export async function traceHeldOut(
   services: Services,
-  evaluation: JobSpec & { environment: ServedEnvironment },
+  evaluation: JobSpec,
+  environment: ServedEnvironment,
   maySee: Sight,
   scoreWithout: (tasks: Set<number>) => Promise<number | null>,
 ): Promise<HeldOut> {
-  const lineage = await searchLineage(services, evaluation.run_id, printsKey(evaluation.environment.digest, 'eval'));
+  const lineage = await searchLineage(services, evaluation.run_id, printsKey(environment.digest, 'eval'));
   const leaked = new Set<number>();
   const leaks: Leak[] = [];
   const unscanned: HeldOut['unscanned'] = [];
@@ -72,10 +75,11 @@ function withoutNames(source: SearchedSource): SearchedSource {
 }
 
 async function doubtAbout(spec: JobSpec, maySee: Sight): Promise<string | undefined> {
-  const { run_id, evaluation, remote_environment: remote, isolation } = spec;
+  const { run_id, evaluation, isolation } = spec;
   if (evaluation?.model_url) return 'The model is behind an endpoint, so what it was trained on is not known here.';
-  if (remote) {
-    const name = (await maySee(asShared(spec))) ? formatReference(remote) : 'an environment';
+  const remotes = remoteEnvironments(spec);
+  if (remotes.length > 0) {
+    const name = (await maySee(asShared(spec))) ? remotes.map(formatReference).join(' and ') : 'an environment';
     return `${run_id} trained on ${name}, whose tasks only the remote service knows.`;
   }
   return isolation === 'none' ? `${run_id} ran unconfined, and could read the eval tasks.` : undefined;

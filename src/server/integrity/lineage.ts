@@ -49,7 +49,7 @@ async function searchRun({ db, home }: Services, id: string, tasksKey: string): 
 
   const run = await db
     .selectFrom('runs')
-    .select(['spec', 'started_at', 'ended_at'])
+    .select(['id', 'spec', 'started_at', 'ended_at'])
     .where('id', '=', id)
     .executeTakeFirstOrThrow();
   const spec = specOf(run);

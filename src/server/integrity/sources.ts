@@ -1,5 +1,6 @@
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { printsKey } from '../archives/prints.ts';
 import type { Db } from '../db/tables.ts';
 import type { Shared } from '../registry/shares.ts';
@@ -36,15 +37,16 @@ export async function sourcesOf(db: Db, spec: JobSpec, from: string, until: stri
     for (const { prints } of contents.slice(Math.max(0, first)))
       sources.push({ label: `the volume ${owner}/${name}`, of: { kind: 'volume', owner, name }, prints });
   }
-  const { environment } = spec;
-  if (environment?.harness && 'plugin' in environment.harness)
-    sources.push(pushed('plugin', environment.harness.plugin, 'harness'));
-  if (environment?.serving.split === 'train')
-    sources.push({
-      label: `the train split of ${formatReference(environment)}`,
-      of: { kind: 'environment', owner: environment.owner, name: environment.name },
-      prints: printsKey(environment.digest, 'train'),
-    });
+  for (const environment of servedEnvironments(spec)) {
+    if (environment.harness && 'plugin' in environment.harness)
+      sources.push(pushed('plugin', environment.harness.plugin, 'harness'));
+    if (environment.serving.split === 'train')
+      sources.push({
+        label: `the train split of ${formatReference(environment)}`,
+        of: { kind: 'environment', owner: environment.owner, name: environment.name },
+        prints: printsKey(environment.digest, 'train'),
+      });
+  }
   return sources;
 }
 

@@ -73,7 +73,7 @@ async function checkFolder(scratch: string, dir: string): Promise<Result> {
 function jobsOn(settings: Settings) {
   return Object.keys(settings.profiles).map((name) => ({
     resources: resolveResources({ profiles: [name] }, settings),
-    environment: null,
+    environments: [],
     containers: null,
   }));
 }

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { soleEnvironment } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
@@ -66,6 +67,5 @@ export function visibleRuns(db: Db, user: UserRow) {
 /** The environment whose held-out prompts the run's content could show to this user for the first time. */
 function heldOutFrom(user: UserRow, run: RunRow): Omit<Shared, 'kind'> | null {
   if (run.operation !== 'eval' || run.owner === user.name) return null;
-  const { environment, remote_environment: remote } = specOf(run);
-  return environment ?? remote;
+  return soleEnvironment(specOf(run));
 }

@@ -1,9 +1,11 @@
 // Reading back what was ingested for a run, a page at a time.
+
 import type { MetricValue } from '../../contract/api/ingest.ts';
 import type * as api from '../../contract/api/runs.ts';
 import type { EpisodeRecord } from '../../contract/episode.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
@@ -38,16 +40,18 @@ export async function readEpisodes(
   run: RunRow,
   { after, before, newest_first, limit, min_reward, max_reward, min_step, max_step, ...filters }: api.EpisodeQuery,
 ): Promise<api.StoredEpisode[]> {
-  const { environment } = specOf(run);
-  if (!environment) return [];
-  if (
-    run.owner !== user.name &&
-    (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
-  ) {
-    throw new TrainplaneError(
-      'forbidden',
-      `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it.`,
-    );
+  const environments = servedEnvironments(specOf(run));
+  if (environments.length === 0) return [];
+  for (const environment of environments) {
+    if (
+      run.owner !== user.name &&
+      (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
+    ) {
+      throw new TrainplaneError(
+        'forbidden',
+        `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it.`,
+      );
+    }
   }
   let query = db.selectFrom('episodes').select(['seq', 'record']).where('run_id', '=', run.id).where('seq', '>', after);
   const { group, undecided, unreadable, ...equal } = filters;
@@ -70,7 +74,7 @@ export async function readEpisodes(
   query = query.orderBy('seq', newest_first ? 'desc' : 'asc');
   return (await query.limit(limit).execute()).map(({ seq, record }) => {
     const episode = { ...(parseJson(record) as EpisodeRecord), seq };
-    if (environment.owner === user.name) return episode;
+    if (environments.every(({ owner }) => owner === user.name)) return episode;
     return {
       ...episode,
       state: undefined,

@@ -21,6 +21,7 @@ import { admitRescoring } from '../admission/rescore.ts';
 import { admitResumption } from '../admission/resume.ts';
 import { listRuntimes } from '../admission/runtimes.ts';
 import type { UserRow } from '../db/tables.ts';
+import { isScoredEvaluation } from '../evaluations/report.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
@@ -45,7 +46,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       const earlier =
         resumed &&
         (await tx.updateTable('runs').set({ id: resumed }).where('id', '=', resumed).returningAll().executeTakeFirst());
-      if (earlier && spec.environment) await requireNotCompleted(tx, earlier);
+      if (earlier && isScoredEvaluation(spec)) await requireNotCompleted(tx, earlier);
       await enqueue(tx, services.presence.id, spec, followUps);
     });
     await supervisor.catchUp();

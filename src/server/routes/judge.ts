@@ -4,6 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_RECORD_BYTES } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
+import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
@@ -55,7 +56,7 @@ export function judgeRoutes(api: Api, services: Services): void {
     { ...route('judge', 'Score a rollout by a rubric', { body: scoreRequest }, score), ...limits },
     async ({ run, body, isFromEnvironment }) => {
       // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
-      const reader = (isFromEnvironment && specOf(run).environment?.owner) || run.owner;
+      const reader = (isFromEnvironment && soleServedEnvironment(specOf(run))?.owner) || run.owner;
       const row = await rubricOfRun(services, run, reader, body.rubric);
       return forRun(run, (asker) => scoreBy(row, asker, body));
     },
@@ -72,7 +73,7 @@ export function judgeRoutes(api: Api, services: Services): void {
 }
 
 function rubricOfRun({ db }: Services, run: RunRow, reader: string, ref: string | undefined): Promise<ArtifactRow> {
-  const pinned = specOf(run).environment?.rubric;
+  const pinned = soleServedEnvironment(specOf(run))?.rubric;
   if (ref === undefined && pinned) return resolveArtifact(db, pinned.owner, 'rubric', formatReference(pinned));
   if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, reader, 'rubric', ref);
   throw new TrainplaneError(

@@ -7,6 +7,8 @@ import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { nodeLaunch } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
@@ -27,7 +29,9 @@ import type { Services } from '../services/services.ts';
 export function runnerRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, home, settings } = services;
 
-  api.get('/api/runner/spec', download('runner', "The run's JobSpec", {}), ({ run }) => specOf(run));
+  api.get('/api/runner/spec', download('runner', "The run's JobSpec", {}), ({ run }) =>
+    withVersion1Fields(specOf(run)),
+  );
 
   api.get(
     '/api/runner/archives/:digest',
@@ -50,9 +54,9 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     '/api/runner/credentials',
     route('runner', 'Get what the episode server needs to score', {}, credentials),
     async ({ run }) => {
-      const { judge, environment } = specOf(run);
-      const verifier_token = await verifierTokenOf(services, environment);
-      if (!judge) return { verifier_token };
+      const spec = specOf(run);
+      const verifier_token = await verifierTokenOf(services, soleServedEnvironment(spec));
+      if (!spec.judge) return { verifier_token };
       const tokens = { trainer: randomToken('judge'), environment: randomToken('judge') };
       const hashes = {
         judge_token_hash: hashOf(tokens.trainer),
@@ -124,10 +128,10 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
 
 function archiveOfSpec(home: HomeLayout, spec: JobSpec, wanted: string): string | undefined {
   if (wanted === spec.package_digest) return packagePath(home, spec.user, wanted);
-  const harness = spec.environment?.harness;
-  const harnesses = harness && 'plugin' in harness ? [harness.plugin] : [];
-  const isNamed = [spec.environment, ...harnesses, ...spec.datasets, ...spec.plugins].some(
-    (pinned) => pinned?.archive_digest === wanted,
+  const environments = servedEnvironments(spec);
+  const harnesses = environments.flatMap(({ harness }) => (harness && 'plugin' in harness ? harness.plugin : []));
+  const isNamed = [...environments, ...harnesses, ...spec.datasets, ...spec.plugins].some(
+    (pinned) => pinned.archive_digest === wanted,
   );
   return isNamed ? archivePath(home, wanted) : undefined;
 }

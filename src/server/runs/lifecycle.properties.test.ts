@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { cases } from '../../../test/support/properties.ts';
-import type { JobSpec } from '../../contract/job-spec.ts';
+import { sampleSpec } from '../../../test/support/specs.ts';
 import { FINAL_STATES, type FinalState, RUN_STATES, type RunState } from '../../contract/run-state.ts';
 import { addUser } from '../accounts/users.ts';
 import { migrate } from '../db/migrate.ts';
@@ -114,15 +114,8 @@ function apply(db: Db, happened: Event): Promise<unknown> {
 }
 
 async function submit(db: Db): Promise<Model> {
-  const spec = (run_id: string) =>
-    ({
-      run_id,
-      user: 'alice',
-      experiment: 'a',
-      operation: 'train',
-      resources: { gpus: GPUS },
-      lineage: { resumed_from: [] },
-    }) as unknown as JobSpec;
+  const resources = { ...sampleSpec().resources, gpus: GPUS };
+  const spec = (run_id: string) => sampleSpec({ run_id, resources });
   await db.deleteFrom('runs').execute();
   await enqueue(db, null, spec('run'), [spec('follow-up')]);
   await db.updateTable('runs').set({ runner_token_hash: 'hash' }).execute();

@@ -1,13 +1,13 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentOf } from '../../contract/run-environment.ts';
+import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { removeTree } from '../../files/trees.ts';
 import { audit } from '../accounts/audit.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
-import { followUpsOf, specOf } from '../db/specs.ts';
+import { followUpsOf, specColumns, specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import { NO_TOTALS } from '../records/totals.ts';
@@ -37,8 +37,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       ordinal: nextOrdinal(),
       state: 'queued',
       created_at: now(),
-      spec: JSON.stringify(spec),
-      follow_ups: JSON.stringify(followUps),
+      ...specColumns(spec, followUps),
       gpus: spec.resources.gpus,
       gpu_grant: 'null',
       hparams: '{}',
@@ -50,7 +49,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       metric_bytes: 0,
       sample_bytes: 0,
       metric_names_bound: 0,
-      evaluated_tasks: isFreshEvaluation ? spec.environment?.tasks_digest : null,
+      evaluated_tasks: isFreshEvaluation ? soleServedEnvironment(spec)?.tasks_digest : null,
     })
     .execute();
   const detail = `${operation} ${experiment}${environment ? ` on ${environment.ref}` : ''}`;

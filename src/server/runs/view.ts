@@ -5,8 +5,9 @@ import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { environmentOf } from '../../contract/run-environment.ts';
+import { environmentOf, isServed, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
+import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import { followUpsOf, specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
@@ -40,7 +41,9 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   const { db, storageRoot } = services;
   const run = await requireRun(db, user, id);
   const spec = specOf(run);
-  const stepIds = followUpsOf(run).map((step) => step.run_id);
+  const steps = followUpsOf(run);
+  const rubric = soleServedEnvironment(spec)?.rubric;
+  const stepIds = steps.map((step) => step.run_id);
   const queued =
     stepIds.length > 0
       ? await db.selectFrom('runs').select('id').where('id', 'in', stepIds).orderBy('ordinal').execute()
@@ -52,11 +55,11 @@ export async function describeRun(services: Services, user: UserRow, id: string)
     groups: await groupsOf(db, run),
     alerts: await alertsOf(db, run),
     faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
-    rubric: spec.environment?.rubric ? formatReference(spec.environment.rubric) : null,
+    rubric: rubric ? formatReference(rubric) : null,
     judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
     sandbox: spec.sandbox && { faults: run.sandbox_faults },
     lineage: spec.lineage,
-    follow_ups: followUpsOf(run).map((step) => step.operation),
+    follow_ups: steps.map((step) => step.operation),
     follow_up_run_ids: queued.map(({ id }) => id),
     output_dataset: published ? formatReference(published) : null,
     // The job chose these words, as it did its log's.
@@ -79,14 +82,12 @@ async function alertsOf(db: Db, run: RunRow): Promise<Alert[]> {
   return isUnnoticed ? [...alerts, { code: 'nothing_scored', message }] : alerts;
 }
 
-/** A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run. */
+/** The API shows version 1 of the spec, which programs were written against, with `environments` added. */
 export function specView(spec: JobSpec): JsonObject {
+  // A key passed by `--env-var` belongs in `tp secret`, but is still not shown to everyone who may see the run.
   const env = Object.entries(spec.env).map(([name, value]) => [name, soundsSecret(name, value) ? '***' : value]);
   // An external service's address may be all that guards it.
   const sandbox = spec.sandbox?.kind === 'fusion' ? { ...spec.sandbox, url: '***' } : spec.sandbox;
-  const remote = spec.remote_environment && {
-    ...spec.remote_environment,
-    url: new URL(spec.remote_environment.url).origin,
-  };
-  return { ...spec, sandbox, remote_environment: remote, env: Object.fromEntries(env) };
+  const environments = spec.environments.map((one) => (isServed(one) ? one : { ...one, url: new URL(one.url).origin }));
+  return { ...withVersion1Fields({ ...spec, environments, sandbox, env: Object.fromEntries(env) }), spec_version: 1 };
 }
