@@ -1,37 +1,16 @@
 import * as z from 'zod';
 import type { Mount } from './isolation.ts';
 
-export const EXECUTORS = ['local', 'docker', 'slurm', 'kubernetes'] as const;
-export type ExecutorName = (typeof EXECUTORS)[number];
-
 export const imageName = z
   .string()
   .regex(/^(?!.*\.\.)[a-zA-Z0-9][\w./:@-]{0,499}$/, 'write an image name, such as python:3.12.');
 
-export function runsContainers(executor: ExecutorName): boolean {
-  return executor === 'docker' || executor === 'kubernetes';
-}
-
-/** These hand out the GPUs of the server's own machine. The others have schedulers of their own. */
-export function isOneMachine(executor: ExecutorName): boolean {
-  return executor === 'local' || executor === 'docker';
-}
-
-/** What each node of one pool asks of its engine. */
+/** What each node of one pool asks of its engine. It also holds the profile's keys that are the executor's own. */
 export interface NodeRequest {
   cpus?: number;
   memory_bytes?: number;
-  /** Real ones only. */
+  /** Emulated GPUs are not counted here. */
   gpus: number;
-  partition?: string;
-  account?: string;
-  qos?: string;
-  constraint?: string;
-  gres?: string;
-  gpu_resource?: string;
-  node_selector?: Record<string, string>;
-  tolerations?: Record<string, string | number>[];
-  queue?: string;
 }
 
 export interface Containers {

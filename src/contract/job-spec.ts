@@ -1,4 +1,4 @@
-import type { Containers, ExecutorName, NodeRequest } from './executor.ts';
+import type { Containers, NodeRequest } from './executor.ts';
 import type { IsolationMode } from './isolation.ts';
 import type { RunLimits } from './limits.ts';
 import type { Protocol } from './manifest.ts';
@@ -125,7 +125,7 @@ export interface Pool {
 export interface Resources {
   /** The first profile's name. Its overrides, mounts and executor are the job's. */
   profile: string;
-  executor: ExecutorName;
+  executor: string;
   emulated: boolean;
   nodes: number;
   gpus_per_node: number;

@@ -26,6 +26,8 @@ export interface Placement {
 
 export interface NodePlace {
   rank: number;
+  /** Whether the command runs only here, once for all of the job's nodes and pools. */
+  isWholeJob?: boolean;
   /** The first node, and a port that is free on it. */
   rendezvous: { address: string; port: number };
 }
@@ -50,9 +52,8 @@ const hubToken = (job: Context) =>
 const environmentDir = (job: Context) => (soleServedEnvironment(job)?.harness ? job.layout.environment : undefined);
 const environmentUrl = (job: Context) =>
   environmentDir(job) ? undefined : (soleRemoteEnvironment(job)?.url ?? job.placement.environmentUrl);
-/** The local executor runs the command once, for all of the job's pools. */
 const ownPool = ({ resources, placement }: Context) =>
-  resources.executor === 'local' ? undefined : poolOfRank(resources, placement.node.rank);
+  placement.node.isWholeJob ? undefined : poolOfRank(resources, placement.node.rank);
 const split = (job: Context) => environmentOf(job)?.split;
 
 // biome-ignore format: a table reads best with a row to a line

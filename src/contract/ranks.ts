@@ -21,13 +21,5 @@ export function poolOfRank({ pools }: Resources, rank: number): Pool & { gpusBef
 /** The one node without GPUs that fills an evaluation's cache. */
 export function cacheResources(resources: Resources): Resources {
   const pools = resources.pools.slice(0, 1).map((pool) => ({ ...pool, nodes: 1, gpus_per_node: 0 }));
-  const { tolerations, node_selector } = resources.requests[0] ?? {};
-  return {
-    ...resources,
-    nodes: 1,
-    gpus: 0,
-    gpus_per_node: 0,
-    pools,
-    requests: [{ gpus: 0, tolerations, node_selector }],
-  };
+  return { ...resources, nodes: 1, gpus: 0, gpus_per_node: 0, pools, requests: [{ gpus: 0 }] };
 }

@@ -11,6 +11,8 @@ import type { JobSpec } from '../contract/job-spec.ts';
 export interface Executor {
   /** How long to leave between two inspections of one run. */
   readonly pollMs: number;
+  /** Present if its definition says that it `exportsImages`. */
+  readonly images?: ImageStore;
   /** Resolves to what it waits for, if it has not started the runner yet and must be called again. */
   start(deployment: RunDeployment, config: RunnerConfig): Promise<string | undefined>;
   /** Starts the job's nodes, once its runner has laid out what they mount. Absent where the runner starts them. */
@@ -23,6 +25,13 @@ export interface Executor {
   objection?(spec: JobSpec): Promise<string | undefined>;
   /** What is wrong with the engine and how to mend it, or undefined if nothing is. */
   check(): Promise<string | undefined>;
+}
+
+export interface ImageStore {
+  /** The image's id, or undefined if it is still being pulled after `timeoutMs`. It throws if it cannot be had. */
+  idOf(image: string, timeoutMs: number): Promise<string | undefined>;
+  /** Writes the image's file system as a tar. */
+  export(imageId: string, file: string): Promise<void>;
 }
 
 /** Where a run's parts lie. On a cluster these are under the storage root, which every node has at the same path. */
@@ -41,13 +50,14 @@ export interface JobStatus {
   hasLiveNodes?: boolean;
   /** Why a part of it has not started. */
   waitsFor?: string;
-  /** What the engine did to it. That outranks what its runner made of the consequences. */
-  verdict?: Verdict;
-  /** A part that cannot start, or ended badly. It counts only where the runner has nothing to say. */
+  /** Set if the engine ended the job. The runner sees only the effects, so this replaces the runner's own reason. */
+  termination?: Termination;
+  /** Why a part of the job cannot start, or ended badly. It is reported only if the runner left no exit record. */
   breakdown?: string;
 }
 
-export interface Verdict {
+/** How and why a job was ended from outside. */
+export interface Termination {
   state: 'failed' | 'stopped';
   reason: string;
 }
@@ -60,7 +70,7 @@ export function engineName({ run_id }: Pick<JobSpec, 'run_id'>): string {
   return `trainplane-${run_id}`;
 }
 
-export function killedForMemory(who: string): Verdict {
+export function killedForMemory(who: string): Termination {
   const reason = `${who} was killed for memory (OOMKilled). Use less, or ask an administrator to raise the profile's "memory".`;
   return { state: 'failed', reason };
 }

@@ -13,6 +13,8 @@ export interface CommandRequest extends Pick<JobSpec, 'resources' | 'datasets' |
   config: JsonObject;
   /** How messages name config.yaml. */
   configName: string;
+  /** Whether the executor runs the command on each node. Otherwise it runs once, with all of the job's GPUs. */
+  runsOnEachNode: boolean;
 }
 
 /** The Python environment that a method needs. */

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { EventEmitter } from 'node:events';
-import { Executors } from '../executors/executors.ts';
+import { Executors } from '../executors/catalog/executors.ts';
 import { removeTree } from '../files/trees.ts';
 import type { HomeLayout } from '../installation/home.ts';
 import { ensureFirstAdmin } from './accounts/first-admin.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { executorSettings } from '../../src/executors/settings.ts';
+import { executorSettings } from '../../src/executors/catalog/settings.ts';
 import { profile } from '../../src/server/settings/profile.ts';
 import { settingsSchema } from '../../src/server/settings/schema.ts';
 

@@ -19,8 +19,15 @@ export interface RunnerConfig {
   jobUser?: UnixUser;
   /** Commands that start the nodes, for an engine that leaves that to the runner. */
   nodeLaunchers?: string[][];
+  /** Whether the job's nodes may wait in the engine's queue. That wait has no timeout, and is not the job's time. */
+  nodesMayQueue?: boolean;
   /** For a runner that recovers: how the job ended, if the earlier runner left no record. */
   lostAs?: Omit<ExitRecord, 'ended_at'>;
+}
+
+/** Whether the runner is a plain process on the server's machine, and so runs the job's command itself. */
+export function runsOnServer({ server }: RunnerConfig): boolean {
+  return 'addressFile' in server;
 }
 
 export const RUNNER_CONFIG_FILE = 'order.json';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { EXECUTORS, imageName } from '../executor.ts';
+import { imageName } from '../executor.ts';
 import { OPERATIONS } from '../operation.ts';
 import { runtimeSchema } from '../runtime.ts';
 import { digest, variableName, variableValue } from './common.ts';
@@ -62,7 +62,7 @@ export const profile = z.object({
   series: z.string().nullable(),
   nodes: z.int(),
   gpus_per_node: z.int(),
-  executor: z.enum(EXECUTORS),
+  executor: z.string(),
   emulated: z.boolean(),
   is_default: z.boolean(),
 });
@@ -75,7 +75,7 @@ export const runtimeStatus = z.object({
 });
 
 export const executorHealth = z.object({
-  executor: z.enum(EXECUTORS),
+  executor: z.string(),
   problem: z.string().nullable().describe('What is wrong, and how to mend it'),
 });
 

@@ -7,10 +7,10 @@ import { writeJsonFile } from '../../files/json-file.ts';
 import { capsuleCommand, stageCapsule } from '../capsule.ts';
 import { containersOf, nodeMounts, poolsOfStage, runnerMounts, serverUser } from '../containers.ts';
 import { type Executor, engineName, type JobStatus, killedForMemory, type RunDeployment } from '../executor.ts';
-import type { DockerSettings } from '../settings.ts';
 import { type Daemon, nodeContainer, PART_LABEL, RUN_LABEL, runnerContainer } from './bodies.ts';
 import { DockerApi, tolerate } from './docker-api.ts';
 import { Images } from './images.ts';
+import type { DockerSettings } from './settings.ts';
 
 const PULL_TIMEOUT_MS = 2000;
 
@@ -89,7 +89,7 @@ export class DockerExecutor implements Executor {
     return {
       runner: runner.State.Running ? 'running' : 'ended',
       hasLiveNodes,
-      verdict: starved && killedForMemory(labelOf(starved)),
+      termination: starved && killedForMemory(labelOf(starved)),
       breakdown: broken && (await this.#breakdown(broken)),
     };
   }

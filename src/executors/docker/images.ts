@@ -3,11 +3,11 @@ import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../contract/errors.ts';
-import { EngineAway } from '../executor.ts';
+import { EngineAway, type ImageStore } from '../executor.ts';
 import { type DockerApi, tolerate } from './docker-api.ts';
 
 /** A pull takes minutes, so it goes on in the background while its caller comes back to ask. */
-export class Images {
+export class Images implements ImageStore {
   readonly #api: DockerApi;
   readonly #pulls = new Map<string, Promise<void>>();
 
@@ -15,7 +15,6 @@ export class Images {
     this.#api = api;
   }
 
-  /** The image's id, or undefined if it is still being pulled after `timeoutMs`. It throws if it cannot be had. */
   async idOf(image: string, timeoutMs: number): Promise<string | undefined> {
     const find = async () => (await this.#api.find<{ Id: string }>(`/images/${image}/json`))?.Id;
     const present = await find();
@@ -38,7 +37,7 @@ export class Images {
     throw new Error(`The image ${image} cannot be pulled (${messageOf(ended)}). ${advice}`);
   }
 
-  /** Writes the image's file system as a tar. Its container is never started. */
+  /** Docker exports only containers, so this creates one, and never starts it. */
   async export(imageId: string, file: string): Promise<void> {
     const body = { Image: imageId, Entrypoint: ['none'], NetworkDisabled: true };
     const { Id: container } = await this.#api.json<{ Id: string }>('POST', '/containers/create', body);

@@ -2,7 +2,7 @@ import type { AuthorizationV1Api, BatchV1Api, CoreV1Api } from '@kubernetes/clie
 import { errnoOf, messageOf } from '../../contract/errors.ts';
 import { loadProgram } from '../../installation/installation.ts';
 import { EngineAway } from '../executor.ts';
-import type { KubernetesSettings } from '../settings.ts';
+import type { KubernetesSettings } from './settings.ts';
 
 const TIMEOUT_MS = 30_000;
 

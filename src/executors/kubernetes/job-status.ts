@@ -1,6 +1,6 @@
 // What a run's Jobs and pods say of it.
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
-import { type JobStatus, killedForMemory, type Verdict } from '../executor.ts';
+import { type JobStatus, killedForMemory, type Termination } from '../executor.ts';
 import { PART_LABEL } from './manifests.ts';
 
 export interface Objects {
@@ -12,15 +12,15 @@ export interface Objects {
   warnings: CoreV1Event[];
 }
 
-const DELETED: Verdict = { state: 'stopped', reason: 'It was deleted in Kubernetes.' };
+const DELETED: Termination = { state: 'stopped', reason: 'It was deleted in Kubernetes.' };
 const PULLING = ['ErrImagePull', 'ImagePullBackOff'];
 const HOPELESS = ['InvalidImageName', 'ErrImageNeverPull', 'CreateContainerError'];
 
-export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullPatienceMs: number): JobStatus {
+export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullTimeoutMs: number): JobStatus {
   const runnerJob = jobs.find(isRunner);
   const runner = pods.find(isRunner);
   const hasLiveNodes = pods.some((pod) => pod !== runner && pod.status?.phase === 'Running');
-  if (!runnerJob && !runner) return { runner: 'absent', hasLiveNodes, verdict: DELETED };
+  if (!runnerJob && !runner) return { runner: 'absent', hasLiveNodes, termination: DELETED };
 
   // Nodes end badly when their runner does.
   const runnerFirst = runner ? [runner, ...pods] : pods;
@@ -32,8 +32,8 @@ export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullPat
     runner: phase === 'Pending' ? 'waiting' : ['Succeeded', 'Failed'].includes(phase) ? 'ended' : 'running',
     hasLiveNodes,
     waitsFor,
-    verdict: pods.map(verdictOn).find(Boolean) ?? (isDeleted ? DELETED : undefined),
-    breakdown: runnerFirst.map((pod) => breakdownOf(pod, pullPatienceMs)).find(Boolean) ?? failure,
+    termination: pods.map(terminationOf).find(Boolean) ?? (isDeleted ? DELETED : undefined),
+    breakdown: runnerFirst.map((pod) => breakdownOf(pod, pullTimeoutMs)).find(Boolean) ?? failure,
   };
 }
 
@@ -53,7 +53,7 @@ function obstacleOf(pod: V1Pod): string | undefined {
   return `${labelOf(pod)} ${what} (${reason}). ${message}`.trim();
 }
 
-function verdictOn(pod: V1Pod): Verdict | undefined {
+function terminationOf(pod: V1Pod): Termination | undefined {
   const { terminated } = stateOf(pod) ?? {};
   if (terminated?.reason === 'OOMKilled' && terminated.exitCode !== 0) return killedForMemory(labelOf(pod));
   const resume = '"tp job resume" goes on from the output.';
@@ -64,7 +64,7 @@ function verdictOn(pod: V1Pod): Verdict | undefined {
   return disruption && { state: 'stopped', reason: `${labelOf(pod)} was evicted (${disruption.reason}). ${resume}` };
 }
 
-function breakdownOf(pod: V1Pod, pullPatienceMs: number): string | undefined {
+function breakdownOf(pod: V1Pod, pullTimeoutMs: number): string | undefined {
   const { waiting, terminated } = stateOf(pod) ?? {};
   if (terminated?.exitCode) {
     const how = terminated.exitCode === 137 ? 'was killed' : `exited with code ${terminated.exitCode}`;
@@ -74,7 +74,7 @@ function breakdownOf(pod: V1Pod, pullPatienceMs: number): string | undefined {
       : '';
     return `${labelOf(pod)} ${how} in Kubernetes. ${words}${hint}`.trim();
   }
-  const isOverdue = Date.now() - (pod.status?.startTime?.getTime() ?? Date.now()) > pullPatienceMs;
+  const isOverdue = Date.now() - (pod.status?.startTime?.getTime() ?? Date.now()) > pullTimeoutMs;
   const reason = waiting?.reason ?? '';
   return HOPELESS.includes(reason) || (PULLING.includes(reason) && isOverdue) ? obstacleOf(pod) : undefined;
 }

@@ -7,10 +7,10 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { stageCapsule } from '../capsule.ts';
 import { nodeMounts, runnerMounts } from '../containers.ts';
 import type { Executor, JobStatus, RunDeployment } from '../executor.ts';
-import type { KubernetesSettings } from '../settings.ts';
 import { KubernetesClient } from './client.ts';
 import { jobStatusOf, silentlyWaiting } from './job-status.ts';
 import { headlessService, metadata, nodeJobs, PART_LABEL, RUN_LABEL, runnerJob, type Site } from './manifests.ts';
+import type { KubernetesRequest, KubernetesSettings } from './settings.ts';
 
 /** What the server's account must be allowed in the namespace. */
 export const KUBERNETES_PERMISSIONS = [
@@ -82,7 +82,7 @@ export class KubernetesExecutor implements Executor {
   }
 
   async objection({ resources: { requests } }: JobSpec): Promise<string | undefined> {
-    if (requests.length === 1 || !requests.some(({ queue }) => queue)) return undefined;
+    if (requests.length === 1 || !requests.some(({ queue }: KubernetesRequest) => queue)) return undefined;
     return 'Kueue admits each pool by itself, so one could hold its GPUs while another waits for ever';
   }
 

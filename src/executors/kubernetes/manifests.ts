@@ -9,7 +9,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { capsuleCommand } from '../capsule.ts';
 import { containersOf, poolsOfStage, RUNNER_CAPABILITIES, serverUser } from '../containers.ts';
 import { engineName, type RunDeployment } from '../executor.ts';
-import type { KubernetesSettings } from '../settings.ts';
+import type { KubernetesRequest, KubernetesSettings } from './settings.ts';
 import { volumesFor } from './volumes.ts';
 
 export const RUN_LABEL = 'trainplane/run';
@@ -50,14 +50,16 @@ export function runnerJob(site: Site): V1Job {
   const meta = metadata(spec, 'runner', { [PART_LABEL]: 'runner' });
   const template = {
     metadata: { labels: meta.labels, annotations: STAY },
-    spec: { ...pod, tolerations: spec.resources.requests[0]?.tolerations },
+    spec: { ...pod, tolerations: placementOfFirstPool(spec).tolerations },
   };
   return { metadata: meta, spec: { backoffLimit: 0, template } };
 }
 
 export function nodeJobs(site: Site, stage: NodeLaunch['stage']): V1Job[] {
   const { spec, capsule, settings, user } = site;
-  return poolsOfStage(spec, stage).map(({ nodes, series, request, firstRank, part }, index) => {
+  return poolsOfStage(spec, stage).map((pool, index) => {
+    const { nodes, series, firstRank, part } = pool;
+    const request: KubernetesRequest = { ...pool.request, ...(stage === 'cache' && placementOfFirstPool(spec)) };
     const { cpus, memory_bytes: memory, gpus, gpu_resource = 'nvidia.com/gpu', queue } = request;
     const limits = { ...(memory && { memory: String(memory) }), ...(gpus > 0 && { [gpu_resource]: String(gpus) }) };
     const pod = podOf(site, user, {
@@ -98,6 +100,12 @@ export function headlessService(spec: JobSpec): V1Service {
     metadata: metadata(spec, 'nodes'),
     spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector: { [RUN_LABEL]: spec.run_id } },
   };
+}
+
+/** Where the job's first pool may run. The pods that serve the job are allowed there too. */
+function placementOfFirstPool({ resources }: JobSpec): Pick<KubernetesRequest, 'tolerations' | 'node_selector'> {
+  const { tolerations, node_selector }: Partial<KubernetesRequest> = resources.requests[0] ?? {};
+  return { tolerations, node_selector };
 }
 
 /** CUDA's images ask for every GPU by this variable, and get them where NVIDIA's runtime is the default. */

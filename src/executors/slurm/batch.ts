@@ -1,16 +1,16 @@
 // What is asked of Slurm. The batch step is the runner, which starts a step for each pool once the job is laid out.
 
 import { CAPSULE_VARIABLES } from '../../contract/api/runner-config.ts';
-import type { NodeRequest } from '../../contract/executor.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { rankedPools } from '../../contract/ranks.ts';
 import { shellQuote } from '../../text/shell.ts';
 import { capsuleCommand } from '../capsule.ts';
+import type { SlurmRequest } from './settings.ts';
 
 /** sbatch's options. Several pools make a heterogeneous job, each of whose parts gets `common`. */
 export function allocation(resources: Resources, common: string[]): string[] {
   return rankedPools(resources).flatMap(({ nodes, request }, index) => {
-    const { partition, account, qos, constraint, memory_bytes: memory } = request;
+    const { partition, account, qos, constraint, memory_bytes: memory }: SlurmRequest = request;
     const site = { partition, account, qos, constraint, mem: memory && `${Math.ceil(memory / 2 ** 20)}M` };
     return [...(index > 0 ? [':'] : []), ...common, ...shape(nodes, request), ...options(site)];
   });
@@ -44,7 +44,7 @@ export function nodeLaunchers(resources: Resources, capsule: string): string[][]
   ]);
 }
 
-function shape(nodes: number, { cpus, gpus, gres = 'gpu' }: NodeRequest): string[] {
+function shape(nodes: number, { cpus, gpus, gres = 'gpu' }: SlurmRequest): string[] {
   const perNode = { 'ntasks-per-node': 1, 'cpus-per-task': cpus && Math.ceil(cpus), gres: gpus && `${gres}:${gpus}` };
   return options({ nodes, ntasks: nodes, ...perNode });
 }

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { findProgram } from '../../files/paths.ts';
 import { SYSTEM_PATH } from '../../isolation/process-tree.ts';
 import { EngineAway } from '../executor.ts';
-import type { SlurmSettings } from '../settings.ts';
+import type { SlurmSettings } from './settings.ts';
 
 const TIMEOUT_MS = 30_000;
 const NO_ANSWER = /unable to contact|timed out|connect failure|try again|temporarily|standby mode/i;

@@ -11,15 +11,15 @@ import {
   engineName,
   type JobStatus,
   type RunDeployment,
-  type Verdict,
+  type Termination,
 } from '../executor.ts';
-import type { SlurmSettings } from '../settings.ts';
 import { allocation, batchScript, nodeLaunchers, timeOption } from './batch.ts';
 import { slurm } from './commands.ts';
+import type { SlurmSettings } from './settings.ts';
 
 const LOG_FILE = 'slurm.log';
 
-const VERDICTS: Record<string, Verdict> = {
+const TERMINATIONS: Record<string, Termination> = {
   CANCELLED: { state: 'stopped', reason: 'It was cancelled in Slurm.' },
   PREEMPTED: { state: 'stopped', reason: 'Slurm preempted it. "tp job resume" goes on from the output.' },
   TIMEOUT: { state: 'stopped', reason: 'Slurm\'s time limit ran out. "tp job resume" goes on from the output.' },
@@ -71,7 +71,7 @@ export class SlurmExecutor implements Executor {
       return { runner: 'waiting', waitsFor: `Waiting in Slurm's queue, as job ${first.id} (${first.reason}).` };
     if (!jobs.every(hasEnded)) return { runner: 'running' };
     const breakdown = first.state === 'FAILED' ? await this.#breakdown(spec, first) : undefined;
-    return { runner: 'ended', verdict: jobs.map(({ state }) => VERDICTS[state]).find(Boolean), breakdown };
+    return { runner: 'ended', termination: jobs.map(({ state }) => TERMINATIONS[state]).find(Boolean), breakdown };
   }
 
   async destroy(spec: JobSpec): Promise<boolean> {
@@ -126,7 +126,7 @@ export class SlurmExecutor implements Executor {
 }
 
 function hasEnded({ state }: SlurmJob): boolean {
-  return state in VERDICTS || ['COMPLETED', 'FAILED'].includes(state);
+  return state in TERMINATIONS || ['COMPLETED', 'FAILED'].includes(state);
 }
 
 function parseListing(text: string): SlurmJob[] {

@@ -1,7 +1,6 @@
 // The eval and export steps of every method whose checkpoints are in Hugging Face format.
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { Resources } from '../../contract/job-spec.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import { requireRunToExport } from '../common.ts';
 import type { CheckpointLayout, CommandRequest } from '../recipe.ts';
@@ -40,7 +39,7 @@ export interface StepSettings extends JsonObject {
 
 /** The command of an evaluation or an export. */
 export function stepCommand(request: CommandRequest, settings: StepSettings): string[] {
-  const { operation, environment, resources } = request;
+  const { operation, environment } = request;
   if (operation === 'export') {
     requireRunToExport(request);
     return ['python3', '-m', 'tuneplane._methods.export', stringifyJson(settings)];
@@ -48,16 +47,17 @@ export function stepCommand(request: CommandRequest, settings: StepSettings): st
   if (!environment) throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');
   const options = evalSchema.parse(settings.eval ?? {});
   const evaluation = { ...options, max_tokens: options.max_tokens ?? settings.max_tokens ?? 512 };
-  return [...processPerGpu(resources, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];
+  return [...processPerGpu(request, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];
 }
 
 const ACROSS_NODES = `exec python3 -m torch.distributed.run --nnodes="$TUNEPLANE_CLUSTER_NUM_NODES" \\
 --nproc-per-node="$TUNEPLANE_CLUSTER_GPUS_PER_NODE" --node-rank="$TUNEPLANE_CLUSTER_NODE_RANK" \\
 --master-addr="$TUNEPLANE_CLUSTER_MASTER_ADDR" --master-port="$TUNEPLANE_CLUSTER_MASTER_PORT" -m "$@"`;
 
-/** The local executor has one machine, so emulated nodes' GPUs are all processes on it. */
-export function processPerGpu({ gpus, nodes, executor, pools }: Resources, module: string): string[] {
-  if (nodes > 1 && executor !== 'local') {
+/** Where the command runs only once, it starts a process for each GPU of every emulated node. */
+export function processPerGpu({ resources, runsOnEachNode }: CommandRequest, module: string): string[] {
+  const { gpus, nodes, pools } = resources;
+  if (nodes > 1 && runsOnEachNode) {
     if (pools.every(({ gpus_per_node }) => gpus_per_node > 0))
       return ['/bin/sh', '-c', ACROSS_NODES, 'torchrun', module];
     throw new TrainplaneError(

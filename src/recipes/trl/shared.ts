@@ -64,11 +64,12 @@ export function schemaWith(fields: string[], own: z.ZodRawShape): z.ZodObject {
 }
 
 export function trainingCommand(
-  { resources }: CommandRequest,
+  request: CommandRequest,
   module: string,
   schema: z.ZodObject,
   settings: JsonObject,
 ): string[] {
+  const { resources } = request;
   const known = Object.keys(schema.shape).filter((key) => !DECIDED_BY_THE_PLATFORM.includes(key));
   for (const override of resources.overrides) {
     const [key = ''] = override.split(/[.=]/);
@@ -80,7 +81,7 @@ export function trainingCommand(
         `${nearest ? `Did its author mean "${nearest}"? ` : ''}Choose another profile, or have server.yaml corrected.`,
     );
   }
-  return [...processPerGpu(resources, module), stringifyJson(settings), ...resources.overrides];
+  return [...processPerGpu(request, module), stringifyJson(settings), ...resources.overrides];
 }
 
 export function evalOrExportCommand(request: CommandRequest): string[] {

@@ -7,7 +7,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { Transport } from '../../client/transport.ts';
-import { CAPSULE_VARIABLES, UNREACHABLE_FILE, type Unreachable } from '../../contract/api/runner-config.ts';
+import {
+  CAPSULE_VARIABLES,
+  runsOnServer,
+  UNREACHABLE_FILE,
+  type Unreachable,
+} from '../../contract/api/runner-config.ts';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
@@ -27,7 +32,7 @@ export async function fetchSpec(context: RunnerContext, signal: AbortSignal): Pr
   const { config, server } = context;
   if ('url' in config.server) await firstContact(context, config.server.url, signal);
   const spec = await whileServerIsAway(server.spec, { forMs: SETUP_TIMEOUT_MS, signal });
-  if (spec.resources.executor === 'local') return spec;
+  if (runsOnServer(config)) return spec;
   if (config.confinement) config.confinement = await confinementHere(config.confinement);
   // Where the one node is this machine, nothing of the run need listen on the network.
   if (!spec.containers && spec.resources.nodes === 1) context.host = LOOPBACK;

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { runsOnServer } from '../../contract/api/runner-config.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
@@ -14,7 +15,7 @@ export type RunSandbox = SandboxServer & { token: string };
 /** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
 export async function startRunSandbox(
   { config, privateDir, journal, host }: RunnerContext,
-  { sandbox: choice, supervision, resources }: JobSpec,
+  { sandbox: choice, supervision }: JobSpec,
   confinement: Confinement | undefined,
   fail: (reason: string) => void,
 ): Promise<RunSandbox | undefined> {
@@ -41,7 +42,7 @@ export async function startRunSandbox(
   };
   const provider = providerOf(choice, confinement, config.sandboxCache);
   // Admission could try only the server's own machine.
-  const problem = resources.executor !== 'local' && (await probeSandbox(provider));
+  const problem = !runsOnServer(config) && (await probeSandbox(provider));
   if (problem)
     throw new TrainplaneError(
       'sandbox_unavailable',

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { whileServerIsAway } from '../../client/retry.ts';
+import { runsOnServer } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { remoteEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
@@ -71,9 +72,8 @@ export class Job {
     const spec = await fetchSpec(this.#context, signal);
     signal.throwIfAborted();
     journal.limitLog(spec.supervision.limits.log_bytes);
-    // In Kubernetes, the nodes wait for their turn only after the runner has started.
-    const { executor, time_limit_s: timeLimit } = spec.resources;
-    if (executor !== 'kubernetes') this.#limitTime(timeLimit);
+    const timeLimit = spec.resources.time_limit_s;
+    if (!config.nodesMayQueue) this.#limitTime(timeLimit);
     const confinement = confinementFor(this.#context, spec);
     const fail = (reason: string) => this.interrupt('failed', reason);
     if (spec.resources.emulated)
@@ -104,9 +104,9 @@ export class Job {
     if (hasSecretsFile) workspace.mounts.push(writeSecretsFile(this.#context, {}));
     const gym = hasCommand ? await prepareGym(this.#context, served, environmentUrl, signal) : [];
     const mounts = [...workspace.mounts, ...gym];
-    if (hasCommand && executor !== 'local') this.#nodes = new Nodes(this.#context, spec, this.#sink);
+    if (hasCommand && !runsOnServer(config)) this.#nodes = new Nodes(this.#context, spec, this.#sink);
     await this.#nodes?.gather('job', mounts, signal);
-    if (executor === 'kubernetes') this.#limitTime(timeLimit);
+    if (config.nodesMayQueue) this.#limitTime(timeLimit);
     const launch = await whileServerIsAway(server.launch, patience);
     if (launch.stop_requested) this.interrupt('stopped', null);
     if (hasSecretsFile) writeSecretsFile(this.#context, launch.secrets);

@@ -52,7 +52,7 @@ export class Nodes {
     signal.throwIfAborted();
     const late = () =>
       this.#sink.interrupt('failed', `Only ${this.#links.size} of its ${this.#spec.resources.nodes} nodes joined.`);
-    const mayQueue = this.#spec.resources.executor === 'kubernetes' && stage === 'job';
+    const mayQueue = config.nodesMayQueue && stage === 'job';
     const timer = mayQueue ? undefined : setTimeout(late, JOIN_TIMEOUT_MS);
     for (const command of config.nodeLaunchers ?? []) this.#launchers.push(this.#launch(command, runner));
     const ask = () => server.startNodes({ stage, runner, token: this.#token, mounts });

@@ -10,7 +10,7 @@ import { type TrainerPlan, trainerConfig } from './trainer-config.ts';
 
 /** Runs the plan's command on the runner's own machine. */
 export async function startHere(context: RunnerContext, plan: TrainerPlan, sink: TrainerSink): Promise<Trainer> {
-  const node = { rank: 0, rendezvous: { address: LOOPBACK, port: await freePort() } };
+  const node = { rank: 0, isWholeJob: true, rendezvous: { address: LOOPBACK, port: await freePort() } };
   const trainer = new NodeTrainer(trainerConfig(context, plan, node), context.layout.scratch, sink);
   trainer.tree.confined
     .then(() => writeJsonFile(context.anchorsFile, trainer.tree.anchors()))

@@ -33,7 +33,7 @@ export interface TrainerConfig {
   supervision: Supervision;
 }
 
-/** `given` are the GPUs that Slurm chose for the node. */
+/** `given` are the GPUs that the engine chose for the node. */
 export function trainerConfig(
   { journal, layout }: RunnerContext,
   { spec, placement: whole, workspace, confinement }: TrainerPlan,
@@ -41,7 +41,7 @@ export function trainerConfig(
   given: string[] = [],
 ): TrainerConfig {
   const { resources } = spec;
-  const placement = { ...whole, node, devices: devicesOf(resources, node.rank, whole.devices, given) };
+  const placement = { ...whole, node, devices: devicesOf(spec, node, whole.devices, given) };
   journal.masker.add(sensitiveValues(spec, placement));
   const { variables, warnings } = jobEnvironment(spec, placement);
   for (const warning of node.rank === 0 ? warnings : []) journal.notice(`warning: ${warning}`);
@@ -80,15 +80,15 @@ export function writeSecretsFile({ layout, config }: RunnerContext, secrets: Pla
 }
 
 function devicesOf(
-  resources: Resources,
-  rank: number,
+  { resources, containers }: JobSpec,
+  { rank, isWholeJob }: NodePlace,
   granted: Placement['devices'],
   given: string[],
 ): Placement['devices'] {
-  if (resources.executor === 'local') return granted;
+  if (isWholeJob) return granted;
   const { gpus_per_node: count, gpusBefore } = poolOfRank(resources, rank);
   if (resources.emulated) return granted.slice(gpusBefore, gpusBefore + count);
-  if (resources.executor === 'slurm') return count > 0 ? given : [];
+  if (!containers) return count > 0 ? given : [];
   // A container has only its own, numbered from 0.
   return Array.from({ length: count }, (_, index) => index);
 }

@@ -4,6 +4,7 @@ import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type JobSpec, SPEC_VERSION } from '../../contract/job-spec.ts';
 import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { identityOf, lockedRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
@@ -98,6 +99,7 @@ async function admitOne(
       operation,
       config: config.values,
       configName: config.name,
+      runsOnEachNode: !capabilitiesOf(resources).runsOnServer,
     }),
     model: typeof config.values.model === 'string' ? config.values.model : null,
     evaluation: operation === 'eval' ? { samples: submission.samples ?? 1, model_url: modelUrl } : null,

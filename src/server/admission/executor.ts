@@ -1,13 +1,14 @@
 // The rules about where a job runs.
 
 import { TrainplaneError } from '../../contract/errors.ts';
-import { type Containers, runsContainers } from '../../contract/executor.ts';
+import type { Containers } from '../../contract/executor.ts';
 import type { IsolationMode } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { pluginsOf } from '../../contract/serving.ts';
-import { engineAddress } from '../../executors/settings.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
+import { engineAddress } from '../../executors/catalog/settings.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import { listUsers } from '../accounts/users.ts';
@@ -23,14 +24,14 @@ export function admitContainers(
   { runtimeId, asked }: { runtimeId?: string; asked?: string } = {},
 ): Containers | null {
   const refuse = (message: string) => new TrainplaneError('runtime_unavailable', message);
-  if (executor !== 'docker' && executor !== 'kubernetes') {
+  if (!capabilitiesOf({ executor }).usesContainers) {
     if (!asked) return null;
     throw refuse(
       `The ${executor} executor runs no images. Leave out --image, or choose a Docker or Kubernetes profile.`,
     );
   }
   const own = settings.profiles[profile]?.image;
-  const { runner_image = own, bubblewrap } = settings.executors[executor];
+  const { runner_image = own, bubblewrap = false } = engineAddress(executor, settings.executors);
   const image = asked ?? (runtimeId ? (settings.runtimes[runtimeId]?.image ?? own) : runner_image);
   if (!runner_image)
     throw refuse(
@@ -40,7 +41,7 @@ export function admitContainers(
   return { image, runner_image, bubblewrap };
 }
 
-/** How the job will be confined. A server with several users refuses where users' code would not be. */
+/** How the job will be confined. A server with several users refuses a job whose code would run unconfined. */
 export async function admitIsolation(services: Services, settings: Settings, job: Job): Promise<IsolationMode> {
   const { executor } = job.resources;
   const tolerate = async (problem: string, remedy: string) => {
@@ -50,7 +51,7 @@ export async function admitIsolation(services: Services, settings: Settings, job
       `${problem} An administrator can ${remedy}, or accept that with "allow_unconfined: true" in server.yaml.`,
     );
   };
-  if (runsContainers(executor)) {
+  if (capabilitiesOf(job.resources).usesContainers) {
     const withPlugins = servedEnvironments(job).find(({ serving }) => pluginsOf(serving).length > 0);
     if (withPlugins && !job.containers?.bubblewrap) {
       const problem = `The plugins of ${formatReference(withPlugins)} cannot be confined, and could use their runner's credential.`;
@@ -58,7 +59,7 @@ export async function admitIsolation(services: Services, settings: Settings, job
     }
     return 'container';
   }
-  const problem = executor === 'slurm' ? slurmProblem(settings) : await localProblem(services, settings);
+  const problem = await confinementProblem(services, settings, executor);
   if (!problem) return 'bubblewrap';
   await tolerate(
     `Jobs cannot be confined: ${problem}. This server has several users, whose jobs could then read each other's files and held-out tasks.`,
@@ -75,7 +76,7 @@ export async function requireExecutorCanRun(
 ): Promise<void> {
   const { resources, containers } = spec;
   const { executor, profile, nodes } = resources;
-  if (executor === 'local') return;
+  if (capabilitiesOf(resources).runsOnServer) return;
   const refuse = (message: string) => new TrainplaneError('profile_invalid', message);
   if (process.platform !== 'linux')
     throw refuse(`The ${executor} executor needs a server on Linux, since its jobs get the server's own Node.`);
@@ -99,11 +100,16 @@ export async function requireExecutorCanRun(
     );
 }
 
-function slurmProblem({ executors }: Settings): string | undefined {
-  return executors.slurm.bubblewrap ? undefined : 'executors.slurm.bubblewrap is off';
-}
-
-async function localProblem({ machine }: Services, settings: Settings): Promise<string | undefined> {
+/** Only the server's own machine can be probed. Elsewhere the settings say whether the nodes have bubblewrap. */
+async function confinementProblem(
+  { machine }: Services,
+  settings: Settings,
+  executor: string,
+): Promise<string | undefined> {
+  if (!capabilitiesOf({ executor }).runsOnServer)
+    return engineAddress(executor, settings.executors).bubblewrap
+      ? undefined
+      : `executors.${executor}.bubblewrap is off`;
   const probe = await machine.confinement(settings);
   return probe.confinement ? undefined : probe.problem;
 }

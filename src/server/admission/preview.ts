@@ -2,6 +2,7 @@ import type { Preview } from '../../contract/api/submission.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { Placement } from '../../contract/job-variables.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
@@ -19,7 +20,11 @@ export async function previewOf(
 ): Promise<Preview> {
   const placement: Placement = {
     storageRoot: services.storageRoot,
-    node: { rank: 0, rendezvous: { address: '127.0.0.1', port: 29_500 } },
+    node: {
+      rank: 0,
+      isWholeJob: capabilitiesOf(spec.resources).runsOnServer,
+      rendezvous: { address: '127.0.0.1', port: 29_500 },
+    },
     devices: grantOf(placeOnFreeGpus(spec.resources, new Set()) ?? [], spec.resources, []).indexes,
     ingest: spec.supervision.ingest ? { endpoint: `${serverUrl}/api/ingest`, token: MASK } : undefined,
     judge: spec.judge ? { endpoint: `${serverUrl}/api/judge`, token: MASK } : undefined,

@@ -1,6 +1,7 @@
 import { TrainplaneError } from '../../contract/errors.ts';
-import { isOneMachine, type NodeRequest, runsContainers } from '../../contract/executor.ts';
+import type { NodeRequest } from '../../contract/executor.ts';
 import type { Pool, Resources } from '../../contract/job-spec.ts';
+import { capabilitiesOf, definitionOf } from '../../executors/catalog/lookup.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { suggestion } from '../../text/spelling.ts';
 import { placeOnFreeGpus } from '../queue/placement.ts';
@@ -45,8 +46,9 @@ export function resolveResources(
 
   const gpus = pools.reduce((sum, pool) => sum + pool.nodes * pool.gpus_per_node, 0);
   const { executor, overrides, mounts, nemo_rl_dir } = first.profile;
-  // The local executor's real pools all lie on its one machine.
-  const isOneNode = executor === 'local' && !emulated;
+  const { runsOnServer, usesContainers } = capabilitiesOf(first.profile);
+  // A job that runs on the server has all of its real pools on that one machine.
+  const isOneNode = runsOnServer && !emulated;
   const resources: Resources = {
     profile: first.name,
     executor,
@@ -59,7 +61,7 @@ export function resolveResources(
     candidates: choices.map(gpusOf),
     first_emulated_index: 1 + Math.max(-1, ...Object.values(settings.profiles).flatMap(realGpusOf)),
     overrides,
-    mounts: [...mounts, ...(nemo_rl_dir && !runsContainers(executor) ? [{ path: nemo_rl_dir, writable: false }] : [])],
+    mounts: [...mounts, ...(nemo_rl_dir && !usesContainers ? [{ path: nemo_rl_dir, writable: false }] : [])],
     nemo_rl_dir,
     time_limit_s: timeLimit(request, choices),
   };
@@ -111,36 +113,32 @@ function countsThatFit(name: string, { gpus_per_node: perNode, nodes }: Profile)
   return `${name} has ${shape}. The counts that fit are ${counts}.`;
 }
 
-/** Node by node. Counted profiles of one series and executor share its GPUs, as real ones share the machine's. */
+/**
+ * The GPUs that a pool may be given, node by node. The server's real GPUs are named by index. Others are only counted,
+ * and profiles with the same series and executor share one count.
+ */
 function gpusOf({ profile, pool }: Choice): string[][] {
   const { emulated, executor, gpus_per_node: perNode } = profile;
-  if (!emulated && isOneMachine(executor)) return [realGpusOf(profile).map(String)];
-  const kind = isOneMachine(executor) ? pool.series : `${executor}/${pool.series}`;
+  const { usesServerGpus } = capabilitiesOf(profile);
+  if (!emulated && usesServerGpus) return [realGpusOf(profile).map(String)];
+  const kind = usesServerGpus ? pool.series : `${executor}/${pool.series}`;
   return upTo(profile.nodes).map((node) => upTo(perNode).map((gpu) => `${kind}/${node * perNode + gpu}`));
 }
 
 function realGpusOf({ emulated, executor, devices, gpus_per_node }: Profile): number[] {
-  return emulated || !isOneMachine(executor) ? [] : (devices ?? upTo(gpus_per_node));
+  return emulated || !capabilitiesOf({ executor }).usesServerGpus ? [] : (devices ?? upTo(gpus_per_node));
 }
 
 /** A job that takes a part of a node's GPUs gets that part of its CPUs and memory. */
 function nodeRequest(profile: Profile, pool: Pool): NodeRequest {
-  const { cpus, memory, partition, account, qos, constraint, gres, gpu_resource, node_selector, tolerations, queue } =
-    profile;
+  const { cpus, memory, executor } = profile;
+  const { profileKeys = {} } = definitionOf(executor);
   const share = profile.gpus_per_node > 0 ? pool.gpus_per_node / profile.gpus_per_node : 1;
   return {
     gpus: profile.emulated ? 0 : pool.gpus_per_node,
     cpus: cpus && cpus * share,
     memory_bytes: memory && Math.floor(memory * share),
-    partition,
-    account,
-    qos,
-    constraint,
-    gres,
-    gpu_resource,
-    node_selector,
-    tolerations,
-    queue,
+    ...Object.fromEntries(Object.entries(profile).filter(([key]) => key in profileKeys)),
   };
 }
 

@@ -1,9 +1,11 @@
-// A spec names its Python and Node by their paths, which an upgrade or a move may have emptied since.
+// A stored spec names its Python and Node by path. After an upgrade or a move, those paths may no longer exist.
+
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { Runtime } from '../../contract/runtime.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { detectRuntime } from '../../isolation/runtime.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Services } from '../services/services.ts';
@@ -15,8 +17,8 @@ type Runtimes = Pick<JobSpec, 'runtime' | 'method_runtime'>;
 /** What a stored spec runs with now. A trainer's Python is replaced only by the same pinned runtime. */
 export async function readmitRuntimes(services: Services, settings: Settings, spec: JobSpec): Promise<Runtimes> {
   const { runtime, method_runtime: method, command, recipe } = spec;
-  // Elsewhere the paths are a node's or an image's, and the capsule brings Node.
-  if (spec.resources.executor !== 'local') return { runtime, method_runtime: method };
+  // On other executors the paths belong to a node or an image, and the capsule brings Node.
+  if (!capabilitiesOf(spec.resources).runsOnServer) return { runtime, method_runtime: method };
   const pinned =
     method && RECIPES.find(({ name, runtimeId }) => name === recipe.name && runtimeId === recipe.runtime_id);
   const trainers = method ?? runtime;

@@ -81,13 +81,15 @@ function jobsOn(settings: Settings) {
 async function checkIsolation(services: Services, settings: Settings): Promise<Result> {
   const jobs = jobsOn(settings);
   const modes = await Promise.all(jobs.map((job) => admitIsolation(services, settings, job)));
-  const unconfined = jobs.filter((_, index) => modes[index] === 'none').map(({ resources }) => resources.profile);
+  const unconfined = jobs.filter((_, index) => modes[index] === 'none').map(({ resources }) => resources);
   if (unconfined.length === 0) return ok([...new Set(modes)].join(', '));
   const probe = await services.machine.confinement(settings);
+  const switches = new Set(unconfined.map(({ executor }) => `executors.${executor}.bubblewrap`));
   const advice = probe.confinement
-    ? 'Turn executors.slurm.bubblewrap on'
+    ? `Turn ${[...switches].join(' and ')} on`
     : `${probe.problem}. Install it, and allow unprivileged user namespaces`;
-  return { status: 'warning', message: `Jobs on ${unconfined.join(', ')} run unconfined: ${advice}.` };
+  const profiles = unconfined.map(({ profile }) => profile).join(', ');
+  return { status: 'warning', message: `Jobs on ${profiles} run unconfined: ${advice}.` };
 }
 
 async function checkEngines(services: Services): Promise<Result> {

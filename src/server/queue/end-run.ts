@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { runLayout } from '../../contract/run-layout.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { EngineAway } from '../../executors/executor.ts';
 import { spawnRunner } from '../../executors/spawn-runner.ts';
 import { hasRoom } from '../../files/full-disk.ts';
@@ -22,7 +23,7 @@ const RUNNER_LOST = 'The runner was killed, or its machine restarted. "tp job re
 
 /** On a cluster the run ends only when its engine has let go of it too, which may have more to say of why. */
 export async function receiveExit(services: Services, run: RunRow, record: ExitRecord): Promise<void> {
-  if (specOf(run).resources.executor === 'local') return finishRun(services, run.id, record);
+  if (capabilitiesOf(specOf(run).resources).runsOnServer) return finishRun(services, run.id, record);
   const exit_record = JSON.stringify({ ...record, received_at: Date.now() });
   await services.db.updateTable('runs').set({ exit_record }).where('id', '=', run.id).execute();
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
-import type { Verdict } from '../../executors/executor.ts';
-import type { EngineAddress } from '../../executors/settings.ts';
+import type { EngineAddress } from '../../executors/catalog/settings.ts';
+import type { Termination } from '../../executors/executor.ts';
 import type { ProcessIdentity } from '../../isolation/process-table.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -22,7 +22,8 @@ export interface Handle {
 
 export interface Ending {
   since: number;
-  verdict?: Verdict;
+  /** Stored handles of live runs have this key, so it keeps its name. */
+  verdict?: Termination;
   breakdown?: string;
   /** Whether the engine has let go of it. */
   isCleared?: boolean;

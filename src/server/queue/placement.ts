@@ -1,5 +1,5 @@
-import { isOneMachine } from '../../contract/executor.ts';
 import type { Resources } from '../../contract/job-spec.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 
 export interface Grant {
   /** As `Resources.candidates` names them. */
@@ -10,9 +10,9 @@ export interface Grant {
 
 /** Emulated GPUs have no index of their own, so they are lent ones that no real GPU and no other job has. */
 export function grantOf(gpus: string[], resources: Resources, taken: number[]): Grant {
-  const { first_emulated_index: first, emulated, executor } = resources;
+  const { first_emulated_index: first, emulated } = resources;
   // A cluster's own scheduler chooses among its GPUs; here they are only counted.
-  if (!emulated) return { gpus, indexes: isOneMachine(executor) ? gpus.map(Number) : [] };
+  if (!emulated) return { gpus, indexes: capabilitiesOf(resources).usesServerGpus ? gpus.map(Number) : [] };
   const indexes: number[] = [];
   for (let index = first; indexes.length < gpus.length; index++) if (!taken.includes(index)) indexes.push(index);
   return { gpus, indexes };

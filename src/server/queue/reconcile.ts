@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { EXIT_FILE, UNREACHABLE_FILE, type Unreachable } from '../../contract/api/runner-config.ts';
-import { EngineAway, type JobStatus, type Verdict } from '../../executors/executor.ts';
+import { EngineAway, type JobStatus, type Termination } from '../../executors/executor.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
@@ -43,20 +43,25 @@ export async function reconcile(services: Services, run: RunRow): Promise<void> 
 
   if (jobStatus.runner === 'absent' || jobStatus.runner === 'ended')
     return afterRunner(services, run, handle, jobStatus);
-  const verdict = reasonToEnd(services, run, jobStatus);
-  if (verdict || hasLingered(run)) return beginEnding(services, run, handle, { verdict: verdict ?? jobStatus.verdict });
+  const termination = reasonToEnd(services, run, jobStatus);
+  if (termination || hasLingered(run))
+    return beginEnding(services, run, handle, { verdict: termination ?? jobStatus.termination });
   await explainWait(db, run, jobStatus.waitsFor);
 }
 
 async function afterRunner(services: Services, run: RunRow, handle: Handle, jobStatus: JobStatus): Promise<void> {
   const { runnerGoneAt = Date.now() } = handle;
   if (!jobStatus.hasLiveNodes || Date.now() > runnerGoneAt + NODES_TIMEOUT_MS)
-    return beginEnding(services, run, handle, jobStatus);
+    return beginEnding(services, run, handle, { verdict: jobStatus.termination, breakdown: jobStatus.breakdown });
   if (!handle.runnerGoneAt) await saveHandle(services.db, run, { ...handle, runnerGoneAt });
 }
 
 /** Why a run whose runner has not ended must be ended from outside. */
-function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdown }: JobStatus): Verdict | undefined {
+function reasonToEnd(
+  services: Services,
+  run: RunRow,
+  { runner, termination, breakdown }: JobStatus,
+): Termination | undefined {
   if (run.exit_record) return undefined;
   const privateDir = privateDirOf(services, run);
   if (run.stop_requested_at) {
@@ -70,7 +75,7 @@ function reasonToEnd(services: Services, run: RunRow, { runner, verdict, breakdo
   // Once all nodes have joined, the runner notices whatever becomes of them.
   if (run.state !== 'starting') return undefined;
   const reason = breakdown ?? contactProblem(privateDir);
-  return verdict ?? (reason ? { state: 'failed', reason } : undefined);
+  return termination ?? (reason ? { state: 'failed', reason } : undefined);
 }
 
 function contactProblem(privateDir: string): string | undefined {

@@ -4,9 +4,10 @@ import type { RunnerConfig } from '../../contract/api/runner-config.ts';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { NodeLaunch } from '../../contract/executor.ts';
 import type { UnixUser } from '../../contract/isolation.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
+import { engineAddress } from '../../executors/catalog/settings.ts';
 import { serverUser } from '../../executors/containers.ts';
 import { EngineAway, type RunDeployment } from '../../executors/executor.ts';
-import { engineAddress } from '../../executors/settings.ts';
 import { readJsonFile } from '../../files/json-file.ts';
 import type { ServerAddress } from '../../isolation/server-address.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
@@ -18,8 +19,8 @@ import { beginEnding } from './end-run.ts';
 import { explainWait, type Handle, handleOf, privateDirOf, saveHandle } from './handle.ts';
 import type { Grant } from './placement.ts';
 
-/** How long a server that died while it started a run keeps others from going on. */
-const CLAIM_MS = { local: 10_000, cluster: 90_000 };
+/** If a server dies while it starts a run, other servers wait this long before they try. */
+const CLAIM_MS = { onServer: 10_000, elsewhere: 90_000 };
 const RETRY_MS = 2000;
 
 /** Hands a run to its engine, once, however many servers try. */
@@ -27,11 +28,11 @@ export async function startRun(services: Services, run: RunRow): Promise<void> {
   const { db, executors } = services;
   const [spec, earlier, settings] = [specOf(run), handleOf(run), await services.settings.lastGood()];
   if (earlier && Date.now() < earlier.claimedUntil) return;
-  const name = spec.resources.executor;
+  const { runsOnServer } = capabilitiesOf(spec.resources);
   const handle: Handle = {
     ...earlier,
-    engine: earlier?.wasOffered ? earlier.engine : engineAddress(name, settings.executors),
-    claimedUntil: Date.now() + CLAIM_MS[name === 'local' ? name : 'cluster'],
+    engine: earlier?.wasOffered ? earlier.engine : engineAddress(spec.resources.executor, settings.executors),
+    claimedUntil: Date.now() + (runsOnServer ? CLAIM_MS.onServer : CLAIM_MS.elsewhere),
   };
   if (!(await saveHandle(db, run, handle))) return;
   if (run.stop_requested_at)
@@ -42,7 +43,7 @@ export async function startRun(services: Services, run: RunRow): Promise<void> {
   const executor = executors.at(handle.engine);
   const offer = async (): Promise<string | undefined> => {
     // An earlier attempt may have got through, though its answer did not.
-    if (name !== 'local' || handle.wasOffered) {
+    if (!runsOnServer || handle.wasOffered) {
       if ((await executor.inspect(spec, Date.now())).runner !== 'absent') return undefined;
     }
     const token = randomToken('runner');
@@ -50,7 +51,7 @@ export async function startRun(services: Services, run: RunRow): Promise<void> {
     if (!(await saveHandle(db, run, handle, { runner_token_hash: hashOf(token) }))) return 'Another server starts it.';
     const deployment = deploymentOf(services, run, settings);
     await mkdir(deployment.privateDir, { recursive: true, mode: 0o700 });
-    return executor.start(deployment, await orderOf(services, deployment, settings, token));
+    return executor.start(deployment, await runnerConfigOf(services, deployment, settings, token));
   };
   try {
     const waitsFor = await offer().catch((error) =>
@@ -72,7 +73,7 @@ export async function startNodes(services: Services, run: RunRow, launch: NodeLa
   const executor = handle && !handle.ending ? services.executors.at(handle.engine) : undefined;
   if (!executor?.startNodes) throw new TrainplaneError('wrong_state', 'This run has no nodes to start.');
   await executor.startNodes(deploymentOf(services, run, await services.settings.lastGood()), launch).catch((error) => {
-    // The runner tries again only after the first of these.
+    // The runner retries after `server_unreachable`, and gives up after `failed`.
     const code = error instanceof EngineAway ? 'server_unreachable' : 'failed';
     throw new TrainplaneError(code, `Its nodes could not be started. ${messageOf(error)}`);
   });
@@ -89,7 +90,7 @@ function deploymentOf(services: Services, run: RunRow, settings: Settings): RunD
   };
 }
 
-async function orderOf(
+async function runnerConfigOf(
   services: Services,
   deployment: RunDeployment,
   settings: Settings,
@@ -98,7 +99,8 @@ async function orderOf(
   const { home, machine, storageRoot } = services;
   const { run_id: runId, isolation, containers, resources } = deployment.spec;
   const common = { runId, token, storageRoot, jobUser: isolation === 'none' ? undefined : jobUser(settings) };
-  if (resources.executor === 'local') {
+  const { runsOnServer, queuesNodes } = capabilitiesOf(resources);
+  if (runsOnServer) {
     return {
       ...common,
       server: { addressFile: home.address },
@@ -114,6 +116,7 @@ async function orderOf(
   return {
     ...common,
     server: { url: settings.public_url ?? readJsonFile<ServerAddress>(home.address)?.url ?? '' },
+    nodesMayQueue: queuesNodes,
     requirementsCache: join(caches, 'requirements'),
     sandboxCache: join(caches, 'sandbox-images'),
     confinement: isConfined

@@ -1,4 +1,5 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
@@ -56,7 +57,7 @@ export class Supervisor {
     await schedule(this.#services).catch(this.#onError);
     for (const run of await db.selectFrom('runs').selectAll().where('state', 'in', ACTIVE_STATES).execute()) {
       if (!(await takeCustody(this.#services, run))) continue;
-      if (specOf(run).resources.executor === 'local') await reconcile(this.#services, run).catch(this.#onError);
+      if (capabilitiesOf(specOf(run).resources).runsOnServer) await reconcile(this.#services, run).catch(this.#onError);
       else if (!this.#busy.has(run.id)) this.#reconcileApart(run);
     }
     for (const run of await db.selectFrom('runs').selectAll().where('needs_cleanup', '=', 1).execute()) {

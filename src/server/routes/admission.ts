@@ -12,6 +12,7 @@ import {
   type Submission,
   submission,
 } from '../../contract/api/submission.ts';
+import { executorName } from '../../executors/catalog/settings.ts';
 import { hashOf } from '../accounts/tokens.ts';
 import { type Admitted, admit } from '../admission/admit.ts';
 import { requireNotCompleted } from '../admission/completion.ts';
@@ -29,6 +30,9 @@ import { requireRun } from '../records/queries.ts';
 import { enqueue } from '../runs/lifecycle.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
+
+/** Only the server knows which executors there are, so their names join the API's schemas here. */
+const KNOWN_EXECUTOR = { executor: executorName };
 
 export function admissionRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   const { db, home, settings } = services;
@@ -53,18 +57,24 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     return describeRun(services, user, spec.run_id);
   };
 
-  api.get('/api/profiles', route('viewer', 'List the profiles', {}, z.array(profile)), async () => {
-    const { profiles, default_profile } = await settings.current();
-    return Object.entries(profiles).map(([name, { series = null, ...shape }]) => ({
-      ...shape,
-      name,
-      series,
-      is_default: name === default_profile,
-    }));
-  });
+  api.get(
+    '/api/profiles',
+    route('viewer', 'List the profiles', {}, z.array(profile.extend(KNOWN_EXECUTOR))),
+    async () => {
+      const { profiles, default_profile } = await settings.current();
+      return Object.entries(profiles).map(([name, { series = null, ...shape }]) => ({
+        ...shape,
+        name,
+        series,
+        is_default: name === default_profile,
+      }));
+    },
+  );
 
-  api.get('/api/executors', route('admin', "Check the profiles' executors", {}, z.array(executorHealth)), () =>
-    checkExecutors(services),
+  api.get(
+    '/api/executors',
+    route('admin', "Check the profiles' executors", {}, z.array(executorHealth.extend(KNOWN_EXECUTOR))),
+    () => checkExecutors(services),
   );
 
   api.get('/api/runtimes', route('viewer', "List the methods' runtimes", {}, z.array(runtimeStatus)), async () =>

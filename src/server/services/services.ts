@@ -1,5 +1,5 @@
 import type { EventEmitter } from 'node:events';
-import type { Executors } from '../../executors/executors.ts';
+import type { Executors } from '../../executors/catalog/executors.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import type { Db } from '../db/tables.ts';
 import type { Presence } from '../replicas/presence.ts';

@@ -1,5 +1,9 @@
 import * as z from 'zod';
-import { EXECUTORS, type ExecutorName, imageName, isOneMachine } from '../../contract/executor.ts';
+import { imageName } from '../../contract/executor.ts';
+import { DEFAULT_EXECUTOR, EXECUTORS } from '../../executors/catalog/catalog.ts';
+import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
+import { executorName } from '../../executors/catalog/settings.ts';
+import type { ExecutorDefinition } from '../../executors/definition.ts';
 import { absolutePath, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
 
 const SIZE = /^(\d+(?:\.\d+)?) ?([MGT])(?:i?B?)$/i;
@@ -16,37 +20,15 @@ const mount = z.union([
   z.strictObject({ path: absolutePath, writable: z.boolean().default(false) }),
 ]);
 
-const engineKeys = z
-  .object({
-    image: imageName,
-    cpus: z.number().positive(),
-    memory: size,
-    partition: scalarText,
-    account: scalarText,
-    qos: scalarText,
-    constraint: scalarText,
-    gres: z.string().regex(/^[\w-]+(:(?!\d+$)[\w.-]+)?$/, 'write it without a count, such as gpu:h200.'),
-    gpu_resource: z.string(),
-    node_selector: z.record(z.string(), scalarText),
-    tolerations: z.array(z.record(z.string(), z.union([z.string(), z.number()]))),
-    queue: z.string(),
-  })
-  .partial();
-
-/** A key that its executor would ignore is refused. */
-const KEYS_OF: Record<ExecutorName, string[]> = {
-  local: ['devices'],
-  docker: ['devices', 'image', 'cpus', 'memory'],
-  slurm: ['cpus', 'memory', 'partition', 'account', 'qos', 'constraint', 'gres'],
-  kubernetes: ['image', 'cpus', 'memory', 'gpu_resource', 'node_selector', 'tolerations', 'queue'],
-};
+/** Only their executors read these, so they are checked here and left out of the profile's type. */
+const executorsOwnKeys: Record<never, never> = Object.assign({}, ...EXECUTORS.map(({ profileKeys }) => profileKeys));
 
 export const profile = z
   .strictObject({
     series: scalarText.optional(),
     gpus_per_node: z.int().nonnegative().max(1024).default(0),
     nodes: z.int().positive().max(10_000).default(1),
-    executor: z.enum(EXECUTORS).default('local'),
+    executor: executorName.default(DEFAULT_EXECUTOR),
     emulated: flag.default(false),
     devices: z
       .array(z.int().nonnegative())
@@ -57,19 +39,22 @@ export const profile = z
     mounts: z.array(mount).default([]),
     time_limit: timeLimit.optional(),
     nemo_rl_dir: absolutePath.optional(),
-    ...engineKeys.shape,
+    image: imageName.optional(),
+    cpus: z.number().positive().optional(),
+    memory: size.optional(),
+    ...executorsOwnKeys,
   })
   .superRefine((values, context) => {
     const { executor, nodes, emulated } = values;
     const complain = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
-    if (nodes > 1 && !emulated && isOneMachine(executor)) {
+    if (nodes > 1 && !emulated && capabilitiesOf(values).usesServerGpus) {
       complain(
         'nodes',
         `the ${executor} executor has one machine. Set "nodes: 1", or "emulated: true" to only count the GPUs.`,
       );
     }
     for (const key of Object.keys(values)) {
-      const takers = EXECUTORS.filter((name) => KEYS_OF[name].includes(key));
+      const takers = EXECUTORS.filter((definition) => keysTakenBy(definition).includes(key)).map(({ name }) => name);
       if (takers.length > 0 && !takers.includes(executor))
         complain(
           key,
@@ -85,3 +70,13 @@ export const profile = z
     path: ['devices'],
     message: 'list as many different GPU indexes as gpus_per_node says.',
   });
+
+/** The keys that not every executor takes. A profile is refused if it sets one that its executor would ignore. */
+function keysTakenBy({ capabilities, profileKeys = {} }: ExecutorDefinition): string[] {
+  return [
+    ...(capabilities.usesServerGpus ? ['devices'] : []),
+    ...(capabilities.usesContainers ? ['image'] : []),
+    ...(capabilities.allocatesCpusAndMemory ? ['cpus', 'memory'] : []),
+    ...Object.keys(profileKeys),
+  ];
+}

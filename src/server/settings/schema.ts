@@ -4,7 +4,7 @@ import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
 import { imageName } from '../../contract/executor.ts';
 import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
-import { executorSettings } from '../../executors/settings.ts';
+import { executorSettings } from '../../executors/catalog/settings.ts';
 import { absolutePath, duration, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
 import { parseHostRule } from './allowed-hosts.ts';
 import { profile, size } from './profile.ts';
