@@ -3,7 +3,7 @@ import { Watchdog } from './watchdog.ts';
 
 test('the grace starts again once a job has gone back to its own GPUs', () => {
   const watchdog = new Watchdog([2, 3], { action: 'stop', grace_s: 10 });
-  const sightings: [number[], number][] = [
+  const readings: [number[], number][] = [
     [[2], 0],
     [[0, 2], 1],
     [[0], 9],
@@ -12,7 +12,7 @@ test('the grace starts again once a job has gone back to its own GPUs', () => {
     [[0], 29],
     [[0], 30],
   ];
-  const rulings = sightings.map(([used, second]) => watchdog.observe(used, second * 1000)?.action ?? '-');
+  const rulings = readings.map(([used, second]) => watchdog.observe(used, second * 1000)?.action ?? '-');
   expect(rulings.join(' ')).toBe('- warn - - warn - stop');
 });
 

@@ -1,6 +1,6 @@
 import { BEGINS, ENDS } from './edges.ts';
 import { Mark, type MarkSink, NO_COLUMN } from './marks.ts';
-import type { Sighting, TaskIndex } from './task-index.ts';
+import type { Occurrence, TaskIndex } from './task-index.ts';
 
 export interface Match {
   task: number;
@@ -21,8 +21,8 @@ export class Matcher implements MarkSink {
   #file = 0;
   #row = 0;
   #columns: number[] = [];
-  #sightings: Sighting[] = [];
-  /** The sightings from here on are in a value whose column is still to come. */
+  #occurrences: Occurrence[] = [];
+  /** The occurrences from here on are in a value whose column is still to come. */
   #firstInValue = 0;
 
   constructor(index: TaskIndex, onMatch: (match: Match) => void) {
@@ -46,11 +46,11 @@ export class Matcher implements MarkSink {
 
   /** Call it after the last mark. */
   endRow(): void {
-    if (this.#sightings.length > 0) {
-      for (const { task, firstRow } of this.#index.tasksAmong(this.#sightings, this.#columns)) {
+    if (this.#occurrences.length > 0) {
+      for (const { task, firstRow } of this.#index.tasksAmong(this.#occurrences, this.#columns)) {
         this.#onMatch({ task, file: this.#file, firstRow, lastRow: this.#row });
       }
-      this.#sightings = [];
+      this.#occurrences = [];
     }
     this.#columns = [];
     this.#firstInValue = 0;
@@ -80,12 +80,12 @@ export class Matcher implements MarkSink {
   }
 
   #note(text: number, isWhole: boolean, row: number): void {
-    if (text >= 0) this.#sightings.push({ text, isWhole, column: NO_COLUMN, row });
+    if (text >= 0) this.#occurrences.push({ text, isWhole, column: NO_COLUMN, row });
   }
 
   #endValue(column: number): void {
-    for (const sighting of this.#sightings.slice(this.#firstInValue)) sighting.column = column;
-    this.#firstInValue = this.#sightings.length;
+    for (const occurrence of this.#occurrences.slice(this.#firstInValue)) occurrence.column = column;
+    this.#firstInValue = this.#occurrences.length;
     if (column !== NO_COLUMN) this.#columns.push(column);
     this.#beginningCount = 0;
   }

@@ -5,7 +5,7 @@ import { readPrints } from './stored.ts';
 import { NEW_COPY, ONLY_WHOLE } from './task-prints.ts';
 
 /** One of the tasks' texts, seen in a row. */
-export interface Sighting {
+export interface Occurrence {
   text: number;
   isWhole: boolean;
   column: number;
@@ -46,14 +46,14 @@ export class TaskIndex {
   }
 
   /** The tasks that have all their parts in one row, each with the earliest row that a part began in. */
-  *tasksAmong(sightings: Sighting[], columns: number[]): Generator<{ task: number; firstRow: number }> {
-    for (const key of new Set(sightings.map(({ text }) => text))) {
+  *tasksAmong(occurrences: Occurrence[], columns: number[]): Generator<{ task: number; firstRow: number }> {
+    for (const key of new Set(occurrences.map(({ text }) => text))) {
       for (let first = this.#byKey[key]; first; first = first.nextWithKey) {
         let firstRow = Number.POSITIVE_INFINITY;
         let part: Part | undefined = first;
         for (; part; part = part.nextOfTask) {
-          const sighting = sightingOf(part, sightings, columns);
-          if (sighting) firstRow = Math.min(firstRow, sighting.row);
+          const occurrence = occurrenceOf(part, occurrences, columns);
+          if (occurrence) firstRow = Math.min(firstRow, occurrence.row);
           else if (part.length > 0 || part === first || columns.includes(part.column)) break;
         }
         if (!part) yield { task: first.task, firstRow };
@@ -77,11 +77,11 @@ export class TaskIndex {
   }
 }
 
-function sightingOf(part: Part, sightings: Sighting[], columns: number[]): Sighting | undefined {
+function occurrenceOf(part: Part, occurrences: Occurrence[], columns: number[]): Occurrence | undefined {
   const isInput = part.column !== NO_COLUMN;
   const hasItsColumn = isInput && columns.includes(part.column);
   if (isInput && !hasItsColumn && part.length < SHORTEST_RENAMED_INPUT) return undefined;
-  return sightings.find(
+  return occurrences.find(
     ({ text, isWhole, column }) =>
       text === part.text && (isWhole || part.isDistinctive) && (!hasItsColumn || column === part.column),
   );
