@@ -1,6 +1,6 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
-import type { EpisodeFault } from '../environments/faults.ts';
-import type { Verdict } from '../environments/verifier.ts';
+import type { EpisodeFault } from '../environments/fault.ts';
+import type { Verdict } from '../environments/verifiers/kind.ts';
 
 /** Every field is spelt out, so that a new ending replaces all of the one that a stored rollout had. */
 export type Ending = Pick<

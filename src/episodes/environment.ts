@@ -1,6 +1,6 @@
 import type { EpisodeRecord, ToolDescription } from '../contract/episode.ts';
 import type { Serving } from '../contract/serving.ts';
-import type { Verifier } from '../environments/verifier.ts';
+import type { Verifier } from '../environments/verifiers/kind.ts';
 import type { WorkerPool } from '../environments/workers/pool.ts';
 import type { TaskSet } from '../tasks/task-set.ts';
 import type { Attempts } from './attempts.ts';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { EpisodeLabels, EpisodeRecord, Step, ToolError } from '../contract/episode.ts';
 import { checkArguments, readArguments } from '../environments/drivers/native/arguments.ts';
 import { ToolInstance } from '../environments/drivers/native/tool-instance.ts';
-import { asFault, type EpisodeFault, RequestError } from '../environments/faults.ts';
+import { asFault, type EpisodeFault, RequestError } from '../environments/fault.ts';
 import type { WorkerReply } from '../environments/workers/protocol.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import { timestamp } from './clock.ts';

@@ -1,6 +1,6 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { MAX_OPEN_EPISODES } from '../contract/limits.ts';
-import { RequestError } from '../environments/faults.ts';
+import { RequestError } from '../environments/fault.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import type { Environment } from './environment.ts';
 import { Episode, type EpisodeTerms } from './episode.ts';

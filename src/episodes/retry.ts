@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EpisodeFault } from '../environments/faults.ts';
-import type { Verdict } from '../environments/verifier.ts';
+import { EpisodeFault } from '../environments/fault.ts';
+import type { Verdict } from '../environments/verifiers/kind.ts';
 
 /** Whatever its client asks for, since one fault would leave an evaluation without a score. */
 export const EVALUATION_TRIES = 3;

@@ -1,7 +1,7 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { currentRevisionOf, isOutdated } from '../contract/verifier-revision.ts';
-import { asFault } from '../environments/faults.ts';
+import { asFault } from '../environments/fault.ts';
 import { readLines } from '../files/lines.ts';
 import type { ServedTask, TaskSet } from '../tasks/task-set.ts';
 import { faulted, scored } from './ending.ts';

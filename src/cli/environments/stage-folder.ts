@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Split } from '../../contract/operation.ts';
 import { servingOf } from '../../contract/serving.ts';
-import { BUNDLE_SOURCE } from '../../environments/package/layout.ts';
+import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { environmentFiles, type Files, folderOf, jsonl } from '../../../test/support/files.ts';
 import { findTasks, fingerprintComposedTasks, fingerprintFiles } from '../../tasks/fingerprints/index.ts';
-import { COMPOSED_EVAL_FILE } from './layout.ts';
+import { COMPOSED_EVAL_FILE } from '../bundle.ts';
 import { readEnvironmentFolder } from './read-folder.ts';
 import { writeTaskFiles } from './task-files.ts';
 

@@ -5,14 +5,14 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { MANIFEST_FILE, type Manifest, manifestSchema } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_FOLDER, parsePluginEntry } from '../../contract/plugin-entry.ts';
-import { requireDistinctUrls } from '../../contract/remote.ts';
+import { requireDistinctUrls } from '../drivers/remote/driver.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { isWithin } from '../../files/paths.ts';
 import { encodingOf, isKnownEncoding, UTF8 } from '../../formats/encoding.ts';
 import { readYamlBytes } from '../../formats/yaml/bytes.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
-import { checkHarness } from './check-harness.ts';
+import { checkHarness } from '../drivers/native/check-harness.ts';
 
 export interface EnvironmentFolder {
   dir: string;

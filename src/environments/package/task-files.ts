@@ -10,7 +10,7 @@ import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/question.ts';
 import { answerFormsOf, readTasks } from '../../tasks/read-tasks.ts';
-import { bundleTaskFile, COMPOSED_EVAL_FILE } from './layout.ts';
+import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../bundle.ts';
 import { Oddities } from './oddities.ts';
 import type { EnvironmentFolder } from './read-folder.ts';
 

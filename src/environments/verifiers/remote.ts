@@ -3,8 +3,8 @@ import { askService, ServiceFailure } from '../../client/ask-service.ts';
 import type { FaultRecord } from '../../contract/episode.ts';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import type { Task } from '../../contract/task.ts';
-import { EpisodeFault } from '../faults.ts';
-import { readVerdict, type Verdict, type Verifier } from '../verifier.ts';
+import { EpisodeFault } from '../fault.ts';
+import { readVerdict, type Verdict, type Verifier } from './kind.ts';
 
 const ENDPOINT_ATTEMPTS = 3;
 /** Enough to see the server through a restart. The judge does its own retrying. */

@@ -8,7 +8,7 @@ import { onLines } from '../../files/lines.ts';
 import { SOCKETS_DIR } from '../../files/paths.ts';
 import { removeTree } from '../../files/trees.ts';
 import { ProcessTree, type TreeOptions } from '../../isolation/process-tree.ts';
-import { EpisodeFault } from '../faults.ts';
+import { EpisodeFault } from '../fault.ts';
 import type { PluginRole } from './protocol.ts';
 import { Worker } from './worker.ts';
 

@@ -1,4 +1,4 @@
-import { EpisodeFault } from '../faults.ts';
+import { EpisodeFault } from '../fault.ts';
 import { type HostOptions, PluginHost } from './host.ts';
 import type { PluginDescription } from './protocol.ts';
 import type { Worker } from './worker.ts';

@@ -3,7 +3,7 @@ import { parseJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../text/sizes.ts';
-import { EpisodeFault, PluginFailure } from '../faults.ts';
+import { EpisodeFault, PluginFailure } from '../fault.ts';
 import type { PluginRole, WorkerReply } from './protocol.ts';
 
 export interface WorkerContext {

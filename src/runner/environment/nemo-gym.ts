@@ -6,7 +6,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { HARNESS_PROGRAM } from '../../contract/harness.ts';
 import type { Harness, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { BUNDLE_SOURCE } from '../../environments/package/layout.ts';
+import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
 import { chownTree } from '../../files/trees.ts';
 import { freePort } from '../../isolation/listen.ts';
 import type { Mount } from '../../isolation/mounts.ts';

@@ -4,8 +4,8 @@ import type { JobEnvironment, RemoteEnvironment } from '../../contract/job-spec.
 import type { Manifest } from '../../contract/manifest.ts';
 import { SPLIT_OF, type Split } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { remoteUrls } from '../../contract/remote.ts';
 import { describeEnvironment } from '../../contract/run-environment.ts';
+import { remoteUrls } from '../../environments/drivers/remote/driver.ts';
 import { servingOf } from '../../contract/serving.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';

@@ -1,6 +1,6 @@
 // Fingerprints are taken at a push and kept in the state directory, each set in a folder named for what it is of.
 import { join } from 'node:path';
-import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../../environments/package/layout.ts';
+import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../../environments/bundle.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';

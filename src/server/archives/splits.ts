@@ -1,5 +1,5 @@
 import type { Manifest } from '../../contract/manifest.ts';
-import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/package/layout.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
 import type { Upload } from './upload.ts';

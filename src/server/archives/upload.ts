@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { unpackArchive } from '../../archives/archive.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { BUNDLE_SOURCE } from '../../environments/package/layout.ts';
+import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
 import { digestOfFiles, saveStream, uploadTooLarge } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';

@@ -9,7 +9,7 @@ import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
-import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/package/layout.ts';
+import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import { digestOfFile, saveStream } from '../../files/digest.ts';

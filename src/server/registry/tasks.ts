@@ -8,7 +8,7 @@ import { parseJson } from '../../contract/json.ts';
 import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
-import { bundleTaskFile } from '../../environments/package/layout.ts';
+import { bundleTaskFile } from '../../environments/bundle.ts';
 import type { Services } from '../services/services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
 import { archivePath } from './publish.ts';

@@ -7,7 +7,7 @@ import { TrainplaneError } from '../../../contract/errors.ts';
 import { MANIFEST_FILE, type TaskDeclaration } from '../../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../../contract/operation.ts';
 import type { Answered } from '../../../environments/comparisons/fit.ts';
-import { bundleTaskFile } from '../../../environments/package/layout.ts';
+import { bundleTaskFile } from '../../../environments/bundle.ts';
 import { readEnvironmentFolder } from '../../../environments/package/read-folder.ts';
 import { answerFormsBySplit, type TaskSummary, writeTaskFiles } from '../../../environments/package/task-files.ts';
 import { withTemporaryFolder } from '../../../files/trees.ts';

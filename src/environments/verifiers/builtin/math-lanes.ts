@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { CPU_BUDGET_S, UNDECIDED } from '../../comparisons/cpu-budget.ts';
 import type { LatexPair } from '../../comparisons/latex.ts';
-import { EpisodeFault } from '../../faults.ts';
+import { EpisodeFault } from '../../fault.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
 import type { Worker } from '../../workers/worker.ts';
 

@@ -6,8 +6,8 @@ import { parseJson } from '../../../contract/json.ts';
 import type { Serving } from '../../../contract/serving.ts';
 import type { Task } from '../../../contract/task.ts';
 import type { ServedTask } from '../../../tasks/task-set.ts';
-import { EpisodeFault, PluginFailure } from '../../faults.ts';
-import { pluginVerifier, type Verdict, type Verifier } from '../../verifier.ts';
+import { EpisodeFault, PluginFailure } from '../../fault.ts';
+import { pluginVerifier, type Verdict, type Verifier } from '../kind.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
 import { answerAsReply, RENDERINGS, wrongAnswer } from './renderings.ts';
 

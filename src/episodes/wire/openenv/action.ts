@@ -1,5 +1,5 @@
 import { isJsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 
 export type Action =
   | { type: 'list_tools' }

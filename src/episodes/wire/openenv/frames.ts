@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject, stringifyJson } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import { readAction } from './action.ts';
 import { answerRpc } from './mcp.ts';
 import type { Session } from './session.ts';

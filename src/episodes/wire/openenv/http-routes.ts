@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError, type RequestErrorCode } from '../../../environments/faults.ts';
+import { RequestError, type RequestErrorCode } from '../../../environments/fault.ts';
 import { readAction } from './action.ts';
 import { metadataOf, openApiOf, SCHEMAS } from './documents.ts';
 import { answerRpc, rpcFailure } from './mcp.ts';

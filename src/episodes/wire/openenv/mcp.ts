@@ -1,6 +1,6 @@
 import type { ToolError } from '../../../contract/episode.ts';
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError, type RequestErrorCode } from '../../../environments/faults.ts';
+import { RequestError, type RequestErrorCode } from '../../../environments/fault.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';

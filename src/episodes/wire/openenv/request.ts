@@ -1,6 +1,6 @@
 import { parseJson } from '../../../contract/json.ts';
 import { shapeProblem } from '../../../contract/json-shape.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 
 export function parseRequest(text: string): unknown {
   const problem = shapeProblem(text);

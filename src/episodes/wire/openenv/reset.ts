@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import type { TaskSet } from '../../../tasks/task-set.ts';
 import type { EpisodeTerms } from '../../episode.ts';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { messagesOfSteps } from '../../../contract/conversation.ts';
 import type { JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
 import type { Episode } from '../../episode.ts';
 import type { OpenEpisodes } from '../../open-episodes.ts';

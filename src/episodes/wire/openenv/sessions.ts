@@ -1,5 +1,5 @@
 import { MAX_NAMED_SESSIONS } from '../../../contract/limits.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
 import { OpenEpisodes } from '../../open-episodes.ts';
 import { Session } from './session.ts';

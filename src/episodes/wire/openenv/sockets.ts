@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { type JsonObject, stringifyJson } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import { answerBareRpc, answerFrame, encode } from './frames.ts';
 import { rpcFailure } from './mcp.ts';
 import { asRequestError, parseRequest } from './request.ts';

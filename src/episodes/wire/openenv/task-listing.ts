@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/faults.ts';
+import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
 import { requireIndex } from './reset.ts';
 

@@ -5,9 +5,9 @@ import type { Task } from '../../../contract/task.ts';
 import type { ServedTask } from '../../../tasks/task-set.ts';
 import { answerOf, type Judgement, type ReplyTest, replyTestOf } from '../../comparisons/builtin.ts';
 import { UNDECIDED } from '../../comparisons/cpu-budget.ts';
-import { EpisodeFault } from '../../faults.ts';
-import type { Verdict, Verifier } from '../../verifier.ts';
-import type { BuiltinWorkers } from './builtin-workers.ts';
+import { EpisodeFault } from '../../fault.ts';
+import type { Verdict, Verifier } from '../kind.ts';
+import type { BuiltinWorkers } from './workers.ts';
 
 /** A reply is read in time that grows with its length and its marks, so one with more of either goes to a worker. */
 const LONGEST_READ_HERE = 100_000;

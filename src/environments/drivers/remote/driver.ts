@@ -1,6 +1,6 @@
-import { TrainplaneError } from './errors.ts';
-import { MANIFEST_FILE, type Manifest } from './manifest.ts';
-import type { Split } from './operation.ts';
+import { TrainplaneError } from '../../../contract/errors.ts';
+import { MANIFEST_FILE, type Manifest } from '../../../contract/manifest.ts';
+import type { Split } from '../../../contract/operation.ts';
 
 /** A single URL is for training alone. */
 export function remoteUrls({ url }: Pick<Manifest, 'url'>): Partial<Record<Split, string>> {

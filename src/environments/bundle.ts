@@ -1,6 +1,6 @@
 // A bundle is what a run receives: `<split>.jsonl` with its tasks in one normal form, and under `source/` the files
 // that travel with that split. Pushed bundles are stored, so this layout is a stored format.
-import type { Split } from '../../contract/operation.ts';
+import type { Split } from '../contract/operation.ts';
 
 export const BUNDLE_SOURCE = 'source';
 

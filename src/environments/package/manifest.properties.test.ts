@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { cases, unlessRefused } from '../../test/support/properties.ts';
-import { parseYamlFile } from '../formats/yaml/file.ts';
-import { type Manifest, manifestSchema } from './manifest.ts';
-import { parsePluginEntry } from './plugin-entry.ts';
+import { cases, unlessRefused } from '../../../test/support/properties.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
+import { type Manifest, manifestSchema } from '../../contract/manifest.ts';
+import { parsePluginEntry } from '../../contract/plugin-entry.ts';
 
 const read = (content: string | Uint8Array) =>
   parseYamlFile({ name: 'environment.yaml', bytes: Buffer.from(content), schema: manifestSchema });

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { TrainplaneError } from '../../contract/errors.ts';
-import { HARNESS_PROGRAM, harnessPath } from '../../contract/harness.ts';
-import { MANIFEST_FILE, type Manifest } from '../../contract/manifest.ts';
-import { PLUGIN_FOLDER, parsePluginEntry } from '../../contract/plugin-entry.ts';
-import { isReference } from '../../contract/reference.ts';
-import type { ListedFile } from '../../files/list-files.ts';
-import { isWithin } from '../../files/paths.ts';
+import { TrainplaneError } from '../../../contract/errors.ts';
+import { HARNESS_PROGRAM, harnessPath } from '../../../contract/harness.ts';
+import { MANIFEST_FILE, type Manifest } from '../../../contract/manifest.ts';
+import { PLUGIN_FOLDER, parsePluginEntry } from '../../../contract/plugin-entry.ts';
+import { isReference } from '../../../contract/reference.ts';
+import type { ListedFile } from '../../../files/list-files.ts';
+import { isWithin } from '../../../files/paths.ts';
 
 /** The trainer gets the harness, so nothing that it must not read may lie in it. */
 export function checkHarness({ harness, tools, verifier, tasks, files }: Manifest, plugin: ListedFile[]): void {

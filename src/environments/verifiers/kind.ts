@@ -1,8 +1,8 @@
-import type { Rollout } from '../contract/episode.ts';
-import { isJsonObject, stringifyJson } from '../contract/json.ts';
-import type { ServedTask } from '../tasks/task-set.ts';
-import { PluginFailure } from './faults.ts';
-import type { WorkerPool } from './workers/pool.ts';
+import type { Rollout } from '../../contract/episode.ts';
+import { isJsonObject, stringifyJson } from '../../contract/json.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import { PluginFailure } from '../fault.ts';
+import type { WorkerPool } from '../workers/pool.ts';
 
 export interface Verdict {
   reward: number;
