@@ -74,6 +74,17 @@ const RULES = [
     to: {},
   },
   {
+    name: 'episodes-know-only-the-driver-interface',
+    from: { path: '^src/episodes/' },
+    to: { path: '^src/environments/', pathNot: '^src/environments/(driver|fault|score|traits)\\.ts$' },
+  },
+  {
+    name: 'drivers-and-verifier-kinds-are-reached-through-their-catalog',
+    from: { path: '^src/', pathNot: '^src/environments/(drivers|verifiers)/' },
+    to: { path: '^src/environments/(drivers|verifiers)/', pathNot: '/catalog/' },
+  },
+  { name: 'no-folder-cycles', scope: 'folder', from: { path: '^src/' }, to: { circular: true } },
+  {
     name: 'console-keeps-to-the-public-api',
     from: { path: '^console/' },
     to: { path: '^src/', pathNot: '^src/(contract/|text/|formats/csv\\.ts$|client/(calls|json-api)\\.ts$)' },

@@ -1,29 +1,71 @@
-import type { Step } from './episode.ts';
+// An episode is stored as steps, one for each tool call or reply. These functions give it back as turns and messages.
+import type { Step, ToolStep, Turn } from './episode.ts';
 import { stringifyJson } from './json.ts';
 import type { ChatMessage } from './task.ts';
 
+/** The steps of each turn. */
+export function groupByTurn(steps: readonly Step[]): Step[][] {
+  const turns: Step[][] = [];
+  for (let start = 0; start < steps.length; ) {
+    const end = start + Math.max(1, steps[start]?.turn?.calls ?? 1);
+    turns.push(steps.slice(start, end));
+    start = end;
+  }
+  return turns;
+}
+
+/** What the policy did in one turn's steps. */
+export function turnOf(steps: readonly Step[]): Turn {
+  const [first] = steps;
+  return {
+    text: (first?.type === 'text' ? first.text : first?.turn?.text) ?? '',
+    tool_calls: callsIn(steps).map((step) => ({ id: step.id, name: step.tool_name, arguments: step.arguments })),
+    finish_reason: first?.turn?.finish_reason,
+    usage: first?.turn?.usage,
+  };
+}
+
 /** Steps as the chat messages that follow a task's prompt. A tool call's arguments stay an object. */
 export function messagesOfSteps(steps: readonly Step[]): ChatMessage[] {
-  return steps.flatMap((step, position): ChatMessage[] => {
-    if (step.type === 'text') {
-      const reply = { role: 'assistant', content: step.text };
-      return step.response === undefined ? [reply] : [reply, { role: 'user', content: step.response }];
-    }
-    // Mistral's chat templates want exactly nine letters and digits.
-    const id = `call${String(position).padStart(5, '0')}`;
-    const { tool_name: name, result, error } = step;
-    const content = error
-      ? `Error: ${error.message}`
-      : typeof result === 'string'
-        ? result
-        : stringifyJson(result ?? null);
-    return [
-      {
-        role: 'assistant',
-        content: '',
-        tool_calls: [{ id, type: 'function', function: { name, arguments: step.arguments } }],
-      },
-      { role: 'tool', tool_call_id: id, name, content },
-    ];
+  let position = 0;
+  return groupByTurn(steps).flatMap((ofTurn) => {
+    const tool_calls = callsIn(ofTurn).map((step, offset) => ({
+      id: callIdOf(step, position + offset),
+      type: 'function',
+      function: { name: step.tool_name, arguments: step.arguments },
+    }));
+    const said = { role: 'assistant', content: turnOf(ofTurn).text, ...(tool_calls.length > 0 && { tool_calls }) };
+    const answers = messagesAfterTurn(ofTurn, position);
+    position += ofTurn.length;
+    return [said, ...answers];
   });
+}
+
+/**
+ * What the environment answered to one turn. `position` is that of the turn's first step in the episode. `displays`
+ * are the tools' results in the tools' own spelling, which is not stored.
+ */
+export function messagesAfterTurn(steps: readonly Step[], position: number, displays: string[] = []): ChatMessage[] {
+  const results = callsIn(steps).map((step, offset) => ({
+    role: 'tool',
+    tool_call_id: callIdOf(step, position + offset),
+    name: step.tool_name,
+    content: step.error ? `Error: ${step.error.message}` : (displays[offset] ?? spelt(step.result)),
+  }));
+  const last = steps.at(-1);
+  const response = last?.type === 'text' ? last.response : undefined;
+  return [...results, ...(last?.messages ?? (response === undefined ? [] : [{ role: 'user', content: response }]))];
+}
+
+function callsIn(steps: readonly Step[]): ToolStep[] {
+  return steps.filter((step) => step.type === 'call_tool');
+}
+
+function callIdOf({ id }: ToolStep, position: number): string {
+  // Mistral's chat templates want exactly nine letters and digits.
+  return id ?? `call${String(position).padStart(5, '0')}`;
+}
+
+function spelt(result: unknown): string {
+  return typeof result === 'string' ? result : stringifyJson(result ?? null);
 }

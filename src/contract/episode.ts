@@ -6,18 +6,38 @@ const toolError = z.object({
   message: z.string(),
 });
 
+const messages = z.array(z.looseObject({ role: z.string() }));
+
+const partOfTurn = {
+  turn: z
+    .object({
+      calls: z.int().describe('How many tool calls the turn made. Those after the end of the episode have no step'),
+      text: z.string().optional().describe('What the policy wrote beside its tool calls'),
+      finish_reason: z.string().optional(),
+      usage: z.record(z.string(), z.unknown()).optional(),
+    })
+    .optional()
+    .describe('On the first step of a turn that had more to it than this step'),
+  messages: messages
+    .optional()
+    .describe('On the last step of a turn, what the environment said next, unless "response" has all of it'),
+};
+
 const step = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('call_tool'),
+    id: z.string().optional().describe("The call's id, if the trainer gave one"),
     tool_name: z.string(),
     arguments: z.unknown(),
     result: z.unknown().optional(),
     error: toolError.optional(),
+    ...partOfTurn,
   }),
   z.object({
     type: z.literal('text'),
     text: z.string(),
     response: z.string().optional().describe("The environment's next turn, in a dialogue"),
+    ...partOfTurn,
   }),
 ]);
 
@@ -32,7 +52,8 @@ export const episodeSchema = z.object({
   environment: z.string().optional().describe('The environment that it was played in, as owner/name@version'),
   task_index: z.int().nonnegative(),
   task_id: z.string(),
-  prompt: z.union([z.string(), z.array(z.looseObject({ role: z.string() }))]).optional(),
+  prompt: z.union([z.string(), messages]).optional(),
+  opening: messages.optional().describe("What the policy was first shown, where that was not the task's prompt"),
   attempt: z
     .int()
     .optional()
@@ -70,10 +91,26 @@ export const episodeSchema = z.object({
 
 export type ToolError = z.output<typeof toolError>;
 export type Step = z.output<typeof step>;
+export type ToolStep = Extract<Step, { type: 'call_tool' }>;
 export type FaultRecord = z.output<typeof fault>;
 export type EpisodeRecord = z.output<typeof episodeSchema>;
 
 export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation' | 'group'>;
+
+/** All that the policy said at once. */
+export interface Turn {
+  text: string;
+  tool_calls: ToolCall[];
+  finish_reason?: string;
+  usage?: Record<string, unknown>;
+}
+
+export interface ToolCall {
+  id?: string;
+  name: string;
+  /** An object, unless the policy wrote something else. */
+  arguments: unknown;
+}
 
 /** What a verifier judges. */
 export interface Rollout {

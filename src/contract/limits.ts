@@ -54,6 +54,8 @@ export const MAX_NAMED_SESSIONS = 65_536;
 /** A tool's result travels twice in it, as a value and as text. */
 export const MAX_PLUGIN_REPLY_CHARACTERS = 64 * MIB;
 export const MAX_SERVICE_REPLY_BYTES = 4 * MIB;
+export const MAX_COMPONENTS = 64;
+export const MAX_COMPONENT_NAME_CHARACTERS = 100;
 
 // What a run prints and reports
 /** The defaults of the settings `log_limit`, `metric_limit`, `sample_limit` and `episode_backlog_limit`. */

@@ -15,6 +15,7 @@ export function isBuiltin(entry: string): entry is BuiltinVerifier {
 }
 
 export const PLUGIN_FOLDER = 'plugin';
+export const REQUIREMENTS_FILE = `${PLUGIN_FOLDER}/requirements.txt`;
 export const PLUGIN_ENTRY = /^(plugin\/.+\.(?:py|js|mjs|cjs)):([A-Za-z_$][\w$]*)$/;
 
 export interface PluginEntry {

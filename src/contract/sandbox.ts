@@ -1,5 +1,4 @@
 import { TrainplaneError } from './errors.ts';
-import { pluginsOf, type Serving } from './serving.ts';
 
 export type SandboxChoice = ({ kind: 'bubblewrap'; image: string } | { kind: 'fusion'; url: string }) & {
   concurrency: number;
@@ -9,12 +8,6 @@ export type SandboxChoice = ({ kind: 'bubblewrap'; image: string } | { kind: 'fu
 export interface Binding {
   endpoint: string;
   token: string;
-}
-
-/** What the log says of an environment whose plugins have no sandbox. */
-export function fallbackNotice(serving: Serving, sandbox: Binding | undefined): string | undefined {
-  if (sandbox || pluginsOf(serving).length === 0) return undefined;
-  return 'sandbox: none, so code that a plugin runs through tuneplane.sandbox runs in a subprocess of that plugin';
 }
 
 export function sandboxUnavailable(

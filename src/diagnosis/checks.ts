@@ -1,6 +1,6 @@
 // What `tp env check` concludes from probing every task.
 import type { Split } from '../contract/operation.ts';
-import { SOLUTION_SHAPE } from '../environments/verifiers/plugin/renderings.ts';
+import { SOLUTION_SHAPE } from '../environments/comparisons/known-replies.ts';
 import { constantReward, type Probe, type Result } from './prober.ts';
 
 const EXAMPLES = 3;

@@ -2,12 +2,7 @@ import type { EpisodeRecord, FaultRecord, Step } from '../contract/episode.ts';
 import { parseJson } from '../contract/json.ts';
 import type { Serving } from '../contract/serving.ts';
 import type { Task } from '../contract/task.ts';
-import {
-  answerAsReply,
-  RENDERINGS,
-  stepsOfSolution,
-  wrongAnswer,
-} from '../environments/verifiers/plugin/renderings.ts';
+import { answerAsReply, RENDERINGS, stepsOfSolution, wrongAnswer } from '../environments/comparisons/known-replies.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { Episode } from '../episodes/episode.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
@@ -58,10 +53,8 @@ export class Prober {
       };
     }
     const answer = answerAsReply(task.answer);
-    const { verifier } = this.#environment.serving;
     if (answer === undefined) return { ...bare, lack: 'none given' };
-    if (verifier.kind === 'rubric' || (verifier.kind === 'plugin' && verifier.entry === 'builtin:regex'))
-      return { ...bare, lack: 'answer is not enough' };
+    if (!this.#environment.traits.paysBareAnswer) return { ...bare, lack: 'answer is not enough' };
 
     let best: Probe | undefined;
     for (const render of this.#renderings) {
@@ -83,19 +76,18 @@ export class Prober {
   }
 
   async play(task: ServedTask, steps: Step[], reads?: Set<string>): Promise<Result> {
-    const { verify } = this.#environment;
-    const note = reads && ((names: string[]) => names.map((name) => reads.add(name)));
+    const onReads = reads && ((names: string[]) => names.map((name) => reads.add(name)));
     let ended: EpisodeRecord | undefined;
     const environment: Environment = {
       ...this.#environment,
       attempts: undefined,
-      verify: (...args) => verify(args[0], args[1], args[2], note),
       record: (record) => {
         ended = record;
       },
     };
-    const episode = new Episode(environment, task, { scoreAttempts: 1, labels: {} }, () => {});
+    const episode = new Episode(environment, task, { scoreAttempts: 1, labels: {}, onReads }, () => {});
     // A fault is in the record.
+    await episode.start(Date.now() + TIMEOUT_MS).catch(() => {});
     await episode.replay(steps, TIMEOUT_MS).catch(() => {});
     if (episode.isOpen) await episode.finish(Date.now() + TIMEOUT_MS).catch(() => {});
     return ended?.reward ?? ended?.fault ?? { source: 'server', message: 'the episode did not end' };
@@ -103,10 +95,10 @@ export class Prober {
 
   /** It gives nonsense the best reward, or does not look at the rollout at all. */
   #needsNoReference(wrong: Result, reads: Set<string>): boolean {
-    const { serving, toolPool } = this.#environment;
-    if (serving.verifier.kind === 'rubric' || this.#needsTools(reads)) return false;
-    const isOwnPlugin = serving.verifier.kind === 'plugin' && !serving.verifier.entry.startsWith('builtin:');
-    const isBlind = isOwnPlugin && !toolPool && ![...reads].some((name) => name.startsWith('rollout.'));
+    const { serving, traits } = this.#environment;
+    if (traits.needs.rubric || this.#needsTools(reads)) return false;
+    const isBlind =
+      traits.reads === 'reported' && !serving.tools && ![...reads].some((name) => name.startsWith('rollout.'));
     return isBlind || wrong === bestRewardOf(serving);
   }
 
@@ -122,15 +114,12 @@ export class Prober {
 
   #needsTools(reads: Set<string>): boolean {
     return (
-      Boolean(this.#environment.toolPool) && ['steps', 'state'].some((key) => this.#mayRead(reads, 'rollout', key))
+      Boolean(this.#environment.serving.tools) && ['steps', 'state'].some((key) => this.#mayRead(reads, 'rollout', key))
     );
   }
 
-  /** What an endpoint looks at cannot be seen. */
   #mayRead(reads: Set<string>, owner: 'task' | 'rollout', key: string): boolean {
-    return (
-      this.#environment.serving.verifier.kind === 'endpoint' || reads.has(`${owner}.${key}`) || reads.has(`${owner}.*`)
-    );
+    return this.#environment.traits.reads === 'unknown' || reads.has(`${owner}.${key}`) || reads.has(`${owner}.*`);
   }
 }
 

@@ -1,13 +1,13 @@
 // The check named `tools`: whether a model can be shown every tool in full, and can call it through any API.
 import type { ToolDescription } from '../contract/episode.ts';
+import type { LoadedDriver } from '../environments/driver.ts';
 import { validatorsOf } from '../environments/tool-schemas/validator.ts';
-import type { Environment } from '../episodes/environment.ts';
 import type { Check } from './checks.ts';
 
 /** OpenAI's rule for a function's name. */
 const ACCEPTED_NAME = /^[a-zA-Z0-9_-]{1,64}$/;
 
-export function toolsCheck({ tools, toolProblems = [] }: Pick<Environment, 'tools' | 'toolProblems'>): Check {
+export function toolsCheck({ tools, toolProblems = [] }: Pick<LoadedDriver, 'tools' | 'toolProblems'>): Check {
   if (tools.length === 0) return { name: 'tools', status: 'skipped', message: 'The class has no public methods.' };
   const problems = [...tools.flatMap(nameProblems), ...toolProblems, ...tools.flatMap(schemaProblems)];
   if (problems.length > 0) return { name: 'tools', status: 'failed', message: problems.join('\n') };

@@ -10,3 +10,6 @@ export function bundleTaskFile(split: Split): string {
 
 /** Lies beside the bundle's files during a push, and is not stored. It has what the eval tasks' prompts are made of. */
 export const COMPOSED_EVAL_FILE = 'eval.composed.jsonl';
+
+/** Where a driver may write task files during a push. It is not stored either, and does not exist until the driver makes it. */
+export const EXPORT_FOLDER = 'exported';

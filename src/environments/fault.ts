@@ -1,36 +1,14 @@
 import type { FaultRecord } from '../contract/episode.ts';
 
-export type RequestErrorCode =
-  | 'INVALID_JSON'
-  | 'UNKNOWN_TYPE'
-  | 'VALIDATION_ERROR'
-  | 'SESSION_ERROR'
-  | 'CAPACITY_REACHED'
-  | 'SPLIT_FORBIDDEN'
-  | 'NO_EPISODE'
-  | 'EPISODE_ENDED'
-  | 'EPISODE_FAULTED'
-  | 'EXECUTION_ERROR';
-
-/** What a client is told when its request gets no observation. The message must never quote an answer. */
-export class RequestError extends Error {
-  readonly code: RequestErrorCode;
-
-  constructor(code: RequestErrorCode, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
-
 /** The environment could not do its part, so the episode can have no reward. */
-export class EpisodeFault extends RequestError {
+export class EpisodeFault extends Error {
   readonly record: FaultRecord;
   /** The verifier was shown to work, and to fail on this reply every time. */
   readonly isUnreadable: boolean;
 
   /** `problem` is in our own words and reaches the policy. `detail` is the plugin's, and does not. */
   constructor(source: FaultRecord['source'], problem: string, detail?: string, isUnreadable = false) {
-    super('EPISODE_FAULTED', `The ${source} failed: ${problem}. This episode has no reward; reset to start another.`);
+    super(`The ${source} failed: ${problem}. This episode has no reward; reset to start another.`);
     this.record = { source, message: problem, detail };
     this.isUnreadable = isUnreadable;
   }
@@ -46,7 +24,8 @@ export class PluginFailure extends EpisodeFault {
   }
 }
 
-/** Whatever else goes wrong in an episode is our own fault, and no more a reward than any other. */
+/** Any other error in an episode is a bug of ours. It is a fault too, and never a reward. */
 export function asFault(error: unknown): EpisodeFault {
-  return error instanceof EpisodeFault ? error : new EpisodeFault('server', 'a bug', (error as Error).stack);
+  if (error instanceof EpisodeFault) return error;
+  return new EpisodeFault('server', 'a bug', error instanceof Error ? error.stack : String(error));
 }

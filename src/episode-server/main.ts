@@ -12,12 +12,12 @@ import { catchUp } from '../episodes/stored-rollouts.ts';
 import { serveOpenEnv } from '../episodes/wire/openenv/server.ts';
 import { SpoolWriter } from '../files/spool.ts';
 import { keepHeapSmall } from './heap.ts';
-import { loadEnvironment } from './load.ts';
+import { fallbackNotice, loadEnvironment } from './load.ts';
 import type { EpisodeServerCommand, EpisodeServerConfig, EpisodeServerEvent } from './messages.ts';
 
 const FAULTS_LOGGED = 5;
 
-const tell = (news: EpisodeServerEvent) => process.send?.(news, () => {});
+const tell = (event: EpisodeServerEvent) => process.send?.(event, () => {});
 const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
 
 let faults = 0;
@@ -67,7 +67,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   };
   stopPlugins = environment.close;
   intake = environment.intake;
-  tell({ type: 'ready', origin: server.origin, url: server.url });
+  tell({ type: 'ready', origin: server.origin, url: server.url, notice: fallbackNotice(site) });
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });

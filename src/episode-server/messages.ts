@@ -21,7 +21,7 @@ export type EpisodeServerEvent =
   | { type: 'notice'; line: string }
   | { type: 'alert'; alert: Alert }
   | ({ type: 'fault-rate' } & Ruling)
-  | { type: 'ready'; origin: string; url: string }
+  | { type: 'ready'; origin: string; url: string; notice?: string }
   /** After `ready`, once the stored rollouts are dealt with. */
   | { type: 'caught-up' }
   | { type: 'failed'; message: string };

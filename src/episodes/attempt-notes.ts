@@ -1,6 +1,8 @@
 // An evaluation's steps are noted on disk before they are taken. Otherwise, an attempt that was open when its episode
 // server was killed would be played afresh, and a bad start would be forgiven.
+
 import { existsSync, rmSync } from 'node:fs';
+import { groupByTurn } from '../contract/conversation.ts';
 import type { EpisodeRecord, Step } from '../contract/episode.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { readLines } from '../files/lines.ts';
@@ -23,12 +25,17 @@ export class AttemptNotes {
   }
 
   note(episode: EpisodeRecord): void {
-    // The step that was noted last time has its result by now.
+    // The turn that was noted last time has its results by now, so it is noted again.
     const from = this.#latestNoted.get(episode.steps) ?? 0;
-    const note: Note = { ...episode, from, steps: episode.steps.slice(from), ...(from > 0 && { prompt: undefined }) };
+    const note: Note = {
+      ...episode,
+      from,
+      steps: episode.steps.slice(from),
+      ...(from > 0 && { prompt: undefined, opening: undefined }),
+    };
     this.#spool ??= new SpoolWriter(this.#file);
     this.#spool.append(stringifyJson(note));
-    this.#latestNoted.set(episode.steps, episode.steps.length - 1);
+    this.#latestNoted.set(episode.steps, episode.steps.length - (groupByTurn(note.steps).at(-1)?.length ?? 0));
   }
 
   /** For when every episode has its record. */

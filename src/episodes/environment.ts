@@ -1,27 +1,24 @@
-import type { EpisodeRecord, ToolDescription } from '../contract/episode.ts';
+import type { EpisodeRecord } from '../contract/episode.ts';
 import type { Serving } from '../contract/serving.ts';
-import type { Verifier } from '../environments/verifiers/kind.ts';
-import type { WorkerPool } from '../environments/workers/pool.ts';
+import type { LoadedDriver } from '../environments/driver.ts';
+import type { Traits } from '../environments/traits.ts';
 import type { TaskSet } from '../tasks/task-set.ts';
 import type { Attempts } from './attempts.ts';
 import type { Intake } from './intake.ts';
 
 /** One split of an environment, loaded and ready for episodes. No wire protocol shows here. */
 export interface Environment {
+  /** As owner/name@version. A folder that is served without a push has none. */
+  ref?: string;
   serving: Serving;
+  traits: Traits;
   tasks: TaskSet;
-  tools: ToolDescription[];
-  /** What keeps a tool from being described in full. */
-  toolProblems?: string[];
-  /** Whether text goes to the tools' `respond`, and does not end the episode. */
-  isDialogue: boolean;
-  toolPool: WorkerPool | undefined;
-  verify: Verifier;
+  driver: LoadedDriver;
   intake: Intake;
   /** In an evaluation. */
   attempts?: Attempts;
   /** Called once for each episode, before the client learns how it ended. */
   record(episode: EpisodeRecord): void;
-  /** Called before each step of an evaluation's attempt, with the record that abandoning it then would leave. */
+  /** Called before each turn of an evaluation's attempt, with the record that abandoning it then would leave. */
   noteStep?(episode: EpisodeRecord): void;
 }

@@ -1,44 +1,45 @@
 import { randomUUID } from 'node:crypto';
-import type { EpisodeLabels, EpisodeRecord, Step, ToolError } from '../contract/episode.ts';
-import { checkArguments, readArguments } from '../environments/drivers/native/arguments.ts';
-import { ToolInstance } from '../environments/drivers/native/tool-instance.ts';
-import { asFault, type EpisodeFault, RequestError } from '../environments/fault.ts';
-import type { WorkerReply } from '../environments/workers/protocol.ts';
+import { groupByTurn, messagesAfterTurn, turnOf } from '../contract/conversation.ts';
+import type { EpisodeLabels, EpisodeRecord, Step, ToolDescription, Turn } from '../contract/episode.ts';
+import type { ChatMessage } from '../contract/task.ts';
+import { readArguments } from '../contract/tool-arguments.ts';
+import type { DriverEpisode, OnReads } from '../environments/driver.ts';
+import { asFault, type EpisodeFault } from '../environments/fault.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
-import { timestamp } from './clock.ts';
 import { ABANDONED, type Ending, faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
-import { verifyWithRetries } from './retry.ts';
-
-type ToolStep = Extract<Step, { type: 'call_tool' }>;
-type TextStep = Extract<Step, { type: 'text' }>;
+import { RequestError } from './request-error.ts';
+import { scoreWithRetries } from './scoring.ts';
+import { stepsOf, withResults } from './steps.ts';
 
 /** What the trainer asked for at the reset. */
-export interface EpisodeTerms {
+export interface EpisodeOptions {
   scoreAttempts: number;
   labels: EpisodeLabels;
   /** An earlier run's attempt that this episode goes on with. */
   attempt?: number;
+  onReads?: OnReads;
 }
 
-export interface Outcome<Taken extends Step> {
-  step: Taken;
-  /** The tool's result as the model should read it. */
-  display?: string;
-  /** A number exactly when this step ended the episode. */
+export interface TakenTurn {
+  steps: Step[];
+  /** What the policy should read next: the tools' results, and then whatever the environment says. */
+  messages: ChatMessage[];
+  /** A number exactly when this turn ended the episode. */
   reward: number | null;
 }
 
-/** One attempt at one task. It takes one step at a time, and ends once: scored, faulted or abandoned. */
+/** One attempt at one task, whichever driver plays it. It takes one turn at a time, and ends once: scored, faulted or abandoned. */
 export class Episode {
   readonly id = randomUUID();
   readonly task: ServedTask;
   readonly #environment: Environment;
-  readonly #tools: ToolInstance | undefined;
   readonly #steps: Step[] = [];
-  readonly #startedAt = timestamp();
-  readonly #terms: EpisodeTerms;
+  readonly #startedAt = new Date().toISOString();
+  readonly #options: EpisodeOptions;
   readonly #onEnd: () => void;
+  #played: DriverEpisode | undefined;
+  #opening: ChatMessage[] | undefined;
   #finalReply = '';
   #state: unknown;
   #attempt: number | undefined;
@@ -46,12 +47,11 @@ export class Episode {
   #hasEnded = false;
   #fault: EpisodeFault | undefined;
 
-  constructor(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd: () => void) {
+  constructor(environment: Environment, task: ServedTask, options: EpisodeOptions, onEnd: () => void) {
     this.task = task;
     this.#environment = environment;
-    this.#tools = environment.toolPool && new ToolInstance(environment.toolPool, task);
-    this.#terms = terms;
-    this.#attempt = terms.attempt;
+    this.#options = options;
+    this.#attempt = options.attempt;
     this.#onEnd = onEnd;
   }
 
@@ -63,55 +63,57 @@ export class Episode {
     return !this.#hasEnded;
   }
 
-  callTool(name: string, args: unknown, deadline: number): Promise<Outcome<ToolStep>> {
-    const step: ToolStep = { type: 'call_tool', tool_name: name, arguments: readArguments(args) };
-    return this.#take(step, deadline, async () => {
-      const mistake = (error_type: ToolError['error_type'], message: string): WorkerReply => {
-        step.error = { error_type, message };
-        return {};
-      };
-      const { tools } = this.#environment;
-      const tool = tools.find((candidate) => candidate.name === name);
-      if (!tool || !this.#tools) {
-        const known = tools.map((other) => other.name).join(', ') || 'none';
-        return mistake('tool_not_found', `There is no tool "${name}". The tools are: ${known}.`);
-      }
-      const checked = await checkArguments(tool.input_schema, args);
-      if ('problem' in checked) return mistake('invalid_args', checked.problem);
-      // The episode may have been abandoned meanwhile, and must not take a worker then.
+  /** What the policy is first shown, where that is not the task's prompt. */
+  get opening(): ChatMessage[] | undefined {
+    return this.#opening;
+  }
+
+  get tools(): ToolDescription[] {
+    return (this.#played ?? this.#environment.driver).tools;
+  }
+
+  /** Comes before any turn. It takes none of an evaluation's attempts, unless it faults. */
+  start(deadline: number): Promise<void> {
+    return this.#faultOnFailure(async () => {
+      this.#played = await this.#environment.driver.open(this.task, deadline);
+      this.#opening = this.#played.messages && [...this.#played.messages];
+      if (this.#hasEnded) this.#closePlayed();
       this.#requireOpen();
-      const reply = await this.#tools.call(name, checked.accepted, deadline);
-      if (reply.invalid !== undefined) return mistake('invalid_args', reply.invalid);
-      if (reply.error !== undefined) return mistake('execution_error', reply.error);
-      step.result = reply.result ?? null;
-      return reply;
     });
   }
 
-  say(text: string, deadline: number): Promise<Outcome<TextStep>> {
-    const step: TextStep = { type: 'text', text };
-    return this.#take(step, deadline, async () => {
-      this.#finalReply = text;
-      if (!this.#environment.isDialogue || !this.#tools) return { done: true };
-      const reply = await this.#tools.respond(text, deadline);
-      if (reply.result !== null) step.response = reply.display;
-      return reply;
+  takeTurn(given: Turn, deadline: number): Promise<TakenTurn> {
+    return this.#faultOnFailure(async () => {
+      const played = this.#beginPlay();
+      const position = this.#steps.length;
+      const room = (this.#environment.serving.max_steps ?? Number.POSITIVE_INFINITY) - position;
+      const calls = given.tool_calls.map((call) => ({ ...call, arguments: readArguments(call.arguments) }));
+      const planned = stepsOf({ ...given, tool_calls: calls }, room);
+      for (const step of planned) this.#steps.push(step);
+      if (this.#attempt) this.#environment.noteStep?.(this.#recordOf(ABANDONED));
+      if (calls.length === 0) this.#finalReply = given.text;
+
+      const result = await played.takeTurn({ ...given, tool_calls: calls.slice(0, room) }, deadline);
+      this.#requireOpen();
+      const steps = withResults(planned, result);
+      this.#steps.length = position + steps.length;
+      this.#finalReply = result.reply ?? this.#finalReply;
+      const displays = result.results.map((one) => ('display' in one ? one.display : ''));
+      const reward = result.done || steps.length === room ? await this.#score(played, deadline) : null;
+      return { steps, messages: messagesAfterTurn(steps, position, displays), reward };
     });
   }
 
   /** Scores the episode as it stands, for a policy that has run out of tokens in a dialogue. */
   finish(deadline: number): Promise<number> {
-    return this.#faultOnFailure(() => this.#score(deadline));
+    return this.#faultOnFailure(() => this.#score(this.#beginPlay(), deadline));
   }
 
-  /** Takes these steps, for as long as the episode lasts. */
-  async replay(steps: Step[], stepTimeoutMs: number): Promise<void> {
-    for (const step of steps) {
+  /** Takes the turns that these steps were made of, for as long as the episode lasts. */
+  async replay(steps: Step[], turnTimeoutMs: number): Promise<void> {
+    for (const ofTurn of groupByTurn(steps)) {
       if (!this.isOpen) return;
-      const deadline = Date.now() + stepTimeoutMs;
-      await (step.type === 'text'
-        ? this.say(step.text, deadline)
-        : this.callTool(step.tool_name, step.arguments, deadline));
+      await this.takeTurn(turnOf(ofTurn), Date.now() + turnTimeoutMs);
     }
   }
 
@@ -119,40 +121,40 @@ export class Episode {
     this.#end(ABANDONED);
   }
 
-  #take<Taken extends Step>(step: Taken, deadline: number, act: () => Promise<WorkerReply>): Promise<Outcome<Taken>> {
-    return this.#faultOnFailure(async () => {
-      this.#steps.push(step);
-      if (this.#attempt) this.#environment.noteStep?.(this.#recordOf(ABANDONED));
-      const { done, reply, display } = await act();
-      this.#finalReply = reply ?? this.#finalReply;
-      const isOutOfSteps = this.#steps.length === this.#environment.serving.max_steps;
-      return { step, display, reward: done || isOutOfSteps ? await this.#score(deadline) : null };
-    });
+  #beginPlay(): DriverEpisode {
+    if (!this.#played) throw new Error('The episode was not started.');
+    this.#takeAttempt();
+    return this.#played;
   }
 
-  async #score(deadline: number): Promise<number> {
-    this.#state = this.#tools && (await this.#tools.state(deadline));
-    this.#isFinished = true;
+  #takeAttempt(): void {
+    this.#attempt ??= this.#environment.attempts?.take(this.task.index);
+  }
+
+  async #score(played: DriverEpisode, deadline: number): Promise<number> {
+    this.#state = await played.finish(deadline);
+    // If scoring faults now, a resume scores the stored rollout. Where a driver cannot do that, a resume replays it.
+    this.#isFinished = this.#environment.traits.scoresStoredRollouts;
     const rollout = { text: this.#finalReply, steps: this.#steps, state: this.#state ?? {} };
-    const verify = () => this.#environment.verify(this.task, rollout, deadline);
-    const verdict = await verifyWithRetries(verify, this.#terms.scoreAttempts, deadline);
+    const { scoreAttempts, onReads } = this.#options;
+    const score = await scoreWithRetries(() => played.score(rollout, deadline, onReads), scoreAttempts, deadline);
     // The server may have shut down meanwhile, and a reward that was not recorded is not handed out.
     this.#requireOpen();
-    this.#end(scored(verdict));
-    return verdict.reward;
+    this.#isFinished = true;
+    this.#end(scored(score));
+    return score.reward;
   }
 
   async #faultOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
-    this.#attempt ??= this.#environment.attempts?.take(this.task.index);
     try {
       return await work();
     } catch (error) {
       this.#requireOpen();
-      const fault = asFault(error);
-      this.#fault = fault;
-      this.#end(faulted(fault));
-      throw fault;
+      this.#takeAttempt();
+      this.#fault = asFault(error);
+      this.#end(faulted(this.#fault));
+      throw this.#fault;
     }
   }
 
@@ -167,16 +169,23 @@ export class Episode {
     this.#hasEnded = true;
     this.#environment.record(this.#recordOf(ending));
     this.#onEnd();
-    void this.#tools?.close();
+    this.#closePlayed();
+  }
+
+  /** The episode is on record by now, so a failure to clean up changes nothing, and must not end the server. */
+  #closePlayed(): void {
+    this.#played?.close().catch(() => {});
   }
 
   #recordOf(ending: Ending): EpisodeRecord {
-    const { labels } = this.#terms;
+    const { labels } = this.#options;
     return {
       episode_id: this.id,
+      environment: this.#environment.ref,
       task_index: this.task.index,
       task_id: this.task.visible.task_id,
       prompt: this.task.prompt,
+      opening: this.#opening,
       attempt: this.#attempt,
       finished: this.#isFinished,
       text: this.#finalReply,
@@ -187,7 +196,7 @@ export class Episode {
       validation: labels.validation,
       group: labels.group,
       started_at: this.#startedAt,
-      ended_at: timestamp(),
+      ended_at: new Date().toISOString(),
     };
   }
 }

@@ -1,4 +1,4 @@
-import { RequestError } from '../environments/fault.ts';
+import { RequestError } from './request-error.ts';
 
 /** Holds new episodes back while too many ended ones wait to be stored. Those under way go on. */
 export class Intake {

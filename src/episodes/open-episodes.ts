@@ -1,11 +1,11 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { MAX_OPEN_EPISODES } from '../contract/limits.ts';
-import { RequestError } from '../environments/fault.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import type { Environment } from './environment.ts';
-import { Episode, type EpisodeTerms } from './episode.ts';
+import { Episode, type EpisodeOptions } from './episode.ts';
 import { Groups } from './groups.ts';
-import { EVALUATION_TRIES } from './retry.ts';
+import { RequestError } from './request-error.ts';
+import { EVALUATION_TRIES } from './scoring.ts';
 
 /** The episodes under way. A slot is taken at a reset, not at a connection, so idle clients hold none. */
 export class OpenEpisodes {
@@ -20,21 +20,24 @@ export class OpenEpisodes {
   }
 
   /** With no index, tasks are handed out in file order, round and round. */
-  open(index: number | undefined, terms: EpisodeTerms, stepTimeoutMs: number): Episode | Promise<Episode> {
+  async open(index: number | undefined, options: EpisodeOptions, stepTimeoutMs: number): Promise<Episode> {
     const { tasks, attempts, intake } = this.#environment;
-    if (intake.isHeld) return intake.untilReleased(stepTimeoutMs).then(() => this.open(index, terms, stepTimeoutMs));
+    if (intake.isHeld) return intake.untilReleased(stepTimeoutMs).then(() => this.open(index, options, stepTimeoutMs));
     this.#requireRoom();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
     if (attempts)
       return this.#openAttempt(
         task,
-        { ...terms, scoreAttempts: Math.max(terms.scoreAttempts, EVALUATION_TRIES) },
+        { ...options, scoreAttempts: Math.max(options.scoreAttempts, EVALUATION_TRIES) },
         stepTimeoutMs,
       );
-    const { train_step, validation } = terms.labels;
+    const { train_step, validation } = options.labels;
     const group = this.#groups.join(task.index, train_step);
-    const grouped = { scoreAttempts: terms.scoreAttempts, labels: { train_step, validation, group: group.id } };
-    return this.#start(this.#environment, task, grouped, () => group.open--);
+    const grouped = { scoreAttempts: options.scoreAttempts, labels: { train_step, validation, group: group.id } };
+    return started(
+      this.#add(this.#environment, task, grouped, () => group.open--),
+      stepTimeoutMs,
+    );
   }
 
   abandonAll(): void {
@@ -43,10 +46,10 @@ export class OpenEpisodes {
   }
 
   /** An interrupted attempt goes on from where it stood. Starting it afresh would pay for giving up a bad one. */
-  async #openAttempt(task: ServedTask, terms: EpisodeTerms, stepTimeoutMs: number): Promise<Episode> {
+  async #openAttempt(task: ServedTask, options: EpisodeOptions, stepTimeoutMs: number): Promise<Episode> {
     const { attempts, record } = this.#environment;
     const earlier = attempts?.takeInterrupted(task.index);
-    if (!earlier) return this.#start(this.#environment, task, terms);
+    if (!earlier) return started(this.#add(this.#environment, task, options), stepTimeoutMs);
     const recordIfPlayed = (ended: EpisodeRecord) => {
       if (ended.finished || ended.steps.length > earlier.steps.length) record(ended);
       else if (ended.status === 'abandoned') attempts?.leaveInterrupted(earlier);
@@ -56,19 +59,21 @@ export class OpenEpisodes {
     const noteStep = (open: EpisodeRecord) => {
       if (open.steps.length > earlier.steps.length) this.#environment.noteStep?.(open);
     };
-    const episode = this.#start({ ...this.#environment, record: recordIfPlayed, noteStep }, task, {
-      ...terms,
+    const episode = this.#add({ ...this.#environment, record: recordIfPlayed, noteStep }, task, {
+      ...options,
       attempt: earlier.attempt,
     });
     // A fault is on record by now, and the client is owed an episode that it can play.
-    await episode.replay(earlier.steps, stepTimeoutMs).catch(() => {});
+    await started(episode, stepTimeoutMs)
+      .then(() => episode.replay(earlier.steps, stepTimeoutMs))
+      .catch(() => {});
     if (episode.isOpen) return episode;
     this.#requireRoom();
-    return this.#openAttempt(task, terms, stepTimeoutMs);
+    return this.#openAttempt(task, options, stepTimeoutMs);
   }
 
-  #start(environment: Environment, task: ServedTask, terms: EpisodeTerms, onEnd?: () => void): Episode {
-    const episode = new Episode(environment, task, terms, () => {
+  #add(environment: Environment, task: ServedTask, options: EpisodeOptions, onEnd?: () => void): Episode {
+    const episode = new Episode(environment, task, options, () => {
       this.#open.delete(episode);
       onEnd?.();
     });
@@ -82,4 +87,9 @@ export class OpenEpisodes {
       throw new RequestError('CAPACITY_REACHED', `${MAX_OPEN_EPISODES} episodes are open. Finish or close some first.`);
     }
   }
+}
+
+async function started(episode: Episode, timeoutMs: number): Promise<Episode> {
+  await episode.start(Date.now() + timeoutMs);
+  return episode;
 }

@@ -12,6 +12,7 @@ export function storable(episode: EpisodeRecord): string {
   return stringifyJson({
     ...episode,
     prompt: undefined,
+    opening: undefined,
     text: '',
     steps: [],
     state: undefined,

@@ -1,12 +1,12 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
-import { currentRevisionOf, isOutdated } from '../contract/verifier-revision.ts';
-import { asFault } from '../environments/fault.ts';
+import { isOutdated } from '../contract/verifier-revision.ts';
+import { asFault, EpisodeFault } from '../environments/fault.ts';
 import { readLines } from '../files/lines.ts';
 import type { ServedTask, TaskSet } from '../tasks/task-set.ts';
 import { faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
-import { EVALUATION_TRIES, verifyWithRetries } from './retry.ts';
+import { EVALUATION_TRIES, scoreWithRetries } from './scoring.ts';
 
 const AT_ONCE = 16;
 const TIMEOUT_MS = 30 * 60_000;
@@ -27,7 +27,7 @@ export async function catchUp(
   { file, rescoring }: StoredRollouts,
 ): Promise<{ verified: number; strangers: number }> {
   const tally = { verified: 0, strangers: 0 };
-  const revision = currentRevisionOf(environment.serving);
+  const revision = environment.traits.revision ?? null;
   const underWay = new Set<Promise<unknown>>();
   for await (const line of readLines(file)) {
     const record = parseJson(line) as EpisodeRecord;
@@ -55,12 +55,19 @@ function taskOf({ task_index: index, task_id: id, prompt }: EpisodeRecord, tasks
   return task && (prompt === undefined || stringifyJson(task.prompt) === stringifyJson(prompt)) ? task : undefined;
 }
 
-async function scoreAgain({ verify, record }: Environment, task: ServedTask, stored: EpisodeRecord): Promise<void> {
+async function scoreAgain(
+  { ref, driver, record }: Environment,
+  task: ServedTask,
+  stored: EpisodeRecord,
+): Promise<void> {
   const deadline = Date.now() + TIMEOUT_MS;
   const rollout = { text: stored.text, steps: stored.steps, state: stored.state ?? {} };
-  const ending = await verifyWithRetries(() => verify(task, rollout, deadline), EVALUATION_TRIES, deadline).then(
-    scored,
-    (error) => faulted(asFault(error)),
+  const score = () => {
+    if (driver.scoreStored) return driver.scoreStored(task, rollout, deadline);
+    throw new EpisodeFault('verifier', 'it cannot score a stored rollout');
+  };
+  const ending = await scoreWithRetries(score, EVALUATION_TRIES, deadline).then(scored, (error) =>
+    faulted(asFault(error)),
   );
-  record({ ...stored, ...ending, task_index: task.index });
+  record({ ...stored, ...ending, environment: ref, task_index: task.index });
 }

@@ -16,7 +16,7 @@ async function checkOf(file?: string, source = '', others = {}) {
   const [site] = await stageFolder(folderOf(files), workDir);
   const environment = await loadEnvironment(site, { onNotice: () => {}, onEpisode: () => {} });
   onTestFinished(environment.close);
-  return toolsCheck(environment);
+  return toolsCheck(environment.driver);
 }
 
 async function resultOf(file: string, source: string, tool: string, args: object) {

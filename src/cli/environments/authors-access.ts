@@ -3,6 +3,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { sandboxUnavailable } from '../../contract/sandbox.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
+import type { RubricScorer } from '../../environments/site.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { probeSandbox, startSandbox } from '../../sandbox/index.ts';
@@ -14,22 +16,24 @@ type Access = Pick<EnvironmentSite, 'rubricScorer' | 'verifierToken' | 'sandbox'
 
 /** With no run to be given them, `tp env serve` takes the judge from the author's login, and the rest from their shell. */
 export async function authorsAccess(site: EnvironmentSite, workDir: string): Promise<Access> {
-  return { ...(await verifierAccess(site)), ...(await sandboxAccess(site, workDir)) };
+  const { rubric, service } = traitsOf(site.serving).needs;
+  return {
+    rubricScorer: site.rubricScorer ?? (rubric === undefined ? undefined : await scorerOf(rubric)),
+    verifierToken: service?.secret && secretFromShell(service.secret),
+    ...(await sandboxAccess(site, workDir)),
+  };
 }
 
-async function verifierAccess({ serving: { verifier } }: EnvironmentSite): Promise<Partial<Access>> {
-  if (verifier.kind === 'rubric') {
-    const { api, endpoint } = await connect();
-    const { ref } = await api.artifact('rubric', verifier.rubric);
-    return { rubricScorer: { url: `${endpoint().url}/api/rubrics/score`, token: endpoint().token, rubric: ref } };
-  }
-  if (verifier.kind !== 'endpoint' || !verifier.secret) return {};
-  const verifierToken = process.env[verifier.secret];
-  if (verifierToken) return { verifierToken };
-  throw new TrainplaneError(
-    'not_found',
-    `Stored secrets never leave the server. To serve this here, export ${verifier.secret}.`,
-  );
+async function scorerOf(rubric: string): Promise<RubricScorer> {
+  const { api, endpoint } = await connect();
+  const { ref } = await api.artifact('rubric', rubric);
+  return { url: `${endpoint().url}/api/rubrics/score`, token: endpoint().token, rubric: ref };
+}
+
+function secretFromShell(name: string): string {
+  const secret = process.env[name];
+  if (secret) return secret;
+  throw new TrainplaneError('not_found', `Stored secrets never leave the server. To serve this here, export ${name}.`);
 }
 
 async function sandboxAccess({ serving, confinement }: EnvironmentSite, workDir: string): Promise<Access> {

@@ -7,6 +7,8 @@ import { SPLITS } from '../../contract/operation.ts';
 import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../../diagnosis/checks.ts';
 import { Prober } from '../../diagnosis/prober.ts';
 import { toolsCheck } from '../../diagnosis/tools-check.ts';
+import type { LoadedDriver } from '../../environments/driver.ts';
+import { driverOf, isHosted, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { type EnvironmentSite, loadEnvironment } from '../../episode-server/load.ts';
 import type { Environment } from '../../episodes/environment.ts';
@@ -17,11 +19,13 @@ import { authorsAccess } from './authors-access.ts';
 import { type StagedSite, stageFolder } from './stage-folder.ts';
 
 const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
+/** An environment with a rubric does not load without a scorer. The check loads it for its tools, and scores nothing. */
+const UNUSED_SCORER = { url: '', token: undefined };
 
 /** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
 export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<CommandResult> {
   const { manifest } = await readEnvironmentFolder(dir);
-  const checks = manifest.verifier
+  const checks = isHosted(driverOf(manifest))
     ? await withTemporaryFolder(tmpdir(), async (workDir) => {
         const sites = await stageFolder(dir, workDir, SPLITS);
         return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
@@ -50,15 +54,11 @@ function columnsCheck({ unserved }: StagedSite): Check {
 
 async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, limit?: number): Promise<Check[]> {
   const { serving } = sites[0];
-  const isJudged = serving.verifier.kind === 'rubric';
-  // The scorer is never called. Without one, the tools would not be loaded.
-  const unjudged = {
-    ...sites[0],
-    serving: { ...serving, verifier: { kind: 'plugin', entry: 'builtin:exact' } },
-  } as const;
+  const isJudged = traitsOf(serving).needs.rubric !== undefined;
+  const unjudged = { ...sites[0], rubricScorer: UNUSED_SCORER };
   const { close, ...access } = await authorsAccess(isJudged ? unjudged : sites[0], workDir);
   const trials: Trial[] = [];
-  let described: Pick<Environment, 'tools' | 'toolProblems'> = { tools: [] };
+  let described: Pick<LoadedDriver, 'tools' | 'toolProblems'> = { tools: [] };
   try {
     for (const site of isJudged ? [unjudged] : sites) {
       const environment = await load({ ...site, ...access, scratchDir: join(site.scratchDir, site.serving.split) });
@@ -67,7 +67,7 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
           { name: 'plugins', status: 'failed', message: environment },
           ...skipped([...VERIFIER_CHECKS, ...(serving.tools ? ['tools'] : [])], 'The plugins do not load.'),
         ];
-      described = environment;
+      described = environment.driver;
       const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
       for (const trial of tried) trials.push(trial);
     }

@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { errnoOf, TrainplaneError } from '../../contract/errors.ts';
-import { fallbackNotice } from '../../contract/sandbox.ts';
+import { driverOf } from '../../environments/drivers/catalog/lookup.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
-import { loadEnvironment } from '../../episode-server/load.ts';
+import { fallbackNotice, loadEnvironment } from '../../episode-server/load.ts';
 import { serveOpenEnv } from '../../episodes/wire/openenv/server.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { note, print } from '../output/result.ts';
@@ -22,8 +22,8 @@ export interface ServeFlags {
 export function serveFolder(dir: string, flags: ServeFlags): Promise<void> {
   const interrupted = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   return withTemporaryFolder(tmpdir(), async (workDir) => {
-    const { tasks } = (await readEnvironmentFolder(dir)).manifest;
-    const split = tasks?.eval && !tasks.train ? 'eval' : 'train';
+    const { manifest } = await readEnvironmentFolder(dir);
+    const [split = 'train'] = driverOf(manifest).splitsOf(manifest);
     if (split === 'eval') note('These are held-out tasks. Do not train on this URL.');
     const [staged] = await stageFolder(dir, workDir, [split]);
     const { close, ...access } = await authorsAccess(staged, workDir);
@@ -36,7 +36,7 @@ async function serveUntil(
   site: EnvironmentSite,
   { port = 0, secret }: ServeFlags,
 ): Promise<void> {
-  const fallback = fallbackNotice(site.serving, site.sandbox);
+  const fallback = fallbackNotice(site);
   if (fallback) note(fallback);
   let seq = 0;
   const loading = loadEnvironment(site, {

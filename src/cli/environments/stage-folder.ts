@@ -2,8 +2,8 @@ import { cp, mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Split } from '../../contract/operation.ts';
-import { servingOf } from '../../contract/serving.ts';
 import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
+import { driverOf, servingOf } from '../../environments/drivers/catalog/lookup.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
@@ -25,7 +25,8 @@ export async function stageFolder(
   splits: readonly Split[] = ['train'],
 ): Promise<[StagedSite, ...StagedSite[]]> {
   const folder = await readEnvironmentFolder(dir);
-  const [first = splits[0] ?? 'train', ...others] = splits.filter((split) => folder.manifest.tasks?.[split]);
+  const declared = driverOf(folder.manifest).splitsOf(folder.manifest);
+  const [first = splits[0] ?? 'train', ...others] = splits.filter((split) => declared.includes(split));
   const serving = servingOf(folder.manifest, first, folder.manifest.name);
   const bundleDir = join(workDir, 'bundle');
   await mkdir(join(bundleDir, BUNDLE_SOURCE), { recursive: true });

@@ -2,7 +2,7 @@
 
 import { letterAlone } from '../../answers/choice.ts';
 import { marksIn } from '../../answers/marks.ts';
-import { type BuiltinVerifier, isBuiltin } from '../../contract/plugin-entry.ts';
+import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
 import { answerOf, canRead, spellingsOf, unreadableAnswer } from './builtin.ts';
 import { settlePair } from './latex.ts';
 import { mathReference } from './math-reference.ts';
@@ -19,8 +19,7 @@ const TIME_OR_DATE = /^\d{1,2}:\d\d\b|^\d{1,4}([-/])\d{1,2}\1\d{1,4}$/;
 const NO_ANSWER = 'Name its column under tasks.fields.answer, or write a plugin';
 
 /** What the push says of a task that this verifier could not score well. Equal texts are counted together. */
-export function answerWarning(entry: string, task: Answered): string | undefined {
-  if (!isBuiltin(entry)) return undefined;
+export function answerWarning(entry: BuiltinVerifier, task: Answered): string | undefined {
   const answer = answerOf(task);
   if (canRead(entry, answer)) {
     return [answer, task.solution].some(boxesSeveralValues)

@@ -3,9 +3,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { cases, unlessRefused } from '../../../test/support/properties.ts';
-import { parseYamlFile } from '../../formats/yaml/file.ts';
-import { type Manifest, manifestSchema } from '../../contract/manifest.ts';
 import { parsePluginEntry } from '../../contract/plugin-entry.ts';
+import { parseYamlFile } from '../../formats/yaml/file.ts';
+import type { Format } from '../drivers/native/packaging.ts';
+import { manifestSchema } from './manifest.ts';
 
 const read = (content: string | Uint8Array) =>
   parseYamlFile({ name: 'environment.yaml', bytes: Buffer.from(content), schema: manifestSchema });
@@ -152,6 +153,6 @@ test('a damaged file is read or refused, and never crashes the reader', () => {
   fc.assert(property, cases(200));
 });
 
-function pathsOf({ tasks, files, tools = '' }: Manifest): string[] {
+function pathsOf({ tasks, files, tools = '' }: Format): string[] {
   return [tasks?.train ?? '', files?.eval ?? '', parsePluginEntry(tools)?.file ?? ''];
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
-import { manifestSchema } from '../../contract/manifest.ts';
+import { manifestSchema } from './manifest.ts';
 
 const VALID =
   'name: sums\nversion: 1.10\ntasks:\n  train: .\\data\\train.jsonl\nverifier: {kind: plugin, entry: "builtin:number"}\n';

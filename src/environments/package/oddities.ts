@@ -1,8 +1,7 @@
-import type { Manifest } from '../../contract/manifest.ts';
 import { fieldsLine } from '../../tasks/hints/lines.ts';
 import { likelyAnswerAmong } from '../../tasks/hints/names.ts';
 import type { ReadTask } from '../../tasks/read-tasks.ts';
-import { answerWarning } from '../comparisons/fit.ts';
+import type { ExportedTasks } from '../driver.ts';
 
 /** One warning for each kind of oddity, however many rows have it. */
 export class Oddities {
@@ -15,12 +14,12 @@ export class Oddities {
   };
 
   /** Notes what would keep the task from being scored. */
-  inspect({ task, row, place }: ReadTask, { verifier, tasks }: Manifest): void {
-    const problem = verifier?.kind === 'plugin' && answerWarning(verifier.entry, task);
+  inspect({ task, row, place }: ReadTask, { declaration: { fields }, problemOf }: ExportedTasks): void {
+    const problem = problemOf?.(task);
     if (!problem) return;
-    const isUnnamed = task.answer === undefined && !tasks?.fields?.answer;
+    const isUnnamed = task.answer === undefined && !fields?.answer;
     const likely = isUnnamed && likelyAnswerAmong(Object.keys(row.columns).filter((name) => row.columns[name]));
-    const line = likely && fieldsLine(tasks?.fields, 'answer', likely);
+    const line = likely && fieldsLine(fields, 'answer', likely);
     this.note(line ? `${problem}. If "${likely}" is the answer, write "${line}" under "tasks"` : problem, place);
   }
 

@@ -2,24 +2,25 @@ import { statSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { MANIFEST_FILE, type Manifest, manifestSchema } from '../../contract/manifest.ts';
+import { MANIFEST_FILE, type Manifest } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
-import { PLUGIN_FOLDER, parsePluginEntry } from '../../contract/plugin-entry.ts';
-import { requireDistinctUrls } from '../drivers/remote/driver.ts';
 import { digestOfFile } from '../../files/digest.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
 import { isWithin } from '../../files/paths.ts';
-import { encodingOf, isKnownEncoding, UTF8 } from '../../formats/encoding.ts';
+import { encodingOf, UTF8 } from '../../formats/encoding.ts';
 import { readYamlBytes } from '../../formats/yaml/bytes.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
-import { checkHarness } from '../drivers/native/check-harness.ts';
+import type { Contents } from '../driver.ts';
+import { driverOf } from '../drivers/catalog/lookup.ts';
+import { manifestSchema } from './manifest.ts';
 
 export interface EnvironmentFolder {
   dir: string;
   manifest: Manifest;
+  contents: Contents;
   /** Everything that the manifest refers to, itself included. Other files are no part of the environment. */
   files: ListedFile[];
-  /** What goes with a split to its plugins: `plugin/` and the split's own files. */
+  /** What goes with a split to its runs: the shared folders, such as `plugin/`, and the split's own. */
   travelling: Record<Split, string[]>;
   /** What is odd about the manifest's file. */
   warnings: string[];
@@ -32,43 +33,29 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
     throw new TrainplaneError('not_found', `${dir} has no ${MANIFEST_FILE}. Create one with "tp env init <dir>".`);
   }
   const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
-  requireDistinctUrls(manifest);
-  requireKnownEncoding(manifest);
-  await requireDeclaredPaths(dir, manifest);
+  const driver = driverOf(manifest);
+  const contents = driver.contentsOf(manifest);
+  await requireDeclaredPaths(dir, contents);
 
   const listFolder = async (folder?: string) => (folder ? listFiles({ root: dir, folders: [folder] }) : []);
-  const plugin = await listFolder(PLUGIN_FOLDER);
-  const train = [...plugin, ...(await listFolder(manifest.files?.train))];
-  const evaluation = [...plugin, ...(await listFolder(manifest.files?.eval))];
-  refuseNesting(manifest);
-  checkHarness(manifest, plugin);
-  await refuseCopyOfEvalTasks(dir, manifest, train);
+  const shared = (await Promise.all(contents.sharedFolders.map(listFolder))).flat();
+  const train = [...shared, ...(await listFolder(contents.splitFolders.train))];
+  const evaluation = [...shared, ...(await listFolder(contents.splitFolders.eval))];
+  refuseNesting(contents);
+  driver.checkFolder?.(manifest, shared);
+  await refuseCopyOfEvalTasks(dir, contents.taskFiles.eval, train);
 
   const pathsOf = (files: ListedFile[]) => [...new Set(files.map(({ path }) => path))];
   const travelling = { train: pathsOf(train), eval: pathsOf(evaluation) };
-  const taskFiles = SPLITS.flatMap((split) => manifest.tasks?.[split] ?? []);
+  const taskFiles = SPLITS.flatMap((split) => contents.taskFiles[split] ?? []);
   const paths = new Set([MANIFEST_FILE, ...taskFiles, ...travelling.train, ...travelling.eval]);
   const files = [...paths].map((path) => ({ path, size: statSync(join(dir, path)).size }));
   const encoding = encodingOf(bytes);
   const notice = `${MANIFEST_FILE}: this file is not UTF-8, and was read as ${encoding.toUpperCase()}. Save it as UTF-8.`;
-  return { dir, manifest, files, travelling, warnings: encoding === UTF8 ? [] : [notice] };
+  return { dir, manifest, contents, files, travelling, warnings: encoding === UTF8 ? [] : [notice] };
 }
 
-function requireKnownEncoding({ tasks }: Manifest): void {
-  if (tasks?.encoding === undefined || isKnownEncoding(tasks.encoding)) return;
-  throw new TrainplaneError(
-    'invalid_input',
-    `${MANIFEST_FILE}: tasks.encoding: "${tasks.encoding}" is not known. Write one like euc-kr, shift_jis, gbk or windows-1252.`,
-  );
-}
-
-async function requireDeclaredPaths(dir: string, { tasks, files, tools, verifier }: Manifest): Promise<void> {
-  const declared = [
-    ...SPLITS.map((split) => ({ key: `tasks.${split}`, path: tasks?.[split], kind: 'file' })),
-    ...SPLITS.map((split) => ({ key: `files.${split}`, path: files?.[split], kind: 'folder' })),
-    { key: 'tools', path: tools && parsePluginEntry(tools)?.file, kind: 'file' },
-    { key: 'verifier', path: verifier?.kind === 'plugin' && parsePluginEntry(verifier.entry)?.file, kind: 'file' },
-  ];
+async function requireDeclaredPaths(dir: string, { declared }: Contents): Promise<void> {
   for (const { key, path, kind } of declared) {
     if (!path) continue;
     const info = await stat(join(dir, path)).catch(() => undefined);
@@ -82,29 +69,34 @@ async function requireDeclaredPaths(dir: string, { tasks, files, tools, verifier
   }
 }
 
-function refuseNesting({ tasks, files }: Manifest): void {
-  const forTraining = [PLUGIN_FOLDER, files?.train];
-  for (const heldOut of [tasks?.eval, files?.eval]) {
+function refuseNesting({ taskFiles, sharedFolders, splitFolders }: Contents): void {
+  const forTraining = [...sharedFolders, splitFolders.train];
+  const advice = sharedFolders[0] ? `; files that both splits need go in ${sharedFolders[0]}/` : '';
+  for (const heldOut of [taskFiles.eval, splitFolders.eval]) {
     for (const folder of forTraining) {
       if (!heldOut || !folder || !(isWithin(heldOut, folder) || isWithin(folder, heldOut))) continue;
       throw new TrainplaneError(
         'split_overlap',
         `${MANIFEST_FILE}: "${heldOut}" belongs to the eval split but overlaps "${folder}", which training runs ` +
-          `receive. Keep them apart; files that both splits need go in ${PLUGIN_FOLDER}/.`,
+          `receive. Keep them apart${advice}.`,
       );
     }
   }
 }
 
-async function refuseCopyOfEvalTasks(dir: string, { tasks }: Manifest, forTraining: ListedFile[]): Promise<void> {
-  if (!tasks?.eval) return;
-  const evalFile = join(dir, tasks.eval);
+async function refuseCopyOfEvalTasks(
+  dir: string,
+  heldOut: string | undefined,
+  forTraining: ListedFile[],
+): Promise<void> {
+  if (!heldOut) return;
+  const evalFile = join(dir, heldOut);
   const { size } = await stat(evalFile);
   for (const { path } of forTraining.filter((file) => size > 0 && file.size === size)) {
     if ((await digestOfFile(join(dir, path))) !== (await digestOfFile(evalFile))) continue;
     throw new TrainplaneError(
       'split_overlap',
-      `${path} is a copy of ${tasks.eval}, and training runs would receive it. Remove it.`,
+      `${path} is a copy of ${heldOut}, and training runs would receive it. Remove it.`,
     );
   }
 }

@@ -5,17 +5,19 @@ import { pipeline } from 'node:stream/promises';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
-import { isBuiltin } from '../../contract/plugin-entry.ts';
 import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/question.ts';
 import { answerFormsOf, readTasks } from '../../tasks/read-tasks.ts';
-import { bundleTaskFile, COMPOSED_EVAL_FILE } from '../bundle.ts';
+import { bundleTaskFile, COMPOSED_EVAL_FILE, EXPORT_FOLDER } from '../bundle.ts';
+import { driverOf } from '../drivers/catalog/lookup.ts';
 import { Oddities } from './oddities.ts';
 import type { EnvironmentFolder } from './read-folder.ts';
 
 export interface TaskSummary {
   splits: Partial<Record<Split, number>>;
+  /** How the tasks were read, if the driver gave any. */
+  declaration?: TaskDeclaration;
   warnings: string[];
   /** The warnings about columns that the policy will not see, if there are any. They are among `warnings` too. */
   unserved?: string[];
@@ -23,18 +25,14 @@ export interface TaskSummary {
 
 /** Writes each declared split's task file into `bundleDir`. A task that is in both splits is refused. */
 export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: string): Promise<TaskSummary> {
-  const { dir, manifest } = folder;
-  const { tasks } = manifest;
+  const { manifest } = folder;
+  const exported = await driverOf(manifest).exportTasks(manifest, folder.dir, join(bundleDir, EXPORT_FOLDER));
   const splits: TaskSummary['splits'] = {};
-  if (!tasks) return { splits, warnings: folder.warnings };
+  if (!exported) return { splits, warnings: folder.warnings };
+  const { dir, declaration: tasks, hasReaders, shownColumns } = exported;
   const oddities = new Oddities();
   const overlap = new SplitOverlap(tasks);
-  const { tools, verifier } = manifest;
-  const columns = new UnservedColumns(tasks, {
-    // Tools can show the policy a task's inputs.
-    meant: tools ? tasks.inputs : [],
-    hasReaders: Boolean(tools) || verifier?.kind !== 'plugin' || !isBuiltin(verifier.entry),
-  });
+  const columns = new UnservedColumns(tasks, { meant: shownColumns, hasReaders });
   const forms = await answerFormsBySplit(dir, tasks);
 
   for (const split of SPLITS) {
@@ -47,12 +45,12 @@ export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: strin
         for await (const read of readTasks(join(dir, file), file, tasks, oddities.note, forms[split])) {
           const isNew = overlap.add(split, read);
           if (!isNew) oddities.note('an earlier task of the split is repeated, and both are kept', read.place);
-          oddities.inspect(read, manifest);
+          oddities.inspect(read, exported);
           columns.inspect(read);
           splits[split] = (splits[split] ?? 0) + 1;
           const json = stringifyJsonAsWritten(read.task);
           if (composed)
-            appendFileSync(composed.fd, `{"task":${json},"question":${stringifyJsonAsWritten(read.question)}}\n`);
+            appendFileSync(composed.fd, `${stringifyJsonAsWritten({ task: read.task, question: read.question })}\n`);
           yield `${json}\n`;
         }
       },
@@ -61,7 +59,7 @@ export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: strin
   }
   const unserved = columns.warnings();
   const warnings = [...folder.warnings, ...oddities.warnings(), ...unserved, ...(await overlap.judge())];
-  return { splits, warnings, unserved: unserved.length > 0 ? unserved : undefined };
+  return { splits, declaration: tasks, warnings, unserved: unserved.length > 0 ? unserved : undefined };
 }
 
 /** A small split may not show how its positions count. If a form fits both splits, both are taken to be in it. */

@@ -1,6 +1,6 @@
 import { EpisodeFault } from '../fault.ts';
 import { type HostOptions, PluginHost } from './host.ts';
-import type { PluginDescription } from './protocol.ts';
+import type { OutgoingRequest, PluginDescription, WorkerReply } from './protocol.ts';
 import type { Worker } from './worker.ts';
 
 /** Loading may import PyTorch and read a model. */
@@ -10,7 +10,7 @@ const MAX_STARTING = 2;
 const IDLE_WORKERS_KEPT = 64;
 const TRIM_INTERVAL_MS = 600_000;
 
-type Waiter = (outcome: Worker | EpisodeFault) => void;
+type Waiter = (granted: Worker | EpisodeFault) => void;
 
 /** Long-lived workers of one plugin entry, each lent to one episode at a time. It grows with demand. */
 export class WorkerPool {
@@ -34,13 +34,19 @@ export class WorkerPool {
     return description;
   }
 
+  /** Borrows a worker for one request. */
+  async request(request: OutgoingRequest, deadline: number): Promise<WorkerReply> {
+    const worker = await this.acquire(deadline);
+    return worker.request(request, deadline).finally(() => this.release(worker));
+  }
+
   async acquire(deadline: number): Promise<Worker> {
     for (let worker = this.#idle.pop(); worker; worker = this.#idle.pop()) {
       if (!worker.isAlive) continue;
       this.#lent += 1;
       return worker;
     }
-    const outcome = await new Promise<Worker | EpisodeFault>((resolve) => {
+    const granted = await new Promise<Worker | EpisodeFault>((resolve) => {
       const giveUp = () =>
         waiter(
           new EpisodeFault(
@@ -57,8 +63,8 @@ export class WorkerPool {
       this.#waiting.add(waiter);
       this.#grow();
     });
-    if (outcome instanceof EpisodeFault) throw outcome;
-    return outcome;
+    if (granted instanceof EpisodeFault) throw granted;
+    return granted;
   }
 
   /** Every acquired worker must come back, dead or alive. */
@@ -102,7 +108,7 @@ export class WorkerPool {
     if (!this.#host?.isAlive) this.#host = new PluginHost(this.#options);
     const worker = await this.#host.spawnWorker(LOAD_TIMEOUT_MS);
     try {
-      const { result } = await worker.request('{"op":"load"}', Number.POSITIVE_INFINITY, LOAD_TIMEOUT_MS);
+      const { result } = await worker.request({ op: 'load' }, Number.POSITIVE_INFINITY, LOAD_TIMEOUT_MS);
       return { worker, description: result as PluginDescription };
     } catch (error) {
       worker.kill();

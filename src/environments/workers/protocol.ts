@@ -11,21 +11,25 @@ import type { Task } from '../../contract/task.ts';
 
 export type PluginRole = 'tool' | 'verifier';
 
-export type WorkerRequest =
+/** A request as a worker reads it. */
+export type WorkerRequest<Given = Task, Judged = Rollout> =
   | { op: 'load' }
-  | { op: 'open'; task: Task }
+  | { op: 'open'; task: Given }
   | { op: 'call'; name: string; arguments: JsonObject }
   | { op: 'respond'; text: string }
   | { op: 'state' }
   | { op: 'close' }
   | {
       op: 'verify';
-      task: Task;
-      rollout: Rollout;
+      task: Given;
+      rollout: Judged;
       watch: boolean;
       /** A verifier that hangs while it waits for a service is told from one that hangs on the reply by dying instead. */
       exit_if_connected_after_s?: number;
     };
+
+/** A request as the server sends it, with its task in JSON already. */
+export type OutgoingRequest = WorkerRequest<{ json: string }, object>;
 
 export interface WorkerReply {
   result?: unknown;

@@ -6,7 +6,6 @@ import { digestOf, hexOf } from '../../files/digest.ts';
 import type { TreeOptions } from '../../isolation/process-tree.ts';
 import { runToEnd } from '../../isolation/run-to-end.ts';
 
-export const REQUIREMENTS_FILE = 'plugin/requirements.txt';
 const INSTALL_TIMEOUT_MS = 30 * 60_000;
 
 // A virtual environment made by uv has no pip, but can make one that does.
@@ -15,23 +14,32 @@ const INSTALL = `python=$1
 cp -R plugin "$TMPDIR/plugin" && cd "$TMPDIR/plugin" &&
 "$python" -m pip install --quiet --no-input --no-cache-dir --disable-pip-version-check --target "$2" -r requirements.txt`;
 
+/** The `plugin/requirements.txt` of a folder of code. */
+export interface Requirements {
+  /** Folders with the same key share one installation. */
+  key: string;
+  /** What the log says while they are installed, and if that fails. */
+  notice: string;
+  failure: string;
+}
+
 export interface Installation {
   cacheDir: string;
-  environmentDigest: string;
   python: { executable: string; build: string };
   /** How the plugin itself is run. Installing runs its authors' code too, so it is confined alike. */
   tree: Omit<TreeOptions, 'command'>;
-  /** The built-in verifier that they are for, if they are not the environment's. */
-  builtin?: string;
-  onInstall(): void;
+  onNotice(line: string): void;
 }
 
-/** The folder with the plugin's requirements, installed once for each environment digest and Python build. */
-export function installRequirements(installation: Installation): Promise<string> {
-  const { cacheDir, environmentDigest, python, tree } = installation;
-  const packagesDir = join(cacheDir, hexOf(digestOf(`${environmentDigest} ${python.build}`)));
+/** The folder with the packages, which are installed once for each key and Python build. */
+export function installRequirements(
+  { key, notice, failure }: Requirements,
+  installation: Installation,
+): Promise<string> {
+  const { cacheDir, python, tree } = installation;
+  const packagesDir = join(cacheDir, hexOf(digestOf(`${key} ${python.build}`)));
   return buildOnce(packagesDir, async (draft) => {
-    installation.onInstall();
+    installation.onNotice(notice);
     if (tree.confinement?.user) await chown(draft, tree.confinement.user.uid, tree.confinement.user.gid);
     const { code, output } = await runToEnd(
       {
@@ -41,10 +49,6 @@ export function installRequirements(installation: Installation): Promise<string>
       },
       INSTALL_TIMEOUT_MS,
     );
-    if (code === 0) return;
-    const problem = installation.builtin
-      ? `The packages of ${installation.builtin} could not be installed. They need Python 3.10 or later, and PyPI or a mirror named in the server's PIP_INDEX_URL.`
-      : `${REQUIREMENTS_FILE} could not be installed. Correct it and push a new version.`;
-    throw new TrainplaneError('failed', `${problem}\n${output.slice(-4000).trim()}`);
+    if (code !== 0) throw new TrainplaneError('failed', `${failure}\n${output.slice(-4000).trim()}`);
   });
 }

@@ -1,10 +1,11 @@
 import type { Socket } from 'node:net';
-import { parseJson } from '../../contract/json.ts';
+import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import { EpisodeFault, PluginFailure } from '../fault.ts';
-import type { PluginRole, WorkerReply } from './protocol.ts';
+import { jsonWithTask } from '../with-task.ts';
+import type { OutgoingRequest, PluginRole, WorkerReply } from './protocol.ts';
 
 export interface WorkerContext {
   role: PluginRole;
@@ -45,7 +46,7 @@ export class Worker {
   }
 
   /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
-  async request(request: string, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
+  async request(request: OutgoingRequest, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
     const { role } = this.#context;
     if (!this.isAlive || this.#settle) throw this.#death();
     const waitMs = Math.min(timeoutMs, deadline - Date.now());
@@ -56,12 +57,12 @@ export class Worker {
         const limit = waitMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
         this.#settle?.(new PluginFailure('hung', role, `it gave no answer within ${limit}`));
       }, waitMs);
-      this.#settle = (outcome) => {
+      this.#settle = (answer) => {
         clearTimeout(timer);
         this.#settle = undefined;
-        resolve(outcome);
+        resolve(answer);
       };
-      this.#socket.write(`${request}\n`);
+      this.#socket.write(`${encode(request)}\n`);
     });
     if (line instanceof EpisodeFault) throw line;
     const problem = shapeProblem(line);
@@ -88,4 +89,10 @@ export class Worker {
       this.#context.recentOutput() || undefined,
     );
   }
+}
+
+function encode(request: OutgoingRequest): string {
+  if (!('task' in request)) return stringifyJson(request);
+  const { task, ...fields } = request;
+  return jsonWithTask(fields, task);
 }

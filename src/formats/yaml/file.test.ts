@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { manifestSchema } from '../../contract/manifest.ts';
 import { rubricSchema } from '../../contract/rubric.ts';
+import { manifestSchema } from '../../environments/package/manifest.ts';
 import { parseYamlFile } from './file.ts';
 
 const CLEAN = `name: sums

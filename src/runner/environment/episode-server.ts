@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { fallbackNotice } from '../../contract/sandbox.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import type { EpisodeServerConfig, EpisodeServerEvent } from '../../episode-server/messages.ts';
 import { withCodeCache } from '../../installation/installation.ts';
@@ -18,6 +17,8 @@ import { watchBacklog } from './backlog.ts';
 /** Enough to probe the verifier of a run whose reward was flat. */
 const DIAGNOSIS_TIMEOUT_MS = 60_000;
 const SHUTDOWN_TIMEOUT_MS = 10_000;
+
+type Ready = Extract<EpisodeServerEvent, { type: 'ready' }>;
 
 export function bundleDirOf({ privateDir }: RunnerContext): string {
   return join(privateDir, 'environment');
@@ -43,18 +44,18 @@ export class EpisodeServer {
       env: { ...process.env, [TAG_VARIABLE]: `${context.config.runId}:episodes` },
     });
     this.#caughtUp = new Promise((resolve) =>
-      this.#process.on('message', (news: EpisodeServerEvent) => news.type === 'caught-up' && resolve(undefined)),
+      this.#process.on('message', (event: EpisodeServerEvent) => event.type === 'caught-up' && resolve(undefined)),
     );
     this.gone = new Promise((resolve) => {
       let complaint: string | undefined;
-      this.#process.on('message', (news: EpisodeServerEvent) => {
-        if (news.type === 'ready') this.#isReady = true;
-        if (news.type === 'notice') sink.notice(news.line);
-        if (news.type === 'fault-rate' && news.action === 'warn')
-          sink.alert({ code: 'fault_rate', message: news.message });
-        if (news.type === 'fault-rate' && news.action === 'stop') sink.interrupt('failed', news.message);
-        if (news.type === 'alert') sink.alert(news.alert);
-        if (news.type === 'failed') complaint = news.message;
+      this.#process.on('message', (event: EpisodeServerEvent) => {
+        if (event.type === 'ready') this.#isReady = true;
+        if (event.type === 'notice') sink.notice(event.line);
+        if (event.type === 'fault-rate' && event.action === 'warn')
+          sink.alert({ code: 'fault_rate', message: event.message });
+        if (event.type === 'fault-rate' && event.action === 'stop') sink.interrupt('failed', event.message);
+        if (event.type === 'alert') sink.alert(event.alert);
+        if (event.type === 'failed') complaint = event.message;
       });
       this.#process.on('error', (error) => resolve(`The episode server could not be started: ${error.message}.`));
       this.#process.on('exit', (code, signal) => {
@@ -89,6 +90,7 @@ export class EpisodeServer {
       spoolFile: journal.spoolFiles.episodes,
       stored: await fetchStoredRollouts(this.#context, spec, signal),
       site: {
+        ref,
         serving: environment.serving,
         digest: environment.digest,
         bundleDir,
@@ -101,8 +103,8 @@ export class EpisodeServer {
         tag: config.runId,
       },
     };
-    const { origin, url } = await new Promise<{ origin: string; url: string }>((resolve, reject) => {
-      this.#process.on('message', (news: EpisodeServerEvent) => news.type === 'ready' && resolve(news));
+    const { origin, url, notice } = await new Promise<Ready>((resolve, reject) => {
+      this.#process.on('message', (event: EpisodeServerEvent) => event.type === 'ready' && resolve(event));
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
@@ -115,8 +117,7 @@ export class EpisodeServer {
       { ref, protocol: environment.protocol, split: environment.serving.split },
       environment.harness ? layout.environment : origin,
     );
-    const fallback = fallbackNotice(environment.serving, access.sandbox);
-    if (fallback) journal.notice(fallback);
+    if (notice) journal.notice(notice);
     return url;
   }
 

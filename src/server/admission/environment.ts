@@ -1,15 +1,13 @@
 import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobEnvironment, RemoteEnvironment } from '../../contract/job-spec.ts';
+import type { JobEnvironment } from '../../contract/job-spec.ts';
 import type { Manifest } from '../../contract/manifest.ts';
-import { SPLIT_OF, type Split } from '../../contract/operation.ts';
+import { SPLIT_OF } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { describeEnvironment } from '../../contract/run-environment.ts';
-import { remoteUrls } from '../../environments/drivers/remote/driver.ts';
-import { servingOf } from '../../contract/serving.ts';
+import { placementOf, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
-import type { ArtifactRow } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
 import { detailsOf, pin, resolveArtifact } from '../registry/artifacts.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
@@ -29,10 +27,13 @@ export async function admitEnvironments(
   const details = detailsOf(row);
   const manifest = details.manifest as Manifest;
   if (split === 'eval') await requireEvalGrant(db, user.name, row);
-  if (manifest.protocol === 'openenv-remote') return [remoteEnvironment(row, manifest, split)];
-  const serving = servingOf(manifest, split, formatReference(row));
-  if (serving.verifier.kind === 'rubric')
-    requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
+  const placement = placementOf(manifest, split, formatReference(row));
+  if ('url' in placement) {
+    const { owner, name, version, digest } = row;
+    return [{ owner, name, version, digest, split, url: placement.url }];
+  }
+  const { serving } = placement;
+  if (traitsOf(serving).needs.rubric) requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
   const served = {
     ...pin(row, split),
     protocol: manifest.protocol,
@@ -54,16 +55,5 @@ export function requireProtocolOf(recipe: Recipe, environments: JobEnvironment[]
     'protocol_unsupported',
     `${environment.ref} uses the protocol "${environment.protocol}", which ${recipe.name} cannot drive. ` +
       `Choose another environment, or one of the methods ${able.join(', ')}.`,
-  );
-}
-
-function remoteEnvironment(row: ArtifactRow, manifest: Manifest, split: Split): RemoteEnvironment {
-  const { owner, name, version, digest } = row;
-  const url = remoteUrls(manifest)[split];
-  if (url) return { owner, name, version, digest, split, url };
-  throw new TrainplaneError(
-    'split_not_declared',
-    `${formatReference(row)} has no URL for the ${split} split, and an evaluation never falls back on training tasks. ` +
-      'Write "url: {train: ..., eval: ...}" in its environment.yaml, and push a new version.',
   );
 }

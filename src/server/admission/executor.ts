@@ -6,7 +6,7 @@ import type { IsolationMode } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
-import { pluginsOf } from '../../contract/serving.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { engineAddress } from '../../executors/catalog/settings.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
@@ -52,7 +52,7 @@ export async function admitIsolation(services: Services, settings: Settings, job
     );
   };
   if (capabilitiesOf(job.resources).usesContainers) {
-    const withPlugins = servedEnvironments(job).find(({ serving }) => pluginsOf(serving).length > 0);
+    const withPlugins = servedEnvironments(job).find(({ serving }) => traitsOf(serving).needs.confinement);
     if (withPlugins && !job.containers?.bubblewrap) {
       const problem = `The plugins of ${formatReference(withPlugins)} cannot be confined, and could use their runner's credential.`;
       await tolerate(problem, `set executors.${executor}.bubblewrap`);

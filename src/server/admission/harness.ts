@@ -11,7 +11,7 @@ import { artifactView, pin, resolveArtifact } from '../registry/artifacts.ts';
 export async function admitHarness(
   db: Db,
   environment: ArtifactRow,
-  { protocol, harness }: Manifest,
+  { protocol, harness }: Manifest & { harness?: string },
 ): Promise<Harness | undefined> {
   if (protocol !== 'nemo-gym') return undefined;
   const label = formatReference(environment);

@@ -7,16 +7,13 @@ import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import type { Runtime } from '../../contract/runtime.ts';
-import { usesPython } from '../../contract/serving.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { HUB_TOKEN } from '../accounts/secrets.ts';
 import { quotaOf } from '../accounts/users.ts';
 import type { UserRow } from '../db/tables.ts';
 import { limitNeverMet } from '../queue/plan.ts';
 import type { Settings } from '../settings/schema.ts';
-
-/** math-verify runs on nothing older. */
-const OLDEST_PYTHON_FOR_MATH = '3.10.0';
 
 export function requireWithinQuota({ resources }: JobSpec, user: UserRow, settings: Settings): void {
   const quota = quotaOf(user, settings);
@@ -59,15 +56,14 @@ export function pythonProblemOf(spec: JobSpec): string | undefined {
 }
 
 function problemWith(environment: ServedEnvironment, { python }: Runtime): string | undefined {
-  const [ref, { verifier }] = [formatReference(environment), environment.serving];
-  if (verifier.kind === 'plugin' && verifier.entry === 'builtin:math') {
-    const version = python && versionOf(python.build);
-    if (version && semver.gte(version, OLDEST_PYTHON_FOR_MATH)) return undefined;
-    const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found';
-    return `${ref} is scored by builtin:math, which needs Python 3.10 or newer, and ${found}. Put such a python3 first on PATH, and submit again.`;
-  }
-  if (python || !usesPython(environment.serving)) return undefined;
-  return `${ref} has a Python plugin, and no python3 was found. Put one on PATH.`;
+  const needed = traitsOf(environment.serving).needs.python;
+  if (!needed) return undefined;
+  const subject = `${formatReference(environment)} ${needed.because}`;
+  if (!needed.atLeast) return python ? undefined : `${subject}, and no python3 was found. Put one on PATH.`;
+  const version = python && versionOf(python.build);
+  if (version && semver.satisfies(version, `>=${needed.atLeast}`)) return undefined;
+  const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found';
+  return `${subject}, which needs Python ${needed.atLeast} or newer, and ${found}. Put such a python3 first on PATH, and submit again.`;
 }
 
 /** A build is the platform, the architecture and Python's `sys.version`. */

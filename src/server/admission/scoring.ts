@@ -5,6 +5,7 @@ import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec
 import { formatReference } from '../../contract/reference.ts';
 import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { type SandboxChoice, sandboxUnavailable } from '../../contract/sandbox.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
 import type { Db } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
@@ -15,17 +16,26 @@ import type { Settings } from '../settings/schema.ts';
 import { resolveSandboxImage, sandboxProblem } from './sandbox-image.ts';
 
 /** As the environment's owner sees it, so that sharing an environment is enough to let others train on it. */
-export async function pinRubric(
-  db: Db,
-  { owner, serving: { verifier } }: Omit<ServedEnvironment, 'rubric'>,
-): Promise<Pinned | null> {
-  return verifier.kind === 'rubric' ? pin(await resolveArtifact(db, owner, 'rubric', verifier.rubric), 'source') : null;
+export async function pinRubric(db: Db, { owner, serving }: Omit<ServedEnvironment, 'rubric'>): Promise<Pinned | null> {
+  const { rubric } = traitsOf(serving).needs;
+  return rubric ? pin(await resolveArtifact(db, owner, 'rubric', rubric), 'source') : null;
 }
 
 export async function requireVerifierAvailable(services: Services, settings: Settings, spec: JobSpec): Promise<void> {
   for (const remote of remoteEnvironments(spec))
     requireHostAllowed(settings, remote.url, `${formatReference(remote)} is served`);
-  for (const environment of servedEnvironments(spec)) await requireVerifierOf(services, settings, environment);
+  for (const environment of servedEnvironments(spec)) {
+    if (spec.rescores) requireScoresStoredRollouts(environment);
+    await requireVerifierOf(services, settings, environment);
+  }
+}
+
+function requireScoresStoredRollouts(environment: ServedEnvironment): void {
+  if (traitsOf(environment.serving).scoresStoredRollouts) return;
+  throw new TrainplaneError(
+    'invalid_input',
+    `${formatReference(environment)} scores an episode only as it is played, so stored rollouts cannot be scored again. Run "tp eval" instead.`,
+  );
 }
 
 async function requireVerifierOf(
@@ -33,11 +43,11 @@ async function requireVerifierOf(
   settings: Settings,
   environment: ServedEnvironment,
 ): Promise<void> {
-  const { verifier } = environment.serving;
+  const { rubric, service } = traitsOf(environment.serving).needs;
   const ref = formatReference(environment);
-  if (verifier.kind === 'rubric') requireJudge(settings, `${ref} is scored by a rubric, which`);
-  if (verifier.kind !== 'endpoint') return;
-  requireHostAllowed(settings, verifier.url, `${ref} is scored by a service`);
+  if (rubric) requireJudge(settings, `${ref} is scored by a rubric, which`);
+  if (!service) return;
+  requireHostAllowed(settings, service.url, `${ref} is scored by a service`);
   await verifierTokenOf(services, environment);
 }
 
@@ -54,14 +64,14 @@ export async function verifierTokenOf(
   services: Services,
   environment: ServedEnvironment | null,
 ): Promise<string | undefined> {
-  const verifier = environment?.serving.verifier;
-  if (!environment || verifier?.kind !== 'endpoint' || !verifier.secret) return undefined;
+  const secret = environment && traitsOf(environment.serving).needs.service?.secret;
+  if (!secret) return undefined;
   const { owner } = environment;
-  const token = (await storedSecretsOf(services, { user: owner, secrets: [verifier.secret] })).get(verifier.secret);
+  const token = (await storedSecretsOf(services, { user: owner, secrets: [secret] })).get(secret);
   if (token) return token;
   throw new TrainplaneError(
     'not_found',
-    `The verifier of ${formatReference(environment)} needs ${owner}'s secret ${verifier.secret}. ${owner} can store it with "tp secret set".`,
+    `The verifier of ${formatReference(environment)} needs ${owner}'s secret ${secret}. ${owner} can store it with "tp secret set".`,
   );
 }
 

@@ -1,5 +1,6 @@
-import type { Manifest } from '../../contract/manifest.ts';
+import type { TaskDeclaration } from '../../contract/manifest.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
+import type { Contents } from '../../environments/driver.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
 import type { Upload } from './upload.ts';
@@ -8,18 +9,16 @@ import type { Upload } from './upload.ts';
 export async function fingerprintSplits(
   home: HomeLayout,
   { workDir, digest, files }: Upload,
-  manifest: Manifest,
+  { shownInTraining: folders }: Contents,
+  tasks: TaskDeclaration,
 ): Promise<string[]> {
-  if (!manifest.tasks || !manifest.verifier) return [];
   const [train, held] = [printsKey(digest, 'train'), printsKey(digest, 'eval')];
-  // A verifier shows the policy nothing but a number. Tools and a harness can show it whatever they can read.
-  const folders = [manifest.files?.train ?? [], manifest.tools || manifest.harness ? 'plugin' : []].flat();
   const served = files
     .filter(({ path }) => folders.some((folder) => path.startsWith(`${folder}/`)))
     .map(({ path }) => `${BUNDLE_SOURCE}/${path}`);
-  if (manifest.tasks.train) await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
-  if (manifest.tasks.eval) await storeTaskPrints(home, held, workDir, manifest.tasks);
-  if (!manifest.tasks.train || !manifest.tasks.eval) return [];
+  if (tasks.train) await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
+  if (tasks.eval) await storeTaskPrints(home, held, workDir, tasks);
+  if (!tasks.train || !tasks.eval) return [];
   const found = await tasksIn(home, train, held);
   if (!found[0]) return [];
   const { taskIndex, path, line } = found[0];

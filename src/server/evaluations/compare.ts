@@ -81,6 +81,7 @@ function requireAlike(a: Side, b: Side): void {
   const aspects: Record<string, (side: Side) => unknown> = {
     tasks: ({ environment }) => environment.tasks_digest,
     verifiers: ({ environment }) => (environment.rubric ? 'rubric' : environment.serving.verifier),
+    sources: ({ environment }) => environment.serving.source,
     rubrics: ({ environment }) => environment.rubric?.digest,
     judges: ({ report }) => report.judge_model,
     'plugin code or files': ({ environment }) => environment.archive_digest,

@@ -4,7 +4,8 @@ import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-
 import { formatReference } from '../../contract/reference.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
-import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import { FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
@@ -12,7 +13,7 @@ import type { Sight } from '../integrity/sight.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { measure } from './measure.ts';
-import { countUnscorable, revisionOf } from './revisions.ts';
+import { countUnscorable, currentRevisionOf, revisionOf } from './revisions.ts';
 import { mean } from './statistics.ts';
 
 export interface EvaluationSpec extends JobSpec {
@@ -42,7 +43,7 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
     complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     environment_digest: environment.digest,
-    verifier: verifierOf(environment),
+    verifier: traitsOf(environment.serving).scoredBy,
     rubric: environment.rubric && formatReference(environment.rubric),
     judge_model: await judgeModelOf(db, spec),
     times_evaluated: await timesEvaluated(db, environment),
@@ -102,12 +103,6 @@ async function judgeModelOf(
     .where('run_id', 'in', [run_id, ...lineage.resumed_from])
     .execute();
   return used.length > 0 ? judge.model : null;
-}
-
-function verifierOf({ serving: { verifier }, version }: ServedEnvironment): string {
-  if (verifier.kind === 'plugin')
-    return verifier.entry.startsWith('builtin:') ? verifier.entry : `${verifier.entry}@${version}`;
-  return verifier.kind === 'endpoint' ? verifier.url : 'rubric';
 }
 
 async function timesEvaluated(db: Db, { tasks_digest }: ServedEnvironment): Promise<number> {

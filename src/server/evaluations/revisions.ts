@@ -3,9 +3,16 @@
 
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
-import { currentRevisionOf, FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import type { Serving } from '../../contract/serving.ts';
+import { FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import type { Db } from '../db/tables.ts';
 import type { AttemptRow } from './attempts.ts';
+
+/** The revision that this build scores with. Null unless the verifier is built in. */
+export function currentRevisionOf(serving: Serving): number | null {
+  return traitsOf(serving).revision ?? null;
+}
 
 /** The newest revision that scored any of the attempts. With none scored, it is the one that would. */
 export function revisionOf(attempts: AttemptRow[], { serving }: ServedEnvironment): number | null {

@@ -4,12 +4,13 @@ import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { parseJson } from '../../contract/json.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
-import { currentRevisionOf, isOutdated } from '../../contract/verifier-revision.ts';
+import { isOutdated } from '../../contract/verifier-revision.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { recordRewards } from '../records/series/record.ts';
 import { NO_TOTALS, saveTotals, totalsWith } from '../records/totals.ts';
 import { countedAttempts } from './attempts.ts';
+import { currentRevisionOf } from './revisions.ts';
 
 const AT_ONCE = 200;
 

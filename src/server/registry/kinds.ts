@@ -45,7 +45,7 @@ export const KINDS: Record<
 async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Reading> {
   const { dir, workDir } = upload;
   const folder = await readEnvironmentFolder(dir);
-  const { splits, warnings } = await writeTaskFiles(folder, workDir);
+  const { splits, declaration, warnings } = await writeTaskFiles(folder, workDir);
   const bundles: Reading['bundles'] = {};
   const tasks_digests: Reading['tasks_digests'] = {};
   for (const split of SPLITS.filter((one) => splits[one])) {
@@ -62,7 +62,10 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
     splits,
     tasks_digests,
     bundles,
-    warnings: [...warnings, ...(await fingerprintSplits(home, upload, manifest))],
+    warnings: [
+      ...warnings,
+      ...(declaration ? await fingerprintSplits(home, upload, folder.contents, declaration) : []),
+    ],
   };
 }
 

@@ -4,20 +4,32 @@ import { onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { stageFolder } from '../../../src/cli/environments/stage-folder.ts';
 import type { EpisodeRecord } from '../../../src/contract/episode.ts';
-import { loadEnvironment } from '../../../src/episode-server/load.ts';
+import { type EnvironmentSite, loadEnvironment } from '../../../src/episode-server/load.ts';
 import { type Listening, serveOpenEnv } from '../../../src/episodes/wire/openenv/server.ts';
 import { environmentFiles, type Files, folderOf } from '../files.ts';
 
 /** The real episode server and plugin workers, in this process, for the length of one test. */
-export async function serve(manifest: object = {}, files: Files = {}, listening: Partial<Listening> = {}) {
+export function serve(manifest: object = {}, files: Files = {}, listening: Partial<Listening> = {}) {
+  return serveFiles(environmentFiles(manifest, files), {}, listening);
+}
+
+/** The same for a whole folder. `given` is what a run would add to its site. */
+export async function serveFiles(
+  files: Files,
+  given: Partial<EnvironmentSite> = {},
+  listening: Partial<Listening> = {},
+) {
   const workDir = folderOf();
   vi.stubEnv('TUNEPLANE_HOME', join(workDir, 'home'));
   const episodes: EpisodeRecord[] = [];
-  const [site] = await stageFolder(folderOf(environmentFiles(manifest, files)), workDir);
-  const environment = await loadEnvironment(site, {
-    onNotice: () => {},
-    onEpisode: (episode) => episodes.push(episode),
-  });
+  const [site] = await stageFolder(folderOf(files), workDir);
+  const environment = await loadEnvironment(
+    { ...site, ...given },
+    {
+      onNotice: () => {},
+      onEpisode: (episode) => episodes.push(episode),
+    },
+  );
   const server = await serveOpenEnv(environment, { port: 0, secret: 'the-secret', ...listening });
   onTestFinished(() => server.close().then(environment.close));
 
@@ -28,7 +40,7 @@ export async function serve(manifest: object = {}, files: Files = {}, listening:
     );
     return { status: reply.status, body: JSON.parse(await reply.text()) };
   };
-  return { ...server, episodes, http, connect: (path = '/ws') => Wire.connect(server.url + path) };
+  return { ...server, environment, episodes, http, connect: (path = '/ws') => Wire.connect(server.url + path) };
 }
 
 /** A bare WebSocket client, so that tests see the very frames. */

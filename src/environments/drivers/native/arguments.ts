@@ -1,21 +1,15 @@
 import type { ParameterSchema } from '../../../contract/episode.ts';
-import { isJsonObject, type JsonObject, parseJson } from '../../../contract/json.ts';
-import { shapeProblem } from '../../../contract/json-shape.ts';
+import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
+import { fromJsonText } from '../../../contract/tool-arguments.ts';
 
 /** Loaded at the first tool call, so that an environment without tools never pays for ajv. */
 let validation: Promise<typeof import('../../tool-schemas/validator.ts')> | undefined;
 
-/** Chat APIs give arguments as JSON text. A verifier should find them as an object, whichever way they came. */
-export function readArguments(given: unknown): unknown {
-  return fromJsonText(given ?? {});
-}
-
 /** The arguments as the tool will get them, or a sentence that tells the model what is wrong with them. */
 export async function checkArguments(
   schema: ParameterSchema,
-  given: unknown,
+  supplied: unknown,
 ): Promise<{ accepted: JsonObject } | { problem: string }> {
-  const supplied = readArguments(given);
   if (!isJsonObject(supplied)) return { problem: 'The arguments must be an object.' };
   const { properties = {}, required = [] } = schema;
   const missing = required.find((name) => !Object.hasOwn(supplied, name));
@@ -41,13 +35,4 @@ export async function checkArguments(
     accepted.push([name, value]);
   }
   return { accepted: Object.fromEntries(accepted) };
-}
-
-function fromJsonText(value: unknown): unknown {
-  if (typeof value !== 'string' || shapeProblem(value)) return value;
-  try {
-    return parseJson(value);
-  } catch {
-    return value;
-  }
 }

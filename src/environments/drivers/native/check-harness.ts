@@ -1,14 +1,16 @@
 import { posix } from 'node:path';
 import { TrainplaneError } from '../../../contract/errors.ts';
 import { HARNESS_PROGRAM, harnessPath } from '../../../contract/harness.ts';
-import { MANIFEST_FILE, type Manifest } from '../../../contract/manifest.ts';
+import { MANIFEST_FILE } from '../../../contract/manifest.ts';
 import { PLUGIN_FOLDER, parsePluginEntry } from '../../../contract/plugin-entry.ts';
 import { isReference } from '../../../contract/reference.ts';
 import type { ListedFile } from '../../../files/list-files.ts';
 import { isWithin } from '../../../files/paths.ts';
+import { type Format, verifierTraitsOf } from './packaging.ts';
 
 /** The trainer gets the harness, so nothing that it must not read may lie in it. */
-export function checkHarness({ harness, tools, verifier, tasks, files }: Manifest, plugin: ListedFile[]): void {
+export function checkHarness(manifest: Format, plugin: ListedFile[]): void {
+  const { harness, tools, tasks, files } = manifest;
   if (harness === undefined) return;
   const path = harnessPath(harness);
   if (path === undefined && isReference(harness)) return;
@@ -19,7 +21,7 @@ export function checkHarness({ harness, tools, verifier, tasks, files }: Manifes
   if (!plugin.some((file) => file.path === program)) {
     throw refusal(`there is no ${program}. Name a .py file, or a folder with ${HARNESS_PROGRAM} in it.`);
   }
-  const entries = [tools, verifier?.kind === 'plugin' ? verifier.entry : undefined];
+  const entries = [tools, verifierTraitsOf(manifest)?.plugin];
   const privatePaths = [...entries.map((entry) => entry && parsePluginEntry(entry)?.file), tasks?.train, files?.train];
   const exposed = privatePaths.find((other) => other && (isWithin(other, path) || isWithin(path, other)));
   if (exposed) throw refusal(`the trainer receives ${path}, and so could read ${exposed}. Keep the two apart.`);

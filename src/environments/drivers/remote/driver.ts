@@ -1,14 +1,42 @@
+import * as z from 'zod';
 import { TrainplaneError } from '../../../contract/errors.ts';
-import { MANIFEST_FILE, type Manifest } from '../../../contract/manifest.ts';
-import type { Split } from '../../../contract/operation.ts';
+import { httpUrl, MANIFEST_FILE } from '../../../contract/manifest.ts';
+import { SPLITS, type Split } from '../../../contract/operation.ts';
+import type { ExternalDriver } from '../../driver.ts';
+import { contentsOf, exportTasks, FORMAT_KEYS, type Format, requireKnownEncoding } from '../native/packaging.ts';
+
+const url = z.union([httpUrl, z.strictObject({ train: httpUrl, eval: httpUrl.optional() })]).optional();
+
+type Own = Format & { url?: z.output<typeof url> };
+
+/** Someone's OpenEnv service, which the job talks to directly. Tasks beside it are checked and stored, and never served. */
+export const remote: ExternalDriver<Own> = {
+  name: 'remote',
+  selectedBy: 'protocol: openenv-remote',
+  keys: { ...FORMAT_KEYS, url },
+  claims: ({ protocol }) => protocol === 'openenv-remote',
+  checkManifest(manifest, complain) {
+    if (!manifest.url) complain('url', 'the protocol openenv-remote needs this key. Add it.');
+  },
+  splitsOf: (manifest) => SPLITS.filter((split) => urlsOf(manifest)[split]),
+  howToDeclare: () => 'Write "url: {train: ..., eval: ...}" in',
+  contentsOf,
+  checkFolder(manifest) {
+    requireDistinctUrls(manifest);
+    requireKnownEncoding(manifest.tasks);
+  },
+  exportTasks,
+  whyNotHosted: 'that is not served from here',
+  urlOf: (manifest, split) => urlsOf(manifest)[split],
+};
 
 /** A single URL is for training alone. */
-export function remoteUrls({ url }: Pick<Manifest, 'url'>): Partial<Record<Split, string>> {
-  return typeof url === 'string' ? { train: url } : (url ?? {});
+function urlsOf(manifest: Own): Partial<Record<Split, string>> {
+  return typeof manifest.url === 'string' ? { train: manifest.url } : (manifest.url ?? {});
 }
 
-export function requireDistinctUrls(manifest: Manifest): void {
-  const { train, eval: heldOut } = remoteUrls(manifest);
+function requireDistinctUrls(manifest: Own): void {
+  const { train, eval: heldOut } = urlsOf(manifest);
   if (!train || !heldOut || serviceAt(train) !== serviceAt(heldOut)) return;
   throw new TrainplaneError(
     'split_overlap',
@@ -17,7 +45,7 @@ export function requireDistinctUrls(manifest: Manifest): void {
   );
 }
 
-function serviceAt(url: string): string {
-  const { hostname, port, pathname, search } = new URL(url);
+function serviceAt(address: string): string {
+  const { hostname, port, pathname, search } = new URL(address);
   return `${hostname.replace(/\.$/, '')}:${port}${pathname.replace(/\/+/g, '/').replace(/\/$/, '')}${search}`;
 }

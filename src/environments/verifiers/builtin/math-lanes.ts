@@ -80,8 +80,11 @@ async function ask(
 ): Promise<Attempt> {
   if (Date.now() >= deadline) throw new EpisodeFault('verifier', "it was busy past the client's reply_timeout_s");
   const task = { reference, budget_s: CPU_BUDGET_S };
-  const request = JSON.stringify({ op: 'verify', task, rollout: { answer, budget_s: budget }, watch: false });
-  const { result } = await worker.request(request, deadline);
+  const rollout = { answer, budget_s: budget };
+  const { result } = await worker.request(
+    { op: 'verify', task: { json: JSON.stringify(task) }, rollout, watch: false },
+    deadline,
+  );
   // SymPy was interrupted at an arbitrary point, so its caches are not to be trusted with another reply.
   if (result === INTERRUPTED) worker.kill();
   if (result === INTERRUPTED || result === UNDECIDED || typeof result === 'boolean') return result;

@@ -6,7 +6,8 @@ import type { ServedTask } from '../../../tasks/task-set.ts';
 import { answerOf, type Judgement, type ReplyTest, replyTestOf } from '../../comparisons/builtin.ts';
 import { UNDECIDED } from '../../comparisons/cpu-budget.ts';
 import { EpisodeFault } from '../../fault.ts';
-import type { Verdict, Verifier } from '../kind.ts';
+import type { Score } from '../../score.ts';
+import type { Verifier } from '../kind.ts';
 import type { BuiltinWorkers } from './workers.ts';
 
 /** A reply is read in time that grows with its length and its marks, so one with more of either goes to a worker. */
@@ -19,28 +20,25 @@ export function builtinVerifier(entry: BuiltinVerifier, workers: BuiltinWorkers)
   const answerTo = (task: ServedTask) =>
     task.answer ? task.answer : answerOf({ ...(parseJson(task.json) as Task), answer: task.answer });
 
-  const verdictOn = (judgement: Judgement | typeof UNDECIDED, deadline: number): Verdict | Promise<Verdict> => {
+  const scoreOf = (judgement: Judgement | typeof UNDECIDED, deadline: number): Score | Promise<Score> => {
     if (typeof judgement === 'boolean') return { reward: Number(judgement), revision };
     if (judgement === UNDECIDED) return { reward: 0, revision, undecided: true };
     if (!Array.isArray(judgement)) throw new EpisodeFault('verifier', judgement.problem);
     return Promise.all(judgement.map((pair) => workers.areEqual(pair, deadline))).then((results) =>
-      verdictOn(results.includes(true) || (results.includes(UNDECIDED) && UNDECIDED), deadline),
+      scoreOf(results.includes(true) || (results.includes(UNDECIDED) && UNDECIDED), deadline),
     );
   };
 
   return (task, { text }, deadline) => {
     // A regular expression can backtrack for ever, even on a short reply.
     if (entry === 'builtin:regex' || isCostly(text)) {
-      const request = stringifyJson({
-        op: 'verify',
-        task: { answer: answerTo(task), prompt: task.visible.prompt },
-        rollout: { text },
-      });
-      return workers.judge(request, deadline).then((judgement) => verdictOn(judgement, deadline));
+      const json = stringifyJson({ answer: answerTo(task), prompt: task.visible.prompt });
+      const request = { op: 'verify', task: { json }, rollout: { text }, watch: false } as const;
+      return workers.judge(request, deadline).then((judgement) => scoreOf(judgement, deadline));
     }
     const test = tests.get(task) ?? replyTestOf(entry, answerTo(task), task.visible.prompt);
     tests.set(task, test);
-    return verdictOn(test(text), deadline);
+    return scoreOf(test(text), deadline);
   };
 }
 

@@ -1,30 +1,33 @@
 import { cp, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { TrainplaneError } from '../../../contract/errors.ts';
 import { type BuiltinVerifier, PLUGIN_FOLDER } from '../../../contract/plugin-entry.ts';
 import type { Judgement } from '../../comparisons/builtin.ts';
 import type { UNDECIDED } from '../../comparisons/cpu-budget.ts';
 import type { LatexPair } from '../../comparisons/latex.ts';
-import type { PluginListeners, PluginSite } from '../../workers/launcher.ts';
+import { EpisodeFault } from '../../fault.ts';
+import type { Listeners, Site } from '../../site.ts';
+import type { WorkerCode } from '../../workers/launcher.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
+import type { OutgoingRequest } from '../../workers/protocol.ts';
 import type { Equality, MathLanes } from './math-lanes.ts';
 
 const MATH_ENTRY = `${PLUGIN_FOLDER}/compare.py:verify`;
-const MAX_WORKERS = 256;
+/** The lanes decide how many of these are used, and need some for slow comparisons whatever the manifest says. */
+const MAX_MATH_WORKERS = 256;
 /** The CPU budget ends a slow reply. This only ends a worker that is stuck, and the manifest cannot shorten it. */
-const TIMEOUT_S = 300;
-
-type Site = Omit<PluginSite, 'sourceDir'>;
+const TIMEOUT_MS = 300_000;
 
 /** The processes that built-in verifiers use for work that could hold up the episode server. */
 export class BuiltinWorkers {
   readonly #entry: BuiltinVerifier;
   readonly #site: Site;
-  readonly #listeners: PluginListeners;
+  readonly #listeners: Listeners;
   readonly #pools: Promise<WorkerPool>[] = [];
   #readers: Promise<WorkerPool> | undefined;
   #math: MathLanes | undefined;
 
-  constructor(entry: BuiltinVerifier, site: Site, listeners: PluginListeners) {
+  constructor(entry: BuiltinVerifier, site: Site, listeners: Listeners) {
     this.#entry = entry;
     this.#site = site;
     this.#listeners = listeners;
@@ -32,17 +35,19 @@ export class BuiltinWorkers {
 
   /** Starts what every reply may need, so that a run that cannot be scored stops before its trainer starts. */
   async load(): Promise<void> {
-    if (this.#entry === 'builtin:regex') await (await this.#readerPool()).load();
-    if (this.#entry !== 'builtin:math') return;
-    const pool = await this.#startPool('math', MATH_ENTRY);
-    await pool.load();
-    this.#math = new (await import('./math-lanes.ts')).MathLanes(pool);
+    try {
+      if (this.#entry === 'builtin:regex') await (await this.#readerPool()).load();
+      if (this.#entry === 'builtin:math') await this.#loadMath();
+    } catch (error) {
+      await this.close();
+      if (!(error instanceof EpisodeFault)) throw error;
+      const why = (error.record.detail || error.record.message).trim();
+      throw new TrainplaneError('failed', `The verifier ${this.#entry} cannot start.\n${why}`);
+    }
   }
 
-  async judge(request: string, deadline: number): Promise<Judgement | typeof UNDECIDED> {
-    const pool = await this.#readerPool();
-    const worker = await pool.acquire(deadline);
-    const { result } = await worker.request(request, deadline).finally(() => pool.release(worker));
+  async judge(request: OutgoingRequest, deadline: number): Promise<Judgement | typeof UNDECIDED> {
+    const { result } = await (await this.#readerPool()).request(request, deadline);
     return result as Judgement | typeof UNDECIDED;
   }
 
@@ -55,44 +60,48 @@ export class BuiltinWorkers {
     await Promise.allSettled(this.#pools.map(async (pool) => (await pool).close()));
   }
 
+  async #loadMath(): Promise<void> {
+    const { INSTALL_ROOT } = await import('../../../installation/installation.ts');
+    const { digestOfFile } = await import('../../../files/digest.ts');
+    const { runtime } = this.#site;
+    const mathDir = join(INSTALL_ROOT, 'python', 'tuneplane', '_math');
+    const code = this.#ownFolder('math');
+    await cp(mathDir, join(code.sourceDir, PLUGIN_FOLDER), { recursive: true });
+    const requirements = {
+      // Environments share the installed packages, but not across Pythons, since each user may bring their own.
+      key: JSON.stringify([await digestOfFile(join(mathDir, 'requirements.txt')), runtime.python, runtime.env]),
+      notice: `verifier: installing the packages of ${this.#entry}`,
+      failure: `The packages of ${this.#entry} could not be installed. They need Python 3.10 or later, and PyPI or a mirror named in the server's PIP_INDEX_URL.`,
+    };
+    const pool = await this.#startPool({ ...code, requirements }, MATH_ENTRY, MAX_MATH_WORKERS);
+    await pool.load();
+    this.#math = new (await import('./math-lanes.ts')).MathLanes(pool);
+  }
+
   #readerPool(): Promise<WorkerPool> {
-    this.#readers ??= this.#startPool('reader', this.#entry);
+    this.#readers ??= this.#startPool(this.#ownFolder('reader'), this.#entry, this.#site.serving.max_workers).catch(
+      (error) => {
+        // A full disk may have room again by the next reply.
+        this.#readers = undefined;
+        throw error;
+      },
+    );
     return this.#readers;
   }
 
-  #startPool(purpose: 'reader' | 'math', entry: string): Promise<WorkerPool> {
-    const pool = startPool(this.#site, this.#listeners, purpose, entry);
+  /** These workers see none of the environment's files, which could otherwise stand in for a package. */
+  #ownFolder(purpose: string): WorkerCode {
+    const scratchDir = join(this.#site.scratchDir, `builtin-${purpose}`);
+    return { scratchDir, sourceDir: join(scratchDir, 'source') };
+  }
+
+  #startPool(code: WorkerCode, entry: string, maxWorkers: number): Promise<WorkerPool> {
+    const pool = import('../../workers/launcher.ts').then(async ({ prepareWorkers }) => {
+      await mkdir(code.sourceDir, { recursive: true });
+      const startPool = await prepareWorkers(this.#site, code, this.#listeners);
+      return startPool({ role: 'verifier', entry, maxWorkers, timeoutMs: TIMEOUT_MS });
+    });
     this.#pools.push(pool);
     return pool;
   }
-}
-
-/** They run as plugins do, but see none of the environment's files, which could otherwise stand in for a package. */
-async function startPool(site: Site, listeners: PluginListeners, purpose: string, entry: string): Promise<WorkerPool> {
-  const { preparePlugins } = await import('../../workers/launcher.ts');
-  const { INSTALL_ROOT } = await import('../../../installation/installation.ts');
-  const { digestOfFile } = await import('../../../files/digest.ts');
-  const { serving, runtime } = site;
-  const scratchDir = join(site.scratchDir, `builtin-${purpose}`);
-  const sourceDir = join(scratchDir, 'source');
-  const mathDir = join(INSTALL_ROOT, 'python', 'tuneplane', '_math');
-  await mkdir(sourceDir, { recursive: true });
-  if (entry === MATH_ENTRY) await cp(mathDir, join(sourceDir, PLUGIN_FOLDER), { recursive: true });
-  const own: PluginSite = {
-    ...site,
-    sourceDir,
-    scratchDir,
-    judge: undefined,
-    sandbox: undefined,
-    builtin: serving.verifier.kind === 'plugin' ? serving.verifier.entry : undefined,
-    // Environments share the installed packages, but not across Pythons, since each user may bring their own.
-    digest: JSON.stringify([await digestOfFile(join(mathDir, 'requirements.txt')), runtime.python, runtime.env]),
-    serving: {
-      ...serving,
-      files: undefined,
-      max_workers: MAX_WORKERS,
-      timeouts: { tool: TIMEOUT_S, verify: TIMEOUT_S },
-    },
-  };
-  return (await preparePlugins(own, listeners))('verifier', entry);
 }

@@ -6,10 +6,12 @@ import { parseJson } from '../../../contract/json.ts';
 import type { Serving } from '../../../contract/serving.ts';
 import type { Task } from '../../../contract/task.ts';
 import type { ServedTask } from '../../../tasks/task-set.ts';
+import { answerAsReply, RENDERINGS, wrongAnswer } from '../../comparisons/known-replies.ts';
 import { EpisodeFault, PluginFailure } from '../../fault.ts';
-import { pluginVerifier, type Verdict, type Verifier } from '../kind.ts';
+import type { Score } from '../../score.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
-import { answerAsReply, RENDERINGS, wrongAnswer } from './renderings.ts';
+import type { Verifier } from '../kind.ts';
+import { pluginVerifier } from './verifier.ts';
 
 /** A plugin that fails at random passes one round by chance too often, so quick failures get several. */
 const ROUNDS = 5;
@@ -36,9 +38,9 @@ export function blamingReplies(pool: WorkerPool, serving: Serving): Verifier {
 
   return async (task, rollout, deadline, onReads) => {
     try {
-      const verdict = await verify(task, rollout, deadline, onReads);
+      const score = await verify(task, rollout, deadline, onReads);
       lastScored.set(task.index, rollout);
-      return verdict;
+      return score;
     } catch (failure) {
       if (!(failure instanceof PluginFailure)) throw failure;
       const attempt: Attempt = async (tried) => {
@@ -50,12 +52,12 @@ export function blamingReplies(pool: WorkerPool, serving: Serving): Verifier {
       };
       const controls = await findControls(attempt, task, rollout, lastScored.get(task.index));
       if (!controls || !(await failsAgain(attempt, failure, rollout, controls))) throw failure;
-      return unreadableVerdict(failure, controls, serving);
+      return unreadableScore(failure, controls, serving);
     }
   };
 }
 
-function unreadableVerdict({ record }: PluginFailure, { rewards }: Controls, serving: Serving): Verdict {
+function unreadableScore({ record }: PluginFailure, { rewards }: Controls, serving: Serving): Score {
   if (serving.unreadable_reply !== 'worst')
     throw new EpisodeFault('verifier', `${record.message}, on this reply alone`, record.detail, true);
   // With no reward_range the worst is taken to be 0, but a plugin may give a wrong reply less than that.
@@ -127,7 +129,7 @@ function withReply({ steps, state, text: original }: Rollout, text: string): Rol
   };
 }
 
-async function rewardOrFault(verify: () => Verdict | Promise<Verdict>): Promise<number | EpisodeFault> {
+async function rewardOrFault(verify: () => Score | Promise<Score>): Promise<number | EpisodeFault> {
   try {
     return (await verify()).reward;
   } catch (error) {

@@ -11,6 +11,16 @@ export const SCHEMAS = {
       object({ type: { const: 'list_tools' } }, ['type']),
       object({ type: { const: 'call_tool' }, tool_name: text, arguments: { type: 'object' } }, ['type', 'tool_name']),
       object({ text }, ['text']),
+      object(
+        {
+          type: { const: 'turn' },
+          text: { type: ['string', 'null'] },
+          tool_calls: { type: ['array', 'null'], items: object({ id: text, name: text, arguments: {} }, ['name']) },
+          finish_reason: { type: ['string', 'null'] },
+          usage: { type: ['object', 'null'] },
+        },
+        ['type'],
+      ),
     ],
   },
   observation: object({
@@ -21,7 +31,7 @@ export const SCHEMAS = {
     text,
     messages: { type: 'array' },
   }),
-  reset_observation: object({ prompt: text, messages: { type: 'array' }, task_id: text }, [
+  reset_observation: object({ prompt: text, messages: { type: 'array' }, task_id: text, tools: { type: 'array' } }, [
     'prompt',
     'messages',
     'task_id',

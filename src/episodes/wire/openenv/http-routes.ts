@@ -1,12 +1,11 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError, type RequestErrorCode } from '../../../environments/fault.ts';
+import { asRequestError, RequestError, type RequestErrorCode } from '../../request-error.ts';
 import { readAction } from './action.ts';
 import { metadataOf, openApiOf, SCHEMAS } from './documents.ts';
 import { answerRpc, rpcFailure } from './mcp.ts';
-import { asRequestError, parseRequest } from './request.ts';
+import { parseRequest } from './request.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';
-import { stepResultJson } from './step-result.ts';
 import { taskListingRoutes } from './task-listing.ts';
 
 export interface HttpRequest {
@@ -22,7 +21,6 @@ export interface HttpReply {
   body: unknown;
 }
 
-/** Gives a value, or a string that is JSON already. */
 type Route = (request: JsonObject) => unknown;
 
 const STATUS: Record<RequestErrorCode, number> = {
@@ -81,12 +79,11 @@ function sessionRoutes(sessions: Sessions): Record<string, Route> {
   return {
     'POST /reset': async (request) => {
       const session = request.session_id ? sessions.get(request.session_id) : sessions.create();
-      return stepResultJson(await session.reset(request), session.id);
+      return { ...(await session.reset(request)), session_id: session.id };
     },
     'POST /step': async (request) => {
       const action = readAction(request.action);
-      if (request.session_id || action.type === 'list_tools')
-        return stepResultJson(await sessionOf(request).step(action));
+      if (request.session_id || action.type === 'list_tools') return sessionOf(request).step(action);
       throw new RequestError('NO_EPISODE', 'There is no episode. POST /reset first, and pass its session_id.');
     },
     'GET /state': (request) => sessionOf(request).state(),

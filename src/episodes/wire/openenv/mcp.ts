@@ -1,6 +1,6 @@
 import type { ToolError } from '../../../contract/episode.ts';
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError, type RequestErrorCode } from '../../../environments/fault.ts';
+import { asRequestError, RequestError, type RequestErrorCode } from '../../request-error.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';
@@ -30,8 +30,7 @@ export async function answerRpc(request: unknown, sessions: Sessions, own?: Sess
     requireOwnSplit(sessions.environment.serving.split, request);
     return { jsonrpc: '2.0', id, ...(await call(method, (params ?? {}) as JsonObject, sessions, own)) };
   } catch (error) {
-    if (error instanceof RequestError) return rpcFailure(error, id);
-    throw error;
+    return rpcFailure(asRequestError(error), id);
   }
 }
 
@@ -43,13 +42,16 @@ async function call(method: string, params: JsonObject, sessions: Sessions, own?
   const named = params.session_id === undefined ? undefined : sessions.get(params.session_id);
   switch (method) {
     case 'tools/list': {
-      const { tools } = sessions.environment;
+      const { tools } = named ?? own ?? sessions.environment.driver;
       return { result: { tools: tools.map(({ input_schema, ...tool }) => ({ ...tool, inputSchema: input_schema })) } };
     }
     case 'tools/call':
       return callTool(params, named ?? own ?? sessions.anonymous());
-    case 'openenv/session/create':
-      return { result: { session_id: sessions.create().id } };
+    case 'openenv/session/create': {
+      const session = sessions.create();
+      session.isMcpClient = true;
+      return { result: { session_id: session.id } };
+    }
     case 'openenv/session/close':
       await sessions.close(sessions.get(params.session_id));
       return { result: { session_id: params.session_id, closed: true } };

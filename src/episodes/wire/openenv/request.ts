@@ -1,6 +1,6 @@
 import { parseJson } from '../../../contract/json.ts';
 import { shapeProblem } from '../../../contract/json-shape.ts';
-import { RequestError } from '../../../environments/fault.ts';
+import { RequestError } from '../../request-error.ts';
 
 export function parseRequest(text: string): unknown {
   const problem = shapeProblem(text);
@@ -10,10 +10,4 @@ export function parseRequest(text: string): unknown {
   } catch {
     throw new RequestError('INVALID_JSON', 'The request is not valid JSON.');
   }
-}
-
-/** An unforeseen error's own message could quote a task, so the client gets none of it. */
-export function asRequestError(error: unknown): RequestError {
-  if (error instanceof RequestError) return error;
-  return new RequestError('EXECUTION_ERROR', `The episode server could not answer (${(error as Error).name}).`);
 }

@@ -1,7 +1,7 @@
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/fault.ts';
 import type { TaskSet } from '../../../tasks/task-set.ts';
-import type { EpisodeTerms } from '../../episode.ts';
+import type { EpisodeOptions } from '../../episode.ts';
+import { RequestError } from '../../request-error.ts';
 
 /** Stock clients give up after 60 s, and then take each later reply for the answer to the wrong request. */
 export const DEFAULT_REPLY_TIMEOUT_MS = 55_000;
@@ -14,7 +14,7 @@ export interface ResetRequest {
   index: number | undefined;
   episodeLabel: string | undefined;
   replyTimeoutMs: number;
-  terms: EpisodeTerms;
+  episodeOptions: EpisodeOptions;
 }
 
 /** Keys that mean nothing here are ignored, since trainers pass every column of their dataset. */
@@ -36,11 +36,11 @@ export function readReset(data: unknown, tasks: TaskSet): ResetRequest {
     index: chosen,
     episodeLabel: isGiven(label) ? String(label).slice(0, 255) : undefined,
     replyTimeoutMs: typeof timeout === 'number' ? timeout * 1000 : DEFAULT_REPLY_TIMEOUT_MS,
-    terms: readTerms(options),
+    episodeOptions: readEpisodeOptions(options),
   };
 }
 
-function readTerms({ score_attempts: attempts, train_step: step, validation }: JsonObject): EpisodeTerms {
+function readEpisodeOptions({ score_attempts: attempts, train_step: step, validation }: JsonObject): EpisodeOptions {
   const scoreAttempts = Number(wholeNumber(attempts ?? 1));
   if (!(scoreAttempts >= 1 && scoreAttempts <= MAX_SCORE_ATTEMPTS)) {
     throw invalid(`score_attempts must be a whole number from 1 to ${MAX_SCORE_ATTEMPTS}.`);

@@ -54,9 +54,7 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     answer(request).then(
       ({ status, body }) => {
         response.statusCode = status;
-        response
-          .setHeader('content-type', 'application/json')
-          .end(typeof body === 'string' ? body : stringifyJson(body));
+        response.setHeader('content-type', 'application/json').end(stringifyJson(body));
       },
       () => response.destroy(),
     );
@@ -69,7 +67,7 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     if (sockets.clients.size >= maxSockets)
       return refuseUpgrade(stream, '503 Service Unavailable', `${maxSockets} sockets are open. Close some first.`);
     sockets.handleUpgrade(request, stream, head, (socket) =>
-      serveSocket({ socket, stream, route: path, query, silenceLimitMs }, sessions),
+      serveSocket({ socket, route: path, query, silenceLimitMs }, sessions),
     );
   });
 

@@ -1,29 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import { messagesOfSteps } from '../../../contract/conversation.ts';
+import type { ToolDescription } from '../../../contract/episode.ts';
 import type { JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
 import type { Episode } from '../../episode.ts';
 import type { OpenEpisodes } from '../../open-episodes.ts';
+import { RequestError } from '../../request-error.ts';
 import type { Action } from './action.ts';
 import { DEFAULT_REPLY_TIMEOUT_MS, readReset } from './reset.ts';
 import { requireOwnSplit } from './split-guard.ts';
-import { reused, type StepResult } from './step-result.ts';
-
-const NO_RESPONSE = reused({ text: '', messages: [] });
+import { callResult, resetResult, type StepResult, textResult, turnResult } from './step-result.ts';
 
 /** One client's succession of episodes, whichever transport its requests come by. */
 export class Session {
   readonly id = randomUUID();
   lastUsedAt = Date.now();
   isAttached = false;
+  /** Whether it was made by `openenv/session/create`, as OpenEnv's MCP client does. */
+  isMcpClient = false;
   readonly #environment: Environment;
   readonly #episodes: OpenEpisodes;
   #episode: Episode | undefined;
   #episodeLabel: string | undefined;
   #replyTimeoutMs = DEFAULT_REPLY_TIMEOUT_MS;
   /** The latest request, until it is answered. */
-  #turn: Promise<unknown> | undefined;
+  #latest: Promise<unknown> | undefined;
 
   constructor(environment: Environment, episodes: OpenEpisodes) {
     this.#environment = environment;
@@ -34,54 +34,53 @@ export class Session {
     return this.#episode?.isOpen ?? false;
   }
 
+  /** Those of the open episode, or else those that every task has. */
+  get tools(): ToolDescription[] {
+    return this.#episode?.isOpen ? this.#episode.tools : this.#environment.driver.tools;
+  }
+
   reset(data: unknown): Promise<StepResult> {
-    return this.#inTurn(async () => {
+    return this.#inOrder(async () => {
       // The old episode goes even if this reset is refused, so that no step meant for the new task can land on it.
       this.#abandon();
       requireOwnSplit(this.#environment.serving.split, data);
-      const { index, episodeLabel, replyTimeoutMs, terms } = readReset(data, this.#environment.tasks);
-      this.#episode = await this.#episodes.open(index, terms, replyTimeoutMs);
+      const { index, episodeLabel, replyTimeoutMs, episodeOptions } = readReset(data, this.#environment.tasks);
+      this.#episode = await this.#episodes.open(index, episodeOptions, replyTimeoutMs);
       this.#episodeLabel = episodeLabel;
       this.#replyTimeoutMs = replyTimeoutMs;
-      const { task, steps } = this.#episode;
-      const observation =
-        steps.length === 0
-          ? reused(task.visible)
-          : { ...task.visible, messages: [...task.visible.messages, ...messagesOfSteps(steps)] };
-      return { observation, reward: null, done: false, isMetadata: true };
+      return resetResult(this.#episode, this.isMcpClient);
     });
   }
 
   step(action: Action): Promise<StepResult> {
     const receivedAt = Date.now();
-    return this.#inTurn(async () => {
-      if (action.type === 'list_tools') {
-        return { observation: { tools: this.#environment.tools }, reward: null, done: false };
-      }
-      if (!this.#episode) throw new RequestError('NO_EPISODE', 'There is no episode yet. Call reset first.');
+    return this.#inOrder(async () => {
+      if (action.type === 'list_tools') return { observation: { tools: this.tools }, reward: null, done: false };
+      const episode = this.#episode;
+      if (!episode) throw new RequestError('NO_EPISODE', 'There is no episode yet. Call reset first.');
       const deadline = receivedAt + this.#replyTimeoutMs;
-      if (action.type === 'finish')
-        return { observation: {}, reward: await this.#episode.finish(deadline), done: true };
-      if (action.type === 'text') {
-        const { step, reward } = await this.#episode.say(action.text, deadline);
-        const { response: text } = step;
-        const observation = text === undefined ? NO_RESPONSE : { text, messages: [{ role: 'user', content: text }] };
-        return { observation, reward, done: reward !== null, isMetadata: true };
+      switch (action.type) {
+        case 'finish':
+          return { observation: {}, reward: await episode.finish(deadline), done: true };
+        case 'turn':
+          return turnResult(await episode.takeTurn(action.turn, deadline), episode);
+        case 'text':
+          return textResult(await episode.takeTurn({ text: action.text, tool_calls: [] }, deadline));
+        case 'call_tool': {
+          const call = { name: action.tool_name, arguments: action.arguments };
+          return callResult(await episode.takeTurn({ text: '', tool_calls: [call] }, deadline));
+        }
       }
-      const { step, display, reward } = await this.#episode.callTool(action.tool_name, action.arguments, deadline);
-      const result = step.error ? null : toolResult(step.result, display ?? '');
-      const observation = { tool_name: step.tool_name, result, error: step.error ?? null };
-      return { observation, reward, done: reward !== null };
     });
   }
 
   state(): Promise<JsonObject> {
-    return this.#inTurn(async () => ({
+    return this.#inOrder(async () => ({
       episode_id: this.#episode ? (this.#episodeLabel ?? this.#episode.id) : null,
       step_count: this.#episode?.steps.length ?? 0,
       split: this.#environment.serving.split,
       num_tasks: this.#environment.tasks.size,
-      dialogue: this.#environment.isDialogue,
+      dialogue: this.#environment.driver.isDialogue,
       task_id: this.#episode?.task.visible.task_id ?? null,
       done: this.#episode ? !this.#episode.isOpen : false,
     }));
@@ -89,7 +88,7 @@ export class Session {
 
   /** A step that is under way finishes first, so hanging up cannot take back a reply. */
   close(): Promise<void> {
-    return this.#inTurn(async () => this.#abandon());
+    return this.#inOrder(async () => this.#abandon());
   }
 
   #abandon(): void {
@@ -97,18 +96,14 @@ export class Session {
     this.#episode = undefined;
   }
 
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  #inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
     this.lastUsedAt = Date.now();
-    const result = this.#turn ? this.#turn.then(work) : work();
+    const result = this.#latest ? this.#latest.then(work) : work();
     const pass = () => {
-      if (this.#turn === turn) this.#turn = undefined;
+      if (this.#latest === answered) this.#latest = undefined;
     };
-    const turn = result.then(pass, pass);
-    this.#turn = turn;
+    const answered = result.then(pass, pass);
+    this.#latest = answered;
     return result;
   }
-}
-
-function toolResult(data: unknown, text: string): JsonObject {
-  return { content: [{ type: 'text', text }], structured_content: { result: data }, data, is_error: false };
 }

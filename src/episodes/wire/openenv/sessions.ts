@@ -1,7 +1,7 @@
 import { MAX_NAMED_SESSIONS } from '../../../contract/limits.ts';
-import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
 import { OpenEpisodes } from '../../open-episodes.ts';
+import { RequestError } from '../../request-error.ts';
 import { Session } from './session.ts';
 
 const IDLE_LIMIT_MS = 6 * 3_600_000;

@@ -1,14 +1,12 @@
-import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { type JsonObject, stringifyJson } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/fault.ts';
-import { answerBareRpc, answerFrame, encode } from './frames.ts';
-import { rpcFailure } from './mcp.ts';
-import { asRequestError, parseRequest } from './request.ts';
+import { asRequestError, RequestError } from '../../request-error.ts';
+import { answerFrame } from './frames.ts';
+import { answerRpc, rpcFailure } from './mcp.ts';
+import { parseRequest } from './request.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';
-import { textFrame } from './text-frame.ts';
 
 /** A trainer may hold the GIL for minutes while it generates, and answers no ping meanwhile. */
 export const DEFAULT_SILENCE_LIMIT_MS = 30 * 60_000;
@@ -16,8 +14,6 @@ const MAX_QUEUED_REQUESTS = 64;
 
 export interface Connection {
   socket: WebSocket;
-  /** What `socket` runs on. */
-  stream: Duplex;
   /** `/ws` speaks OpenEnv's frames, and `/mcp` bare JSON-RPC. */
   route: '/ws' | '/mcp';
   query: JsonObject;
@@ -25,7 +21,7 @@ export interface Connection {
 }
 
 /** Frames carry no request id, so each request gets exactly one reply, in order, and nothing comes unprompted. */
-export function serveSocket({ socket, stream, route, query, silenceLimitMs }: Connection, sessions: Sessions): void {
+export function serveSocket({ socket, route, query, silenceLimitMs }: Connection, sessions: Sessions): void {
   const { session, refusal, detach } = attach(query, sessions);
   const failure = (error: RequestError) =>
     route === '/mcp' ? rpcFailure(error) : { type: 'error', data: { message: error.message, code: error.code } };
@@ -42,14 +38,18 @@ export function serveSocket({ socket, stream, route, query, silenceLimitMs }: Co
         // Said in reply and not at once, because clients lose a message that comes just before a close.
         if (refusal) throw refusal;
         const request = parseRequest(text);
-        reply = encode(await (route === '/mcp' ? answerBareRpc : answerFrame)(request, session, sessions));
+        const answer = await (route === '/mcp'
+          ? answerRpc(request, sessions, session)
+          : answerFrame(request, session, sessions));
+        reply = answer && stringifyJson(answer);
       } catch (error) {
         reply = stringifyJson(failure(asRequestError(error)));
       }
       if (reply === undefined) socket.close(1000);
-      else if (socket.readyState === socket.OPEN && !stream.write(textFrame(reply))) {
+      else {
+        // A client that does not read its answers is given no more, so that they cannot pile up here.
         isWaitingForReader = true;
-        await drained(stream);
+        await new Promise((resolve) => socket.send(reply, resolve));
         isWaitingForReader = false;
       }
     }
@@ -94,16 +94,4 @@ function attach(query: JsonObject, sessions: Sessions): { session: Session; refu
   } catch (error) {
     return { session: own, refusal: asRequestError(error), detach: () => {} };
   }
-}
-
-/** A client that does not read its answers is given no more, so that they cannot pile up here. */
-function drained(stream: Duplex): Promise<void> {
-  return new Promise((resolve) => {
-    const done = () => {
-      stream.off('drain', done).off('close', done);
-      resolve();
-    };
-    if (stream.destroyed) resolve();
-    else stream.on('drain', done).on('close', done);
-  });
 }

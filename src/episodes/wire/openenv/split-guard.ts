@@ -1,6 +1,6 @@
 import { isJsonObject } from '../../../contract/json.ts';
 import type { Split } from '../../../contract/operation.ts';
-import { RequestError } from '../../../environments/fault.ts';
+import { RequestError } from '../../request-error.ts';
 
 /**
  * Refuses a request that names any split but the run's. The other split is not in this process at all; this is so

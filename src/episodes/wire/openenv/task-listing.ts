@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../contract/json.ts';
-import { RequestError } from '../../../environments/fault.ts';
 import type { Environment } from '../../environment.ts';
+import { RequestError } from '../../request-error.ts';
 import { requireIndex } from './reset.ts';
 
 /** OpenEnv's routes under `/{name}/`. They show what a reset would, and never an answer. */

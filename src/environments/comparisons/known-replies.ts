@@ -1,6 +1,6 @@
 // What to say to a verifier in order to test it: a task's reference, and replies that are surely wrong.
-import type { Step } from '../../../contract/episode.ts';
-import { isJsonObject, parseJson, stringifyJson } from '../../../contract/json.ts';
+import type { Step } from '../../contract/episode.ts';
+import { isJsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 
 /** Plugins often want the answer marked in one of these ways. */
 export const RENDERINGS: ((answer: string) => string)[] = [

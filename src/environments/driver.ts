@@ -1,0 +1,131 @@
+// A driver is one way of making an environment, such as our own format or someone else's service. It says what its
+// manifest holds, exports its tasks at the push, and plays episodes in a run. All that makes the number trustworthy
+// lies outside it: splitting and fingerprinting the tasks, counting attempts, recording episodes and judging faults.
+import type * as z from 'zod';
+import type { Rollout, ToolDescription, ToolError, Turn } from '../contract/episode.ts';
+import type { Complain, Manifest, TaskDeclaration } from '../contract/manifest.ts';
+import type { Split } from '../contract/operation.ts';
+import type { Serving } from '../contract/serving.ts';
+import type { ChatMessage, Task } from '../contract/task.ts';
+import type { ListedFile } from '../files/list-files.ts';
+import type { ServedTask } from '../tasks/task-set.ts';
+import type { Score } from './score.ts';
+import type { Listeners, Site } from './site.ts';
+import type { Traits } from './traits.ts';
+
+/** `Own` is what the driver's keys add to a manifest. */
+export type Driver<Own = unknown> = HostedDriver<Own> | ExternalDriver<Own>;
+
+/** How a driver's environments are written and pushed. These methods run in the server, so they never run an author's code there. */
+export interface Packaging<Own> {
+  /** Runs store it, so it never changes. */
+  name: string;
+  /** The manifest's line that selects this driver, for messages. */
+  selectedBy: string;
+  /** The manifest keys that it takes, all optional. Drivers may share a key whose mappings differ in `kind`. */
+  keys: z.ZodRawShape;
+  claims(manifest: Manifest & Own): boolean;
+  /** Checks what one key's schema cannot, such as a key that is missing. */
+  checkManifest?(manifest: Manifest & Own, complain: Complain): void;
+  splitsOf(manifest: Manifest & Own): Split[];
+  /** The start of a sentence that ends in "its environment.yaml". */
+  howToDeclare(split: Split): string;
+  contentsOf(manifest: Manifest & Own): Contents;
+  /** Throws if the folder cannot be pushed. `shared` lists the files in the shared folders. */
+  checkFolder?(manifest: Manifest & Own, shared: ListedFile[]): void;
+  /** Gives the same tasks every time. It may write files in `scratchDir`. Undefined if the tasks are not ours to see. */
+  exportTasks(manifest: Manifest & Own, dir: string, scratchDir: string): Promise<ExportedTasks | undefined>;
+}
+
+/** A driver whose episodes are played and recorded by a run's episode server. */
+export interface HostedDriver<Own = unknown> extends Packaging<Own> {
+  /** What a run stores for this driver. It must say nothing of the other split. */
+  settingsOf(manifest: Manifest & Own, split: Split): DriverSettings;
+  traitsOf(serving: Serving): Traits;
+  /** Throws whatever would keep episodes from being played, so that the run stops before its trainer starts. */
+  load(site: Site, listeners: Listeners): Promise<LoadedDriver>;
+}
+
+/** A driver whose episodes the platform never sees. */
+export interface ExternalDriver<Own = unknown> extends Packaging<Own> {
+  /** A clause that says why, for messages. */
+  whyNotHosted: string;
+  /** Where a job finds a declared split. Without it, no job can use the environment. */
+  urlOf?(manifest: Manifest & Own, split: Split): string | undefined;
+}
+
+export type DriverSettings = Pick<Serving, 'tools' | 'verifier' | 'unreadable_reply' | 'source'>;
+
+/** Which of the folder's files belong to the environment. All paths are relative to the folder. */
+export interface Contents {
+  /** Paths that must exist, each with the manifest key that names it. */
+  declared: { key: string; path: string | undefined; kind: 'file' | 'folder' }[];
+  /** Files that tasks are read from. No run receives them. */
+  taskFiles: Partial<Record<Split, string>>;
+  /** Folders that the runs of both splits receive, if they exist. */
+  sharedFolders: string[];
+  /** The folder that only one split's runs receive. */
+  splitFolders: Partial<Record<Split, string>>;
+  /** Folders whose content may reach the policy in training, and so is searched for held-out tasks. */
+  shownInTraining: string[];
+}
+
+/** Task files for the push to read, check for overlap and fingerprint. */
+export interface ExportedTasks {
+  dir: string;
+  /** Names the files below `dir`, and says how to read them. */
+  declaration: TaskDeclaration;
+  /** Whether code may read columns that the policy is not served. */
+  hasReaders: boolean;
+  /** Columns that reach the policy in another way than the prompt. */
+  shownColumns?: string[];
+  /** What would keep a task from being scored well. */
+  problemOf?(task: Task): string | undefined;
+}
+
+/** One split of an environment, ready for episodes. Any method that cannot do its part throws an `EpisodeFault`. */
+export interface LoadedDriver {
+  /** The tools that every task has. An episode may have others. */
+  tools: ToolDescription[];
+  /** What keeps a tool from being described in full. */
+  toolProblems?: string[];
+  /** Whether a turn without tool calls may be answered, and so need not end the episode. */
+  isDialogue: boolean;
+  /** Episodes share no state. Every `deadline` is in epoch milliseconds, and work that misses it is a fault. */
+  open(task: ServedTask, deadline: number): DriverEpisode | Promise<DriverEpisode>;
+  /** Scores a finished rollout without its episode. It is there exactly when `Traits.scoresStoredRollouts` says so. */
+  scoreStored?(task: ServedTask, rollout: Rollout, deadline: number): Score | Promise<Score>;
+  close(): Promise<void>;
+}
+
+/** An open episode. Its methods are called one at a time, but for `close`, which may come at any moment. */
+export interface DriverEpisode {
+  /** What the policy is first shown, where that is not the task's prompt. */
+  messages?: ChatMessage[];
+  /** What the policy may call in its next turn. */
+  tools: ToolDescription[];
+  /** The policy's mistakes are results, and never faults. */
+  takeTurn(turn: Turn, deadline: number): Promise<TurnResult>;
+  /** Called once, after the last turn. It gives the rollout's `state`, if there is any. */
+  finish(deadline: number): Promise<unknown>;
+  /** Called again after a fault, with the same rollout. */
+  score(rollout: Rollout, deadline: number, onReads?: OnReads): Score | Promise<Score>;
+  /** Frees what the episode holds, however it ended. It never throws. */
+  close(): Promise<void>;
+}
+
+export interface TurnResult {
+  /** One for each tool call, in order. If a call ends the episode, those after it are not run and have none. */
+  results: ToolResult[];
+  /** What the environment says next, besides those results. */
+  messages?: ChatMessage[];
+  done: boolean;
+  /** The final reply, if a tool named one. Otherwise it is the text of the last turn without tool calls. */
+  reply?: string;
+}
+
+/** `display` is the value as the model should read it. */
+export type ToolResult = { value: unknown; display: string } | { error: ToolError };
+
+/** Told what a verifier looked at, such as `task.answer`. `rollout.*` stands for all of the rollout. */
+export type OnReads = (reads: string[]) => void;

@@ -1,0 +1,7 @@
+import type { Driver } from '../../driver.ts';
+import { image } from '../image/driver.ts';
+import { native } from '../native/driver.ts';
+import { remote } from '../remote/driver.ts';
+
+/** Where two claim a manifest, the later one has it. */
+export const DRIVERS: readonly Driver[] = [native, remote, image];

@@ -1,0 +1,40 @@
+import type { Confinement } from '../contract/isolation.ts';
+import type { Runtime } from '../contract/runtime.ts';
+import type { Binding } from '../contract/sandbox.ts';
+import type { Serving } from '../contract/serving.ts';
+
+/** Where one split of an environment is loaded, and what it is given there. */
+export interface Site {
+  serving: Serving;
+  /** Of the environment's files. */
+  digest: string;
+  /** An unpacked bundle, which no job can see. */
+  bundleDir: string;
+  scratchDir: string;
+  requirementsCache: string;
+  runtime: Runtime;
+  confinement: Confinement | undefined;
+  /** Marks the processes that it starts, so that a later runner can end them. */
+  tag: string;
+  judge?: Binding;
+  sandbox?: Binding;
+  /** For `Needs.rubric`. */
+  rubricScorer?: RubricScorer;
+  /** The secret of `Needs.service`. */
+  verifierToken?: string;
+}
+
+/** Where a rubric is scored: the run's judge endpoint, or an author's own login. */
+export interface RubricScorer {
+  url: string;
+  token: string | undefined;
+  /** A run leaves it out, as its spec has pinned one. */
+  rubric?: string;
+}
+
+export interface Listeners {
+  /** A line for the job's log. */
+  onNotice(line: string): void;
+  /** What plugins print. It may quote answers, so it must never reach a job's log. */
+  onPluginOutput?(text: string): void;
+}

@@ -1,0 +1,79 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { parsePluginEntry, REQUIREMENTS_FILE } from '../../contract/plugin-entry.ts';
+import { BUNDLE_SOURCE } from '../bundle.ts';
+import { EpisodeFault } from '../fault.ts';
+import type { Listeners, Site } from '../site.ts';
+import type { Needs } from '../traits.ts';
+import type { StartPool } from './launcher.ts';
+import type { WorkerPool } from './pool.ts';
+import { type PluginDescription, type PluginRole, RESERVED_TOOL_NAMES } from './protocol.ts';
+
+export function needsOfPlugin(entry: string): Needs {
+  return isPython(entry) ? { confinement: true, python: { because: 'has a Python plugin' } } : { confinement: true };
+}
+
+/** Runs the code in an environment's `plugin/` folder. Each entry gets a confinement and workers of its own. */
+export class Plugins {
+  readonly #site: Site;
+  readonly #listeners: Listeners;
+  readonly #entries: string[];
+  readonly #pools: WorkerPool[] = [];
+  #prepared: Promise<StartPool> | undefined;
+
+  /** `entries` are all that will be loaded. The requirements are installed if any of them is in Python. */
+  constructor(site: Site, listeners: Listeners, entries: string[]) {
+    this.#site = site;
+    this.#listeners = listeners;
+    this.#entries = entries;
+  }
+
+  /** Throws whatever is wrong with the plugin. */
+  async load(role: PluginRole, entry: string): Promise<PluginDescription & { pool: WorkerPool }> {
+    const { max_workers: maxWorkers, timeouts } = this.#site.serving;
+    this.#prepared ??= this.#prepare();
+    const timeoutMs = 1000 * (role === 'tool' ? timeouts.tool : timeouts.verify);
+    const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs });
+    this.#pools.push(pool);
+    const description = await pool.load().catch((error) => Promise.reject(loadFailure(entry, error)));
+    const reserved = description.tools.find(({ name }) => RESERVED_TOOL_NAMES.includes(name));
+    if (reserved) throw loadFailure(entry, `OpenEnv reserves the name "${reserved.name}". Rename that method.`);
+    return { pool, ...description };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#pools.map((pool) => pool.close()));
+  }
+
+  async #prepare(): Promise<StartPool> {
+    const { prepareWorkers } = await import('./launcher.ts');
+    const { serving, bundleDir, scratchDir, digest, judge, sandbox } = this.#site;
+    const sourceDir = join(bundleDir, BUNDLE_SOURCE);
+    const hasRequirements = this.#entries.some(isPython) && existsSync(join(sourceDir, REQUIREMENTS_FILE));
+    const requirements = {
+      key: digest,
+      notice: `plugin: installing ${REQUIREMENTS_FILE}`,
+      failure: `${REQUIREMENTS_FILE} could not be installed. Correct it and push a new version.`,
+    };
+    const env = {
+      ...(judge && { TUNEPLANE_JOB_JUDGE_ENDPOINT: judge.endpoint, TUNEPLANE_JOB_JUDGE_TOKEN: judge.token }),
+      ...(sandbox && { TUNEPLANE_JOB_SANDBOX_ENDPOINT: sandbox.endpoint, TUNEPLANE_JOB_SANDBOX_TOKEN: sandbox.token }),
+      ...(serving.files && { TUNEPLANE_ENVIRONMENT_FILES_DIR: join(sourceDir, serving.files) }),
+    };
+    const code = { sourceDir, scratchDir, env, requirements: hasRequirements ? requirements : undefined };
+    return prepareWorkers(this.#site, code, this.#listeners);
+  }
+}
+
+function isPython(entry: string): boolean {
+  return parsePluginEntry(entry)?.language === 'python';
+}
+
+function loadFailure(entry: string, cause: unknown): TrainplaneError {
+  const why = cause instanceof EpisodeFault ? cause.record.detail || cause.record.message : String(cause);
+  return new TrainplaneError(
+    'failed',
+    `The plugin ${entry} cannot be loaded. Correct what follows; "tp env serve" tries it without a push.\n${why.trim()}`,
+  );
+}
