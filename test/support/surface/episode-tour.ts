@@ -14,6 +14,12 @@ const ADD = { type: 'call_tool', tool_name: 'add', arguments: { amount: 1 } };
 
 /** Each is the first step of an episode on the first task. */
 const ACTIONS = {
+  'a turn with calls': {
+    type: 'turn',
+    text: 'I add.',
+    tool_calls: [{ id: 'a', name: 'add', arguments: { amount: 1 } }],
+  },
+  'a turn without calls': { type: 'turn', text: '7111', finish_reason: 'stop', usage: { completion_tokens: 2 } },
   list_tools: { type: 'list_tools' },
   call_tool: ADD,
   'call_tool that raises': { ...ADD, tool_name: 'slip', arguments: {} },
