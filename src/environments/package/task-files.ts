@@ -10,23 +10,36 @@ import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/question.ts';
 import { answerFormsOf, readTasks } from '../../tasks/read-tasks.ts';
 import { bundleTaskFile, COMPOSED_EVAL_FILE, EXPORT_FOLDER } from '../bundle.ts';
+import type { ExportedTasks } from '../driver.ts';
 import { driverOf } from '../drivers/catalog/lookup.ts';
 import { Oddities } from './oddities.ts';
 import type { EnvironmentFolder } from './read-folder.ts';
 
 export interface TaskSummary {
   splits: Partial<Record<Split, number>>;
-  /** How the tasks were read, if the driver gave any. */
-  declaration?: TaskDeclaration;
   warnings: string[];
   /** The warnings about columns that the policy will not see, if there are any. They are among `warnings` too. */
   unserved?: string[];
 }
 
-/** Writes each declared split's task file into `bundleDir`. A task that is in both splits is refused. */
+/** Exports the folder's tasks, and writes them into `bundleDir`. */
 export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: string): Promise<TaskSummary> {
-  const { manifest } = folder;
-  const exported = await driverOf(manifest).exportTasks(manifest, folder.dir, join(bundleDir, EXPORT_FOLDER));
+  return writeExportedTasks(folder, await exportTasks(folder, bundleDir), bundleDir);
+}
+
+export function exportTasks(
+  { manifest, dir }: EnvironmentFolder,
+  bundleDir: string,
+): Promise<ExportedTasks | undefined> {
+  return driverOf(manifest).exportTasks(manifest, dir, join(bundleDir, EXPORT_FOLDER));
+}
+
+/** Writes each split's task file into `bundleDir`. A task that is in both splits is refused. */
+export async function writeExportedTasks(
+  folder: EnvironmentFolder,
+  exported: ExportedTasks | undefined,
+  bundleDir: string,
+): Promise<TaskSummary> {
   const splits: TaskSummary['splits'] = {};
   if (!exported) return { splits, warnings: folder.warnings };
   const { dir, declaration: tasks, hasReaders, shownColumns } = exported;
@@ -59,7 +72,7 @@ export async function writeTaskFiles(folder: EnvironmentFolder, bundleDir: strin
   }
   const unserved = columns.warnings();
   const warnings = [...folder.warnings, ...oddities.warnings(), ...unserved, ...(await overlap.judge())];
-  return { splits, declaration: tasks, warnings, unserved: unserved.length > 0 ? unserved : undefined };
+  return { splits, warnings, unserved: unserved.length > 0 ? unserved : undefined };
 }
 
 /** A small split may not show how its positions count. If a form fits both splits, both are taken to be in it. */

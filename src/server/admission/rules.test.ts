@@ -4,7 +4,12 @@ import { requireRuntimeForPlugins } from './rules.ts';
 
 function admitting(entry: string, version: string | undefined, containers: object | null = null) {
   const python = version && { executable: '/opt/python3', build: `linux x64 ${version} (main) [GCC 12.2.0]` };
-  const environment = { owner: 'ann', name: 'sums', version: '1', serving: { verifier: { kind: 'plugin', entry } } };
+  const environment = {
+    owner: 'ann',
+    name: 'sums',
+    version: '1',
+    serving: { driver: 'native', verifier: { kind: 'plugin', entry } },
+  };
   return () =>
     requireRuntimeForPlugins({ environments: [environment], runtime: { python }, containers } as unknown as JobSpec);
 }

@@ -11,7 +11,7 @@ import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugi
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
-import { writeTaskFiles } from '../../environments/package/task-files.ts';
+import { exportTasks, writeExportedTasks } from '../../environments/package/task-files.ts';
 import { digestOfFile, saveStream } from '../../files/digest.ts';
 import { readYamlBytes } from '../../formats/yaml/bytes.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
@@ -45,7 +45,8 @@ export const KINDS: Record<
 async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Reading> {
   const { dir, workDir } = upload;
   const folder = await readEnvironmentFolder(dir);
-  const { splits, declaration, warnings } = await writeTaskFiles(folder, workDir);
+  const exported = await exportTasks(folder, workDir);
+  const { splits, warnings } = await writeExportedTasks(folder, exported, workDir);
   const bundles: Reading['bundles'] = {};
   const tasks_digests: Reading['tasks_digests'] = {};
   for (const split of SPLITS.filter((one) => splits[one])) {
@@ -64,7 +65,7 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
     bundles,
     warnings: [
       ...warnings,
-      ...(declaration ? await fingerprintSplits(home, upload, folder.contents, declaration) : []),
+      ...(exported ? await fingerprintSplits(home, upload, folder.contents, exported.declaration) : []),
     ],
   };
 }
