@@ -16,14 +16,12 @@ type Runtimes = Pick<JobSpec, 'runtime' | 'method_runtime'>;
 
 /** What a stored spec runs with now. A trainer's Python is replaced only by the same pinned runtime. */
 export async function readmitRuntimes(services: Services, settings: Settings, spec: JobSpec): Promise<Runtimes> {
-  const { runtime, method_runtime: method, command, recipe } = spec;
+  const { runtime, command } = spec;
+  const method = await methodRuntimeOf(services, settings, spec);
   // On other executors the paths belong to a node or an image, and the capsule brings Node.
   if (!capabilitiesOf(spec.resources).runsOnServer) return { runtime, method_runtime: method };
-  const pinned =
-    method && RECIPES.find(({ name, runtimeId }) => name === recipe.name && runtimeId === recipe.runtime_id);
   const trainers = method ?? runtime;
-  const hasLostItsPython = command.length > 0 && lacksPython(trainers);
-  if (hasLostItsPython && !pinned) {
+  if (command.length > 0 && lacksPython(trainers)) {
     throw new TrainplaneError(
       'runtime_unavailable',
       `${spec.run_id} ran with ${trainers.python?.executable}, which is gone. Put it back, or submit anew: ` +
@@ -34,11 +32,15 @@ export async function readmitRuntimes(services: Services, settings: Settings, sp
     runtime: lacksPython(runtime)
       ? { ...(await services.machine.runtime()), hidden: runtime.hidden }
       : await withPresentNode(runtime),
-    method_runtime:
-      hasLostItsPython && pinned
-        ? await admitMethodRuntime(services.home, settings, pinned)
-        : method && (await withPresentNode(method)),
+    method_runtime: method && (await withPresentNode(method)),
   };
+}
+
+/** It is looked up in today's settings. If this build pins another version of the method, the stored one is kept. */
+async function methodRuntimeOf({ home }: Services, settings: Settings, spec: JobSpec): Promise<Runtime | null> {
+  const { method_runtime: stored, command, recipe } = spec;
+  const pinned = RECIPES.find(({ name, runtimeId }) => name === recipe.name && runtimeId === recipe.runtime_id);
+  return stored && pinned && command.length > 0 ? admitMethodRuntime(home, settings, pinned) : stored;
 }
 
 function lacksPython({ python }: Runtime): boolean {

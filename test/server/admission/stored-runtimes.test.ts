@@ -48,5 +48,9 @@ describe.skipIf(await lacks("the system's python3"))('resuming a run whose Pytho
     const resumed = await site.json(`job resume ${run_id} --wait`, {}, 1);
     expect(resumed.spec.method_runtime.python.executable).toContain(after);
     expect(await site.log(resumed.run_id)).toContain('ModuleNotFoundError');
+
+    // The folder is still there, but the administrator no longer offers it.
+    site.configure({});
+    expect((await site.refusal(`job resume ${resumed.run_id}`)).message).toContain('tp runtime install trl/sft');
   });
 });
