@@ -3,20 +3,14 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { countedAttempts } from '../evaluations/attempts.ts';
-import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
+import { type EvaluationSpec, judgeModelOf, measurementOf } from '../evaluations/report.ts';
 import { countUnscorable } from '../evaluations/revisions.ts';
-import type { Services } from '../services/services.ts';
-import type { Settings } from '../settings/schema.ts';
-import { admitContainers } from './executor.ts';
-import { resolveResources } from './resources.ts';
+import { requireJudge } from '../judge/use.ts';
+import type { Applicant } from './applicant.ts';
+import { withoutJob } from './redraft.ts';
 
 /** The spec that would complete an evaluation that has ended. Where only the verifier has work left, it has no job. */
-export async function completionOf(
-  { db }: Services,
-  settings: Settings,
-  run: RunRow,
-  spec: EvaluationSpec,
-): Promise<JobSpec> {
+export async function completionOf(db: Db, run: RunRow, spec: EvaluationSpec): Promise<JobSpec> {
   const { score, tasks, samples, faulted } = await measurementOf(db, run, spec);
   if (score !== null)
     throw new TrainplaneError(
@@ -31,13 +25,6 @@ export async function completionOf(
         'An attempt is never played twice, so start another evaluation with "tp eval".',
     );
   }
-  const [environment] = spec.environments;
-  if (spec.judge && settings.judge && environment.rubric && spec.judge.model !== settings.judge.model) {
-    throw new TrainplaneError(
-      'wrong_state',
-      `${run.id} was judged by ${spec.judge.model}, and the judge is now ${settings.judge.model}. Start another evaluation, or use "tp job rescore".`,
-    );
-  }
   if (spec.rescores && run.state === 'succeeded' && faulted === 0) {
     throw new TrainplaneError(
       'wrong_state',
@@ -45,28 +32,22 @@ export async function completionOf(
     );
   }
   const attempts = await countedAttempts(db, run.id, samples);
-  return attempts.filter(({ finished }) => finished).length === tasks * samples
-    ? withoutJob(spec, settings)
-    : { ...spec };
+  return attempts.filter(({ finished }) => finished).length === tasks * samples ? withoutJob(spec) : spec;
 }
 
-/** A run that only scores stored rollouts needs no GPU, and none of the job's inputs. */
-export function withoutJob(spec: JobSpec, settings: Settings): JobSpec {
-  const resources = resolveResources({ profiles: ['cpu'] }, settings);
-  return {
-    ...spec,
-    resources,
-    containers: admitContainers(settings, resources),
-    command: [],
-    datasets: [],
-    volumes: [],
-    plugins: [],
-    secrets: [],
-    output_dataset: null,
-  };
+/** A resumed evaluation or rescoring keeps the earlier rewards, so a judge that gave those must give the rest. */
+export async function requireSameJudge({ db, settings }: Applicant, spec: JobSpec): Promise<void> {
+  const used = (spec.evaluation || spec.rescores) && (await judgeModelOf(db, spec));
+  if (!used) return;
+  const { model } = requireJudge(settings, `${spec.run_id} was judged by ${used}, so resuming it`);
+  if (model === used) return;
+  throw new TrainplaneError(
+    'wrong_state',
+    `${spec.run_id} was judged by ${used}, and the judge is now ${model}. Start another evaluation, or use "tp job rescore".`,
+  );
 }
 
-/** Or else one could complete it several times over, and keep the best. */
+/** An evaluation is completed only once. Otherwise a user could complete it several times, and keep the best score. */
 export async function requireNotCompleted(db: Db, { id, environment, ordinal }: RunRow): Promise<void> {
   const later = await db
     .selectFrom('runs')

@@ -11,8 +11,8 @@ import type { Recipe } from '../../recipes/recipe.ts';
 import { requireJudge } from '../judge/use.ts';
 import { detailsOf, pin, resolveArtifact } from '../registry/artifacts.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
+import type { Applicant } from './applicant.ts';
 import { admitHarness } from './harness.ts';
-import type { Applicant } from './inputs.ts';
 import { pinRubric } from './scoring.ts';
 
 /** Resolves the reference for the submitter, to the one split that the operation decides. */

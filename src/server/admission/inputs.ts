@@ -7,18 +7,11 @@ import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { specOf } from '../db/specs.ts';
-import type { Db, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
-import type { Settings } from '../settings/schema.ts';
-
-export interface Applicant {
-  db: Db;
-  user: UserRow;
-  settings: Settings;
-}
+import type { Applicant } from './applicant.ts';
 
 export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {
   const datasets: Pinned[] = [];

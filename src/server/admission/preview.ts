@@ -7,17 +7,13 @@ import { secretsFor } from '../accounts/secrets.ts';
 import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
-import type { Admitted } from './admit.ts';
+import type { Plan } from './admission.ts';
 
 const MASK = '***';
 const LOCAL = 'http://127.0.0.1:<port>';
 
 /** What a job would be given. Whatever is decided only at its start is shown as it would be on an idle machine. */
-export async function previewOf(
-  services: Services,
-  { spec, followUps }: Admitted,
-  serverUrl: string,
-): Promise<Preview> {
+export async function previewOf(services: Services, { spec, followUps }: Plan, serverUrl: string): Promise<Preview> {
   const placement: Placement = {
     storageRoot: services.storageRoot,
     node: {

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
 import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { soleServedEnvironment } from '../../contract/run-environment.ts';
+import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { FIRST_REVISION } from '../../contract/verifier-revision.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
@@ -91,12 +91,12 @@ async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): 
   return score;
 }
 
-/** A plugin may call the judge too. */
-async function judgeModelOf(
-  db: Db,
-  { judge, environments: [environment], run_id, lineage }: EvaluationSpec,
-): Promise<string | null> {
-  if (!judge || environment.rubric) return judge?.model ?? null;
+/** The model of the judge, if it had a part in the run's rewards. A rubric always calls it, and a plugin may. */
+export async function judgeModelOf(db: Db, spec: JobSpec): Promise<string | null> {
+  const { judge, run_id, lineage } = spec;
+  const environments = servedEnvironments(spec);
+  if (!judge || environments.length === 0) return null;
+  if (environments.some(({ rubric }) => rubric)) return judge.model;
   const used = await db
     .selectFrom('judge_use')
     .select('run_id')

@@ -14,13 +14,14 @@ import {
 } from '../../contract/api/submission.ts';
 import { executorName } from '../../executors/catalog/settings.ts';
 import { hashOf } from '../accounts/tokens.ts';
-import { type Admitted, admit } from '../admission/admit.ts';
+import { admit, type Plan } from '../admission/admission.ts';
 import { requireNotCompleted } from '../admission/completion.ts';
 import { requirePackage, storePackage } from '../admission/packages.ts';
 import { previewOf } from '../admission/preview.ts';
-import { admitRescoring } from '../admission/rescore.ts';
-import { admitResumption } from '../admission/resume.ts';
+import { draftRescoring } from '../admission/rescore.ts';
+import { draftResumption } from '../admission/resume.ts';
 import { listRuntimes } from '../admission/runtimes.ts';
+import { draftSubmission } from '../admission/submit.ts';
 import type { UserRow } from '../db/tables.ts';
 import { isScoredEvaluation } from '../evaluations/report.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
@@ -41,9 +42,10 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
   const admitRequest = ({ user, headers }: FastifyRequest, body: Submission) => {
     const key = hashOf(String(headers['x-trainplane-local-key']));
     const isLocal = timingSafeEqual(Buffer.from(key), Buffer.from(hashOf(services.localKey)));
-    return admit(services, user, { ...body, runtime: isLocal ? body.runtime : undefined });
+    const request = { ...body, runtime: isLocal ? body.runtime : undefined };
+    return admit(services, user, (applicant) => draftSubmission(applicant, request));
   };
-  const queue = async (user: UserRow, { spec, followUps }: Admitted) => {
+  const queue = async (user: UserRow, { spec, followUps }: Plan) => {
     await db.transaction().execute(async (tx) => {
       const [resumed] = spec.evaluation ? spec.lineage.resumed_from : [];
       // Writing its row makes two requests to complete one evaluation take turns.
@@ -109,8 +111,10 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       { params: z.object({ id: z.string() }) },
       runDetail,
     ),
-    async ({ user, params }) =>
-      queue(user, await admitResumption(services, user, await requireRun(db, user, params.id))),
+    async ({ user, params }) => {
+      const run = await requireRun(db, user, params.id);
+      return queue(user, await admit(services, user, (applicant) => draftResumption(applicant, run)));
+    },
   );
 
   api.post(
@@ -121,7 +125,9 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       { params: z.object({ id: z.string() }), body: rescoring },
       runDetail,
     ),
-    async ({ user, params, body }) =>
-      queue(user, await admitRescoring(services, user, await requireRun(db, user, params.id), body.environment)),
+    async ({ user, params, body }) => {
+      const run = await requireRun(db, user, params.id);
+      return queue(user, await admit(services, user, (applicant) => draftRescoring(applicant, run, body.environment)));
+    },
   );
 }

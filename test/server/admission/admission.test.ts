@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { Deployment } from '../../support/deployment/deployment.ts';
+import { afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import type { SubmissionInput } from '../../../src/contract/api/submission.ts';
+import { Deployment, FOREVER, H200 } from '../../support/deployment/deployment.ts';
 import { submissionOf } from '../../support/deployment/submission.ts';
+import { playMoves } from '../../support/episodes/moves.ts';
 
 const site = Deployment.forSuite();
 const alice = { as: 'alice' };
@@ -98,4 +100,121 @@ test('without bubblewrap, one user runs unconfined and is told so, and several a
   });
   bare.configure({ bwrap: '/bin/false', allow_unconfined: true });
   expect((await bare.run(submit, alice)).isolation).toBe('none');
+});
+
+describe("a resume and a rescoring get today's settings", () => {
+  const [kept, removed] = [site.folder({}), site.folder({})];
+  const docker = { socket: join(site.dir, 'no-docker.sock'), runner_image: 'runner:1', bubblewrap: true };
+  const judge = { url: 'http://127.0.0.1:1/v1', model: 'first' };
+  const profiles = {
+    big: { ...H200, time_limit: '2h', mounts: [{ path: kept, writable: true }, removed] },
+    small: { ...H200, series: 'h100', nodes: 1 },
+    boxed: { executor: 'docker', image: 'job:1' },
+  };
+  const configure = (changes: object = {}) => site.configure({ profiles, executors: { docker }, judge, ...changes });
+  const withBig = (changes: object) => ({ profiles: { ...profiles, big: { ...profiles.big, ...changes } } });
+  const api = () => site.api('alice');
+  let submission: SubmissionInput;
+  let played: string;
+
+  beforeAll(async () => {
+    configure();
+    submission = await submissionOf(site, 'agent', 'alice');
+    played = (await playMoves(site, 'submit --environment sums', [0, '7111'], alice)).run_id;
+    // While this job holds alice's one slot, her other runs stay queued, and cost nothing.
+    await site.json('admin set-quota alice --jobs 1');
+    await site.start(`submit ${site.experiment(FOREVER)}`, alice);
+  });
+  beforeEach(() => configure());
+
+  async function resumeAfter(changes: object, request: Partial<SubmissionInput>) {
+    const { run_id } = await api().submit({ ...submission, ...request });
+    await api().stop(run_id);
+    configure(changes);
+    return api().resume(run_id);
+  }
+
+  test('a mount that was removed is gone, and one that was made read-only is so', async () => {
+    const { spec } = await resumeAfter(withBig({ mounts: [kept] }), { profiles: ['big:2'] });
+    expect(spec.resources).toMatchObject({ gpus: 2, mounts: [{ path: kept, writable: false }] });
+  });
+
+  test("an evaluation's mounts stay read-only", async () => {
+    const { spec } = await resumeAfter({}, { operation: 'eval', profiles: ['big:1'] });
+    expect(spec.resources).toMatchObject({ mounts: [{ writable: false }, { writable: false }] });
+  });
+
+  test.each([
+    ['was removed', { profiles: { small: profiles.small } }, 'There is no profile "big"'],
+    ['has fewer nodes', withBig({ nodes: 1 }), 'big:16 does not fit'],
+    ['has other nodes', withBig({ gpus_per_node: 4, nodes: 4 }), '4 nodes of 4 GPUs'],
+    ['has another executor', withBig({ executor: 'docker', image: 'job:1' }), 'the docker executor'],
+  ])('a profile that %s is refused', async (_, changes, cause) => {
+    await expect(resumeAfter(changes, { profiles: ['big:16'] })).rejects.toMatchObject({
+      code: 'profile_invalid',
+      message: expect.stringMatching(RegExp(`${cause}.*--init-from`)),
+    });
+  });
+
+  test("a second pool needs a profile of its GPUs' series", async () => {
+    const request = { profiles: ['train=big:8', 'rollout=small:2'] };
+    expect((await resumeAfter({}, request)).spec.resources).toMatchObject({
+      pools: [{ name: 'train' }, { name: 'rollout', series: 'h100', gpus_per_node: 2 }],
+    });
+    await expect(resumeAfter({ profiles: { big: profiles.big } }, request)).rejects.toThrow('the pool rollout');
+  });
+
+  test.each([
+    ['30m', undefined, 1800],
+    ['30m', 600, 600],
+  ])('a time limit of %s holds for a run that asked for %s seconds', async (time_limit, asked, expected) => {
+    const { spec } = await resumeAfter(withBig({ time_limit }), { profiles: ['big:1'], time_limit_s: asked });
+    expect(spec.resources).toMatchObject({ time_limit_s: expected });
+  });
+
+  test("the job keeps its image, and the runner's image and privileges are today's", async () => {
+    const executors = { docker: { ...docker, runner_image: 'runner:2', bubblewrap: false } };
+    const { spec } = await resumeAfter({ executors }, { profiles: ['boxed'], image: 'mine:1' });
+    expect(spec.containers).toEqual({ image: 'mine:1', runner_image: 'runner:2', bubblewrap: false });
+  });
+
+  test('lower limits and another judge hold', async () => {
+    const changes = { log_limit: '2M', ingest: false, judge: { ...judge, model: 'second' } };
+    const expected = { judge: { model: 'second' }, supervision: { ingest: false, limits: { log_bytes: 2 ** 21 } } };
+    expect((await resumeAfter(changes, {})).spec).toMatchObject(expected);
+    expect((await api().rescore(played)).spec).toMatchObject(expected);
+  });
+
+  test("the executor's rules hold", async () => {
+    const changes = { profiles: { boxed: { ...profiles.boxed, mounts: [site.dir] } } };
+    await expect(resumeAfter(changes, { profiles: ['boxed'] })).rejects.toThrow("the server's own files");
+  });
+
+  test('a step that follows passes the rules too', async () => {
+    const url = { train: 'https://train.example/calc', eval: 'https://eval.example/calc' };
+    await site.pushEnvironment({ name: 'far', ...MANIFESTS.remote, url }, {}, alice);
+    configure({ allowed_hosts: ['train.example', 'eval.example'] });
+    await expect(
+      resumeAfter({ allowed_hosts: ['train.example'] }, { environment: 'far', follow_with: ['eval'] }),
+    ).rejects.toMatchObject({ code: 'host_not_allowed', message: expect.stringContaining('eval.example') });
+  });
+
+  test("a remote environment's path is hidden wherever the spec names it", async () => {
+    configure({ allowed_hosts: ['envs.example'] });
+    const { spec } = await api().preview({ ...submission, environment: 'remote' });
+    const shown = { name: 'remote', url: 'https://envs.example' };
+    expect(spec).toMatchObject({ environment: null, remote_environment: shown, environments: [shown] });
+  });
+
+  test('a rescoring does not go on once the rollouts that it reads are no longer shared', async () => {
+    await site.pushEnvironment({ name: 'copy' }, {}, alice);
+    await api().share({ kind: 'run', ref: played, add: ['bob'], remove: [] });
+    for (const name of ['sums', 'copy']) await api().share({ kind: 'environment', ref: name, add: ['bob'], remove: [] });
+    await site.json('admin set-quota bob --jobs 1');
+    await site.start(`submit ${site.experiment(FOREVER)}`, { as: 'bob' });
+    const { run_id } = await site.api('bob').rescore(played, 'alice/copy');
+    await site.api('bob').stop(run_id);
+    await api().share({ kind: 'environment', ref: 'sums', add: [], remove: ['bob'] });
+    await expect(site.api('bob').resume(run_id)).rejects.toThrow('no environment alice/sums@1.0.0');
+  });
 });

@@ -1,0 +1,53 @@
+// The one way into the queue. A submission, a resume and a rescoring differ only in how they draft their specs.
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { findRecipe } from '../../recipes/catalog/catalog.ts';
+import { secretsFor } from '../accounts/secrets.ts';
+import type { UserRow } from '../db/tables.ts';
+import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
+import type { Services } from '../services/services.ts';
+import { requireEnvironmentAccess, requireInputAccess, requireRunAccess } from './access.ts';
+import type { Applicant } from './applicant.ts';
+import { requireExecutorCanRun } from './executor.ts';
+import { requireNoReservedVariable, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { requireVerifierAvailable } from './scoring.ts';
+
+export interface Plan {
+  spec: JobSpec;
+  /** The `--then` steps. They are admitted now, so that one that cannot run is refused before the training starts. */
+  followUps: JobSpec[];
+}
+
+/** Throws to refuse the spec. `follows` is the run that a `--then` step follows, which is not stored yet. */
+type Rule = (applicant: Applicant, spec: JobSpec, follows?: JobSpec) => unknown;
+
+/** Every spec passes all of these, in this order. */
+const RULES: Rule[] = [
+  requireEnvironmentAccess,
+  requireInputAccess,
+  requireRunAccess,
+  ({ user, settings }, spec) => requireWithinQuota(spec, user, settings),
+  (_, spec) => requireNoReservedVariable(spec),
+  (_, spec) => requireRuntimeForPlugins(spec),
+  ({ services, settings }, spec) => requireExecutorCanRun(services, settings, spec, methodOf(spec)),
+  ({ services, settings }, spec) => requireVerifierAvailable(services, settings, spec),
+  ({ services }, spec) => secretsFor(services, spec),
+  ({ services }, spec) => requireNoEvalTasks(services, spec),
+];
+
+/** Gives the drafted specs if they pass every rule under today's settings. It stores nothing. */
+export async function admit(
+  services: Services,
+  user: UserRow,
+  draft: (applicant: Applicant) => Promise<Plan>,
+): Promise<Plan> {
+  const applicant = { services, db: services.db, user, settings: await services.settings.current() };
+  const plan = await draft(applicant);
+  for (const rule of RULES) await rule(applicant, plan.spec);
+  for (const step of plan.followUps) for (const rule of RULES) await rule(applicant, step, plan.spec);
+  return plan;
+}
+
+/** A run that only scores stored rollouts starts no method, so the number of its nodes does not matter. */
+function methodOf({ recipe, command }: JobSpec): { name: string; spansNodes?: boolean } {
+  return command.length > 0 ? findRecipe(recipe.name) : { name: recipe.name, spansNodes: true };
+}
