@@ -28,7 +28,7 @@ import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { requireRun } from '../records/queries.ts';
-import { enqueue } from '../runs/lifecycle.ts';
+import { enqueue, lockRun } from '../runs/lifecycle.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
 
@@ -47,12 +47,9 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
   };
   const queue = async (user: UserRow, { spec, followUps }: Plan) => {
     await db.transaction().execute(async (tx) => {
-      const [resumed] = spec.evaluation ? spec.lineage.resumed_from : [];
-      // Writing its row makes two requests to complete one evaluation take turns.
-      const earlier =
-        resumed &&
-        (await tx.updateTable('runs').set({ id: resumed }).where('id', '=', resumed).returningAll().executeTakeFirst());
-      if (earlier && isScoredEvaluation(spec)) await requireNotCompleted(tx, earlier);
+      const [resumed] = spec.lineage.resumed_from;
+      // The lock makes two requests to complete one evaluation take turns.
+      if (resumed && isScoredEvaluation(spec)) await requireNotCompleted(tx, await lockRun(tx, resumed));
       await enqueue(tx, services.presence.id, spec, followUps);
     });
     await supervisor.catchUp();

@@ -72,15 +72,28 @@ export async function transition(db: Db, id: string, state: RunState, changes: P
 
 /** A queued run stops at once, and an active one is left to the supervisor. False if it was stopping or had ended. */
 export async function requestStop(tx: Db, id: string, reason: string): Promise<boolean> {
-  if (await transition(tx, id, 'stopping', { reason, stop_requested_at: now() })) return true;
-  const { state } = await tx.selectFrom('runs').select('state').where('id', '=', id).executeTakeFirstOrThrow();
-  return state === 'queued' && transition(tx, id, 'stopped', { reason, ended_at: now() });
+  const { state } = await lockRun(tx, id);
+  if (state === 'queued') return transition(tx, id, 'stopped', { reason, ended_at: now() });
+  return transition(tx, id, 'stopping', { reason, stop_requested_at: now() });
+}
+
+/**
+ * Reads a run, and keeps others from changing it until the transaction ends. It writes the row to lock it, because
+ * SQLite has no `select for update`.
+ */
+export function lockRun(tx: Db, id: string): Promise<RunRow> {
+  return tx
+    .updateTable('runs')
+    .set((row) => ({ state: row.ref('state') }))
+    .where('id', '=', id)
+    .returningAll()
+    .executeTakeFirstOrThrow();
 }
 
 /** Frees the run's quota, ends its tokens and queues its `--then` steps, all at once. */
 export async function finishRun({ db, runChanges }: Services, id: string, record: ExitRecord): Promise<void> {
   await db.transaction().execute(async (tx) => {
-    const run = await tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+    const run = await lockRun(tx, id);
     // With no exit code the job never got to end by itself, so a stop that was asked for is what ended it.
     const wasStopped = run.stop_requested_at !== null && (record.state === 'stopped' || record.exit_code === null);
     const state = wasStopped ? 'stopped' : record.state;
