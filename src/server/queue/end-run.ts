@@ -66,12 +66,6 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
   await finishRun(services, run.id, { state: 'failed', exit_code: null, reason, ended_at: now(), ...ending.verdict });
 }
 
-/** Removes all that is left of a run that has ended, but for its output and log. */
-export async function cleanUp(services: Services, run: Pick<RunRow, 'id' | 'spec'>): Promise<void> {
-  const { work, scratch } = runLayout(services.storageRoot, run.id);
-  for (const dir of [work, scratch, privateDirOf(services, run)]) await removeTree(dir);
-}
-
 /** Has a runner on this machine deliver what the run's own left in its private folder, without running the job again. */
 async function recover(
   services: Services,

@@ -1,7 +1,8 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import { listUsers, quotaOf } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
-import { specOf } from '../db/specs.ts';
+import { specOrProblem } from '../db/specs.ts';
+import type { Db, RunRow } from '../db/tables.ts';
 import { requestStop, transition } from '../runs/lifecycle.ts';
 import type { Services } from '../services/services.ts';
 import { overDailyBudget, planQueue, type Situation } from './plan.ts';
@@ -33,8 +34,14 @@ export async function schedule({ db, settings }: Services): Promise<void> {
     }
 
     const rows = await tx.selectFrom('runs').selectAll().where('state', '=', 'queued').orderBy('ordinal').execute();
-    const queue = rows.map((run) => ({ id: run.id, owner: run.owner, resources: specOf(run).resources }));
+    const queue = [];
+    for (const run of rows) {
+      const spec = specOrProblem(run);
+      if (typeof spec === 'string') await explainQueued(tx, run, spec);
+      else queue.push({ id: run.id, owner: run.owner, resources: spec.resources, run });
+    }
     for (const [index, decision] of planQueue(queue, situation).entries()) {
+      const run = queue[index]?.run;
       if ('grant' in decision) {
         const started = {
           gpu_grant: JSON.stringify(decision.grant),
@@ -42,9 +49,15 @@ export async function schedule({ db, settings }: Services): Promise<void> {
           reason: null,
         };
         await transition(tx, decision.id, 'starting', started);
-      } else if (decision.waitsFor !== rows[index]?.reason) {
-        await tx.updateTable('runs').set({ reason: decision.waitsFor }).where('id', '=', decision.id).execute();
+      } else if (run) {
+        await explainQueued(tx, run, decision.waitsFor);
       }
     }
   });
+}
+
+/** A run that has been stopped since it was read keeps the reason for its stop. */
+async function explainQueued(tx: Db, run: RunRow, reason: string): Promise<void> {
+  if (run.reason === reason) return;
+  await tx.updateTable('runs').set({ reason }).where('id', '=', run.id).where('state', '=', 'queued').execute();
 }

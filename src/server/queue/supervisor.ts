@@ -3,8 +3,8 @@ import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
+import { Cleaner } from './cleaner.ts';
 import { takeCustody } from './custody.ts';
-import { cleanUp } from './end-run.ts';
 import { handleOf } from './handle.ts';
 import { reconcile } from './reconcile.ts';
 import { schedule } from './schedule.ts';
@@ -15,6 +15,7 @@ const PASS_INTERVAL_MS = 500;
 export class Supervisor {
   readonly #services: Services;
   readonly #onError: (error: unknown) => void;
+  readonly #cleaner: Cleaner;
   #timer: NodeJS.Timeout | undefined;
   #current: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
@@ -24,6 +25,7 @@ export class Supervisor {
   constructor(services: Services, onError: (error: unknown) => void) {
     this.#onError = onError;
     this.#services = services;
+    this.#cleaner = new Cleaner(services, onError);
   }
 
   start(): void {
@@ -46,25 +48,27 @@ export class Supervisor {
     clearInterval(this.#timer);
     this.#timer = undefined;
     await (this.#next ?? this.#current);
-    await Promise.all(this.#busy.values());
+    await Promise.all([...this.#busy.values(), this.#cleaner.idle()]);
   }
 
   async #pass(): Promise<void> {
     const { db, presence } = this.#services;
     if (!(await presence.renew()))
       throw new Error('Another server has this replica id. If its home is a copy, remove state/replica.json.');
-    // On a full disk this fails, and what follows is what frees space.
+    // Scheduling fails on a full disk. The pass goes on, since the steps below free space.
     await schedule(this.#services).catch(this.#onError);
     for (const run of await db.selectFrom('runs').selectAll().where('state', 'in', ACTIVE_STATES).execute()) {
-      if (!(await takeCustody(this.#services, run))) continue;
-      if (capabilitiesOf(specOf(run).resources).runsOnServer) await reconcile(this.#services, run).catch(this.#onError);
-      else if (!this.#busy.has(run.id)) this.#reconcileApart(run);
+      await this.#supervise(run).catch(this.#onError);
     }
     for (const run of await db.selectFrom('runs').selectAll().where('needs_cleanup', '=', 1).execute()) {
-      if (!(await takeCustody(this.#services, run))) continue;
-      await cleanUp(this.#services, run).catch(this.#onError);
-      await db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', run.id).execute();
+      if (await takeCustody(this.#services, run).catch(this.#onError)) this.#cleaner.begin(run);
     }
+  }
+
+  async #supervise(run: RunRow): Promise<void> {
+    if (!(await takeCustody(this.#services, run))) return;
+    if (capabilitiesOf(specOf(run).resources).runsOnServer) await reconcile(this.#services, run);
+    else if (!this.#busy.has(run.id)) this.#reconcileApart(run);
   }
 
   /** An engine that is slow to answer must hold up neither submissions nor the runs on other engines. */

@@ -1,8 +1,8 @@
 import type { Usage } from '../../contract/api/accounts.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
-import { specOf } from '../db/specs.ts';
-import type { Db } from '../db/tables.ts';
+import { specOrProblem } from '../db/specs.ts';
+import type { Db, RunRow } from '../db/tables.ts';
 import type { Grant } from './placement.ts';
 
 const HOUR_MS = 3_600_000;
@@ -42,7 +42,7 @@ export async function loadHoldings(db: Db, at: number): Promise<Holding[]> {
       gpus: run.gpus,
       grant: JSON.parse(run.gpu_grant),
       startedAt: time(run.started_at),
-      timeLimitS: specOf(run).resources.time_limit_s,
+      timeLimitS: timeLimitOf(run),
     })),
     ...ended.map(({ started_at, ended_at, ...run }) => ({
       ...run,
@@ -81,4 +81,9 @@ export function gpuHoursToday(
 /** Days are UTC's. */
 function startOfDay(at: number): number {
   return at - (at % DAY_MS);
+}
+
+function timeLimitOf(run: RunRow): number | undefined {
+  const spec = specOrProblem(run);
+  return typeof spec === 'string' ? undefined : spec.resources.time_limit_s;
 }

@@ -209,7 +209,8 @@ describe("a resume and a rescoring get today's settings", () => {
   test('a rescoring does not go on once the rollouts that it reads are no longer shared', async () => {
     await site.pushEnvironment({ name: 'copy' }, {}, alice);
     await api().share({ kind: 'run', ref: played, add: ['bob'], remove: [] });
-    for (const name of ['sums', 'copy']) await api().share({ kind: 'environment', ref: name, add: ['bob'], remove: [] });
+    for (const name of ['sums', 'copy'])
+      await api().share({ kind: 'environment', ref: name, add: ['bob'], remove: [] });
     await site.json('admin set-quota bob --jobs 1');
     await site.start(`submit ${site.experiment(FOREVER)}`, { as: 'bob' });
     const { run_id } = await site.api('bob').rescore(played, 'alice/copy');
