@@ -1,7 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import { MAX_BODY_BYTES } from './limits.ts';
 
-/** Undefined if it is over the limit. The rest is read all the same, so that its sender gets to hear why. */
+/**
+ * Gives undefined for a body that is over the limit. The rest is still read, since a client that is cut off while it
+ * sends never sees the 413. raw-body stops reading there, and would add 530 KB to the runner's bundle.
+ */
 export function readBody(message: IncomingMessage): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];

@@ -1,9 +1,9 @@
 import { ForkServer } from './fork-server.ts';
 import { type BubblewrapProvider, forkServerCommand } from './launch.ts';
-import { orderFor, responseTo } from './order.ts';
 import { type Backend, type RunRequest, type RunResponse, timeoutMs } from './protocol.ts';
+import { planFor, responseTo } from './run-plan.ts';
 
-/** Keeps a fork server for each run that has been under way at once, so the death of one costs at most one run. */
+/** Each concurrent run has a fork server to itself, so one that dies costs at most one run. Idle ones are reused. */
 export class BubblewrapBackend implements Backend {
   readonly #provider: BubblewrapProvider;
   readonly #scratchDir: string;
@@ -18,11 +18,11 @@ export class BubblewrapBackend implements Backend {
   }
 
   async run(request: RunRequest): Promise<RunResponse> {
-    const order = orderFor(request);
+    const plan = planFor(request);
     const server = this.#idle.pop() ?? (await this.#start());
-    const outcome = await server.carryOut(order, timeoutMs(request));
+    const report = await server.run(plan, timeoutMs(request));
     if (this.#all.has(server)) this.#idle.push(server);
-    return responseTo(outcome);
+    return responseTo(report);
   }
 
   async close(): Promise<void> {

@@ -1,11 +1,11 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { onLines } from '../files/lines.ts';
 import { SYSTEM_PATH } from '../isolation/process-tree.ts';
-import type { Order, Outcome } from './order.ts';
+import type { RunPlan, RunReport } from './run-plan.ts';
 
 const KEPT_DIAGNOSTICS = 1000;
 
-/** One confined Python process, which carries out one order at a time. See python/tuneplane/_sandbox. */
+/** One confined Python process, which runs one plan at a time. See python/tuneplane/_sandbox. */
 export class ForkServer {
   /** Resolves once its processes are gone. */
   readonly ended: Promise<void>;
@@ -30,7 +30,7 @@ export class ForkServer {
     });
   }
 
-  async carryOut(order: Order, timeoutMs: number): Promise<Outcome> {
+  async run(plan: RunPlan, timeoutMs: number): Promise<RunReport> {
     const timer = setTimeout(() => {
       this.#pending?.reject(new Error('its fork server stopped answering'));
       void this.kill();
@@ -38,7 +38,7 @@ export class ForkServer {
     try {
       const line = await new Promise<string>((resolve, reject) => {
         this.#pending = { resolve, reject };
-        this.#child.stdin.write(`${JSON.stringify(order)}\n`);
+        this.#child.stdin.write(`${JSON.stringify(plan)}\n`);
       });
       return JSON.parse(line);
     } finally {

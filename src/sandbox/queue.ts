@@ -1,40 +1,25 @@
+import PQueue from 'p-queue';
 import { MAX_WAITING } from './limits.ts';
 import { Overloaded } from './protocol.ts';
 
-/** Lets a number of tasks run at once. The rest wait their turn, for a while. */
+/** Runs a limited number of tasks at once. It throws `Overloaded` if too many wait, or one waits too long. */
 export class Queue {
-  #free: number;
-  readonly #waiting = new Set<() => void>();
+  readonly #tasks: PQueue;
 
   constructor(concurrency: number) {
-    this.#free = concurrency;
+    this.#tasks = new PQueue({ concurrency });
   }
 
   async run<Result>(maxWaitSeconds: number, task: () => Promise<Result>): Promise<Result> {
-    if (this.#free > 0) this.#free -= 1;
-    else await this.#turn(maxWaitSeconds);
-    try {
-      return await task();
-    } finally {
-      const [next] = this.#waiting;
-      if (next) next();
-      else this.#free += 1;
-    }
-  }
-
-  #turn(maxWaitSeconds: number): Promise<void> {
-    if (this.#waiting.size >= MAX_WAITING) throw new Overloaded(`${MAX_WAITING} requests are waiting already`);
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => {
-        this.#waiting.delete(admit);
-        reject(new Overloaded(`a request waited ${maxWaitSeconds} s for its turn`));
-      }, maxWaitSeconds * 1000);
-      const admit = () => {
-        clearTimeout(timer);
-        this.#waiting.delete(admit);
-        resolve();
-      };
-      this.#waiting.add(admit);
-    });
+    if (this.#tasks.size >= MAX_WAITING) throw new Overloaded(`${MAX_WAITING} requests are waiting already`);
+    // p-queue's own timeout limits the run. This one limits only the wait.
+    const waiting = new AbortController();
+    const giveUp = () => waiting.abort(new Overloaded(`a request waited ${maxWaitSeconds} s for its turn`));
+    const timer = setTimeout(giveUp, maxWaitSeconds * 1000);
+    const start = () => {
+      clearTimeout(timer);
+      return task();
+    };
+    return this.#tasks.add(start, { signal: waiting.signal });
   }
 }

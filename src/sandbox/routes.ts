@@ -1,5 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
-import type { IncomingMessage, RequestListener } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import createRouter from 'find-my-way';
 import { messageOf } from '../contract/errors.ts';
 import { shapeProblem } from '../contract/json-shape.ts';
 import { formatBytes } from '../text/sizes.ts';
@@ -21,46 +22,61 @@ interface Reply {
   body: unknown;
 }
 
-const ROUTE = /^(?:\/t\/([^/]+))?\/+(run_code|v1\/ping)\/?(?:\?.*)?$/;
+interface Route {
+  method: string;
+  path: string;
+  handle(service: Service, request: IncomingMessage): Promise<Reply>;
+}
 
-/** For clients that can send no header. */
+const ROUTES: Route[] = [
+  { method: 'POST', path: '/run_code', handle: handleRunCode },
+  { method: 'GET', path: '/v1/ping', handle: async () => ({ status: 200, body: 'pong' }) },
+];
+
+/** A path prefix that carries the token, for clients that cannot send a header. */
 export function tokenPath(token: string): string {
   return `/t/${encodeURIComponent(token)}`;
 }
 
+/** This uses Fastify's router alone. The whole of Fastify would make the runner's bundle 1 MB larger. */
 export function sandboxRoutes(service: Service): RequestListener {
-  return (request, response) => {
-    route(service, request).then(
-      ({ status, body }) => {
-        const json = JSON.stringify(body);
-        response.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(json) });
-        response.end(json);
-      },
-      () => response.destroy(),
-    );
-  };
+  const router = createRouter({
+    ignoreTrailingSlash: true,
+    ignoreDuplicateSlashes: true,
+    maxParamLength: Number.POSITIVE_INFINITY,
+    defaultRoute: (_, response) => send(response, refusal(404, 'The sandbox serves POST /run_code and GET /v1/ping.')),
+  });
+  for (const route of ROUTES) {
+    for (const path of [route.path, `/t/:token${route.path}`]) {
+      router.all(path, (request, response, { token }) =>
+        answer(service, route, request, token).then(
+          (reply) => send(response, reply),
+          () => response.destroy(),
+        ),
+      );
+    }
+  }
+  return (request, response) => router.lookup(request, response);
 }
 
-async function route(service: Service, request: IncomingMessage): Promise<Reply> {
-  const [, tokenInPath, name] = ROUTE.exec(request.url ?? '') ?? [];
-  if (!name) return refusal(404, 'The sandbox serves POST /run_code and GET /v1/ping.');
-  const known =
-    matches(tokenInPath, encodeURIComponent(service.token)) ||
-    matches(request.headers.authorization, `Bearer ${service.token}`);
-  if (!known) return refusal(401, "Send the sandbox's token, as a Bearer header or in the path.");
-  const method = name === 'run_code' ? 'POST' : 'GET';
-  if (request.method !== method) return refusal(405, `Use ${method} for /${name}.`);
-  if (method === 'GET') return { status: 200, body: 'pong' };
+async function answer(service: Service, route: Route, request: IncomingMessage, tokenInPath?: string): Promise<Reply> {
+  const { token } = service;
+  if (!matches(tokenInPath, token) && !matches(request.headers.authorization, `Bearer ${token}`))
+    return refusal(401, "Send the sandbox's token, as a Bearer header or in the path.");
+  if (request.method !== route.method) return refusal(405, `Use ${route.method} for ${route.path}.`);
+  return route.handle(service, request);
+}
 
+async function handleRunCode(service: Service, request: IncomingMessage): Promise<Reply> {
   const text = await readBody(request);
   if (text === undefined) return refusal(413, `The request is over ${formatBytes(MAX_BODY_BYTES)}. Send less.`);
   const problem = shapeProblem(text);
   if (problem) return refusal(413, `The request ${problem}`);
   const parsed = RunRequest.safeParse(jsonOrUndefined(text));
   if (parsed.success) {
-    const patience =
+    const queueSeconds =
       Math.min(Number(request.headers['x-queue-timeout']) || 0, MAX_TIMEOUT_SECONDS) || maxWaitSeconds(parsed.data);
-    return runCode(service, parsed.data, patience, () => request.socket.destroyed);
+    return runCode(service, parsed.data, queueSeconds, () => request.socket.destroyed);
   }
   const detail = parsed.error.issues.map(({ path, message, code }) => ({
     loc: ['body', ...path],
@@ -106,6 +122,12 @@ function maxWaitSeconds({ language, compile_timeout }: RunRequest): number {
 function matches(given: string | undefined, expected: string): boolean {
   const [a, b] = [Buffer.from(given ?? ''), Buffer.from(expected)];
   return given !== undefined && a.length === b.length && timingSafeEqual(a, b);
+}
+
+function send(response: ServerResponse, { status, body }: Reply): void {
+  const json = JSON.stringify(body);
+  response.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(json) });
+  response.end(json);
 }
 
 function refusal(status: number, detail: string): Reply {

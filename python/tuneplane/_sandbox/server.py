@@ -1,7 +1,7 @@
-"""Serves one run at a time: an order is a line of JSON on standard input, and its outcome a line on standard output.
+"""Serves one run at a time: a plan is a line of JSON on standard input, and its report a line on standard output.
 
-The supervisor reads orders, lays out files, and watches time, memory and output. The template, forked from it before
-the first order, forks the code. So no order is in the memory that a later run inherits. Both are outside the run's
+The supervisor reads plans, lays out files, and watches time, memory and output. The template, forked from it before
+the first plan, forks the code. So no plan is in the memory that a later run inherits. Both are outside the run's
 pid namespace, where the code can neither see nor signal them.
 """
 
@@ -26,7 +26,7 @@ def serve() -> None:
         seccomp.install_filter()
         template = Template()
         for line in sys.stdin.buffer:
-            workspace.write_all(1, f"{json.dumps(_carry_out(template, json.loads(line)))}\n".encode())
+            workspace.write_all(1, f"{json.dumps(_run_plan(template, json.loads(line)))}\n".encode())
     except Exception as error:
         raise SystemExit(f"{type(error).__name__}: {error}") from error
 
@@ -51,19 +51,19 @@ def _become_supervisor() -> None:
     kernel.write_setting("/proc/sys/user/max_user_namespaces", b"0")
 
 
-def _carry_out(template: Template, order: dict[str, Any]) -> dict[str, Any]:
-    limits = order["limits"]
-    if not any(os.access(f"{folder}/{order['toolchain']}", os.X_OK) for folder in os.get_exec_path()):
-        return {"error": f"its image has no {order['toolchain']}"}
+def _run_plan(template: Template, plan: dict[str, Any]) -> dict[str, Any]:
+    limits = plan["limits"]
+    if not any(os.access(f"{folder}/{plan['toolchain']}", os.X_OK) for folder in os.get_exec_path()):
+        return {"error": f"its image has no {plan['toolchain']}"}
     with workspace.fresh(limits["diskBytes"], limits["files"]):
         try:
-            workspace.write_files(order["files"])
+            workspace.write_files(plan["files"])
         except OSError as error:
             return {"error": f"the request's files cannot be written ({error})"}
         results = {}
-        for step in order["steps"]:
+        for step in plan["steps"]:
             result = results[step["name"]] = run_step(template, step, limits)
             if result["return_code"] != 0:
                 break
-        files, too_large = workspace.fetch_files(order["fetch"], limits["fetchBytes"])
+        files, too_large = workspace.fetch_files(plan["fetch"], limits["fetchBytes"])
     return {"results": results, "files": files, "tooLarge": too_large}

@@ -1,4 +1,4 @@
-"""The warm interpreter that all code is forked from. It is told commands and limits, and never sees an order's data."""
+"""The warm interpreter that all code is forked from. It is told commands and limits, and never sees a plan's data."""
 
 from __future__ import annotations
 

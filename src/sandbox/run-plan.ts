@@ -1,4 +1,4 @@
-// Between Sandbox Fusion's messages and the fork server's, which knows commands and not languages.
+// Translates between Sandbox Fusion's messages and the fork server's. The fork server knows commands, not languages.
 import { posix } from 'node:path';
 import { formatBytes } from '../text/sizes.ts';
 import { COMPILER_MEMORY_MB, DEFAULT_MEMORY_MB, RUN_LIMITS } from './limits.ts';
@@ -25,7 +25,8 @@ interface Step {
   memoryBytes: number;
 }
 
-export interface Order {
+/** What the fork server is asked to do for one request. */
+export interface RunPlan {
   toolchain: string;
   /** Path to base64. */
   files: Record<string, string>;
@@ -34,11 +35,12 @@ export interface Order {
   limits: typeof RUN_LIMITS;
 }
 
-export type Outcome =
+/** The fork server's answer to a plan. */
+export type RunReport =
   | { error: string }
   | { results: Partial<Record<Step['name'], StepResult>>; files: Record<string, string>; tooLarge: string[] };
 
-export function orderFor(request: RunRequest): Order {
+export function planFor(request: RunRequest): RunPlan {
   const language = LANGUAGES[request.language];
   if (!language) throw new Error(`it runs ${Object.keys(LANGUAGES).join(', ')}, and not ${request.language}`);
   const { source, compile, run } = language;
@@ -63,9 +65,9 @@ export function orderFor(request: RunRequest): Order {
   };
 }
 
-export function responseTo(outcome: Outcome): RunResponse {
-  if ('error' in outcome) throw new Error(outcome.error);
-  const { results, files, tooLarge } = outcome;
+export function responseTo(report: RunReport): RunResponse {
+  if ('error' in report) throw new Error(report.error);
+  const { results, files, tooLarge } = report;
   return {
     status: results.run?.return_code === 0 ? 'Success' : 'Failed',
     message: tooLarge.length
