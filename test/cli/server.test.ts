@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { listProcesses } from '../../src/isolation/process-table.ts';
 import { Deployment, FOREVER } from '../support/deployment/deployment.ts';
 import { writeFiles } from '../support/files.ts';
+import { lacks } from '../support/machine/needs.ts';
 import { commandLine } from '../support/machine/processes.ts';
 
 function serversOf({ home }: Deployment): number[] {
@@ -16,7 +17,7 @@ function serversOf({ home }: Deployment): number[] {
   );
 }
 
-test.skipIf(process.platform !== 'linux')('commands that race start one server, which stops when told to', async () => {
+test.skipIf(await lacks('Linux'))('commands that race start one server, which stops when told to', async () => {
   const site = Deployment.forTest();
   expect(await site.json('server status')).toMatchObject({ running: false, url: null, pid: null });
   const answers = await Promise.all([1, 2, 3, 4, 5].map(() => site.json('status')));

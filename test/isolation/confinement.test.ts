@@ -8,7 +8,6 @@ import { handToOrdinaryUser } from '../support/deployment/ordinary-user.ts';
 import { environmentFiles, fixture, jsonl, writeFiles } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 
-const _isRoot = process.getuid?.() === 0;
 const lacksTools = await lacks('bubblewrap', "the system's python3");
 const lacksRoot = await lacks('root');
 const mark = () => randomBytes(12).toString('hex');

@@ -12,6 +12,7 @@ import { lacks } from '../support/machine/needs.ts';
 import { virtualEnvironment } from '../support/machine/python.ts';
 import {
   base64,
+  imageWithNode,
   localProvider,
   loopbackServer,
   openOwnedSandbox,
@@ -73,8 +74,8 @@ describe.skipIf(cannotRun)('the protocol', () => {
     });
   });
 
-  test.skipIf(!/^\/usr\/(local\/)?bin\//.test(process.execPath))('Node runs in little memory', async () => {
-    const { output } = await openSandbox();
+  test('Node runs in little memory', async () => {
+    const { output } = await openSandbox(await localProvider(imageWithNode()));
     const code = 'console.log(require("fs").readFileSync(0, "utf8") * 2)';
     expect(await output(code, { language: 'nodejs', stdin: '21', memory_limit_MB: 256 })).toBe('42\n');
   });

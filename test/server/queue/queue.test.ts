@@ -5,6 +5,7 @@ import { withClockAt } from '../../support/clock/clock.ts';
 import { Deployment, FOREVER, H200 } from '../../support/deployment/deployment.ts';
 import { submissionOf } from '../../support/deployment/submission.ts';
 import { fixture, writeFiles } from '../../support/files.ts';
+import { lacks } from '../../support/machine/needs.ts';
 import { uniqueSleep } from '../../support/machine/processes.ts';
 
 const alice = { as: 'alice' };
@@ -106,7 +107,7 @@ test("a job is stopped when the day's GPU-hours are used up, and deleting it giv
   expect((await site.json(submit)).reason).toContain('renews at 00:00 UTC');
 });
 
-describe.skipIf(process.platform !== 'linux')('on a machine with GPUs', () => {
+describe.skipIf(await lacks('Linux'))('on a machine with GPUs', () => {
   function machine(settings: object) {
     const site = Deployment.forTest({ profiles: undefined, monitor_interval: '0.3s', watchdog_grace: 1, ...settings });
     const sleep = uniqueSleep();

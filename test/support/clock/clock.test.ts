@@ -32,6 +32,7 @@ test('a deployment can be given a clock of its own', async () => {
   expect(await hoursOff(Deployment.forTest(SAMPLING, withClockAt(time)), Date.parse(time))).toEqual(AGREED);
 });
 
+// Only ".ci/full clock" shifts the suite's clock. In any other run there is nothing to check.
 test.runIf(process.env.CLOCK_SHIFT_MS)("the suite's shift and time zone reach every deployment", async () => {
   const machineNow = Number(execFileSync('date', ['+%s'])) * 1000;
   const site = Deployment.forTest(SAMPLING);

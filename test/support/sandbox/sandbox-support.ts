@@ -70,17 +70,29 @@ export function pythonOnlyImage(): string {
   const python = realpathSync('/usr/bin/python3');
   const library = execFileSync(python, ['-c', 'import os; print(os.path.dirname(os.__file__), end="")']).toString();
   const extensions = readdirSync(join(library, 'lib-dynload')).map((name) => join(library, 'lib-dynload', name));
-  const listing = execFileSync('ldd', [
-    python,
-    ...extensions.filter((path) => /_ctypes\.|binascii/.test(path)),
-  ]).toString();
+  const needed = extensions.filter((path) => /_ctypes\.|binascii/.test(path));
   const filter = (path: string) => !/\/(test|config-.*|__pycache__|(site|dist)-packages|sitecustomize\.py)$/.test(path);
-  for (const path of new Set([python, library, ...(listing.match(/\/\S+(?= \(0x)/g) ?? [])])) {
+  for (const path of new Set([python, library, ...librariesOf(python, ...needed)])) {
     cpSync(path, join(root, path), { recursive: true, dereference: true, filter });
   }
   symlinkSync(python, join(root, 'usr/bin/python3'));
   execFileSync('chmod', ['-R', 'a+rX', root]);
   return root;
+}
+
+/** The host image shows only the system's folders, so a Node that is installed elsewhere is copied into an image. */
+export function imageWithNode(): string {
+  const node = realpathSync(process.execPath);
+  if (/^\/usr\/(local\/)?bin\//.test(node)) return 'host';
+  const root = pythonOnlyImage();
+  for (const path of [node, ...librariesOf(node)]) cpSync(path, join(root, path), { dereference: true });
+  symlinkSync(node, join(root, 'usr/bin/node'));
+  execFileSync('chmod', ['-R', 'a+rX', root]);
+  return root;
+}
+
+function librariesOf(...programs: string[]): string[] {
+  return execFileSync('ldd', programs, { encoding: 'utf8' }).match(/\/\S+(?= \(0x)/g) ?? [];
 }
 
 export async function loopbackServer(listener: RequestListener): Promise<string> {
