@@ -59,10 +59,10 @@ function problemWith(environment: ServedEnvironment, { python }: Runtime): strin
   const needed = traitsOf(environment.serving).needs.python;
   if (!needed) return undefined;
   const subject = `${formatReference(environment)} ${needed.because}`;
-  if (!needed.atLeast) return python ? undefined : `${subject}, and no python3 was found. Put one on PATH.`;
+  if (!needed.atLeast) return python ? undefined : `${subject}, and no python3 was found that runs. Put one on PATH.`;
   const version = python && versionOf(python.build);
   if (version && semver.satisfies(version, `>=${needed.atLeast}`)) return undefined;
-  const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found';
+  const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found that runs';
   return `${subject}, which needs Python ${needed.atLeast} or newer, and ${found}. Put such a python3 first on PATH, and submit again.`;
 }
 
