@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import type { Runtime } from '../contract/runtime.ts';
 import { findProgram, isWithin, resolveLinks } from '../files/paths.ts';
+import { askPython, brokenPython, PythonFailure } from './ask-python.ts';
 import type { Mount } from './mounts.ts';
 import { SYSTEM_PATH } from './process-tree.ts';
 
@@ -17,6 +16,10 @@ mapped = [path + ".py" * (not os.path.exists(path)) for one in finders for path 
 facts = [sys.executable, sys.prefix, sys.base_prefix, user_site, site.getuserbase(), sys.version]
 print(*facts, *sys.path, *mapped, sep="\\0", end="")`;
 
+const PRINT_VERSION = `import importlib.metadata as metadata, sys
+try: print(metadata.version(sys.argv[1]))
+except metadata.PackageNotFoundError: pass`;
+
 const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 
 const askedEarly = new Map<string, ReturnType<typeof describePython>>();
@@ -24,10 +27,17 @@ const askedEarly = new Map<string, ReturnType<typeof describePython>>();
 /** For a short-lived process that will call `detectRuntime`, and has other work to do first. */
 export function askPythonEarly(): void {
   const program = activePython();
-  if (program) askedEarly.set(program, describePython(program));
+  if (!program) return;
+  const description = describePython(program);
+  // `detectRuntime` reports a failure. Until then it must not count as an unhandled rejection.
+  description.catch(() => {});
+  askedEarly.set(program, description);
 }
 
-/** The Python and Node that are active for this process. No part of `hidden` comes along, but for them. */
+/**
+ * The Python and Node that are active for this process. Nothing else in the `hidden` folders is mounted. The runtime
+ * has no Python if none is on PATH. One that is slow or broken throws a `PythonFailure`.
+ */
 export async function detectRuntime(hidden: string[], pythonProgram = activePython()): Promise<Runtime> {
   const node = realpathSync(process.execPath);
   const nodeFolders = [dirname(node), join(dirname(node), '..', 'lib')];
@@ -67,6 +77,20 @@ export async function detectRuntime(hidden: string[], pythonProgram = activePyth
   return runtime;
 }
 
+/** For work that may not need Python. If that is slow or broken, it is left out, unless `onFailure` throws. */
+export async function detectRuntimeOrNode(
+  hidden: string[],
+  onFailure: (failure: PythonFailure) => void,
+): Promise<Runtime> {
+  try {
+    return await detectRuntime(hidden);
+  } catch (error) {
+    if (!(error instanceof PythonFailure)) throw error;
+    onFailure(error);
+    return detectRuntime(hidden, '');
+  }
+}
+
 /** The variables that any command in this runtime starts with. */
 export function runtimeVariables(runtime: Runtime): Record<string, string> {
   return { PATH: [...runtime.path, SYSTEM_PATH].join(':'), LANG: 'C.UTF-8', PYTHONUNBUFFERED: '1', ...runtime.env };
@@ -80,20 +104,16 @@ export function activePython(): string | undefined {
   return findProgram('python3') ?? findProgram('python');
 }
 
-/** Undefined if that Python does not run, or lacks the distribution. */
+/** Undefined if that Python lacks the distribution. One that is slow or broken throws a `PythonFailure`. */
 export async function installedVersion(python: string, distribution: string): Promise<string | undefined> {
-  const args = ['-I', '-c', 'import importlib.metadata as m, sys; print(m.version(sys.argv[1]))', distribution];
-  const answer = await promisify(execFile)(python, args, { timeout: 20_000 }).catch(() => undefined);
-  return answer?.stdout.trim();
+  return (await askPython(python, ['-I', '-c', PRINT_VERSION, distribution])).trim() || undefined;
 }
 
 async function describePython(program: string) {
   // -E keeps PYTHONPATH, which a job does not inherit, out of the answer.
-  const args = ['-E', '-c', DESCRIBE_PYTHON];
-  const answer = await promisify(execFile)(program, args, { timeout: 20_000 }).catch(() => undefined);
-  const [executable, prefix, basePrefix, userSite, userBase = '', version, ...importable] =
-    answer?.stdout.split('\0') ?? [];
-  if (!executable || !prefix || !basePrefix) return undefined;
+  const answer = await askPython(program, ['-E', '-c', DESCRIBE_PYTHON]);
+  const [executable, prefix, basePrefix, userSite, userBase = '', version, ...importable] = answer.split('\0');
+  if (!executable || !prefix || !basePrefix) throw brokenPython(program, 'it does not answer as Python 3 does');
   return { executable, prefix, basePrefix, userSite, userBase, version, importable };
 }
 

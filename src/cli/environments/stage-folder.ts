@@ -3,14 +3,14 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Split } from '../../contract/operation.ts';
 import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
-import { driverOf, servingOf } from '../../environments/drivers/catalog/lookup.ts';
+import { driverOf, servingOf, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { digestOfFiles } from '../../files/digest.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { probeConfinement } from '../../isolation/probe.ts';
-import { detectRuntime } from '../../isolation/runtime.ts';
+import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import { warn } from '../output/result.ts';
 
 export interface StagedSite extends EnvironmentSite {
@@ -40,7 +40,9 @@ export async function stageFolder(
   const hidden = [home, homedir(), resolve(dir)];
   const [probe, runtime] = await Promise.all([
     probeConfinement({ bwrap: process.env.TUNEPLANE_BWRAP || undefined, hidden }),
-    detectRuntime(hidden),
+    detectRuntimeOrNode(hidden, (failure) => {
+      if (traitsOf(serving).needs.python) throw failure;
+    }),
   ]);
   if (!probe.confinement) warn([`${probe.problem}, so plugins run unconfined.`]);
   const site = {

@@ -5,7 +5,7 @@ import { soundsSecret, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../contract/
 import type { Operation } from '../../contract/operation.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { CORE_VERSION } from '../../installation/installation.ts';
-import { detectRuntime } from '../../isolation/runtime.ts';
+import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { DURATION_RULE, parseTimeLimit } from '../../text/duration.ts';
@@ -47,9 +47,14 @@ export async function draftSubmission(
   const recipe = readRecipeLock(experiment);
   const configuration = { experiment: name, config: readConfig(experiment), set: flags.set ?? [], model: flags.model };
   const config = resolveConfig(findRecipe(recipe.name), configuration);
+  const pythonWarnings: string[] = [];
   const [{ files, provenance, warnings }, runtime] = await Promise.all([
     listPackage(experiment),
-    detectRuntime([homedir(), project.root]),
+    detectRuntimeOrNode([homedir(), project.root], (failure) => {
+      // Without a Python that is only slow, the job's command would silently run with some other one.
+      if (failure.isSlow) throw failure;
+      pythonWarnings.push(failure.message);
+    }),
   ]);
   const submission = {
     ...configuration,
@@ -77,7 +82,7 @@ export async function draftSubmission(
     .map(
       ([variable]) => `--env-var ${variable} is stored with the run, unencrypted. Use "tp secret set" and --secret.`,
     );
-  return { submission, files, warnings: [...config.warnings, ...warnings, ...exposed] };
+  return { submission, files, warnings: [...config.warnings, ...warnings, ...pythonWarnings, ...exposed] };
 }
 
 function readTimeLimit(text: string): number {

@@ -16,12 +16,13 @@ import {
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import type { Runtime } from '../../contract/runtime.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { LOOPBACK } from '../../isolation/listen.ts';
 import { probeConfinement } from '../../isolation/probe.ts';
-import { detectRuntime } from '../../isolation/runtime.ts';
+import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import type { RunnerContext } from './context.ts';
 import { SETUP_TIMEOUT_MS } from './fetch.ts';
 
@@ -36,7 +37,7 @@ export async function fetchSpec(context: RunnerContext, signal: AbortSignal): Pr
   if (config.confinement) config.confinement = await confinementHere(config.confinement);
   // Where the one node is this machine, nothing of the run need listen on the network.
   if (!spec.containers && spec.resources.nodes === 1) context.host = LOOPBACK;
-  const runtime = spec.containers ? await detectRuntime([]) : spec.runtime;
+  const runtime = spec.containers ? await runtimeOfImage(spec) : spec.runtime;
   return { ...spec, runtime: withCapsule(runtime) };
 }
 
@@ -90,6 +91,14 @@ export async function confinementHere(wanted: Confinement): Promise<Confinement>
 function whyUnreachable(error: unknown): string {
   const cause = error instanceof TrainplaneError ? (error.cause ?? error) : error;
   return errnoOf(cause) === 'ABORT_ERR' ? 'no answer' : (errnoOf(cause) ?? messageOf(cause));
+}
+
+/** Only plugins use the Python of the runner's image. */
+async function runtimeOfImage(spec: JobSpec): Promise<Runtime> {
+  const { traitsOf } = await import('../../environments/drivers/catalog/lookup.ts');
+  return detectRuntimeOrNode([], (failure) => {
+    if (servedEnvironments(spec).some(({ serving }) => traitsOf(serving).needs.python)) throw failure;
+  });
 }
 
 function withCapsule(runtime: Runtime): Runtime {

@@ -10,6 +10,7 @@ import type { Applicant } from './applicant.ts';
 import { admitEnvironments } from './environment.ts';
 import { redraft, withoutJob } from './redraft.ts';
 import { pythonProblemOf } from './rules.ts';
+import { admitServerRuntime } from './runtimes.ts';
 import { readmitRuntimes } from './stored-runtimes.ts';
 
 /** Drafts a run that scores another's stored rollouts, on the same split of the version that `ref` names. */
@@ -34,7 +35,7 @@ export async function draftRescoring(applicant: Applicant, run: RunRow, ref: str
   const runtime =
     run.owner === user.name && !pythonProblemOf(scoring)
       ? (await readmitRuntimes(services, settings, scoring)).runtime
-      : await services.machine.runtime();
+      : await admitServerRuntime(services, scoring);
   const lineage = { ...earlier.lineage, resumed_from: [] };
   return { spec: { ...scoring, rescores: run.id, env: {}, lineage, runtime }, followUps: [] };
 }

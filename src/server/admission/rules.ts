@@ -62,7 +62,9 @@ function problemWith(environment: ServedEnvironment, { python }: Runtime): strin
   if (!needed.atLeast) return python ? undefined : `${subject}, and no python3 was found that runs. Put one on PATH.`;
   const version = python && versionOf(python.build);
   if (version && semver.satisfies(version, `>=${needed.atLeast}`)) return undefined;
-  const found = python ? `${python.executable} is ${version ?? 'of an unknown version'}` : 'no python3 was found that runs';
+  const found = python
+    ? `${python.executable} is ${version ?? 'of an unknown version'}`
+    : 'no python3 was found that runs';
   return `${subject}, which needs Python ${needed.atLeast} or newer, and ${found}. Put such a python3 first on PATH, and submit again.`;
 }
 

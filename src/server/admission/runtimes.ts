@@ -3,11 +3,16 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import type { Runtime } from '../../contract/runtime.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import type { HomeLayout } from '../../installation/home.ts';
+import { PythonFailure } from '../../isolation/ask-python.ts';
 import { detectRuntime, installedVersion } from '../../isolation/runtime.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
+import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 type Found = { python: string; problem?: undefined } | { python?: undefined; problem: string };
@@ -22,6 +27,15 @@ export async function admitMethodRuntime(
   const found = await findPython(home, settings, recipe, recipe.runtime.distribution);
   if (found.problem !== undefined) throw new TrainplaneError('runtime_unavailable', found.problem);
   return detectRuntime([homedir()], found.python);
+}
+
+/** The server's own runtime, for a job whose submitter sent none. In a container, plugins use the image's Python. */
+export function admitServerRuntime(
+  { machine }: Services,
+  job: Pick<JobSpec, 'environments' | 'containers'>,
+): Promise<Runtime> {
+  const needsPython = !job.containers && servedEnvironments(job).some(({ serving }) => traitsOf(serving).needs.python);
+  return machine.runtime({ needsPython });
 }
 
 export function listRuntimes(home: HomeLayout, settings: Settings): Promise<RuntimeStatus[]> {
@@ -51,9 +65,13 @@ async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, 
     return { problem: `${name} needs the runtime ${runtimeId}, which ${why}. ${advice}` };
   }
   const python = statSync(place).isDirectory() ? join(place, 'bin', 'python') : place;
-  const version = await installedVersion(python, distribution);
+  const version = await installedVersion(python, distribution).catch((failure: PythonFailure) => failure);
+  if (version instanceof PythonFailure) {
+    const problem = `${name} needs the runtime ${runtimeId}, but ${version.message}`;
+    return { problem: version.isSlow ? problem : `${problem} ${advice}` };
+  }
   // A local build's "+cu128" is still that release.
   if (version?.split('+')[0] === frameworkVersion) return { python };
-  const has = version ? `has ${distribution} ${version}` : `has no working Python with ${distribution}`;
+  const has = version ? `has ${distribution} ${version}` : `does not have ${distribution}`;
   return { problem: `${name} is pinned to ${distribution} ${frameworkVersion}, and ${place} ${has}. ${advice}` };
 }

@@ -10,7 +10,7 @@ import { detectRuntime } from '../../isolation/runtime.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
-import { admitMethodRuntime } from './runtimes.ts';
+import { admitMethodRuntime, admitServerRuntime } from './runtimes.ts';
 
 type Runtimes = Pick<JobSpec, 'runtime' | 'method_runtime'>;
 
@@ -30,7 +30,7 @@ export async function readmitRuntimes(services: Services, settings: Settings, sp
   }
   return {
     runtime: lacksPython(runtime)
-      ? { ...(await services.machine.runtime()), hidden: runtime.hidden }
+      ? { ...(await admitServerRuntime(services, spec)), hidden: runtime.hidden }
       : await withPresentNode(runtime),
     method_runtime: method && (await withPresentNode(method)),
   };

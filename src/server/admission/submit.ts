@@ -13,7 +13,7 @@ import { requireCheckpoint } from './checkpoints.ts';
 import { admitEnvironments, requireProtocolOf } from './environment.ts';
 import * as inputs from './inputs.ts';
 import { resolveResources } from './resources.ts';
-import { admitMethodRuntime } from './runtimes.ts';
+import { admitMethodRuntime, admitServerRuntime } from './runtimes.ts';
 import { termsFor } from './terms.ts';
 
 /** Drafts the specs of a submission and of its `--then` steps, with every reference pinned to a version. */
@@ -85,7 +85,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     environments,
     datasets,
     lineage,
-    runtime: submission.runtime ?? (await services.machine.runtime()),
+    runtime: submission.runtime ?? (await admitServerRuntime(services, { environments, containers })),
     method_runtime: containers ? null : await admitMethodRuntime(services.home, settings, recipe),
     method_env: recipe.variables ?? {},
     plugins: await inputs.admitPlugins(applicant, submission.plugins),

@@ -3,7 +3,7 @@ import type { Runtime } from '../../contract/runtime.ts';
 import type { SandboxChoice } from '../../contract/sandbox.ts';
 import { INSTALL_ROOT } from '../../installation/installation.ts';
 import { type Probe, probeConfinement } from '../../isolation/probe.ts';
-import { detectRuntime } from '../../isolation/runtime.ts';
+import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import { probeSandbox } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -15,7 +15,7 @@ export class Machine {
   readonly #sandboxCache: string;
   readonly #workingSandboxes = new Set<string>();
   #passed: { key: string; probe: Promise<Probe> } | undefined;
-  #runtime: Promise<Runtime> | undefined;
+  #runtime: Runtime | undefined;
 
   /** `secretFolders` are those that no job may see. */
   constructor(secretFolders: string[], sandboxCache: string) {
@@ -48,9 +48,16 @@ export class Machine {
     return problem;
   }
 
-  /** The server's own Python and Node, for submitters who are somewhere else. */
-  runtime(): Promise<Runtime> {
-    this.#runtime ??= detectRuntime([homedir()]);
+  /**
+   * The server's own Python and Node, for submitters who are somewhere else. A runtime is remembered only if it has
+   * Python, so installing or repairing that needs no restart.
+   */
+  async runtime({ needsPython }: { needsPython: boolean }): Promise<Runtime> {
+    if (this.#runtime?.python) return this.#runtime;
+    this.#runtime = await detectRuntimeOrNode([homedir()], (failure) => {
+      // Without a Python that is only slow, the job's command would silently run with some other one.
+      if (needsPython || failure.isSlow) throw failure;
+    });
     return this.#runtime;
   }
 }
