@@ -4,9 +4,13 @@ import http.client
 import json
 import os
 import select
+import socket
 import threading
 from typing import Any
 from urllib.parse import urlsplit
+
+#: How long the server may stay silent, beyond the time that a call gives it to work.
+TIMEOUT_S = 300
 
 _local = threading.local()
 
@@ -23,20 +27,48 @@ class RequestRefused(RuntimeError):
         return f"{self.message} [{self.code}]"
 
 
-def request(url: str, route: str, body: dict[str, Any] | None = None) -> Any:
-    """One call on this thread's kept-alive connection, through no proxy."""
+def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s: float = 0) -> Any:
+    """One call on this thread's kept-alive connection, through no proxy.
+
+    ``work_s`` is how long the server may rightly work on it. ``TIMEOUT_S`` after that, it raises ``TimeoutError``.
+    """
     target = urlsplit(url)
     payload = None if body is None else json.dumps(body).encode()
     connection = _connection_to(target.scheme, target.netloc)
+    timeout_s: float = TIMEOUT_S
+    connection.timeout = timeout_s
     try:
+        if connection.sock is None:
+            connection.connect()
+        timeout_s += work_s
+        connection.sock.settimeout(timeout_s)
         connection.request("GET" if payload is None else "POST", f"{target.path.rstrip('/')}/{route}", payload)
         reply = connection.getresponse()
-        answer = json.load(reply)
-    except BaseException:
+        content = reply.read()
+    except BaseException as error:
+        # A late reply must never be read as the answer to the next call.
         connection.close()
-        raise
-    if reply.status != 200:
-        raise RequestRefused(answer.get("code", str(reply.status)), answer.get("detail", ""))
+        if not isinstance(error, socket.timeout):
+            raise
+        # The URL's path holds the run's key, so the message leaves it out.
+        raise TimeoutError(
+            f'The episode server at {target.hostname} did not answer "{route}" within {timeout_s:g} s. '
+            "Check the run's log, and that this node can still reach that address."
+        ) from None
+    return _read_answer(reply.status, content)
+
+
+def _read_answer(status: int, content: bytes) -> Any:
+    try:
+        answer = json.loads(content)
+    except ValueError:
+        answer = None
+    if answer is None or (status != 200 and not isinstance(answer, dict)):
+        raise http.client.HTTPException(
+            f"The reply (HTTP {status}) is not an episode server's. Check the URL, and any proxy on the way to it."
+        )
+    if status != 200:
+        raise RequestRefused(answer.get("code", str(status)), answer.get("detail", ""))
     return answer
 
 
@@ -53,8 +85,10 @@ def _connection_to(scheme: str, host: str) -> http.client.HTTPConnection:
 
 
 def _was_hung_up(sock: Any) -> bool:
-    """Nothing is due on an idle connection, so anything to read is its end. Finding that out later would leave it
-    unknown whether a step was taken."""
+    """An idle connection is readable only if the server has closed it.
+
+    This is checked before sending. After a failed send, nobody could tell whether the step was taken.
+    """
     poller = select.poll()
     poller.register(sock, select.POLLIN)
     return bool(poller.poll(0))

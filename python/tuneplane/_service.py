@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import urllib.request
 from typing import Any
 from urllib.error import HTTPError
@@ -9,8 +10,9 @@ from urllib.parse import urlsplit
 
 from tuneplane._signals import outage
 
+# The longest sandbox run, with its wait in the queue and its compilation, takes less than this.
 _TIMEOUT_S = 4000
-# The sandbox's own limit suits verl, which tries again. Waiting one's turn is better than faulting.
+# The sandbox's default wait is short because verl retries. This client does not, so it asks to wait longer.
 _QUEUE_TIMEOUT_S = "240"
 
 
@@ -40,9 +42,18 @@ def call_service(service: str, path: str, body: dict[str, Any]) -> Any:
         with opener_for(endpoint).open(request, timeout=_TIMEOUT_S) as reply:
             return json.load(reply)
     except HTTPError as error:
-        said = error.read().decode(errors="replace")
+        said = _text_of(error)
         if service == "sandbox" and error.code in (413, 422):
             raise ValueError(f"The sandbox refused the request: {said}") from None
         raise outage(service, f"HTTP {error.code}: {said}") from None
     except Exception as error:
-        raise outage(service, repr(error)) from None
+        is_timeout = isinstance(getattr(error, "reason", error), socket.timeout)
+        raise outage(service, f"it did not answer within {_TIMEOUT_S:g} s" if is_timeout else repr(error)) from None
+
+
+def _text_of(error: HTTPError) -> str:
+    """Reading an error's body is a network call too. If it fails, the outage must still be recorded."""
+    try:
+        return error.read().decode(errors="replace")
+    except Exception as failure:
+        return repr(failure)

@@ -60,8 +60,7 @@ def run_in_subprocess(
         except OSError as error:
             raise outage("sandbox", f"no process could be started: {error}") from None
         exit_code = _wait(child, timeout)
-        inside = {path: (cwd / path).resolve() for path in fetch_files}
-        fetched = {path: real.read_bytes() for path, real in inside.items() if cwd in real.parents and real.is_file()}
+        fetched = _fetch_files(cwd, fetch_files)
         return RunResult(exit_code == 0, exit_code is None, exit_code, _read_output(out), _read_output(err), fetched)
 
 
@@ -70,6 +69,18 @@ def _write_files(cwd: Path, files: Mapping[str, bytes]) -> None:
         path = cwd / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+def _fetch_files(cwd: Path, paths: Sequence[str]) -> dict[str, bytes]:
+    """A file that the code made unreadable is left out. An error here would turn a wrong answer into a fault."""
+    fetched = {}
+    for path in paths:
+        with contextlib.suppress(OSError):
+            # Path.resolve raises RuntimeError for a loop of links.
+            real = Path(os.path.realpath(cwd / path))
+            if cwd in real.parents and real.is_file():
+                fetched[path] = real.read_bytes()
+    return fetched
 
 
 def _wait(child: subprocess.Popen[bytes], timeout: float) -> int | None:

@@ -81,16 +81,16 @@ class Environment:
     def start(self, index: int, *, train_step: int | None = None, validation: bool = False) -> Episode:
         """The two labels are stored with the episode, for charts and filters."""
         terms = {"reply_timeout_s": _REPLY_TIMEOUT_S, "score_attempts": _SCORE_ATTEMPTS}
-        started = request(
-            self.url, "reset", {"index": index, "train_step": train_step, "validation": validation, **terms}
-        )
+        options = {"index": index, "train_step": train_step, "validation": validation, **terms}
+        # A reset may wait a whole reply timeout for room, and then replay the steps of an interrupted attempt.
+        started = request(self.url, "reset", options, work_s=2 * _REPLY_TIMEOUT_S)
         return Episode(self.url, started["session_id"], started["observation"])
 
 
 class Episode:
     """One attempt at one task. A fault never raises here: it ends the episode, with ``fault`` set and no reward.
 
-    A lost connection ends it in the same way, and does raise.
+    A lost connection or a timeout ends it in the same way, and does raise.
     """
 
     def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
@@ -137,7 +137,8 @@ class Episode:
         if self.done:
             return None
         try:
-            result = request(self._url, "step", {"session_id": self._session_id, "action": action})
+            body = {"session_id": self._session_id, "action": action}
+            result = request(self._url, "step", body, work_s=_REPLY_TIMEOUT_S)
         except RequestRefused as refusal:
             if refusal.code != "EPISODE_FAULTED":
                 raise

@@ -18,8 +18,12 @@ def score(rubric: str, task: Mapping[str, Any], rollout: Mapping[str, Any]) -> d
 
 def chat(messages: Sequence[Mapping[str, Any]], **parameters: Any) -> str:
     """The model's whole answer to these messages. ``parameters`` are those of OpenAI's chat completions."""
-    choice = call_service("judge", "/v1/chat/completions", {**parameters, "messages": list(messages)})["choices"][0]
-    content = choice["message"].get("content")
+    completion = call_service("judge", "/v1/chat/completions", {**parameters, "messages": list(messages)})
+    try:
+        choice = completion["choices"][0]
+        content = choice["message"].get("content")
+    except (LookupError, TypeError, AttributeError):
+        raise outage("judge", "its answer is not a chat completion") from None
     if not content or choice.get("finish_reason") not in _NATURAL_ENDS or _is_still_thinking(content):
         raise outage("judge", "its answer is empty, refused or cut off")
     return str(content)

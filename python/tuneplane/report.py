@@ -50,9 +50,7 @@ def log(metrics: Mapping[str, Any], step: Any = None, prefix: str = "") -> None:
     if not enabled():
         return
     with quietly():
-        at = _next_step if step is None else float(step)
-        if not abs(at) < 2**53:
-            raise ValueError("a step must be a number below 2**53")
+        at = _next_step if step is None else _as_step(step)
         _next_step = at + 1
         values = flatten(metrics, prefix)
         if values:
@@ -75,7 +73,7 @@ def log_samples(samples: Iterable[Any] | Mapping[str, Any], step: Any = None) ->
     if not enabled():
         return
     with quietly():
-        at = None if step is None else float(step)
+        at = None if step is None else _as_step(step)
         for sample in [samples] if isinstance(samples, (Mapping, str)) else samples:
             current_sender().append({"type": "sample", "step": at, "sample": plain(sample)})
 
@@ -84,6 +82,12 @@ def finish() -> None:
     """Waits a few seconds for delivery. It is called at exit, and in a job nothing is lost without it."""
     with quietly():
         flush_sender()
+
+
+def _as_step(step: Any) -> float:
+    if not abs(float(step)) < 2**53:
+        raise ValueError("a step must be a number below 2**53")
+    return float(step)
 
 
 def __getattr__(name: str) -> Any:
