@@ -94,7 +94,7 @@ describe.skipIf(await lacks('git', "the system's python3"))(
 
       test('it holds the whole build, the Python package and the examples, and nothing else', () => {
         const shipped = tracked.filter((path) =>
-          /^(bin\/|examples\/|python\/|LICENSE|README|package\.json)/.test(path),
+          /^(bin\/|examples\/|python\/(?!tests\/)|LICENSE|README|package\.json)/.test(path),
         );
         const built = filesIn(join(source, 'dist')).map((path) => `dist/${path}`);
         expect(packed.sort()).toEqual([...shipped, ...built].sort());

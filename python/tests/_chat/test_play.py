@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from typing import Any
+
+from tuneplane._chat.play import play, take_turn
+from tuneplane.episodes import Message
+
+
+class Dialogue:
+    """An episode that ends after a number of replies."""
+
+    def __init__(self, replies: int) -> None:
+        self.messages: list[Message] = []
+        self.replies_left = replies
+        self.done = self.was_finished = False
+
+    def reply(self, _text: str) -> list[Message]:
+        self.replies_left -= 1
+        self.done = self.replies_left == 0
+        return [] if self.done else [{"role": "user", "content": "More."}]
+
+    def call_tool(self, name: str, arguments: Any) -> str:
+        return f"{name} {arguments}"
+
+    def finish(self) -> None:
+        self.was_finished = True
+
+
+class Chat:
+    """Every prompt is the token 1, and every answer of the environment is the token 9."""
+
+    def prompt(self, _messages: list[Message]) -> list[int]:
+        return [1]
+
+    def read(self, ids: list[int], _context: list[int]) -> Message:
+        return {"role": "assistant", "content": str(ids)}
+
+    def answer(self, *_: Any) -> list[int]:
+        return [9]
+
+
+def generate(contexts: list[list[int]]) -> tuple[list[list[int]], list[list[float]]]:
+    return [[5, 6]] * len(contexts), [[-1.0, -2.0]] * len(contexts)
+
+
+def test_only_the_models_own_tokens_are_learnt_from() -> None:
+    short, long = play([Dialogue(1), Dialogue(2)], Chat(), generate, max_tokens=100)
+    assert short.completion_ids == [5, 6]
+    assert (long.completion_ids, long.mask, long.logprobs) == ([5, 6, 9, 5, 6], [1, 1, 0, 1, 1], [-1, -2, 0, -1, -2])
+
+
+def test_a_rollout_that_runs_out_of_tokens_is_cut_and_still_scored() -> None:
+    episode = Dialogue(99)
+    [rollout] = play([episode], Chat(), generate, max_tokens=4)
+    assert (rollout.completion_ids, rollout.logprobs) == ([5, 6, 9, 5], [-1, -2, 0, -1])
+    assert episode.was_finished
+
+
+def test_a_process_that_is_done_keeps_generating_with_the_others() -> None:
+    batches = []
+    others = iter([True, True, False])
+
+    def counting(contexts: list[list[int]]) -> Any:
+        batches.append(contexts)
+        return generate(contexts)
+
+    [rollout] = play([Dialogue(1)], Chat(), counting, 100, lambda _: next(others))
+    assert (batches, rollout.completion_ids) == ([[[1]], [[1]]], [5, 6])
+
+
+def test_tool_calls_are_made_in_order_and_are_no_reply() -> None:
+    episode = Dialogue(1)
+    calls = [{"function": {"name": name, "arguments": 1}} for name in "ab"]
+    assert [one["content"] for one in take_turn(episode, {"content": "", "tool_calls": calls})] == ["a 1", "b 1"]
+    assert not episode.done
