@@ -1,4 +1,5 @@
 import errno
+import io
 from email.message import Message
 from urllib.error import HTTPError
 
@@ -26,8 +27,8 @@ def circular() -> Exception:
         (wrapped(ConnectionRefusedError()), True, True),
         (OSError(errno.ENOSPC, "full"), True, True),
         (TimeoutError(), True, True),
-        (HTTPError("", 503, "", Message(), None), True, True),
-        (HTTPError("", 404, "", Message(), None), False, True),
+        (HTTPError("", 503, "", Message(), io.BytesIO()), True, True),
+        (HTTPError("", 404, "", Message(), io.BytesIO()), False, True),
         (wrapped(FileNotFoundError()), False, True),
         (ZeroDivisionError(), False, False),
         (circular(), False, False),
