@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { componentsSchema } from './components.ts';
 import { EPISODE_STATUSES, FAULT_SOURCES } from './episode-endings.ts';
 
 const toolError = z.object({
@@ -62,8 +63,7 @@ export const episodeSchema = z.object({
   finished: z.boolean().optional().describe('It was played to its end, so a verifier can score it again'),
   status: z.enum(EPISODE_STATUSES),
   reward: z.number().nullable().describe('A number exactly when the status is scored'),
-  components: z
-    .record(z.string(), z.number())
+  components: componentsSchema
     .optional()
     .describe('Named parts of the reward, if the verifier gave any. Whoever may see the reward may see them'),
   text: z.string().describe('The final reply'),
