@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Score } from '../../src/contract/api/judge.ts';
 import type { StoredEpisode } from '../../src/contract/api/runs.ts';
-import { number, score } from '../ui/format.ts';
+import { componentsText, number, score } from '../ui/format.ts';
 import { Badge, Code, Folded } from '../ui/layout.tsx';
 
 type Criteria = Score['details']['criteria'];
@@ -20,7 +20,11 @@ export function Outcome({ episode }: { episode: StoredEpisode }): ReactNode {
   );
 }
 
-export function Verdict({ episode: { fault, details, state } }: { episode: StoredEpisode }): ReactNode {
+export function Verdict({
+  episode: { fault, components = {}, details, state },
+}: {
+  episode: StoredEpisode;
+}): ReactNode {
   const criteria = criteriaIn(details);
   return (
     <>
@@ -29,6 +33,12 @@ export function Verdict({ episode: { fault, details, state } }: { episode: Store
           <small>Fault in the {fault.source}, so there is no reward</small>
           <p>{fault.message}</p>
           {fault.detail && <pre className="result">{fault.detail}</pre>}
+        </div>
+      )}
+      {isGiven(components) && (
+        <div className="turn verdict">
+          <small>The reward's components</small>
+          <p>{componentsText(components, Number.POSITIVE_INFINITY)}</p>
         </div>
       )}
       {criteria ? (

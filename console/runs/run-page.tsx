@@ -7,7 +7,7 @@ import { LogTab } from '../log/log-tab.tsx';
 import { RolloutsTab } from '../rollouts/rollouts-tab.tsx';
 import { SamplesTab } from '../rollouts/samples-tab.tsx';
 import { NoSuchPage } from '../shell/shell.tsx';
-import { count, duration, number } from '../ui/format.ts';
+import { componentsText, count, duration, number } from '../ui/format.ts';
 import { Facts, PageTitle, When } from '../ui/layout.tsx';
 import { EnvironmentLink, runTab } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -86,6 +86,7 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
           Episodes: outcomes
             .flatMap(([outcome, amount]) => (amount > 0 ? `${number(amount)} ${outcome}` : []))
             .join(', '),
+          'Mean components': componentsText(episodes.components),
           Undecided: linkTo('undecided'),
           Unreadable: linkTo('unreadable'),
           'Latest groups with equal rewards':

@@ -125,6 +125,7 @@ export function RunsPage(): ReactNode {
 function csvRow(run: Run) {
   const { run_id, experiment, operation, state, reason, user, gpus, created_at, ended_at } = run;
   const environment = run.environment?.ref;
+  const { components: _components, ...totals } = run.episodes;
   return {
     run_id,
     experiment,
@@ -134,7 +135,7 @@ function csvRow(run: Run) {
     user,
     environment,
     gpus,
-    ...run.episodes,
+    ...totals,
     created_at,
     ended_at,
   };

@@ -1,3 +1,4 @@
+import type { Components } from '../../src/contract/components.ts';
 import { stringifyJson } from '../../src/contract/json.ts';
 
 export const NOTHING = '–';
@@ -11,8 +12,10 @@ const UNITS = [
   ['second', 1],
 ] as const;
 
-export function number(value: number | null | undefined): string {
-  if (value === null || value === undefined) return NOTHING;
+/** A number such as 1e20 is sent with all its digits, and so arrives as a bigint. */
+export function number(given: number | bigint | null | undefined): string {
+  if (given === null || given === undefined) return NOTHING;
+  const value = Number(given);
   const size = Math.abs(value);
   if (size >= 1e9 || (size > 0 && size < 1e-3)) return value.toExponential(2).replace(/\.?0+e\+?/, 'e');
   return size >= 1000 ? Math.round(value).toLocaleString('en') : SIGNIFICANT.format(value || 0);
@@ -29,6 +32,12 @@ export function signed(value: number, places = 3): string {
 
 export function span([low, high]: [number, number]): string {
   return `${score(low)} to ${score(high)}`;
+}
+
+/** As in "format 1, correct 0.5". */
+export function componentsText(components: Components, most = 12): string {
+  const all = Object.entries(components).map(([name, value]) => `${name} ${number(value)}`);
+  return [...all.slice(0, most), ...(all.length > most ? [`and ${all.length - most} more`] : [])].join(', ');
 }
 
 export function count(amount: number, noun: string): string {

@@ -23,6 +23,7 @@ like \`512M\` or \`2G\`, and a run keeps the values that it was submitted under.
 | Metrics, \`metric_limit\` | ${bytes(run.metric_bytes)} | Later points are dropped. Alert \`metric_limit\` |
 | Samples, \`sample_limit\` | ${bytes(run.sample_bytes)} | Later samples are dropped. Alert \`sample_limit\` |
 | Metric names | ${count(limits.MAX_METRIC_NAMES)} | New names are dropped, and known ones go on. Alert \`metric_names_limit\` |
+| Names of reward components | ${limits.MAX_RUN_COMPONENT_NAMES} | New names get no mean, and stay in their episodes. Alert \`component_names_limit\` |
 | One call's metrics | ${bytes(limits.MAX_METRICS_CALL_CHARACTERS)} as JSON | The call is dropped. Alert \`records_dropped\` |
 | Hyperparameters | ${bytes(limits.MAX_HPARAMS_CHARACTERS)} as JSON | The latest are dropped. Alert \`records_dropped\` |
 

@@ -76,6 +76,8 @@ export const MAX_METRIC_NAME_CHARACTERS = 500;
 /** About what a point or a sample takes in the database, besides its name or its text. */
 export const REPORTED_ROW_BYTES = 128;
 export const MAX_HPARAMS_CHARACTERS = MIB;
+/** How many reward components a run keeps a mean for. */
+export const MAX_RUN_COMPONENT_NAMES = 256;
 
 export type RunLimits = typeof DEFAULT_RUN_LIMITS;
 

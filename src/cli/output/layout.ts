@@ -29,8 +29,9 @@ export function ago(time: string): string {
   return `${formatDuration(Math.max(0, Date.now() - Date.parse(time)) / 1000)} ago`;
 }
 
-export function round(value: number): string {
-  return String(Number(value.toPrecision(4)));
+/** A number such as 1e20 is sent with all its digits, and so arrives as a bigint. */
+export function round(value: number | bigint): string {
+  return String(Number(Number(value).toPrecision(4)));
 }
 
 export function count(amount: number, noun: string): string {

@@ -1,5 +1,6 @@
-import type { Run, RunDetail, StoredEpisode } from '../../contract/api/runs.ts';
-import type { Step } from '../../contract/episode.ts';
+import type { Run, RunDetail } from '../../contract/api/runs.ts';
+import type { Components } from '../../contract/components.ts';
+import type { EpisodeRecord, Step } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -8,6 +9,8 @@ import { publicTask } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 import { reportFacts } from './report.ts';
+
+const COMPONENTS_SHOWN = 12;
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
   const rows = runs.map((run) => ({
@@ -38,6 +41,7 @@ export function runStatus(run: RunDetail): string {
     environment: environment && `${environment.ref}, split ${environment.split}`,
     digest: environment?.digest,
     episodes: environment && (environment.protocol === 'openenv-remote' ? REMOTE_SPLIT_NOTICE : episodeSummary(run)),
+    components: componentsText(run.episodes.components),
     ...(run.report && reportFacts(run.report)),
     groups:
       run.groups &&
@@ -102,15 +106,18 @@ export function episodeText({
   train_step,
   status,
   reward,
+  components,
   steps,
   details,
   fault,
   undecided,
   unreadable,
-}: StoredEpisode): string {
+}: EpisodeRecord & { seq: number }): string {
+  const parts = componentsText(components);
   const lines = [
     prompt === undefined ? '' : `prompt: ${publicTask({ id: task_id, prompt }).prompt}`,
     ...steps.map(stepText),
+    parts && `components: ${parts}`,
     details === undefined ? '' : `details: ${stringifyJson(details)}`,
     undecided ? "undecided: the reply used up the verifier's CPU budget, so it scored 0" : '',
     unreadable ? 'unreadable: the verifier fails on this reply every time, although it scores others' : '',
@@ -120,6 +127,13 @@ export function episodeText({
   const when = attempt ? `  attempt ${attempt}` : train_step === undefined ? '' : `  step ${train_step}`;
   const heading = `#${seq}  task ${task_index} (${task_id})${when}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
   return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
+}
+
+/** A server of release 0.2.0 sends no components. */
+function componentsText(components: Components = {}): string {
+  const all = Object.entries(components).map(([name, value]) => `${name.replace(/\s/g, ' ')} ${round(value)}`);
+  const more = all.length > COMPONENTS_SHOWN ? [`and ${all.length - COMPONENTS_SHOWN} more, which --json shows`] : [];
+  return [...all.slice(0, COMPONENTS_SHOWN), ...more].join(', ');
 }
 
 function stepText(step: Step): string {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { componentsSchema } from '../components.ts';
 import { episodeSchema } from '../episode.ts';
 import { EPISODE_STATUSES, FAULT_SOURCES } from '../episode-endings.ts';
 import { ISOLATION_MODES } from '../isolation.ts';
@@ -39,6 +40,7 @@ export const run = z.object({
     undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
     unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
     mean_reward: z.number().nullable().describe('Over scored episodes alone'),
+    components: componentsSchema.describe("Each reward component's mean, over the scored episodes that have it"),
   }),
   sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
   out_dir: z.string(),
@@ -115,7 +117,7 @@ export const episodeQuery = pageQuery.extend({
   before: z.coerce.number().int().positive().optional(),
   newest_first: z.stringbool().default(false),
 });
-export const storedEpisode = episodeSchema.extend({ seq: z.int() });
+export const storedEpisode = episodeSchema.required({ environment: true }).extend({ seq: z.int() });
 
 export const metricQuery = pageQuery.extend({ key: z.string().optional() });
 export const metricPoint = z.object({

@@ -1,40 +1,42 @@
 import { CompiledQuery } from 'kysely';
 import { isPostgres } from './open.ts';
 import type { Db, Tables } from './tables.ts';
+import { storable } from './text.ts';
 
-/** Few sizes, so that the same few statements serve every batch. The largest is well under both databases' limits. */
+/**
+ * Rows go in statements of only these sizes, so that SQLite reuses a few prepared statements. With a statement for
+ * every size, the server used twice the memory. The largest is well under both databases' limits on parameters.
+ */
 const ROWS_PER_STATEMENT = [128, 16, 4, 1];
 
-export type InsertRows<Row> = (tx: Db, rows: Row[]) => Promise<void>;
-
-/** For ingest, where building a query for each batch would cost more than running it. Text must hold no NUL. */
-export function rowInserter<
-  Table extends keyof Tables,
-  const Columns extends readonly (keyof Tables[Table] & string)[],
->(
+/** Inserts any number of rows. It writes its own SQL, because the query builder takes twice the CPU for each row. */
+export async function insertRows<Table extends keyof Tables>(
+  tx: Db,
   table: Table,
-  columns: Columns,
+  rows: Tables[Table][],
   onConflict = '',
-): InsertRows<{ [Index in keyof Columns]: Tables[Table][Columns[Index]] }> {
-  const statementFor = (count: number, placeholder: (position: number) => string) => {
-    const tuples = Array.from({ length: count }, (_, row) =>
-      columns.map((_name, column) => placeholder(row * columns.length + column + 1)).join(),
+): Promise<void> {
+  const columns = Object.keys(rows[0] ?? {}) as (keyof Tables[Table] & string)[];
+  let next = 0;
+  for (const count of ROWS_PER_STATEMENT) {
+    if (rows.length - next < count) continue;
+    const values = placeholders(tx, count, columns.length);
+    const statement = CompiledQuery.raw(
+      `insert into ${table} ("${columns.join('","')}") values ${values} ${onConflict}`,
     );
-    return `insert into ${table} ("${columns.join('","')}") values (${tuples.join('),(')}) ${onConflict}`;
-  };
-  const statements = ROWS_PER_STATEMENT.map((count) => ({
-    count,
-    sqlite: statementFor(count, () => '?'),
-    postgres: statementFor(count, (position) => `$${position}`),
-  }));
-  return async (tx, rows) => {
-    const dialect = isPostgres(tx) ? 'postgres' : 'sqlite';
-    let next = 0;
-    for (const { count, [dialect]: statement } of statements) {
-      for (; rows.length - next >= count; next += count) {
-        const parameters = ([] as unknown[]).concat(...rows.slice(next, next + count));
-        await tx.executeQuery({ ...CompiledQuery.raw(statement), parameters });
+    for (; rows.length - next >= count; next += count) {
+      const parameters: unknown[] = [];
+      for (const row of rows.slice(next, next + count)) {
+        for (const column of columns) parameters.push(storable(row[column]));
       }
+      await tx.executeQuery({ ...statement, parameters });
     }
-  };
+  }
+}
+
+function placeholders(tx: Db, rows: number, columns: number): string {
+  const isNumbered = isPostgres(tx);
+  let position = 0;
+  const row = () => Array.from({ length: columns }, () => (isNumbered ? `$${++position}` : '?')).join();
+  return Array.from({ length: rows }, () => `(${row()})`).join();
 }

@@ -9,7 +9,7 @@ import {
 import pg from 'pg';
 import { errnoOf, messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { Db, Tables } from './tables.ts';
-import { withoutNul } from './text.ts';
+import { storable } from './text.ts';
 
 const CONNECT_TIMEOUT_MS = 15_000;
 
@@ -18,7 +18,7 @@ for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) pg.types
 
 export async function openPostgres(url: string): Promise<Db> {
   const pool = new pg.Pool({ ...connectionTo(url), max: 16 });
-  // A connection that breaks is replaced. Unheard, its error would end the process.
+  // A connection that breaks is replaced. Without a listener, its error would end the process.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   const { rows } = await pool.query('show server_encoding').catch((error) => Promise.reject(unreachable(url, error)));
   if (rows[0]?.server_encoding !== 'UTF8') {
@@ -60,8 +60,6 @@ function unreachable(url: string, cause: unknown): TrainplaneError {
   const message = `PostgreSQL at ${withoutPassword(url)} cannot be used (${why}). Check that it is up, and TUNEPLANE_DATABASE_URL.`;
   return new TrainplaneError('failed', message, { cause });
 }
-
-const storable = (value: unknown) => (typeof value === 'string' ? withoutNul(value) : value);
 
 class NulReplacer extends OperationNodeTransformer {
   protected override transformValue(node: ValueNode): ValueNode {

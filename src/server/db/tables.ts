@@ -84,6 +84,8 @@ export interface RunRow {
   reward_sum: number;
   /** Counts of faulted episodes, by source. */
   faults: Json;
+  /** The sums of its scored episodes' reward components. See `ComponentTotals`. */
+  component_totals: Json;
   sandbox_faults: number;
   /** What its reports count against its limits, those that were dropped included. */
   metric_bytes: number;
@@ -101,6 +103,25 @@ export interface RunRow {
 interface OfRun {
   run_id: string;
   seq: number;
+}
+
+export interface EpisodeRow extends OfRun {
+  status: EpisodeRecord['status'];
+  task_index: number;
+  task_id: string;
+  episode_id: string;
+  attempt: number | null;
+  /** Its whole rollout is stored. */
+  finished: Flag;
+  group_id: number | null;
+  fault: string | null;
+  train_step: number | null;
+  reward: number | null;
+  /** Null unless a built-in verifier scored it and named its revision. */
+  verifier_revision: number | null;
+  undecided: Flag;
+  unreadable: Flag;
+  record: Json;
 }
 
 /** Some of a series' values, summed up. `gaps` counts those that are no number, and they are in no other column. */
@@ -134,24 +155,7 @@ export interface Tables {
   judge_use: JudgeUse & { run_id: string };
   stream_positions: { run_id: string; stream: string; stored_to: number };
   log_chunks: OfRun & { lines_before: number; line_count: number; content: string };
-  episodes: OfRun & {
-    status: EpisodeRecord['status'];
-    task_index: number;
-    task_id: string;
-    episode_id: string;
-    attempt: number | null;
-    /** Its whole rollout is stored. */
-    finished: Flag;
-    group_id: number | null;
-    fault: string | null;
-    train_step: number | null;
-    reward: number | null;
-    /** Null unless a built-in verifier scored it and named its revision. */
-    verifier_revision: number | null;
-    undecided: Flag;
-    unreadable: Flag;
-    record: Json;
-  };
+  episodes: EpisodeRow;
   alerts: OfRun & { code: string; message: string };
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };

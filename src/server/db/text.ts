@@ -2,3 +2,8 @@
 export function withoutNul(text: string): string {
   return text.includes('\0') ? text.replaceAll('\0', '\uFFFD') : text;
 }
+
+/** A query's parameter, in a form that both databases can hold. */
+export function storable(value: unknown): unknown {
+  return typeof value === 'string' ? withoutNul(value) : value;
+}

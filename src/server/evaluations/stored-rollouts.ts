@@ -1,20 +1,20 @@
 // What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
 
-import type { EpisodeRecord } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { parseJson } from '../../contract/json.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
+import { insertRows } from '../db/insert-rows.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { recordRewards } from '../records/series/record.ts';
-import { NO_TOTALS, saveTotals, totalsWith } from '../records/totals.ts';
+import { numberedEpisode } from '../records/episodes.ts';
+import { countEpisodes, NO_TOTALS } from '../records/totals.ts';
 import { countedAttempts } from './attempts.ts';
 import { currentRevisionOf } from './revisions.ts';
 
 const AT_ONCE = 200;
 
-/** Copies the episodes that stand into the run that resumes it, whose report then needs no other run. */
+/** Copies an earlier run's counted episodes into the run that resumes it, so that its report needs no other run. */
 export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, lineage }: JobSpec): Promise<void> {
   const [earlier] = lineage.resumed_from;
   if (!earlier || !(evaluation || rescores)) return;
@@ -23,16 +23,13 @@ export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, line
     : (await scoredIn(tx, earlier)).map(({ seq }) => seq);
   let totals = NO_TOTALS;
   for await (const rows of episodesAt(tx, earlier, seqs)) {
-    await tx
-      .insertInto('episodes')
-      .values(rows.map((row) => ({ ...row, run_id })))
-      .execute();
-    const numbered = rows.map(({ seq, record }): [number, EpisodeRecord] => [seq, parseJson(record) as EpisodeRecord]);
-    await recordRewards(tx, run_id, numbered);
-    const episodes = numbered.map(([, episode]) => episode);
-    totals = totalsWith(totals, episodes);
+    await insertRows(
+      tx,
+      'episodes',
+      rows.map((row) => ({ ...row, run_id })),
+    );
+    totals = await countEpisodes(tx, run_id, totals, { added: rows.map(numberedEpisode) });
   }
-  await saveTotals(tx, run_id, totals);
 }
 
 /** The records that the run's episode server starts from, as JSON Lines. */

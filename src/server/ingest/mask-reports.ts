@@ -1,25 +1,24 @@
-import { endOfString } from '../../contract/json-shape.ts';
+import type { Report } from '../../contract/api/ingest.ts';
+import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import { Masker } from '../../text/masker.ts';
-import { storedSecretsOf } from '../accounts/secrets.ts';
-import { specOf } from '../db/specs.ts';
-import type { RunRow } from '../db/tables.ts';
-import type { Services } from '../services/services.ts';
 
-/** Scripts report their whole argparse namespace, keys included. The runner never sees these, so it cannot mask them. */
-export async function maskReports(services: Services, run: RunRow, lines: string[]): Promise<string[]> {
-  const isFreeText = (line: string) => !line.startsWith('{"type":"metrics"');
-  if (!lines.some(isFreeText)) return lines;
+/**
+ * Scripts report their whole argparse namespace, keys included. The runner never sees these, so it cannot mask them.
+ * Masking is done on parsed values, since JSON has many ways to spell one string.
+ */
+export function maskReports(records: Report[], secrets: string[]): Report[] {
+  if (secrets.length === 0) return records;
   const masker = new Masker();
-  masker.add([...(await storedSecretsOf(services, specOf(run))).values()]);
-  return lines.map((line) => (isFreeText(line) ? maskStrings(line, masker) : line));
+  masker.add(secrets);
+  return records.map((record) => {
+    if (record.type === 'hparams') return { ...record, values: masked(record.values, masker) as JsonObject };
+    return record.type === 'sample' ? { ...record, sample: masked(record.sample, masker) } : record;
+  });
 }
 
-function maskStrings(json: string, masker: Masker): string {
-  let [masked, copied] = ['', 0];
-  for (let start = json.indexOf('"'); start >= 0; start = json.indexOf('"', copied)) {
-    const end = endOfString(json, start) + 1;
-    masked += json.slice(copied, start) + masker.mask(json.slice(start, end));
-    copied = end;
-  }
-  return masked + json.slice(copied);
+function masked(value: unknown, masker: Masker): unknown {
+  if (typeof value === 'string') return masker.mask(value);
+  if (Array.isArray(value)) return value.map((item) => masked(item, masker));
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [masker.mask(key), masked(item, masker)]));
 }

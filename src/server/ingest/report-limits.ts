@@ -1,8 +1,8 @@
 // Keeps what a job reports within its run's limits. The excess is dropped with an alert, and never refused, since a
 // refusal would stop its stream for good.
 
-import type { Alert, Report } from '../../contract/api/ingest.ts';
-import { stringifyJson } from '../../contract/json.ts';
+import { type Alert, type Report, report } from '../../contract/api/ingest.ts';
+import { isJsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import {
   formatCount,
@@ -15,7 +15,9 @@ import {
 import { formatBytes } from '../../text/sizes.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { alertOnce } from '../records/numbered-rows.ts';
 import { listSeries } from '../records/series/read.ts';
+import { PastLimit } from './read-records.ts';
 
 const TOO_MANY_NAMES: Alert = {
   code: 'metric_names_limit',
@@ -24,19 +26,18 @@ const TOO_MANY_NAMES: Alert = {
     'Keep steps and ids out of the names.',
 };
 
-/** The limit that one line is past, if any. It is asked before the line is parsed. */
-export function excessOfReport(line: string): string | undefined {
-  if (line.length > MAX_METRICS_CALL_CHARACTERS && line.startsWith('{"type":"metrics"'))
-    return `has over ${formatBytes(MAX_METRICS_CALL_CHARACTERS)} of metrics. Report fewer in one call.`;
-  return shapeProblem(line);
+/** Throws `PastLimit` for a record that is too large or too deep, and another error for one that is malformed. */
+export function parseReport(line: string): Report {
+  const problem = shapeProblem(line);
+  if (problem) throw new PastLimit(problem);
+  const record = parseJson(line);
+  if (line.length > MAX_METRICS_CALL_CHARACTERS && isJsonObject(record) && record.type === 'metrics')
+    throw new PastLimit(`has over ${formatBytes(MAX_METRICS_CALL_CHARACTERS)} of metrics. Report fewer in one call.`);
+  return report.parse(record);
 }
 
-/** Charges the run for the records, and gives those that fit, with the alerts that it does not have yet. */
-export async function withinLimits(
-  tx: Db,
-  run: RunRow,
-  records: Report[],
-): Promise<{ records: Report[]; alerts: Alert[] }> {
+/** Charges the run for the records, and gives those that fit. The run gets an alert for each limit that it reaches. */
+export async function withinLimits(tx: Db, run: RunRow, records: Report[]): Promise<Report[]> {
   const limits = limitsOf(run);
   const used = { metric_bytes: run.metric_bytes, sample_bytes: run.sample_bytes };
   const names = new Set<string>();
@@ -52,24 +53,25 @@ export async function withinLimits(
     }
     return used.metric_bytes <= limits.metric_bytes;
   });
-  const alerts = (['metric', 'sample'] as const).flatMap((kind) => {
+  for (const kind of ['metric', 'sample'] as const) {
     const key = `${kind}_bytes` as const;
-    return run[key] <= limits[key] && used[key] > limits[key] ? [limitReached(kind, limits[key])] : [];
-  });
+    if (run[key] <= limits[key] && used[key] > limits[key])
+      await alertOnce(tx, run.id, limitReached(kind, limits[key]));
+  }
 
   // Counting a run's names costs a query, so that waits until they could be too many.
   let metric_names_bound = run.metric_names_bound + names.size;
   if (names.size > 0 && metric_names_bound > MAX_METRIC_NAMES) {
     const { count, hasDropped } = await dropExcessNames(tx, run, kept);
     metric_names_bound = count;
-    if (hasDropped && !(await hasAlert(tx, run, TOO_MANY_NAMES))) alerts.push(TOO_MANY_NAMES);
+    if (hasDropped) await alertOnce(tx, run.id, TOO_MANY_NAMES);
   }
   await tx
     .updateTable('runs')
     .set({ ...used, metric_names_bound })
     .where('id', '=', run.id)
     .execute();
-  return { records: kept, alerts };
+  return kept;
 }
 
 /** The types of record that the run stores no more of, so that its SDK can stop spooling them. */
@@ -115,9 +117,4 @@ function limitReached(kind: 'metric' | 'sample', limit: number): Alert {
       `The job's ${kind}s have reached their limit of ${formatBytes(limit)}, and later ones are not stored. ` +
       `Report less often, or ask an administrator to raise ${kind}_limit.`,
   };
-}
-
-async function hasAlert(tx: Db, run: RunRow, { code }: Alert): Promise<boolean> {
-  const alerts = tx.selectFrom('alerts').select('seq').where('run_id', '=', run.id);
-  return (await alerts.where('code', '=', code).executeTakeFirst()) !== undefined;
 }

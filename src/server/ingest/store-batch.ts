@@ -1,9 +1,10 @@
 import type { Batch, StreamKind } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { storedSecretsOf } from '../accounts/secrets.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
-import { maskReports } from './mask-reports.ts';
 import { STORES } from './stores.ts';
 
 const PART_CHARACTERS = 2 * 2 ** 20;
@@ -13,7 +14,7 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
   const { db, runChanges } = services;
   const runId = sender.id;
   if (batch.end <= batch.start) throw new TrainplaneError('invalid_input', "A batch's end must lie after its start.");
-  const lines = kind === 'reports' ? await maskReports(services, sender, batch.lines) : batch.lines;
+  const secrets = kind === 'reports' ? [...(await storedSecretsOf(services, specOf(sender))).values()] : [];
   const key = { run_id: runId, stream: `${kind}/${batch.sender}` };
   const position = await db.transaction().execute(async (tx) => {
     // Writing the run's row makes its batches take turns, on a database that would otherwise overlap them.
@@ -30,9 +31,9 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
       .where((row) => row.and(key))
       .executeTakeFirst();
     if ((stored?.stored_to ?? 0) !== batch.start) return stored?.stored_to ?? 0;
-    for (const [index, part] of partsOf(lines).entries()) {
+    for (const [index, part] of partsOf(batch.lines).entries()) {
       const latest = tx.selectFrom('runs').selectAll().where('id', '=', runId);
-      await STORES[kind](tx, index === 0 ? run : await latest.executeTakeFirstOrThrow(), part);
+      await STORES[kind](tx, index === 0 ? run : await latest.executeTakeFirstOrThrow(), part, secrets);
     }
     await tx
       .insertInto('stream_positions')
@@ -45,12 +46,15 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
   return position;
 }
 
-/** Records take many times their text's memory, and a batch that starts with a long one may bring a million more. */
+/** A batch is parsed a part at a time, because parsed records take many times the memory of their text. */
 function partsOf(lines: string[]): string[][] {
   const parts: string[][] = [];
   let characters = PART_CHARACTERS;
   for (const line of lines) {
-    if (characters >= PART_CHARACTERS) [parts[parts.length], characters] = [[], 0];
+    if (characters >= PART_CHARACTERS) {
+      parts.push([]);
+      characters = 0;
+    }
     parts.at(-1)?.push(line);
     characters += line.length + 1;
   }

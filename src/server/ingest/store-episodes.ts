@@ -1,64 +1,61 @@
-import { episodeSchema } from '../../contract/episode.ts';
-import { rowInserter } from '../db/insert-rows.ts';
-import type { Db, RunRow } from '../db/tables.ts';
-import { withoutNul } from '../db/text.ts';
-import { recordRewards } from '../records/series/record.ts';
-import { saveTotals, totalsWith } from '../records/totals.ts';
-import { lastSeq, readable } from './records.ts';
-import { type NumberedEpisode, takeSuperseded } from './superseded.ts';
+import { type EpisodeRecord, episodeSchema } from '../../contract/episode.ts';
+import { insertRows } from '../db/insert-rows.ts';
+import type { Db, EpisodeRow, RunRow } from '../db/tables.ts';
+import { type NumberedEpisode, parseEpisode } from '../records/episodes.ts';
+import { lastSeq } from '../records/numbered-rows.ts';
+import { countEpisodes } from '../records/totals.ts';
+import { readRecords } from './read-records.ts';
+import { takeSuperseded } from './superseded.ts';
 
-const insertEpisodes = rowInserter('episodes', [
-  'run_id',
-  'seq',
-  'episode_id',
-  'status',
-  'task_index',
-  'task_id',
-  'attempt',
-  'group_id',
-  'train_step',
-  'reward',
-  'finished',
-  'fault',
-  'verifier_revision',
-  'undecided',
-  'unreadable',
-  'record',
-]);
+interface Received extends NumberedEpisode {
+  /** The record as it was sent, with any fields that this build does not know. */
+  line: string;
+}
 
 export async function storeEpisodes(tx: Db, run: RunRow, lines: string[]): Promise<void> {
-  const { records, texts } = await readable(tx, run, lines, episodeSchema);
-  let last = await lastSeq(tx, 'episodes', run);
-  const superseded = await takeSuperseded(tx, run, records);
-  const removed = [...superseded.values()];
-  const numbered = records.map((episode): NumberedEpisode => {
-    // An episode that was scored again keeps its number.
-    const [seq = ++last] = superseded.get(episode.episode_id) ?? [];
-    superseded.delete(episode.episode_id);
-    return [seq, episode];
-  });
-  await insertEpisodes(
+  const records = await readRecords(tx, run, lines, (line) => ({ line, episode: checkedEpisode(line) }));
+  let last = await lastSeq(tx, 'episodes', run.id);
+  const removed = await takeSuperseded(
     tx,
-    numbered.map(([seq, episode], index) => [
-      run.id,
-      seq,
-      withoutNul(episode.episode_id),
-      episode.status,
-      episode.task_index,
-      withoutNul(episode.task_id),
-      episode.attempt ?? null,
-      episode.group ?? null,
-      episode.train_step ?? null,
-      episode.reward,
-      episode.finished && !episode.truncated ? 1 : 0,
-      episode.fault?.source ?? null,
-      episode.verifier_revision ?? null,
-      episode.undecided ? 1 : 0,
-      episode.unreadable ? 1 : 0,
-      texts[index] ?? '',
-    ]),
+    run,
+    records.map(({ episode }) => episode.episode_id),
   );
-  await recordRewards(tx, run.id, numbered, removed);
-  const uncounted = removed.map(([, episode]) => episode);
-  await saveTotals(tx, run.id, totalsWith(run, records, uncounted));
+  const freed = new Map(removed.map(({ seq, episode }) => [episode.episode_id, seq]));
+  const added = records.map(({ line, episode }): Received => {
+    // An episode that was scored again keeps its number.
+    const seq = freed.get(episode.episode_id) ?? ++last;
+    freed.delete(episode.episode_id);
+    return { seq, episode, line };
+  });
+  await insertRows(
+    tx,
+    'episodes',
+    added.map((received) => rowOf(run, received)),
+  );
+  await countEpisodes(tx, run.id, run, { added, removed });
+}
+
+function checkedEpisode(line: string): EpisodeRecord {
+  return episodeSchema.parse(parseEpisode(line));
+}
+
+function rowOf(run: RunRow, { seq, episode, line }: Received): EpisodeRow {
+  return {
+    run_id: run.id,
+    seq,
+    episode_id: episode.episode_id,
+    status: episode.status,
+    task_index: episode.task_index,
+    task_id: episode.task_id,
+    attempt: episode.attempt ?? null,
+    group_id: episode.group ?? null,
+    train_step: episode.train_step ?? null,
+    reward: episode.reward,
+    finished: episode.finished && !episode.truncated ? 1 : 0,
+    fault: episode.fault?.source ?? null,
+    verifier_revision: episode.verifier_revision ?? null,
+    undecided: episode.undecided ? 1 : 0,
+    unreadable: episode.unreadable ? 1 : 0,
+    record: line,
+  };
 }

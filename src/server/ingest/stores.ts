@@ -1,36 +1,36 @@
 // How each kind of stream becomes rows.
 
 import * as z from 'zod';
-import { alert, type Report, report, type StreamKind } from '../../contract/api/ingest.ts';
+import { alert, type Report, type StreamKind } from '../../contract/api/ingest.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { MAX_HPARAMS_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../text/sizes.ts';
-import { rowInserter } from '../db/insert-rows.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { withoutNul } from '../db/text.ts';
+import { appendRows, type NewRow } from '../records/numbered-rows.ts';
 import { recordMetrics } from '../records/series/record.ts';
 import { cutIntoChunks } from './log-chunks.ts';
-import { append, complain, lastSeq, type NewRow, readable } from './records.ts';
-import { excessOfReport, storableName, withinLimits } from './report-limits.ts';
+import { maskReports } from './mask-reports.ts';
+import { alertDropped, readRecords } from './read-records.ts';
+import { parseReport, storableName, withinLimits } from './report-limits.ts';
 import { storeEpisodes } from './store-episodes.ts';
 
-type Store = (tx: Db, run: RunRow, lines: string[]) => Promise<void>;
+/** `secrets` are the values to mask in what a job sent directly. The runner masks the other streams itself. */
+type Store = (tx: Db, run: RunRow, lines: string[], secrets: string[]) => Promise<void>;
 
-const insertPoints = rowInserter('metric_points', ['run_id', 'seq', 'metric', 'step', 'value', 'non_finite', 'at']);
+const logText = z.string();
 
 const storeLogs: Store = async (tx, run, lines) => {
-  const content = withoutNul((await readable(tx, run, lines, z.string())).records.join(''));
-  await append(tx, 'log_chunks', run, await cutIntoChunks(tx, run.id, content));
+  const texts = await readRecords(tx, run, lines, (line) => logText.parse(parseJson(line)));
+  await appendRows(tx, 'log_chunks', run.id, await cutIntoChunks(tx, run.id, texts.join('')));
 };
 
-const storeReports: Store = async (tx, run, lines) => {
-  const { records, alerts } = await withinLimits(
-    tx,
-    run,
-    (await readable(tx, run, lines, report, excessOfReport)).records,
-  );
-  await append(tx, 'alerts', run, alerts);
-  await storeRecords(tx, run, records);
+const storeAlerts: Store = async (tx, run, lines) => {
+  await appendRows(tx, 'alerts', run.id, await readRecords(tx, run, lines, (line) => alert.parse(parseJson(line))));
+};
+
+const storeReports: Store = async (tx, run, lines, secrets) => {
+  const records = maskReports(await readRecords(tx, run, lines, parseReport), secrets);
+  await storeRecords(tx, run, await withinLimits(tx, run, records));
 };
 
 async function storeRecords(tx: Db, run: RunRow, records: Report[]): Promise<void> {
@@ -54,17 +54,13 @@ async function storeRecords(tx: Db, run: RunRow, records: Report[]): Promise<voi
       });
     }
   }
-  let seq = await lastSeq(tx, 'metric_points', run);
-  await insertPoints(
-    tx,
-    points.map(({ metric, step, value, non_finite, at }) => [run.id, ++seq, metric, step, value, non_finite, at]),
-  );
+  await appendRows(tx, 'metric_points', run.id, points);
   await recordMetrics(tx, run.id, points);
-  await append(tx, 'samples', run, samples);
+  await appendRows(tx, 'samples', run.id, samples);
   if (!hparams) return;
   const text = stringifyJson(hparams);
   if (text.length > MAX_HPARAMS_CHARACTERS)
-    return complain(
+    return alertDropped(
       tx,
       run,
       `The hyperparameters are over ${formatBytes(MAX_HPARAMS_CHARACTERS)}, and the latest were not stored.`,
@@ -80,8 +76,8 @@ const countSandboxFaults: Store = async (tx, run, lines) => {
 export const STORES: Record<StreamKind, Store> = {
   logs: storeLogs,
   episodes: storeEpisodes,
-  alerts: async (tx, run, lines) => append(tx, 'alerts', run, (await readable(tx, run, lines, alert)).records),
-  hardware: async (tx, run, lines) => storeRecords(tx, run, (await readable(tx, run, lines, report)).records),
+  alerts: storeAlerts,
+  hardware: async (tx, run, lines) => storeRecords(tx, run, await readRecords(tx, run, lines, parseReport)),
   'sandbox-faults': countSandboxFaults,
   reports: storeReports,
 };

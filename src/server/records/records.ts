@@ -2,13 +2,14 @@
 
 import type { MetricValue } from '../../contract/api/ingest.ts';
 import type * as api from '../../contract/api/runs.ts';
-import type { EpisodeRecord } from '../../contract/episode.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
+import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
+import { parseEpisode } from './episodes.ts';
 
 const LOG_PAGE_CHUNKS = 50;
 const TAIL_STRIDE = 1000;
@@ -41,7 +42,8 @@ export async function readEpisodes(
   { after, before, newest_first, limit, min_reward, max_reward, min_step, max_step, ...filters }: api.EpisodeQuery,
 ): Promise<api.StoredEpisode[]> {
   const environments = servedEnvironments(specOf(run));
-  if (environments.length === 0) return [];
+  const [first] = environments;
+  if (!first) return [];
   for (const environment of environments) {
     if (
       run.owner !== user.name &&
@@ -73,7 +75,9 @@ export async function readEpisodes(
   if (before !== undefined) query = query.where('seq', '<', before);
   query = query.orderBy('seq', newest_first ? 'desc' : 'asc');
   return (await query.limit(limit).execute()).map(({ seq, record }) => {
-    const episode = { ...(parseJson(record) as EpisodeRecord), seq };
+    const stored = parseEpisode(record);
+    // Only a release that gave a run one environment stored episodes without their own.
+    const episode = { ...stored, environment: stored.environment ?? formatReference(first), seq };
     if (environments.every(({ owner }) => owner === user.name)) return episode;
     return {
       ...episode,

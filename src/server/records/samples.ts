@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { PageQuery } from '../../contract/api/runs.ts';
+import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
 import type { Db } from '../db/tables.ts';
 
@@ -19,12 +20,8 @@ export async function* samplesAsJson(db: Db, runId: string, { after, limit }: Pa
     pendingBytes += size.bytes;
     if (pendingBytes < BYTES_AT_ONCE && size !== sizes.at(-1)) continue;
     const rows = await samplesAfter(sent).selectAll().where('seq', '<=', size.seq).execute();
-    yield rows
-      .map(
-        ({ seq, step, sample }) =>
-          `${seq === sizes[0]?.seq ? '' : ','}{"seq":${seq},"step":${step},"sample":${sample}}`,
-      )
-      .join('');
+    const items = rows.map(({ seq, step, sample }) => stringifyJson({ seq, step, sample: parseJson(sample) }));
+    yield (sent === after ? '' : ',') + items.join();
     [sent, pendingBytes] = [size.seq, 0];
   }
   yield ']';

@@ -1,29 +1,51 @@
-import type { EpisodeRecord } from '../../contract/episode.ts';
+// A run's running totals, kept in its row so that reading its status touches no episode.
+import type { Run } from '../../contract/api/runs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { ComponentTotals, TOO_MANY_COMPONENTS } from './component-totals.ts';
+import type { NumberedEpisode } from './episodes.ts';
+import { finite } from './exact-sum.ts';
+import { alertOnce } from './numbered-rows.ts';
+import { recordRewards } from './series/record.ts';
 
 const NO_EPISODES = { scored: 0, faulted: 0, abandoned: 0, undecided: 0, unreadable: 0, reward_sum: 0 };
 
-export type Totals = Pick<RunRow, keyof typeof NO_EPISODES | 'faults'>;
+export type Totals = Pick<RunRow, keyof typeof NO_EPISODES | 'faults' | 'component_totals'>;
 
-export const NO_TOTALS: Totals = { ...NO_EPISODES, faults: '{}' };
+export const NO_TOTALS: Totals = { ...NO_EPISODES, faults: '{}', component_totals: '[]' };
 
-/** A run's totals, with some episodes added and others taken out. */
-export function totalsWith(before: Totals, added: EpisodeRecord[], removed: EpisodeRecord[] = []): Totals {
+/** Updates a run's totals and reward series for episodes that were just stored or deleted, and gives the new totals. */
+export async function countEpisodes(
+  tx: Db,
+  runId: string,
+  before: Totals,
+  { added, removed = [] }: { added: NumberedEpisode[]; removed?: NumberedEpisode[] },
+): Promise<Totals> {
   const { scored, faulted, abandoned, undecided, unreadable, reward_sum } = before;
-  const totals = { scored, faulted, abandoned, undecided, unreadable, reward_sum };
+  const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum };
   const faults: Record<string, number> = JSON.parse(before.faults);
-  const count = (episode: EpisodeRecord, sign: 1 | -1) => {
-    totals[episode.status] += sign;
-    totals.reward_sum += sign * (episode.reward ?? 0);
-    if (episode.undecided) totals.undecided += sign;
-    if (episode.unreadable) totals.unreadable += sign;
+  const components = new ComponentTotals(before.component_totals);
+  const count = ({ episode }: NumberedEpisode, sign: 1 | -1) => {
+    counts[episode.status] += sign;
+    counts.reward_sum = finite(counts.reward_sum + sign * (episode.reward ?? 0));
+    if (episode.undecided) counts.undecided += sign;
+    if (episode.unreadable) counts.unreadable += sign;
     if (episode.fault) faults[episode.fault.source] = (faults[episode.fault.source] ?? 0) + sign;
+    if (episode.status === 'scored' && episode.components) components.count(episode.components, sign);
   };
   for (const episode of removed) count(episode, -1);
   for (const episode of added) count(episode, 1);
-  return { ...totals, faults: JSON.stringify(faults) };
+
+  const totals = { ...counts, faults: JSON.stringify(faults), component_totals: JSON.stringify(components) };
+  await tx.updateTable('runs').set(totals).where('id', '=', runId).execute();
+  await recordRewards(tx, runId, added, removed);
+  if (components.hasLeftOut) await alertOnce(tx, runId, TOO_MANY_COMPONENTS);
+  return totals;
 }
 
-export async function saveTotals(tx: Db, runId: string, totals: Totals): Promise<void> {
-  await tx.updateTable('runs').set(totals).where('id', '=', runId).execute();
+export function episodesView(totals: Totals): Run['episodes'] {
+  const { scored, faulted, abandoned, undecided, unreadable } = totals;
+  // Release 0.2.0 stored a sum that overflowed as infinity.
+  const mean_reward = scored > 0 ? finite(totals.reward_sum) / scored : null;
+  const components = new ComponentTotals(totals.component_totals).means();
+  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components };
 }

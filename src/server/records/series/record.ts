@@ -1,13 +1,13 @@
 // Keeps the series' buckets up to date, in the transaction that stores what they sum up.
 import type { SeriesId } from '../../../contract/api/browsing.ts';
-import type { EpisodeRecord } from '../../../contract/episode.ts';
-import { rowInserter } from '../../db/insert-rows.ts';
+import { insertRows } from '../../db/insert-rows.ts';
 import type { Db, Tables, Tally } from '../../db/tables.ts';
+import type { NumberedEpisode } from '../episodes.ts';
 import { listSeries } from './read.ts';
 import { combine, hasRowsOfItsOwn, retractionOf, tallyOf, WIDTHS } from './tally.ts';
 
 type Point = Pick<Tables['metric_points'], 'metric' | 'step' | 'value'>;
-type Episodes = [seq: number, EpisodeRecord][];
+type Bucket = Tally & { width: number; bucket: number };
 
 /** What a batch adds to one series. Entries share a bucket if their positions, divided by its width, round down alike. */
 class Addition {
@@ -25,12 +25,12 @@ class Addition {
   }
 
   /** Each width is summed up from the one before. */
-  *buckets(): Generator<[width: number, bucket: number, tally: Tally]> {
+  *buckets(): Generator<Bucket> {
     let tallies = this.#finest;
     for (const [level, width] of this.#widths.entries()) {
       const wider = new Map<number, Tally>();
       for (const [bucket, tally] of tallies) {
-        yield [width, bucket, tally];
+        yield { width, bucket, ...tally };
         addTo(wider, Math.floor((bucket * width) / (this.#widths[level + 1] ?? width)), tally);
       }
       tallies = wider;
@@ -55,11 +55,17 @@ export async function recordMetrics(tx: Db, runId: string, points: Point[]): Pro
 }
 
 /** Rewards are bucketed by step, so that a step's mean is over exactly that step's episodes. */
-export async function recordRewards(tx: Db, runId: string, added: Episodes, removed: Episodes = []): Promise<void> {
+export async function recordRewards(
+  tx: Db,
+  runId: string,
+  added: NumberedEpisode[],
+  removed: NumberedEpisode[],
+): Promise<void> {
   const series = (name: string) => new Addition({ kind: 'reward', name });
   const [byEpisode, byStep, byValidation] = [series('episode'), series('step'), series('validation')];
-  const count = (episodes: Episodes, tally: typeof tallyOf) => {
-    for (const [seq, { status, train_step: step, validation, reward }] of episodes) {
+  const count = (episodes: NumberedEpisode[], tally: typeof tallyOf) => {
+    for (const { seq, episode } of episodes) {
+      const { status, train_step: step, validation, reward } = episode;
       if (status === 'abandoned') continue;
       byEpisode.add(seq, tally(seq, reward));
       if (step !== undefined) (validation ? byValidation : byStep).add(step, tally(step, reward));
@@ -82,20 +88,15 @@ function extreme(column: keyof Tally, beats: '<' | '>'): string {
   return `${column} = case when ${stored} is null or ${added} ${beats} ${stored} then ${added} else ${stored} end`;
 }
 
-const addBuckets = rowInserter(
-  'series_buckets',
-  ['run_id', 'width', 'kind', 'name', 'bucket', 'first_step', 'last_step', 'counted', 'gaps', 'total', 'low', 'high'],
-  `on conflict (run_id, width, kind, name, bucket) do update set
-    ${summed('counted')}, ${summed('gaps')}, ${summed('total')},
-    ${extreme('first_step', '<')}, ${extreme('last_step', '>')}, ${extreme('low', '<')}, ${extreme('high', '>')}`,
-);
+const ADD_TO_STORED = `on conflict (run_id, width, kind, name, bucket) do update set
+  ${summed('counted')}, ${summed('gaps')}, ${summed('total')},
+  ${extreme('first_step', '<')}, ${extreme('last_step', '>')}, ${extreme('low', '<')}, ${extreme('high', '>')}`;
 
 function store(tx: Db, runId: string, additions: Addition[]): Promise<void> {
-  const rows: Parameters<typeof addBuckets>[1] = [];
+  const rows: Tables['series_buckets'][] = [];
   for (const addition of additions) {
     const { kind, name } = addition.id;
-    for (const [width, bucket, { first_step, last_step, counted, gaps, total, low, high }] of addition.buckets())
-      rows.push([runId, width, kind, name, bucket, first_step, last_step, counted, gaps, total, low, high]);
+    for (const bucket of addition.buckets()) rows.push({ run_id: runId, kind, name, ...bucket });
   }
-  return addBuckets(tx, rows);
+  return insertRows(tx, 'series_buckets', rows, ADD_TO_STORED);
 }
