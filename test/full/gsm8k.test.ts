@@ -56,6 +56,7 @@ test.skipIf(await lacks('GSM8K_DIR'))(
         undecided: 0,
         unreadable: 0,
         mean_reward: 1,
+        components: {},
       });
       expect(JSON.parse(readFileSync(join(right.out_dir, 'served.json'), 'utf8'))).toEqual(
         rows.map(({ question }) => question),
@@ -68,6 +69,7 @@ test.skipIf(await lacks('GSM8K_DIR'))(
         undecided: 0,
         unreadable: 0,
         mean_reward: 0,
+        components: {},
       });
     }
   },

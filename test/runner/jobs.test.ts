@@ -179,6 +179,7 @@ test("faults are counted apart, stay out of the mean, and show their cause to th
     undecided: 0,
     unreadable: 0,
     mean_reward: -0.75,
+    components: {},
   });
   expect(run.log).toContain('fault: the verifier failed');
   expect(run.log).not.toContain('7111');

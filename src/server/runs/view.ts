@@ -15,13 +15,12 @@ import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
 import { groupsOf } from '../records/groups.ts';
 import { mayReadContent, requireRun } from '../records/queries.ts';
+import { episodesView } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);
   const { project, isolation, resources } = spec;
-  const { scored, faulted, abandoned, undecided, unreadable } = run;
-  const mean_reward = scored > 0 ? run.reward_sum / scored : null;
   return {
     ...run,
     run_id: run.id,
@@ -31,7 +30,7 @@ export function runView(run: RunRow, storageRoot: string): Run {
     rescores: spec.rescores,
     profile: resources.profile,
     environment: environmentOf(spec),
-    episodes: { scored, faulted, abandoned, undecided, unreadable, mean_reward },
+    episodes: episodesView(run),
     out_dir: runLayout(storageRoot, run.id).out,
   };
 }

@@ -23,7 +23,15 @@ describe.skipIf(lacksPython).each(['openenv==0.10.0', 'openenv-core==0.3.0'])('i
   test('runs episodes with GenericEnvClient and MCPToolClient', async () => {
     const { log, episodes } = await run(`python3 stock_clients.py ${release.split('==')[0]}`);
     expect(log).toContain(`passed with ${release}`);
-    expect(episodes).toEqual({ scored: 3, faulted: 1, abandoned: 0, undecided: 0, unreadable: 0, mean_reward: 2 / 3 });
+    expect(episodes).toEqual({
+      scored: 3,
+      faulted: 1,
+      abandoned: 0,
+      undecided: 0,
+      unreadable: 0,
+      mean_reward: 2 / 3,
+      components: {},
+    });
   });
 
   test('passes "openenv validate --url"', async () => {

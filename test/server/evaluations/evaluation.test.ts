@@ -301,6 +301,7 @@ test("a training run's samples are filtered, exported and rescored, and its grou
     undecided: 0,
     unreadable: 0,
     mean_reward: 0.5,
+    components: {},
   });
 });
 
