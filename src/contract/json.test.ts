@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseJson, parseJsonAsWritten, stringifyJson, stringifyJsonAsWritten } from './json.ts';
+import { MAX_JSON_DEPTH } from './limits.ts';
 
 test('integers beyond 2^53 survive a round trip', () => {
   const text = '{"a":[9007199254740993,-12345678901234567890],"b":0.1234567890123456,"c":"12345678901234567890"}';
@@ -31,4 +32,13 @@ test('a long integer survives beside NaN and millions of escapes, and what only 
     'a 12345678901234567890',
   ]);
   for (const text of ['{12345678901234567890: 1}', '012345678901234567890']) expect(() => parseJson(text)).toThrow();
+});
+
+test('a long integer changes nothing else: __proto__ is a key, the last duplicate wins, and nesting is allowed', () => {
+  const long = '12345678901234567890';
+  const text = `{"__proto__":{"a":${long}},"b":"${long}","c":"${long}n"}`;
+  expect(stringifyJson(parseJson(text))).toBe(text);
+  expect(parseJson(`{"a":${long},"a":1,"b":"1","b":${long}}`)).toEqual({ a: 1, b: BigInt(long) });
+  const deep = `${'['.repeat(MAX_JSON_DEPTH)}${long}${']'.repeat(MAX_JSON_DEPTH)}`;
+  expect(stringifyJson(parseJson(deep))).toBe(deep);
 });

@@ -6,22 +6,23 @@ export type JsonObject = Record<string, unknown>;
 
 export const JSON_LINES = 'application/x-ndjson';
 
-/** Spelt out, since V8 can then skip ahead through text. A fraction's digits do not count. */
+/** The digits are repeated, and not counted with {16}, so that V8 can skip ahead. A fraction's digits do not count. */
 const MANY_DIGITS = new RegExp(`${'\\d'.repeat(16)}(?<![\\d.]\\d{16})`);
-const LONG_INTEGER = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE]|\s*:)/g;
+const LONG_INTEGER = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE])/g;
 const NON_FINITE = /"|-?Infinity|NaN/g;
-/** Carries a long integer through JSON.parse as a string. lossless-json would take 32 bytes for each character of text. */
-const INTEGER_MARK = `integer ${Math.random()} `;
 
-/** Integers beyond 2^53 become bigints, and NaN and Infinity become null. */
+/**
+ * Integers beyond 2^53 become bigints, and NaN and Infinity become null.
+ *
+ * Node 20 does not show a reviver how a number was spelt. So a text with such integers is parsed a second time, with
+ * them in quotes. lossless-json is not used for this: it takes 32 bytes for each escape in a string, and it refuses
+ * duplicate keys.
+ */
 export function parseJson(text: string): unknown {
-  const marked = MANY_DIGITS.test(text) ? replaceOutsideStrings(text, LONG_INTEGER, markUnsafe) : text;
-  const revive = marked.length === text.length ? undefined : reviveMarked;
-  try {
-    return JSON.parse(marked, revive);
-  } catch {
-    return JSON.parse(withoutNonFinite(marked), revive);
-  }
+  const value = parseRounding(text);
+  if (!MANY_DIGITS.test(text)) return value;
+  const quoted = replaceOutsideStrings(text, LONG_INTEGER, quoteUnsafe);
+  return quoted.length === text.length ? value : restoreIntegers(value, parseRounding(quoted));
 }
 
 /** Keeps every number as it was spelt (`1.10`, `2.0`), as an object whose `toString` gives that spelling. */
@@ -45,6 +46,14 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
+function parseRounding(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return JSON.parse(withoutNonFinite(text));
+  }
+}
+
 function withoutNonFinite(text: string): string {
   return replaceOutsideStrings(text, NON_FINITE, () => 'null');
 }
@@ -64,10 +73,17 @@ function replaceOutsideStrings(text: string, tokens: RegExp, replace: (token: st
   return replaced + text.slice(copied);
 }
 
-function markUnsafe(integer: string): string {
-  return Number.isSafeInteger(Number(integer)) ? integer : `"${INTEGER_MARK}${integer}"`;
+function quoteUnsafe(integer: string): string {
+  return Number.isSafeInteger(Number(integer)) ? integer : `"${integer}"`;
 }
 
-function reviveMarked(_key: string, value: unknown): unknown {
-  return typeof value === 'string' && value.startsWith(INTEGER_MARK) ? BigInt(value.slice(INTEGER_MARK.length)) : value;
+/** The two values are alike, except that `quoted` has a string of digits wherever `rounded` has a rounded integer. */
+function restoreIntegers(rounded: unknown, quoted: unknown): unknown {
+  if (typeof rounded === 'number' && typeof quoted === 'string') return BigInt(quoted);
+  if (typeof rounded === 'object' && rounded !== null) {
+    const [into, from] = [rounded as JsonObject, quoted as JsonObject];
+    for (const key of Array.isArray(rounded) ? rounded.keys() : Object.keys(rounded))
+      into[key] = restoreIntegers(into[key], from[key]);
+  }
+  return rounded;
 }

@@ -1,5 +1,5 @@
 // Cuts JSON into rows without parsing it, so that a file of any size streams, and each row knows its line and keeps
-// its spelling. Streaming parsers give neither.
+// its spelling. stream-json and @streamparser/json name no line, refuse the bare NaN that Python writes, and are slower.
 
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
