@@ -66,6 +66,8 @@ await Promise.all([
   build({
     entryPoints: ['console/main.tsx', 'console/main.css', 'console/index.html', 'console/icon.svg'],
     loader: { '.html': 'copy', '.svg': 'copy' },
+    // The build for Node needs Buffer.
+    alias: { 'csv-stringify/sync': 'csv-stringify/browser/esm/sync' },
     bundle: true,
     minify: true,
     format: 'esm',

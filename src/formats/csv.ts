@@ -1,13 +1,14 @@
+import { stringify } from 'csv-stringify/sync';
+
 type Cell = string | number | null | undefined;
 
 /** With no newline at the end. */
 export function toCsv(rows: Cell[][]): string {
-  return rows.map((row) => row.map(cellOf).join(',')).join('\n');
+  // Some spreadsheets also split a row at semicolons and tabs.
+  return stringify(rows, { eof: false, quoted_match: /[;\t]/, cast: { string: withoutFormula } });
 }
 
-function cellOf(cell: Cell): string {
-  if (typeof cell !== 'string') return String(cell ?? '');
-  // A spreadsheet would run text that starts like a formula.
-  const text = cell.replace(/^(?:[\t\r]|\s*[=+\-@])/, "'$&");
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+/** A spreadsheet would run text that starts like a formula. The library's own guard misses one that follows a space. */
+function withoutFormula(text: string): string {
+  return text.replace(/^(?:[\t\r]|\s*[=+\-@])/, "'$&");
 }
