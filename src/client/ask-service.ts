@@ -1,12 +1,15 @@
-// The one way that a verifier, a judge or a model is called over HTTP: deadlines, bounded retries, and no redirects.
+// Calls an outside verifier, judge or model, with a deadline and a bounded number of attempts.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry, { AbortError } from 'p-retry';
 import { parseJson } from '../contract/json.ts';
 import { shapeProblem } from '../contract/json-shape.ts';
 import { MAX_SERVICE_REPLY_BYTES, MIB } from '../contract/limits.ts';
+import { ReplyTooLarge, reasonOf, requestText } from './http.ts';
 
 const MIN_MASKED_LENGTH = 12;
-const FIRST_PAUSE_MS = 250;
+/** A timer can fire a little early. The last pause ends this long after the deadline, so that no attempt follows it. */
+const TIMER_SLACK_MS = 5;
 
 /** Why a service gave no usable answer. `message` is in our own words; `detail` is the service's. */
 export class ServiceFailure extends Error {
@@ -19,6 +22,9 @@ export class ServiceFailure extends Error {
     this.status = status;
   }
 }
+
+/** No request is sent before this time, in epoch milliseconds. */
+type Pace = { notBefore: number };
 
 export interface Question<Answer> {
   url: string;
@@ -34,29 +40,37 @@ export interface Question<Answer> {
   /** For them all, in epoch milliseconds. */
   deadline: number;
   /** Shared by all questions to one service, so that its Retry-After holds them all back. */
-  pace?: { notBefore: number };
+  pace?: Pace;
   isFinal?(failure: ServiceFailure): boolean;
 }
 
 export async function askService<Answer>(question: Question<Answer>): Promise<Answer> {
   const { attempts, deadline, pace = { notBefore: 0 }, isFinal = isRefusal } = question;
   let failure: ServiceFailure | undefined;
-  for (let attempt = 0; attempt < attempts; attempt++) {
-    const backoff = attempt === 0 ? 0 : Date.now() + Math.min(FIRST_PAUSE_MS * 2 ** (attempt - 1), 4000);
-    // It waits even for a time past the deadline. Failing at once would have a trainer race through its tasks.
-    const readyAt = () => Math.min(Math.max(backoff, pace.notBefore), deadline);
-    while (readyAt() > Date.now()) await sleep(readyAt() - Date.now());
-    if (pace.notBefore >= deadline) throw new ServiceFailure('its Retry-After is longer than the client will wait');
-    if (Date.now() >= deadline) break;
-    try {
-      return question.read(await post(question, question.body(failure), pace));
-    } catch (error) {
-      if (!(error instanceof ServiceFailure)) throw error;
+  const attempt = async () => {
+    await waitForTurn(pace, deadline);
+    if (Date.now() >= deadline) throw new AbortError(failure ?? new ServiceFailure('its turn did not come in time'));
+    return question.read(await post(question, question.body(failure), pace));
+  };
+  return pRetry(attempt, {
+    retries: attempts - 1,
+    minTimeout: 250,
+    maxTimeout: 4000,
+    maxRetryTime: Math.max(0, deadline - Date.now()) + TIMER_SLACK_MS,
+    shouldRetry({ error }) {
+      if (!(error instanceof ServiceFailure)) return false;
       failure = error;
-      if (isFinal(failure)) break;
-    }
-  }
-  throw failure ?? new ServiceFailure('its turn did not come in time');
+      return !isFinal(error);
+    },
+  });
+}
+
+/** It waits until the deadline even if its turn comes later. Failing at once would have a trainer race through its tasks. */
+async function waitForTurn(pace: Pace, deadline: number): Promise<void> {
+  const readyAt = () => Math.min(pace.notBefore, deadline);
+  while (readyAt() > Date.now()) await sleep(readyAt() - Date.now());
+  if (pace.notBefore >= deadline)
+    throw new AbortError(new ServiceFailure('its Retry-After is longer than the client will wait'));
 }
 
 function isRefusal({ status = 500 }: ServiceFailure): boolean {
@@ -66,31 +80,22 @@ function isRefusal({ status = 500 }: ServiceFailure): boolean {
 async function post(
   { url, token, headers, timeoutMs, deadline }: Question<unknown>,
   body: string,
-  pace: { notBefore: number },
+  pace: Pace,
 ): Promise<unknown> {
   const waitMs = Math.max(1, Math.ceil(Math.min(timeoutMs, deadline - Date.now())));
   const signal = AbortSignal.timeout(waitMs);
-  let response: Response;
-  let text: string;
-  try {
-    const allHeaders = {
-      'content-type': 'application/json',
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...headers,
-    };
-    // A redirect would carry the task and its answer to a host that nobody allowed.
-    response = await fetch(url, { method: 'POST', headers: allHeaders, body, redirect: 'manual', signal });
-    text = await readLimited(response);
-  } catch (error) {
-    if (error instanceof ServiceFailure) throw error;
+  const request = { method: 'POST', token, headers, body, signal, maxBytes: MAX_SERVICE_REPLY_BYTES };
+  const reply = await requestText(url, request).catch((error) => {
+    if (error instanceof ReplyTooLarge)
+      throw new ServiceFailure(`its reply is larger than ${MAX_SERVICE_REPLY_BYTES / MIB} MiB`);
     if (signal.aborted) throw new ServiceFailure(`it gave no answer within ${Math.round(waitMs / 100) / 10} s`);
-    throw new ServiceFailure('the connection to it failed', String((error as Error).cause ?? (error as Error).name));
-  }
+    throw new ServiceFailure('the connection to it failed', reasonOf(error));
+  });
   // Some services quote the key. A short one is a placeholder such as "EMPTY", and may be a word of the reply.
-  if (token && token.length >= MIN_MASKED_LENGTH) text = text.replaceAll(token, '***');
-  if (!response.ok) {
-    pace.notBefore = Math.max(pace.notBefore, retryAt(response.headers.get('retry-after')));
-    throw new ServiceFailure(`it answered with HTTP ${response.status}`, text, response.status);
+  const text = token && token.length >= MIN_MASKED_LENGTH ? reply.text.replaceAll(token.trim(), '***') : reply.text;
+  if (!reply.ok) {
+    pace.notBefore = Math.max(pace.notBefore, retryAt(reply.headers['retry-after']));
+    throw new ServiceFailure(`it answered with HTTP ${reply.status}`, text, reply.status);
   }
   const problem = shapeProblem(text);
   if (problem) throw new ServiceFailure(`its reply ${problem.split('. ')[0]}`);
@@ -101,20 +106,8 @@ async function post(
   }
 }
 
-async function readLimited({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_SERVICE_REPLY_BYTES)
-      throw new ServiceFailure(`its reply is larger than ${MAX_SERVICE_REPLY_BYTES / MIB} MiB`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
-}
-
 /** The header is seconds or a date. One mistaken reply must not shut a service out for more than ten minutes. */
-function retryAt(header: string | null): number {
+function retryAt(header: string | undefined): number {
   const at = /^[\d.]+$/.test(header ?? '') ? Date.now() + Number(header) * 1000 : Date.parse(header ?? '');
   return Math.min(at || 0, Date.now() + 600_000);
 }

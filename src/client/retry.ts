@@ -1,24 +1,26 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { TrainplaneError } from '../contract/errors.ts';
 
-export interface Patience {
+export interface RetryOptions {
+  /** How long to keep trying, counted from the first failure. */
   forMs: number;
   signal?: AbortSignal;
   onFirstFailure?(error: TrainplaneError): void;
 }
 
 /** Repeats a call while the server is away or broken. A refusal is final, and is thrown at once. */
-export async function whileServerIsAway<Result>(call: () => Promise<Result>, patience: Patience): Promise<Result> {
+export function whileServerIsAway<Result>(call: () => Promise<Result>, options: RetryOptions): Promise<Result> {
   let deadline: number | undefined;
-  for (let pauseMs = 50; ; pauseMs = Math.min(pauseMs * 2, 1000)) {
-    try {
-      return await call();
-    } catch (error) {
-      const mayPass = error instanceof TrainplaneError && ['server_unreachable', 'internal'].includes(error.code);
-      if (!mayPass || Date.now() > (deadline ?? Number.POSITIVE_INFINITY)) throw error;
-      if (deadline === undefined) patience.onFirstFailure?.(error);
-      deadline ??= Date.now() + patience.forMs;
-      await sleep(pauseMs, undefined, { signal: patience.signal });
-    }
-  }
+  return pRetry(() => call(), {
+    retries: Number.POSITIVE_INFINITY,
+    minTimeout: 50,
+    maxTimeout: 1000,
+    signal: options.signal,
+    shouldRetry({ error }) {
+      if (!(error instanceof TrainplaneError && ['server_unreachable', 'internal'].includes(error.code))) return false;
+      if (deadline === undefined) options.onFirstFailure?.(error);
+      deadline ??= Date.now() + options.forMs;
+      return Date.now() <= deadline;
+    },
+  });
 }

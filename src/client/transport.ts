@@ -1,9 +1,9 @@
-import { request as httpRequest, type IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
-import { messageOf, TrainplaneError } from '../contract/errors.ts';
+import { TrainplaneError } from '../contract/errors.ts';
 import { JSON_LINES, parseJson, stringifyJson } from '../contract/json.ts';
 import { addressOf, type JsonCall, type JsonTransport, notTrainplane, refusalIn, unreachable } from './calls.ts';
+import { isOk, readText, sendRequest, UnreadableBody } from './http.ts';
 
 export interface Endpoint {
   url: string;
@@ -14,14 +14,14 @@ export interface Endpoint {
 export interface Call extends JsonCall {
   /** A gzipped tar, sent in place of a JSON body. */
   archive?: Readable;
-  /** JSON Lines, likewise. */
+  /** JSON Lines, sent in place of a JSON body. */
   lines?: Buffer;
 }
 
 /** Unpacking and checking a large upload can keep a server quiet for long. */
-const SILENCE_LIMIT_MS = { upload: 3_600_000, other: 120_000 };
+const IDLE_TIMEOUT_MS = { upload: 3_600_000, other: 120_000 };
 
-/** HTTP to a Trainplane server. Every failure is a `TrainplaneError`. It is not `fetch`, which is slow to load. */
+/** HTTP to a Trainplane server. Every failure is a `TrainplaneError`. */
 export class Transport implements JsonTransport {
   readonly #endpoint: () => Endpoint;
 
@@ -32,7 +32,7 @@ export class Transport implements JsonTransport {
 
   async json<Reply>(method: string, path: string, call: Call = {}): Promise<Reply> {
     const response = await this.stream(method, path, call);
-    const body = await text(response).catch((error) => Promise.reject(unreachable(this.#endpoint().url, error)));
+    const body = await readText(response).catch((error) => Promise.reject(unreachable(this.#endpoint().url, error)));
     try {
       return parseJson(body) as Reply;
     } catch {
@@ -42,34 +42,23 @@ export class Transport implements JsonTransport {
 
   async stream(method: string, path: string, { query, body, archive, lines }: Call = {}): Promise<IncomingMessage> {
     const { url, token, localKey } = this.#endpoint();
-    const target = addressOf(url, path, query);
-    const payload = body === undefined ? lines : stringifyJson(body);
-    const headers = {
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(localKey && { 'x-trainplane-local-key': localKey }),
-      ...(payload && { 'content-type': lines ? JSON_LINES : 'application/json' }),
-      ...(archive && { 'content-type': 'application/gzip' }),
-    };
-    const send = target.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
-
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = send(
-        target,
-        { method, headers, timeout: SILENCE_LIMIT_MS[archive ? 'upload' : 'other'] },
-        resolve,
-      );
-      request.on('timeout', () => request.destroy(new Error('it does not answer')));
-      request.on('error', (error) => reject(unreachable(url, error)));
-      if (!archive) return void request.end(payload);
-      // A refusal can come before the upload is through.
-      request.on('response', (early) => early.on('end', () => request.writableEnded || request.destroy()));
-      archive.pipe(request);
-      archive.on('error', (error) => {
-        reject(new TrainplaneError('failed', `The files could not be read: ${messageOf(error)}.`));
-        request.destroy();
-      });
+    const timeoutMs = IDLE_TIMEOUT_MS[archive ? 'upload' : 'other'];
+    const response = await sendRequest(addressOf(url, path, query), {
+      method,
+      token,
+      headers: {
+        ...(localKey && { 'x-trainplane-local-key': localKey }),
+        ...(lines && { 'content-type': JSON_LINES }),
+        ...(archive && { 'content-type': 'application/gzip' }),
+      },
+      body: archive ?? lines ?? (body === undefined ? undefined : stringifyJson(body)),
+      connectTimeoutMs: timeoutMs,
+      idleTimeoutMs: timeoutMs,
+    }).catch((error) => {
+      if (!(error instanceof UnreadableBody)) throw unreachable(url, error);
+      throw new TrainplaneError('failed', `The files could not be read: ${error.message}.`);
     });
-    if (response.statusCode && response.statusCode < 300) return response;
-    throw refusalIn(await text(response).catch(() => ''), url, response.statusCode);
+    if (isOk(response)) return response;
+    throw refusalIn(await readText(response).catch(() => ''), url, response.statusCode);
   }
 }

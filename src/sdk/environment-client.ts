@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
+import { requestText } from '../client/http.ts';
 import type { ToolDescription, ToolError } from '../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../contract/json.ts';
 import type { ChatMessage, PublicTask } from '../contract/task.ts';
+import { IDLE_TIMEOUT_MS } from './service.ts';
 
 export interface StepResult<Observation> {
   observation: Observation;
@@ -103,7 +105,8 @@ export class EnvironmentClient {
 
   /** A task's index for each attempt that this evaluation is to play. Every process gets the same list. */
   async attempts(): Promise<number[]> {
-    return ((await (await fetch(`${this.#url}/attempts`)).json()) as { indexes: number[] }).indexes;
+    const { text } = await requestText(`${this.#url}/attempts`, { method: 'GET', idleTimeoutMs: IDLE_TIMEOUT_MS });
+    return (parseJson(text) as { indexes: number[] }).indexes;
   }
 
   state(): Promise<State> {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { requestText } from '../client/http.ts';
 import type { Report } from '../contract/api/ingest.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_REPORT_BYTES } from '../contract/limits.ts';
@@ -62,14 +63,15 @@ export class ReportSender {
     const start = this.#position;
     const { lines, end } = await readSpool(this.#file, start);
     if (lines.length === 0) return false;
-    const reply = await fetch(this.#url, {
+    const reply = await requestText(this.#url, {
       method: 'POST',
-      headers: { 'content-type': 'application/json', authorization: `Bearer ${this.#token}` },
+      token: this.#token,
       body: JSON.stringify({ sender: this.#name, start, end, lines }),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    const { position = start, full = this.#full } = (await reply.json()) as { position?: number; full?: string[] };
-    [this.#position, this.#full] = [position, full];
+    const { position = start, full = this.#full } = JSON.parse(reply.text) as { position?: number; full?: string[] };
+    this.#position = position;
+    this.#full = full;
     return position !== start;
   }
 }

@@ -48,15 +48,13 @@ export async function runCode(code: string, options: RunOptions = {}): Promise<R
   if (stray !== undefined) throw new RangeError(`"${stray}" is not a path inside the working directory.`);
   if (!endpointOf('sandbox')) return runInSubprocess(code, { language, stdin, files, fetchFiles, timeout });
   const reply = await callService<FusionReply>('sandbox', '/run_code', {
-    ...{
-      code,
-      language,
-      stdin,
-      fetch_files: fetchFiles,
-      compile_timeout: 30,
-      run_timeout: timeout,
-      memory_limit_MB: memoryMb,
-    },
+    code,
+    language,
+    stdin,
+    fetch_files: fetchFiles,
+    compile_timeout: 30,
+    run_timeout: timeout,
+    memory_limit_MB: memoryMb,
     files: Object.fromEntries(
       Object.entries(files).map(([path, content]) => [path, Buffer.from(content).toString('base64')]),
     ),

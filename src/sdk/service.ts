@@ -1,9 +1,11 @@
-import { messageOf } from '../contract/errors.ts';
+import { reasonOf, requestText } from '../client/http.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { type Outage, outage } from '../contract/plugin-signals.ts';
 
-/** The sandbox's own limit suits verl, which tries again. Waiting one's turn is better than faulting. */
+/** The sandbox's default is short, to suit verl, which retries. A caller here would fault instead, so it waits longer. */
 const QUEUE_TIMEOUT_S = '240';
+
+export const IDLE_TIMEOUT_MS = 300_000;
 
 export function endpointOf(service: Outage['source']): string | undefined {
   return process.env[`TUNEPLANE_JOB_${service.toUpperCase()}_ENDPOINT`];
@@ -14,19 +16,19 @@ export async function callService<Reply>(service: Outage['source'], path: string
   const token = process.env[`TUNEPLANE_JOB_${service.toUpperCase()}_TOKEN`];
   try {
     if (!endpointOf(service)) throw new Error('there is none here');
-    const headers = {
-      'content-type': 'application/json',
-      authorization: `Bearer ${token}`,
-      'x-queue-timeout': QUEUE_TIMEOUT_S,
-    };
-    const response = await fetch(endpointOf(service) + path, { method: 'POST', headers, body: stringifyJson(body) });
-    const text = await response.text();
-    if (service === 'sandbox' && [413, 422].includes(response.status))
+    const { ok, status, text } = await requestText(endpointOf(service) + path, {
+      method: 'POST',
+      token,
+      headers: { 'x-queue-timeout': QUEUE_TIMEOUT_S },
+      body: stringifyJson(body),
+      idleTimeoutMs: IDLE_TIMEOUT_MS,
+    });
+    if (service === 'sandbox' && [413, 422].includes(status))
       throw new RangeError(`The sandbox refused the request: ${text}`);
-    if (!response.ok) throw new Error(`HTTP ${response.status}: ${text}`);
+    if (!ok) throw new Error(`HTTP ${status}: ${text}`);
     return parseJson(text) as Reply;
   } catch (error) {
     if (error instanceof RangeError) throw error;
-    throw outage(service, messageOf(error));
+    throw outage(service, reasonOf(error));
   }
 }
