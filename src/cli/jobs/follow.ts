@@ -4,7 +4,7 @@ import { whileServerIsAway } from '../../client/retry.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { note } from '../output/result.ts';
 
-const PATIENCE = {
+const RETRYING = {
   forMs: 10 * 60_000,
   onFirstFailure: () =>
     note('The server is away. The job is not affected. Waiting for the server; "tp server start" brings it back.'),
@@ -23,7 +23,7 @@ export async function followLog(api: ApiClient, runId: string, { tail, untilEnd,
   let lastWait: string | null = null;
   while (true) {
     const query = after === undefined ? { tail } : { after, wait: untilEnd };
-    const page = await whileServerIsAway(() => api.logs(runId, query), PATIENCE);
+    const page = await whileServerIsAway(() => api.logs(runId, query), RETRYING);
     if (page.state === 'queued' && page.reason && page.reason !== lastWait) note(page.reason);
     lastWait = page.reason;
     await write(page.text);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { type Patience, whileServerIsAway } from '../../client/retry.ts';
+import { type RetryOptions, whileServerIsAway } from '../../client/retry.ts';
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { RunLayout } from '../../contract/run-layout.ts';
@@ -24,14 +24,14 @@ export async function deliver(
   { mayLeave }: { mayLeave: boolean },
 ): Promise<void> {
   const { server, layout, journal, streams } = context;
-  const patience = { forMs: mayLeave ? TIMEOUT_MS : Number.POSITIVE_INFINITY };
+  const retrying = { forMs: mayLeave ? TIMEOUT_MS : Number.POSITIVE_INFINITY };
   await Promise.all([makeRoom(layout), removeAbandonedFolders(SOCKETS_DIR)]);
   await onceDiskHasRoom(() => recordOpenAttempts(journal.spoolFiles.episodes));
-  const final = record.state === 'succeeded' ? await publishOutputDataset(context, record, patience) : record;
+  const final = record.state === 'succeeded' ? await publishOutputDataset(context, record, retrying) : record;
   const all = [...streams, ...(await reportStreams(layout.reports))];
-  while (await whileServerIsAway(() => shipOneRound(server, all), patience));
+  while (await whileServerIsAway(() => shipOneRound(server, all), retrying));
   await Promise.all([layout.work, layout.scratch].map(removeTree));
-  await whileServerIsAway(() => server.exit(final), patience).catch((error) => {
+  await whileServerIsAway(() => server.exit(final), retrying).catch((error) => {
     // The token ends with the run, so an earlier try got through and only its answer was lost.
     if (!(error instanceof TrainplaneError && error.code === 'unauthenticated')) throw error;
   });
@@ -56,9 +56,9 @@ async function reportStreams(dir: string): Promise<Stream[]> {
 async function publishOutputDataset(
   { server, layout, journal }: RunnerContext,
   record: ExitRecord,
-  patience: Patience,
+  retrying: RetryOptions,
 ): Promise<ExitRecord> {
-  if (!(await whileServerIsAway(server.spec, patience)).output_dataset) return record;
+  if (!(await whileServerIsAway(server.spec, retrying)).output_dataset) return record;
   try {
     const root = layout.outputDataset;
     if (resolveLinks(root) !== root) throw new Error('$TUNEPLANE_DATASET_OUT_DIR was replaced by a link.');
@@ -66,7 +66,7 @@ async function publishOutputDataset(
     if (paths.length === 0) throw new Error('The job wrote nothing to $TUNEPLANE_DATASET_OUT_DIR.');
     const digest = await digestOfFiles(root, paths);
     const { packFiles } = await import('../../archives/archive.ts');
-    const { ref } = await whileServerIsAway(() => server.publishDataset(digest, packFiles(root, paths)), patience);
+    const { ref } = await whileServerIsAway(() => server.publishDataset(digest, packFiles(root, paths)), retrying);
     unlessDiskIsFull(() => journal.notice(`dataset: published ${ref}`));
     return record;
   } catch (error) {

@@ -68,7 +68,7 @@ export class Job {
   async #prepare(): Promise<TrainerPlan> {
     const { server, journal, config } = this.#context;
     const { signal } = this.#interrupter;
-    const patience = { forMs: SETUP_TIMEOUT_MS, signal };
+    const retrying = { forMs: SETUP_TIMEOUT_MS, signal };
     const spec = await fetchSpec(this.#context, signal);
     signal.throwIfAborted();
     journal.limitLog(spec.supervision.limits.log_bytes);
@@ -81,7 +81,7 @@ export class Job {
 
     const served = soleServedEnvironment(spec);
     if (served) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
-    const credentials = await whileServerIsAway(server.credentials, patience);
+    const credentials = await whileServerIsAway(server.credentials, retrying);
     const judgeFor = (caller: 'trainer' | 'environment') =>
       credentials.judge_tokens && {
         endpoint: `${server.serverUrl()}/api/judge`,
@@ -107,7 +107,7 @@ export class Job {
     if (hasCommand && !runsOnServer(config)) this.#nodes = new Nodes(this.#context, spec, this.#sink);
     await this.#nodes?.gather('job', mounts, signal);
     if (config.nodesMayQueue) this.#limitTime(timeLimit);
-    const launch = await whileServerIsAway(server.launch, patience);
+    const launch = await whileServerIsAway(server.launch, retrying);
     if (launch.stop_requested) this.interrupt('stopped', null);
     if (hasSecretsFile) writeSecretsFile(this.#context, launch.secrets);
     const placement = {
