@@ -4,12 +4,13 @@ import type { AnswerForm } from '../contract/manifest.ts';
 import type { Task } from '../contract/task.ts';
 import { FormEvidence, letterFor } from './choices/answers.ts';
 import { readOptions } from './choices/options.ts';
-import { columnFor, type Declared, type Field, isAmong, isBlank, requireColumn, valueAt } from './columns.ts';
-import { likelyAnswerAmong } from './hints/names.ts';
-import { identityOf } from './identity.ts';
-import { type Question, readQuestion } from './question.ts';
-import { type Note, type Row, readRows } from './rows.ts';
-import { TaskIds } from './task-ids.ts';
+import { columnFor, type Declared, type Field, isAmong, isBlank, requireColumn, valueAt } from './columns/columns.ts';
+import { likelyAnswerAmong } from './columns/names.ts';
+import type { Note, Row } from './columns/row.ts';
+import { identityOf } from './identity/identity.ts';
+import { TaskIds } from './identity/task-ids.ts';
+import { type Question, readQuestion } from './questions/question.ts';
+import { readRows } from './rows/read-rows.ts';
 
 export interface ReadTask {
   /** Its numbers keep their spelling, so write it with `stringifyJsonAsWritten`. */

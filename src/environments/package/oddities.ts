@@ -1,5 +1,5 @@
-import { fieldsLine } from '../../tasks/hints/lines.ts';
-import { likelyAnswerAmong } from '../../tasks/hints/names.ts';
+import { fieldsLine } from '../../tasks/columns/manifest-lines.ts';
+import { likelyAnswerAmong } from '../../tasks/columns/names.ts';
 import type { ReadTask } from '../../tasks/read-tasks.ts';
 import type { ExportedTasks } from '../driver.ts';
 

@@ -7,7 +7,7 @@ import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
-import { isComposed } from '../../tasks/question.ts';
+import { isComposed } from '../../tasks/questions/question.ts';
 import { answerFormsOf, readTasks } from '../../tasks/read-tasks.ts';
 import { bundleTaskFile, COMPOSED_EVAL_FILE, EXPORT_FOLDER } from '../bundle.ts';
 import type { ExportedTasks } from '../driver.ts';

@@ -5,7 +5,7 @@ import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import type { HomeLayout } from '../../installation/home.ts';
-import type { Declared } from '../../tasks/columns.ts';
+import type { Declared } from '../../tasks/columns/columns.ts';
 import {
   type FoundTask,
   findTasks,
@@ -14,7 +14,7 @@ import {
   fingerprintTasks,
   type Unscanned,
 } from '../../tasks/fingerprints/index.ts';
-import { isComposed } from '../../tasks/question.ts';
+import { isComposed } from '../../tasks/questions/question.ts';
 
 /** `digest` is an artifact's or a package's. An environment has `train` for what training is served, and `eval`. */
 export function printsKey(digest: string, part: 'files' | 'train' | 'eval'): string {

@@ -1,9 +1,9 @@
 // A multiple-choice task's options, from whichever shape its file has them in.
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isJsonObject, type JsonObject, parseJsonAsWritten } from '../../contract/json.ts';
-import { isBlank, requireColumn, valueAt } from '../columns.ts';
+import { isBlank, requireColumn, valueAt } from '../columns/columns.ts';
+import type { Row } from '../columns/row.ts';
 import { requireShape } from '../formats/text.ts';
-import type { Row } from '../rows.ts';
 
 export interface Option {
   /** Without a letter of its own. */

@@ -1,8 +1,8 @@
 // The texts by which a task can be known in other content.
 import type { JsonObject } from '../../contract/json.ts';
 import { type ChatMessage, textOf } from '../../contract/task.ts';
-import { attachmentsOf, isChat } from '../chat.ts';
-import { findColumn, valueAt } from '../columns.ts';
+import { attachmentsOf, isChat } from '../columns/chat.ts';
+import { findColumn, valueAt } from '../columns/columns.ts';
 import { columnTag, NO_COLUMN, spellingOf } from './marks.ts';
 import { ENDING_LENGTH, type Print, printOf } from './running-hash.ts';
 

@@ -1,6 +1,6 @@
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
-import { isUsualPromptColumn } from '../columns.ts';
+import { isUsualPromptColumn } from '../columns/columns.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { readJsonDocument, readJsonLines } from '../formats/json.ts';
 import type { JsonPiece } from '../formats/json-splitter.ts';

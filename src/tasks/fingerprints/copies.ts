@@ -2,9 +2,9 @@
 import type { JsonObject } from '../../contract/json.ts';
 import { publicTask, type Task, textOf } from '../../contract/task.ts';
 import { letterOf, type Option } from '../choices/options.ts';
-import { type Declared, findColumn, valueAt } from '../columns.ts';
-import { isTopicName } from '../hints/names.ts';
-import type { Question } from '../question.ts';
+import { type Declared, findColumn, valueAt } from '../columns/columns.ts';
+import { isTopicName } from '../columns/names.ts';
+import type { Question } from '../questions/question.ts';
 import { type Candidate, candidate, inputOf, isDistinctive, turnsOf } from './candidates.ts';
 import { columnTag, spellingOf } from './marks.ts';
 

@@ -1,7 +1,7 @@
 // Content is described as a stream of marks, which is either stored or searched at once.
 import { isJsonObject, stringifyJsonAsWritten } from '../../contract/json.ts';
-import { isChat } from '../chat.ts';
-import { plainName } from '../plain-name.ts';
+import { isChat } from '../columns/chat.ts';
+import { plainName } from '../columns/plain-name.ts';
 import type { ContentPiece } from './content-rows.ts';
 import { ENDS } from './edges.ts';
 import { ENDING_LENGTH, type Print, printOf, RunningHash } from './running-hash.ts';

@@ -1,4 +1,4 @@
-import { KeyTable } from '../key-table.ts';
+import { KeyTable } from '../identity/key-table.ts';
 import { NO_COLUMN } from './marks.ts';
 import { shiftsFor } from './running-hash.ts';
 import { readPrints } from './stored.ts';

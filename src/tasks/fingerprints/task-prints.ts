@@ -2,10 +2,10 @@
 // together from several columns can be copied in several ways, and has a list of parts for each.
 import { parseJson } from '../../contract/json.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
-import type { Declared } from '../columns.ts';
+import type { Declared } from '../columns/columns.ts';
 import { openDataFile } from '../formats/data-file.ts';
 import { readJsonLines } from '../formats/json.ts';
-import { KeyTable } from '../key-table.ts';
+import { KeyTable } from '../identity/key-table.ts';
 import { type Candidate, inputOf, isDistinctive, turnsOf } from './candidates.ts';
 import { type ComposedTask, copiesOf } from './copies.ts';
 import { PrintWriter } from './stored.ts';

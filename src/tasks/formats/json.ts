@@ -1,6 +1,6 @@
 import { isJsonObject, parseJson } from '../../contract/json.ts';
 import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
-import { isChat } from '../chat.ts';
+import { isChat } from '../columns/chat.ts';
 import type { DataFile } from './data-file.ts';
 import { type JsonPiece, JsonSplitter } from './json-splitter.ts';
 import { inWholeLines, linesOf, readText, rowTooLong } from './text.ts';

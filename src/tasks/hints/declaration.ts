@@ -1,13 +1,14 @@
 // Guesses the keys under "tasks" for a file, from its first rows. `tp env init --from` writes them down for its user to see.
 import { isJsonObject, type JsonObject } from '../../contract/json.ts';
-import { isChat } from '../chat.ts';
 import { areOptions } from '../choices/options.ts';
-import { type Declared, GYM_PROMPT, isBlank, isUsualPromptColumn, mayHold, valueAt } from '../columns.ts';
-import { type Row, readRows } from '../rows.ts';
-import { NoHeader } from './headless.ts';
-import { placeholders } from './lines.ts';
-import { inReadingOrder, likelyAnswerAmong, mayBeQuestionName, placeOf } from './names.ts';
-import { likelyPromptOf, questionColumnsOf } from './question-columns.ts';
+import { isChat } from '../columns/chat.ts';
+import { type Declared, GYM_PROMPT, isBlank, isUsualPromptColumn, mayHold, valueAt } from '../columns/columns.ts';
+import { placeholders } from '../columns/manifest-lines.ts';
+import { inReadingOrder, likelyAnswerAmong, mayBeQuestionName, placeOf } from '../columns/names.ts';
+import { likelyPromptOf, questionColumnsOf } from '../columns/question-columns.ts';
+import type { Row } from '../columns/row.ts';
+import { NoHeader } from '../rows/headless.ts';
+import { readRows } from '../rows/read-rows.ts';
 
 const ROWS_TO_JUDGE_BY = 1000;
 /** Where DROP, SQuAD and TriviaQA keep the texts of an answer that is an object. */

@@ -1,8 +1,8 @@
 // Finds a passage by what it holds, where its column's name says nothing.
 import type { JsonObject } from '../../contract/json.ts';
 import { textOf } from '../../contract/task.ts';
-import type { Question } from '../question.ts';
-import { mayBePassageName } from './names.ts';
+import { mayBePassageName } from '../columns/names.ts';
+import type { Question } from '../questions/question.ts';
 
 /** A story stands before its question. What follows a question is as often a remark, so it has to be longer. */
 const LEAST_WORDS = { before: 6, after: 30 };

@@ -1,15 +1,15 @@
 import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import { parseTemplate } from '../../contract/prompt-template.ts';
 import { publicTask, textOf } from '../../contract/task.ts';
-import { isChat } from '../chat.ts';
 import { areOptions } from '../choices/options.ts';
-import { type Declared, isAmong, mayHold, valueAt } from '../columns.ts';
+import { isChat } from '../columns/chat.ts';
+import { type Declared, isAmong, mayHold, valueAt } from '../columns/columns.ts';
+import { choicesLine, listLine, placeholders, promptLine, underTasks } from '../columns/manifest-lines.ts';
+import { inReadingOrder, placeOf } from '../columns/names.ts';
+import { type QuestionColumns, questionColumnsOf } from '../columns/question-columns.ts';
+import type { Row } from '../columns/row.ts';
 import type { ReadTask } from '../read-tasks.ts';
-import type { Row } from '../rows.ts';
-import { choicesLine, listLine, placeholders, promptLine, underTasks } from './lines.ts';
-import { inReadingOrder, placeOf } from './names.ts';
 import { passagesAmong, possiblePassages } from './passages.ts';
-import { type QuestionColumns, questionColumnsOf } from './question-columns.ts';
 
 /** A `passage` is known by its text alone. `raw options` cannot be served as they are, and may mark the right one. */
 type Kind = 'text' | 'passage' | 'options' | 'raw options';

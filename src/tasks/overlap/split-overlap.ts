@@ -2,7 +2,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { Split } from '../../contract/operation.ts';
 import { textOf } from '../../contract/task.ts';
 import { spellingOf } from '../fingerprints/marks.ts';
-import { KeyTable } from '../key-table.ts';
+import { KeyTable } from '../identity/key-table.ts';
 import type { ReadTask } from '../read-tasks.ts';
 import { NearDuplicates } from './near-duplicates.ts';
 

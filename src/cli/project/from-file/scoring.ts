@@ -2,7 +2,7 @@
 import { TrainplaneError } from '../../../contract/errors.ts';
 import type { BuiltinVerifier } from '../../../contract/plugin-entry.ts';
 import { type Answered, fittingVerifier } from '../../../environments/comparisons/fit.ts';
-import { isBlank } from '../../../tasks/columns.ts';
+import { isBlank } from '../../../tasks/columns/columns.ts';
 import type { Guess } from '../../../tasks/hints/declaration.ts';
 
 const TESTS = /^(?:(?:unit_|public_|private_)?tests?|test_(?:list|cases|code)|input_output)$/i;

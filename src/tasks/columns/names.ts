@@ -1,5 +1,5 @@
 // What the names that benchmarks give their columns suggest. A task is never read by these without a word to the author.
-import { plainName } from '../plain-name.ts';
+import { plainName } from './plain-name.ts';
 
 const anyOf = (names: string) => new RegExp(`^(?:${names.trim().split(/\s+/).join('|')})$`);
 const SUFFIX = '(?:s|_?\\d|_[ab]|_text|_stem|_statement|_content|_body)?';

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { folderOf, jsonl } from '../../test/support/files.ts';
-import type { Task } from '../contract/task.ts';
-import type { Declared } from './columns.ts';
-import { readTasks } from './read-tasks.ts';
+import { folderOf, jsonl } from '../../../test/support/files.ts';
+import type { Task } from '../../contract/task.ts';
+import type { Declared } from '../columns/columns.ts';
+import { readTasks } from '../read-tasks.ts';
 
 async function read(rows: object[] | string, declared: Declared = {}, name = 'a.jsonl') {
   const [tasks, notes] = [[] as Task[], [] as string[]];

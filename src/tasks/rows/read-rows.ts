@@ -1,27 +1,15 @@
-import { messageOf, TrainplaneError } from '../contract/errors.ts';
-import { isJsonObject, type JsonObject, parseJsonAsWritten } from '../contract/json.ts';
-import { MAX_ROW_CHARACTERS } from '../contract/limits.ts';
-import { lineBreaksIn } from '../formats/encoding.ts';
-import { type Declared, mayHold } from './columns.ts';
-import { type DataFile, openDataFile } from './formats/data-file.ts';
-import { readJsonDocument, readJsonLines } from './formats/json.ts';
-import type { JsonPiece } from './formats/json-splitter.ts';
-import { readParquet } from './formats/parquet.ts';
-import { requireShape, rowTooLong } from './formats/text.ts';
+import { messageOf, TrainplaneError } from '../../contract/errors.ts';
+import { isJsonObject, parseJsonAsWritten } from '../../contract/json.ts';
+import { MAX_ROW_CHARACTERS } from '../../contract/limits.ts';
+import { lineBreaksIn } from '../../formats/encoding.ts';
+import { type Declared, mayHold } from '../columns/columns.ts';
+import type { Note, Row } from '../columns/row.ts';
+import { type DataFile, openDataFile } from '../formats/data-file.ts';
+import { readJsonDocument, readJsonLines } from '../formats/json.ts';
+import type { JsonPiece } from '../formats/json-splitter.ts';
+import { readParquet } from '../formats/parquet.ts';
+import { requireShape, rowTooLong } from '../formats/text.ts';
 import { tableRows } from './table-rows.ts';
-
-export interface Row {
-  /** In a table, the line of the header that its columns are named by. */
-  headerLine?: number;
-  /** `file:line`, for messages. */
-  place: string;
-  /** The line that it starts on. In Parquet, its number. */
-  line: number;
-  columns: JsonObject;
-}
-
-/** Is told of what is odd but no reason to refuse a file. */
-export type Note = (oddity: string, place: string) => void;
 
 /** Streams the rows of a task file. `name` is how messages call it. No row is ever skipped in silence. */
 export async function* readRows(path: string, name: string, declared: Declared, note: Note): AsyncGenerator<Row> {

@@ -1,12 +1,12 @@
-import { TrainplaneError } from '../contract/errors.ts';
-import { isJsonObject, type JsonObject } from '../contract/json.ts';
-import type { TaskDeclaration } from '../contract/manifest.ts';
-import { parseTemplate } from '../contract/prompt-template.ts';
-import { suggestion } from '../text/spelling.ts';
-import { fieldsLine, placeholders, promptLine } from './hints/lines.ts';
-import { inReadingOrder } from './hints/names.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isJsonObject, type JsonObject } from '../../contract/json.ts';
+import type { TaskDeclaration } from '../../contract/manifest.ts';
+import { parseTemplate } from '../../contract/prompt-template.ts';
+import { suggestion } from '../../text/spelling.ts';
+import { fieldsLine, placeholders, promptLine } from './manifest-lines.ts';
+import { inReadingOrder } from './names.ts';
 import { plainName } from './plain-name.ts';
-import type { Row } from './rows.ts';
+import type { Row } from './row.ts';
 
 export type Declared = Omit<TaskDeclaration, 'train' | 'eval'>;
 

@@ -1,9 +1,9 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import { letterOf } from '../choices/options.ts';
+import { choicesLine, listLine, underTasks } from '../columns/manifest-lines.ts';
+import { optionColumnsAmong } from '../columns/names.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { openingRecords } from '../formats/table.ts';
-import { choicesLine, listLine, underTasks } from './lines.ts';
-import { optionColumnsAmong } from './names.ts';
 
 const NUMBER = /^[-+$]?\d[\d,./]*%?$/;
 const LONGEST_NAME = 48;

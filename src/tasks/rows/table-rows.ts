@@ -1,10 +1,10 @@
-import { TrainplaneError } from '../contract/errors.ts';
-import { type Declared, isUsualPromptColumn, mayHold } from './columns.ts';
-import type { DataFile } from './formats/data-file.ts';
-import { filledCells, readTable } from './formats/table.ts';
-import { requireHeader } from './hints/headless.ts';
-import { plainName } from './plain-name.ts';
-import type { Note, Row } from './rows.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { type Declared, isUsualPromptColumn, mayHold } from '../columns/columns.ts';
+import { plainName } from '../columns/plain-name.ts';
+import type { Note, Row } from '../columns/row.ts';
+import type { DataFile } from '../formats/data-file.ts';
+import { filledCells, readTable } from '../formats/table.ts';
+import { requireHeader } from './headless.ts';
 
 /** How a spreadsheet is told to keep the zeros of 007. */
 const TEXT_FORMULA = /^="([^"]*)"$/;

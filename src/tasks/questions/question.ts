@@ -1,14 +1,14 @@
 // Puts a row's prompt together, and keeps apart what the row itself asks from what the manifest adds.
-import { TrainplaneError } from '../contract/errors.ts';
-import { isJsonObject, stringifyJsonAsWritten } from '../contract/json.ts';
-import { fillTemplate, parseTemplate } from '../contract/prompt-template.ts';
-import { type Task, textOf } from '../contract/task.ts';
-import { isChat } from './chat.ts';
-import { letteredList, listsOptions, type Option, readOptions } from './choices/options.ts';
-import { columnFor, type Declared, findColumn, isBlank, requireColumn, valueAt } from './columns.ts';
-import { noPrompt } from './hints/no-prompt.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isJsonObject, stringifyJsonAsWritten } from '../../contract/json.ts';
+import { fillTemplate, parseTemplate } from '../../contract/prompt-template.ts';
+import { type Task, textOf } from '../../contract/task.ts';
+import { letteredList, listsOptions, type Option, readOptions } from '../choices/options.ts';
+import { isChat } from '../columns/chat.ts';
+import { columnFor, type Declared, findColumn, isBlank, requireColumn, valueAt } from '../columns/columns.ts';
+import type { Row } from '../columns/row.ts';
+import { noPrompt } from './no-prompt.ts';
 import { readPrompt } from './prompt.ts';
-import type { Row } from './rows.ts';
 
 type Prompt = Task['prompt'];
 

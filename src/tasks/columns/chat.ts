@@ -1,5 +1,5 @@
-import { isJsonObject } from '../contract/json.ts';
-import type { ChatMessage } from '../contract/task.ts';
+import { isJsonObject } from '../../contract/json.ts';
+import type { ChatMessage } from '../../contract/task.ts';
 
 export function isChat(value: unknown): value is ChatMessage[] {
   return Array.isArray(value) && value.length > 0 && value.every(isChatMessage);

@@ -1,6 +1,6 @@
 // The lines of environment.yaml that messages tell people to write.
 import { stringify } from 'yaml';
-import type { Declared, Field } from '../columns.ts';
+import type { Declared, Field } from './columns.ts';
 
 /** It keeps what the manifest declares, and names one more field. */
 export function fieldsLine(declared: Declared['fields'], field: Field, column: string): string {

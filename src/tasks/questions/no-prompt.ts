@@ -1,9 +1,9 @@
 import { TrainplaneError } from '../../contract/errors.ts';
-import { type Declared, isAmong } from '../columns.ts';
-import type { Row } from '../rows.ts';
-import { fieldsLine } from './lines.ts';
-import { likelyAnswerAmong, mayBeQuestionName, placeOf } from './names.ts';
-import { likelyPromptOf } from './question-columns.ts';
+import { type Declared, isAmong } from '../columns/columns.ts';
+import { fieldsLine } from '../columns/manifest-lines.ts';
+import { likelyAnswerAmong, mayBeQuestionName, placeOf } from '../columns/names.ts';
+import { likelyPromptOf } from '../columns/question-columns.ts';
+import type { Row } from '../columns/row.ts';
 
 export function noPrompt({ columns, place, headerLine }: Row, { fields, hidden = [] }: Declared): TrainplaneError {
   const names = Object.keys(columns);

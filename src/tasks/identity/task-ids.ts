@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { TrainplaneError } from '../contract/errors.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
 import { KeyTable } from './key-table.ts';
 
 /** The ids of one file. It keeps numbers only, as there may be millions. */

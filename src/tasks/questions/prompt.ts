@@ -1,12 +1,12 @@
-import { TrainplaneError } from '../contract/errors.ts';
-import { isJsonObject, parseJsonAsWritten } from '../contract/json.ts';
-import { type ChatMessage, type Task, textOf } from '../contract/task.ts';
-import { attachmentsOf, isChat } from './chat.ts';
-import { GYM_PROMPT, GYM_REQUEST, valueAt } from './columns.ts';
-import { requireShape } from './formats/text.ts';
-import { promptLine, underTasks } from './hints/lines.ts';
-import { likelyPromptOf } from './hints/question-columns.ts';
-import type { Row } from './rows.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { isJsonObject, parseJsonAsWritten } from '../../contract/json.ts';
+import { type ChatMessage, type Task, textOf } from '../../contract/task.ts';
+import { attachmentsOf, isChat } from '../columns/chat.ts';
+import { GYM_PROMPT, GYM_REQUEST, valueAt } from '../columns/columns.ts';
+import { promptLine, underTasks } from '../columns/manifest-lines.ts';
+import { likelyPromptOf } from '../columns/question-columns.ts';
+import type { Row } from '../columns/row.ts';
+import { requireShape } from '../formats/text.ts';
 
 const SHAREGPT_ROLES: Record<string, string> = { human: 'user', gpt: 'assistant' };
 const SPELT_CHAT = /^\s*\[\s*\{\s*["'](role|content|from)["']\s*:/;

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import { isJsonObject } from '../contract/json.ts';
-import { type Task, textOf } from '../contract/task.ts';
-import { attachmentsOf } from './chat.ts';
-import { plainName } from './plain-name.ts';
-import type { Question } from './question.ts';
+import { isJsonObject } from '../../contract/json.ts';
+import { type Task, textOf } from '../../contract/task.ts';
+import { attachmentsOf } from '../columns/chat.ts';
+import { plainName } from '../columns/plain-name.ts';
+import type { Question } from '../questions/question.ts';
 
 /**
  * What makes a task the task that it is: its normalised question and its `inputs` columns, and never its answer.

@@ -1,7 +1,7 @@
 // Which of a row's columns look like parts of its question.
 import { isJsonObject, type JsonObject } from '../../contract/json.ts';
-import { isChat } from '../chat.ts';
-import { isBlank, valueAt } from '../columns.ts';
+import { isChat } from './chat.ts';
+import { isBlank, valueAt } from './columns.ts';
 import { givesAwayAnswer, isOptionListName, mayBeQuestionName, optionColumnsAmong, placeOf } from './names.ts';
 
 export interface QuestionColumns {
