@@ -15,7 +15,7 @@ import contextlib
 import http.client
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tuneplane._connection import RequestRefused, request
@@ -97,12 +97,39 @@ class Episode:
         self.task_id: str = observation["task_id"]
         #: The task's prompt, and the turns so far of an attempt that an earlier evaluation left unfinished.
         self.messages: list[Message] = observation["messages"]
+        #: What the policy may call next. They may differ by task, and ``turn`` keeps them up to date.
+        self.tools: list[dict[str, Any]] = observation.get("tools", [])
         self.done = False
         #: A number exactly when the episode was scored.
         self.reward: float | None = None
         self.fault: str | None = None
         self._url = url
         self._session_id = session_id
+
+    def turn(
+        self,
+        text: str | None = None,
+        tool_calls: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        finish_reason: str | None = None,
+        usage: Mapping[str, Any] | None = None,
+    ) -> list[Message]:
+        """Takes a whole assistant turn, and gives the messages that answer it.
+
+        Each call has a ``name``, ``arguments`` and optionally an ``id``. A turn without calls is a ``reply``.
+        """
+        action = {
+            "type": "turn",
+            "text": text,
+            "tool_calls": tool_calls,
+            "finish_reason": finish_reason,
+            "usage": usage,
+        }
+        observation = self._step(plain(action))
+        if observation is None:
+            return []
+        self.tools = observation["tools"]
+        return list(observation["messages"])
 
     def call_tool(self, name: str, arguments: Any) -> str:
         """What the model should read next, be it the result or its own mistake."""

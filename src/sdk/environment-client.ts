@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
 import { requestText } from '../client/http.ts';
-import type { ToolDescription, ToolError } from '../contract/episode.ts';
+import type { ToolDescription, ToolError, Turn } from '../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../contract/json.ts';
 import type { ChatMessage, PublicTask } from '../contract/task.ts';
 import { IDLE_TIMEOUT_MS } from './service.ts';
@@ -12,6 +12,8 @@ export interface StepResult<Observation> {
   reward: number | null;
   done: boolean;
 }
+
+type ResetObservation = PublicTask & { tools?: ToolDescription[] };
 
 interface ToolObservation {
   tool_name: string;
@@ -78,8 +80,8 @@ export class EnvironmentClient {
 
   async reset(
     options: { index?: number; seed?: number; task_id?: string; train_step?: number; reply_timeout_s?: number } = {},
-  ): Promise<PublicTask> {
-    return (await this.#request<StepResult<PublicTask>>('reset', options)).observation;
+  ): Promise<ResetObservation> {
+    return (await this.#request<StepResult<ResetObservation>>('reset', options)).observation;
   }
 
   async listTools(): Promise<ToolDescription[]> {
@@ -87,6 +89,11 @@ export class EnvironmentClient {
       type: 'list_tools',
     });
     return observation.tools;
+  }
+
+  /** Takes a whole assistant turn. The observation has the messages that answer it, and the tools for the next. */
+  turn(turn: Partial<Turn>): Promise<StepResult<{ messages: ChatMessage[]; tools: ToolDescription[] }>> {
+    return this.#request('step', { type: 'turn', ...turn });
   }
 
   callTool(name: string, args: JsonObject | string = {}): Promise<StepResult<ToolObservation>> {

@@ -37,9 +37,9 @@ class Worker:
 
     def answer(self, line: bytes) -> bytes:
         try:
-            outcome = self._handle(line)
-            outcome["outage"] = take_outage()
-            reply = _encode(outcome)
+            answer = self._handle(line)
+            answer["outage"] = take_outage()
+            reply = _encode(answer)
         except (Exception, SystemExit) as error:
             detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
             fault = {"type": type(error).__name__, "detail": detail[-8000:], "is_outage": is_outage(error)}
@@ -51,11 +51,11 @@ class Worker:
             request, _ = _decode(line.decode())
         except ValueError:
             # Python refuses to read an integer of thousands of digits. A model must not cause a fault with one.
-            if line.startswith(b'{"op":"call"'):
+            if json.loads(line, parse_int=str)["op"] == "call":
                 return {"invalid": "An integer in the arguments has too many digits. Send a smaller one."}
             raise
-        outcome: Message = getattr(self, f"_on_{request['op']}")(request)
-        return outcome
+        answer: Message = getattr(self, f"_on_{request['op']}")(request)
+        return answer
 
     def _on_load(self, _request: Message) -> Message:
         self._plugin = self._import_plugin()
