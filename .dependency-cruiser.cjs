@@ -39,6 +39,7 @@ const SERVER_LAYERS = [
   'registry',
   'integrity',
   'judge',
+  'series',
   'records',
   'evaluations',
   'runs',

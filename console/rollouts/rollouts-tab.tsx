@@ -2,6 +2,7 @@ import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link } from 'react-router';
 import type { RunDetail, StoredEpisode } from '../../src/contract/api/runs.ts';
+import { isScoredHere } from '../../src/contract/run-environment.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
 import { useAddress } from '../ui/address.ts';
@@ -150,9 +151,7 @@ function NoRollouts({ run: { environment, experiment, state } }: { run: RunDetai
   const why = isFinal(state) ? 'The job played no episode.' : 'They appear here as the job plays episodes.';
   return (
     <Empty title="No rollouts">
-      {environment.protocol === 'openenv-remote'
-        ? "A remote environment's episodes do not pass through this server."
-        : why}
+      {isScoredHere(environment) ? why : "A remote environment's episodes do not pass through this server."}
     </Empty>
   );
 }

@@ -95,6 +95,12 @@ export type ToolStep = Extract<Step, { type: 'call_tool' }>;
 export type FaultRecord = z.output<typeof fault>;
 export type EpisodeRecord = z.output<typeof episodeSchema>;
 
+/** `seq` is the episode's place among its run's. */
+export interface NumberedEpisode {
+  seq: number;
+  episode: EpisodeRecord;
+}
+
 export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation' | 'group'>;
 
 /** All that the policy said at once. */

@@ -61,6 +61,11 @@ export function describeEnvironment(environment: JobEnvironment): RunEnvironment
     : { ref, version, digest, protocol: 'openenv-remote', split: environment.split };
 }
 
+/** False where the platform sees none of the episodes. */
+export function isScoredHere({ protocol }: Pick<RunEnvironment, 'protocol'>): boolean {
+  return protocol !== 'openenv-remote';
+}
+
 export function isServed(environment: JobEnvironment): environment is ServedEnvironment {
   return 'serving' in environment;
 }

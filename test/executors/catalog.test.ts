@@ -19,8 +19,8 @@ import { folderOf } from '../support/files.ts';
 
 const started = vi.hoisted((): RunnerConfig[] => []);
 
-vi.mock('../../src/executors/catalog/catalog.ts', async (original) => {
-  const catalog = await original<typeof import('../../src/executors/catalog/catalog.ts')>();
+vi.mock('../../src/executors/catalog/list.ts', async (original) => {
+  const catalog = await original<typeof import('../../src/executors/catalog/list.ts')>();
   const { CONTAINER_SETTINGS } = await import('../../src/executors/definition.ts');
   const toy: ExecutorDefinition<{ region: string; bubblewrap: boolean }> = {
     name: 'toy',

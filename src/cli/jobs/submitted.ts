@@ -1,6 +1,7 @@
 import type { ApiClient } from '../../client/api-client.ts';
 import type { RunDetail } from '../../contract/api/runs.ts';
 import { runPage } from '../../contract/console-path.ts';
+import { isScoredHere } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { facts } from '../output/layout.ts';
 import { reportFacts } from '../output/report.ts';
@@ -53,8 +54,8 @@ async function watch(api: ApiClient, runId: string): Promise<RunDetail> {
 }
 
 function verdict(run: RunDetail): string {
-  const isScoredHere = run.environment && run.environment.protocol !== 'openenv-remote';
-  const episodes = isScoredHere && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
+  const hasEpisodes = run.environment && isScoredHere(run.environment);
+  const episodes = hasEpisodes && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
   const [reason] = run.reason?.split('\n') ?? [];
   const headline = `${run.run_id} (${operationOf(run)}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
   return run.report ? `${headline}\n${facts(reportFacts(run.report))}` : headline;

@@ -4,7 +4,7 @@ import type { EpisodeRecord, Step } from '../../contract/episode.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
+import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
 import { publicTask } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
@@ -40,7 +40,7 @@ export function runStatus(run: RunDetail): string {
     isolation: run.isolation,
     environment: environment && `${environment.ref}, split ${environment.split}`,
     digest: environment?.digest,
-    episodes: environment && (environment.protocol === 'openenv-remote' ? REMOTE_SPLIT_NOTICE : episodeSummary(run)),
+    episodes: environment && (isScoredHere(environment) ? episodeSummary(run) : REMOTE_SPLIT_NOTICE),
     components: componentsText(run.episodes.components),
     ...(run.report && reportFacts(run.report)),
     groups:

@@ -1,6 +1,6 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Capabilities, ExecutorDefinition } from '../definition.ts';
-import { EXECUTORS } from './catalog.ts';
+import { EXECUTORS } from './list.ts';
 
 export function definitionOf(executor: string): ExecutorDefinition {
   const definition = EXECUTORS.find(({ name }) => name === executor);

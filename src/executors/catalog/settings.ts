@@ -1,7 +1,7 @@
 // The schemas that follow from the list of executors.
 import * as z from 'zod';
 import type { CommonSettings } from '../definition.ts';
-import { EXECUTORS } from './catalog.ts';
+import { EXECUTORS } from './list.ts';
 
 export const executorName = z.enum(EXECUTORS.map(({ name }) => name));
 

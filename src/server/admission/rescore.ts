@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import type { Serving } from '../../contract/serving.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Plan } from './admission.ts';
@@ -47,7 +49,8 @@ function requireCanRescore({ owner, serving: played }: ServedEnvironment, wanted
       `Rollouts hold the tools' state, which only ${owner} may read. Name one of their environments that is scored here.`,
     );
   }
-  if (played.tools !== wanted.serving.tools || played.max_steps !== wanted.serving.max_steps) {
+  const rulesOf = ({ driver, source, tools, max_steps }: Serving) => [driver, source, tools, max_steps];
+  if (!isDeepStrictEqual(rulesOf(played), rulesOf(wanted.serving))) {
     throw new TrainplaneError(
       'not_comparable',
       `${formatReference(wanted)} has other tools or another step limit than these rollouts were played with, so they cannot stand for it. Play it anew.`,

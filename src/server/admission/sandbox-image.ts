@@ -1,7 +1,7 @@
 import { isAbsolute, join } from 'node:path';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import type { SandboxChoice } from '../../contract/sandbox.ts';
-import { EXECUTORS } from '../../executors/catalog/catalog.ts';
+import { EXECUTORS } from '../../executors/catalog/list.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { engineAddress } from '../../executors/catalog/settings.ts';
 import { exportedImageFolder } from '../../sandbox/image.ts';

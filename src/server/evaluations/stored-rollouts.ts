@@ -1,7 +1,6 @@
 // What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
 
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { parseJson } from '../../contract/json.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
 import { insertRows } from '../db/insert-rows.ts';

@@ -16,7 +16,7 @@ import { formatBytes } from '../../text/sizes.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { alertOnce } from '../records/numbered-rows.ts';
-import { listSeries } from '../records/series/read.ts';
+import { listSeries } from '../series/read.ts';
 import { PastLimit } from './read-records.ts';
 
 const TOO_MANY_NAMES: Alert = {

@@ -1,7 +1,8 @@
+import type { NumberedEpisode } from '../../contract/episode.ts';
 import { type EpisodeRecord, episodeSchema } from '../../contract/episode.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, EpisodeRow, RunRow } from '../db/tables.ts';
-import { type NumberedEpisode, parseEpisode } from '../records/episodes.ts';
+import { parseEpisode } from '../records/episodes.ts';
 import { lastSeq } from '../records/numbered-rows.ts';
 import { countEpisodes } from '../records/totals.ts';
 import { readRecords } from './read-records.ts';

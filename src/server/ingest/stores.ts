@@ -7,7 +7,7 @@ import { MAX_HPARAMS_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { appendRows, type NewRow } from '../records/numbered-rows.ts';
-import { recordMetrics } from '../records/series/record.ts';
+import { recordMetrics } from '../series/record.ts';
 import { cutIntoChunks } from './log-chunks.ts';
 import { maskReports } from './mask-reports.ts';
 import { alertDropped, readRecords } from './read-records.ts';

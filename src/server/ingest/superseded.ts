@@ -1,7 +1,8 @@
 // A run that resumes another starts with copies of its episodes, and scores some of them again.
+import type { NumberedEpisode } from '../../contract/episode.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { type NumberedEpisode, numberedEpisode } from '../records/episodes.ts';
+import { numberedEpisode } from '../records/episodes.ts';
 
 const AT_ONCE = 1000;
 

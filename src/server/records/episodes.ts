@@ -1,11 +1,6 @@
-import type { EpisodeRecord } from '../../contract/episode.ts';
+import type { EpisodeRecord, NumberedEpisode } from '../../contract/episode.ts';
 import { isJsonObject, parseJson } from '../../contract/json.ts';
 import type { EpisodeRow } from '../db/tables.ts';
-
-export interface NumberedEpisode {
-  seq: number;
-  episode: EpisodeRecord;
-}
 
 export function numberedEpisode({ seq, record }: Pick<EpisodeRow, 'seq' | 'record'>): NumberedEpisode {
   return { seq, episode: parseEpisode(record) };

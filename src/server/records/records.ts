@@ -3,7 +3,6 @@
 import type { MetricValue } from '../../contract/api/ingest.ts';
 import type * as api from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { parseJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';

@@ -1,11 +1,12 @@
 // A run's running totals, kept in its row so that reading its status touches no episode.
+
 import type { Run } from '../../contract/api/runs.ts';
+import type { NumberedEpisode } from '../../contract/episode.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { recordRewards } from '../series/record.ts';
 import { ComponentTotals, TOO_MANY_COMPONENTS } from './component-totals.ts';
-import type { NumberedEpisode } from './episodes.ts';
 import { finite } from './exact-sum.ts';
 import { alertOnce } from './numbered-rows.ts';
-import { recordRewards } from './series/record.ts';
 
 const NO_EPISODES = { scored: 0, faulted: 0, abandoned: 0, undecided: 0, unreadable: 0, reward_sum: 0 };
 

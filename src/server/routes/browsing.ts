@@ -4,7 +4,7 @@ import type { Db } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { readLogWindow, searchLog } from '../records/log-window.ts';
 import { requireRunContent } from '../records/queries.ts';
-import { listSeries, readSeries } from '../records/series/read.ts';
+import { listSeries, readSeries } from '../series/read.ts';
 
 const params = z.object({ id: z.string() });
 

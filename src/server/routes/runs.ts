@@ -13,9 +13,9 @@ import { listOutput, openOutputFile } from '../records/output.ts';
 import { listRuns, requireOwnRun, requireRunContent } from '../records/queries.ts';
 import { readEpisodes, readLog, readMetrics } from '../records/records.ts';
 import { samplesAsJson } from '../records/samples.ts';
-import { sparklineOf } from '../records/series/read.ts';
 import { deleteRun, requestStop } from '../runs/lifecycle.ts';
 import { describeRun, runView } from '../runs/view.ts';
+import { sparklineOf } from '../series/read.ts';
 import type { Services } from '../services/services.ts';
 
 const LOG_WAIT_MS = 1000;

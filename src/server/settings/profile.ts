@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { imageName } from '../../contract/executor.ts';
-import { DEFAULT_EXECUTOR, EXECUTORS } from '../../executors/catalog/catalog.ts';
+import { DEFAULT_EXECUTOR, EXECUTORS } from '../../executors/catalog/list.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { executorName } from '../../executors/catalog/settings.ts';
 import type { ExecutorDefinition } from '../../executors/definition.ts';

@@ -1,5 +1,5 @@
-import type { Bucket, SeriesId } from '../../../contract/api/browsing.ts';
-import type { Tally } from '../../db/tables.ts';
+import type { Bucket, SeriesId } from '../../contract/api/browsing.ts';
+import type { Tally } from '../db/tables.ts';
 
 /** Each series is summed up at all these widths as it arrives, so a chart reads few rows however long the run is. */
 export const WIDTHS = [1, 8, 64, 512, 4096, 32_768, 262_144];

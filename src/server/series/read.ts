@@ -1,6 +1,6 @@
 import type { AliasableExpression } from 'kysely';
-import type { Bucket, SeriesQuery, SeriesSummary } from '../../../contract/api/browsing.ts';
-import type { Db, RunRow, Tally } from '../../db/tables.ts';
+import type { Bucket, SeriesQuery, SeriesSummary } from '../../contract/api/browsing.ts';
+import type { Db, RunRow, Tally } from '../db/tables.ts';
 import { downsample, hasRowsOfItsOwn, tallyOf, WIDEST, WIDTHS } from './tally.ts';
 
 /** Widths go up by eight, so the finest that fits still has about a row for each point asked for. */

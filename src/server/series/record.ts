@@ -1,8 +1,9 @@
 // Keeps the series' buckets up to date, in the transaction that stores what they sum up.
-import type { SeriesId } from '../../../contract/api/browsing.ts';
-import { insertRows } from '../../db/insert-rows.ts';
-import type { Db, Tables, Tally } from '../../db/tables.ts';
-import type { NumberedEpisode } from '../episodes.ts';
+
+import type { SeriesId } from '../../contract/api/browsing.ts';
+import type { NumberedEpisode } from '../../contract/episode.ts';
+import { insertRows } from '../db/insert-rows.ts';
+import type { Db, Tables, Tally } from '../db/tables.ts';
 import { listSeries } from './read.ts';
 import { combine, hasRowsOfItsOwn, retractionOf, tallyOf, WIDTHS } from './tally.ts';
 
