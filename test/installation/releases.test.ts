@@ -1,19 +1,29 @@
 // What each release stored must open under today's code. scripts/record-release.mjs has a release make its archive.
+
 import { cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import { extract } from 'tar';
 import { describe, expect, test } from 'vitest';
+import { Transport } from '../../src/client/transport.ts';
+import { EXIT_FILE } from '../../src/contract/api/runner-config.ts';
 import { CORE_VERSION } from '../../src/installation/installation.ts';
+import { hashOf, randomToken } from '../../src/server/accounts/tokens.ts';
+import { nextOrdinal } from '../../src/server/db/ordering.ts';
+import { openSqlite } from '../../src/server/db/sqlite.ts';
+import type { RunRow } from '../../src/server/db/tables.ts';
+import { NO_TOTALS } from '../../src/server/records/totals.ts';
 import { withClockAt } from '../support/clock/clock.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
-import { folderOf } from '../support/files.ts';
+import { folderOf, writeFiles } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 
 const RELEASES = join(import.meta.dirname, '../fixtures', 'releases');
 const ARCHIVES = readdirSync(RELEASES).filter((name) => name.endsWith('.tar.gz'));
 const INPUTS = '--environment sums --dataset dialogues --volume notes --secret MODEL_KEY';
 const ON_SQLITE = { TUNEPLANE_DATABASE_URL: undefined };
+const RUNNER_TOKEN = randomToken('runner');
+const SUCCESS = { state: 'succeeded', exit_code: 0, reason: null, ended_at: new Date().toISOString() };
 
 interface Release {
   dir: string;
@@ -62,6 +72,57 @@ async function expectToTrainOn(site: Deployment, { runs }: Release): Promise<str
   return run.run_id;
 }
 
+/**
+ * Adds copies of the release's runs as an upgrade would find them: one is queued with a `--then` step, one has a live
+ * runner, and one has a runner that ended while the server was away. The server must be stopped.
+ */
+async function leaveUnfinished(site: Deployment, { runs }: Release) {
+  const db = openSqlite(site.home.database);
+  const rowOf = (id: string) => db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+  const [training, evaluation] = [await rowOf(runs.training), await rowOf(runs.after)];
+  const copyOf = ({ id, spec }: RunRow, newId: string) => {
+    const stored = JSON.parse(spec.replaceAll(id, newId).replaceAll(runs.training, 'run-queued'));
+    const runtime = { ...stored.runtime, node: process.execPath, path: [dirname(process.execPath)] };
+    // The release's Node is gone, and so is the judge that its variables tell the job to call.
+    return { ...stored, runtime: { ...runtime, mounts: runtime.path }, env: {} };
+  };
+  const handle = (progress: object) => JSON.stringify({ engine: { executor: 'local' }, wasOffered: true, ...progress });
+  const unfinished: Record<string, Partial<RunRow>> = {
+    'run-queued': {
+      state: 'queued',
+      executor_handle: null,
+      follow_ups: JSON.stringify([copyOf(evaluation, 'run-step')]),
+    },
+    'run-live': {
+      state: 'running',
+      executor_handle: handle({ claimedUntil: Number.MAX_SAFE_INTEGER }),
+      runner_token_hash: hashOf(RUNNER_TOKEN),
+    },
+    'run-left': { state: 'running', executor_handle: handle({ claimedUntil: 0, startedAt: 1 }) },
+  };
+  for (const [id, changes] of Object.entries(unfinished)) {
+    const fresh = { id, ordinal: nextOrdinal(), spec: JSON.stringify(copyOf(training, id)), ended_at: null };
+    await db
+      .insertInto('runs')
+      .values({ ...training, ...NO_TOTALS, ...fresh, ...changes })
+      .execute();
+  }
+  await db.destroy();
+  writeFiles(join(site.home.runs, 'run-left'), { [EXIT_FILE]: JSON.stringify(SUCCESS) });
+  return copyOf(training, 'run-live');
+}
+
+async function expectUnfinishedRunsToGoOn(site: Deployment, release: Release): Promise<void> {
+  const { spec_version: _, ...fieldsThatItsRunnerReads } = await leaveUnfinished(site, release);
+  await site.json('server start');
+  const runner = new Transport(() => ({ url: site.address.url, token: RUNNER_TOKEN }));
+  expect(await runner.json('GET', '/api/runner/spec')).toMatchObject(fieldsThatItsRunnerReads);
+  await runner.json('POST', '/api/runner/exit', { body: SUCCESS });
+  for (const id of ['run-live', 'run-left']) expect(await site.ended(id)).toMatchObject({ state: 'succeeded' });
+  expect(await site.ended('run-queued')).toMatchObject({ state: 'succeeded', episodes: { scored: 3 } });
+  await expect.poll(() => site.api().run('run-step')).toMatchObject({ state: 'succeeded', report: { score: 1 } });
+}
+
 test('this version has its archive', () => {
   expect(ARCHIVES, 'Run "node scripts/record-release.mjs" as the last step of a release.').toContain(
     `${CORE_VERSION}.tar.gz`,
@@ -85,6 +146,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
       for (const row of rows) expect(opened[table], table).toContainEqual(expect.objectContaining(row));
     }
 
+    await expectUnfinishedRunsToGoOn(site, release);
     const as = { as: 'alice' };
     const trained = await expectToTrainOn(site, release);
     const evaluation = await site.run(`eval learner --environment sums --run-id ${trained}`, as);
