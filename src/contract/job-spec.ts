@@ -125,6 +125,8 @@ export interface Pool {
 export interface Resources {
   /** The first profile's name. Its overrides, mounts and executor are the job's. */
   profile: string;
+  /** The profile of each pool. Specs of 0.2.0 lack it. */
+  profiles?: string[];
   executor: string;
   emulated: boolean;
   nodes: number;

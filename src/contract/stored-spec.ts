@@ -39,8 +39,8 @@ export function parseSpecs(json: string, subject: string): JobSpec[] {
 }
 
 /**
- * A spec as it is stored and sent. Runners and servers of 0.2.0 ignore `spec_version`, and may still be running after
- * an upgrade. Without these two fields they would run a job with no environment, and would not guard its held-out tasks.
+ * A spec as it is stored and sent. Runners of 0.2.0 ignore `spec_version`, and may still be running after
+ * an upgrade. Without these two fields they would run a job with no environment.
  */
 export function withVersion1Fields(spec: JobSpec): SpecWithVersion1Fields {
   return { ...spec, environment: soleServedEnvironment(spec), remote_environment: soleRemoteEnvironment(spec) };

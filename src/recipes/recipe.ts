@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { JobSpec, ServedEnvironment } from '../contract/job-spec.ts';
+import type { JobSpec, Resources, ServedEnvironment } from '../contract/job-spec.ts';
 import type { JsonObject } from '../contract/json.ts';
 import type { Protocol } from '../contract/manifest.ts';
 import type { Operation } from '../contract/operation.ts';
@@ -62,6 +62,8 @@ export interface Recipe {
   configSchema: z.ZodType<JsonObject>;
   /** The files of a new experiment, by name. */
   template: Record<string, string>;
+  /** Refuses a profile that lacks what the method needs. A resume is checked too, as the profile may have changed. */
+  requireResources?(resources: Resources): void;
   /** Refuses an operation that the config does not provide for, and a job that the framework could not run. */
   command(request: CommandRequest): string[];
 }

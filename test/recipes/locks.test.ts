@@ -3,7 +3,7 @@ import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { CORE_VERSION } from '../../src/installation/installation.ts';
-import { Deployment } from '../support/deployment/deployment.ts';
+import { Deployment, FOREVER } from '../support/deployment/deployment.ts';
 import { STORED_LOCKS } from '../support/trainers/stored-locks.ts';
 
 // A container profile lets every method pass admission with no framework installed. A dry run contacts no cluster.
@@ -43,4 +43,19 @@ test.for(STORED_LOCKS)('the lock that $release wrote for $method is admitted', a
   const command = COMMANDS[method] ?? 'submit --environment sums';
   const { spec } = await site.json(`${command} ${name} --profile pods:8 --dry-run`);
   expect(spec.recipe.name).toBe(method);
+});
+
+test("a submission and a resume both need the profile's checkout of NeMo-RL", async () => {
+  const pods = { executor: 'kubernetes', image: 'base:1', series: 'h200', gpus_per_node: 8 };
+  // While this job holds the one slot, the other run stays queued and contacts no cluster.
+  await site.json('admin set-quota admin --jobs 1');
+  await site.start(`submit ${site.experiment(FOREVER)}`);
+  await site.json('new gym-agent --method nemo-rl/grpo');
+  const submit = 'submit gym-agent --environment gym --profile pods:8';
+  const { run_id } = await site.json(submit);
+  await site.api().stop(run_id);
+
+  site.configure({ profiles: { pods } });
+  for (const command of [submit, `job resume ${run_id}`])
+    expect(await site.refusal(command)).toMatchObject({ message: expect.stringContaining('needs NEMO_RL_DIR') });
 });

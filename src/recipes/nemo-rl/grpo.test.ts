@@ -34,7 +34,6 @@ test.each([undefined, 0.1])('training with validation=%s names no eval rows', (v
 });
 
 test.each([
-  [{}, { nemo_rl_dir: undefined }, 'needs NEMO_RL_DIR'],
   [{}, { gpus: 0, gpus_per_node: 0 }, 'at least one GPU'],
   [{}, { gpus: 10 }, 'as many GPUs on each node'],
   [{ data: { validation: { data_path: 'test.jsonl' } } }, {}, 'config.yaml sets data.validation.data_path'],

@@ -63,12 +63,12 @@ export const nemoRlGrpo: Recipe = {
     base_config: z.string().min(1).nullish(),
   }),
   template: { 'config.yaml': CONFIG },
+  requireResources: requireCheckout,
   command,
 };
 
 function command(request: CommandRequest): string[] {
   const { operation, config, configName, resources, environment } = request;
-  requireCheckout(resources);
   if (operation === 'export') {
     requireRunToExport(request);
     return ['python3', '-m', 'tuneplane._methods.nemo_rl_export', stringifyJson({ checkpoints: CHECKPOINTS })];

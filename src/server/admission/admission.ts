@@ -1,6 +1,7 @@
 // The one way into the queue. A submission, a resume and a rescoring differ only in how they draft their specs.
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
+import type { Recipe } from '../../recipes/recipe.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
 import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
@@ -28,6 +29,7 @@ const RULES: Rule[] = [
   ({ user, settings }, spec) => requireWithinQuota(spec, user, settings),
   (_, spec) => requireNoReservedVariable(spec),
   (_, spec) => requireRuntimeForPlugins(spec),
+  (_, spec) => methodOf(spec).requireResources?.(spec.resources),
   ({ services, settings }, spec) => requireExecutorCanRun(services, settings, spec, methodOf(spec)),
   ({ services, settings }, spec) => requireVerifierAvailable(services, settings, spec),
   ({ services }, spec) => secretsFor(services, spec),
@@ -47,7 +49,7 @@ export async function admit(
   return plan;
 }
 
-/** A run that only scores stored rollouts starts no method, so the number of its nodes does not matter. */
-function methodOf({ recipe, command }: JobSpec): { name: string; spansNodes?: boolean } {
+/** A run that only scores stored rollouts starts no method, so it needs nothing of its nodes. */
+function methodOf({ recipe, command }: JobSpec): Pick<Recipe, 'name' | 'spansNodes' | 'requireResources'> {
   return command.length > 0 ? findRecipe(recipe.name) : { name: recipe.name, spansNodes: true };
 }

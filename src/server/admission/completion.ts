@@ -3,10 +3,8 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { countedAttempts } from '../evaluations/attempts.ts';
-import { type EvaluationSpec, judgeModelOf, measurementOf } from '../evaluations/report.ts';
+import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
 import { countUnscorable } from '../evaluations/revisions.ts';
-import { requireJudge } from '../judge/use.ts';
-import type { Applicant } from './applicant.ts';
 import { withoutJob } from './redraft.ts';
 
 /** The spec that would complete an evaluation that has ended. Where only the verifier has work left, it has no job. */
@@ -33,18 +31,6 @@ export async function completionOf(db: Db, run: RunRow, spec: EvaluationSpec): P
   }
   const attempts = await countedAttempts(db, run.id, samples);
   return attempts.filter(({ finished }) => finished).length === tasks * samples ? withoutJob(spec) : spec;
-}
-
-/** A resumed evaluation or rescoring keeps the earlier rewards, so a judge that gave those must give the rest. */
-export async function requireSameJudge({ db, settings }: Applicant, spec: JobSpec): Promise<void> {
-  const used = (spec.evaluation || spec.rescores) && (await judgeModelOf(db, spec));
-  if (!used) return;
-  const { model } = requireJudge(settings, `${spec.run_id} was judged by ${used}, so resuming it`);
-  if (model === used) return;
-  throw new TrainplaneError(
-    'wrong_state',
-    `${spec.run_id} was judged by ${used}, and the judge is now ${model}. Start another evaluation, or use "tp job rescore".`,
-  );
 }
 
 /** An evaluation is completed only once. Otherwise a user could complete it several times, and keep the best score. */

@@ -51,6 +51,7 @@ export function resolveResources(
   const isOneNode = runsOnServer && !emulated;
   const resources: Resources = {
     profile: first.name,
+    profiles: choices.map(({ name }) => name),
     executor,
     emulated,
     nodes: isOneNode ? 1 : pools.reduce((sum, pool) => sum + pool.nodes, 0),

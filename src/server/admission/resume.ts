@@ -6,7 +6,7 @@ import type { RunRow } from '../db/tables.ts';
 import { isScoredEvaluation } from '../evaluations/report.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
-import { completionOf, requireSameJudge } from './completion.ts';
+import { completionOf } from './completion.ts';
 import { redraft } from './redraft.ts';
 import { readmitRuntimes } from './stored-runtimes.ts';
 
@@ -15,12 +15,12 @@ export async function draftResumption(applicant: Applicant, run: RunRow): Promis
   if (run.owner !== applicant.user.name)
     throw new TrainplaneError('forbidden', `Only ${run.owner} can resume ${run.id}. Ask them.`);
   const earlier = await remainingWorkOf(applicant, run);
-  await requireSameJudge(applicant, earlier);
   // Refusals name the run that the user knows. A step that never ran has an id that they have not seen.
   const again = async (stored: JobSpec, lineage: JobSpec['lineage']): Promise<JobSpec> => {
     const spec = await redraft(applicant, { ...stored, run_id: run.id });
     const runtimes = await readmitRuntimes(applicant.services, applicant.settings, { ...spec, run_id: run.id });
-    return { ...spec, ...runtimes, lineage };
+    // The run keeps its judge's model, so that its earlier and later rewards stay comparable.
+    return { ...spec, ...runtimes, judge: stored.judge ?? spec.judge, lineage };
   };
   const spec = await again(earlier, { ...earlier.lineage, resumed_from: [run.id, ...earlier.lineage.resumed_from] });
   const followUps: JobSpec[] = [];

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pool, Resources } from '../../contract/job-spec.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -6,12 +5,13 @@ import { resolveResources } from './resources.ts';
 
 /**
  * Asks today's profiles for the nodes and GPUs that a stored spec had. The mounts, devices, engine options and longest
- * time are then today's. The stored command was written for its executor, nodes and overrides, so those cannot change.
+ * time are then today's. The stored command was written for its executor, GPUs and overrides, so those cannot change.
  */
 export function resolveStoredResources({ run_id, resources: stored }: JobSpec, settings: Settings): Resources {
   try {
+    const names = stored.profiles ?? [stored.profile];
     const profiles = stored.pools.map((pool, index) =>
-      profileText(pool, index === 0 ? stored.profile : profileOfPool(stored, pool, index, settings)),
+      profileText(pool, names[index] ?? profileOfPool(stored, pool, index, settings)),
     );
     const current = resolveResources({ profiles }, settings);
     if (shapeOf(current) !== shapeOf(stored))
@@ -31,20 +31,21 @@ export function resolveStoredResources({ run_id, resources: stored }: JobSpec, s
   }
 }
 
-/** A spec names only its first profile. A later pool takes one with the same GPUs, and if it can the same engine options. */
+/**
+ * A spec of 0.2.0 names only its first profile. A later pool's is found by its GPUs and engine options, which must be
+ * unchanged, so that the job never runs on a partition or an account that its user did not choose.
+ */
 function profileOfPool(stored: Resources, pool: Pool, index: number, settings: Settings): string {
+  const offer = ({ executor, pools, requests, candidates }: Resources, at: number) =>
+    JSON.stringify([executor, pools[at]?.series, requests[at], candidates[at]]);
   const fitting = Object.keys(settings.profiles).flatMap((name) => {
     const alone = resolveOrNull(profileText(pool, name), settings);
-    if (alone?.executor !== stored.executor || !isDeepStrictEqual(alone.pools, [pool])) return [];
-    if (pool.gpus_per_node > 0 && alone.emulated !== stored.emulated) return [];
-    const isUnchanged =
-      JSON.stringify([alone.requests[0], alone.candidates[0]]) ===
-      JSON.stringify([stored.requests[index], stored.candidates[index]]);
-    return { name, isUnchanged };
+    if (!alone || offer(alone, 0) !== offer(stored, index)) return [];
+    return { name, allowsItsTime: (alone.time_limit_s ?? Infinity) >= (stored.time_limit_s ?? Infinity) };
   });
-  const best = fitting.find(({ isUnchanged }) => isUnchanged) ?? fitting[0];
+  const best = fitting.find(({ allowsItsTime }) => allowsItsTime) ?? fitting[0];
   if (best) return best.name;
-  throw refuse(`No profile offers the pool ${pool.name} any more (${nodesOf(pool)}, series ${pool.series ?? 'cpu'}).`);
+  throw refuse(`No profile offers the pool ${pool.name} (${nodesOf(pool)}) as it was.`);
 }
 
 function resolveOrNull(profile: string, settings: Settings): Resources | null {
@@ -61,12 +62,12 @@ function profileText({ roles: [role], nodes, gpus_per_node }: Pool, name: string
   return `${role ? `${role}=` : ''}${name}:${nodes * gpus_per_node}`;
 }
 
-function shapeOf({ executor, pools }: Resources): string {
-  return `${pools.map(nodesOf).join(' and ')} on the ${executor} executor`;
+function shapeOf({ executor, emulated, pools }: Resources): string {
+  return `${pools.map(nodesOf).join(' and ')}${emulated ? ', emulated,' : ''} on the ${executor} executor`;
 }
 
-function nodesOf({ nodes, gpus_per_node }: Pool): string {
-  return `${nodes} ${nodes === 1 ? 'node' : 'nodes'} of ${gpus_per_node} GPUs`;
+function nodesOf({ nodes, gpus_per_node, series }: Pool): string {
+  return `${nodes} ${nodes === 1 ? 'node' : 'nodes'} of ${gpus_per_node} GPUs${series ? ` of the series ${series}` : ''}`;
 }
 
 function refuse(message: string): TrainplaneError {

@@ -92,7 +92,7 @@ async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): 
 }
 
 /** The model of the judge, if it had a part in the run's rewards. A rubric always calls it, and a plugin may. */
-export async function judgeModelOf(db: Db, spec: JobSpec): Promise<string | null> {
+async function judgeModelOf(db: Db, spec: JobSpec): Promise<string | null> {
   const { judge, run_id, lineage } = spec;
   const environments = servedEnvironments(spec);
   if (!judge || environments.length === 0) return null;

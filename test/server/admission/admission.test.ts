@@ -148,6 +148,7 @@ describe("a resume and a rescoring get today's settings", () => {
     ['was removed', { profiles: { small: profiles.small } }, 'There is no profile "big"'],
     ['has fewer nodes', withBig({ nodes: 1 }), 'big:16 does not fit'],
     ['has other nodes', withBig({ gpus_per_node: 4, nodes: 4 }), '4 nodes of 4 GPUs'],
+    ['has another series', withBig({ series: 't4' }), 'would now get 2 nodes of 8 GPUs of the series t4'],
     ['has another executor', withBig({ executor: 'docker', image: 'job:1' }), 'the docker executor'],
   ])('a profile that %s is refused', async (_, changes, cause) => {
     await expect(resumeAfter(changes, { profiles: ['big:16'] })).rejects.toMatchObject({
@@ -156,12 +157,22 @@ describe("a resume and a rescoring get today's settings", () => {
     });
   });
 
-  test("a second pool needs a profile of its GPUs' series", async () => {
+  test('real GPUs are not replaced by emulated ones', async () => {
+    const box = { executor: 'docker', image: 'job:1', gpus_per_node: 2 };
+    configure({ profiles: { box } });
+    await expect(resumeAfter({ profiles: { box: { ...box, emulated: true } } }, { profiles: ['box'] })).rejects.toThrow(
+      'emulated',
+    );
+  });
+
+  test('a second pool keeps its own profile, though another has the same GPUs', async () => {
     const request = { profiles: ['train=big:8', 'rollout=small:2'] };
-    expect((await resumeAfter({}, request)).spec.resources).toMatchObject({
+    const twin = { ...profiles.small, time_limit: '10m' };
+    expect((await resumeAfter({ profiles: { twin, ...profiles } }, request)).spec.resources).toMatchObject({
       pools: [{ name: 'train' }, { name: 'rollout', series: 'h100', gpus_per_node: 2 }],
+      time_limit_s: 7200,
     });
-    await expect(resumeAfter({ profiles: { big: profiles.big } }, request)).rejects.toThrow('the pool rollout');
+    await expect(resumeAfter({ profiles: { twin, big: profiles.big } }, request)).rejects.toThrow('no profile "small"');
   });
 
   test.each([
@@ -178,11 +189,11 @@ describe("a resume and a rescoring get today's settings", () => {
     expect(spec.containers).toEqual({ image: 'mine:1', runner_image: 'runner:2', bubblewrap: false });
   });
 
-  test('lower limits and another judge hold', async () => {
+  test('lower limits hold, and only a rescoring takes another judge', async () => {
     const changes = { log_limit: '2M', ingest: false, judge: { ...judge, model: 'second' } };
-    const expected = { judge: { model: 'second' }, supervision: { ingest: false, limits: { log_bytes: 2 ** 21 } } };
-    expect((await resumeAfter(changes, {})).spec).toMatchObject(expected);
-    expect((await api().rescore(played)).spec).toMatchObject(expected);
+    const supervision = { ingest: false, limits: { log_bytes: 2 ** 21 } };
+    expect((await resumeAfter(changes, {})).spec).toMatchObject({ supervision, judge: { model: 'first' } });
+    expect((await api().rescore(played)).spec).toMatchObject({ supervision, judge: { model: 'second' } });
   });
 
   test("the executor's rules hold", async () => {

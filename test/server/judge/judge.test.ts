@@ -201,6 +201,18 @@ test("a plugin's rubric is its owner's, even if the submitter has one of that na
   expect((await attempt(site, 'admin/own', ['a'], { as: 'bob' })).outcomes).toEqual([0.75]);
 });
 
+test('a run is not resumed once its rubric is no longer shared with the owner of its environment', async () => {
+  const { site } = await withJudge(() => says(verdict()));
+  const bob = { as: 'bob' };
+  await site.addUsers('bob');
+  await site.json('rubric share helpful bob');
+  await site.pushEnvironment({ verifier: { kind: 'rubric', rubric: 'admin/helpful' } }, {}, bob);
+  const { run_id } = await site.json(`submit ${site.experiment('false')} --environment sums`, bob);
+  await expect.poll(async () => (await site.api().run(run_id)).state).toBe('failed');
+  await site.api().share({ kind: 'rubric', ref: 'helpful', add: [], remove: ['bob'] });
+  expect((await site.refusal(`job resume ${run_id}`, bob)).message).toContain('no longer shared with bob');
+});
+
 test('a request that ran out of time in the queue does not fail a later one like it', async () => {
   const { site, model } = await withJudge(() => sleep(1500, says(verdict())), { concurrency: 1 });
   const score = (text: string, timeout_s: number) =>
