@@ -26,7 +26,7 @@ exit $status
 
 const staged = new Map<string, Promise<string>>();
 
-/** The folder of this build's capsule. A running job keeps the one that it started with. */
+/** The folder of this build's capsule. A runner or an agent keeps the one that it started with. */
 export async function stageCapsule(storageRoot: string): Promise<string> {
   const staging = staged.get(storageRoot) ?? stage(storageRoot);
   staged.set(storageRoot, staging);

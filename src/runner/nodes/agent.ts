@@ -46,7 +46,7 @@ async function obey(socket: Socket): Promise<void> {
 }
 
 async function runTrainer(
-  { config, serverUrl }: Extract<ToNode, { type: 'start' }>,
+  { order: config, serverUrl }: Extract<ToNode, { type: 'start' }>,
   socket: Socket,
   send: (message: FromNode) => boolean,
 ): Promise<void> {

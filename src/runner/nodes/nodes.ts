@@ -21,7 +21,7 @@ import { type FromNode, openWire, type ToNode } from './wire.ts';
 const MAX_HELLO_BYTES = 16 * 1024;
 /** Beyond the job's grace, how long a node gets to say that its processes are gone. */
 const NODE_TIMEOUT_MS = 30_000;
-/** Only in Kubernetes may nodes wait for a scheduler after their runner has started. */
+/** It does not apply where the executor lets nodes wait for a scheduler after their runner has started. */
 const JOIN_TIMEOUT_MS = 10 * 60_000;
 
 /** A cluster job's nodes, each with an agent that runs the trainer there. */
@@ -70,7 +70,7 @@ export class Nodes {
     const serverUrl = plan.placement.ingest || plan.placement.judge ? this.#context.server.serverUrl() : undefined;
     for (const { hello, send } of links) {
       const config = trainerConfig(this.#context, plan, { rank: hello.rank, rendezvous }, hello.devices);
-      send({ type: 'start', config, serverUrl });
+      send({ type: 'start', order: config, serverUrl });
     }
     const exits = links.map(
       async ({ exited, hello }): Promise<TrainerExit> => ({

@@ -27,7 +27,8 @@ export type FromNode =
   /** None of its trainer's processes is left. */
   | ({ type: 'exited' } & TreeExit);
 
-export type ToNode = { type: 'start'; config: TrainerConfig; serverUrl?: string } | { type: 'stop'; graceMs: number };
+/** A runner that was started before an upgrade may be given agents of the newer build, so these keys never change. */
+export type ToNode = { type: 'start'; order: TrainerConfig; serverUrl?: string } | { type: 'stop'; graceMs: number };
 
 const KEEP_ALIVE_MS = 30_000;
 
