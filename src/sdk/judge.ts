@@ -18,10 +18,10 @@ export function score(
 
 /** The model's whole answer to these messages. `parameters` are those of OpenAI's chat completions. */
 export async function chat(messages: ChatMessage[], parameters: JsonObject = {}): Promise<string> {
-  type Completion = { choices: [{ finish_reason?: string; message: { content?: string } }] };
-  const [{ finish_reason: finish, message }] = (
-    await callService<Completion>('judge', '/v1/chat/completions', { ...parameters, messages })
-  ).choices;
+  type Completion = { choices?: { finish_reason?: string; message?: { content?: string } }[] } | null;
+  const completion = await callService<Completion>('judge', '/v1/chat/completions', { ...parameters, messages });
+  const { finish_reason: finish, message } = completion?.choices?.[0] ?? {};
+  if (!message) throw outage('judge', 'its answer is not a chat completion');
   if (message.content && isComplete(finish, message.content)) return message.content;
   throw outage('judge', 'its answer is empty, refused or cut off');
 }

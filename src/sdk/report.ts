@@ -27,8 +27,7 @@ export function init(options?: { hparams?: JsonObject }): boolean {
  */
 export function log(metrics: JsonObject, step: number = nextStep, prefix = ''): void {
   send(() => {
-    if (!(Math.abs(Number(step)) < 2 ** 53)) throw new TypeError('a step must be a number below 2**53');
-    nextStep = Number(step) + 1;
+    nextStep = stepNumber(step) + 1;
     return [
       {
         type: 'metrics',
@@ -47,12 +46,21 @@ export function logHparams(params: JsonObject): void {
 
 /** Records examples to read later, such as `{prompt, response, reward}`. */
 export function logSamples(samples: unknown, step: number | null = null): void {
-  send(() => [samples].flat().map((sample) => ({ type: 'sample', step, sample: plain(sample) })));
+  send(() =>
+    [samples]
+      .flat()
+      .map((sample) => ({ type: 'sample', step: step === null ? null : stepNumber(step), sample: plain(sample) })),
+  );
 }
 
 /** Waits a few seconds for delivery. In a job nothing is lost without it. */
 export async function finish(): Promise<void> {
   await sender?.flush();
+}
+
+function stepNumber(step: number): number {
+  if (Math.abs(Number(step)) < 2 ** 53) return Number(step);
+  throw new TypeError('a step must be a number below 2**53');
 }
 
 function send(records: () => Report[]): void {

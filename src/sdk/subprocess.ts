@@ -89,7 +89,10 @@ async function readOutput(path: string): Promise<string> {
 async function fetchFrom(dir: string, paths: string[]): Promise<Record<string, Buffer>> {
   const files: Record<string, Buffer> = {};
   for (const path of paths) {
-    if ((await lstat(join(dir, path)).catch(() => undefined))?.isFile()) files[path] = await readFile(join(dir, path));
+    const stats = await lstat(join(dir, path)).catch(() => undefined);
+    // The code may have made the file unreadable, which must not let it turn a wrong answer into a fault.
+    const content = stats?.isFile() && (await readFile(join(dir, path)).catch(() => undefined));
+    if (content) files[path] = content;
   }
   return files;
 }
