@@ -47,19 +47,27 @@ function StepTurns({ step }: { step: Step }): ReactNode {
         <Turn speaker="Assistant" kind="policy">
           <Said text={step.text} />
         </Turn>
-        {step.response !== undefined && <Prompt prompt={step.response} />}
+        <Prompt prompt={step.messages ?? step.response} />
       </>
     );
   const { tool_name, result, error } = step;
   return (
-    <Turn speaker="Tool call" kind="tool">
-      <pre>
-        <b>{tool_name}</b> {asText(step.arguments)}
-      </pre>
-      <pre className={error ? 'result faults' : 'result'}>
-        {error ? `${sentence(error.error_type)}: ${error.message}` : asText(result)}
-      </pre>
-    </Turn>
+    <>
+      {step.turn?.text && (
+        <Turn speaker="Assistant" kind="policy">
+          <Said text={step.turn.text} />
+        </Turn>
+      )}
+      <Turn speaker="Tool call" kind="tool">
+        <pre>
+          <b>{tool_name}</b> {asText(step.arguments)}
+        </pre>
+        <pre className={error ? 'result faults' : 'result'}>
+          {error ? `${sentence(error.error_type)}: ${error.message}` : asText(result)}
+        </pre>
+      </Turn>
+      <Prompt prompt={step.messages} />
+    </>
   );
 }
 

@@ -46,7 +46,7 @@ export function Reader({ runId, episode }: { runId: string; episode: StoredEpiso
         <Group runId={runId} episode={episode} />
       ) : (
         <>
-          <Prompt prompt={episode.prompt} />
+          <Prompt prompt={episode.opening ?? episode.prompt} />
           <Steps episode={episode} />
           <Verdict episode={episode} />
         </>

@@ -125,3 +125,15 @@ def test_hold_back_splits_the_tasks_repeatably(count: int, share: float, held: i
 def test_hold_back_takes_only_a_share(share: float) -> None:
     with pytest.raises(ValueError, match="from 0 to below 1"):
         hold_back(10, share)
+
+
+def test_a_fault_at_the_reset_gives_an_episode_that_has_ended(server: ScriptedServer) -> None:
+    replies = {
+        "/reset": Reply({"code": "EPISODE_FAULTED", "detail": "The tool failed."}, 500),
+        "/sums/task": Reply({"task": OBSERVATION}),
+    }
+    server.script = lambda one: replies.get(one.path) or serve_tasks(one)
+    episode = Environment(server.url).start(0)
+    assert (episode.messages, episode.fault) == (OBSERVATION["messages"], "The tool failed.")
+    assert episode.finish("3") is None
+    assert paths(server)[-2:] == ["/reset", "/sums/task"]

@@ -83,7 +83,15 @@ class Environment:
         terms = {"reply_timeout_s": _REPLY_TIMEOUT_S, "score_attempts": _SCORE_ATTEMPTS}
         options = {"index": index, "train_step": train_step, "validation": validation, **terms}
         # A reset may wait a whole reply timeout for room, and then replay the steps of an interrupted attempt.
-        started = request(self.url, "reset", options, work_s=2 * _REPLY_TIMEOUT_S)
+        try:
+            started = request(self.url, "reset", options, work_s=2 * _REPLY_TIMEOUT_S)
+        except RequestRefused as refusal:
+            if refusal.code != "EPISODE_FAULTED":
+                raise
+            # The trainer still gets a prompt, so that its batch keeps its shape.
+            episode = Episode(self.url, "", self.task(index))
+            episode.done, episode.fault = True, refusal.message
+            return episode
         return Episode(self.url, started["session_id"], started["observation"])
 
 
@@ -108,7 +116,7 @@ class Episode:
 
     def turn(
         self,
-        text: str | None = None,
+        text: str | None,
         tool_calls: Sequence[Mapping[str, Any]] | None = None,
         *,
         finish_reason: str | None = None,

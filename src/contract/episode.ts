@@ -12,7 +12,9 @@ const messages = z.array(z.looseObject({ role: z.string() }));
 const partOfTurn = {
   turn: z
     .object({
-      calls: z.int().describe('How many tool calls the turn made. Those after the end of the episode have no step'),
+      calls: z
+        .int()
+        .describe('How many tool calls the turn made. Those after a call that ended the episode have no step'),
       text: z.string().optional().describe('What the policy wrote beside its tool calls'),
       finish_reason: z.string().optional(),
       usage: z.record(z.string(), z.unknown()).optional(),

@@ -58,6 +58,8 @@ Episodes, and the files that a job writes, are not limited.
 | Open sockets | ${count(limits.MAX_SOCKETS)} | HTTP 503 |
 | Sessions with a \`session_id\` | ${count(limits.MAX_NAMED_SESSIONS)} | The oldest finished one is forgotten, or else \`CAPACITY_REACHED\` |
 | A plugin's result | ${bytes(limits.MAX_PLUGIN_REPLY_CHARACTERS)} as JSON | A fault. A tool's result counts twice, as a value and as text |
+| Tool calls in one turn | ${count(limits.MAX_CALLS_IN_TURN)} | A turn that reaches it ends the episode, as reaching \`max_steps\` does |
+| The results of one turn | ${bytes(limits.MAX_TURN_RESULT_CHARACTERS)} | A fault |
 | A score's components | ${limits.MAX_COMPONENTS}, with names of ${limits.MAX_COMPONENT_NAME_CHARACTERS} characters | A fault |
 | The reply of a judge, model or endpoint verifier | ${bytes(limits.MAX_SERVICE_REPLY_BYTES)} | A fault |
 | An episode's record | ${bytes(limits.MAX_RECORD_BYTES)} | Its reward is kept without its text, marked \`truncated\` |

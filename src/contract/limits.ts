@@ -51,6 +51,9 @@ export const MAX_MESSAGE_BYTES = 16 * MIB;
 export const MAX_OPEN_EPISODES = 16_384;
 export const MAX_SOCKETS = 32_768;
 export const MAX_NAMED_SESSIONS = 65_536;
+export const MAX_CALLS_IN_TURN = 1024;
+/** The results of one turn's calls, together, as the model reads them. */
+export const MAX_TURN_RESULT_CHARACTERS = 64 * MIB;
 /** A tool's result travels twice in it, as a value and as text. */
 export const MAX_PLUGIN_REPLY_CHARACTERS = 64 * MIB;
 export const MAX_SERVICE_REPLY_BYTES = 4 * MIB;

@@ -98,7 +98,7 @@ export class Prober {
     const { serving, traits } = this.#environment;
     if (traits.needs.rubric || this.#needsTools(reads)) return false;
     const isBlind =
-      traits.reads === 'reported' && !serving.tools && ![...reads].some((name) => name.startsWith('rollout.'));
+      traits.reads === 'reported' && !traits.hasTools && ![...reads].some((name) => name.startsWith('rollout.'));
     return isBlind || wrong === bestRewardOf(serving);
   }
 
@@ -113,9 +113,7 @@ export class Prober {
   }
 
   #needsTools(reads: Set<string>): boolean {
-    return (
-      Boolean(this.#environment.serving.tools) && ['steps', 'state'].some((key) => this.#mayRead(reads, 'rollout', key))
-    );
+    return this.#environment.traits.hasTools && ['steps', 'state'].some((key) => this.#mayRead(reads, 'rollout', key));
   }
 
   #mayRead(reads: Set<string>, owner: 'task' | 'rollout', key: string): boolean {

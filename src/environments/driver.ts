@@ -20,8 +20,8 @@ export type Driver<Own = unknown> = HostedDriver<Own> | ExternalDriver<Own>;
 export interface Packaging<Own> {
   /** Runs store it, so it never changes. */
   name: string;
-  /** The manifest's line that selects this driver, for messages. */
-  selectedBy: string;
+  /** The manifest's line that selects this driver and lets the manifest have this key, for messages. */
+  selectedBy(key: string): string;
   /** The manifest keys that it takes, all optional. Drivers may share a key whose mappings differ in `kind`. */
   keys: z.ZodRawShape;
   claims(manifest: Manifest & Own): boolean;
@@ -104,8 +104,11 @@ export interface DriverEpisode {
   messages?: ChatMessage[];
   /** What the policy may call in its next turn. */
   tools: ToolDescription[];
-  /** The policy's mistakes are results, and never faults. */
-  takeTurn(turn: Turn, deadline: number): Promise<TurnResult>;
+  /**
+   * It gives `answer` the result of each tool call, in order and as soon as it has it. If a call ends the episode, those
+   * after it are not run. The policy's mistakes are results, and never faults. Whatever `answer` throws must be passed on.
+   */
+  takeTurn(turn: Turn, deadline: number, answer: Answer): Promise<TurnResult>;
   /** Called once, after the last turn. It gives the rollout's `state`, if there is any. */
   finish(deadline: number): Promise<unknown>;
   /** Called again after a fault, with the same rollout. */
@@ -115,9 +118,7 @@ export interface DriverEpisode {
 }
 
 export interface TurnResult {
-  /** One for each tool call, in order. If a call ends the episode, those after it are not run and have none. */
-  results: ToolResult[];
-  /** What the environment says next, besides those results. */
+  /** What the environment says next, besides the calls' results. */
   messages?: ChatMessage[];
   done: boolean;
   /** The final reply, if a tool named one. Otherwise it is the text of the last turn without tool calls. */
@@ -126,6 +127,8 @@ export interface TurnResult {
 
 /** `display` is the value as the model should read it. */
 export type ToolResult = { value: unknown; display: string } | { error: ToolError };
+
+export type Answer = (result: ToolResult) => void;
 
 /** Told what a verifier looked at, such as `task.answer`. `rollout.*` stands for all of the rollout. */
 export type OnReads = (reads: string[]) => void;

@@ -9,6 +9,8 @@ export interface Traits {
   reads: 'answer' | 'reported' | 'unknown';
   /** Whether a task's answer, given as the reply, may score well. A pattern or a rubric's notes do not. */
   paysBareAnswer: boolean;
+  /** Whether an episode may have tools or a dialogue, and so more than one turn. */
+  hasTools: boolean;
   /** Whether a stored rollout can be scored again without being played. */
   scoresStoredRollouts: boolean;
 }

@@ -2,11 +2,11 @@
 // server was killed would be played afresh, and a bad start would be forgiven.
 
 import { existsSync, rmSync } from 'node:fs';
-import { groupByTurn } from '../contract/conversation.ts';
 import type { EpisodeRecord, Step } from '../contract/episode.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { readLines } from '../files/lines.ts';
 import { SpoolWriter } from '../files/spool.ts';
+import { groupByTurn } from './conversation.ts';
 import { storable } from './storable.ts';
 
 /** The episode as it would be recorded if it were now abandoned, with only the steps from `from` on. */

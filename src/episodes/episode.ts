@@ -1,16 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { groupByTurn, messagesAfterTurn, turnOf } from '../contract/conversation.ts';
 import type { EpisodeLabels, EpisodeRecord, Step, ToolDescription, Turn } from '../contract/episode.ts';
+import { MAX_CALLS_IN_TURN } from '../contract/limits.ts';
 import type { ChatMessage } from '../contract/task.ts';
 import { readArguments } from '../contract/tool-arguments.ts';
 import type { DriverEpisode, OnReads } from '../environments/driver.ts';
 import { asFault, type EpisodeFault } from '../environments/fault.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
+import { groupByTurn, messagesAfterTurn, turnOf } from './conversation.ts';
+import { withinDeadline } from './deadline.ts';
 import { ABANDONED, type Ending, faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
 import { RequestError } from './request-error.ts';
 import { scoreWithRetries } from './scoring.ts';
-import { stepsOf, withResults } from './steps.ts';
+import { resultWriter, stepsOf, stepsTaken } from './steps.ts';
 
 /** What the trainer asked for at the reset. */
 export interface EpisodeOptions {
@@ -74,7 +76,7 @@ export class Episode {
 
   /** Comes before any turn. It takes none of an evaluation's attempts, unless it faults. */
   start(deadline: number): Promise<void> {
-    return this.#faultOnFailure(async () => {
+    return this.#faultOnFailure(deadline, async () => {
       this.#played = await this.#environment.driver.open(this.task, deadline);
       this.#opening = this.#played.messages && [...this.#played.messages];
       if (this.#hasEnded) this.#closePlayed();
@@ -83,22 +85,22 @@ export class Episode {
   }
 
   takeTurn(given: Turn, deadline: number): Promise<TakenTurn> {
-    return this.#faultOnFailure(async () => {
+    return this.#faultOnFailure(deadline, async () => {
       const played = this.#beginPlay();
       const position = this.#steps.length;
-      const room = (this.#environment.serving.max_steps ?? Number.POSITIVE_INFINITY) - position;
+      const room = Math.min((this.#environment.serving.max_steps ?? Infinity) - position, MAX_CALLS_IN_TURN);
       const calls = given.tool_calls.map((call) => ({ ...call, arguments: readArguments(call.arguments) }));
       const planned = stepsOf({ ...given, tool_calls: calls }, room);
       for (const step of planned) this.#steps.push(step);
       if (this.#attempt) this.#environment.noteStep?.(this.#recordOf(ABANDONED));
       if (calls.length === 0) this.#finalReply = given.text;
 
-      const result = await played.takeTurn({ ...given, tool_calls: calls.slice(0, room) }, deadline);
+      const { displays, write } = resultWriter(planned);
+      const result = await played.takeTurn({ ...given, tool_calls: calls.slice(0, room) }, deadline, write);
       this.#requireOpen();
-      const steps = withResults(planned, result);
+      const steps = stepsTaken(planned, displays.length, result);
       this.#steps.length = position + steps.length;
       this.#finalReply = result.reply ?? this.#finalReply;
-      const displays = result.results.map((one) => ('display' in one ? one.display : ''));
       const reward = result.done || steps.length === room ? await this.#score(played, deadline) : null;
       return { steps, messages: messagesAfterTurn(steps, position, displays), reward };
     });
@@ -106,7 +108,7 @@ export class Episode {
 
   /** Scores the episode as it stands, for a policy that has run out of tokens in a dialogue. */
   finish(deadline: number): Promise<number> {
-    return this.#faultOnFailure(() => this.#score(this.#beginPlay(), deadline));
+    return this.#faultOnFailure(deadline, () => this.#score(this.#beginPlay(), deadline));
   }
 
   /** Takes the turns that these steps were made of, for as long as the episode lasts. */
@@ -145,10 +147,10 @@ export class Episode {
     return score.reward;
   }
 
-  async #faultOnFailure<Result>(work: () => Promise<Result>): Promise<Result> {
+  async #faultOnFailure<Result>(deadline: number, work: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
     try {
-      return await work();
+      return await withinDeadline(work(), deadline);
     } catch (error) {
       this.#requireOpen();
       this.#takeAttempt();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EpisodeFault } from '../environments/fault.ts';
-import { areComponents, COMPONENTS_RULE, type Score } from '../environments/score.ts';
+import { readScore, type Score } from '../environments/score.ts';
 
 /** An evaluation tries this often whatever its client asks for, since one fault would leave it without a score. */
 export const EVALUATION_TRIES = 3;
@@ -26,7 +26,8 @@ export async function scoreWithRetries(
 /** Other frameworks let NaN through as a reward, so no driver is trusted to have checked. */
 function requireSound(score: Score): Score {
   if (!Number.isFinite(score.reward)) throw new EpisodeFault('verifier', 'its reward is not a finite number');
-  if (score.components && !areComponents(score.components))
-    throw new EpisodeFault('verifier', `its components are not ${COMPONENTS_RULE}`);
-  return score;
+  if (!score.components) return score;
+  const read = readScore({ reward: score.reward, components: score.components });
+  if ('problem' in read) throw new EpisodeFault('verifier', read.problem);
+  return { ...score, components: read.components };
 }

@@ -4,6 +4,7 @@ import { isOutdated } from '../contract/verifier-revision.ts';
 import { asFault, EpisodeFault } from '../environments/fault.ts';
 import { readLines } from '../files/lines.ts';
 import type { ServedTask, TaskSet } from '../tasks/task-set.ts';
+import { withinDeadline } from './deadline.ts';
 import { faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
 import { EVALUATION_TRIES, scoreWithRetries } from './scoring.ts';
@@ -66,8 +67,9 @@ async function scoreAgain(
     if (driver.scoreStored) return driver.scoreStored(task, rollout, deadline);
     throw new EpisodeFault('verifier', 'it cannot score a stored rollout');
   };
-  const ending = await scoreWithRetries(score, EVALUATION_TRIES, deadline).then(scored, (error) =>
-    faulted(asFault(error)),
+  const ending = await withinDeadline(scoreWithRetries(score, EVALUATION_TRIES, deadline), deadline).then(
+    scored,
+    (error) => faulted(asFault(error)),
   );
   record({ ...stored, ...ending, environment: ref, task_index: task.index });
 }

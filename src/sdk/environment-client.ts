@@ -19,6 +19,8 @@ interface ToolObservation {
   tool_name: string;
   result: { data: unknown; content: { type: 'text'; text: string }[] } | null;
   error: ToolError | null;
+  /** What the environment says next, besides the result. */
+  messages?: ChatMessage[];
 }
 
 interface State {

@@ -65,7 +65,10 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
       if (typeof environment === 'string')
         return [
           { name: 'plugins', status: 'failed', message: environment },
-          ...skipped([...VERIFIER_CHECKS, ...(serving.tools ? ['tools'] : [])], 'The plugins do not load.'),
+          ...skipped(
+            [...VERIFIER_CHECKS, ...(traitsOf(serving).hasTools ? ['tools'] : [])],
+            'The plugins do not load.',
+          ),
         ];
       described = environment.driver;
       const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
@@ -82,7 +85,7 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
   return [
     plugins,
     ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range)),
-    ...(serving.tools ? [toolsCheck(described)] : []),
+    ...(traitsOf(serving).hasTools ? [toolsCheck(described)] : []),
   ];
 }
 

@@ -5,7 +5,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
-import { publicTask } from '../../contract/task.ts';
+import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
 import { reportFacts } from './report.ts';
@@ -107,6 +107,7 @@ export function episodeText({
   status,
   reward,
   components,
+  opening,
   steps,
   details,
   fault,
@@ -116,6 +117,7 @@ export function episodeText({
   const parts = componentsText(components);
   const lines = [
     prompt === undefined ? '' : `prompt: ${publicTask({ id: task_id, prompt }).prompt}`,
+    opening ? messagesText('opening', opening) : '',
     ...steps.map(stepText),
     parts && `components: ${parts}`,
     details === undefined ? '' : `details: ${stringifyJson(details)}`,
@@ -137,8 +139,19 @@ function componentsText(components: Components = {}): string {
 }
 
 function stepText(step: Step): string {
+  const [beside, after] = [step.turn?.text, step.messages];
+  return [beside && `text: ${beside}`, actionText(step), after && messagesText('environment', after)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function messagesText(label: string, messages: ChatMessage[]): string {
+  return messages.map(({ role, content }) => `${label} (${role}): ${textOf(content)}`).join('\n');
+}
+
+function actionText(step: Step): string {
   if (step.type === 'text')
-    return `reply: ${step.text}${step.response === undefined ? '' : `\nenvironment: ${step.response}`}`;
+    return `reply: ${step.text}${step.response === undefined || step.messages ? '' : `\nenvironment: ${step.response}`}`;
   const outcome = step.error
     ? `error: ${step.error.message}`
     : 'result' in step

@@ -28,6 +28,7 @@ test.each([
   [`${VALID}protocol: open-env`, 'environment.yaml:6: protocol: "open-env" is not known. Did you mean "openenv"?'],
   [`${VALID}max_steps: many`, 'environment.yaml:6: max_steps: expected number, but found "many".'],
   [`${VALID}name: again`, 'environment.yaml:6: this is not valid YAML.'],
+  ['{name: a, version: "1", protocol: openenv-image, image: x, harness: y}', 'belongs to "protocol: nemo-gym"'],
   [`${VALID}image: x`, 'belongs to "protocol: openenv-image"'],
   [`${VALID}tools: tools.py:T`, 'write plugin/<file>:<name>'],
   [`${VALID}tools: plugin/../t.py:T`, 'write plugin/<file>:<name>'],

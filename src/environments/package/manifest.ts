@@ -13,11 +13,8 @@ export const manifestSchema: z.ZodType<Manifest> = z
     const driver = driverOf(manifest);
     driver.checkManifest?.(manifest, complain);
     for (const key of driversKeys.filter((one) => one in manifest && !(one in driver.keys))) {
-      const owner = DRIVERS.find(({ keys }) => key in keys)?.selectedBy;
-      complain(
-        key,
-        `this key belongs to "${owner}", and this manifest has "${driver.selectedBy}". Change that, or remove the key.`,
-      );
+      const owner = DRIVERS.find(({ keys }) => key in keys)?.selectedBy(key);
+      complain(key, `this key belongs to "${owner}". Change the manifest to that, or remove the key.`);
     }
   });
 

@@ -22,7 +22,7 @@ export interface VerifierKind<Declaration extends VerifierDeclaration = Verifier
   start(declaration: Declaration, context: VerifierContext): Promise<RunningVerifier>;
 }
 
-export interface VerifierTraits extends Omit<Traits, 'scoresStoredRollouts'> {
+export interface VerifierTraits extends Omit<Traits, 'hasTools' | 'scoresStoredRollouts'> {
   /** The entry of the environment's own code that it runs. */
   plugin?: string;
 }

@@ -20,23 +20,14 @@ export interface Turn extends ChatMessage {
 }
 
 /** Gives the model's next turn, or throws a `ServiceFailure`. It never makes a turn up. */
-export type ChatModel = (messages: ChatMessage[]) => Promise<Turn>;
+export type ChatModel = (messages: ChatMessage[], tools: ToolDescription[]) => Promise<Turn>;
 
-export function chatModel(settings: EndpointEval, key: string | undefined, tools: ToolDescription[]): ChatModel {
+export function chatModel(settings: EndpointEval, key: string | undefined): ChatModel {
   const url = new URL(settings.model_url);
   url.pathname = `${url.pathname.replace(/(\/chat\/completions)?\/*$/, '') || '/v1'}/chat/completions`;
-  const functions = tools.map(({ name, description, input_schema: parameters }) => ({
-    type: 'function',
-    function: { name, description, parameters },
-  }));
-  const constant = {
-    ...settings.request,
-    model: settings.model,
-    stream: false,
-    ...(tools.length > 0 && { tools: functions }),
-  };
+  const constant = { ...settings.request, model: settings.model, stream: false };
   const pace = { notBefore: 0 };
-  return (messages) =>
+  return (messages, tools) =>
     askService({
       url: url.href,
       token: key,
@@ -44,7 +35,12 @@ export function chatModel(settings: EndpointEval, key: string | undefined, tools
       attempts: TRIES,
       timeoutMs: settings.request_timeout_s * 1000,
       deadline: Number.POSITIVE_INFINITY,
-      body: () => stringifyJson({ ...constant, messages: messages.map(withArgumentsAsText) }),
+      body: () =>
+        stringifyJson({
+          ...constant,
+          ...(tools.length > 0 && { tools: tools.map(asFunction) }),
+          messages: messages.map(withArgumentsAsText),
+        }),
       read: (reply) => readTurn(reply, messages.length),
     });
 }
@@ -69,6 +65,10 @@ function readTurn(reply: unknown, position: number): Turn {
   return calls.length > 0
     ? { ...message, role: 'assistant', content, tool_calls: calls }
     : { role: 'assistant', content };
+}
+
+function asFunction({ name, description, input_schema: parameters }: ToolDescription): JsonObject {
+  return { type: 'function', function: { name, description, parameters } };
 }
 
 function withArgumentsAsText(message: ChatMessage): ChatMessage {

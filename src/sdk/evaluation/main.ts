@@ -17,9 +17,9 @@ const ADVICE: Record<number, string> = {
 
 const settings = parseJson(process.argv[2] ?? '') as EndpointEval;
 const first = await EnvironmentClient.connect();
-const [attempts, tools] = await Promise.all([first.attempts(), first.listTools()]);
+const attempts = await first.attempts();
 first.close();
-const model = chatModel(settings, settings.key_secret && process.env[settings.key_secret], tools);
+const model = chatModel(settings, settings.key_secret && process.env[settings.key_secret]);
 const tally = { started: 0, played: 0, failed: 0, failedInARow: 0, drawn: -1 };
 let hopeless: string | undefined;
 

@@ -1,3 +1,4 @@
+import type { ChatMessage } from '../../contract/task.ts';
 import type { EnvironmentClient } from '../environment-client.ts';
 import type { ChatModel } from './chat-model.ts';
 
@@ -12,20 +13,24 @@ export async function play(
 ): Promise<void> {
   const { messages } = await environment.reset({ index, reply_timeout_s: REPLY_TIMEOUT_S });
   for (let turns = 0; turns < maxTurns; turns++) {
-    const turn = await model(messages);
+    // The tools may differ by task, and change from turn to turn.
+    const turn = await model(messages, await environment.listTools());
     messages.push(turn);
     if (!turn.tool_calls) {
       const { done, observation } = await environment.reply(turn.content);
       if (done) return;
       messages.push(...observation.messages);
     }
+    const saidNext: ChatMessage[] = [];
     for (const { id, function: call } of turn.tool_calls ?? []) {
       const { done, observation } = await environment.callTool(call.name, call.arguments || {});
       if (done) return;
       const { error, result } = observation;
       const content = error ? `Error: ${error.message}` : result?.content.map(({ text }) => text).join('');
       messages.push({ role: 'tool', tool_call_id: id, content });
+      saidNext.push(...(observation.messages ?? []));
     }
+    messages.push(...saidNext);
   }
   await environment.finish();
 }

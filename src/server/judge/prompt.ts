@@ -1,5 +1,5 @@
 import type { ScoreRequest } from '../../contract/api/judge.ts';
-import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { isJsonObject, type JsonObject, stringifyJson } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import type { ChatMessage } from '../../contract/task.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
@@ -14,7 +14,7 @@ export function gradingMessages(rubric: Rubric, { task, rollout }: Sample): Chat
   const material = stringifyJson({
     task: task.prompt,
     reference_answer: task.answer ?? undefined,
-    earlier_steps: steps.length > 0 ? steps : undefined,
+    earlier_steps: steps.length > 0 ? steps.map(withoutBookkeeping) : undefined,
     reply: rollout.text,
   });
   // No text can contain its own hash, so the policy cannot write the line that ends its material.
@@ -64,4 +64,11 @@ export function verdictFormat({ criteria }: Rubric): JsonObject {
   );
   const list = { type: 'array', items: { anyOf: entries }, minItems: entries.length, maxItems: entries.length };
   return { type: 'json_schema', json_schema: { name: 'verdict', strict: true, schema: object({ criteria: list }) } };
+}
+
+/** Call ids and token counts say nothing of the work, and would make the same rollout read differently each time. */
+function withoutBookkeeping(step: unknown): unknown {
+  if (!isJsonObject(step) || (step.type !== 'call_tool' && step.type !== 'text')) return step;
+  const { id: _, turn, ...rest } = step;
+  return isJsonObject(turn) && turn.text ? { text: turn.text, ...rest } : rest;
 }

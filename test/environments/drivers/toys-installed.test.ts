@@ -1,10 +1,12 @@
 // Builds Trainplane with the toys added to their two lists and no other change, and uses them as a researcher would.
+
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 import { Deployment } from '../../support/deployment/deployment.ts';
+import { completion, scriptedService } from '../../support/deployment/service.ts';
 
 const site = Deployment.forSuite();
 const TOYS = 'test/support/drivers/toys.ts';
@@ -18,7 +20,7 @@ for index in environment.attempts():
     term = int(re.findall(r"\\d+", episode.messages[-1]["content"])[-1])
     episode.turn("I unlock it.", [{"id": "a", "name": "unlock", "arguments": "{}"}])
     assert [tool["name"] for tool in episode.tools] == ["unlock", "set"]
-    said = episode.turn(tool_calls=[{"name": "set", "arguments": {"to": 7000 + term - term % 2}}])
+    said = episode.turn(None, [{"name": "set", "arguments": {"to": 7000 + term - term % 2}}])
     assert [message["content"] for message in said] == ["Did set.", "Is that all?"]
     episode.turn("Yes.", finish_reason="stop", usage={"completion_tokens": 2})
     assert episode.reward == 1 - term % 2
@@ -66,9 +68,25 @@ test('a new driver is pushed, evaluated and reported on, and admission keeps to 
     steps: [{ id: 'a', turn: { text: 'I unlock it.' } }, {}, { turn: { finish_reason: 'stop' } }],
   });
 
+  expect((await site.tp(`job samples ${run.run_id}`)).stdout).toMatch(
+    /opening \(system\): Use the dial\..*text: I unlock it\..*environment \(user\): Is that all\?/s,
+  );
+
   expect((await site.refusal(`job rescore ${run.run_id}`)).message).toContain('only as it is played');
   await push('caged', { train: [10], sandboxed: true });
   expect((await site.refusal(`submit ${experiment} --environment caged`)).code).toBe('sandbox_unavailable');
+});
+
+test("an endpoint is offered a new driver's tools as they change, and hears what it says after a call", async () => {
+  await push('offered', { train: [10], eval: [31] });
+  const model = await scriptedService(({ body: { messages, tools } }) => {
+    if (messages.at(-1).content === 'Is that all?') return { body: completion('Yes.') };
+    const tool_calls = [{ function: { name: tools.at(-1).function.name, arguments: '{"to": 7031}' } }];
+    return { body: { choices: [{ finish_reason: 'tool_calls', message: { tool_calls } }] } };
+  });
+  const run = await site.run(`eval --environment offered --model-url ${model.url} --model m`, { cwd: site.dir });
+  expect(run.report).toMatchObject({ score: 1 });
+  expect(model.received).toHaveLength(3);
 });
 
 test('a new verifier kind scores a training run', async () => {

@@ -89,7 +89,7 @@ test('a driver that needs the sandbox makes its run require one', async () => {
 test("the manifest's messages know the new keys", async () => {
   const read = (files: Record<string, string | Uint8Array>) => readEnvironmentFolder(folderOf(files));
   await expect(read(toyFiles({ train: [1] }, { tools: 'plugin/t.py:T' }))).rejects.toThrow(
-    'tools: this key belongs to "protocol: openenv", and this manifest has "source: {kind: toy}"',
+    'tools: this key belongs to "protocol: openenv". Change the manifest to that',
   );
   await expect(read(environmentFiles({ verifier: 'near' }))).rejects.toThrow('plugin, rubric, endpoint and near');
 });

@@ -1,10 +1,13 @@
 import { describe, expect, test } from 'vitest';
+import { MAX_CALLS_IN_TURN } from '../../../src/contract/limits.ts';
 import { errorFrame, serve } from '../../support/episodes/served.ts';
 
 const TOOLS = `import { Done } from 'tuneplane';
 export class Tools {
   total = 0;
   add({ amount }) { return (this.total += amount); }
+  dump() { return 'x'.repeat(10_000_000); }
+  crash() { process.exit(1); }
   submit() { return new Done('Submitted.', { reply: String(this.total) }); }
 }`;
 const DIALOGUE = `export class Tools {
@@ -36,7 +39,12 @@ describe('a turn', () => {
       { role: 'tool', tool_call_id: 'call00001', name: 'subtract', content: expect.stringContaining('no tool') },
       { role: 'tool', tool_call_id: 'c', name: 'add', content: '7111' },
     ]);
-    expect(data.observation.tools.map(({ name }: { name: string }) => name)).toEqual(['add', 'submit']);
+    expect(data.observation.tools.map(({ name }: { name: string }) => name)).toEqual([
+      'add',
+      'dump',
+      'crash',
+      'submit',
+    ]);
     expect(first.data.observation.tools).toEqual(data.observation.tools);
 
     const last = await turn({ text: '7111', tool_calls: null, finish_reason: 'length', usage: null });
@@ -66,6 +74,36 @@ describe('a turn', () => {
     const { data } = await turn({ text: '7111', tool_calls: [add('b', 10), add('c', 100), add('d', 1000)] });
     expect(data).toMatchObject({ reward: 0, done: true });
     expect(episodes).toMatchObject([{ text: '', state: { total: 111 }, steps: [{}, {}, {}] }]);
+  });
+
+  test('with endless calls ends the episode, which is scored as it stands', async () => {
+    const { turn, episodes } = await started();
+    const { data } = await turn({ tool_calls: Array(20 * MAX_CALLS_IN_TURN).fill({ name: 'subtract' }) });
+    expect(data).toMatchObject({ reward: 0, done: true });
+    expect(episodes[0]?.steps).toHaveLength(MAX_CALLS_IN_TURN);
+  });
+
+  test('whose results are too large together is a fault, and the server goes on', async () => {
+    const { http } = await started();
+    const { session_id } = (await http('/reset', {})).body;
+    const action = { type: 'turn', tool_calls: Array(19).fill({ name: 'dump' }) };
+    expect((await http('/step', { session_id, action })).body).toMatchObject({
+      code: 'EPISODE_FAULTED',
+      detail: expect.stringContaining('the results of one turn'),
+    });
+    expect((await http('/reset', { session_id })).status).toBe(200);
+  });
+
+  test('that faults keeps the results of the calls before the fault', async () => {
+    const { turn, episodes } = await started();
+    const reply = await turn({ tool_calls: [add('a', 1), { name: 'crash' }, add('c', 1)] });
+    expect(reply).toMatchObject(errorFrame('EPISODE_FAULTED'));
+    expect(episodes[0]?.steps.map((step) => Object(step).result)).toEqual([1, undefined, undefined]);
+  });
+
+  test('takes an empty id and empty arguments as absent', async () => {
+    const { data } = await (await started()).turn({ tool_calls: [{ id: '', name: 'submit', arguments: '' }] });
+    expect(data.observation.messages).toMatchObject([{ tool_call_id: 'call00000', content: 'Submitted.' }]);
   });
 
   test('goes on in a dialogue', async () => {
@@ -108,6 +146,6 @@ test("a reset keeps the prompt where OpenEnv's MCP client looks for it", async (
   const created = await http('/mcp', { jsonrpc: '2.0', id: 1, method: 'openenv/session/create' });
   const { data } = await (await connect(`/ws?session_id=${created.body.result.session_id}`)).reset();
   expect(Object.keys(data.observation).sort()).toEqual(['messages', 'metadata', 'prompt', 'task_id']);
-  expect(data.metadata.tools).toHaveLength(2);
-  expect((await http('/reset', { index: 0 })).body.observation.tools).toHaveLength(2);
+  expect(data.metadata.tools).toHaveLength(4);
+  expect((await http('/reset', { index: 0 })).body.observation.tools).toHaveLength(4);
 });

@@ -33,7 +33,12 @@ export function commandOf(
       overrides: [],
       ...resources,
     },
-    environment: { owner: 'team', name: 'sums', version: '1.0.0', serving: { ...serving } },
+    environment: {
+      owner: 'team',
+      name: 'sums',
+      version: '1.0.0',
+      serving: { driver: 'native', verifier: { kind: 'plugin', entry: 'builtin:exact' }, ...serving },
+    },
     lineage: { input_run_id: 'run-1' },
     sandbox,
   } as unknown as CommandRequest);

@@ -2,11 +2,10 @@
 // allows: it generates its tasks, writes its own opening, changes its tools between turns and scores only while it plays.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { ToolCall, ToolDescription, Turn } from '../../../src/contract/episode.ts';
 import { SPLITS } from '../../../src/contract/operation.ts';
-import type { DriverEpisode, HostedDriver, ToolResult, TurnResult } from '../../../src/environments/driver.ts';
+import type { Answer, DriverEpisode, HostedDriver, ToolResult, TurnResult } from '../../../src/environments/driver.ts';
 import { EpisodeFault } from '../../../src/environments/fault.ts';
 import type { VerifierKind } from '../../../src/environments/verifiers/kind.ts';
 import type { ServedTask } from '../../../src/tasks/task-set.ts';
@@ -20,7 +19,7 @@ const source = z.strictObject({
 
 export const toyDriver: HostedDriver<{ source?: z.output<typeof source> }> = {
   name: 'toy',
-  selectedBy: 'source: {kind: toy}',
+  selectedBy: () => 'source: {kind: toy}',
   keys: { source: source.optional() },
   claims: (manifest) => manifest.source?.kind === 'toy',
   splitsOf: (manifest) => SPLITS.filter((split) => manifest.source?.[split]),
@@ -36,12 +35,13 @@ export const toyDriver: HostedDriver<{ source?: z.output<typeof source> }> = {
     const declaration = Object.fromEntries(splits.map((split) => [split, `${split}.json`]));
     return { dir: scratchDir, declaration, hasReaders: true };
   },
-  settingsOf: (manifest) => ({ tools: 'a dial', source: { sandboxed: manifest.source?.sandboxed ?? false } }),
+  settingsOf: (manifest) => ({ source: { sandboxed: manifest.source?.sandboxed ?? false } }),
   traitsOf: (serving) => ({
     needs: { sandbox: serving.source?.sandboxed === true },
     scoredBy: 'the dial',
     reads: 'unknown',
     paysBareAnswer: false,
+    hasTools: true,
     scoresStoredRollouts: false,
   }),
   load: async () => ({ tools: [], isDialogue: false, open: (task) => new Dial(task), close: async () => {} }),
@@ -60,12 +60,12 @@ class Dial implements DriverEpisode {
     this.messages = [{ role: 'system', content: 'Use the dial.' }, ...task.visible.messages];
   }
 
-  async takeTurn({ text, tool_calls: calls }: Turn, deadline: number): Promise<TurnResult> {
-    await misbehaveIfTold(text, deadline);
+  async takeTurn({ text, tool_calls: calls }: Turn, _deadline: number, answer: Answer): Promise<TurnResult> {
+    await misbehaveIfTold(text);
     const results = calls.map((call) => this.#call(call));
     const hasClicked = results.some((result) => 'value' in result && result.value === 'set');
+    results.forEach(answer);
     return {
-      results,
       messages: hasClicked ? [{ role: 'user', content: 'Is that all?' }] : [],
       done: calls.length === 0,
     };
@@ -97,17 +97,18 @@ export const toyVerifier: VerifierKind<z.output<typeof schema>> = {
   schema,
   traitsOf: ({ within }) => ({ needs: {}, scoredBy: `within ${within}`, reads: 'answer', paysBareAnswer: true }),
   start: async ({ within }) => ({
-    async verify(task, { text }, deadline) {
-      await misbehaveIfTold(text, deadline);
+    async verify(task, { text }) {
+      await misbehaveIfTold(text);
       const distance = Math.min(Math.abs(Number.parseFloat(text) - Number(task.answer)), 1e6);
       return Number.isNaN(distance) ? { reward: 0 } : { reward: Number(distance <= within), components: { distance } };
     },
   }),
 };
 
-async function misbehaveIfTold(text: string, deadline: number): Promise<void> {
-  if (text === 'hang') await sleep(deadline - Date.now());
-  if (text === 'hang' || text === 'crash') throw new EpisodeFault('verifier', `it was told to ${text}`);
+/** The toys ignore their deadlines, so it is the platform that must end a hang. */
+async function misbehaveIfTold(text: string): Promise<void> {
+  if (text === 'hang') await new Promise(() => {});
+  if (text === 'crash') throw new EpisodeFault('verifier', 'it was told to crash');
 }
 
 function toolNamed(name: string): ToolDescription {

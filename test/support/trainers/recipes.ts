@@ -21,7 +21,7 @@ export function commandOf(recipe: Recipe, { operation = 'train', set, gpus = 0, 
     config: configOf(recipe, recipe.template['config.yaml'] ?? '', set),
     configName: 'config.yaml',
     resources: { profile: 'test', gpus, overrides },
-    environment: {},
+    environment: { serving: { driver: 'native', verifier: { kind: 'plugin', entry: 'builtin:exact' } } },
     lineage: {},
   } as CommandRequest);
 }

@@ -6,7 +6,7 @@ import { contentsOf, exportTasks, FORMAT_KEYS, type Format, requireKnownEncoding
 /** An OpenEnv server in a container image. It can be published, and every job that names it is refused. */
 export const image: ExternalDriver<Format & { image?: string }> = {
   name: 'image',
-  selectedBy: 'protocol: openenv-image',
+  selectedBy: () => 'protocol: openenv-image',
   keys: { ...FORMAT_KEYS, image: z.string().optional() },
   claims: ({ protocol }) => protocol === 'openenv-image',
   checkManifest(manifest, complain) {

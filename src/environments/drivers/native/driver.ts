@@ -8,7 +8,7 @@ import { traitsOf } from './traits.ts';
 /** Our own format: task files, an optional class of tools, and a verifier. */
 export const native: HostedDriver<Format> = {
   name: 'native',
-  selectedBy: 'protocol: openenv',
+  selectedBy: (key) => `protocol: ${key === 'harness' ? 'nemo-gym' : 'openenv'}`,
   keys: { ...FORMAT_KEYS, harness: z.string().optional() },
   claims: ({ protocol }) => protocol === 'openenv' || protocol === 'nemo-gym',
   checkManifest({ protocol, tasks, verifier, harness }, complain) {

@@ -1,6 +1,6 @@
 import type { Rollout, ToolCall, ToolDescription, ToolError, Turn } from '../../../contract/episode.ts';
 import type { ServedTask } from '../../../tasks/task-set.ts';
-import type { DriverEpisode, OnReads, ToolResult, TurnResult } from '../../driver.ts';
+import type { Answer, DriverEpisode, OnReads, ToolResult, TurnResult } from '../../driver.ts';
 import type { Score } from '../../score.ts';
 import type { Verifier } from '../../verifiers/kind.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
@@ -26,15 +26,14 @@ export class NativeEpisode implements DriverEpisode {
     this.#verify = verify;
   }
 
-  async takeTurn({ text, tool_calls: calls }: Turn, deadline: number): Promise<TurnResult> {
+  async takeTurn({ text, tool_calls: calls }: Turn, deadline: number, answer: Answer): Promise<TurnResult> {
     if (calls.length === 0) return this.#respond(text, deadline);
-    const results: ToolResult[] = [];
     for (const call of calls) {
       const { result, done, reply } = await this.#call(call, deadline);
-      results.push(result);
-      if (done) return { results, done, reply: reply ?? undefined };
+      answer(result);
+      if (done) return { done, reply: reply ?? undefined };
     }
-    return { results, done: false };
+    return { done: false };
   }
 
   async finish(deadline: number): Promise<unknown> {
@@ -50,10 +49,10 @@ export class NativeEpisode implements DriverEpisode {
   }
 
   async #respond(text: string, deadline: number): Promise<TurnResult> {
-    if (!this.#isDialogue || !this.#instance) return { results: [], done: true };
+    if (!this.#isDialogue || !this.#instance) return { done: true };
     const { result, display, done = false, reply } = await this.#instance.request({ op: 'respond', text }, deadline);
     const messages = result === null ? [] : [{ role: 'user', content: display }];
-    return { results: [], messages, done, reply: reply ?? undefined };
+    return { messages, done, reply: reply ?? undefined };
   }
 
   async #call({ name, arguments: given }: ToolCall, deadline: number): Promise<CallResult> {

@@ -8,7 +8,7 @@ export function traitsOf(serving: Serving): Traits {
   const { needs, plugin: _, ...scoring } = verifierKindOf(verifier).traitsOf(verifier, serving.version);
   const ofTools = serving.tools ? needsOfPlugin(serving.tools) : {};
   // The verifier's need of Python comes last, as it may name a version.
-  return { ...scoring, needs: { ...ofTools, ...needs }, scoresStoredRollouts: true };
+  return { ...scoring, needs: { ...ofTools, ...needs }, hasTools: Boolean(serving.tools), scoresStoredRollouts: true };
 }
 
 export function verifierOf({ name, verifier }: Serving): VerifierDeclaration {

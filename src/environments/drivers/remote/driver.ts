@@ -12,7 +12,7 @@ type Own = Format & { url?: z.output<typeof url> };
 /** Someone's OpenEnv service, which the job talks to directly. Tasks beside it are checked and stored, and never served. */
 export const remote: ExternalDriver<Own> = {
   name: 'remote',
-  selectedBy: 'protocol: openenv-remote',
+  selectedBy: () => 'protocol: openenv-remote',
   keys: { ...FORMAT_KEYS, url },
   claims: ({ protocol }) => protocol === 'openenv-remote',
   checkManifest(manifest, complain) {

@@ -13,6 +13,7 @@ import type { OutgoingRequest } from '../../workers/protocol.ts';
 import type { Equality, MathLanes } from './math-lanes.ts';
 
 const MATH_ENTRY = `${PLUGIN_FOLDER}/compare.py:verify`;
+const MAX_READERS = 256;
 /** The lanes decide how many of these are used, and need some for slow comparisons whatever the manifest says. */
 const MAX_MATH_WORKERS = 256;
 /** The CPU budget ends a slow reply. This only ends a worker that is stuck, and the manifest cannot shorten it. */
@@ -79,13 +80,12 @@ export class BuiltinWorkers {
   }
 
   #readerPool(): Promise<WorkerPool> {
-    this.#readers ??= this.#startPool(this.#ownFolder('reader'), this.#entry, this.#site.serving.max_workers).catch(
-      (error) => {
-        // A full disk may have room again by the next reply.
-        this.#readers = undefined;
-        throw error;
-      },
-    );
+    const most = Math.min(this.#site.serving.max_workers, MAX_READERS);
+    this.#readers ??= this.#startPool(this.#ownFolder('reader'), this.#entry, most).catch((error) => {
+      // A full disk may have room again by the next reply.
+      this.#readers = undefined;
+      throw error;
+    });
     return this.#readers;
   }
 

@@ -1,9 +1,11 @@
 // Lays out a run's split as NeMo Gym expects it. All that it knows of the tasks comes from the episode server's
 // public listing, so no answer can get into the files.
+
 import { createWriteStream, existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { requestText } from '../../../client/http.ts';
 import type { ToolDescription } from '../../../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../../contract/json.ts';
 import type { Serving } from '../../../contract/serving.ts';
@@ -18,6 +20,7 @@ const STOCK_SERVERS = [
   'responses_api_models/vllm_model',
   'responses_api_models/openai_model',
 ];
+const IDLE_TIMEOUT_MS = 300_000;
 const TASKS_PER_PAGE = 1000;
 
 // Gym installs a virtual environment for each server, unless it finds bin/python and bin/activate there.
@@ -83,7 +86,8 @@ async function* rowLines({ url, serving, episodeKey }: GymSite): AsyncGenerator<
 }
 
 async function ask<Answer>(url: string, route: string, body?: JsonObject): Promise<Answer> {
-  const reply = await fetch(`${url}/${route}`, body && { method: 'POST', body: JSON.stringify(body) });
-  if (!reply.ok) throw new Error(`The episode server answered ${reply.status} to ${route}.`);
-  return parseJson(await reply.text()) as Answer;
+  const request = { method: body ? 'POST' : 'GET', body: body && JSON.stringify(body), idleTimeoutMs: IDLE_TIMEOUT_MS };
+  const { ok, status, text } = await requestText(`${url}/${route}`, request);
+  if (!ok) throw new Error(`The episode server answered ${status} to ${route}.`);
+  return parseJson(text) as Answer;
 }

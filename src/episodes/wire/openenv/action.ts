@@ -62,9 +62,10 @@ function readCall(call: unknown, position: number): ToolCall {
   const unknown = Object.keys(call).find((key) => !CALL_KEYS.includes(key));
   if (unknown) throw invalid(`The action's "${place}" has an unknown key "${unknown}".`);
   return {
-    id: optionalString(call.id, `${place}.id`),
+    // Some chat APIs give an empty text for a missing id, and for a call without arguments.
+    id: optionalString(call.id, `${place}.id`) || undefined,
     name: requireString(call.name, `${place}.name`),
-    arguments: call.arguments,
+    arguments: call.arguments === '' ? undefined : call.arguments,
   };
 }
 

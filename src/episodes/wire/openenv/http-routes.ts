@@ -79,7 +79,13 @@ function sessionRoutes(sessions: Sessions): Record<string, Route> {
   return {
     'POST /reset': async (request) => {
       const session = request.session_id ? sessions.get(request.session_id) : sessions.create();
-      return { ...(await session.reset(request)), session_id: session.id };
+      try {
+        return { ...(await session.reset(request)), session_id: session.id };
+      } catch (error) {
+        // The client never learns a new session's id, and so could not close it.
+        if (!request.session_id) await sessions.close(session);
+        throw error;
+      }
     },
     'POST /step': async (request) => {
       const action = readAction(request.action);

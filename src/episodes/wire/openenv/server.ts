@@ -51,13 +51,12 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
   };
   // A client whose idle connection is closed just as it sends cannot know whether its step was taken.
   const server = createServer({ keepAliveTimeout: silenceLimitMs }, (request, response) => {
-    answer(request).then(
-      ({ status, body }) => {
+    answer(request)
+      .then(({ status, body }) => {
         response.statusCode = status;
         response.setHeader('content-type', 'application/json').end(stringifyJson(body));
-      },
-      () => response.destroy(),
-    );
+      })
+      .catch(() => response.destroy());
   });
 
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES, WebSocket: LimitedSocket });

@@ -1,7 +1,8 @@
 // What each reset and action is answered with, as OpenEnv's clients read it.
-import { messagesOfSteps } from '../../../contract/conversation.ts';
+
 import type { JsonObject } from '../../../contract/json.ts';
 import { publicTask } from '../../../contract/task.ts';
+import { messagesOfSteps } from '../../conversation.ts';
 import type { Episode, TakenTurn } from '../../episode.ts';
 
 export interface StepResult extends JsonObject {

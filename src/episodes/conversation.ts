@@ -1,7 +1,7 @@
 // An episode is stored as steps, one for each tool call or reply. These functions give it back as turns and messages.
-import type { Step, ToolStep, Turn } from './episode.ts';
-import { stringifyJson } from './json.ts';
-import type { ChatMessage } from './task.ts';
+import type { Step, ToolStep, Turn } from '../contract/episode.ts';
+import { stringifyJson } from '../contract/json.ts';
+import type { ChatMessage } from '../contract/task.ts';
 
 /** The steps of each turn. */
 export function groupByTurn(steps: readonly Step[]): Step[][] {
