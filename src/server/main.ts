@@ -20,7 +20,7 @@ import { Supervisor } from './queue/supervisor.ts';
 const RETENTION_INTERVAL_MS = 3_600_000;
 
 const home = homeLayout();
-const tell = (news: ServerEvent) => new Promise((resolve) => process.send?.(news, resolve) ?? resolve(null));
+const tell = (event: ServerEvent) => new Promise((resolve) => process.send?.(event, resolve) ?? resolve(null));
 
 export const started = serve().catch(async (error) => {
   const code = error instanceof TrainplaneError ? error.code : 'failed';

@@ -169,13 +169,11 @@ describe("a job's environment equals the contract's table", () => {
     const run = await site.run('submit dump --env-var THREADS=8 --env-var NRL_RUNID=z');
     expect(seenBy(run).variables).toEqual({
       ...always(site, run),
-      ...{
-        NCCL_DEBUG: 'WARN',
-        THREADS: '8',
-        TUNEPLANE_OUT_DRI: 'y',
-        NRL_RUNID: 'z',
-        TUNEPLANE_JOB_MONITOR_INTERVAL: '3',
-      },
+      NCCL_DEBUG: 'WARN',
+      THREADS: '8',
+      TUNEPLANE_OUT_DRI: 'y',
+      NRL_RUNID: 'z',
+      TUNEPLANE_JOB_MONITOR_INTERVAL: '3',
       HF_TOKEN: 'of the deployment',
       HUGGING_FACE_HUB_TOKEN: 'of the deployment',
     });

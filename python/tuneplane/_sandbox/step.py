@@ -76,8 +76,8 @@ def _watch(template: Template, init: int, outputs: list[_Output], deadline: floa
     by_descriptor = {output.reader: output for output in outputs}
     next_check = time.monotonic() + _CHECK_EVERY_SECONDS
     while True:
-        patience = max(0, min(deadline, next_check) - time.monotonic())
-        for fd in select.select([template.reports, *by_descriptor], [], [], patience)[0]:
+        timeout_s = max(0, min(deadline, next_check) - time.monotonic())
+        for fd in select.select([template.reports, *by_descriptor], [], [], timeout_s)[0]:
             if fd == template.reports:
                 return None
             by_descriptor[fd].read()

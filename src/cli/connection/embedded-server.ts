@@ -15,8 +15,8 @@ export async function ensureServer(home: HomeLayout): Promise<ServerAddress> {
   const deadline = Date.now() + START_TIMEOUT_MS;
   for (let address = readLiveAddress(home.address); Date.now() < deadline; address = readLiveAddress(home.address)) {
     if (address) return address;
-    const news = await spawnServer(home);
-    if (news.type === 'failed') throw new TrainplaneError(news.code, news.message);
+    const event = await spawnServer(home);
+    if (event.type === 'failed') throw new TrainplaneError(event.code, event.message);
     // The winner is still starting. Should it fail, or be on its way out, this tries again.
     for (let waits = 0; waits < 60 && !readLiveAddress(home.address); waits++) await sleep(50);
   }

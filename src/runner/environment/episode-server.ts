@@ -129,7 +129,7 @@ export class EpisodeServer {
 
   /** Once this resolves, every episode is in the spool. */
   async close(): Promise<void> {
-    // One that is still loading would miss a message that follows hard on its config.
+    // An episode server that is still loading does not listen for "close" yet, so it gets a signal.
     if (this.#process.connected) this.#isReady ? this.#process.send('close', () => {}) : this.#process.kill('SIGTERM');
     const timers = [
       setTimeout(() => this.#process.kill('SIGTERM'), DIAGNOSIS_TIMEOUT_MS),

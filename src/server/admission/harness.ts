@@ -2,10 +2,10 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { harnessPath } from '../../contract/harness.ts';
 import type { Harness } from '../../contract/job-spec.ts';
 import type { Manifest } from '../../contract/manifest.ts';
-import { pluginManifestSchema } from '../../contract/plugin-manifest.ts';
 import { formatReference } from '../../contract/reference.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import { artifactView, pin, resolveArtifact } from '../registry/artifacts.ts';
+import { pluginManifestSchema } from '../registry/plugin-manifest.ts';
 
 /** A published harness resolves as the environment's owner sees it, so that sharing the environment is enough. */
 export async function admitHarness(

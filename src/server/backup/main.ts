@@ -10,7 +10,7 @@ import { restore } from './restore.ts';
 
 const [verb, file = ''] = process.argv.slice(2);
 const home = homeLayout();
-const tell = (news: object) => process.send?.(news, () => process.exit());
+const tell = (event: object) => process.send?.(event, () => process.exit());
 
 // A backup holds the eval tasks and the key to users' secrets, and unpacking keeps no file's own mode.
 process.umask(0o077);

@@ -132,14 +132,12 @@ export class Judge {
     };
     return this.#limit(() =>
       askService({
-        ...{
-          body,
-          deadline,
-          read: countThenRead,
-          pace: this.#pace,
-          attempts: settings.attempts,
-          token: settings.api_key,
-        },
+        body,
+        deadline,
+        read: countThenRead,
+        pace: this.#pace,
+        attempts: settings.attempts,
+        token: settings.api_key,
         url: `${settings.url.replace(/\/+$/, '')}/chat/completions`,
         timeoutMs: timeoutMs ?? settings.timeout * 1000,
       }),

@@ -7,7 +7,6 @@ import type { ArtifactKind } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
-import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from '../../contract/plugin-manifest.ts';
 import { RUBRIC_FILE, rubricSchema } from '../../contract/rubric.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
@@ -20,6 +19,7 @@ import { printsKey, storeContentPrints } from '../archives/prints.ts';
 import { fingerprintSplits } from '../archives/splits.ts';
 import type { StagedArchive, Upload } from '../archives/upload.ts';
 import type { Details } from './artifacts.ts';
+import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from './plugin-manifest.ts';
 
 export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings' | 'tasks_digests'> {
   /** Absent where the push names them, as for a dataset. */

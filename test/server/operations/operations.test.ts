@@ -26,12 +26,10 @@ test('the doctor passes a sound deployment, and says how to mend a broken one', 
   status = 401;
   await site.addUsers('bob');
   site.configure({
-    ...{
-      judge: { url: judge.url, model: 'wise' },
-      sandbox_image: '/nonexistent',
-      bwrap: '/nonexistent',
-      allow_unconfined: false,
-    },
+    judge: { url: judge.url, model: 'wise' },
+    sandbox_image: '/nonexistent',
+    bwrap: '/nonexistent',
+    allow_unconfined: false,
     executors: { docker: { socket: join(site.dir, 'no.sock') } },
     profiles: { box: { executor: 'docker', image: 'some:1' } },
   });

@@ -140,12 +140,10 @@ describe.skipIf(await lacks('Linux'))('on a machine with GPUs', () => {
     ).toEqual({
       cpu_percent: expect.any(Number),
       memory_mib: expect.toSatisfy((mib: number) => mib > 0.1 && mib < 100),
-      ...{
-        'gpu0/utilization_percent': 90,
-        'gpu0/memory_mib': 41000,
-        'gpu1/utilization_percent': 91,
-        'gpu1/memory_mib': 41001,
-      },
+      'gpu0/utilization_percent': 90,
+      'gpu0/memory_mib': 41000,
+      'gpu1/utilization_percent': 91,
+      'gpu1/memory_mib': 41001,
     });
 
     use('0 1 2');

@@ -11,7 +11,7 @@ export const FLOODS = [
   ['one line without end', `tr '\\0' x < /dev/zero`],
 ];
 
-const PATIENCE = { timeout: 500_000 };
+const LONG_POLL = { timeout: 500_000 };
 
 /** Runs a job that prints `printed` bytes and then fails, on a server whose `log_limit` is `limit`. */
 export async function expectFloodIsSurvived(
@@ -22,11 +22,11 @@ export async function expectFloodIsSurvived(
   const command = `echo first words; ${flood} | head -c ${printed}; ${hold}; echo; echo Traceback; exit 3`;
   const { run_id: runId, out_dir: out } = await site.json(`submit ${site.experiment(command)}`);
   const { pid } = site.address;
-  await expect.poll(() => existsSync(join(out, 'printed')), PATIENCE).toBe(true);
+  await expect.poll(() => existsSync(join(out, 'printed')), LONG_POLL).toBe(true);
   const runnerMib = peakMibOf(runnerPid(site, runId));
   expect(statSync(join(site.home.runs, runId, 'logs.spool')).size).toBeLessThan(1.1 * limit);
   writeFileSync(join(out, 'go'), '');
-  await expect.poll(async () => isFinal((await site.api().run(runId)).state), PATIENCE).toBe(true);
+  await expect.poll(async () => isFinal((await site.api().run(runId)).state), LONG_POLL).toBe(true);
 
   const run = await site.api().run(runId);
   expect(run).toMatchObject({ state: 'failed', exit_code: 3, alerts: [{ code: 'log_limit' }, { code: 'log_cut' }] });

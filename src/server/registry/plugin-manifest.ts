@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { NAME, NAME_RULE, VERSION, VERSION_RULE } from './reference.ts';
+import { NAME, NAME_RULE, VERSION, VERSION_RULE } from '../../contract/reference.ts';
 
 export const PLUGIN_MANIFEST_FILE = 'plugin.yaml';
 
