@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { READINGS } from '../../test/fixtures/readings.ts';
+import { READINGS } from '../../test/fixtures/answers/readings.ts';
 import { type AnswerKind, finalAnswer, withoutReasoning } from './index.ts';
 
 describe.each(Object.entries(READINGS) as [AnswerKind, [string, string?][]][])('the %s', (kind, cases) => {

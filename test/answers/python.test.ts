@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { type AnswerKind, finalAnswer } from '../../src/answers/index.ts';
-import { READINGS } from '../fixtures/readings.ts';
+import { READINGS } from '../fixtures/answers/readings.ts';
 import { serve } from '../support/episodes/served.ts';
 import { lacks } from '../support/machine/needs.ts';
 

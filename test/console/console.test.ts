@@ -119,7 +119,7 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
       { verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' } },
       { 'plugin/v.mjs': VERIFIER },
     );
-    const experiment = site.experiment(`node run.mjs '${MARKUP}'`, { 'run.mjs': fixture('watched-run.mjs') });
+    const experiment = site.experiment(`node run.mjs '${MARKUP}'`, { 'run.mjs': fixture('jobs/watched-run.mjs') });
     const run = await site.json(`submit ${experiment} --environment sums --profile h200:16`);
     const queued = await site.json(`submit ${site.experiment('true')} --profile h200:8`);
     const page = await open('/runs?state=queued');
@@ -178,7 +178,7 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     const rubric = 'name: helpful\nversion: 1\ncriteria: [{name: correct, description: It is right., scale: [0, 4]}]';
     await site.json(['rubric', 'push', join(site.folder({ rubric }), 'rubric')]);
     await site.pushEnvironment({ name: 'judged', verifier: { kind: 'rubric', rubric: 'helpful' } });
-    const experiment = site.experiment('node play.mjs 7111', { 'play.mjs': fixture('play.mjs') });
+    const experiment = site.experiment('node play.mjs 7111', { 'play.mjs': fixture('jobs/play.mjs') });
     const { run_id } = await site.run(`submit ${experiment} --environment judged`);
     const page = await open(`/runs/${run_id}/rollouts`);
     await shows(page.getByRole('region', { name: 'Rollout' }), /reward 0\.75.*correct.*3 of 4Close, but terse\./s);

@@ -14,13 +14,16 @@ const python = (body: string, manifest = {}, files: Files = {}): Environment => 
   { verifier: { kind: 'plugin', entry: 'plugin/v.py:verify' }, ...manifest },
   {
     'plugin/v.py': `import random\ndef verify(task, rollout):\n    return ${body}\n`,
-    'plugin/tools.mjs': fixture('tools.mjs'),
+    'plugin/tools.mjs': fixture('plugins/tools.mjs'),
     ...files,
   },
 ];
 const javascript = (body: string, manifest = {}): Environment => [
   { verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' }, ...manifest },
-  { 'plugin/v.mjs': `export const verify = (task, rollout) => ${body};`, 'plugin/tools.mjs': fixture('tools.mjs') },
+  {
+    'plugin/v.mjs': `export const verify = (task, rollout) => ${body};`,
+    'plugin/tools.mjs': fixture('plugins/tools.mjs'),
+  },
 ];
 const tasks = (columns: object): Files => ({
   'train.jsonl': jsonl([{ prompt: 'Make the total five.', ...columns }]),
@@ -173,7 +176,7 @@ describe('a flat reward', () => {
 
   test('is told while the run goes on', async () => {
     await site.pushEnvironment({ name: 'long' });
-    const experiment = site.experiment('node moves.mjs; sleep 600', { 'moves.mjs': fixture('moves.mjs') });
+    const experiment = site.experiment('node moves.mjs; sleep 600', { 'moves.mjs': fixture('jobs/moves.mjs') });
     const runId = await site.start(
       `submit ${experiment} --environment long --env-var MOVES=${JSON.stringify(times(200, 0, 'no'))}`,
     );

@@ -33,7 +33,7 @@ test.skipIf(lacksPython).each([
   ['plugin/t.py', 'typed_tools.py'],
   ['plugin/t.mjs', 'tools.mjs'],
 ])('%s passes when every tool is described', async (file, source) => {
-  expect(await checkOf(file, fixture(source))).toMatchObject({ name: 'tools', status: 'passed' });
+  expect(await checkOf(file, fixture(`plugins/${source}`))).toMatchObject({ name: 'tools', status: 'passed' });
 });
 
 test.skipIf(lacksPython)('a Python type that cannot be described fails the check, and its tool runs', async () => {

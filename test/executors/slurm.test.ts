@@ -70,9 +70,9 @@ describe.skipIf(await lacks('root', 'slurm', 'network namespaces', 'bubblewrap')
   test('plugins and the sandbox run on the first node, and secrets can go by file', async () => {
     configure({ sandbox_image: 'host', secrets_by: 'file' });
     const verifier = { kind: 'plugin', entry: 'plugin/verify.mjs:verify' };
-    await site.pushEnvironment({ name: 'plugged', verifier }, { 'plugin/verify.mjs': fixture('verify.mjs') });
+    await site.pushEnvironment({ name: 'plugged', verifier }, { 'plugin/verify.mjs': fixture('plugins/verify.mjs') });
     const script = 'node play.mjs half; node run-code.mjs; . "$CLUSTER_SECRETS_FILE"; printf %s "$KEY" | wc -c';
-    const experiment = site.experiment(script, { ...PLAY, 'run-code.mjs': fixture('run-code.mjs') });
+    const experiment = site.experiment(script, { ...PLAY, 'run-code.mjs': fixture('jobs/run-code.mjs') });
     const { log } = await site.run(`submit ${experiment} --profile pair:4 --environment plugged --secret KEY`);
     for (const line of ['What is 111 + 7000? -> 0.5', 'sandbox says 42', '16'])
       expect(log).toContain(`[rank 1] ${line}\n`);

@@ -66,7 +66,7 @@ describe.skipIf(await lacks('root', 'docker', 'network namespaces', 'bubblewrap'
 
   test('the sandbox takes an OCI image as its root, which is exported once', async () => {
     const script = `node run-code.mjs 'import os; print(os.readlink("/bin/sh"))'`;
-    const submit = `submit ${site.experiment(script, { 'run-code.mjs': fixture('run-code.mjs') })}`;
+    const submit = `submit ${site.experiment(script, { 'run-code.mjs': fixture('jobs/run-code.mjs') })}`;
     const cache = join(site.home.storage, 'sandbox-images');
     const exported = () => readdirSync(cache).map((name) => statSync(join(cache, name)).ino);
     configure({ sandbox_image: PYTHON_IMAGE }, { runner_image: PYTHON_IMAGE, bubblewrap: true });

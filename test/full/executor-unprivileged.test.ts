@@ -25,7 +25,7 @@ async function expectConfinedRun(site: Deployment): Promise<void> {
 
   const command =
     'node play.mjs any; node run-code.mjs; ls "$TUNEPLANE_STORAGE_ROOT" | grep -c runners; touch "$TUNEPLANE_OUT_DIR/made"';
-  const experiment = site.experiment(command, { ...PLAY, 'run-code.mjs': fixture('run-code.mjs') });
+  const experiment = site.experiment(command, { ...PLAY, 'run-code.mjs': fixture('jobs/run-code.mjs') });
   await site.json(['dataset', 'push', 'rows', 'v1', site.folder({ file: 'x' })]);
   const run = await site.run(`submit ${experiment} --environment sums --dataset rows@v1 --then eval`);
   expect((await site.api().run(run.follow_up_run_ids[0] ?? '')).episodes.scored).toBe(1);

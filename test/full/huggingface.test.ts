@@ -11,7 +11,7 @@ test.skipIf(await lacks('python3.10 or later'))(
   async () => {
     const site = Deployment.forTest();
     const env = await virtualEnvironment('torch', 'transformers', 'accelerate');
-    const experiment = site.experiment('python3 hf_trainer.py', { 'hf_trainer.py': fixture('hf_trainer.py') });
+    const experiment = site.experiment('python3 hf_trainer.py', { 'hf_trainer.py': fixture('trainers/hf_trainer.py') });
     const run = await site.run(`submit ${experiment} --env-var HF_HUB_OFFLINE=1 --env-var HF_HUB_DISABLE_TELEMETRY=1`, {
       env,
     });

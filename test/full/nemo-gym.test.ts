@@ -42,7 +42,7 @@ async function offlineSite() {
     { train: 'gym env validate --config gym.yaml && sh collect.sh train', eval: 'sh collect.sh validation' },
     { 'collect.sh': example('experiments/rollouts/collect.sh') },
   );
-  const play = site.experiment('python3 play.py', { 'play.py': fixture('play_scripts.py') });
+  const play = site.experiment('python3 play.py', { 'play.py': fixture('peers/play_scripts.py') });
   const model = `--env-var MODEL_URL=${policy.url}/v1 --env-var MODEL_NAME=scripted`;
 
   /** The same tasks and replies on both paths. Gives what the platform recorded of each, and what Gym wrote. */
@@ -89,7 +89,7 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('the real NeMo 
     const { openenv, gym, rollouts, collected, failures } = await playBoth(
       'submit',
       harness,
-      fixture('tools.py'),
+      fixture('plugins/tools.py'),
       TOOL_SCRIPTS,
     );
     expect(openenv.rewards).toStrictEqual(TOOL_REWARDS);

@@ -44,7 +44,7 @@ async function newExperiment(scripts: Parameters<typeof scriptedTasks>[0]) {
     { protocol: 'nemo-gym', harness: 'plugin/harness.py', tools: 'plugin/tools.py:Tools' },
     {
       'plugin/harness.py': readFileSync(HARNESS),
-      'plugin/tools.py': fixture('tools.py'),
+      'plugin/tools.py': fixture('plugins/tools.py'),
       'train.jsonl': scriptedTasks(scripts),
       'eval.jsonl': scriptedTasks({ unseen: ['7111'], hard: ['12'] }),
     },

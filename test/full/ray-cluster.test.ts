@@ -24,7 +24,7 @@ test.skipIf(await lacks('bubblewrap', 'network namespaces'))(
     await network.admit(port);
 
     const experiment = site.experiment('python3 -m tuneplane._methods.ray_cluster python3 ray_job.py', {
-      'ray_job.py': fixture('ray_job.py'),
+      'ray_job.py': fixture('trainers/ray_job.py'),
     });
     const submit = (profile: string, ...variables: string[]) =>
       site.start([

@@ -63,7 +63,7 @@ test("in a script of the user's, the text environment gives rewards, and a fault
 
 test('a model whose tool calls SkyRL would drop is refused', async () => {
   const script = [
-    fixture('tiny_model.py'),
+    fixture('trainers/tiny_model.py'),
     'from tuneplane.integrations.skyrl.turns import turn_reader',
     'tokenizer.add_special_tokens({"additional_special_tokens": ["<tool_call>", "</tool_call>"]})',
     'turn_reader(tokenizer, [{"name": "keep", "description": "Keep.", "input_schema": {}}], {})',
@@ -77,7 +77,10 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('SkyRL, with a 
 
   beforeAll(async () => {
     await prepareSite(site, skyrlGrpo, ['trainer.policy.optimizer_config.lr=1e-7']);
-    const files = { 'skyrl_gpus.py': fixture('skyrl_gpus.py'), 'gpu_script.py': fixture('gpu_script.py') };
+    const files = {
+      'skyrl_gpus.py': fixture('trainers/skyrl_gpus.py'),
+      'gpu_script.py': fixture('trainers/gpu_script.py'),
+    };
     await newExperiment(site, 'agent', 'skyrl/grpo', CONFIG, files);
   });
 

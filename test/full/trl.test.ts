@@ -41,7 +41,7 @@ beforeAll(async () => {
   });
   tiny = await pushTinyModel(site, env);
   await pushCoinTasks(site, 'plain', {});
-  await newExperiment(site, 'agent', 'trl/grpo', GRPO, { 'trl_spy.py': fixture('trl_spy.py') });
+  await newExperiment(site, 'agent', 'trl/grpo', GRPO, { 'trl_spy.py': fixture('trainers/trl_spy.py') });
 });
 
 test("the keys that admission knows are the installed release's", async () => {

@@ -19,7 +19,10 @@ import {
 
 const GROUP = 4;
 const COMMON = { model: '$TINY_DATA_DIR', max_steps: 3, learning_rate: 1e-3 };
-const FILES = { 'trl_spy.py': fixture('trl_spy.py'), 'trl_calls_tool.py': fixture('trl_calls_tool.py') };
+const FILES = {
+  'trl_spy.py': fixture('trainers/trl_spy.py'),
+  'trl_calls_tool.py': fixture('trainers/trl_calls_tool.py'),
+};
 const sampling = (length: number) => ({ num_generations: GROUP, max_completion_length: length });
 const weightsIn = (...folder: string[]) => readFileSync(join(...folder, 'model.safetensors'));
 

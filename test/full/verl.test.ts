@@ -35,7 +35,7 @@ test("the template's arguments compose against verl's own config, and pass its c
   const command = commandOf(verlGrpo, { set, sandbox: { concurrency: 32 } });
   const sandbox = 'http://127.0.0.1:1/token/run_code';
   const env = { ...(await rayTrainers()), ...JOB_VARIABLES, TUNEPLANE_JOB_SANDBOX_FUSION_URL: sandbox };
-  const printed = await python(env, '-c', fixture('verl_config.py'), ...command.slice(4));
+  const printed = await python(env, '-c', fixture('trainers/verl_config.py'), ...command.slice(4));
   expect(JSON.parse(printed.trim().split('\n').at(-1) ?? '')).toMatchObject({
     actor_rollout_ref: { model: { path: '/a model' }, actor: { optim: { lr: 1e-7 } }, rollout: { n: 8 } },
     data: { train_files: '/rows/train.jsonl', val_files: '/rows/train.jsonl', apply_chat_template_kwargs: { mode: 7 } },
@@ -49,7 +49,10 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('verl, with a s
 
   beforeAll(async () => {
     await prepareSite(site, verlGrpo, ['actor_rollout_ref.actor.optim.lr=1e-7']);
-    const files = { 'verl_gpus.py': fixture('verl_gpus.py'), 'gpu_script.py': fixture('gpu_script.py') };
+    const files = {
+      'verl_gpus.py': fixture('trainers/verl_gpus.py'),
+      'gpu_script.py': fixture('trainers/gpu_script.py'),
+    };
     await newExperiment(site, 'agent', 'verl/grpo', CONFIG, files);
   });
 

@@ -60,7 +60,7 @@ async function search(site: Deployment, root: string, extra: Record<string, stri
   const places = '"$HF_HOME" "$TUNEPLANE_OUT_DIR" "$TMPDIR" "$HOME" .';
   const spill = `node play.mjs 1 > seen; for dir in ${places}; do cp seen "$dir/copy"; done; cat seen; ${FOREVER}`;
   const evaluation = await site.start(
-    `eval ${site.experiment(spill, { 'play.mjs': fixture('play.mjs') })} --environment sums`,
+    `eval ${site.experiment(spill, { 'play.mjs': fixture('jobs/play.mjs') })} --environment sums`,
   );
   await site.untilLogged(evaluation, 'ready');
   const { spec } = await site.api().run(evaluation);
@@ -82,8 +82,8 @@ async function search(site: Deployment, root: string, extra: Record<string, stri
     evaluation: /served at (\S+)/.exec(await site.log(evaluation))?.[1],
   };
   const seeker = {
-    'search.py': fixture('search.py'),
-    'play.mjs': fixture('play.mjs'),
+    'search.py': fixture('jobs/search.py'),
+    'play.mjs': fixture('jobs/play.mjs'),
     'plan.json': JSON.stringify(plan),
   };
   const { log } = await site.run(
@@ -111,7 +111,7 @@ for (const runBy of ['root', 'an ordinary user']) {
       );
       const script = `python3 -c 'import only_in_venv, sys; print(sys.prefix)'; node -p process.execPath; ls -A '${home}'; node play.mjs x`;
       const run = await site.run(
-        `submit ${site.experiment(script, { 'play.mjs': fixture('play.mjs') })} --environment sums`,
+        `submit ${site.experiment(script, { 'play.mjs': fixture('jobs/play.mjs') })} --environment sums`,
       );
       expect(run.log).toContain(`\n${home}/venv\n${site.launcher.node}\n.nvm\ncheckout\nvenv\n`);
       expect(run).toMatchObject({ isolation: 'bubblewrap', episodes: { mean_reward: 0.25 } });

@@ -8,7 +8,7 @@ import { fixture } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { episodeServerPid, runnerPid, uniqueSleep } from '../support/machine/processes.ts';
 
-const PLAY = { 'play.mjs': fixture('play.mjs') };
+const PLAY = { 'play.mjs': fixture('jobs/play.mjs') };
 const lacksBubblewrap = await lacks('bubblewrap');
 const untilGo = 'until [ -e "$TUNEPLANE_OUT_DIR/go" ]; do sleep 0.05; done';
 
@@ -164,7 +164,7 @@ test("faults are counted apart, stay out of the mean, and show their cause to th
   const site = Deployment.forTest();
   await site.addUsers('bob');
   const verifier = { kind: 'plugin', entry: 'plugin/verify.mjs:verify' };
-  const { ref } = await site.pushEnvironment({ verifier }, { 'plugin/verify.mjs': fixture('verify.mjs') });
+  const { ref } = await site.pushEnvironment({ verifier }, { 'plugin/verify.mjs': fixture('plugins/verify.mjs') });
   await site.json('env share sums bob');
   const abandon = "node -e \"fetch(process.env.TUNEPLANE_JOB_ENVIRONMENT_URL + '/reset', {method: 'POST'})\"";
   const run = await site.run(

@@ -37,7 +37,10 @@ describe.skipIf(cannotRun)('the protocol', () => {
   test.skipIf(noClient)("Sandbox Fusion's own client works", async () => {
     const env = await virtualEnvironment('sandbox-fusion==0.3.4');
     const { fusionUrl } = await openSandbox();
-    const args = [join(import.meta.dirname, '../fixtures', 'sandbox-client.py'), fusionUrl.replace('/run_code', '')];
+    const args = [
+      join(import.meta.dirname, '../fixtures/jobs', 'sandbox-client.py'),
+      fusionUrl.replace('/run_code', ''),
+    ];
     expect(JSON.parse((await promisify(execFile)('python', args, { env })).stdout)).toEqual({
       copied: ['Success', 'hello there'],
       late: ['Failed', 'TimeLimitExceeded'],

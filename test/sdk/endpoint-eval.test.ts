@@ -22,7 +22,7 @@ function adder({ body: { messages } }: Received): Reply {
 }
 
 beforeAll(async () => {
-  await site.pushEnvironment({ tools: 'plugin/tools.mjs:Tools' }, { 'plugin/tools.mjs': fixture('tools.mjs') });
+  await site.pushEnvironment({ tools: 'plugin/tools.mjs:Tools' }, { 'plugin/tools.mjs': fixture('plugins/tools.mjs') });
   await site.json(`secret set MODEL_KEY ${KEY}`);
 });
 

@@ -27,7 +27,7 @@ const LANGUAGES = [
 for (const { run: program, file, oneLine } of LANGUAGES) {
   describe.skipIf(program === 'python3' && lacksPython)(`reporting from ${program}`, () => {
     const site = Deployment.forSuite({ hf_token: 'hf_hush' });
-    const submit = `submit ${site.experiment(`${program} use-${file}`, { [`use-${file}`]: fixture(file) })}`;
+    const submit = `submit ${site.experiment(`${program} use-${file}`, { [`use-${file}`]: fixture(`jobs/${file}`) })}`;
 
     test('keeps every point as it was logged, survives nonsense, and needs no finish', async () => {
       const run = await site.run(submit);
@@ -69,7 +69,7 @@ describe.skipIf(lacksPython)('in Python', () => {
   test('100,000 points and lines are each stored once, though the server is killed three times', async () => {
     const site = Deployment.forTest();
     const { run_id: runId, out_dir: out } = await site.json(
-      `submit ${site.experiment('python3 flood.py', { 'flood.py': fixture('flood.py') })}`,
+      `submit ${site.experiment('python3 flood.py', { 'flood.py': fixture('jobs/flood.py') })}`,
     );
     const reached = (quarter: number) =>
       expect.poll(() => existsSync(join(out, `reached-${quarter}`)), { interval: 5 }).toBe(true);
@@ -134,7 +134,7 @@ report.log({"a": 2})`;
   });
 
   test('the package installs with pip, and outside a job does nothing', async () => {
-    const dir = folderOf({ 'use.py': fixture('report.py') });
+    const dir = folderOf({ 'use.py': fixture('jobs/report.py') });
     cpSync(join(INSTALL_ROOT, 'python'), join(dir, 'source'), { recursive: true });
     const python = (...args: string[]) =>
       promisify(execFile)('python3', args, { cwd: dir, env: { ...process.env, PYTHONPATH: 'installed' } });

@@ -18,7 +18,7 @@ const URLS = { train: 'http://127.0.0.1:9/for-training', eval: 'http://127.0.0.1
 
 test.skipIf(await lacks('python3.10 or later'))("a job plays against OpenEnv's reference server", async () => {
   const env = await virtualEnvironment('openenv==0.10.0');
-  const server = spawn('python3', [join(import.meta.dirname, '../../fixtures', 'reference_server.py')], {
+  const server = spawn('python3', [join(import.meta.dirname, '../../fixtures/peers', 'reference_server.py')], {
     env: { ...process.env, ...env, ...QUIET },
     stdio: ['ignore', 'pipe', 'inherit'],
   });
@@ -26,7 +26,7 @@ test.skipIf(await lacks('python3.10 or later'))("a job plays against OpenEnv's r
   const [url] = await once(createInterface(server.stdout), 'line');
   await site.json(['env', 'push', folderOf('echo', url)]);
 
-  const experiment = site.experiment('python3 play.py', { 'play.py': fixture('play_remote.py') });
+  const experiment = site.experiment('python3 play.py', { 'play.py': fixture('jobs/play_remote.py') });
   const quiet = Object.entries(QUIET).map(([name, value]) => `--env-var ${name}=${value}`);
   const run = await site.run(`submit ${experiment} --environment echo ${quiet.join(' ')}`, { env });
   expect(run.log).toContain(

@@ -86,7 +86,7 @@ describe('a plugin verifier', () => {
   const push = (site: Deployment) =>
     site.pushEnvironment(
       { verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' }, timeouts: { verify: 2 } },
-      { 'plugin/v.mjs': fixture('verify.mjs') },
+      { 'plugin/v.mjs': fixture('plugins/verify.mjs') },
     );
   const KEEP_FAULTING = `import { EnvironmentClient } from 'tuneplane';
 const environment = await EnvironmentClient.connect();

@@ -35,7 +35,7 @@ for (const language of ['py', 'mjs'] as const) {
   const tools = { tools: `plugin/tools.${language}:Tools` };
   const verifier = { verifier: { kind: 'plugin', entry: `plugin/verify.${language}:verify` } };
   const plugin = Object.fromEntries(
-    ['tools', 'verify'].map((name) => [`plugin/${name}.${language}`, fixture(`${name}.${language}`)]),
+    ['tools', 'verify'].map((name) => [`plugin/${name}.${language}`, fixture(`plugins/${name}.${language}`)]),
   );
   const begin = async (manifest: object, files = {}) => {
     const served = await serve(manifest, { ...plugin, ...files });
@@ -314,7 +314,7 @@ def verify(task, rollout):
     const proxy = createServer((socket) => socket.once('data', () => socket.end('HTTP/1.1 503 Down\r\n\r\n')));
     await once(proxy.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void proxy.close());
-    const source = `${fixture('tools.py')}\n    def lazy(self):\n        import not_installed\n`;
+    const source = `${fixture('plugins/tools.py')}\n    def lazy(self):\n        import not_installed\n`;
     const wire = await (await serve({ tools: 'plugin/t.py:Tools' }, { 'plugin/t.py': source })).connect();
     for (const [name, args] of [
       ['lazy', {}],

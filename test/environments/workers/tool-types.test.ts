@@ -12,7 +12,7 @@ const lacksPython = await lacks('python3');
 
 async function begin(name: string, files = {}) {
   const manifest = { tools: 'plugin/tools.py:Tools', max_steps: 100 };
-  const served = await serve(manifest, { 'plugin/tools.py': fixture(name), ...files });
+  const served = await serve(manifest, { 'plugin/tools.py': fixture(`plugins/${name}`), ...files });
   const wire = await served.connect();
   await wire.reset();
   const tools: ToolDescription[] = (await wire.step({ type: 'list_tools' })).data.observation.tools;
@@ -156,7 +156,7 @@ class Tools:
   test('reach a chat template in full, alike in training and in evaluation', async () => {
     const { tools, schemaOf } = await begin('typed_tools.py');
     const env = { ...(await virtualEnvironment('transformers==5.27.1', 'jinja2')), PYTHONPATH: 'python' };
-    const script = join('test', 'fixtures', 'tools_in_template.py');
+    const script = join('test', 'fixtures', 'trainers', 'tools_in_template.py');
     const options = { cwd: INSTALL_ROOT, env, input: JSON.stringify(tools), stdio: 'pipe' } as const;
     const { training, evaluation } = JSON.parse(String(execFileSync('python', ['-B', script], options)));
     expect(training).toEqual(evaluation);

@@ -90,7 +90,7 @@ test.each([
   ['plugin/../train.jsonl', 'nor a path below plugin/'],
 ])('the harness %s is refused at push', async (harness, problem) => {
   const verifier = { kind: 'plugin', entry: 'plugin/loop/verify.py:verify' };
-  const files = { 'plugin/loop/app.py': '', 'plugin/loop/verify.py': fixture('verify.py') };
+  const files = { 'plugin/loop/app.py': '', 'plugin/loop/verify.py': fixture('plugins/verify.py') };
   const folder = site.folder(environmentFiles({ ...GYM, harness, verifier }, files));
   expect((await site.refusal(['env', 'push', folder])).message).toContain(problem);
 });
@@ -102,9 +102,13 @@ describe.skipIf(await lacks('python3'))('the resources server', () => {
   beforeAll(async () => {
     await site.pushEnvironment(
       { ...GYM, tools: 'plugin/tools.py:Tools', verifier: { kind: 'plugin', entry: 'plugin/verify.py:verify' } },
-      { 'plugin/loop.py': '', 'plugin/tools.py': fixture('tools.py'), 'plugin/verify.py': fixture('verify.py') },
+      {
+        'plugin/loop.py': '',
+        'plugin/tools.py': fixture('plugins/tools.py'),
+        'plugin/verify.py': fixture('plugins/verify.py'),
+      },
     );
-    const experiment = site.experiment('python3 client.py', { 'client.py': fixture('gym_client.py') });
+    const experiment = site.experiment('python3 client.py', { 'client.py': fixture('peers/gym_client.py') });
     const run = await site.run(`submit ${experiment} --environment sums`);
     answers = JSON.parse(readFileSync(join(run.out_dir, 'answers.json'), 'utf8'));
     episodes = run.episodes;

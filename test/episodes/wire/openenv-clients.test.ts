@@ -12,11 +12,11 @@ describe.skipIf(lacksPython).each(['openenv==0.10.0', 'openenv-core==0.3.0'])('i
   let env: NodeJS.ProcessEnv;
   beforeAll(async () => {
     env = await virtualEnvironment(release);
-    await site.pushEnvironment({ tools: 'plugin/tools.py:Tools' }, { 'plugin/tools.py': fixture('tools.py') });
+    await site.pushEnvironment({ tools: 'plugin/tools.py:Tools' }, { 'plugin/tools.py': fixture('plugins/tools.py') });
   });
   const run = (script: string) =>
     site.run(
-      `submit ${site.experiment(script, { 'stock_clients.py': fixture('stock_clients.py') })} --environment sums ${NO_TELEMETRY}`,
+      `submit ${site.experiment(script, { 'stock_clients.py': fixture('peers/stock_clients.py') })} --environment sums ${NO_TELEMETRY}`,
       { env },
     );
 

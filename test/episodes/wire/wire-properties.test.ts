@@ -23,7 +23,7 @@ describe.for([undefined, 'tools.mjs', 'tools.py'])('with the tools of %s', (file
   const serveTasks = () =>
     serve(
       { max_steps: MAX_STEPS, tools: file && `plugin/${file}:Tools` },
-      { 'train.jsonl': jsonl(TASKS), ...(file && { [`plugin/${file}`]: fixture(file) }) },
+      { 'train.jsonl': jsonl(TASKS), ...(file && { [`plugin/${file}`]: fixture(`plugins/${file}`) }) },
     );
 
   test('clients at once get the replies and the records that the model gives', { skip }, async () => {

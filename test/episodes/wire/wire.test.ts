@@ -3,7 +3,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { errorFrame, serve, Wire } from '../../support/episodes/served.ts';
 import { fixture, jsonl } from '../../support/files.ts';
 
-const withTools = () => serve({ tools: 'plugin/tools.mjs:Tools' }, { 'plugin/tools.mjs': fixture('tools.mjs') });
+const withTools = () =>
+  serve({ tools: 'plugin/tools.mjs:Tools' }, { 'plugin/tools.mjs': fixture('plugins/tools.mjs') });
 const rpc = (method: string, params?: object) => ({ jsonrpc: '2.0', id: 7, method, params });
 
 describe('/ws', () => {

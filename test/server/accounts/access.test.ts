@@ -164,7 +164,7 @@ beforeAll(async () => {
     FAILED: (await site.json(`submit ${site.experiment('false')} --wait`, alice, 1)).run_id,
     SCORED: (
       await site.run(
-        `eval ${site.experiment('node play.mjs 1 2', { 'play.mjs': fixture('play.mjs') })} --environment sums`,
+        `eval ${site.experiment('node play.mjs 1 2', { 'play.mjs': fixture('jobs/play.mjs') })} --environment sums`,
         alice,
       )
     ).run_id,

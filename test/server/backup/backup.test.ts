@@ -54,7 +54,7 @@ describe.skipIf(await lacks('postgresql'))('a backup', () => {
     await site.json('env share sums bob --grant train+eval');
     await site.json(['volume', 'push', 'notes', site.folder({ a: 'x' })], bob);
     const reporter = site.experiment(`node report.mjs; printf 'a\\0b \\342\\200\\250 é\\n'`, {
-      'report.mjs': fixture('report.mjs'),
+      'report.mjs': fixture('jobs/report.mjs'),
     });
     const { run_id } = await site.run(`submit ${reporter} --volume notes`, bob);
     await playMoves(site, `eval --environment admin/sums --run-id ${run_id}`, RIGHT, bob);

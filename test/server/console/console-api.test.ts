@@ -55,7 +55,7 @@ test('rewards are charted by step with faults apart, and episodes and runs are p
 
 test("an evaluation's log and rewards are closed to those who may see the run but not evaluate", async () => {
   await site.addUsers('carol');
-  const experiment = site.experiment('node play.mjs 1 2', { 'play.mjs': fixture('play.mjs') });
+  const experiment = site.experiment('node play.mjs 1 2', { 'play.mjs': fixture('jobs/play.mjs') });
   const { run_id: id } = await site.run(`eval ${experiment} --environment sums`);
   await site.api().share({ kind: 'run', ref: id, add: ['carol'], remove: [] });
   const carol = site.api('carol');

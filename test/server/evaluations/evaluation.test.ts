@@ -75,7 +75,7 @@ test('an attempt that was given up goes on from where it stood, and not afresh',
   const [verifier, files] = plugin('(task, { state }) => state.total');
   await site.pushEnvironment(
     { name: 'totals', tools: 'plugin/tools.mjs:Tools', reward_range: [-10, 10], ...verifier },
-    { ...files, 'plugin/tools.mjs': fixture('tools.mjs') },
+    { ...files, 'plugin/tools.mjs': fixture('plugins/tools.mjs') },
   );
   const given = await playMoves(site, 'eval --environment totals', [
     0,
@@ -105,7 +105,7 @@ test('an attempt that was open when the episode server was killed goes on from w
   const [verifier, files] = plugin('(task, { state }) => state.total');
   await site.pushEnvironment(
     { name: 'cut', tools: 'plugin/tools.mjs:Tools', ...verifier },
-    { ...files, 'plugin/tools.mjs': fixture('tools.mjs') },
+    { ...files, 'plugin/tools.mjs': fixture('plugins/tools.mjs') },
   );
   const script = `import { EnvironmentClient } from 'tuneplane';
 const environment = await EnvironmentClient.connect();
@@ -134,7 +134,7 @@ test('a replay that faults takes back no step', async () => {
   const backend = await scriptedService(() => (isDown ? 'crash' : {}));
   await site.pushEnvironment(
     { name: 'backed', tools: 'plugin/tools.mjs:Tools' },
-    { 'plugin/tools.mjs': fixture('tools.mjs') },
+    { 'plugin/tools.mjs': fixture('plugins/tools.mjs') },
   );
   const steps: Move[] = [
     ['connect', { port: Number(new URL(backend.url).port) }],

@@ -29,7 +29,7 @@ test.skipIf(await lacks('python3'))(
     };
     const env = { ...process.env, ...(await virtualEnvironment('scipy')) };
     const scipy = JSON.parse(
-      execFileSync('python3', ['-c', fixture('scipy_reference.py')], {
+      execFileSync('python3', ['-c', fixture('peers/scipy_reference.py')], {
         env,
         input: JSON.stringify(cases),
         encoding: 'utf8',

@@ -112,7 +112,7 @@ describe.skipIf(await lacks('Linux'))('on a machine with GPUs', () => {
     const site = Deployment.forTest({ profiles: undefined, monitor_interval: '0.3s', watchdog_grace: 1, ...settings });
     const sleep = uniqueSleep();
     const busy = sleep.command.split(' ')[1] ?? '';
-    const bin = writeFiles(join(site.dir, 'bin'), { 'nvidia-smi': fixture('nvidia-smi'), busy, gpus: '' });
+    const bin = writeFiles(join(site.dir, 'bin'), { 'nvidia-smi': fixture('machine/nvidia-smi'), busy, gpus: '' });
     site.env.PATH = `${bin}:${site.env.PATH}`;
     const start = () =>
       site.start(`submit ${site.experiment(`echo devices $CUDA_VISIBLE_DEVICES; ${sleep.command}`)} --profile h100:2`);

@@ -97,7 +97,7 @@ test('--then queues an evaluation and an export after success, on that run', asy
   const says = `echo "$NRL_TRAIN_RUN_ID \${TUNEPLANE_JOB_ENVIRONMENT_SPLIT:-no split}" $(cat "$TUNEPLANE_CHECKPOINT_DIR/model")`;
   const config = { train: inOut('echo 7888 > model'), eval: `node play.mjs 7888; ${says}`, export: says };
   const run = await site.run(
-    `submit ${site.experiment(config, { 'play.mjs': fixture('play.mjs') })} --environment sums@1.0.0 --then eval --then export`,
+    `submit ${site.experiment(config, { 'play.mjs': fixture('jobs/play.mjs') })} --environment sums@1.0.0 --then eval --then export`,
   );
   expect(await Promise.all(run.follow_up_run_ids.map((id) => site.ended(id)))).toMatchObject([
     {

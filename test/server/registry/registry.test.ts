@@ -132,7 +132,7 @@ describe.skipIf(await lacks('python3'))("a plugin's requirements", () => {
   const verifier = { kind: 'plugin', entry: 'plugin/verify.py:verify' };
   const verify =
     'import inflection\ndef verify(task, rollout):\n    return inflection.pluralize(rollout["text"]) == "mice"';
-  const experiment = site.experiment('node play.mjs mouse', { 'play.mjs': fixture('play.mjs') });
+  const experiment = site.experiment('node play.mjs mouse', { 'play.mjs': fixture('jobs/play.mjs') });
 
   test('are installed once for a digest, even by jobs that race', async () => {
     const { ref } = await site.pushEnvironment(

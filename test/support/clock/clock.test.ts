@@ -11,7 +11,7 @@ const HOUR_MS = 3_600_000;
 /** How far from `expected` the server, the episode server and the runner each think it is, in whole hours. */
 async function hoursOff(site: Deployment, expected: number) {
   await site.pushEnvironment();
-  const experiment = site.experiment(`node play.mjs 7111; ${FOREVER}`, { 'play.mjs': fixture('play.mjs') });
+  const experiment = site.experiment(`node play.mjs 7111; ${FOREVER}`, { 'play.mjs': fixture('jobs/play.mjs') });
   const runId = await site.start(`submit ${experiment} --environment sums`);
   const [api, samples] = [site.api(), { key: 'hardware:cpu_percent' }];
   await expect.poll(() => api.episodes(runId, {})).toHaveLength(1);

@@ -4,7 +4,7 @@ import { fixture } from '../files.ts';
 
 /** Runs a long job, and checks what the console reads of it. */
 export async function expectLongRunToBeBrowsable(site: Deployment): Promise<void> {
-  const experiment = site.experiment('node long-run.mjs', { 'long-run.mjs': fixture('long-run.mjs') }, 'long_run');
+  const experiment = site.experiment('node long-run.mjs', { 'long-run.mjs': fixture('jobs/long-run.mjs') }, 'long_run');
   const { run_id: id, log } = await site.run(`submit ${experiment}`);
   const api = site.api();
   const loss = { kind: 'metric', name: 'loss' } as const;

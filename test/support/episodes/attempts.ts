@@ -7,7 +7,7 @@ import { fixture } from '../files.ts';
 /** Runs a job that gives these replies. An outcome is the reward, or the error that the client got. */
 export async function attempt(site: Deployment, environment: string, replies: string[], invocation: Invocation = {}) {
   const experiment = site.experiment('node attempts.mjs', {
-    'attempts.mjs': fixture('attempts.mjs'),
+    'attempts.mjs': fixture('jobs/attempts.mjs'),
     'replies.json': JSON.stringify(replies),
   });
   const run = await site.run(`submit ${experiment} --environment ${environment}`, invocation);

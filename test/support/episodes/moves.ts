@@ -14,6 +14,6 @@ export function playMoves(
   { files = {}, ...invocation }: Invocation & { files?: Files } = {},
 ) {
   const [verb = '', ...flags] = command.split(' ');
-  const experiment = site.experiment('node moves.mjs', { 'moves.mjs': fixture('moves.mjs'), ...files });
+  const experiment = site.experiment('node moves.mjs', { 'moves.mjs': fixture('jobs/moves.mjs'), ...files });
   return site.run([verb, experiment, ...flags, '--env-var', `MOVES=${JSON.stringify(moves)}`], invocation);
 }

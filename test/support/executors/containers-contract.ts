@@ -7,7 +7,7 @@ import { PLAIN_IMAGE, PYTHON_IMAGE } from './images.ts';
 
 /** Every profile's image is `PLAIN_IMAGE`, and `small` has 200M of memory. */
 export function containersContract(site: Deployment, configure: (settings?: object, engine?: object) => void): void {
-  const pushPlugged = (name: string, verify = fixture('verify.py')) =>
+  const pushPlugged = (name: string, verify = fixture('plugins/verify.py')) =>
     site.pushEnvironment(
       { name, verifier: { kind: 'plugin', entry: 'plugin/verify.py:verify' } },
       { 'plugin/verify.py': verify },
@@ -46,7 +46,7 @@ export function containersContract(site: Deployment, configure: (settings?: obje
 
   test("the sandbox runs in the runner's container, and is refused where that cannot confine it", async () => {
     const script = 'node run-code.mjs; . "$CLUSTER_SECRETS_FILE"; printf %s "$KEY" | wc -c';
-    const submit = `submit ${site.experiment(script, { 'run-code.mjs': fixture('run-code.mjs') })} --secret KEY`;
+    const submit = `submit ${site.experiment(script, { 'run-code.mjs': fixture('jobs/run-code.mjs') })} --secret KEY`;
     configure({ sandbox_image: 'host' });
     expect(await site.refusal(submit)).toMatchObject({ code: 'sandbox_unavailable' });
     configure({ sandbox_image: 'host', secrets_by: 'file' }, { runner_image: PYTHON_IMAGE, bubblewrap: true });

@@ -20,7 +20,7 @@ export interface EngineUnderTest {
   leftovers(runId: string): Promise<string>;
 }
 
-export const PLAY = { 'play.mjs': fixture('play.mjs') };
+export const PLAY = { 'play.mjs': fixture('jobs/play.mjs') };
 export const UNTIL_GO = 'until [ -e "$TUNEPLANE_OUT_DIR/go" ]; do sleep 0.1; done';
 
 export function executorContract({ site, isolation, cancel, killRunner, leftovers }: EngineUnderTest): void {
@@ -208,7 +208,7 @@ export function executorContract({ site, isolation, cancel, killRunner, leftover
     ]);
     const files = {
       ...PLAY,
-      'find.mjs': fixture('find.mjs'),
+      'find.mjs': fixture('jobs/find.mjs'),
       'wanted.json': JSON.stringify(wanted),
       'packaged.txt': marks.packaged,
     };

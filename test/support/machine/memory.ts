@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 
-const PEAK_REPORTER = pathToFileURL(`${import.meta.dirname}/../../fixtures/peak-memory.mjs`);
+const PEAK_REPORTER = pathToFileURL(`${import.meta.dirname}/../../fixtures/machine/peak-memory.mjs`);
 
 /** A Node process that is started with these variables dies if its heap needs more. */
 export const withHeapOf = (mebibytes: number) => ({ NODE_OPTIONS: `--max-old-space-size=${mebibytes}` });

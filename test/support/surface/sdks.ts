@@ -7,7 +7,7 @@ import { type Entry, REQUIRED } from './surface.ts';
 const SOURCE = join(INSTALL_ROOT, 'src');
 
 export function pythonEntries(): Entry[] {
-  const script = join(INSTALL_ROOT, 'test', 'fixtures', 'sdk_surface.py');
+  const script = join(INSTALL_ROOT, 'test', 'fixtures', 'surface', 'sdk_surface.py');
   return JSON.parse(execFileSync('python3', [script, join(INSTALL_ROOT, 'python')], { encoding: 'utf8' }));
 }
 

@@ -57,7 +57,7 @@ export function pushEchoTasks(site: Deployment, name: string, manifest: object =
     jsonl(Array.from({ length: count }, (_, index) => ({ prompt: `Say a number, ${word} ${index}.` })));
   return site.pushEnvironment(
     { name, verifier: { kind: 'plugin', entry: 'plugin/echo.py:verify' }, ...manifest },
-    { 'train.jsonl': tasks(8, 'round'), 'eval.jsonl': tasks(3, 'final'), 'plugin/echo.py': fixture('echo.py') },
+    { 'train.jsonl': tasks(8, 'round'), 'eval.jsonl': tasks(3, 'final'), 'plugin/echo.py': fixture('plugins/echo.py') },
   );
 }
 

@@ -16,7 +16,7 @@ export async function python(env: NodeJS.ProcessEnv, ...args: string[]): Promise
 /** Publishes a tiny random model as the dataset `tiny`, and gives its folder. */
 export async function pushTinyModel(site: Deployment, env: NodeJS.ProcessEnv): Promise<string> {
   const dir = site.folder({});
-  await python(env, '-c', fixture('tiny_model.py'), dir);
+  await python(env, '-c', fixture('trainers/tiny_model.py'), dir);
   await site.json(['dataset', 'push', 'tiny', 'v1', dir]);
   return dir;
 }
@@ -27,7 +27,7 @@ export function pushCoinTasks(site: Deployment, name: string, manifest: object, 
     jsonl(Array.from({ length: count }, (_, index) => ({ prompt: `Pick heads or tails, ${word} ${index}.`, broken })));
   return site.pushEnvironment(
     { name, verifier: { kind: 'plugin', entry: 'plugin/coin.py:verify' }, ...manifest },
-    { 'train.jsonl': tasks(8, 'round'), 'eval.jsonl': tasks(3, 'final'), 'plugin/coin.py': fixture('coin.py') },
+    { 'train.jsonl': tasks(8, 'round'), 'eval.jsonl': tasks(3, 'final'), 'plugin/coin.py': fixture('plugins/coin.py') },
   );
 }
 
