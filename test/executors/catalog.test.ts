@@ -8,7 +8,8 @@ import { digestOf } from '../../src/files/digest.ts';
 import { homeLayout } from '../../src/installation/home.ts';
 import { findRecipe, identityOf } from '../../src/recipes/catalog/catalog.ts';
 import { requireUser } from '../../src/server/accounts/users.ts';
-import { admit } from '../../src/server/admission/admit.ts';
+import { admit } from '../../src/server/admission/admission.ts';
+import { draftSubmission } from '../../src/server/admission/submit.ts';
 import { openServices } from '../../src/server/open-services.ts';
 import { checkExecutors } from '../../src/server/queue/executor-health.ts';
 import { reconcile } from '../../src/server/queue/reconcile.ts';
@@ -68,8 +69,10 @@ async function openServer() {
     config: 'train: python3 train.py',
     provenance: { core_version: '0' },
   };
-  const admitOn = async (profile: string) =>
-    (await admit(services, user, submission.parse({ ...request, profiles: [profile] }))).spec;
+  const admitOn = async (profile: string) => {
+    const parsed = submission.parse({ ...request, profiles: [profile] });
+    return (await admit(services, user, (applicant) => draftSubmission(applicant, parsed))).spec;
+  };
   return { services, admitOn };
 }
 

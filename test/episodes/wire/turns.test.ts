@@ -1,3 +1,4 @@
+import { Ajv } from 'ajv';
 import { describe, expect, test } from 'vitest';
 import { MAX_CALLS_IN_TURN } from '../../../src/contract/limits.ts';
 import { errorFrame, serve } from '../../support/episodes/served.ts';
@@ -148,4 +149,15 @@ test("a reset keeps the prompt where OpenEnv's MCP client looks for it", async (
   expect(Object.keys(data.observation).sort()).toEqual(['messages', 'metadata', 'prompt', 'task_id']);
   expect(data.metadata.tools).toHaveLength(4);
   expect((await http('/reset', { index: 0 })).body.observation.tools).toHaveLength(4);
+});
+
+test('the published schema takes a turn and a reply, each as one kind of action', async () => {
+  const isAction = new Ajv({ strict: false }).compile((await (await serve()).http('/schema')).body.action);
+  const actions = [
+    { text: '5' },
+    { type: 'turn', text: '5' },
+    { type: 'turn', tool_calls: [add('a', 1)] },
+    { type: 'x' },
+  ];
+  expect(actions.map((action) => isAction(action))).toEqual([true, true, true, false]);
 });

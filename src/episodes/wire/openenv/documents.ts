@@ -10,11 +10,11 @@ export const SCHEMAS = {
     oneOf: [
       object({ type: { const: 'list_tools' } }, ['type']),
       object({ type: { const: 'call_tool' }, tool_name: text, arguments: { type: 'object' } }, ['type', 'tool_name']),
-      object({ text }, ['text']),
+      object({ type: { const: 'text' }, text }, ['text']),
       object(
         {
           type: { const: 'turn' },
-          text: { type: ['string', 'null'] },
+          text,
           tool_calls: { type: ['array', 'null'], items: object({ id: text, name: text, arguments: {} }, ['name']) },
           finish_reason: { type: ['string', 'null'] },
           usage: { type: ['object', 'null'] },
