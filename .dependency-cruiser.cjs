@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   sandbox: [...BASICS, 'archives', 'isolation'],
   executors: [...BASICS, 'isolation'],
   environments: [...BASICS, 'answers', 'tasks', 'isolation', 'client'],
-  episodes: [...BASICS, 'tasks', 'isolation', 'environments'],
+  episodes: [...BASICS, 'tasks', 'isolation', 'client', 'environments'],
   diagnosis: [...BASICS, 'tasks', 'environments', 'episodes'],
   'episode-server': [...BASICS, 'tasks', ...SERVING],
   runner: [...BASICS, 'archives', 'isolation', 'sandbox', 'client', ...SERVING],

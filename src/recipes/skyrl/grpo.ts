@@ -1,6 +1,5 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
-import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { stepCommand } from '../huggingface/steps.ts';
 import { formatOverrides, fromJob } from '../overrides.ts';
 import * as ray from '../ray/shared.ts';
@@ -64,16 +63,15 @@ export const skyrlGrpo: Recipe = {
   configSchema: ray.configSchemaOf(SKYRL),
   template: { 'config.yaml': CONFIG },
   command(request) {
-    const { config, configName, operation, environment } = request;
+    const { config, configName, operation, hasTools } = request;
     const settings = ray.frameworkKeys(config, configName);
     if (operation === 'train') return trainingCommand(request, settings);
     return stepCommand(request, {
       model: config.model,
       eval: config.eval,
-      max_tokens:
-        environment && traitsOf(environment.serving).hasTools
-          ? conversationLength(settings, [])
-          : (settings['generator.sampling_params.max_generate_length'] ?? 1024),
+      max_tokens: hasTools
+        ? conversationLength(settings, [])
+        : (settings['generator.sampling_params.max_generate_length'] ?? 1024),
       chat_template_kwargs: ray.keysBelow(settings, 'generator.chat_template_kwargs'),
       checkpoints: SKYRL.checkpoints,
     });
@@ -97,7 +95,7 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'data.train_data': [ray.TRAIN_ROWS],
     'data.val_data': config.validation ? [ray.VALIDATION_ROWS] : [],
     'environment.env_class': 'trainplane',
-    ...(traitsOf(serving).hasTools && {
+    ...(request.hasTools && {
       // SkyRL asks only whether there can be several. The environment ends the episode.
       'generator.max_turns': Math.max(2, serving.max_steps ?? 2),
       'generator.max_input_length': conversationLength(settings, resources.overrides),

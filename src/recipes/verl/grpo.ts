@@ -1,7 +1,6 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { stepCommand } from '../huggingface/steps.ts';
 import { formatOverrides, fromJob, keyOf, refuseDecidedKeys } from '../overrides.ts';
 import * as ray from '../ray/shared.ts';
@@ -81,7 +80,7 @@ export const verlGrpo: Recipe = {
 function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] {
   const { config, resources } = request;
   const environment = ray.requireTrainable(VERL, request);
-  if (traitsOf(environment.serving).hasTools) {
+  if (request.hasTools) {
     throw new TrainplaneError(
       'protocol_unsupported',
       `${formatReference(environment)} has tools or a dialogue, and verl/grpo scores a single reply. Use trl/grpo or skyrl/grpo.`,

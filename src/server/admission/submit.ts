@@ -3,6 +3,7 @@ import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { identityOf, lockedRecipe } from '../../recipes/catalog/catalog.ts';
@@ -58,6 +59,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const { resources, sandbox, containers } = terms;
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
   const lineage = { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] };
+  const served = soleServedEnvironment({ environments });
   const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;
   return {
     ...terms,
@@ -71,7 +73,8 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
       sandbox,
       datasets,
       lineage,
-      environment: soleServedEnvironment({ environments }),
+      environment: served,
+      hasTools: served !== null && traitsOf(served.serving).hasTools,
       operation,
       config: config.values,
       configName: config.name,
