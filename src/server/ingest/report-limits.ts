@@ -1,6 +1,7 @@
 // Keeps what a job reports within its run's limits. The excess is dropped with an alert, and never refused, since a
 // refusal would stop its stream for good.
 
+import { LRUCache } from 'lru-cache';
 import { type Alert, type Report, report } from '../../contract/api/ingest.ts';
 import { isJsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
@@ -18,6 +19,9 @@ import type { Db, RunRow } from '../db/tables.ts';
 import { alertOnce } from '../records/numbered-rows.ts';
 import { listSeries } from '../series/read.ts';
 import { PastLimit } from './read-records.ts';
+
+/** Every batch needs its run's limits, and checking a whole spec costs more than storing a small batch. */
+const limitsBySpec = new LRUCache<string, RunLimits>({ max: 256 });
 
 const TOO_MANY_NAMES: Alert = {
   code: 'metric_names_limit',
@@ -88,7 +92,9 @@ export function storableName(metric: string): string {
 }
 
 function limitsOf(run: RunRow): RunLimits {
-  return specOf(run).supervision.limits;
+  const limits = limitsBySpec.get(run.spec) ?? specOf(run).supervision.limits;
+  limitsBySpec.set(run.spec, limits);
+  return limits;
 }
 
 async function dropExcessNames(

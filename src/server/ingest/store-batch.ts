@@ -14,7 +14,6 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
   const { db, runChanges } = services;
   const runId = sender.id;
   if (batch.end <= batch.start) throw new TrainplaneError('invalid_input', "A batch's end must lie after its start.");
-  const secrets = kind === 'reports' ? [...(await storedSecretsOf(services, specOf(sender))).values()] : [];
   const key = { run_id: runId, stream: `${kind}/${batch.sender}` };
   const position = await db.transaction().execute(async (tx) => {
     // Writing the run's row makes its batches take turns, on a database that would otherwise overlap them.
@@ -31,6 +30,7 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
       .where((row) => row.and(key))
       .executeTakeFirst();
     if ((stored?.stored_to ?? 0) !== batch.start) return stored?.stored_to ?? 0;
+    const secrets = async () => [...(await storedSecretsOf({ ...services, db: tx }, specOf(run))).values()];
     for (const [index, part] of partsOf(batch.lines).entries()) {
       const latest = tx.selectFrom('runs').selectAll().where('id', '=', runId);
       await STORES[kind](tx, index === 0 ? run : await latest.executeTakeFirstOrThrow(), part, secrets);

@@ -14,8 +14,8 @@ import { alertDropped, readRecords } from './read-records.ts';
 import { parseReport, storableName, withinLimits } from './report-limits.ts';
 import { storeEpisodes } from './store-episodes.ts';
 
-/** `secrets` are the values to mask in what a job sent directly. The runner masks the other streams itself. */
-type Store = (tx: Db, run: RunRow, lines: string[], secrets: string[]) => Promise<void>;
+/** `secrets` gives the values to mask in what a job sent directly. The runner masks the other streams itself. */
+type Store = (tx: Db, run: RunRow, lines: string[], secrets: () => Promise<string[]>) => Promise<void>;
 
 const logText = z.string();
 
@@ -29,7 +29,9 @@ const storeAlerts: Store = async (tx, run, lines) => {
 };
 
 const storeReports: Store = async (tx, run, lines, secrets) => {
-  const records = maskReports(await readRecords(tx, run, lines, parseReport), secrets);
+  const parsed = await readRecords(tx, run, lines, parseReport);
+  // Most batches hold only metrics, and are spared the query for secrets.
+  const records = parsed.every(({ type }) => type === 'metrics') ? parsed : maskReports(parsed, await secrets());
   await storeRecords(tx, run, await withinLimits(tx, run, records));
 };
 
