@@ -6,9 +6,11 @@ import { killAll, withDescendants } from '../src/isolation/members.ts';
 import { virtualEnvironment } from '../test/support/machine/python.ts';
 import { PLAIN_ENV } from './site.ts';
 
-const OPENENV = 'openenv==0.10.0';
+export const OPENENV = 'openenv==0.10.0';
 
-const NO_TELEMETRY = {
+/** With no telemetry. */
+export const PEER_ENV = {
+  ...PLAIN_ENV,
   DO_NOT_TRACK: 'true',
   FASTMCP_CHECK_FOR_UPDATES: 'off',
   GRADIO_ANALYTICS_ENABLED: 'False',
@@ -24,7 +26,7 @@ export interface Peer {
 /** Runs a server, which prints its URL, for as long as `work` takes. */
 export async function withPeer<Result>(command: string[], work: (peer: Peer) => Promise<Result>): Promise<Result> {
   const [program = '', ...args] = command;
-  const server = spawn(program, args, { env: { ...PLAIN_ENV, ...NO_TELEMETRY }, stdio: ['ignore', 'pipe', 'inherit'] });
+  const server = spawn(program, args, { env: PEER_ENV, stdio: ['ignore', 'pipe', 'inherit'] });
   try {
     const ended = once(server, 'exit').then(() => Promise.reject(new Error(`${command.join(' ')} ended.`)));
     const [url] = await Promise.race([once(createInterface(server.stdout), 'line'), ended]);

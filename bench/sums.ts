@@ -8,9 +8,18 @@ const TASKS = 1000;
 
 const operandsOf = (index: number) => ({ a: 17 + index, b: 1003 + 7 * index });
 
+export const OPERANDS = Array.from({ length: TASKS }, (_, index) => operandsOf(index));
+
 export const taskFileOf = (site: Site) => join(site.project, 'sums', 'train.jsonl');
 
-export async function pushSums(site: Site, { withTool = false } = {}): Promise<void> {
+interface SumsOptions {
+  withTool?: boolean;
+  maxWorkers?: number;
+  /** They replace the usual ones. */
+  files?: Record<string, string>;
+}
+
+export async function pushSums(site: Site, { withTool, maxWorkers, files }: SumsOptions = {}): Promise<void> {
   const tasks = Array.from({ length: TASKS }, (_, index) => {
     const { a, b } = operandsOf(index);
     const prompt = `A shop sells ${a} apples on Monday and ${b} on Tuesday. How many does it sell on the two days?`;
@@ -25,7 +34,9 @@ export async function pushSums(site: Site, { withTool = false } = {}): Promise<v
       tasks: { train: 'train.jsonl' },
       tools: withTool ? 'plugin/calculator.py:Calculator' : undefined,
       verifier: { kind: 'plugin', entry: 'builtin:number' },
+      max_workers: maxWorkers,
     }),
+    ...files,
   });
   await site.tp('env', 'push', 'sums');
 }

@@ -41,7 +41,8 @@ class Sums(Environment):  # type: ignore[misc]
         return self.score(action)
 
     def score(self, action: Any) -> Observation:
-        return Observation(done=True, reward=float(int(re.findall(r"\d+", action.text)[-1]) == self._task["answer"]))
+        last_number = int(re.findall(r"\d+", action.text[-100:])[-1])
+        return Observation(done=True, reward=float(last_number == self._task["answer"]))
 
     @property
     def state(self) -> State:
@@ -78,7 +79,7 @@ class SumsWithTool(MCPEnvironment, AsyncSums):  # type: ignore[misc]
 
 environment = {"sync": Sums, "async": AsyncSums, "tools": SumsWithTool}[sys.argv[1]]
 action = CallOrReply if environment is SumsWithTool else Reply
-app = create_app(environment, action, Observation, max_concurrent_envs=128)
+app = create_app(environment, action, Observation, max_concurrent_envs=1024)
 listener = socket.create_server(("127.0.0.1", 0), backlog=256)
 listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)

@@ -1,17 +1,21 @@
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import os
 import select
 import socket
 import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 #: How long the server may stay silent, beyond the time that a call gives it to work.
 TIMEOUT_S = 300
 
+_CHUNK_BYTES = 64 * 1024
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _local = threading.local()
 
 
@@ -32,8 +36,42 @@ def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s:
 
     ``work_s`` is how long the server may rightly work on it. ``TIMEOUT_S`` after that, it raises ``TimeoutError``.
     """
+    with _reply_to(url, route, None if body is None else json.dumps(body).encode(), work_s) as reply:
+        content = reply.read()
+    return _read_answer(reply.status, content)
+
+
+def request_lines(url: str, route: str, entries: Iterable[Any], *, work_s: float = 0) -> Iterator[Any]:
+    """The same with JSON lines, streamed both ways. The server works on the first while the later ones are encoded."""
+    with _reply_to(url, route, _chunks_of(entries), work_s) as reply:
+        if reply.status != 200:
+            _read_answer(reply.status, reply.read())
+        parts: list[bytes] = []
+        while chunk := reply.read1(_CHUNK_BYTES):
+            parts.append(chunk)
+            if b"\n" in chunk:
+                *lines, rest = b"".join(parts).split(b"\n")
+                parts = [rest]
+                yield from _read_answer(reply.status, b"[%b]" % b",".join(lines))
+
+
+def _chunks_of(entries: Iterable[Any]) -> Iterator[bytes]:
+    lines: list[str] = []
+    size = 0
+    for entry in entries:
+        lines.append(_encode(entry))
+        size += len(lines[-1])
+        if size >= _CHUNK_BYTES:
+            yield "\n".join([*lines, ""]).encode()
+            lines, size = [], 0
+    yield "\n".join([*lines, ""]).encode()
+
+
+@contextlib.contextmanager
+def _reply_to(
+    url: str, route: str, payload: bytes | Iterator[bytes] | None, work_s: float
+) -> Iterator[http.client.HTTPResponse]:
     target = urlsplit(url)
-    payload = None if body is None else json.dumps(body).encode()
     connection = _connection_to(target.scheme, target.netloc)
     timeout_s: float = TIMEOUT_S
     connection.timeout = timeout_s
@@ -43,8 +81,8 @@ def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s:
         timeout_s += work_s
         connection.sock.settimeout(timeout_s)
         connection.request("GET" if payload is None else "POST", f"{target.path.rstrip('/')}/{route}", payload)
-        reply = connection.getresponse()
-        content = reply.read()
+        with connection.getresponse() as reply:
+            yield reply
     except BaseException as error:
         # A late reply must never be read as the answer to the next call.
         connection.close()
@@ -55,7 +93,6 @@ def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s:
             f'The episode server at {target.hostname} did not answer "{route}" within {timeout_s:g} s. '
             "Check the run's log, and that this node can still reach that address."
         ) from None
-    return _read_answer(reply.status, content)
 
 
 def _read_answer(status: int, content: bytes) -> Any:

@@ -2,11 +2,12 @@
 
     from tuneplane.episodes import Environment
 
-    episode = Environment().start(index)
-    observation = episode.call_tool("add", {"a": 1, "b": 2})
-    reward = episode.finish("It is 3.")  # None if the environment failed: leave the rollout out
+    batch = Environment().start_many(indexes)
+    answers = batch.turn([{"tool_calls": [{"name": "add", "arguments": {"a": 1, "b": 2}}]} for _ in indexes])
+    rewards = batch.finish(replies)  # None where the environment failed: leave that rollout out
 
-Both classes can be pickled and used from any thread; one episode takes one step at a time.
+``Environment.start`` gives one episode. All three classes can be pickled and used from any thread, but an episode takes
+one step at a time.
 """
 
 from __future__ import annotations
@@ -15,11 +16,14 @@ import contextlib
 import http.client
 import os
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from tuneplane._batch import Batch, abandon, exchange, turn_action
 from tuneplane._connection import RequestRefused, request
 from tuneplane._plain import plain
+
+__all__ = ["Batch", "Environment", "Episode", "hold_back"]
 
 Message = dict[str, Any]
 
@@ -29,8 +33,119 @@ _SCORE_ATTEMPTS = 3
 _ENDED = "The episode has ended."
 
 
+class Episode:
+    """One attempt at one task. A fault never raises here: it ends the episode, with ``fault`` set and no reward.
+
+    A lost connection or a timeout ends it in the same way, and does raise.
+    """
+
+    def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
+        self.task_id: str = observation["task_id"]
+        #: The task's prompt, and the turns so far of an attempt that an earlier evaluation left unfinished.
+        self.messages: list[Message] = observation["messages"]
+        #: What the policy may call next. They may differ by task, and ``turn`` keeps them up to date.
+        self.tools: list[dict[str, Any]] = observation.get("tools", [])
+        self.done = False
+        #: A number exactly when the episode was scored.
+        self.reward: float | None = None
+        self.fault: str | None = None
+        self._url = url
+        self._session_id = session_id
+        self._work_s = _REPLY_TIMEOUT_S
+        #: A batch's answers leave out the tools while they are these.
+        self._common_tools = self.tools
+
+    def turn(
+        self,
+        text: str | None,
+        tool_calls: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        finish_reason: str | None = None,
+        usage: Mapping[str, Any] | None = None,
+    ) -> list[Message]:
+        """Takes a whole assistant turn, and gives the messages that answer it.
+
+        Each call has a ``name``, ``arguments`` and optionally an ``id``. A turn without calls is a ``reply``.
+        """
+        turn = {"text": text, "tool_calls": tool_calls, "finish_reason": finish_reason, "usage": usage}
+        observation = self._step(turn_action(turn))
+        if observation is None:
+            return []
+        self.tools = observation.get("tools", self._common_tools)
+        return list(observation["messages"])
+
+    def call_tool(self, name: str, arguments: Any) -> str:
+        """What the model should read next, be it the result or its own mistake."""
+        observation = self._step({"type": "call_tool", "tool_name": str(name), "arguments": plain(arguments)})
+        if observation is None:
+            return _ENDED
+        if observation["error"]:
+            return f"Error: {observation['error']['message']}"
+        return "".join(part["text"] for part in observation["result"]["content"])
+
+    def reply(self, text: str) -> list[Message]:
+        """Ends and scores the episode, unless a dialogue goes on with the messages that are returned."""
+        observation = self._step({"text": text})
+        return [] if observation is None or self.done else list(observation["messages"])
+
+    def finish(self, text: str | None = None) -> float | None:
+        """The reward of a rollout that goes no further, or None after a fault.
+
+        An episode that is still open takes ``text`` as its last reply, and is then scored as it stands.
+        """
+        if text is not None:
+            self.reply(text)
+        self._step({"type": "finish"})
+        return self.reward
+
+    def close(self) -> None:
+        """Abandons the episode if it is open."""
+        if not self.done:
+            self._close_session()
+
+    def _step(self, action: dict[str, Any]) -> dict[str, Any] | None:
+        if self.done:
+            return None
+        try:
+            result = self._send(action)
+        except RequestRefused as refusal:
+            if refusal.code != "EPISODE_FAULTED":
+                raise
+            self.fault = refusal.message
+            self._end()
+            return None
+        except (OSError, http.client.HTTPException) as error:
+            self._lose(error)
+            with contextlib.suppress(Exception):
+                self._close_session()
+            raise
+        if result["done"]:
+            self.reward = float(result["reward"])
+            self._end()
+        observation: dict[str, Any] = result["observation"]
+        return observation
+
+    def _send(self, action: dict[str, Any]) -> dict[str, Any]:
+        body = {"session_id": self._session_id, "action": action}
+        result: dict[str, Any] = request(self._url, "step", body, work_s=self._work_s)
+        return result
+
+    def _lose(self, error: Exception) -> None:
+        """Trainers show a tool's exception to the model and go on, and would then have the rollout scored."""
+        self.fault = f"The connection to the episode server failed: {error!r}"
+
+    def _end(self) -> None:
+        self._close_session()
+
+    def _close_session(self) -> None:
+        self.done = True
+        request(self._url, "close", {"session_id": self._session_id})
+
+
 class Environment:
     """The one split that this job is served."""
+
+    _episode_class = Episode
 
     def __init__(self, url: str | None = None) -> None:
         self.url = url or os.environ.get("TUNEPLANE_JOB_ENVIRONMENT_URL", "")
@@ -80,121 +195,64 @@ class Environment:
 
     def start(self, index: int, *, train_step: int | None = None, validation: bool = False) -> Episode:
         """The two labels are stored with the episode, for charts and filters."""
-        terms = {"reply_timeout_s": _REPLY_TIMEOUT_S, "score_attempts": _SCORE_ATTEMPTS}
-        options = {"index": index, "train_step": train_step, "validation": validation, **terms}
-        # A reset may wait a whole reply timeout for room, and then replay the steps of an interrupted attempt.
         try:
-            started = request(self.url, "reset", options, work_s=2 * _REPLY_TIMEOUT_S)
+            started = self._reset(_reset_options(index, train_step, validation), _reset_work_s())
         except RequestRefused as refusal:
             if refusal.code != "EPISODE_FAULTED":
                 raise
-            # The trainer still gets a prompt, so that its batch keeps its shape.
-            episode = Episode(self.url, "", self.task(index))
-            episode.done, episode.fault = True, refusal.message
-            return episode
-        return Episode(self.url, started["session_id"], started["observation"])
+            return self._faulted(index, refusal.message)
+        return self._opened(started)
 
+    def start_many(self, indexes: Iterable[int], *, train_step: int | None = None, validation: bool = False) -> Batch:
+        """An episode for each index, all in one request. An index comes once for each rollout of its task.
 
-class Episode:
-    """One attempt at one task. A fault never raises here: it ends the episode, with ``fault`` set and no reward.
-
-    A lost connection or a timeout ends it in the same way, and does raise.
-    """
-
-    def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
-        self.task_id: str = observation["task_id"]
-        #: The task's prompt, and the turns so far of an attempt that an earlier evaluation left unfinished.
-        self.messages: list[Message] = observation["messages"]
-        #: What the policy may call next. They may differ by task, and ``turn`` keeps them up to date.
-        self.tools: list[dict[str, Any]] = observation.get("tools", [])
-        self.done = False
-        #: A number exactly when the episode was scored.
-        self.reward: float | None = None
-        self.fault: str | None = None
-        self._url = url
-        self._session_id = session_id
-
-    def turn(
-        self,
-        text: str | None,
-        tool_calls: Sequence[Mapping[str, Any]] | None = None,
-        *,
-        finish_reason: str | None = None,
-        usage: Mapping[str, Any] | None = None,
-    ) -> list[Message]:
-        """Takes a whole assistant turn, and gives the messages that answer it.
-
-        Each call has a ``name``, ``arguments`` and optionally an ``id``. A turn without calls is a ``reply``.
+        It raises at once, and opens none, if they cannot all be open together.
         """
-        action = {
-            "type": "turn",
-            "text": text,
-            "tool_calls": tool_calls,
-            "finish_reason": finish_reason,
-            "usage": usage,
-        }
-        observation = self._step(plain(action))
-        if observation is None:
-            return []
-        self.tools = observation["tools"]
-        return list(observation["messages"])
-
-    def call_tool(self, name: str, arguments: Any) -> str:
-        """What the model should read next, be it the result or its own mistake."""
-        observation = self._step({"type": "call_tool", "tool_name": str(name), "arguments": plain(arguments)})
-        if observation is None:
-            return _ENDED
-        if observation["error"]:
-            return f"Error: {observation['error']['message']}"
-        return "".join(part["text"] for part in observation["result"]["content"])
-
-    def reply(self, text: str) -> list[Message]:
-        """Ends and scores the episode, unless a dialogue goes on with the messages that are returned."""
-        observation = self._step({"text": text})
-        return [] if observation is None or self.done else list(observation["messages"])
-
-    def finish(self, text: str | None = None) -> float | None:
-        """The reward of a rollout that goes no further, or None after a fault.
-
-        An episode that is still open takes ``text`` as its last reply, and is then scored as it stands.
-        """
-        if text is not None:
-            self.reply(text)
-        self._step({"type": "finish"})
-        return self.reward
-
-    def close(self) -> None:
-        """Abandons the episode if it is open."""
-        if not self.done:
-            self._end()
-
-    def _step(self, action: dict[str, Any]) -> dict[str, Any] | None:
-        if self.done:
-            return None
+        lines = [{"reset": _reset_options(index, train_step, validation)} for index in indexes]
+        episodes: dict[int, Episode] = {}
+        failures: dict[int, dict[str, Any]] = {}
         try:
-            body = {"session_id": self._session_id, "action": action}
-            result = request(self._url, "step", body, work_s=_REPLY_TIMEOUT_S)
-        except RequestRefused as refusal:
-            if refusal.code != "EPISODE_FAULTED":
-                raise
-            self.fault = refusal.message
-            self._end()
-            return None
-        except (OSError, http.client.HTTPException) as error:
-            # Trainers show a tool's exception to the model and go on, and would then have the rollout scored.
-            self.fault = f"The connection to the episode server failed: {error!r}"
+            for reply in exchange(self.url, lines, together=len(lines), work_s=_reset_work_s()):
+                if "code" in reply:
+                    failures[reply["at"]] = reply
+                else:
+                    episodes[reply["at"]] = self._opened(reply)
+            for at, failure in sorted(failures.items()):
+                if failure["code"] != "EPISODE_FAULTED":
+                    raise RequestRefused(failure["code"], f"Entry {at} of the batch was refused. {failure['detail']}")
+                episodes[at] = self._faulted(lines[at]["reset"]["index"], failure["detail"])
+        except Exception:
             with contextlib.suppress(Exception):
-                self._end()
+                abandon(list(episodes.values()))
             raise
-        if result["done"]:
-            self.reward = float(result["reward"])
-            self._end()
-        observation: dict[str, Any] = result["observation"]
-        return observation
+        return Batch([episodes[at] for at in range(len(lines))])
 
-    def _end(self) -> None:
-        self.done = True
-        request(self._url, "close", {"session_id": self._session_id})
+    def _reset(self, options: dict[str, Any], work_s: float) -> dict[str, Any]:
+        started: dict[str, Any] = request(self.url, "reset", options, work_s=work_s)
+        return started
+
+    def _opened(self, started: dict[str, Any]) -> Episode:
+        observation = {"tools": self.tools, **started["observation"]}
+        episode = self._episode_class(self.url, started["session_id"], observation)
+        episode._common_tools = self.tools
+        return episode
+
+    def _faulted(self, index: int, fault: str) -> Episode:
+        """The trainer still gets a prompt, so that its batch keeps its shape."""
+        episode = Episode(self.url, "", self.task(index))
+        episode.done, episode.fault = True, fault
+        return episode
+
+
+def _reset_options(index: int, train_step: int | None, validation: bool) -> dict[str, Any]:
+    # A trainer's numbers are often NumPy's or PyTorch's.
+    labels = {"train_step": plain(train_step), "validation": plain(validation)}
+    return {"index": plain(index), **labels, "reply_timeout_s": _REPLY_TIMEOUT_S, "score_attempts": _SCORE_ATTEMPTS}
+
+
+def _reset_work_s() -> float:
+    """A reset may wait a whole reply timeout for room, and then replay the steps of an interrupted attempt."""
+    return 2 * _REPLY_TIMEOUT_S
 
 
 def hold_back(count: int, validation: float, seed: int = 0) -> tuple[list[int], list[int]]:

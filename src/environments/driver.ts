@@ -91,6 +91,8 @@ export interface LoadedDriver {
   toolProblems?: string[];
   /** Whether a turn without tool calls may be answered, and so need not end the episode. */
   isDialogue: boolean;
+  /** The manifest's `max_workers`, if each episode holds a worker until it ends. A larger batch is refused. */
+  capacity?: number;
   /** Episodes share no state. Every `deadline` is in epoch milliseconds, and work that misses it is a fault. */
   open(task: ServedTask, deadline: number): DriverEpisode | Promise<DriverEpisode>;
   /** Scores a finished rollout without its episode. It is there exactly when `Traits.scoresStoredRollouts` says so. */

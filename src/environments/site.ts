@@ -1,3 +1,4 @@
+import type { Alert } from '../contract/api/ingest.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { Runtime } from '../contract/runtime.ts';
 import type { Binding } from '../contract/sandbox.ts';
@@ -35,6 +36,8 @@ export interface RubricScorer {
 export interface Listeners {
   /** A line for the job's log. */
   onNotice(line: string): void;
+  /** A warning that the run keeps, and that its log shows too. */
+  onAlert?(alert: Alert): void;
   /** What plugins print. It may quote answers, so it must never reach a job's log. */
   onPluginOutput?(text: string): void;
 }

@@ -50,6 +50,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
+    onAlert: (alert) => tell({ type: 'alert', alert }),
     onAttemptStep: (episode) => orFail(() => notes.note(episode)),
     onEpisode: (episode) => {
       orFail(() => spool.append(storable(episode)));

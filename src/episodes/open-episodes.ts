@@ -12,6 +12,7 @@ export class OpenEpisodes {
   readonly #environment: Environment;
   readonly #open = new Set<Episode>();
   readonly #groups = new Groups();
+  #reserved = 0;
   #nextInOrder = 0;
   #isClosed = false;
 
@@ -38,6 +39,24 @@ export class OpenEpisodes {
       this.#add(this.#environment, task, grouped, () => group.open--),
       stepTimeoutMs,
     );
+  }
+
+  /**
+   * Refuses episodes that cannot all be open at once, since a trainer that plays them in step would wait for ever.
+   * Otherwise no other batch gets their room until the caller releases it, one episode at a time as it opens them.
+   */
+  reserve(count: number): { release(count: number): void } {
+    const taken = this.#open.size + this.#reserved;
+    const { capacity = MAX_OPEN_EPISODES } = this.#environment.driver;
+    if (count > 0 && taken + count > Math.min(capacity, MAX_OPEN_EPISODES)) throw noRoom(count, taken, capacity);
+    let held = count;
+    this.#reserved += held;
+    return {
+      release: (released) => {
+        this.#reserved -= Math.min(released, held);
+        held -= Math.min(released, held);
+      },
+    };
   }
 
   abandonAll(): void {
@@ -87,6 +106,15 @@ export class OpenEpisodes {
       throw new RequestError('CAPACITY_REACHED', `${MAX_OPEN_EPISODES} episodes are open. Finish or close some first.`);
     }
   }
+}
+
+function noRoom(count: number, taken: number, capacity: number): RequestError {
+  const batch = `A batch of ${count} episodes does not fit${taken > 0 ? ` beside the ${taken} that are open` : ''}`;
+  const why =
+    taken + count > MAX_OPEN_EPISODES
+      ? `at most ${MAX_OPEN_EPISODES} can be open. Play fewer at once.`
+      : `each holds a worker until it ends, and max_workers is ${capacity}. Play fewer at once, or push the environment with "max_workers: ${taken + count}" or more.`;
+  return new RequestError('CAPACITY_REACHED', `${batch}: ${why}`);
 }
 
 async function started(episode: Episode, timeoutMs: number): Promise<Episode> {

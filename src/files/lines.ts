@@ -2,6 +2,8 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 
+const NEWLINE = 0x0a;
+
 export interface LineLimit {
   characters: number;
   /** No line is handed on after this. */
@@ -28,4 +30,28 @@ export function onLines(stream: Readable, onLine: (line: string) => void, limit?
 export async function* readLines(file: string): AsyncGenerator<string> {
   for await (const line of createInterface(createReadStream(file, 'latin1')))
     yield Buffer.from(line, 'latin1').toString();
+}
+
+/** A stream's lines, read only as they are asked for. Undefined stands for a line of over `maxBytes`, which is skipped. */
+export async function* limitedLines(stream: Readable, maxBytes: number): AsyncGenerator<string | undefined> {
+  let parts: Buffer[] = [];
+  let bytes = 0;
+  const add = (part: Buffer) => {
+    bytes += part.length;
+    if (bytes <= maxBytes) parts.push(part);
+  };
+  const take = () => {
+    const line = bytes > maxBytes ? undefined : (parts.length > 1 ? Buffer.concat(parts) : (parts[0] ?? '')).toString();
+    [parts, bytes] = [[], 0];
+    return line;
+  };
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; start = end + 1, end = chunk.indexOf(NEWLINE, start)) {
+      add(chunk.subarray(start, end));
+      yield take();
+    }
+    if (start < chunk.length) add(chunk.subarray(start));
+  }
+  if (bytes > 0) yield take();
 }

@@ -1,19 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Optional, TypeVar
+from typing import Optional
 
 from tuneplane._chat.tokens import ChatFormat
-from tuneplane.episodes import Episode, Message
+from tuneplane.episodes import Batch, Episode, Message
 
 #: Continues each context by one turn, and may give the tokens' log-probabilities.
 Generate = Callable[[list[list[int]]], tuple[list[list[int]], Optional[list[list[float]]]]]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-THREADS = 64
 
 
 @dataclass
@@ -33,7 +28,7 @@ class Rollout:
 
 
 def play(
-    episodes: list[Episode],
+    batch: Batch,
     chat: ChatFormat,
     generate: Generate,
     max_tokens: int,
@@ -43,7 +38,7 @@ def play(
 
     Where processes must generate together, ``anyone_left`` keeps this one going while any other has work.
     """
-    rollouts = [Rollout(episode, chat.prompt(episode.messages)) for episode in episodes]
+    rollouts = [Rollout(episode, chat.prompt(episode.messages)) for episode in batch.episodes]
     active = rollouts
     while anyone_left(bool(active)):
         # With nothing left to say, it still takes part, and what it generates is dropped.
@@ -55,33 +50,31 @@ def play(
             rollout.extend(ids, True, logprobs[position] if logprobs else None)
             taken.append(ids)
         going_on = []
-        for rollout, ids, responses in zip(active, taken, concurrently(_act, active)):
+        answers = Batch([one.episode for one in active]).turn([_move_of(one.turns[-1]) for one in active])
+        for rollout, ids, responses in zip(active, taken, map(_without_ids, answers)):
             answer = [] if rollout.episode.done else chat.answer(rollout.turns[-1], ids, responses)
             if answer and len(rollout.completion_ids) + len(answer) < max_tokens:
                 rollout.extend(answer, False)
                 rollout.turns += responses
                 going_on.append(rollout)
         active = going_on
-    concurrently(lambda rollout: rollout.episode.finish(), rollouts)
+    batch.finish()
     return rollouts
-
-
-def concurrently(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """GPUs wait while the environment answers, so a batch's requests go together."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(work, items))
-
-
-def _act(rollout: Rollout) -> list[Message]:
-    return take_turn(rollout.episode, rollout.turns[-1])
 
 
 def take_turn(episode: Episode, turn: Message) -> list[Message]:
     """Makes the assistant's tool calls, or else its reply, and gives what it should read next."""
+    move = _move_of(turn)
+    return _without_ids(episode.turn(move.get("text"), move.get("tool_calls")))
+
+
+def _move_of(turn: Message) -> Message:
+    """The text beside calls is left out, as TRL's own loop leaves it out, so that a verifier sees the same in both."""
     calls = [call["function"] for call in turn.get("tool_calls") or []]
-    if not calls:
-        return episode.reply(turn["content"])
-    return [
-        {"role": "tool", "name": call["name"], "content": episode.call_tool(call["name"], call["arguments"])}
-        for call in calls
-    ]
+    named = [{"name": str(call["name"]), "arguments": call["arguments"]} for call in calls]
+    return {"tool_calls": named} if named else {"text": turn["content"]}
+
+
+def _without_ids(messages: list[Message]) -> list[Message]:
+    """The model gave its calls no ids, so a chat template must not show it the ones that the server made up."""
+    return [{key: value for key, value in message.items() if key != "tool_call_id"} for message in messages]

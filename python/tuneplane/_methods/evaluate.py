@@ -59,7 +59,7 @@ def main() -> None:
     indexes = environment.attempts()[rank::processes]
     for start in range(0, len(indexes), options["batch_size"]):
         batch = indexes[start : start + options["batch_size"]]
-        play([environment.start(index) for index in batch], chat, generate, options["max_tokens"])
+        play(environment.start_many(batch), chat, generate, options["max_tokens"])
         if rank == 0:
             print(f"eval: {(start + len(batch)) / len(indexes):.0%} played")
 

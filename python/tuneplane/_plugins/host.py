@@ -6,6 +6,7 @@ Workers are processes because a thread cannot be stopped, and one stuck in C cod
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import shutil
@@ -26,10 +27,14 @@ _IMPORT_IN_WORKERS = "--import-in-workers"
 def main(role: str, entry: str, socket_path: str, *flags: str) -> None:
     commands = os.fdopen(os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    if _IMPORT_IN_WORKERS not in flags and not _can_be_shared(entry):
+    worker = Worker(role, lambda: _import_entry(entry))
+    if _IMPORT_IN_WORKERS not in flags and not _can_be_shared(worker):
         os.dup2(commands.fileno(), 0)
         os.execv(sys.executable, [sys.executable, "-B", "-m", __spec__.name, *sys.argv[1:], _IMPORT_IN_WORKERS])
 
+    # A worker's collector would otherwise write to every object that it inherits, and so copy all of their pages.
+    gc.collect()
+    gc.freeze()
     workers: dict[str, int] = {}
     for command in commands:
         verb, worker_id = command.split()
@@ -37,14 +42,15 @@ def main(role: str, entry: str, socket_path: str, *flags: str) -> None:
         if verb == "spawn":
             workers[worker_id] = os.fork()
             if workers[worker_id] == 0:
-                _become_worker(Worker(role, lambda: _import_entry(entry), Scratch(scratch_dir)), worker_id, socket_path)
+                worker.scratch = Scratch(scratch_dir)
+                _become_worker(worker, worker_id, socket_path)
         elif worker_id in workers:
             _kill(workers.pop(worker_id))
             shutil.rmtree(scratch_dir, ignore_errors=True)
 
 
-def _can_be_shared(entry: str) -> bool:
-    """Imports the plugin, to spare each worker that, and tells whether workers may be forked from the result.
+def _can_be_shared(worker: Worker) -> bool:
+    """Loads the plugin, to spare each worker that, and tells whether workers may be forked from the result.
 
     They may not if it opened a connection or a file, through which they would read each other's replies, or started
     a thread, which a fork leaves behind.
@@ -53,7 +59,7 @@ def _can_be_shared(entry: str) -> bool:
         return False
     open_before = len(os.listdir("/proc/self/fd"))
     try:
-        _import_entry(entry)
+        worker.load()
     except (Exception, SystemExit):
         return False
     return len(os.listdir("/proc/self/fd")) <= open_before and threading.active_count() == 1

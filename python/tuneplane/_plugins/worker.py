@@ -25,15 +25,23 @@ _spell = json.JSONEncoder(ensure_ascii=False).encode
 class Worker:
     """Answers the episode server's requests, for one episode at a time."""
 
-    def __init__(self, role: str, import_plugin: Callable[[], Any], scratch: Scratch) -> None:
+    #: Each forked process is given its own.
+    scratch: Scratch
+
+    def __init__(self, role: str, import_plugin: Callable[[], Any]) -> None:
         self._role = role
         self._import_plugin = import_plugin
-        self._scratch = scratch
+        self._description: Message | None = None
         self._plugin: Any = None
         self._takes_task = False
         self._instance: Any = None
         self._tools: dict[str, Tool] = {}
         self._loop: Any = None
+
+    def load(self) -> Message:
+        """Imports and describes the plugin, once. If that is before the fork, all workers share the memory."""
+        self._description = self._description or self._describe()
+        return self._description
 
     def answer(self, line: bytes) -> bytes:
         try:
@@ -58,25 +66,27 @@ class Worker:
         return answer
 
     def _on_load(self, _request: Message) -> Message:
+        return {"result": self.load()}
+
+    def _describe(self) -> Message:
         self._plugin = self._import_plugin()
         if self._role != "tool":
             _require_parameters(self._plugin, "task", "rollout")
-            return {"result": {"tools": [], "dialogue": False}}
+            return {"tools": [], "dialogue": False}
         if not inspect.isclass(self._plugin):
             raise TypeError(f"{self._plugin.__name__} must be a class, whose public methods are the tools.")
         self._takes_task = self._has_constructor()
         if self._takes_task:
             _require_parameters(self._plugin, "task")
         self._tools = describe_tools(self._plugin)
-        description = {
+        return {
             "tools": [tool.description for tool in self._tools.values()],
             "dialogue": callable(getattr(self._plugin, "respond", None)),
             "problems": [problem for tool in self._tools.values() for problem in tool.problems],
         }
-        return {"result": description}
 
     def _on_verify(self, request: Message) -> Message:
-        self._scratch.enter()
+        self.scratch.enter()
         reads: set[str] = set()
         arguments = [
             watched(request[name], name, reads) if request["watch"] else request[name] for name in ("task", "rollout")
@@ -86,7 +96,7 @@ class Worker:
         return {"result": plain(returned), "reads": sorted(reads)}
 
     def _on_open(self, request: Message) -> Message:
-        self._scratch.enter()
+        self.scratch.enter()
         self._instance = self._plugin(request["task"]) if self._takes_task else self._plugin()
         return {}
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from tuneplane.episodes import Environment
+from tuneplane._gathering import GatheringEnvironment
 from tuneplane.integrations.nemo_gym_sessions import Answer, Sessions
 
 _COOKIE = "tuneplane_session"
@@ -35,8 +35,8 @@ class ResourcesServer(ThreadingHTTPServer):
 
     def __init__(self, folder: Path, host: str, port: int) -> None:
         episodes = json.loads((folder / "episodes.json").read_text())
-        self.sessions = Sessions(Environment(episodes["url"]), episodes["key"])
-        # Each rollout under way holds two sockets.
+        self.sessions = Sessions(GatheringEnvironment(episodes["url"]), episodes["key"])
+        # Each rollout under way holds a socket.
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -14,23 +14,21 @@ import asyncio
 import importlib.metadata
 import inspect
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import datasets
 import transformers
 
 from tuneplane import report
-from tuneplane._chat.play import THREADS, concurrently, play
+from tuneplane._chat.play import play
 from tuneplane._chat.tokens import ChatFormat
-from tuneplane._chat.tools import show_in_full
-from tuneplane.episodes import Environment, Episode, Message
+from tuneplane._chat.tool_loop import ToolLoop
+from tuneplane.episodes import Batch, Environment, Message
 from tuneplane.integrations.huggingface import TrainerCallback
 
 RewardFunction = Callable[..., Any]
 
 _SAMPLES_PER_STEP = 4
-_tool_threads = ThreadPoolExecutor(THREADS)
 
 
 def grpo_arguments(
@@ -57,7 +55,7 @@ def grpo_arguments(
     if environment.is_dialogue:
         arguments["rollout_func"] = rollout_func
     elif environment.tools:
-        arguments["environment_factory"] = _tools_class(scorer, environment.tools)
+        arguments["environment_factory"] = scorer.tool_loop.tools_class(environment.tools)
     return arguments
 
 
@@ -66,7 +64,7 @@ def rollout_func(prompts: list[list[Message]], trainer: Any) -> dict[str, Any]:
     environment = Environment()
     is_learning = trainer.model.training
     labels = {"train_step": trainer.state.global_step + is_learning, "validation": not is_learning}
-    episodes = concurrently(lambda prompt: environment.start(prompt[0]["task_index"], **labels), prompts)
+    batch = environment.start_many([prompt[0]["task_index"] for prompt in prompts], **labels)
     chat = ChatFormat(trainer.processing_class, environment.tools, trainer.chat_template_kwargs)
     # Its fourth argument is newer than some releases that other frameworks pin.
     single = [1] if "num_generations" in inspect.signature(trainer._generate_single_turn).parameters else []
@@ -83,13 +81,13 @@ def rollout_func(prompts: list[list[Message]], trainer: Any) -> dict[str, Any]:
 
         return any(gather_object([is_left]))
 
-    rollouts = play(episodes, chat, generate, trainer.max_completion_length, anyone_left)
+    rollouts = play(batch, chat, generate, trainer.max_completion_length, anyone_left)
     return {
         "prompt_ids": [one.prompt_ids for one in rollouts],
         "completion_ids": [one.completion_ids for one in rollouts],
         "logprobs": [one.logprobs for one in rollouts] if has_logprobs else None,
         "env_mask": [one.mask for one in rollouts],
-        "episode_reward": [episode.reward for episode in episodes],
+        "episode_reward": batch.rewards,
     }
 
 
@@ -119,22 +117,20 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         self._environment = environment
         self._state: Any = None
         self._latest: list[float | None] = []
+        self.tool_loop = ToolLoop(self.start_many)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._state = state
 
-    def start(self, task_index: int, is_validation: bool) -> Episode:
-        return self._environment.start(task_index, train_step=self._step(is_validation), validation=is_validation)
+    def start_many(self, indexes: list[int], is_validation: bool) -> Batch:
+        return self._environment.start_many(indexes, train_step=self._step(is_validation), validation=is_validation)
 
     def environment(self, prompts: Any, completions: Any, task_index: Any, is_validation: Any, **columns: Any) -> Any:
-        def score(row: int) -> float | None:
+        self._latest = columns.get("episode_reward") or []
+        if not self._latest:
             played = columns.get("environments")
-            episode: Episode = played[row]._episode if played else self.start(task_index[row], is_validation[row])
-            last = completions[row][-1]
-            is_reply = last["role"] == "assistant" and not last.get("tool_calls")
-            return episode.finish(last["content"] if is_reply else None)
-
-        self._latest = columns.get("episode_reward") or concurrently(score, range(len(completions)))
+            batch = self.tool_loop.batch_of(played) if played else self.start_many(task_index, is_validation[0])
+            self._latest = batch.finish([_reply_in(completion) for completion in completions])
         columns["log_metric"]("faulted_ratio", self._latest.count(None) / len(self._latest))
         if columns["trainer_state"].is_world_process_zero:
             rows = list(zip(prompts, completions, self._latest, is_validation))[:_SAMPLES_PER_STEP]
@@ -157,20 +153,6 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         return None if self._state is None else int(self._state.global_step) + (not is_validation)
 
 
-def _tools_class(scorer: Scorer, tools: list[dict[str, Any]]) -> type:
-    """TRL takes every public method for a tool, by its ``__name__``, and runs a batch's async ones together."""
-
-    def reset(self: Any, task_index: int, is_validation: bool, **columns: Any) -> None:
-        self._episode, self._turn = scorer.start(task_index, is_validation), None
-
-    def method_for(tool: dict[str, Any]) -> Callable[..., Any]:
-        async def call(self: Any, /, **arguments: Any) -> Any:
-            self._turn = self._turn or asyncio.Lock()
-            async with self._turn:
-                loop = asyncio.get_running_loop()
-                return await loop.run_in_executor(_tool_threads, self._episode.call_tool, tool["name"], arguments)
-
-        return show_in_full(call, tool)
-
-    methods = {f"tool_{position:05}": method_for(tool) for position, tool in enumerate(tools)}
-    return type("EnvironmentTools", (), {"reset": reset, **methods})
+def _reply_in(completion: list[Message]) -> str | None:
+    last = completion[-1]
+    return last["content"] if last["role"] == "assistant" and not last.get("tool_calls") else None

@@ -41,6 +41,7 @@ async function serveUntil(
   let seq = 0;
   const loading = loadEnvironment(site, {
     onNotice: note,
+    onAlert: ({ message }) => note(`warning: ${message}`),
     onPluginOutput: (text) => process.stderr.write(text),
     onEpisode: (episode) => note(episodeText({ ...episode, seq: ++seq })),
   });

@@ -27,6 +27,7 @@ export type StartPool = (pool: {
   entry: string;
   maxWorkers: number;
   timeoutMs: number;
+  onFull?: () => void;
 }) => WorkerPool;
 
 /** Readies a folder of code and its requirements. Each pool that is then started gets a confinement of its own. */
@@ -53,7 +54,7 @@ export async function prepareWorkers(site: Site, code: WorkerCode, listeners: Li
       onNotice: listeners.onNotice,
     }));
 
-  return ({ role, entry, maxWorkers, timeoutMs }) => {
+  return ({ role, entry, maxWorkers, timeoutMs, onFull }) => {
     const tree = treeFor(role, {
       PYTHONPATH: [sdks.pythonPath, ...(packagesDir ? [packagesDir] : [])].join(':'),
       TUNEPLANE_JOB_ENVIRONMENT_SPLIT: serving.split,
@@ -64,6 +65,7 @@ export async function prepareWorkers(site: Site, code: WorkerCode, listeners: Li
       role,
       maxWorkers,
       timeoutMs,
+      onFull,
       tree: { ...tree, command: [...hostCommand(entry, runtime, sdks), role, entry] },
       onOutput: listeners.onPluginOutput,
     });

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Alert } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parsePluginEntry, REQUIREMENTS_FILE } from '../../contract/plugin-entry.ts';
 import { BUNDLE_SOURCE } from '../bundle.ts';
@@ -34,7 +35,9 @@ export class Plugins {
     const { max_workers: maxWorkers, timeouts } = this.#site.serving;
     this.#prepared ??= this.#prepare();
     const timeoutMs = 1000 * (role === 'tool' ? timeouts.tool : timeouts.verify);
-    const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs });
+    // A verifier's worker comes free by itself, but a tool's is held until its trainer ends the episode.
+    const onFull = role === 'tool' ? () => this.#listeners.onAlert?.(workersFull(maxWorkers)) : undefined;
+    const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs, onFull });
     this.#pools.push(pool);
     const description = await pool.load().catch((error) => Promise.reject(loadFailure(entry, error)));
     const reserved = description.tools.find(({ name }) => RESERVED_TOOL_NAMES.includes(name));
@@ -64,6 +67,15 @@ export class Plugins {
     const code = { sourceDir, scratchDir, env, requirements: hasRequirements ? requirements : undefined };
     return prepareWorkers(this.#site, code, this.#listeners);
   }
+}
+
+function workersFull(maxWorkers: number): Alert {
+  return {
+    code: 'max_workers',
+    message:
+      `Episodes are waiting for a worker: ${maxWorkers} open ones each hold one, and max_workers is ${maxWorkers}. ` +
+      'If the trainer plays its episodes in step, none will come free. Play fewer at once, or push the environment with a higher max_workers.',
+  };
 }
 
 function isPython(entry: string): boolean {

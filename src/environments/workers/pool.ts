@@ -9,6 +9,8 @@ const LOAD_TIMEOUT_MS = 300_000;
 const MAX_STARTING = 2;
 const IDLE_WORKERS_KEPT = 64;
 const TRIM_INTERVAL_MS = 600_000;
+/** Longer than a worker takes to come back from an episode that has ended. */
+const FULL_FOR_MS = 2000;
 
 type Waiter = (granted: Worker | EpisodeFault) => void;
 
@@ -21,6 +23,9 @@ export class WorkerPool {
   #host: PluginHost | undefined;
   #lent = 0;
   #starting = 0;
+  /** Since the last trim. So many workers were never needed in that time. */
+  #fewestIdle = 0;
+  #fullTimer: NodeJS.Timeout | undefined;
   #isClosed = false;
 
   constructor(options: HostOptions) {
@@ -42,6 +47,7 @@ export class WorkerPool {
 
   async acquire(deadline: number): Promise<Worker> {
     for (let worker = this.#idle.pop(); worker; worker = this.#idle.pop()) {
+      this.#fewestIdle = Math.min(this.#fewestIdle, this.#idle.length);
       if (!worker.isAlive) continue;
       this.#lent += 1;
       return worker;
@@ -62,6 +68,7 @@ export class WorkerPool {
       };
       this.#waiting.add(waiter);
       this.#grow();
+      this.#watchForFull();
     });
     if (granted instanceof EpisodeFault) throw granted;
     return granted;
@@ -77,6 +84,7 @@ export class WorkerPool {
   async close(): Promise<void> {
     this.#isClosed = true;
     clearInterval(this.#trimmer);
+    clearTimeout(this.#fullTimer);
     await this.#host?.close();
   }
 
@@ -85,6 +93,18 @@ export class WorkerPool {
     if (!waiter) return void this.#idle.push(worker);
     this.#lent += 1;
     waiter(worker);
+  }
+
+  /** It goes on looking for as long as anyone waits, and reports once. */
+  #watchForFull(): void {
+    const { onFull, maxWorkers } = this.#options;
+    if (!onFull || this.#fullTimer) return;
+    const [first] = this.#waiting;
+    this.#fullTimer = setTimeout(() => {
+      if (first && this.#waiting.has(first) && this.#lent >= maxWorkers) return onFull();
+      this.#fullTimer = undefined;
+      if (this.#waiting.size > 0) this.#watchForFull();
+    }, FULL_FOR_MS).unref();
   }
 
   #grow(): void {
@@ -122,6 +142,7 @@ export class WorkerPool {
   }
 
   #trim(): void {
-    for (const worker of this.#idle.splice(0, Math.max(0, this.#idle.length - IDLE_WORKERS_KEPT))) worker.kill();
+    for (const worker of this.#idle.splice(0, Math.max(0, this.#fewestIdle - IDLE_WORKERS_KEPT))) worker.kill();
+    this.#fewestIdle = this.#idle.length;
   }
 }

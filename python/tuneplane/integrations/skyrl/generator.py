@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import math
 import statistics
@@ -12,7 +13,8 @@ from skyrl.train.generators.skyrl_gym_generator import SkyRLGymGenerator
 
 from tuneplane import Fault, report
 from tuneplane._chat.tools import schemas
-from tuneplane.episodes import Environment, Message
+from tuneplane._gathering import GatheringEnvironment
+from tuneplane.episodes import Message
 from tuneplane.integrations.skyrl.turns import turn_reader
 
 _SAMPLES_PER_STEP = 4
@@ -20,7 +22,7 @@ _SAMPLES_PER_STEP = 4
 
 class Generator(SkyRLGymGenerator):  # type: ignore[misc]
     def __init__(self, config: Any, tokenizer: Any, inference_engine_client: Any, model_name: str | None) -> None:
-        self._environment = Environment()
+        self._environment = GatheringEnvironment()
         tools, options = self._environment.tools, config.generator.chat_template_kwargs
         self._read_turn = turn_reader(tokenizer, tools, options)
         self._divides_by_spread = config.trainer.algorithm.grpo_norm_by_std
@@ -31,8 +33,10 @@ class Generator(SkyRLGymGenerator):  # type: ignore[misc]
     async def generate(self, input_batch: Any, disable_tqdm: bool = True) -> Any:
         batch = input_batch["batch_metadata"]
         labels = {"train_step": batch.global_step, "validation": batch.training_phase == "eval"}
-        extras = [{**one, "labels": labels} for one in input_batch["env_extras"]]
-        output = await super().generate({**input_batch, "env_extras": extras}, disable_tqdm)
+        indexes = [one["task_index"] for one in input_batch["env_extras"]]
+        with await asyncio.to_thread(self._environment.start_many, indexes, **labels) as started:
+            extras = [{**one, "episode": episode} for one, episode in zip(input_batch["env_extras"], started.episodes)]
+            output = await super().generate({**input_batch, "env_extras": extras}, disable_tqdm)
         scores = [metrics.get("mean_reward") for metrics in output["env_metrics"]]
         self._leave_out_faults(output, scores, [one.instance_id for one in input_batch["trajectory_ids"]])
         for prompt, ids, score in list(zip(input_batch["prompts"], output["response_ids"], scores))[:_SAMPLES_PER_STEP]:
@@ -41,12 +45,11 @@ class Generator(SkyRLGymGenerator):  # type: ignore[misc]
         return output
 
     async def agent_loop(self, prompt: list[Message], env_class: str, extras: Any, *args: Any, **kwargs: Any) -> Any:
-        in_thread = self._run_in_executor_if_available
-        episode = await in_thread(lambda: self._environment.start(extras["task_index"], **extras["labels"]))
+        episode = extras["episode"]
         lent = {"episode": episode, "read_turn": self._read_turn}
         output = await super().agent_loop(prompt, env_class, lent, *args, **kwargs)
         # SkyRL would give 0, unasked, to an episode that ran out of tokens.
-        reward = await in_thread(episode.finish)
+        reward = await self._run_in_executor_if_available(episode.finish)
         output.reward = math.nan if reward is None else reward
         # Each is averaged over the rollouts that have it.
         output.env_metrics = {"mean_faults": 1} if reward is None else {"mean_faults": 0, "mean_reward": reward}

@@ -11,6 +11,7 @@ import functools
 from typing import Any
 
 from tuneplane import Fault, report
+from tuneplane._gathering import GatheringEnvironment
 from tuneplane.episodes import Environment
 
 _SAMPLED_STEPS: set[tuple[int | None, bool]] = set()
@@ -42,7 +43,7 @@ def compute_score(solution_str: str, extra_info: dict[str, Any], **unused: Any) 
 
 @functools.cache
 def _environment() -> Environment:
-    environment = Environment()
+    environment = GatheringEnvironment()
     if environment.tools or environment.is_dialogue:
         raise RuntimeError("This environment has tools or a dialogue, and a reward function sees only a single reply.")
     return environment

@@ -38,6 +38,10 @@ const STATUS: Record<RequestErrorCode, number> = {
 
 export const NOT_FOUND: HttpReply = { status: 404, body: { detail: 'Not Found' } };
 
+export function refusalOf({ code, message }: RequestError): HttpReply {
+  return { status: STATUS[code], body: { detail: message, code } };
+}
+
 export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promise<HttpReply> {
   const { serving, attempts, tasks } = sessions.environment;
   const listing = Object.entries(taskListingRoutes(sessions.environment));
@@ -45,7 +49,7 @@ export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promis
     ['GET /health', () => ({ status: 'healthy' })],
     ['GET /metadata', () => metadataOf(serving)],
     ['GET /schema', () => SCHEMAS],
-    ['GET /openapi.json', () => openApiOf(serving, [...routes.keys(), 'POST /mcp'])],
+    ['GET /openapi.json', () => openApiOf(serving, [...routes.keys(), 'POST /mcp', 'POST /batch'])],
     ['GET /list_environments', () => [serving.name]],
     ['GET /attempts', () => ({ indexes: attempts?.wanted ?? [...Array(tasks.size).keys()] })],
     ...Object.entries(sessionRoutes(sessions)),
@@ -68,7 +72,7 @@ export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promis
       const error = asRequestError(thrown);
       if (isRpc) return { status: 200, body: rpcFailure(error) };
       const isBadListing = error.code === 'VALIDATION_ERROR' && path.lastIndexOf('/') > 0;
-      return { status: isBadListing ? 400 : STATUS[error.code], body: { detail: error.message, code: error.code } };
+      return isBadListing ? { ...refusalOf(error), status: 400 } : refusalOf(error);
     }
   };
 }
@@ -78,14 +82,9 @@ function sessionRoutes(sessions: Sessions): Record<string, Route> {
   const sessionOf = ({ session_id: id }: JsonObject) => (id ? sessions.get(id) : sessions.anonymous());
   return {
     'POST /reset': async (request) => {
-      const session = request.session_id ? sessions.get(request.session_id) : sessions.create();
-      try {
-        return { ...(await session.reset(request)), session_id: session.id };
-      } catch (error) {
-        // The client never learns a new session's id, and so could not close it.
-        if (!request.session_id) await sessions.close(session);
-        throw error;
-      }
+      if (!request.session_id) return sessions.start(request);
+      const session = sessions.get(request.session_id);
+      return { ...(await session.reset(request)), session_id: session.id };
     },
     'POST /step': async (request) => {
       const action = readAction(request.action);

@@ -1,15 +1,19 @@
 import { timingSafeEqual } from 'node:crypto';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer } from 'ws';
 import { type JsonObject, stringifyJson } from '../../../contract/json.ts';
 import { MAX_MESSAGE_BYTES, MAX_SOCKETS } from '../../../contract/limits.ts';
 import { LOOPBACK, listenAs } from '../../../isolation/listen.ts';
 import type { Environment } from '../../environment.ts';
-import { type HttpReply, httpRouter, NOT_FOUND } from './http-routes.ts';
+import { RequestError } from '../../request-error.ts';
+import { serveBatch } from './batch-route.ts';
+import { type HttpReply, httpRouter, NOT_FOUND, refusalOf } from './http-routes.ts';
 import { LimitedSocket, TOO_LARGE } from './limited-socket.ts';
 import { Sessions } from './sessions.ts';
 import { DEFAULT_SILENCE_LIMIT_MS, serveSocket } from './sockets.ts';
+
+const HEADERS_TIMEOUT_MS = 60_000;
 
 export interface Listening {
   /** How clients reach this machine; by default, by loopback. */
@@ -42,19 +46,33 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
   const sessions = new Sessions(environment);
   const route = httpRouter(sessions);
 
-  const answer = async (request: IncomingMessage): Promise<HttpReply> => {
+  /** Undefined if the reply has been sent already. */
+  const answer = async (request: IncomingMessage, response: ServerResponse): Promise<HttpReply | undefined> => {
     const target = targetOf(request, prefix);
     if (!target) return NOT_FOUND;
+    if (request.method === 'POST' && target.path === '/batch') {
+      return serveBatch(sessions, target.query, request, response).then(
+        () => undefined,
+        (error) => (error instanceof RequestError ? refusalOf(error) : Promise.reject(error)),
+      );
+    }
     const body = await readBody(request);
     if (body === undefined) return { status: 413, body: { detail: TOO_LARGE } };
     return route({ method: request.method ?? 'GET', ...target, body });
   };
-  // A client whose idle connection is closed just as it sends cannot know whether its step was taken.
-  const server = createServer({ keepAliveTimeout: silenceLimitMs }, (request, response) => {
-    answer(request)
-      .then(({ status, body }) => {
-        response.statusCode = status;
-        response.setHeader('content-type', 'application/json').end(stringifyJson(body));
+  const timeouts = {
+    // A client whose idle connection is closed just as it sends cannot know whether its step was taken.
+    keepAliveTimeout: silenceLimitMs,
+    // A batch is read only as fast as it is played, so the time to receive a request has no limit.
+    requestTimeout: 0,
+    headersTimeout: HEADERS_TIMEOUT_MS,
+  };
+  const server = createServer(timeouts, (request, response) => {
+    answer(request, response)
+      .then((reply) => {
+        if (!reply) return;
+        response.statusCode = reply.status;
+        response.setHeader('content-type', 'application/json').end(stringifyJson(reply.body));
       })
       .catch(() => response.destroy());
   });

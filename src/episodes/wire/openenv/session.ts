@@ -52,8 +52,7 @@ export class Session {
     });
   }
 
-  step(action: Action): Promise<StepResult> {
-    const receivedAt = Date.now();
+  step(action: Action, receivedAt = Date.now()): Promise<StepResult> {
     return this.#inOrder(async () => {
       if (action.type === 'list_tools') return { observation: { tools: this.tools }, reward: null, done: false };
       const episode = this.#episode;

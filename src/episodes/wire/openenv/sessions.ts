@@ -3,6 +3,7 @@ import type { Environment } from '../../environment.ts';
 import { OpenEpisodes } from '../../open-episodes.ts';
 import { RequestError } from '../../request-error.ts';
 import { Session } from './session.ts';
+import type { StepResult } from './step-result.ts';
 
 const IDLE_LIMIT_MS = 6 * 3_600_000;
 const SWEEP_INTERVAL_MS = 60_000;
@@ -10,17 +11,17 @@ const SWEEP_INTERVAL_MS = 60_000;
 /** Makes sessions, and keeps those that clients refer to by id. A socket's own session lives and dies with it. */
 export class Sessions {
   readonly environment: Environment;
-  readonly #episodes: OpenEpisodes;
+  readonly episodes: OpenEpisodes;
   readonly #named = new Map<string, Session>();
   readonly #sweeper = setInterval(() => this.#closeIdle(), SWEEP_INTERVAL_MS).unref();
 
   constructor(environment: Environment) {
     this.environment = environment;
-    this.#episodes = new OpenEpisodes(environment);
+    this.episodes = new OpenEpisodes(environment);
   }
 
   anonymous(): Session {
-    return new Session(this.environment, this.#episodes);
+    return new Session(this.environment, this.episodes);
   }
 
   create(): Session {
@@ -28,6 +29,18 @@ export class Sessions {
     const session = this.anonymous();
     this.#named.set(session.id, session);
     return session;
+  }
+
+  /** Resets a new session. */
+  async start(data: unknown): Promise<StepResult & { session_id: string }> {
+    const session = this.create();
+    try {
+      return { ...(await session.reset(data)), session_id: session.id };
+    } catch (error) {
+      // The client never learns the session's id, and so could not close it.
+      await this.close(session);
+      throw error;
+    }
   }
 
   get(id: unknown): Session {
@@ -43,7 +56,7 @@ export class Sessions {
 
   shutDown(): void {
     clearInterval(this.#sweeper);
-    this.#episodes.abandonAll();
+    this.episodes.abandonAll();
   }
 
   /** HTTP has no hang-up, and many clients never close what they open. */
