@@ -2,6 +2,7 @@
 
 import { isHedge, isList, isNegated } from './hedges.ts';
 import { type Mark, marksIn, tagsIn } from './marks.ts';
+import { statementsIn } from './statements.ts';
 
 /**
  * An answer, or why a place holds none. Undefined means that nothing of the right type is there, so the search goes on.
@@ -23,17 +24,6 @@ export interface Reader {
 const LATEST_STATEMENTS = 10;
 /** More answers than this side by side are no answer, which bounds the work of reading them. */
 const LONGEST_RUN = 10;
-const OTHER_ANSWER = String.raw`(?<!\b(?:this|that|your|each|which|wrong|incorrect|other|hope the|if my) )`;
-const STATEMENT = new RegExp(
-  [
-    String.raw`${OTHER_ANSWER}\banswers?(?: to [^.\n:]{1,60}?| choice| option| here|, [^,.\n]{1,40},)?[*_]{0,2},? (?:is|are|would be|should be|must be|will be)\b`,
-    `${OTHER_ANSWER}(?<![A-Za-z])answers?[*_"'}]{0,3}(?: ?[:：=]| - )`,
-    String.raw`(?:\bfinal |(?<=[#*]) ?)answer[*_]{0,2} {0,2}(?=\r?\n)`,
-    String.raw`\b(?:correct|right|best) (?:option|choice)(?: is\b| would be\b|[*_]{0,2} ?:)`,
-    '答案[*]{0,2}(?:应该?|就)?[是为為选選:：]|【答案】|答[:：]|(?:故|应|所以|因此)[选選]择?|正确的?选项[是为]',
-  ].join('|'),
-  'gi',
-);
 /** A tokeniser's special tokens, and the empty tags of an instruction that the reply repeats. */
 const NO_PART_OF_IT = /<\|\w{1,20}\|>|<answer><\/answer>(?= tags?\b)/g;
 const AFTER_OR = /\bor,? (?:maybe |perhaps )?(?:the )?(?:final |correct )?$/i;
@@ -86,7 +76,7 @@ function lastMarked(text: string, marks: Mark[], reader: Reader, read: (mark: Ma
 
 function lastStated(text: string, reader: Reader): Reading {
   let alternative: string | undefined;
-  for (const { 0: words, index } of [...text.matchAll(STATEMENT)].slice(-LATEST_STATEMENTS).reverse()) {
+  for (const { 0: words, index } of statementsIn(text).slice(-LATEST_STATEMENTS).reverse()) {
     const answer = reader.stated(text.slice(index + words.length), /[:：]$|answer[*_ ]*$/i.test(words));
     if (answer === undefined) continue;
     if (answer === null || answer !== (alternative ?? answer)) return null;
