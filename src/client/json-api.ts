@@ -80,8 +80,10 @@ export function jsonApi(http: JsonTransport) {
     buckets: (id: string, query: browsing.SeriesQuery) => get<browsing.Bucket[]>(runPath(id, '/series/buckets'), query),
     episodes: (id: string, query: Partial<runs.EpisodeQuery>) =>
       get<runs.StoredEpisode[]>(runPath(id, '/episodes'), query),
+    episodeSummaries: (id: string, query: Partial<runs.EpisodeSummaryQuery>) =>
+      get<runs.EpisodeSummary[]>(runPath(id, '/episodes/summaries'), query),
     metrics: (id: string, query: Partial<runs.MetricQuery>) => get<runs.MetricPoint[]>(runPath(id, '/metrics'), query),
-    samples: (id: string, query: Partial<runs.PageQuery>) => get<runs.StoredSample[]>(runPath(id, '/samples'), query),
+    samples: (id: string, query: Partial<runs.SampleQuery>) => get<runs.StoredSample[]>(runPath(id, '/samples'), query),
     outputFiles: (id: string) => get<runs.OutputFile[]>(runPath(id, '/files')),
   };
 }

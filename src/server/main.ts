@@ -16,6 +16,7 @@ import { logSparingly } from './operations/log.ts';
 import { supervisorErrors } from './operations/metrics.ts';
 import { applyRetention } from './operations/retention.ts';
 import { Supervisor } from './queue/supervisor.ts';
+import { purgeDeletedRuns } from './runs/purge.ts';
 
 const RETENTION_INTERVAL_MS = 3_600_000;
 
@@ -50,7 +51,10 @@ async function serve(): Promise<void> {
   const address: ServerAddress = { ...identify(process.pid), url, version: CORE_VERSION, localKey: services.localKey };
   writeJsonFile(home.address, address);
   supervisor.start();
-  const tidy = () => applyRetention(services).catch((error) => api.log.error({ err: error }, 'applying retention'));
+  const tidy = async () => {
+    await applyRetention(services).catch((error) => api.log.error({ err: error }, 'applying retention'));
+    await purgeDeletedRuns(services).catch((error) => api.log.error({ err: error }, 'purging deleted runs'));
+  };
   void tidy();
   setInterval(tidy, RETENTION_INTERVAL_MS);
 

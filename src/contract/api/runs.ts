@@ -96,7 +96,18 @@ export const logPage = z.object({
   reason: z.string().nullable(),
 });
 
-export const episodeQuery = pageQuery.extend({
+export const sampleQuery = pageQuery.extend({
+  max_bytes: z.coerce
+    .number()
+    .int()
+    .positive()
+    .optional()
+    .describe(
+      'End the page before its rows, as stored, come to more. It has at least one, so read on until it is empty',
+    ),
+});
+
+export const episodeQuery = sampleQuery.extend({
   status: z.enum(EPISODE_STATUSES).optional(),
   fault: z.enum(FAULT_SOURCES).optional().describe('Whose fault it was'),
   undecided: z.stringbool().optional(),
@@ -118,6 +129,29 @@ export const episodeQuery = pageQuery.extend({
   newest_first: z.stringbool().default(false),
 });
 export const storedEpisode = episodeSchema.required({ environment: true }).extend({ seq: z.int() });
+
+export const PROMPT_PREVIEW_CHARACTERS = 200;
+export const episodeSummaryQuery = episodeQuery.omit({ max_bytes: true });
+export const episodeSummary = storedEpisode
+  .pick({
+    seq: true,
+    episode_id: true,
+    task_index: true,
+    task_id: true,
+    attempt: true,
+    group: true,
+    train_step: true,
+    status: true,
+    reward: true,
+    undecided: true,
+    unreadable: true,
+  })
+  .extend({
+    fault: z.object({ source: z.enum(FAULT_SOURCES) }).optional(),
+    prompt_preview: z
+      .string()
+      .describe(`The first ${PROMPT_PREVIEW_CHARACTERS} characters of the prompt, or of a chat's last user message`),
+  });
 
 export const metricQuery = pageQuery.extend({ key: z.string().optional() });
 export const metricPoint = z.object({
@@ -146,6 +180,9 @@ export type LogPage = z.output<typeof logPage>;
 export type PageQuery = z.output<typeof pageQuery>;
 export type EpisodeQuery = z.output<typeof episodeQuery>;
 export type StoredEpisode = z.output<typeof storedEpisode>;
+export type EpisodeSummaryQuery = z.output<typeof episodeSummaryQuery>;
+export type EpisodeSummary = z.output<typeof episodeSummary>;
+export type SampleQuery = z.output<typeof sampleQuery>;
 export type MetricQuery = z.output<typeof metricQuery>;
 export type MetricPoint = z.output<typeof metricPoint>;
 export type StoredSample = z.output<typeof storedSample>;

@@ -5,11 +5,12 @@ import { reportedBytes } from './migrations/002-reported-bytes.ts';
 import { runFilters } from './migrations/003-run-filters.ts';
 import { verdicts } from './migrations/004-verdicts.ts';
 import { components } from './migrations/005-components.ts';
+import { episodeBlocks } from './migrations/006-episode-blocks.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
 /** Append only: a released migration never changes. Each is SQL that both SQLite and PostgreSQL run. */
-const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts, components];
+const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts, components, episodeBlocks];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -3,7 +3,7 @@ import type { Role } from '../../contract/api/accounts.ts';
 import type { SeriesId } from '../../contract/api/browsing.ts';
 import type { JudgeUse } from '../../contract/api/judge.ts';
 import type { ArtifactKind, ShareKind } from '../../contract/api/registry.ts';
-import type { EpisodeRecord } from '../../contract/episode.ts';
+import type { EpisodeRecord, FaultRecord } from '../../contract/episode.ts';
 import type { Operation } from '../../contract/operation.ts';
 import type { RunState } from '../../contract/run-state.ts';
 
@@ -114,14 +114,20 @@ export interface EpisodeRow extends OfRun {
   /** Its whole rollout is stored. */
   finished: Flag;
   group_id: number | null;
-  fault: string | null;
+  fault: FaultRecord['source'] | null;
   train_step: number | null;
   reward: number | null;
   /** Null unless a built-in verifier scored it and named its revision. */
   verifier_revision: number | null;
   undecided: Flag;
   unreadable: Flag;
+  /** Empty, unless a release up to 0.2.0 stored the episode. Read records with `withRecords`. */
   record: Json;
+  /** Where the record lies in the run's blocks. Both are null if it is in `record`. */
+  record_start: number | null;
+  record_bytes: number | null;
+  /** Null if it is to be taken from the record. */
+  prompt_preview: string | null;
 }
 
 /** Some of a series' values, summed up. `gaps` counts those that are no number, and they are in no other column. */
@@ -156,6 +162,8 @@ export interface Tables {
   stream_positions: { run_id: string; stream: string; stored_to: number };
   log_chunks: OfRun & { lines_before: number; line_count: number; content: string };
   episodes: EpisodeRow;
+  /** `content` is compressed with Brotli. `start` and `bytes` count bytes before compression. */
+  episode_blocks: { run_id: string; start: number; bytes: number; content: Buffer | ArrayBuffer };
   alerts: OfRun & { code: string; message: string };
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };

@@ -3,73 +3,81 @@
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
-import { insertRows } from '../db/insert-rows.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { numberedEpisode } from '../records/episodes.ts';
+import { insertEpisodes, RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
+import { parseEpisode } from '../records/episodes.ts';
 import { countEpisodes, NO_TOTALS } from '../records/totals.ts';
 import { countedAttempts } from './attempts.ts';
 import { currentRevisionOf } from './revisions.ts';
 
-const AT_ONCE = 200;
+const PAGE = 5000;
+const NEWLINE = Buffer.from('\n');
+
+type Condition = { status: 'scored' } | { finished: 1 } | Record<string, never>;
 
 /** Copies an earlier run's counted episodes into the run that resumes it, so that its report needs no other run. */
 export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, lineage }: JobSpec): Promise<void> {
   const [earlier] = lineage.resumed_from;
   if (!earlier || !(evaluation || rescores)) return;
-  const seqs = evaluation
-    ? (await countedAttempts(tx, earlier, evaluation.samples)).map(({ seq }) => seq)
-    : (await scoredIn(tx, earlier)).map(({ seq }) => seq);
+  const pages = evaluation ? countedIn(tx, earlier, evaluation.samples) : pagesOf(tx, earlier, { status: 'scored' });
   let totals = NO_TOTALS;
-  for await (const rows of episodesAt(tx, earlier, seqs)) {
-    await insertRows(
-      tx,
-      'episodes',
-      rows.map((row) => ({ ...row, run_id })),
-    );
-    totals = await countEpisodes(tx, run_id, totals, { added: rows.map(numberedEpisode) });
+  for await (const page of pages) {
+    for await (const portion of withRecords(tx, earlier, page)) {
+      const added = portion.map(({ seq, record }) => ({ seq, record, episode: parseEpisode(record.toString()) }));
+      await insertEpisodes(tx, run_id, added);
+      totals = await countEpisodes(tx, run_id, totals, { added });
+    }
   }
 }
 
 /** The records that the run's episode server starts from, as JSON Lines. */
-export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<string> {
+export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<Buffer> {
   const spec = specOf(run);
   const { rescores, evaluation } = spec;
   if (!rescores && !evaluation) return;
   const source = rescores ?? run.id;
-  const seqs = evaluation
-    ? (await countedAttempts(db, source, evaluation.samples)).map(({ seq }) => seq)
-    : (
-        await db.selectFrom('episodes').select('seq').where('run_id', '=', source).where('finished', '=', 1).execute()
-      ).map(({ seq }) => seq);
+  const done = rescores ? await rescoredAlready(db, spec) : new Set();
+  const pages = evaluation ? countedIn(db, source, evaluation.samples) : pagesOf(db, source, { finished: 1 });
+  for await (const page of pages) {
+    const wanted = page.filter(({ episode_id }) => !done.has(episode_id));
+    for await (const portion of withRecords(db, source, wanted))
+      yield Buffer.concat(portion.flatMap(({ record }) => [record, NEWLINE]));
+  }
+}
+
+/** The ids of the episodes that a resumed rescoring has a current reward for. */
+async function rescoredAlready(db: Db, spec: JobSpec): Promise<Set<string>> {
   const environment = soleServedEnvironment(spec);
   const revision = environment && currentRevisionOf(environment.serving);
-  const kept = rescores ? await scoredIn(db, run.id) : [];
-  const done = new Set(kept.filter((episode) => !isOutdated(episode, revision)).map(({ episode_id }) => episode_id));
-  for await (const rows of episodesAt(db, source, seqs)) {
-    for (const { episode_id, record } of rows) if (!done.has(episode_id)) yield `${record}\n`;
+  const done = new Set<string>();
+  for await (const page of pagesOf(db, spec.run_id, { status: 'scored' })) {
+    for (const episode of page) if (!isOutdated(episode, revision)) done.add(episode.episode_id);
+  }
+  return done;
+}
+
+async function* countedIn(db: Db, runId: string, samples: number) {
+  const counted = new Set((await countedAttempts(db, runId, samples)).map(({ seq }) => seq));
+  for await (const page of pagesOf(db, runId, {})) yield page.filter(({ seq }) => counted.has(seq));
+}
+
+async function* pagesOf(db: Db, runId: string, condition: Condition) {
+  for (let after: number | undefined = 0; after !== undefined; ) {
+    const page = await pageAfter(db, runId, condition, after);
+    yield page;
+    after = page[PAGE - 1]?.seq;
   }
 }
 
-function scoredIn(db: Db, runId: string) {
+function pageAfter(db: Db, runId: string, condition: Condition, after: number) {
   return db
     .selectFrom('episodes')
-    .select(['seq', 'episode_id', 'status', 'verifier_revision'])
-    .where('run_id', '=', runId)
-    .where('status', '=', 'scored')
+    .select(RECORD_PLACE)
+    .select(['episode_id', 'status', 'verifier_revision'])
+    .where((row) => row.and({ run_id: runId, ...condition }))
+    .where('seq', '>', after)
+    .orderBy('seq')
+    .limit(PAGE)
     .execute();
-}
-
-async function* episodesAt(db: Db, runId: string, seqs: number[]) {
-  seqs.sort((a, b) => a - b);
-  for (let start = 0; start < seqs.length; start += AT_ONCE) {
-    const some = seqs.slice(start, start + AT_ONCE);
-    yield await db
-      .selectFrom('episodes')
-      .selectAll()
-      .where('run_id', '=', runId)
-      .where('seq', 'in', some)
-      .orderBy('seq')
-      .execute();
-  }
 }

@@ -2,7 +2,8 @@
 import type { NumberedEpisode } from '../../contract/episode.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { numberedEpisode } from '../records/episodes.ts';
+import { RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
+import { parseEpisode } from '../records/episodes.ts';
 
 const AT_ONCE = 1000;
 
@@ -15,14 +16,18 @@ export async function takeSuperseded(tx: Db, run: RunRow, episodeIds: string[]):
   const { evaluation, rescores, lineage } = specOf(run);
   if (lineage.resumed_from.length === 0 || !(evaluation || rescores)) return superseded;
   for (let start = 0; start < episodeIds.length; start += AT_ONCE) {
-    const rows = await tx
-      .deleteFrom('episodes')
+    const places = await tx
+      .selectFrom('episodes')
+      .select(RECORD_PLACE)
       .where('run_id', '=', run.id)
       .where('episode_id', 'in', episodeIds.slice(start, start + AT_ONCE))
       .where((row) => row.or([row('status', '=', 'scored'), row('unreadable', '=', 1)]))
-      .returning(['seq', 'record'])
       .execute();
-    superseded.push(...rows.map(numberedEpisode));
+    for await (const portion of withRecords(tx, run.id, places)) {
+      for (const { seq, record } of portion) superseded.push({ seq, episode: parseEpisode(record.toString()) });
+      const seqs = portion.map(({ seq }) => seq);
+      await tx.deleteFrom('episodes').where('run_id', '=', run.id).where('seq', 'in', seqs).execute();
+    }
   }
   return superseded;
 }

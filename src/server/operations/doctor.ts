@@ -8,6 +8,7 @@ import { formatBytes } from '../../text/sizes.ts';
 import { admitIsolation } from '../admission/executor.ts';
 import { resolveResources } from '../admission/resources.ts';
 import { admitSandbox } from '../admission/scoring.ts';
+import { spaceOf } from '../db/free-space.ts';
 import { schemaVersionOf } from '../db/migrate.ts';
 import { isPostgres } from '../db/open.ts';
 import { exclusively } from '../db/ordering.ts';
@@ -48,7 +49,10 @@ async function checkDatabase({ db, home }: Services): Promise<Result> {
       `It cannot be written (${messageOf(error)}). Check that it is up, is no read-only replica, and has space.`,
     );
   });
-  return ok(`${isPostgres(db) ? 'PostgreSQL' : `SQLite at ${home.database}`}, schema ${version}`);
+  if (isPostgres(db)) return ok(`PostgreSQL, schema ${version}`);
+  const { canShrink, freeBytes } = await spaceOf(db);
+  const advice = `. It keeps the space of deleted runs, now ${formatBytes(freeBytes)}, until you run "tp server compact" once.`;
+  return ok(`SQLite at ${home.database}, schema ${version}${canShrink ? '' : advice}`);
 }
 
 async function checkFolder(scratch: string, dir: string): Promise<Result> {

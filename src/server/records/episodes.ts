@@ -1,10 +1,5 @@
-import type { EpisodeRecord, NumberedEpisode } from '../../contract/episode.ts';
+import type { EpisodeRecord } from '../../contract/episode.ts';
 import { isJsonObject, parseJson } from '../../contract/json.ts';
-import type { EpisodeRow } from '../db/tables.ts';
-
-export function numberedEpisode({ seq, record }: Pick<EpisodeRow, 'seq' | 'record'>): NumberedEpisode {
-  return { seq, episode: parseEpisode(record) };
-}
 
 /**
  * Parses a record without checking it. JavaScript writes a score such as 1e20 with all its digits, which `parseJson`

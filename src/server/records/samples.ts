@@ -1,28 +1,31 @@
 import { sql } from 'kysely';
-import type { PageQuery } from '../../contract/api/runs.ts';
-import { parseJson, stringifyJson } from '../../contract/json.ts';
-import { MIB } from '../../contract/limits.ts';
+import type { SampleQuery } from '../../contract/api/runs.ts';
+import { parseJson } from '../../contract/json.ts';
 import type { Db } from '../db/tables.ts';
+import { asJsonList, inPortions, withinBytes } from './portions.ts';
 
-const BYTES_AT_ONCE = 4 * MIB;
+/** A page of a run's samples, as JSON text. */
+export function samplesAsJson(db: Db, runId: string, query: SampleQuery): AsyncGenerator<string> {
+  return asJsonList(readSamples(db, runId, query), ({ seq, step, sample }) => ({
+    seq,
+    step,
+    sample: parseJson(sample),
+  }));
+}
 
-/** A page of a run's samples, as JSON text. It may come to gigabytes, so it is read a part at a time. */
-export async function* samplesAsJson(db: Db, runId: string, { after, limit }: PageQuery): AsyncGenerator<string> {
-  const samplesAfter = (seq: number) =>
-    db.selectFrom('samples').where('run_id', '=', runId).where('seq', '>', seq).orderBy('seq');
-  const sizes = await samplesAfter(after)
+async function* readSamples(db: Db, runId: string, { after, limit, max_bytes }: SampleQuery) {
+  const samples = db.selectFrom('samples').where('run_id', '=', runId).orderBy('seq');
+  const sizes = await samples
     .select(['seq', sql<number>`octet_length(sample)`.as('bytes')])
+    .where('seq', '>', after)
     .limit(limit)
     .execute();
-  yield '[';
-  let [sent, pendingBytes] = [after, 0];
-  for (const size of sizes) {
-    pendingBytes += size.bytes;
-    if (pendingBytes < BYTES_AT_ONCE && size !== sizes.at(-1)) continue;
-    const rows = await samplesAfter(sent).selectAll().where('seq', '<=', size.seq).execute();
-    const items = rows.map(({ seq, step, sample }) => stringifyJson({ seq, step, sample: parseJson(sample) }));
-    yield (sent === after ? '' : ',') + items.join();
-    [sent, pendingBytes] = [size.seq, 0];
+  for await (const portion of inPortions(withinBytes(sizes, max_bytes))) {
+    const seqs = portion.map(({ seq }) => seq);
+    yield await samples
+      .selectAll()
+      .where('seq', '>=', Math.min(...seqs))
+      .where('seq', '<=', Math.max(...seqs))
+      .execute();
   }
-  yield ']';
 }

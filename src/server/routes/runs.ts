@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { FastifyReply } from 'fastify';
 import * as z from 'zod';
-import { done, pageQuery } from '../../contract/api/common.ts';
+import { done } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/runs.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
@@ -9,16 +11,20 @@ import { audit } from '../accounts/audit.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, download, OK, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
+import { episodesAsJson, readEpisodeSummaries } from '../records/episode-pages.ts';
 import { listOutput, openOutputFile } from '../records/output.ts';
 import { listRuns, requireOwnRun, requireRunContent } from '../records/queries.ts';
-import { readEpisodes, readLog, readMetrics } from '../records/records.ts';
+import { readLog, readMetrics } from '../records/records.ts';
 import { samplesAsJson } from '../records/samples.ts';
 import { deleteRun, requestStop } from '../runs/lifecycle.ts';
+import { purgeRun } from '../runs/purge.ts';
 import { describeRun, runView } from '../runs/view.ts';
 import { sparklineOf } from '../series/read.ts';
 import type { Services } from '../services/services.ts';
 
 const LOG_WAIT_MS = 1000;
+/** A larger run is purged after the reply, so that no client or proxy times out. */
+const PURGE_WAIT_MS = 15_000;
 const params = z.object({ id: z.string() });
 
 interface RunRequest {
@@ -66,9 +72,11 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
   api.delete(
     '/api/runs/:id',
     route('operator', "Delete a run's output and records", { params }, done),
-    async ({ user, params: { id } }) => {
+    async ({ user, params: { id }, log }) => {
       await deleteRun(services, await requireOwnRun(db, user, id));
       await audit(db, user.name, { action: 'delete', subject: id });
+      const purged = purgeRun(services, id).catch((error) => log.error({ err: error }, `purging ${id}`));
+      await Promise.race([purged, sleep(PURGE_WAIT_MS, undefined, { ref: false })]);
       return OK;
     },
   );
@@ -97,7 +105,19 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       { params, querystring: schemas.episodeQuery },
       z.array(schemas.storedEpisode),
     ),
-    async (request) => readEpisodes(db, request.user, await contentOf(request), request.query),
+    async (request, reply) =>
+      sendJson(reply, await episodesAsJson(db, request.user, await contentOf(request), request.query)),
+  );
+
+  api.get(
+    '/api/runs/:id/episodes/summaries',
+    route(
+      'viewer',
+      "List a run's episodes without their rollouts",
+      { params, querystring: schemas.episodeSummaryQuery },
+      z.array(schemas.episodeSummary),
+    ),
+    async (request) => readEpisodeSummaries(db, request.user, await contentOf(request), request.query),
   );
 
   api.get(
@@ -116,16 +136,10 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
     route(
       'viewer',
       'Read the samples that a job reported',
-      { params, querystring: pageQuery },
+      { params, querystring: schemas.sampleQuery },
       z.array(schemas.storedSample),
     ),
-    async (request, reply) => {
-      const json = Readable.from(samplesAsJson(db, (await contentOf(request)).id, request.query), {
-        objectMode: false,
-      });
-      // A stream is sent as it is, which the schema's type does not know.
-      return reply.type('application/json').send(json as never);
-    },
+    async (request, reply) => sendJson(reply, samplesAsJson(db, (await contentOf(request)).id, request.query)),
   );
 
   api.get(
@@ -142,4 +156,9 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       return reply.type('application/octet-stream').header('x-content-type-options', 'nosniff').send(content);
     },
   );
+}
+
+/** A stream is sent as it is, which the type of the route's schema does not know. */
+function sendJson(reply: FastifyReply, text: AsyncIterable<string> | string[]): never {
+  return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false })) as never;
 }

@@ -13,16 +13,6 @@ import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import { NO_TOTALS } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
 
-const TABLES_OF_A_RUN = [
-  'log_chunks',
-  'episodes',
-  'alerts',
-  'metric_points',
-  'series_buckets',
-  'samples',
-  'stream_positions',
-] as const;
-
 export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
   const environment = environmentOf(spec);
@@ -115,7 +105,10 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
   runChanges.emit(id);
 }
 
-/** Removes the output and all records. The run's row stays, unlisted, for lineage and for the day's GPU-hours. */
+/**
+ * Marks the run as deleted, and removes its output. Its records are left for `purgeRun`. The run's row stays, unlisted,
+ * for lineage and for the day's GPU-hours.
+ */
 export async function deleteRun({ db, storageRoot }: Services, run: RunRow): Promise<void> {
   if (!isFinal(run.state))
     throw new TrainplaneError('wrong_state', `${run.id} is ${run.state}. Run "tp job stop ${run.id}" first.`);
@@ -133,7 +126,6 @@ export async function deleteRun({ db, storageRoot }: Services, run: RunRow): Pro
         'wrong_state',
         `${reader.id} still needs the output of ${run.id}. Wait for it, or stop it.`,
       );
-    for (const table of TABLES_OF_A_RUN) await tx.deleteFrom(table).where('run_id', '=', run.id).execute();
     await tx.updateTable('runs').set({ deleted_at: now(), hparams: '{}' }).where('id', '=', run.id).execute();
   });
   await removeTree(runLayout(storageRoot, run.id).run);

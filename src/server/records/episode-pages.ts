@@ -1,0 +1,93 @@
+// A run's episodes as a user may read them: whole, or as summaries.
+import { type EpisodeQuery, type EpisodeSummary, storedEpisode } from '../../contract/api/runs.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { formatReference } from '../../contract/reference.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
+import { specOf } from '../db/specs.ts';
+import type { Db, RunRow, UserRow } from '../db/tables.ts';
+import { versionsOf } from '../registry/artifacts.ts';
+import { episodePage } from './episode-filters.ts';
+import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
+import { parseEpisode } from './episodes.ts';
+import { asJsonList, withinBytes } from './portions.ts';
+
+/** A page of episodes, as JSON text. What may quote an answer is the environment's owner's alone. */
+export async function episodesAsJson(
+  db: Db,
+  user: UserRow,
+  run: RunRow,
+  query: EpisodeQuery,
+): Promise<AsyncIterable<string> | string[]> {
+  const environments = await requireEnvironments(db, user, run);
+  const [first] = environments;
+  if (!first) return ['[]'];
+  const isOwner = environments.every(({ owner }) => owner === user.name);
+  const places = await (await episodePage(db, run.id, query)).select(RECORD_PLACE).execute();
+  return asJsonList(withRecords(db, run.id, withinBytes(places, query.max_bytes)), ({ seq, record }) => {
+    const stored = parseEpisode(record.toString());
+    // Only a release that gave a run one environment stored episodes without their own.
+    const environment = stored.environment ?? formatReference(first);
+    // Parsing drops whatever the schema does not declare, as it does for a reply that is not streamed.
+    const episode = storedEpisode.parse({ ...stored, environment, seq });
+    if (isOwner) return episode;
+    return {
+      ...episode,
+      state: undefined,
+      details: undefined,
+      fault: episode.fault && { ...episode.fault, detail: undefined },
+    };
+  });
+}
+
+export async function readEpisodeSummaries(
+  db: Db,
+  user: UserRow,
+  run: RunRow,
+  query: EpisodeQuery,
+): Promise<EpisodeSummary[]> {
+  if ((await requireEnvironments(db, user, run)).length === 0) return [];
+  const rows = await (await episodePage(db, run.id, query))
+    .select(RECORD_PLACE)
+    .select(['episode_id', 'task_index', 'task_id', 'attempt', 'group_id', 'train_step', 'prompt_preview'])
+    .select(['status', 'reward', 'fault', 'undecided', 'unreadable'])
+    .execute();
+  const previews = new Map<number, string>();
+  const withoutPreview = rows.filter(({ prompt_preview }) => prompt_preview === null);
+  for await (const portion of withRecords(db, run.id, withoutPreview)) {
+    // A slice of a string keeps the whole string in memory, and a copy does not.
+    for (const { seq, record } of portion)
+      previews.set(seq, structuredClone(promptPreviewOf(parseEpisode(record.toString()))));
+  }
+  return rows.map((row) => ({
+    seq: row.seq,
+    episode_id: row.episode_id,
+    task_index: row.task_index,
+    task_id: row.task_id,
+    attempt: row.attempt ?? undefined,
+    group: row.group_id ?? undefined,
+    train_step: row.train_step ?? undefined,
+    status: row.status,
+    reward: row.reward,
+    fault: row.fault ? { source: row.fault } : undefined,
+    undecided: row.undecided === 1 || undefined,
+    unreadable: row.unreadable === 1 || undefined,
+    prompt_preview: row.prompt_preview ?? previews.get(row.seq) ?? '',
+  }));
+}
+
+/** Rollouts show an environment's tasks, so they need access to it. */
+async function requireEnvironments(db: Db, user: UserRow, run: RunRow) {
+  const environments = servedEnvironments(specOf(run));
+  for (const environment of environments) {
+    if (
+      run.owner !== user.name &&
+      (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
+    ) {
+      throw new TrainplaneError(
+        'forbidden',
+        `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it.`,
+      );
+    }
+  }
+  return environments;
+}

@@ -1,0 +1,51 @@
+// A deleted run's records may come to gigabytes, so they are removed after the run is marked, a slice at a time.
+import { sql } from 'kysely';
+import { releaseFreeSpace } from '../db/free-space.ts';
+import { isPostgres } from '../db/open.ts';
+import { inSlices } from '../db/slices.ts';
+import type { Db } from '../db/tables.ts';
+import type { Services } from '../services/services.ts';
+
+const TABLES_OF_A_RUN = [
+  'log_chunks',
+  'episodes',
+  'episode_blocks',
+  'alerts',
+  'metric_points',
+  'series_buckets',
+  'samples',
+  'stream_positions',
+] as const;
+
+/** Removes the records of a run that `deleteRun` has marked, and gives their space back. */
+export async function purgeRun({ db, home }: Services, runId: string): Promise<void> {
+  await removeRecords(db, runId);
+  await releaseFreeSpace(db, home.database);
+}
+
+/** Does the same for every deleted run that still has records: those of retention, and any that a stop cut short. */
+export async function purgeDeletedRuns({ db, home }: Services): Promise<void> {
+  const runs = await db
+    .selectFrom('runs')
+    .select('id')
+    .where('deleted_at', 'is not', null)
+    .where(({ or, exists, selectFrom }) =>
+      or(TABLES_OF_A_RUN.map((table) => exists(selectFrom(table).select('run_id').whereRef('run_id', '=', 'runs.id')))),
+    )
+    .execute();
+  for (const { id } of runs) await removeRecords(db, id);
+  await releaseFreeSpace(db, home.database);
+}
+
+async function removeRecords(db: Db, runId: string): Promise<void> {
+  for (const table of TABLES_OF_A_RUN) {
+    // PostgreSQL serves other requests meanwhile.
+    if (isPostgres(db)) await db.deleteFrom(table).where('run_id', '=', runId).execute();
+    else
+      await inSlices(async (rows) => {
+        const some = sql`select rowid from ${sql.table(table)} where run_id = ${runId} limit ${rows}`;
+        const deleted = await db.deleteFrom(table).where(sql<boolean>`rowid in (${some})`).executeTakeFirst();
+        return Number(deleted.numDeletedRows) === rows;
+      });
+  }
+}
