@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Comparison } from '../../src/contract/api/evaluations.ts';
-import { api } from '../api.ts';
+import { LeftOut, readSides } from '../rollouts/read-sides.tsx';
 import { type Side, SideBySide } from '../rollouts/side-by-side.tsx';
 import { useAddress } from '../ui/address.ts';
 import { score } from '../ui/format.ts';
@@ -74,19 +74,29 @@ function TaskPair({
   comparison: Comparison;
   change: Change;
 }): ReactNode {
-  const read = async (name: string, { run_id, samples }: Comparison['a']): Promise<Side[]> => {
-    const episodes = await api.episodes(run_id, { task_index, status: 'scored' });
+  const read = async (name: string, { run_id, samples }: Comparison['a']) => {
+    const { summaries, episodes } = await readSides(run_id, { task_index, status: 'scored' });
     // Attempts beyond the number declared are in no score.
-    const counted = episodes.filter(({ attempt }) => attempt !== undefined && attempt <= samples);
-    return counted.map((episode) => ({ title: `${name}, episode ${episode.seq}`, episode }));
+    const counts = ({ attempt }: { attempt?: number }) => attempt !== undefined && attempt <= samples;
+    const sides = episodes
+      .filter(counts)
+      .map((episode): Side => ({ title: `${name}, episode ${episode.seq}`, episode }));
+    return { sides, leftOut: summaries.filter(counts).length - sides.length };
   };
   const query = useQuery({
     queryKey: ['task-pair', a.run_id, b.run_id, task_index],
-    queryFn: async () => (await Promise.all([read('A', a), read('B', b)])).flat(),
+    queryFn: () => Promise.all([read('A', a), read('B', b)]),
   });
   return (
     <Card title={`Task ${task_id}`}>
-      <Loaded query={query}>{(sides) => <SideBySide sides={sides} />}</Loaded>
+      <Loaded query={query}>
+        {([ofA, ofB]) => (
+          <>
+            <LeftOut rollouts={ofA.leftOut + ofB.leftOut} />
+            <SideBySide sides={[...ofA.sides, ...ofB.sides]} />
+          </>
+        )}
+      </Loaded>
     </Card>
   );
 }

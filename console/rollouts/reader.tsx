@@ -2,13 +2,13 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { StoredEpisode } from '../../src/contract/api/runs.ts';
 import { stringifyJson } from '../../src/contract/json.ts';
-import { api } from '../api.ts';
 import { useAddress } from '../ui/address.ts';
 import { count, duration, score, signed } from '../ui/format.ts';
 import { Facts } from '../ui/layout.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { useKeys } from '../ui/use-keys.ts';
 import { Prompt, Steps } from './conversation.tsx';
+import { LeftOut, readSides } from './read-sides.tsx';
 import { SideBySide } from './side-by-side.tsx';
 import { Outcome, Verdict } from './verdict.tsx';
 
@@ -59,12 +59,12 @@ function Group({ runId, episode: { group, task_index } }: { runId: string; episo
   const filter = group === undefined ? { task_index } : { group };
   const query = useQuery({
     queryKey: ['group', runId, filter],
-    queryFn: () => api.episodes(runId, { ...filter, limit: MOST_SIDES }),
+    queryFn: () => readSides(runId, { ...filter, limit: MOST_SIDES }),
   });
   return (
     <Loaded query={query}>
-      {(episodes) => {
-        const rewards = episodes.flatMap(({ reward }) => reward ?? []);
+      {({ summaries, episodes }) => {
+        const rewards = summaries.flatMap(({ reward }) => reward ?? []);
         const mean = rewards.length > 0 ? rewards.reduce((sum, reward) => sum + reward) / rewards.length : null;
         const rank = ({ reward }: StoredEpisode) => reward ?? -Number.MAX_VALUE;
         const sides = alikeTogether(episodes.toSorted((a, b) => rank(b) - rank(a))).map(([one, ...others]) => ({
@@ -75,10 +75,11 @@ function Group({ runId, episode: { group, task_index } }: { runId: string; episo
         return (
           <>
             <p className="muted small">
-              {episodes.length === MOST_SIDES && 'The first '}
-              {count(episodes.length, 'rollout')}, the best first. An advantage is a reward less their mean,{' '}
+              {summaries.length === MOST_SIDES && 'The first '}
+              {count(summaries.length, 'rollout')}, the best first. An advantage is a reward less their mean,{' '}
               {score(mean, 2)}.
             </p>
+            <LeftOut rollouts={summaries.length - episodes.length} />
             <SideBySide sides={sides} />
           </>
         );

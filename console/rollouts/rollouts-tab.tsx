@@ -1,7 +1,7 @@
-import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Link } from 'react-router';
-import type { RunDetail, StoredEpisode } from '../../src/contract/api/runs.ts';
+import type { EpisodeSummary, RunDetail } from '../../src/contract/api/runs.ts';
 import { isScoredHere } from '../../src/contract/run-environment.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
@@ -9,7 +9,6 @@ import { useAddress } from '../ui/address.ts';
 import { runTab } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { useKeys } from '../ui/use-keys.ts';
-import { promptText } from './conversation.tsx';
 import { Filters, useEpisodeFilter } from './filters.tsx';
 import { Reader } from './reader.tsx';
 import { Outcome } from './verdict.tsx';
@@ -32,7 +31,7 @@ function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode 
   const filter = useEpisodeFilter();
   const query = useInfiniteQuery({
     queryKey: ['episodes', id, filter, isFinal(state)],
-    queryFn: ({ pageParam }) => api.episodes(id, { ...filter, ...pageParam, limit: PAGE }),
+    queryFn: ({ pageParam }) => api.episodeSummaries(id, { ...filter, ...pageParam, limit: PAGE }),
     initialPageParam: {},
     getNextPageParam: (page) =>
       page.length < PAGE ? null : { [filter.newest_first ? 'before' : 'after']: page.at(-1)?.seq },
@@ -50,7 +49,7 @@ function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode 
   const position = episodes.findIndex(({ seq }) => seq === selected);
   const listed = episodes[position];
 
-  const select = (episode?: StoredEpisode) => episode && address.change({ episode: episode.seq });
+  const select = (episode?: EpisodeSummary) => episode && address.change({ episode: episode.seq });
   const next = async () => {
     const needsMore = position === episodes.length - 1 && query.hasNextPage;
     select((needsMore ? (await query.fetchNextPage()).data?.pages.flat() : episodes)?.[position + 1]);
@@ -86,7 +85,7 @@ function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode 
                 <kbd>j</kbd> next <kbd>k</kbd> previous <kbd>g</kbd> side by side
               </p>
             </div>
-            {listed ? <Reader runId={id} episode={listed} /> : <Unlisted runId={id} seq={selected} />}
+            <Opened runId={id} seq={selected} listed={listed} />
           </div>
         )
       }
@@ -99,7 +98,7 @@ function Item({
   isSelected,
   onSelect,
 }: {
-  episode: StoredEpisode;
+  episode: EpisodeSummary;
   isSelected: boolean;
   onSelect(): void;
 }): ReactNode {
@@ -111,11 +110,11 @@ function Item({
     const lowest = item.offsetTop + item.offsetHeight - list.clientHeight;
     list.scrollTop = Math.max(lowest, Math.min(list.scrollTop, item.offsetTop));
   }, [isSelected]);
-  const { seq, train_step, prompt, task_id } = episode;
+  const { seq, train_step, prompt_preview, task_id } = episode;
   return (
     <button ref={button} type="button" aria-current={isSelected} onClick={onSelect}>
       <span className="clip">
-        {promptText(prompt).slice(0, 200) || task_id}
+        {prompt_preview || task_id}
         <small>
           Episode {seq}
           {train_step !== undefined && ` · step ${train_step}`}
@@ -126,11 +125,15 @@ function Item({
   );
 }
 
-/** One that a link names, which the pages read so far do not hold. */
-function Unlisted({ runId, seq }: { runId: string; seq: number }): ReactNode {
+/** A link may name an episode that the pages read so far do not list. */
+function Opened({ runId, seq, listed }: { runId: string; seq: number; listed?: EpisodeSummary }): ReactNode {
   const query = useQuery({
-    queryKey: ['episode', runId, seq],
+    // An episode that is scored again keeps its number.
+    queryKey: ['episode', runId, seq, listed?.reward],
     queryFn: () => api.episodes(runId, { after: seq - 1, before: seq + 1 }),
+    placeholderData: keepPreviousData,
+    // One may have megabytes, and a reader steps through many.
+    gcTime: 0,
   });
   return (
     <Loaded query={query}>

@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
 import type { Score } from '../../src/contract/api/judge.ts';
-import type { StoredEpisode } from '../../src/contract/api/runs.ts';
+import type { EpisodeSummary, StoredEpisode } from '../../src/contract/api/runs.ts';
 import { componentsText, number, score } from '../ui/format.ts';
 import { Badge, Code, Folded } from '../ui/layout.tsx';
 
 type Criteria = Score['details']['criteria'];
 
 /** Red is kept for faults, so that a wrong answer never looks like one. */
-export function Outcome({ episode }: { episode: StoredEpisode }): ReactNode {
+export function Outcome({ episode }: { episode: StoredEpisode | EpisodeSummary }): ReactNode {
   const { status, reward, fault, undecided, unreadable } = episode;
   const unread = (undecided && ', undecided') || (unreadable && ', unreadable') || '';
   if (status === 'faulted') return <Badge tone="bad">{`${fault?.source} fault${unread}`}</Badge>;

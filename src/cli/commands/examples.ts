@@ -96,6 +96,7 @@ tp server start --host 0.0.0.0 --port 8470 --foreground
 tp server stop
 tp server backup all.tar.gz
 tp server restore all.tar.gz
+tp server compact
 tp server status
 tp completion bash`;
 

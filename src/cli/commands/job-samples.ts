@@ -1,15 +1,17 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { ApiClient } from '../../client/api-client.ts';
-import { readPages } from '../../client/pages.ts';
-import type { EpisodeQuery, Run, StoredEpisode, StoredSample } from '../../contract/api/runs.ts';
+import { readShortPages } from '../../client/pages.ts';
+import type { EpisodeQuery, PageQuery, Run, StoredEpisode, StoredSample } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { MIB } from '../../contract/limits.ts';
 import { count, inert } from '../output/layout.ts';
 import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 
 const PAGE = 200;
+const PAGE_BYTES = 8 * MIB;
 const SHOWN = 20;
 
 interface Flags extends Pick<EpisodeQuery, 'status' | 'undecided' | 'unreadable'> {
@@ -35,18 +37,27 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
   const filters = await filtersOf(client, run, flags);
   if (isReported && Object.values(filters).some((value) => value !== undefined))
     throw new TrainplaneError('usage', 'Only episodes can be filtered, and not the samples that a job reported.');
-  const rows = readPages<Row>(
-    (page) => (isReported ? client.samples(run_id, page) : client.episodes(run_id, { ...page, ...filters })),
-    PAGE,
-    most,
-  );
-  if (isExport) return exportLines(rows, run_id, flags.output);
-  const all: Row[] = [];
-  for await (const row of rows) all.push(row);
-  return {
-    json: all,
-    text: all.map(rowText).join('\n') || `${run_id} ${isReported ? 'reported no samples' : 'has no such episodes'}.`,
+  const read = (page: PageQuery) => {
+    const query = { ...page, max_bytes: PAGE_BYTES };
+    return isReported ? client.samples(run_id, query) : client.episodes(run_id, { ...query, ...filters });
   };
+  const rows = readShortPages<Row>(read, PAGE, most);
+  if (isExport) {
+    const { output: file } = flags;
+    const written = await write(rows, (row) => `${stringifyJson(row)}\n`, file);
+    return {
+      json: { file, samples: written },
+      text: file ? `Wrote ${count(written, 'sample')} of ${run_id} to ${file}.` : '',
+    };
+  }
+  if (wantsJson()) {
+    const written = await write(rows, (row, index) => (index === 0 ? '[' : ',') + stringifyJson(row));
+    console.log(written === 0 ? '[]' : ']');
+    return { json: undefined, text: '' };
+  }
+  const shown = await write(rows, (row) => `${rowText(row)}\n`);
+  const none = `${run_id} ${isReported ? 'reported no samples' : 'has no such episodes'}.`;
+  return { json: undefined, text: shown === 0 ? none : '' };
 }
 
 /** A task's id may be a number too, and then it wins over the index. */
@@ -65,18 +76,20 @@ async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Prom
   };
 }
 
-async function exportLines(rows: AsyncGenerator<Row>, runId: string, file: string | undefined): Promise<CommandResult> {
+/** Writes each row as it comes, since together they may come to gigabytes, and gives their number. */
+async function write(
+  rows: AsyncGenerator<Row>,
+  textOf: (row: Row, index: number) => string,
+  file?: string,
+): Promise<number> {
   // Before the file is opened, so that a refusal leaves it as it was.
   const first = await rows.next();
   let written = 0;
-  async function* lines(): AsyncGenerator<string> {
-    for (let row = first; !row.done; row = await rows.next(), written++) yield `${stringifyJson(row.value)}\n`;
+  async function* texts(): AsyncGenerator<string> {
+    for (let row = first; !row.done; row = await rows.next()) yield textOf(row.value, written++);
   }
-  await pipeline(lines, file ? createWriteStream(file) : process.stdout, { end: Boolean(file) });
-  return {
-    json: { file, samples: written },
-    text: file ? `Wrote ${count(written, 'sample')} of ${runId} to ${file}.` : '',
-  };
+  await pipeline(texts, file ? createWriteStream(file) : process.stdout, { end: Boolean(file) });
+  return written;
 }
 
 function rowText(row: Row): string {

@@ -3,7 +3,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { CORE_VERSION, loadProgram } from '../../installation/installation.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
-import { backUp, restore } from '../admin/backup.ts';
+import { backUp, compact, restore } from '../admin/backup.ts';
 import { ensureServer, stopServer } from '../connection/embedded-server.ts';
 import { wholeNumber } from '../input/options.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
@@ -29,6 +29,10 @@ export function register(program: Command): void {
     .command('restore <file>')
     .description('fill an empty database from a backup. With TUNEPLANE_DATABASE_URL set, that is PostgreSQL')
     .action(action(restore));
+  server
+    .command('compact')
+    .description('rebuild its SQLite database, which then gives back the space of deleted runs. It must be stopped')
+    .action(action(compact));
   server.command('status').description('say whether it is running, and where').action(action(status));
 }
 

@@ -1,7 +1,7 @@
 import { stringifyJson } from '../../contract/json.ts';
 
 export interface CommandResult {
-  /** What `--json` prints. */
+  /** What `--json` prints. Undefined if the command has printed it, as it was too long to hold. */
   json: unknown;
   /** What a person reads instead. */
   text: string;
@@ -21,8 +21,8 @@ export function action<Args extends unknown[]>(
 }
 
 export function print({ json, text, failed }: CommandResult): void {
-  if (wantsJson()) console.log(stringifyJson(json));
-  else if (text) console.log(text);
+  const output = wantsJson() ? json !== undefined && stringifyJson(json) : text;
+  if (output) console.log(output);
   if (failed) process.exitCode = 1;
 }
 
