@@ -29,6 +29,7 @@ export function marksIn(text: string): Mark[] {
 
 /** Each `<answer>` element. A lone one may lack its closing tag, which trainers often use as a stop string. */
 export function tagsIn(text: string): Mark[] {
+  if (!text.includes('>')) return [];
   const tags = [...text.matchAll(/<(\/?)answer>/gi)].slice(-2 * LATEST);
   const hasClosedOne = tags.some(([, slash]) => slash);
   return tags.flatMap(({ 0: tag, 1: slash, index: start }, position) => {

@@ -30,7 +30,7 @@ const AFTER_OR = /\bor,? (?:maybe |perhaps )?(?:the )?(?:final |correct )?$/i;
 
 /** `<answer>` tags, then the last mark of the right type, then the last statement, and only then the text itself. */
 export function readAnswer(reply: string, reader: Reader): string | undefined {
-  const text = reply.replace(NO_PART_OF_IT, '');
+  const text = reply.includes('>') ? reply.replace(NO_PART_OF_IT, '') : reply;
   const inTags = ({ content }: Mark) => {
     const inner = content ?? '';
     const asStatement = () => reader.stated(inner, true);

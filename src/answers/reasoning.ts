@@ -3,6 +3,8 @@
  * opening tag in the prompt. A reply that ends inside a block was cut off, and has no answer.
  */
 export function withoutReasoning(reply: string): string | undefined {
+  // Looking for one character is far quicker than any pattern, and most long replies have no tag.
+  if (!reply.includes('>')) return reply;
   let kept = '';
   let resumeAt = 0;
   let isInside = false;
