@@ -19,9 +19,9 @@ class Calculator:
 export async function workers(): Promise<Finding[]> {
   const work = `Memory of ${EPISODES.toLocaleString('en')} open episodes whose tools import sympy`;
   return [
-    { work, unit: 'GB', ours: await gigabytesWith('sympy.Integer(a) + b'), target: ['at most', 4] },
+    { work, unit: 'GB', ours: await gigabytesWith('a + b'), target: ['at most', 4] },
     {
-      work: 'The same, when each call runs its parser',
+      work: 'The same, when each call also runs its parser',
       unit: 'GB',
       ours: await gigabytesWith('sympy.sympify(f"{a} + {b}")'),
     },

@@ -2,7 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tuneplane._chat.play import play, take_turn
+import pytest
+from tuneplane._chat import play as playing
+from tuneplane._chat.play import take_turn
 from tuneplane.episodes import Message
 
 
@@ -14,16 +16,33 @@ class Dialogue:
         self.replies_left = replies
         self.done = self.was_finished = False
 
-    def reply(self, _text: str) -> list[Message]:
+    def turn(self, text: str | None, tool_calls: Any = None) -> list[Message]:
+        if tool_calls:
+            return [{"tool_call_id": "made up", "content": f"{one['name']} {one['arguments']}"} for one in tool_calls]
         self.replies_left -= 1
         self.done = self.replies_left == 0
         return [] if self.done else [{"role": "user", "content": "More."}]
 
-    def call_tool(self, name: str, arguments: Any) -> str:
-        return f"{name} {arguments}"
+
+class Dialogues:
+    def __init__(self, episodes: list[Dialogue]) -> None:
+        self.episodes = episodes
+
+    def turn(self, turns: list[Message]) -> list[list[Message]]:
+        return [episode.turn(turn["text"]) for episode, turn in zip(self.episodes, turns)]
 
     def finish(self) -> None:
-        self.was_finished = True
+        for episode in self.episodes:
+            episode.was_finished = True
+
+
+@pytest.fixture(autouse=True)
+def batches_of_dialogues(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(playing, "Batch", Dialogues)
+
+
+def play(episodes: list[Dialogue], *arguments: Any, **options: Any) -> Any:
+    return playing.play(Dialogues(episodes), *arguments, **options)
 
 
 class Chat:
@@ -71,5 +90,5 @@ def test_a_process_that_is_done_keeps_generating_with_the_others() -> None:
 def test_tool_calls_are_made_in_order_and_are_no_reply() -> None:
     episode = Dialogue(1)
     calls = [{"function": {"name": name, "arguments": 1}} for name in "ab"]
-    assert [one["content"] for one in take_turn(episode, {"content": "", "tool_calls": calls})] == ["a 1", "b 1"]
+    assert take_turn(episode, {"content": "", "tool_calls": calls}) == [{"content": "a 1"}, {"content": "b 1"}]
     assert not episode.done

@@ -19,26 +19,29 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tuneplane._plugins.scratch import Scratch
+from tuneplane._plugins.warm_up import warm_up
 from tuneplane._plugins.worker import Worker
 
 _IMPORT_IN_WORKERS = "--import-in-workers"
 
 
 def main(role: str, entry: str, socket_path: str, *flags: str) -> None:
-    commands = os.fdopen(os.dup(0))
+    commands = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     worker = Worker(role, lambda: _import_entry(entry))
     if _IMPORT_IN_WORKERS not in flags and not _can_be_shared(worker):
         os.dup2(commands.fileno(), 0)
         os.execv(sys.executable, [sys.executable, "-B", "-m", __spec__.name, *sys.argv[1:], _IMPORT_IN_WORKERS])
 
+    scratch_prefix = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-")
+    if role == "tool":
+        warm_up(f"{scratch_prefix}warm-up")
     # A worker's collector would otherwise write to every object that it inherits, and so copy all of their pages.
-    gc.collect()
     gc.freeze()
     workers: dict[str, int] = {}
     for command in commands:
-        verb, worker_id = command.split()
-        scratch_dir = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-{worker_id}")
+        verb, worker_id = command.decode().split()
+        scratch_dir = scratch_prefix + worker_id
         if verb == "spawn":
             workers[worker_id] = os.fork()
             if workers[worker_id] == 0:
@@ -85,7 +88,8 @@ def _become_worker(worker: Worker, worker_id: str, socket_path: str) -> NoReturn
         # The random module reseeds itself after a fork. NumPy does not, and every worker would draw the same.
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed()
-        connection = socket.socket(socket.AF_UNIX)
+        # This is socket.socket without its wrapper in Python, whose pages each worker would copy.
+        connection = socket.SocketType(socket.AF_UNIX)
         connection.settimeout(None)
         connection.connect(socket_path)
         connection.sendall(f"{worker_id}\n".encode())

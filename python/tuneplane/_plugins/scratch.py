@@ -11,16 +11,22 @@ class Scratch:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._environment_dir = os.getcwd()
-        self._linked = {name for name in os.listdir() if name not in ("node_modules", ".tuneplane")}
+        self._linked = set(os.listdir()) - {"node_modules", ".tuneplane"}
 
     def enter(self) -> None:
         """Makes it the working directory, as good as new."""
-        if not os.path.isdir(self._folder) or set(os.listdir(self._folder)) != self._linked:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        is_there = os.access(f"{self._folder}/", os.F_OK)
+        if not is_there or set(os.listdir(self._folder)) != self._linked:
+            if is_there:
+                shutil.rmtree(self._folder, ignore_errors=True)
             os.mkdir(self._folder)
             for name in self._linked:
-                os.symlink(os.path.join(self._environment_dir, name), os.path.join(self._folder, name))
-        os.chdir(self._folder)
-        os.environ["TMPDIR"] = self._folder
-        if "tempfile" in sys.modules:
-            sys.modules["tempfile"].tempdir = self._folder  # type: ignore[attr-defined]
+                os.symlink(f"{self._environment_dir}/{name}", f"{self._folder}/{name}")
+        move_to(self._folder, self._folder)
+
+
+def move_to(working_dir: str, temporary_dir: str) -> None:
+    os.chdir(working_dir)
+    os.environ["TMPDIR"] = temporary_dir
+    if "tempfile" in sys.modules:
+        sys.modules["tempfile"].tempdir = temporary_dir  # type: ignore[attr-defined]
