@@ -74,12 +74,14 @@ class Batch:
         abandon(self.episodes)
 
     def _play(self, lines: Sequence[Line | None]) -> list[list[Message]]:
-        answers = []
-        for position, answer in enumerate(take_steps(self.episodes, lines)):
+        taken = take_steps(self.episodes, lines)
+        answers = [[] if isinstance(answer, RequestRefused) else answer for answer in taken]
+        for position, answer in enumerate(taken):
             if isinstance(answer, RequestRefused):
                 place = f"Entry {position} of the batch was refused, and its episode is as it was"
-                raise RequestRefused(answer.code, f"{place}. {answer.message}")
-            answers.append(answer)
+                refusal = RequestRefused(answer.code, f"{place}. {answer.message}")
+                refusal.answers = answers
+                raise refusal
         return answers
 
     def _require_one_each(self, entries: Sequence[Any], name: str) -> None:

@@ -26,6 +26,8 @@ class RequestRefused(RuntimeError):
         super().__init__(code, message)
         self.code = code
         self.message = message
+        #: If one entry of a batch was refused, the messages that answer the others.
+        self.answers: list[list[dict[str, Any]]] = []
 
     def __str__(self) -> str:
         return f"{self.message} [{self.code}]"

@@ -11,6 +11,7 @@ it no advantage.
 from __future__ import annotations
 
 import asyncio
+import copy
 import importlib.metadata
 import inspect
 from collections.abc import Callable, Sequence
@@ -100,7 +101,9 @@ def task_dataset(environment: Environment, indexes: list[int], is_validation: bo
     """Only indexes are stored. Prompts are fetched as they are drawn, so a large split costs nothing up front."""
 
     def with_prompts(rows: dict[str, list[int]]) -> dict[str, Any]:
-        tasks = [environment.task(index) for index in rows["task_index"]]
+        fetched = {index: environment.task(index) for index in set(rows["task_index"])}
+        # TRL adds to each row's prompt, so the rows of a group must not share one.
+        tasks = [copy.deepcopy(fetched[index]) for index in rows["task_index"]]
         prompts = [marked_prompt(task) if is_marked else task["messages"] for task in tasks]
         return {**rows, "prompt": prompts, "is_validation": [is_validation] * len(tasks)}
 

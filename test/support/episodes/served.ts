@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { stageFolder } from '../../../src/cli/environments/stage-folder.ts';
+import type { Alert } from '../../../src/contract/api/ingest.ts';
 import type { EpisodeRecord } from '../../../src/contract/episode.ts';
 import { type EnvironmentSite, loadEnvironment } from '../../../src/episode-server/load.ts';
 import { type Listening, serveOpenEnv } from '../../../src/episodes/wire/openenv/server.ts';
@@ -22,11 +23,13 @@ export async function serveFiles(
   const workDir = folderOf();
   vi.stubEnv('TUNEPLANE_HOME', join(workDir, 'home'));
   const episodes: EpisodeRecord[] = [];
+  const alerts: Alert[] = [];
   const [site] = await stageFolder(folderOf(files), workDir);
   const environment = await loadEnvironment(
     { ...site, ...given },
     {
       onNotice: () => {},
+      onAlert: (alert) => alerts.push(alert),
       onEpisode: (episode) => episodes.push(episode),
     },
   );
@@ -40,7 +43,7 @@ export async function serveFiles(
     );
     return { status: reply.status, body: JSON.parse(await reply.text()) };
   };
-  return { ...server, environment, episodes, http, connect: (path = '/ws') => Wire.connect(server.url + path) };
+  return { ...server, environment, episodes, alerts, http, connect: (path = '/ws') => Wire.connect(server.url + path) };
 }
 
 /** A bare WebSocket client, so that tests see the very frames. */

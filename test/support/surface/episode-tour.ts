@@ -97,6 +97,13 @@ async function tourHttp(url: string, keep: Keep): Promise<void> {
   await see('GET /state', 'in an episode', { session_id });
   await see('POST /close', 'gives', { session_id });
   await see('POST /close', 'an unknown session', { session_id });
+
+  // A batch of one line is plain JSON, both ways.
+  const start = async () => ({ session_id: (await see('POST /batch', 'reset', { reset: { index: 0 } })).session_id });
+  await see('POST /batch', 'a turn', { ...(await start()), action: ACTIONS['a turn with calls'] });
+  await see('POST /batch', 'a last turn', { ...(await start()), action: ADD, finish: true });
+  await see('POST /batch', 'a fault', { ...(await start()), action: ACTIONS['text that faults'] });
+  await see('POST /batch', 'close', { ...(await start()), close: true });
 }
 
 async function tourFrames(wire: Wire, keep: Keep): Promise<void> {
