@@ -26,8 +26,9 @@ export class Enclosure {
   readonly #roots: ProcessIdentity[];
   #own: number[] = [];
 
-  static async open(site: Deployment): Promise<Enclosure> {
-    const enclosure = new Enclosure(site);
+  /** `sockets` are the folders in which services outside listen. */
+  static async open(site: Deployment, sockets: string[]): Promise<Enclosure> {
+    const enclosure = new Enclosure(site, sockets);
     const holder = enclosure.#holder;
     const [first] = await Promise.race([once(holder.stdout ?? holder, 'data'), once(holder, 'exit')]);
     if (String(first) !== 'ready\n') throw new Error('No mount and pid namespaces could be made.');
@@ -35,8 +36,8 @@ export class Enclosure {
     return enclosure;
   }
 
-  private constructor(site: Deployment) {
-    const needed = [site.dir, INSTALL_ROOT, process.execPath, ...(process.env.PATH ?? '').split(':')];
+  private constructor(site: Deployment, sockets: string[]) {
+    const needed = [site.dir, ...sockets, INSTALL_ROOT, process.execPath, ...(process.env.PATH ?? '').split(':')];
     this.borrowed = [...new Set(needed.flatMap((path) => /^\/tmp\/[^/]+/.exec(path) ?? []))].filter(existsSync);
     const script = join(import.meta.dirname, 'enclose.sh');
     this.#site = site;

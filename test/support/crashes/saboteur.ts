@@ -78,6 +78,7 @@ export class Saboteur {
     const { state, storage } = this.#site.deployment.home;
     if (outage === 'lost requests') return this.#lose('requests', wait);
     if (outage === 'lost answers') return this.#lose('answers', wait);
+    if (outage === 'stopped database') return this.#stopDatabase(wait);
     return this.#fill(outage === 'full state disk' ? state : storage, wait);
   }
 
@@ -98,6 +99,13 @@ export class Saboteur {
       return false;
     };
     required(await lookFor(cutAgain), 'batch to lose');
+  }
+
+  async #stopDatabase(wait: () => Promise<void>): Promise<void> {
+    const { postgres } = this.#site;
+    if (!postgres) throw new Error('Only PostgreSQL can be stopped.');
+    await postgres.down();
+    await wait().finally(() => postgres.up());
   }
 
   async #fill(disk: string, wait: () => Promise<void>): Promise<void> {

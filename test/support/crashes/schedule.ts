@@ -1,7 +1,9 @@
 import { seededRandom } from '../random.ts';
 
 export const VICTIMS = ['server', 'runner', 'episode server', 'plugin worker', 'plugin host', 'push'] as const;
-export const OUTAGES = ['lost requests', 'lost answers', 'full state disk', 'full storage disk'] as const;
+const OUTAGES_ANYWHERE = ['lost requests', 'lost answers', 'full state disk', 'full storage disk'] as const;
+export const OUTAGES = [...OUTAGES_ANYWHERE, 'stopped database'] as const;
+export type Database = 'SQLite' | 'PostgreSQL';
 export type Victim = (typeof VICTIMS)[number];
 export type Outage = (typeof OUTAGES)[number];
 export type Moment = 'mid-push' | 'job start' | 'mid-play' | 'job end';
@@ -34,19 +36,21 @@ const ANY_MOMENT: Moment[] = ['mid-push', 'job start', 'mid-play', 'mid-play', '
 export interface Setup {
   plugin: 'plugin.mjs' | 'plugin.py';
   isConfined: boolean;
+  database: Database;
 }
 
-export function setupOf(seed: number): Setup {
-  return { plugin: seed % 2 === 0 ? 'plugin.py' : 'plugin.mjs', isConfined: seed % 3 !== 0 };
+export function setupOf(seed: number, database: Database): Setup {
+  return { plugin: seed % 2 === 0 ? 'plugin.py' : 'plugin.mjs', isConfined: seed % 3 !== 0, database };
 }
 
 /** Every kind of fault once, and the server's death twice, in an order and at moments that the seed decides. */
-export function scheduleOf(seed: number): Fault[] {
+export function scheduleOf(seed: number, database: Database): Fault[] {
   const random = seededRandom(seed);
   // Small seeds begin alike.
   for (let draw = 0; draw < 3; draw++) random();
   const oneOf = <Item>(items: readonly Item[]) => items[Math.floor(random() * items.length)] as Item;
-  const kinds = [...VICTIMS, 'server' as const, ...OUTAGES].map((kind) => ({ kind, place: random() }));
+  const outages = database === 'PostgreSQL' ? OUTAGES : OUTAGES_ANYWHERE;
+  const kinds = [...VICTIMS, 'server' as const, ...outages].map((kind) => ({ kind, place: random() }));
   return kinds
     .sort((a, b) => a.place - b.place)
     .map(({ kind }) => {

@@ -5,6 +5,7 @@ import { onTestFinished } from 'vitest';
 import { type ApiClient, apiClient } from '../../../src/client/api-client.ts';
 import { readJsonFile } from '../../../src/files/json-file.ts';
 import { Deployment } from '../deployment/deployment.ts';
+import { createDatabase, Postgres } from '../deployment/postgres.ts';
 import { Enclosure } from './enclosure.ts';
 import { Ledger } from './ledger.ts';
 import { LossyProxy } from './proxy.ts';
@@ -17,6 +18,8 @@ const TIMEOUT_MS = 90_000;
 export interface Site {
   deployment: Deployment;
   enclosure: Enclosure;
+  /** The site's own, so that it can be stopped. */
+  postgres: Postgres | undefined;
   proxy: LossyProxy;
   ledger: Ledger;
   /** The test's own way to the server, which the proxy does not touch. */
@@ -24,12 +27,14 @@ export interface Site {
   tp(words: string[]): Promise<{ succeeded: boolean; json: Record<string, unknown>; stderr: string }>;
 }
 
-export async function openSite({ isConfined }: Setup): Promise<Site> {
+export async function openSite({ isConfined, database }: Setup): Promise<Site> {
+  const postgres = database === 'PostgreSQL' ? await Postgres.start() : undefined;
+  onTestFinished(() => postgres?.close());
   const deployment = Deployment.forTest(
     { stop_grace: 1, ...(isConfined ? { allow_unconfined: false } : { bwrap: '/no/such/bwrap' }) },
-    { TUNEPLANE_DATABASE_URL: undefined },
+    { TUNEPLANE_DATABASE_URL: postgres && createDatabase(postgres.dir) },
   );
-  const enclosure = await Enclosure.open(deployment);
+  const enclosure = await Enclosure.open(deployment, postgres ? [postgres.dir] : []);
   const [proxy, ledger] = [new LossyProxy(enclosure, deployment.home.address), new Ledger()];
   onTestFinished(async () => {
     for (const part of [proxy, ledger, enclosure]) await part.close();
@@ -46,7 +51,7 @@ export async function openSite({ isConfined }: Setup): Promise<Site> {
     const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
     return { succeeded: code === 0, json: code === null ? {} : JSON.parse(stdout || '{}'), stderr };
   };
-  return { deployment, enclosure, proxy, ledger, api, tp };
+  return { deployment, enclosure, postgres, proxy, ledger, api, tp };
 }
 
 /** The first answer of `look` that is not undefined or false. Undefined if none comes in time. */
