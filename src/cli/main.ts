@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
+import { inspect } from 'node:util';
 import { CommanderError } from 'commander';
 import { errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
-import { wantsJson } from './output/result.ts';
+import { note, print, wantsJson } from './output/result.ts';
 import { buildProgram } from './program.ts';
 
 // A reader such as `head` may leave early.
@@ -21,9 +22,9 @@ async function main(): Promise<void> {
 
 function report(thrown: unknown): void {
   const { code, message, isRefusal } = asUserError(thrown);
-  if (process.env.TUNEPLANE_DEBUG) console.error(thrown);
-  if (wantsJson()) console.log(JSON.stringify({ error: { code, message } }));
-  else console.error(`error: ${message} [${code}]`);
+  if (process.env.TUNEPLANE_DEBUG) note(inspect(thrown));
+  if (wantsJson()) print({ json: { error: { code, message } }, text: '' });
+  else note(`error: ${message} [${code}]`);
   process.exitCode = isRefusal ? 2 : 1;
 }
 

@@ -23,7 +23,8 @@ export async function metrics(
       text: `Wrote ${count(points.length, 'point')} of ${run_id} to ${flags.output}.`,
     };
   }
-  if (flags.csv) return { json: points, text: csv(points) };
+  // Names are made safe before they are quoted. Afterwards, that could take a quote or a comma with it.
+  if (flags.csv) return { json: points, text: csv(points.map((point) => ({ ...point, key: inert(point.key) }))) };
   const series = new Map<string, MetricPoint[]>();
   for (const point of points) series.get(point.key)?.push(point) ?? series.set(point.key, [point]);
   const hint = flags.key

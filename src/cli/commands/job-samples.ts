@@ -5,6 +5,7 @@ import { readPages } from '../../client/pages.ts';
 import type { EpisodeQuery, Run, StoredEpisode, StoredSample } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { escapeControlsInJson } from '../../text/colour-filter.ts';
 import { count, inert } from '../output/layout.ts';
 import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
@@ -70,7 +71,8 @@ async function exportLines(rows: AsyncGenerator<Row>, runId: string, file: strin
   const first = await rows.next();
   let written = 0;
   async function* lines(): AsyncGenerator<string> {
-    for (let row = first; !row.done; row = await rows.next(), written++) yield `${stringifyJson(row.value)}\n`;
+    for (let row = first; !row.done; row = await rows.next(), written++)
+      yield `${escapeControlsInJson(stringifyJson(row.value))}\n`;
   }
   await pipeline(lines, file ? createWriteStream(file) : process.stdout, { end: Boolean(file) });
   return {

@@ -8,7 +8,7 @@ import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection/connection.ts';
 import { anyNumber, WAIT, wholeNumber } from '../input/options.ts';
 import { downloadOutput } from '../jobs/download.ts';
-import { followLog, writerTo } from '../jobs/follow.ts';
+import { followLog, printLog } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
 import { count } from '../output/layout.ts';
 import { action, type CommandResult, note, wantsJson, warn } from '../output/result.ts';
@@ -102,8 +102,9 @@ async function logs(
   flags: { lines: number; follow: boolean },
 ): Promise<CommandResult> {
   const chunks: string[] = [];
-  const write = wantsJson() ? (text: string) => chunks.push(text) : writerTo(process.stdout);
-  await followLog(client, run_id, { tail: flags.lines || undefined, untilEnd: flags.follow, write });
+  const extent = { tail: flags.lines || undefined, untilEnd: flags.follow };
+  if (wantsJson()) await followLog(client, run_id, { ...extent, write: (text) => chunks.push(text) });
+  else await printLog(client, run_id, process.stdout, extent);
   return { json: { run_id, text: chunks.join('') }, text: '' };
 }
 

@@ -8,6 +8,7 @@ import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { fallbackNotice, loadEnvironment } from '../../episode-server/load.ts';
 import { serveOpenEnv } from '../../episodes/wire/openenv/server.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import { ColourFilter } from '../../text/colour-filter.ts';
 import { note, print } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 import { authorsAccess } from './authors-access.ts';
@@ -39,9 +40,10 @@ async function serveUntil(
   const fallback = fallbackNotice(site);
   if (fallback) note(fallback);
   let seq = 0;
+  const pluginOutput = new ColourFilter();
   const loading = loadEnvironment(site, {
     onNotice: note,
-    onPluginOutput: (text) => process.stderr.write(text),
+    onPluginOutput: (text) => process.stderr.write(pluginOutput.push(text)),
     onEpisode: (episode) => note(episodeText({ ...episode, seq: ++seq })),
   });
   const environment = await Promise.race([loading, interrupted.then(() => undefined)]);
@@ -65,5 +67,6 @@ async function serveUntil(
       : error;
   } finally {
     await environment.close();
+    process.stderr.write(pluginOutput.end());
   }
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { ApiClient } from '../../client/api-client.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { ColourFilter } from '../../text/colour-filter.ts';
 import { note } from '../output/result.ts';
 
 const RETRYING = {
@@ -32,7 +33,14 @@ export async function followLog(api: ApiClient, runId: string, { tail, untilEnd,
   }
 }
 
-/** Waits for a slow reader, so that a long log is never held in memory. */
-export function writerTo(stream: NodeJS.WriteStream): (text: string) => unknown {
-  return (text) => stream.write(text) || once(stream, 'drain');
+/** Prints a log with no escape codes but its colours. It waits for a slow reader, so a long log is never held in memory. */
+export async function printLog(
+  api: ApiClient,
+  runId: string,
+  stream: NodeJS.WriteStream,
+  extent: Omit<Following, 'write'>,
+): Promise<void> {
+  const filter = new ColourFilter();
+  const write = (text: string) => stream.write(filter.push(text)) || once(stream, 'drain');
+  await followLog(api, runId, { ...extent, write }).finally(() => stream.write(filter.end()));
 }

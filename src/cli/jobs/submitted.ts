@@ -7,7 +7,7 @@ import { facts } from '../output/layout.ts';
 import { reportFacts } from '../output/report.ts';
 import { type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { episodeSummary, operationOf, shapeOf } from '../output/runs.ts';
-import { followLog, writerTo } from './follow.ts';
+import { printLog } from './follow.ts';
 
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
 export async function afterSubmitting(
@@ -49,7 +49,7 @@ async function doubtsAbout(
 }
 
 async function watch(api: ApiClient, runId: string): Promise<RunDetail> {
-  await followLog(api, runId, { untilEnd: true, write: writerTo(wantsJson() ? process.stderr : process.stdout) });
+  await printLog(api, runId, wantsJson() ? process.stderr : process.stdout, { untilEnd: true });
   return api.run(runId);
 }
 

@@ -1,4 +1,5 @@
 import { stringifyJson } from '../../contract/json.ts';
+import { escapeControlsInJson, onlyColours } from '../../text/colour-filter.ts';
 
 export interface CommandResult {
   /** What `--json` prints. */
@@ -20,15 +21,16 @@ export function action<Args extends unknown[]>(
   return async (...args) => print(await handle(...args));
 }
 
+/** Any text may quote a job, a model or a plugin, so this and `note` let none of it steer the terminal. */
 export function print({ json, text, failed }: CommandResult): void {
-  if (wantsJson()) console.log(stringifyJson(json));
-  else if (text) console.log(text);
+  if (wantsJson()) console.log(escapeControlsInJson(stringifyJson(json)));
+  else if (text) console.log(onlyColours(text));
   if (failed) process.exitCode = 1;
 }
 
 /** Progress and warnings go to stderr, where they cannot spoil a pipe. */
 export function note(line: string): void {
-  console.error(line);
+  console.error(onlyColours(line));
 }
 
 export function warn(warnings: string[]): void {
