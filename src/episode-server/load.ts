@@ -3,6 +3,7 @@ import type { EpisodeRecord } from '../contract/episode.ts';
 import { bundleTaskFile } from '../environments/bundle.ts';
 import { hostOf } from '../environments/drivers/catalog/lookup.ts';
 import type { Listeners, Site } from '../environments/site.ts';
+import { Activity } from '../episodes/activity.ts';
 import { Attempts } from '../episodes/attempts.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { Intake } from '../episodes/intake.ts';
@@ -39,6 +40,7 @@ export async function loadEnvironment(
     tasks,
     driver,
     intake: new Intake(),
+    activity: new Activity(),
     attempts: samples ? new Attempts(tasks.size, samples) : undefined,
     record: listeners.onEpisode,
     noteStep: listeners.onAttemptStep,

@@ -3,6 +3,8 @@ import type { Serving } from '../contract/serving.ts';
 import type { LoadedDriver } from '../environments/driver.ts';
 import type { Traits } from '../environments/traits.ts';
 import type { TaskSet } from '../tasks/task-set.ts';
+import type { Activity } from './activity.ts';
+import type { Allowance } from './allowance.ts';
 import type { Attempts } from './attempts.ts';
 import type { Intake } from './intake.ts';
 
@@ -15,6 +17,9 @@ export interface Environment {
   tasks: TaskSet;
   driver: LoadedDriver;
   intake: Intake;
+  activity: Activity;
+  /** In a run whose episodes are capped. */
+  allowance?: Allowance;
   /** In an evaluation. */
   attempts?: Attempts;
   /** Called once for each episode, before the client learns how it ended. */

@@ -55,6 +55,7 @@ export class Episode {
     this.#options = options;
     this.#attempt = options.attempt;
     this.#onEnd = onEnd;
+    environment.activity.opened(options.labels.train_step);
   }
 
   get steps(): readonly Step[] {
@@ -149,6 +150,7 @@ export class Episode {
 
   async #faultOnFailure<Result>(deadline: number, work: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
+    this.#environment.activity.requestBegan();
     try {
       return await withinDeadline(work(), deadline);
     } catch (error) {
@@ -157,6 +159,8 @@ export class Episode {
       this.#fault = asFault(error);
       this.#end(faulted(this.#fault));
       throw this.#fault;
+    } finally {
+      this.#environment.activity.requestEnded();
     }
   }
 
@@ -170,6 +174,7 @@ export class Episode {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#environment.record(this.#recordOf(ending));
+    this.#environment.activity.closed(ending === ABANDONED);
     this.#onEnd();
     this.#closePlayed();
   }

@@ -21,9 +21,10 @@ export class OpenEpisodes {
 
   /** With no index, tasks are handed out in file order, round and round. */
   async open(index: number | undefined, options: EpisodeOptions, stepTimeoutMs: number): Promise<Episode> {
-    const { tasks, attempts, intake } = this.#environment;
+    const { tasks, attempts, intake, allowance } = this.#environment;
     if (intake.isHeld) return intake.untilReleased(stepTimeoutMs).then(() => this.open(index, options, stepTimeoutMs));
     this.#requireRoom();
+    if (allowance && !allowance.take()) return allowance.refuse();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
     if (attempts)
       return this.#openAttempt(
