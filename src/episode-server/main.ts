@@ -46,7 +46,6 @@ process.on('message', (message: EpisodeServerConfig | EpisodeServerCommand) => {
 async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerConfig): Promise<void> {
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
-  const faultRate = new FaultRate(policy, 'episodes');
   const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
@@ -54,12 +53,14 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
     onEpisode: (episode) => {
       orFail(() => spool.append(storable(episode)));
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
-      const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
+      const fault = episode.fault && { source: episode.fault.source, startedAt: Date.parse(episode.started_at) };
+      const ruling = episode.status !== 'abandoned' && faultRate.observe(fault);
       if (ruling) tell({ type: 'fault-rate', ...ruling });
       unreadReplies.observe(episode);
       flatReward?.observe(episode);
     },
   });
+  const faultRate: FaultRate = new FaultRate(policy, 'episodes', environment.activity);
   const server = await serveOpenEnv(environment, { host, port: 0, secret });
   stopServing = async () => {
     await server.close();

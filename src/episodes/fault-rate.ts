@@ -1,45 +1,112 @@
+// Faults do not arrive evenly: timeouts end last in a step, and crashes first. So the rate is taken over a whole step.
+// Time alone never stops a run either, since a trainer may generate for minutes. Faults must go on after the grace.
 import type { FaultRecord } from '../contract/episode.ts';
 import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
+import type { Activity } from './activity.ts';
 
-/** Watches the share of faults among the latest episodes, or sandbox runs: an alert first, and a stop only if it lasts. */
+export interface Fault {
+  source: FaultRecord['source'];
+  /** When the episode or the sandbox run began, in epoch milliseconds. */
+  startedAt: number;
+}
+
+/** Watches the share of faults among episodes, or sandbox runs: an alert first, and a stop only if it lasts. */
 export class FaultRate {
   readonly #policy: FaultPolicy;
   readonly #subject: string;
-  /** Whose fault each was, or undefined for one that went well. */
-  readonly #latest: (string | undefined)[] = [];
-  #faults = 0;
+  readonly #activity: Activity;
+  #ended = 0;
+  /** Those within the latest step's worth, each with its place among all that have ended. */
+  readonly #faults: { place: number; source: Fault['source'] }[] = [];
+  #lastSuccessAt = 0;
+  /** How many began after the last success, and faulted. A step's own timeouts began before it. */
+  #streak = 0;
+  readonly #highRate: Grace;
+  readonly #outage: Grace;
   #hasAlerted = false;
-  #tooHighSince: number | undefined;
 
-  constructor(policy: FaultPolicy, subject: 'episodes' | 'sandbox runs') {
+  constructor(policy: FaultPolicy, subject: 'episodes' | 'sandbox runs', activity: Activity) {
     this.#subject = subject;
     this.#policy = policy;
+    this.#activity = activity;
+    this.#highRate = new Grace(policy.grace_s * 1000);
+    this.#outage = new Grace(policy.grace_s * 1000);
   }
 
-  observe(faultOf: FaultRecord['source'] | undefined, now: number): Ruling | undefined {
-    const { window, rate, action, grace_s: grace } = this.#policy;
+  /** Takes each that has ended, with no argument if it went well. */
+  observe(fault?: Fault): Ruling | undefined {
+    const { window, rate, action } = this.#policy;
     if (action === 'off') return undefined;
-    this.#latest.push(faultOf);
-    if (faultOf) this.#faults += 1;
-    if (this.#latest.length > window && this.#latest.shift()) this.#faults -= 1;
-    // Against the whole window even before it is full, so that one early fault is no rate.
-    if (this.#faults < rate * window) {
-      this.#tooHighSince = undefined;
-      if (this.#faults === 0) this.#hasAlerted = false;
-      return undefined;
-    }
+    // The window is the least that is judged, even before it is full, so that one early fault is no rate.
+    const size = Math.max(window, this.#activity.stepSize);
+    this.#count(fault, size);
+    const isHigh = this.#faults.length >= rate * size;
+    if (this.#faults.length === 0) this.#hasAlerted = false;
+    if (!isHigh) this.#highRate.reset();
+    if (!fault) return undefined;
 
-    this.#tooHighSince ??= now;
-    const sources = [...new Set(this.#latest.filter(Boolean))].join(' and the ');
-    const facts = `${this.#faults} of the last ${this.#latest.length} ${this.#subject} faulted, because of the ${sources}.`;
+    const staysHigh = isHigh && this.#highRate.countFault(Date.now()) >= rate * size;
+    const isOutage = this.#confirmsOutage(isHigh);
+    if (!isHigh && !isOutage) return undefined;
+    const [faults, among] = isHigh ? [this.#faults.length, Math.min(size, this.#ended)] : [this.#streak, this.#streak];
+    const facts = () => `${faults} of the last ${among} ${this.#subject} faulted, because of the ${this.#sources()}.`;
     if (!this.#hasAlerted) {
       this.#hasAlerted = true;
-      const threat = action === 'stop' ? ` The run will be stopped if that lasts ${grace} s.` : '';
-      return { action: 'warn', message: `${facts}${threat}` };
+      const threat = action === 'stop' ? ' The run will be stopped if that goes on.' : '';
+      return { action: 'warn', message: `${facts()}${threat}` };
     }
-    const isOverdue = action === 'stop' && now - this.#tooHighSince >= grace * 1000;
-    return isOverdue
-      ? { action: 'stop', message: `Stopped for its fault rate. ${facts} Mend that, then run "tp job resume".` }
+    return action === 'stop' && (staysHigh || isOutage)
+      ? { action: 'stop', message: `Stopped for its fault rate. ${facts()} Fix that, then run "tp job resume".` }
       : undefined;
+  }
+
+  #count(fault: Fault | undefined, size: number): void {
+    this.#ended += 1;
+    if (fault) {
+      this.#faults.push({ place: this.#ended, source: fault.source });
+      if (fault.startedAt >= this.#lastSuccessAt) this.#streak += 1;
+    } else {
+      this.#lastSuccessAt = Date.now();
+      this.#streak = 0;
+      this.#outage.reset();
+    }
+    while ((this.#faults[0]?.place ?? Infinity) <= this.#ended - size) this.#faults.shift();
+  }
+
+  /** Where each fault takes a timeout, a whole step of them could take hours. So it is enough that nothing works. */
+  #confirmsOutage(isHigh: boolean): boolean {
+    const { window, rate } = this.#policy;
+    if (this.#streak < rate * window) return false;
+    const afterGrace = this.#outage.countFault(this.#activity.activeMs);
+    // Those still open may yet go well, so a few early faults among many are no proof.
+    const needed = Math.max(1, Math.min(window, rate * this.#activity.open));
+    return afterGrace >= needed && (isHigh || this.#streak >= window);
+  }
+
+  #sources(): string {
+    return [...new Set(this.#faults.map(({ source }) => source))].join(' and the ');
+  }
+}
+
+/** A grace period that begins with the first fault it is shown. */
+class Grace {
+  readonly #ms: number;
+  #since: number | undefined;
+  #faultsAfter = 0;
+
+  constructor(ms: number) {
+    this.#ms = ms;
+  }
+
+  /** Gives how many faults have come since the period ran out. `clock` is in milliseconds. */
+  countFault(clock: number): number {
+    this.#since ??= clock;
+    if (clock - this.#since >= this.#ms) this.#faultsAfter += 1;
+    return this.#faultsAfter;
+  }
+
+  reset(): void {
+    this.#since = undefined;
+    this.#faultsAfter = 0;
   }
 }

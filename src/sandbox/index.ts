@@ -22,8 +22,10 @@ export interface SandboxOptions {
   concurrency: number;
   /** The caller removes it, after `close`. */
   scratchDir: string;
-  /** Called for each SandboxError and each 504. */
-  onFault(message: string): void;
+  /** Called when a run is asked for, before it queues. */
+  onStart?(): void;
+  /** Called for each SandboxError and each 504. `startedAt` is when the run was asked for, in epoch milliseconds. */
+  onFault(message: string, startedAt: number): void;
   /** Called for each other answer to a run. */
   onResult?(): void;
 }
@@ -44,14 +46,12 @@ export async function startSandbox(options: SandboxOptions): Promise<SandboxServ
   const backend =
     provider.kind === 'fusion' ? new FusionBackend(provider.url) : new BubblewrapBackend(provider, scratchDir);
   const server = createServer({ keepAliveTimeout: 600_000 });
-  const onFault = (message: string) => {
+  const onFault = (message: string, startedAt: number) => {
     // Runs that closing cuts short are nobody's fault.
-    if (server.listening) options.onFault(message);
+    if (server.listening) options.onFault(message, startedAt);
   };
-  server.on(
-    'request',
-    sandboxRoutes({ backend, queue: new Queue(concurrency), token, onFault, onResult: options.onResult }),
-  );
+  const { onStart, onResult } = options;
+  server.on('request', sandboxRoutes({ backend, queue: new Queue(concurrency), token, onStart, onFault, onResult }));
   const origin = `http://${await listenAs(server, host, { backlog: MAX_WAITING })}`;
   return {
     origin,

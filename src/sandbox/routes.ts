@@ -13,7 +13,8 @@ interface Service {
   backend: Backend;
   queue: Queue;
   token: string;
-  onFault(message: string): void;
+  onStart?(): void;
+  onFault(message: string, startedAt: number): void;
   onResult?(): void;
 }
 
@@ -93,6 +94,8 @@ async function runCode(
   isAbandoned: () => boolean,
 ): Promise<Reply> {
   const { backend, queue, onFault } = service;
+  const startedAt = Date.now();
+  service.onStart?.();
   let body: RunResponse;
   try {
     body = await queue.run(queueSeconds, async () =>
@@ -101,12 +104,12 @@ async function runCode(
   } catch (error) {
     if (error instanceof Overloaded) {
       const message = `The sandbox is overloaded: ${error.message}.`;
-      onFault(message);
+      onFault(message, startedAt);
       return refusal(504, message);
     }
     body = sandboxError(`The sandbox could not run the code: ${messageOf(error)}.`);
   }
-  if (body.status === 'SandboxError') onFault(body.message || 'The sandbox failed, and gave no reason.');
+  if (body.status === 'SandboxError') onFault(body.message || 'The sandbox failed, and gave no reason.', startedAt);
   else service.onResult?.();
   return { status: 200, body };
 }

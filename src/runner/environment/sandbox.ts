@@ -4,7 +4,8 @@ import { runsOnServer } from '../../contract/api/runner-config.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { FaultRate } from '../../episodes/fault-rate.ts';
+import { Activity } from '../../episodes/activity.ts';
+import { type Fault, FaultRate } from '../../episodes/fault-rate.ts';
 import { unlessDiskIsFull } from '../../files/full-disk.ts';
 import type { SandboxServer } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
@@ -23,22 +24,29 @@ export async function startRunSandbox(
   const { probeSandbox, startSandbox } = await import('../../sandbox/index.ts');
   const token = randomBytes(24).toString('hex');
   journal.masker.add([token]);
-  const rate = new FaultRate(supervision.faults, 'sandbox runs');
+  const activity = new Activity();
+  const rate = new FaultRate(supervision.faults, 'sandbox runs', activity);
   const record = (write: () => void) =>
     unlessDiskIsFull(write) || fail("The sandbox's faults cannot be recorded, as the disk is full.");
-  const observe = (faultOf?: 'sandbox'): void => {
-    const ruling = rate.observe(faultOf, Date.now());
+  const onStart = (): void => {
+    activity.opened();
+    activity.requestBegan();
+  };
+  const observe = (fault?: Fault): void => {
+    const ruling = rate.observe(fault);
+    activity.requestEnded();
+    activity.closed();
     if (ruling?.action === 'warn') record(() => journal.alert({ code: 'fault_rate', message: ruling.message }));
     if (ruling?.action === 'stop') fail(ruling.message);
   };
   let hasAlerted = false;
-  const onFault = (): void => {
+  const onFault = (_message: string, startedAt: number): void => {
     // The message may name a plugin's files, so it stays out of what the trainer can read.
     const message = 'The sandbox failed to run some code. A client that scores that as 0 is training on an outage.';
     if (!hasAlerted) record(() => journal.alert({ code: 'sandbox_fault', message }));
     hasAlerted = true;
     record(() => journal.sandboxFault());
-    observe('sandbox');
+    observe({ source: 'sandbox', startedAt });
   };
   const provider = providerOf(choice, confinement, config.sandboxCache);
   // Admission could try only the server's own machine.
@@ -55,6 +63,7 @@ export async function startRunSandbox(
     token,
     concurrency: choice.concurrency,
     scratchDir,
+    onStart,
     onFault,
     onResult: observe,
   });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Deployment } from '../../support/deployment/deployment.ts';
 import { type Reply, scriptedService } from '../../support/deployment/service.ts';
-import { attempt, expectAllToFault } from '../../support/episodes/attempts.ts';
+import { attempt, expectAllToFault, submitSteps } from '../../support/episodes/attempts.ts';
 import { fixture } from '../../support/files.ts';
 
 describe('an endpoint verifier', () => {
@@ -66,6 +66,17 @@ describe('an endpoint verifier', () => {
     await expectAllToFault(site, 'sums', Object.keys({ ...retried, ...final }), 'verifier');
     expect(grader.received).toHaveLength(3 * Object.keys(retried).length + Object.keys(final).length);
     expect(elsewhere.received).toEqual([]);
+  });
+
+  test('whose few faults end last in each step is let be, however long the pause between steps', async () => {
+    const { site, grader } = await withEndpoint(({ body }) =>
+      body.rollout.text === 'fine' ? { body: { reward: 1 } } : { status: 500 },
+    );
+    site.configure({ allowed_hosts: [grader.host], fault_grace: 1 });
+    const step = [...Array(12).fill('failing'), ...Array(84).fill('fine')];
+    const run = await site.run(submitSteps(site, [step, step], { pauseMs: 1100 }));
+    expect(run).toMatchObject({ episodes: { scored: 168, faulted: 24 } });
+    expect(run.alerts.map(({ code }) => code)).not.toContain('fault_rate');
   });
 
   test('on a host that is no longer allowed is refused, also to a run that resumes', async () => {

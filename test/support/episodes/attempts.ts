@@ -24,3 +24,9 @@ export async function expectAllToFault(site: Deployment, environment: string, wa
   expect(run).toMatchObject({ episodes: { scored: 0, mean_reward: null }, faults: { [source]: ways.length } });
   return run;
 }
+
+/** The command that submits a job which plays these steps against `sums`. Each step is a list of replies. */
+export function submitSteps(site: Deployment, steps: string[][], options: { pauseMs?: number; reset?: object } = {}) {
+  const files = { 'steps.mjs': fixture('jobs/steps.mjs'), 'steps.json': JSON.stringify({ steps, ...options }) };
+  return `submit ${site.experiment('node steps.mjs', files)} --environment sums`;
+}
