@@ -161,10 +161,16 @@ export interface Supervision {
   monitor_interval_s: number;
   watchdog: { action: 'off' | 'warn' | 'stop'; grace_s: number };
   faults: FaultPolicy;
-  limits: RunLimits;
+  limits: RunLimits & RunCaps;
 }
 
-/** Acts when at least `rate` of the latest `window` episodes have faulted. */
+/** A run that needs more is stopped. Where one is absent, as in every spec of 0.2.0, there is no cap. */
+export interface RunCaps {
+  episodes?: number;
+  judge_tokens?: number;
+}
+
+/** Acts when at least `rate` of a step's episodes have faulted, or of the latest `window` if that is more. */
 export interface FaultPolicy {
   action: 'off' | 'warn' | 'stop';
   rate: number;

@@ -46,7 +46,7 @@ These raise no alert:
 | One sample | ${bytes(limits.MAX_REPORT_BYTES)} | The SDK drops it, and says so in the log |
 | A metric's name | ${limits.MAX_METRIC_NAME_CHARACTERS} characters | It is cut short |
 
-Episodes, and the files that a job writes, are not limited.
+The files that a job writes are not limited. Nor are its episodes and judge tokens, unless the server [caps them](server.md#caps-on-a-run).
 
 ## Episodes
 

@@ -4,6 +4,7 @@ import type { FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { FlatReward } from '../diagnosis/flat-reward.ts';
 import { UnreadReplies } from '../diagnosis/unread-replies.ts';
+import { Allowance } from '../episodes/allowance.ts';
 import { AttemptNotes } from '../episodes/attempt-notes.ts';
 import { FaultRate } from '../episodes/fault-rate.ts';
 import type { Intake } from '../episodes/intake.ts';
@@ -24,6 +25,7 @@ let faults = 0;
 let hasRecordedAll = true;
 let intake: Intake | undefined;
 let flatReward: FlatReward | undefined;
+let onStopping = (): void => {};
 let stopServing = async (): Promise<void> => {};
 let stopPlugins = async (): Promise<void> => {};
 const leave = () =>
@@ -39,11 +41,13 @@ const finish = () =>
 // One listener for all, since a second message may come in the same read as the first.
 process.on('message', (message: EpisodeServerConfig | EpisodeServerCommand) => {
   if (message === 'close') finish();
+  else if (message === 'stopping') onStopping();
   else if (typeof message === 'string') intake?.hold(message === 'hold');
   else serve(message).catch((error) => fail(messageOf(error)));
 });
 
-async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerConfig): Promise<void> {
+async function serve(config: EpisodeServerConfig): Promise<void> {
+  const { site, host, secret, spoolFile, faults: policy, episodeLimit, stored } = config;
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
   const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
@@ -61,6 +65,7 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
     },
   });
   const faultRate: FaultRate = new FaultRate(policy, 'episodes', environment.activity);
+  if (episodeLimit) environment.allowance = new Allowance(episodeLimit, stopAtLimit);
   const server = await serveOpenEnv(environment, { host, port: 0, secret });
   stopServing = async () => {
     await server.close();
@@ -73,6 +78,13 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });
   keepHeapSmall();
+}
+
+function stopAtLimit(reason: string): Promise<void> {
+  return new Promise((resolve) => {
+    onStopping = resolve;
+    tell({ type: 'episode-limit', reason });
+  });
 }
 
 function orFail(record: () => void): void {

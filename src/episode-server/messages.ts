@@ -9,18 +9,23 @@ export interface EpisodeServerConfig {
   host: string;
   secret: string;
   faults: FaultPolicy;
+  episodeLimit?: number;
   /** Where episodes are appended, for the runner to ship. */
   spoolFile: string;
   stored?: StoredRollouts;
 }
 
-/** `hold` makes resets wait until `release`. `close` asks it to finish its diagnosis and leave. */
-export type EpisodeServerCommand = 'hold' | 'release' | 'close';
+/**
+ * `hold` makes resets wait until `release`. `close` asks it to finish its diagnosis and leave.
+ * `stopping` answers `episode-limit`.
+ */
+export type EpisodeServerCommand = 'hold' | 'release' | 'close' | 'stopping';
 
 export type EpisodeServerEvent =
   | { type: 'notice'; line: string }
   | { type: 'alert'; alert: Alert }
   | ({ type: 'fault-rate' } & Ruling)
+  | { type: 'episode-limit'; reason: string }
   | { type: 'ready'; origin: string; url: string; notice?: string }
   /** After `ready`, once the stored rollouts are dealt with. */
   | { type: 'caught-up' }

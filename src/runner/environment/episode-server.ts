@@ -54,6 +54,10 @@ export class EpisodeServer {
         if (event.type === 'fault-rate' && event.action === 'warn')
           sink.alert({ code: 'fault_rate', message: event.message });
         if (event.type === 'fault-rate' && event.action === 'stop') sink.interrupt('failed', event.message);
+        if (event.type === 'episode-limit') {
+          sink.interrupt('stopped', event.reason);
+          this.#process.send('stopping', () => {});
+        }
         if (event.type === 'alert') sink.alert(event.alert);
         if (event.type === 'failed') complaint = event.message;
       });
@@ -87,6 +91,7 @@ export class EpisodeServer {
       host: this.#context.host,
       secret,
       faults: spec.supervision.faults,
+      episodeLimit: spec.supervision.limits.episodes,
       spoolFile: journal.spoolFiles.episodes,
       stored: await fetchStoredRollouts(this.#context, spec, signal),
       site: {

@@ -1,6 +1,11 @@
+import { setImmediate } from 'node:timers/promises';
 import type { AuditEntry, AuditQuery } from '../../contract/api/accounts.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
+
+const EXPIRY = { actor: 'retention', subject: 'audit log' };
+/** Entries are deleted this many at a time, so that other writers get their turn. */
+const EXPIRED_AT_ONCE = 5000;
 
 interface Deed {
   action:
@@ -22,6 +27,29 @@ interface Deed {
 export async function audit(db: Db, actor: string, { action, subject, detail = '' }: Deed): Promise<void> {
   const entry = { ordinal: nextOrdinal(), at: now(), actor, action, subject, detail: detail.slice(0, 2000) };
   await db.insertInto('audit_log').values(entry).execute();
+}
+
+/** Deletes the entries from before `cutoff`. One entry says so, and stays until a later one takes its place. */
+export async function expireAudit(db: Db, cutoff: Date): Promise<void> {
+  // An ordinal is a time in microseconds, and unlike `at` it has an index.
+  const expired = db
+    .selectFrom('audit_log')
+    .select('ordinal')
+    .where('ordinal', '<', cutoff.getTime() * 1000)
+    .where((row) => row.not(row.and(EXPIRY)))
+    .orderBy('ordinal');
+  const detail = `entries from before ${cutoff.toISOString()}, by audit_retention`;
+  while (await expired.limit(1).executeTakeFirst()) {
+    await db.transaction().execute(async (tx) => {
+      await tx.deleteFrom('audit_log').where('ordinal', 'in', expired.limit(EXPIRED_AT_ONCE)).execute();
+      await tx
+        .deleteFrom('audit_log')
+        .where((row) => row.and(EXPIRY))
+        .execute();
+      await audit(tx, EXPIRY.actor, { action: 'delete', subject: EXPIRY.subject, detail });
+    });
+    await setImmediate();
+  }
 }
 
 /** The latest first. */

@@ -63,6 +63,8 @@ function supervisionOf(settings: Settings): Supervision {
       metric_bytes: settings.metric_limit,
       sample_bytes: settings.sample_limit,
       backlog_bytes: settings.episode_backlog_limit,
+      episodes: settings.episode_limit,
+      judge_tokens: settings.judge_token_limit,
     },
   };
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { readPages } from '../../client/pages.ts';
 import type { PageQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { audit } from '../accounts/audit.ts';
+import { audit, expireAudit } from '../accounts/audit.ts';
 import { packagePath } from '../admission/packages.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
@@ -15,11 +15,12 @@ const PAGE = 500;
 /** A package is uploaded a moment before its run exists. */
 const PACKAGE_GRACE_MS = 3_600_000;
 
-/** Deletes old capsules, the runs that ended more than `retention` ago, and the job packages that no run has any more. */
+/** Deletes old capsules and audit entries, the runs that ended more than `retention` ago, and the job packages that no run has any more. */
 export async function applyRetention(services: Services): Promise<void> {
   const { db, home } = services;
   await removeOldCapsules(services);
-  const { retention } = await services.settings.lastGood();
+  const { retention, audit_retention } = await services.settings.lastGood();
+  if (audit_retention) await expireAudit(db, new Date(Math.max(0, Date.now() - audit_retention * 1000)));
   if (!retention) return;
   const cutoff = new Date(Date.now() - retention * 1000).toISOString();
   const needed = new Set<string>();

@@ -10,6 +10,11 @@ import { parseHostRule } from './allowed-hosts.ts';
 import { profile, size } from './profile.ts';
 
 const runLimit = size.pipe(z.number().min(MIB, 'write at least 1M.'));
+const CAP_RULE = 'write a whole number above 0, such as 1000000, or leave the setting out for no limit.';
+const cap = z.preprocess(
+  (value) => (typeof value === 'string' ? Number(value) : value),
+  z.int(CAP_RULE).positive(CAP_RULE),
+);
 const httpUrl = z.url({ protocol: /^https?$/, error: 'write a URL that starts with http:// or https://.' });
 
 const judge = z.strictObject({
@@ -41,6 +46,7 @@ export const scalarSettings = z.strictObject({
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   shutdown_grace: duration.default(20),
   retention: timeLimit.optional(),
+  audit_retention: timeLimit.optional(),
   storage_root: absolutePath.optional(),
   admin_user: name.optional(),
   default_profile: name.default('cpu'),
@@ -53,6 +59,8 @@ export const scalarSettings = z.strictObject({
   metric_limit: runLimit.default(DEFAULT_RUN_LIMITS.metric_bytes),
   sample_limit: runLimit.default(DEFAULT_RUN_LIMITS.sample_bytes),
   episode_backlog_limit: runLimit.default(DEFAULT_RUN_LIMITS.backlog_bytes),
+  episode_limit: cap.optional(),
+  judge_token_limit: cap.optional(),
   stop_grace: duration.default(30),
   monitor_interval: duration.default(10),
   watchdog: z.enum(['stop', 'warn', 'off']).default('stop'),

@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { packFiles } from '../../../src/archives/archive.ts';
+import { insertRows } from '../../../src/server/db/insert-rows.ts';
 import { openDatabase } from '../../../src/server/db/open.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../../support/deployment/service.ts';
@@ -114,4 +115,27 @@ test('retention deletes old runs and their packages, but not one whose output is
   await expect.poll(() => readdirSync(packages)).toHaveLength(3);
   expect((await site.api().runs({})).map(({ run_id }) => run_id)).toEqual([reader, recent.run_id, needed.run_id]);
   expect([old, needed].map(({ out_dir }) => existsSync(out_dir))).toEqual([false, true]);
+});
+
+test('audit_retention deletes old entries, leaves one that says so, and touches no others', async () => {
+  const site = Deployment.forTest({ audit_retention: '30d' });
+  await site.addUsers('bob');
+  await site.json('server stop');
+  const aged = (days: number, offset: number) => {
+    const at = new Date(Date.now() - days * 86_400_000);
+    const ordinal = at.getTime() * 1000 + offset;
+    return { ordinal, at: at.toISOString(), actor: 'bob', action: 'push', subject: `${days} days old`, detail: '' };
+  };
+  const db = await openDatabase(site.home, site.env.TUNEPLANE_DATABASE_URL);
+  await insertRows(db, 'audit_log', [...Array.from({ length: 6000 }, (_, index) => aged(31, index)), aged(29, 0)]);
+  await db.destroy();
+
+  await site.json('server start');
+  await expect
+    .poll(() => site.api().audit({ limit: 10 }))
+    .toMatchObject([
+      { actor: 'retention', action: 'delete', subject: 'audit log' },
+      { action: 'user', subject: 'bob' },
+      { subject: '29 days old' },
+    ]);
 });
