@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { Batch, Credentials, ExitRecord, Launch, StreamKind } from '../contract/api/ingest.ts';
+import type { Batch, Credentials, ExitRecord, Launch, Standing, StreamKind } from '../contract/api/ingest.ts';
 import type { Pushed } from '../contract/api/registry.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { NodeLaunch } from '../contract/executor.ts';
@@ -18,7 +18,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
     rollouts: () => http.stream('GET', '/api/runner/rollouts'),
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
-    standing: () => http.json<{ stop_requested: boolean }>('GET', '/api/runner/standing'),
+    standing: () => http.json<Standing>('GET', '/api/runner/standing'),
     startNodes: (body: NodeLaunch) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
     launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
     send: (kind: StreamKind, from: Origin, lines: Buffer) => sendLines(http, kind, from, lines),

@@ -63,6 +63,10 @@ async function runJob(): Promise<JobExit> {
 /** The runner asks, since not every engine can signal one without also killing it. */
 async function untilStopRequested(signal: AbortSignal): Promise<void> {
   while (await sleep(STOP_POLL_MS, true, { signal }).catch(() => false)) {
-    if ((await context.server.standing().catch(() => undefined))?.stop_requested) return;
+    const standing = await context.server.standing().catch(() => undefined);
+    // Once the job has ended, its log is being closed.
+    if (signal.aborted) return;
+    for (const alert of standing?.alerts ?? []) unlessDiskIsFull(() => context.journal.logStoredAlert(alert));
+    if (standing?.stop_requested) return;
   }
 }

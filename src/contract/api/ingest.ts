@@ -52,7 +52,10 @@ export const launch = z.object({
   extra_env: z.record(z.string(), z.string()),
 });
 
-export const standing = z.object({ stop_requested: z.boolean() });
+export const standing = z.object({
+  stop_requested: z.boolean(),
+  alerts: z.array(alert).optional().describe("Those that the server raised about the judge, for the run's log"),
+});
 
 export const exitRecord = z.object({
   state: z.enum(['succeeded', 'failed', 'stopped']),
@@ -67,5 +70,6 @@ export type Report = z.output<typeof report>;
 export type Batch = z.output<typeof batch>;
 export type StreamKind = z.output<typeof streamKind>;
 export type Launch = z.output<typeof launch>;
+export type Standing = z.output<typeof standing>;
 export type ExitRecord = z.output<typeof exitRecord>;
 export type Credentials = z.output<typeof credentials>;

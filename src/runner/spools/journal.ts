@@ -14,6 +14,7 @@ export class Journal {
   readonly #alerts: SpoolWriter;
   readonly #hardware: SpoolWriter;
   readonly #sandboxFaults: SpoolWriter;
+  readonly #loggedCodes = new Set<string>();
 
   constructor(privateDir: string, logFile: string) {
     const spool = (kind: StreamKind) => join(privateDir, `${kind}.spool`);
@@ -60,6 +61,12 @@ export class Journal {
   alert(alert: Alert): void {
     this.notice(`warning: ${alert.message}`);
     this.#alerts.append(JSON.stringify(alert));
+  }
+
+  /** For an alert that the server raised and keeps. Each is logged once, however often it is given. */
+  logStoredAlert({ code, message }: Alert): void {
+    if (!this.#loggedCodes.has(code)) this.notice(`warning: ${message}`);
+    this.#loggedCodes.add(code);
   }
 
   hardware(report: Report): void {

@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import pLimit from 'p-limit';
 import { askService, type Question, ServiceFailure } from '../../client/ask-service.ts';
 import type { JudgeUse, ScoreRequest } from '../../contract/api/judge.ts';
 import { isComplete } from '../../contract/completion.ts';
@@ -9,6 +8,7 @@ import type { Rubric } from '../../contract/rubric.ts';
 import { digestOf } from '../../files/digest.ts';
 import type { JudgeSettings } from '../settings/schema.ts';
 import { gradingMessages, verdictFormat } from './prompt.ts';
+import { JudgeQueue, type Waiter } from './queue.ts';
 import { firstChoice, type Marks, readMarks } from './verdict.ts';
 
 const CACHE_CHARACTERS = 64 * 1024 * 1024;
@@ -19,6 +19,9 @@ export interface Asker {
   settings: JudgeSettings & { api_key?: string };
   /** Added to, whether the request succeeds or not. */
   use: JudgeUse;
+  waiter?: Waiter;
+  /** Called at the request's turn, unless the cache has answered it. It throws to keep the model from being asked. */
+  beforeSpending?(): Promise<void>;
 }
 
 interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'deadline'> {
@@ -30,7 +33,7 @@ interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'dead
 
 /** The deployment's one door to its judge model: it holds the limit on concurrency, the cache, and the retries. */
 export class Judge {
-  readonly #limit = pLimit(1);
+  readonly #queue = new JudgeQueue();
   #pace = { url: '', notBefore: 0 };
   readonly #underWay = new Map<string, Promise<unknown>>();
   readonly #cache = new LRUCache<string, object>({
@@ -120,8 +123,8 @@ export class Judge {
     }
   }
 
-  #askModel<Answer>({ settings, use }: Asker, { body, read, deadline, timeoutMs }: Request<Answer>): Promise<Answer> {
-    this.#limit.concurrency = settings.concurrency;
+  #askModel<Answer>(asker: Asker, { body, read, deadline, timeoutMs }: Request<Answer>): Promise<Answer> {
+    const { settings, use, waiter, beforeSpending } = asker;
     if (this.#pace.url !== settings.url) this.#pace = { url: settings.url, notBefore: 0 };
     const countThenRead = (reply: unknown): Answer => {
       for (const kind of ['prompt_tokens', 'completion_tokens'] as const) {
@@ -130,8 +133,9 @@ export class Judge {
       }
       return read(reply);
     };
-    return this.#limit(() =>
-      askService({
+    const ask = async () => {
+      await beforeSpending?.();
+      return askService({
         body,
         deadline,
         read: countThenRead,
@@ -140,8 +144,9 @@ export class Judge {
         token: settings.api_key,
         url: `${settings.url.replace(/\/+$/, '')}/chat/completions`,
         timeoutMs: timeoutMs ?? settings.timeout * 1000,
-      }),
-    );
+      });
+    };
+    return this.#queue.run(ask, settings.concurrency, deadline, waiter);
   }
 }
 

@@ -9,9 +9,10 @@ import { specOf } from '../db/specs.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { type Asker, Judge } from '../judge/judge.ts';
-import { NO_USE, recordJudgeUse, requireJudge } from '../judge/use.ts';
+import { NO_USE, requireJudge } from '../judge/use.ts';
 import { rewardOf } from '../judge/verdict.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
+import { askForRun } from '../runs/ask-judge.ts';
 import type { Services } from '../services/services.ts';
 
 const limits = { bodyLimit: MAX_RECORD_BYTES };
@@ -25,14 +26,6 @@ export function judgeRoutes(api: Api, services: Services): void {
     settings: requireJudge(await settings.lastGood(), 'This'),
     use: { ...NO_USE },
   });
-  const forRun = async <Answer>(run: RunRow, ask: (asker: Asker) => Promise<Answer>): Promise<Answer> => {
-    const asker = await askerFor(run.owner);
-    // A run keeps the model that it was admitted with, so that its rewards stay comparable.
-    const model = specOf(run).judge?.model ?? asker.settings.model;
-    return ask({ ...asker, settings: { ...asker.settings, model } }).finally(() =>
-      recordJudgeUse(db, run.id, asker.use),
-    );
-  };
   const scoreBy = async (row: ArtifactRow, asker: Asker, request: ScoreRequest): Promise<Score> => {
     const criteria = await judge.grade(asker, artifactView(row).manifest as Rubric, request);
     return {
@@ -58,7 +51,11 @@ export function judgeRoutes(api: Api, services: Services): void {
       // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
       const reader = (isFromEnvironment && soleServedEnvironment(specOf(run))?.owner) || run.owner;
       const row = await rubricOfRun(services, run, reader, body.rubric);
-      return forRun(run, (asker) => scoreBy(row, asker, body));
+      // Only the rubric verifier leaves the rubric out. A plugin names one, and has a deadline of its own.
+      const isForEpisode = isFromEnvironment && body.rubric === undefined;
+      return askForRun(db, { run, asker: await askerFor(run.owner), isForEpisode }, (asker) =>
+        scoreBy(row, asker, body),
+      );
     },
   );
 
@@ -68,7 +65,8 @@ export function judgeRoutes(api: Api, services: Services): void {
       ...route('judge', "Ask the judge's model, as OpenAI's API is asked", { body: chatRequest }, z.unknown()),
       ...limits,
     },
-    ({ run, body }) => forRun(run, (asker) => judge.chat(asker, body)),
+    async ({ run, body }) =>
+      askForRun(db, { run, asker: await askerFor(run.owner), isForEpisode: false }, (asker) => judge.chat(asker, body)),
   );
 }
 

@@ -17,6 +17,7 @@ import { verifierTokenOf } from '../admission/scoring.ts';
 import { specOf } from '../db/specs.ts';
 import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
+import { judgeAlertsOf } from '../judge/alerts.ts';
 import { receiveExit } from '../queue/end-run.ts';
 import type { Grant } from '../queue/placement.ts';
 import { startNodes } from '../queue/start-run.ts';
@@ -67,8 +68,9 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     },
   );
 
-  api.get('/api/runner/standing', route('runner', 'Whether the run is to stop', {}, standing), ({ run }) => ({
+  api.get('/api/runner/standing', route('runner', 'Whether the run is to stop', {}, standing), async ({ run }) => ({
     stop_requested: run.stop_requested_at !== null,
+    alerts: run.judge_token_hash ? await judgeAlertsOf(db, run.id) : [],
   }));
 
   api.post(

@@ -10,6 +10,7 @@ import { nextOrdinal, now } from '../db/ordering.ts';
 import { followUpsOf, specColumns, specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
+import { judgeAlertsOf } from '../judge/alerts.ts';
 import { NO_TOTALS } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
 
@@ -95,7 +96,12 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
   await db.transaction().execute(async (tx) => {
     const run = await lockRun(tx, id);
     // With no exit code the job never got to end by itself, so a stop that was asked for is what ended it.
-    const wasStopped = run.stop_requested_at !== null && (record.state === 'stopped' || record.exit_code === null);
+    // A job that is refused the judge may end before the stop reaches it, and its work is still cut short.
+    const wasStopped =
+      run.stop_requested_at !== null &&
+      (record.state === 'stopped' ||
+        record.exit_code === null ||
+        (await judgeAlertsOf(tx, id, ['judge_token_limit'])).length > 0);
     const state = wasStopped ? 'stopped' : record.state;
     const hasEnded = await transition(tx, id, state, {
       reason: wasStopped

@@ -35,13 +35,16 @@ export function rubricVerifier({ url, token, rubric }: RubricScorer, attemptTime
 /** An answer from our own server wraps what the judge's model said, which may quote the task's answer. */
 function asJudgeFault(error: unknown): unknown {
   if (!(error instanceof ServiceFailure && error.status)) return asServiceFault('judge', error);
-  return new EpisodeFault('judge', 'it gave no usable verdict', messageIn(error.detail));
+  const { code, message } = errorIn(error.detail);
+  const problem = code === 'quota_exceeded' ? 'the run has reached its judge_token_limit' : 'it gave no usable verdict';
+  return new EpisodeFault('judge', problem, message);
 }
 
-function messageIn(body = ''): string {
+function errorIn(body = ''): { code?: string; message: string } {
   try {
-    return JSON.parse(body).error.message;
+    const { code, message } = JSON.parse(body).error;
+    return { code, message };
   } catch {
-    return body;
+    return { message: body };
   }
 }

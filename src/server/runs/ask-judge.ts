@@ -1,0 +1,52 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import { specOf } from '../db/specs.ts';
+import type { Db, RunRow } from '../db/tables.ts';
+import { type JudgeAlert, judgeAlertsOf, queueAlert, TOKENS_UNKNOWN, tokenLimitAlert } from '../judge/alerts.ts';
+import type { Asker } from '../judge/judge.ts';
+import type { Shortfall } from '../judge/queue.ts';
+import { judgeUseOf, recordJudgeUse } from '../judge/use.ts';
+import { alertOnce } from '../records/numbered-rows.ts';
+import { lockRun, requestStop } from './lifecycle.ts';
+
+/** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
+export async function askForRun<Answer>(
+  db: Db,
+  { run, asker, isForEpisode }: { run: RunRow; asker: Asker; isForEpisode: boolean },
+  ask: (asker: Asker) => Promise<Answer>,
+): Promise<Answer> {
+  const { judge, supervision } = specOf(run);
+  const limit = supervision.limits.judge_tokens;
+  const { use } = asker;
+  // If the alert cannot be stored now, the next forecast tries again.
+  const onShortfall = (shortfall: Shortfall) =>
+    void raise(db, run.id, queueAlert(shortfall, isForEpisode)).catch(() => {});
+  const answer = await ask({
+    ...asker,
+    // A run keeps the model that it was admitted with, so that its rewards stay comparable.
+    settings: { ...asker.settings, model: judge?.model ?? asker.settings.model },
+    waiter: { key: run.id, onShortfall },
+    beforeSpending: limit === undefined ? undefined : () => requireTokensLeft(db, run.id, limit),
+  }).finally(() => recordJudgeUse(db, run.id, use));
+  if (limit !== undefined && use.cached + use.prompt_tokens + use.completion_tokens === 0)
+    await raise(db, run.id, TOKENS_UNKNOWN);
+  return answer;
+}
+
+/** The count is read from the database, so it holds across restarts and replicas. */
+async function requireTokensLeft(db: Db, runId: string, limit: number): Promise<void> {
+  const { prompt_tokens, completion_tokens } = await judgeUseOf(db, runId);
+  if (prompt_tokens + completion_tokens < limit) return;
+  const alert = tokenLimitAlert(limit);
+  await raise(db, runId, alert, (tx) => requestStop(tx, runId, alert.message));
+  throw new TrainplaneError('quota_exceeded', alert.message);
+}
+
+async function raise(db: Db, runId: string, alert: JudgeAlert, withIt?: (tx: Db) => Promise<unknown>): Promise<void> {
+  if ((await judgeAlertsOf(db, runId, [alert.code])).length > 0) return;
+  await db.transaction().execute(async (tx) => {
+    // Alerts are numbered, so the run's own batches must wait.
+    if ((await lockRun(tx, runId)).ended_at) return;
+    await alertOnce(tx, runId, alert);
+    await withIt?.(tx);
+  });
+}
