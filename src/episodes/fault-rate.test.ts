@@ -146,9 +146,9 @@ test('an evaluation is not warned of one bad task, and an outage after hours sto
   expect(rulings[1]?.seconds).toBeLessThan(120);
 });
 
-test('a second outage warns again, "warn" never stops, and "off" says nothing', () => {
+test('a second outage warns again despite stray faults, "warn" never stops, and "off" says nothing', () => {
   const burst = { size: 64, pause: 60 };
-  const twice = train(burst, true, (_, step) => (step % 4 === 1 ? CRASH : SCORED));
+  const twice = train(burst, true, (index, step) => (step % 4 === 1 || index === 0 ? CRASH : SCORED));
   expect(twice).toMatchObject([1, 5].map((step) => ({ action: 'warn', step })));
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'warn' })).toMatchObject([{ action: 'warn' }]);
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'off' })).toEqual([]);
