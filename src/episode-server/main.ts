@@ -4,6 +4,7 @@ import type { FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
 import { FlatReward } from '../diagnosis/flat-reward.ts';
 import { UnreadReplies } from '../diagnosis/unread-replies.ts';
+import { Allowance } from '../episodes/allowance.ts';
 import { AttemptNotes } from '../episodes/attempt-notes.ts';
 import { FaultRate } from '../episodes/fault-rate.ts';
 import type { Intake } from '../episodes/intake.ts';
@@ -24,6 +25,7 @@ let faults = 0;
 let hasRecordedAll = true;
 let intake: Intake | undefined;
 let flatReward: FlatReward | undefined;
+let onStopping = (): void => {};
 let stopServing = async (): Promise<void> => {};
 let stopPlugins = async (): Promise<void> => {};
 const leave = () =>
@@ -39,14 +41,15 @@ const finish = () =>
 // One listener for all, since a second message may come in the same read as the first.
 process.on('message', (message: EpisodeServerConfig | EpisodeServerCommand) => {
   if (message === 'close') finish();
+  else if (message === 'stopping') onStopping();
   else if (typeof message === 'string') intake?.hold(message === 'hold');
   else serve(message).catch((error) => fail(messageOf(error)));
 });
 
-async function serve({ site, host, secret, spoolFile, faults: policy, stored }: EpisodeServerConfig): Promise<void> {
+async function serve(config: EpisodeServerConfig): Promise<void> {
+  const { site, host, secret, spoolFile, faults: policy, episodeLimit, stored } = config;
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
-  const faultRate = new FaultRate(policy, 'episodes');
   const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
   const environment = await loadEnvironment(site, {
     onNotice: (line) => tell({ type: 'notice', line }),
@@ -55,12 +58,15 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
     onEpisode: (episode) => {
       orFail(() => spool.append(storable(episode)));
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
-      const ruling = episode.status !== 'abandoned' && faultRate.observe(episode.fault?.source, Date.now());
+      const fault = episode.fault && { source: episode.fault.source, startedAt: Date.parse(episode.started_at) };
+      const ruling = episode.status !== 'abandoned' && faultRate.observe(fault);
       if (ruling) tell({ type: 'fault-rate', ...ruling });
       unreadReplies.observe(episode);
       flatReward?.observe(episode);
     },
   });
+  const faultRate: FaultRate = new FaultRate(policy, 'episodes', environment.activity);
+  if (episodeLimit) environment.allowance = new Allowance(episodeLimit, stopAtLimit);
   const server = await serveOpenEnv(environment, { host, port: 0, secret });
   stopServing = async () => {
     await server.close();
@@ -73,6 +79,13 @@ async function serve({ site, host, secret, spoolFile, faults: policy, stored }: 
   flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
   tell({ type: 'caught-up' });
   keepHeapSmall();
+}
+
+function stopAtLimit(reason: string): Promise<void> {
+  return new Promise((resolve) => {
+    onStopping = resolve;
+    tell({ type: 'episode-limit', reason });
+  });
 }
 
 function orFail(record: () => void): void {

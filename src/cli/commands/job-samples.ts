@@ -6,6 +6,7 @@ import type { EpisodeQuery, PageQuery, Run, StoredEpisode, StoredSample } from '
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
+import { escapeControlsInJson } from '../../text/colour-filter.ts';
 import { count, inert } from '../output/layout.ts';
 import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
@@ -86,7 +87,7 @@ async function write(
   const first = await rows.next();
   let written = 0;
   async function* texts(): AsyncGenerator<string> {
-    for (let row = first; !row.done; row = await rows.next()) yield textOf(row.value, written++);
+    for (let row = first; !row.done; row = await rows.next()) yield escapeControlsInJson(textOf(row.value, written++));
   }
   await pipeline(texts, file ? createWriteStream(file) : process.stdout, { end: Boolean(file) });
   return written;
