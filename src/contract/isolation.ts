@@ -4,6 +4,8 @@ export type IsolationMode = (typeof ISOLATION_MODES)[number];
 export interface UnixUser {
   uid: number;
   gid: number;
+  /** Supplementary groups. By default it has none. */
+  groups?: number[];
 }
 
 /** How users' code is confined on one machine. */

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
-import { poolOfRank } from './ranks.ts';
+import { poolOfRank, realGpusOf } from './ranks.ts';
 import { formatReference } from './reference.ts';
 import { environmentOf, soleRemoteEnvironment, soleServedEnvironment } from './run-environment.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
@@ -74,6 +74,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
   Topology: [
     variable('TUNEPLANE_CLUSTER_NUM_NODES', 'The nodes that the job holds', (job) => job.resources.nodes),
     variable('TUNEPLANE_CLUSTER_GPUS_PER_NODE', "The GPUs that it holds on this node. With unlike pools on the local executor, the largest pool's", (job) => (ownPool(job) ?? job.resources).gpus_per_node),
+    variable('TUNEPLANE_CLUSTER_REAL_GPUS', 'How many GPUs are really there for it on this node: `0` on an emulated profile', (job) => realGpusOf(job.resources, job.placement.node)),
     variable('TUNEPLANE_CLUSTER_NODE_RANK', "This [node's](executors.md#several-nodes) rank, from 0", (job) => job.placement.node.rank),
     variable('TUNEPLANE_CLUSTER_MASTER_ADDR', 'The address of the node of rank 0, for a rendezvous', (job) => job.placement.node.rendezvous.address),
     variable('TUNEPLANE_CLUSTER_MASTER_PORT', 'A port that was free there when the job started', (job) => job.placement.node.rendezvous.port),

@@ -18,6 +18,12 @@ export function poolOfRank({ pools }: Resources, rank: number): Pool & { gpusBef
   return { ...pool, gpusBefore: nodes.slice(0, rank).reduce((sum, node) => sum + node.gpus_per_node, 0) };
 }
 
+/** The GPUs that the command has on one node. Emulated ones do not count. */
+export function realGpusOf(resources: Resources, { rank, isWholeJob }: { rank: number; isWholeJob?: boolean }): number {
+  if (resources.emulated) return 0;
+  return isWholeJob ? resources.gpus : poolOfRank(resources, rank).gpus_per_node;
+}
+
 /** The one node without GPUs that fills an evaluation's cache. */
 export function cacheResources(resources: Resources): Resources {
   const pools = resources.pools.slice(0, 1).map((pool) => ({ ...pool, nodes: 1, gpus_per_node: 0 }));

@@ -1,5 +1,8 @@
 import * as z from 'zod';
 
+/** The runtime id of a method that brings no Python environment of its own. */
+export const HOST_RUNTIME = 'host';
+
 const absolutePath = z.string().regex(/^\/[^\0]*$/, 'give an absolute path');
 
 /** The Python and Node that a job and its environment's plugins run with. */

@@ -11,8 +11,9 @@ export function bubblewrapCommand({ bwrap, user, hidden }: Confinement, mounts: 
   // Only root can reach a runtime under root's private home, so root makes the mounts, and then keeps just enough
   // to become the job's user for good. A user namespace would not do: its root is still root to the kernel.
   const enoughToLeaveRoot = ['CAP_SETUID', 'CAP_SETGID', 'CAP_SETPCAP'].flatMap((name) => ['--cap-add', name]);
+  const groups = user.groups?.length ? `--groups=${user.groups.join(',')}` : '--clear-groups';
   const leaveRoot = [
-    ...['setpriv', `--reuid=${user.uid}`, `--regid=${user.gid}`, '--clear-groups'],
+    ...['setpriv', `--reuid=${user.uid}`, `--regid=${user.gid}`, groups],
     ...['--inh-caps=-all', '--bounding-set=-all', '--no-new-privs'],
   ];
   return [bwrap, ...namespaces, ...filesystem, '--cap-drop', 'ALL', ...enoughToLeaveRoot, '--', ...leaveRoot];

@@ -8,6 +8,7 @@ import torch
 import transformers
 
 from tuneplane._methods.checkpoints import TRAINER_LAYOUT, Layout, input_checkpoint
+from tuneplane._methods.cuda import real_gpus, require_cuda
 
 
 def model_source(settings: dict[str, Any], layout: Layout = TRAINER_LAYOUT) -> str:
@@ -43,6 +44,8 @@ def load_model(source: str, settings: dict[str, Any], **options: Any) -> Any:
     kept = Path(source).parent / "base"
     config = peft.PeftConfig.from_pretrained(source)
     base_source = str(kept) if kept.is_dir() else config.base_model_name_or_path
+    if config.revision:
+        options["revision"] = config.revision
     base = transformers.AutoModelForCausalLM.from_pretrained(base_source, **options)
     merged = peft.PeftModel.from_pretrained(base, source).merge_and_unload()
     return merged.requires_grad_(True)
@@ -53,6 +56,9 @@ def is_adapter(source: str) -> bool:
 
 
 def has_gpu() -> bool:
+    """A job that holds real GPUs never falls back on the CPU."""
+    if real_gpus():
+        require_cuda()
     return bool(torch.cuda.is_available())
 
 

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import type { NodeRequest } from '../../contract/executor.ts';
 import type { Mount, UnixUser } from '../../contract/isolation.ts';
+import { deviceGroups, jobDevices } from '../../isolation/gpu-devices.ts';
 import { RUNNER_CAPABILITIES } from '../containers.ts';
 
 export const RUN_LABEL = 'trainplane.run';
@@ -60,6 +61,8 @@ export function nodeContainer(
         PathInContainer: path.startsWith('/') ? path : '',
         CgroupPermissions: 'rwm',
       })),
+      // A device keeps its mode and group inside the container.
+      GroupAdd: daemon.isRootless ? [] : deviceGroups(jobDevices(devices.length > 0)).map(String),
       // InfiniBand pins its buffers.
       Ulimits: files.includes('/dev/infiniband') ? [{ Name: 'memlock', Soft: -1, Hard: -1 }] : [],
       DeviceRequests: devices.length > 0 && !daemon.isPodman ? [gpus] : [],

@@ -1,6 +1,7 @@
 import { ENDPOINT_EVAL_METHOD, endpointEvalSchema } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { HOST_RUNTIME } from '../../contract/runtime.ts';
 import type { Recipe } from '../recipe.ts';
 
 const LAUNCH =
@@ -12,7 +13,7 @@ export const endpointEval: Recipe = {
   version: '1.0.0',
   summary: 'A tool-calling loop against an OpenAI-compatible endpoint',
   frameworkVersion: 'builtin',
-  runtimeId: 'host',
+  runtimeId: HOST_RUNTIME,
   protocols: ['openenv'],
   parameters: {},
   configSchema: endpointEvalSchema,

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { PROTOCOLS } from '../../contract/manifest.ts';
+import { HOST_RUNTIME } from '../../contract/runtime.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { TEMPLATE } from './template.ts';
 
@@ -18,7 +19,7 @@ export const custom: Recipe = {
   version: '1.0.0',
   summary: 'Your own scripts, with a shell command for each operation',
   frameworkVersion: 'unpinned',
-  runtimeId: 'host',
+  runtimeId: HOST_RUNTIME,
   protocols: PROTOCOLS,
   spansNodes: true,
   parameters: {

@@ -69,7 +69,7 @@ async function runAside(context: RunnerContext, jobSignal: AbortSignal, plan: Tr
   try {
     await Promise.race([nodes?.gather('cache', plan.workspace.mounts, signal).catch(() => failure.abort()), abandoned]);
     if (signal.aborted) return;
-    const trainer = nodes?.start(plan) ?? (await startHere(context, plan, sink));
+    const trainer = nodes?.start(plan) ?? (await startHere(context, plan, sink, signal));
     await Promise.race([trainer.exited, abandoned]);
     await trainer.end(0);
   } finally {

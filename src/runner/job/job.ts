@@ -47,15 +47,16 @@ export class Job {
   }
 
   async run(): Promise<JobExit> {
+    const { signal } = this.#interrupter;
     try {
       const plan = await Promise.race([this.#prepare(), this.#interrupted]);
-      if ('state' in plan || this.#interrupter.signal.aborted) return { ...(await this.#interrupted), exit_code: null };
+      if ('state' in plan || signal.aborted) return { ...(await this.#interrupted), exit_code: null };
       if (plan.spec.command.length === 0) return { state: 'succeeded', exit_code: 0, reason: null };
-      return await this.#supervise(
-        this.#nodes?.start(plan) ?? (await startHere(this.#context, plan, this.#sink)),
-        plan.spec,
-      );
+      const trainer = this.#nodes?.start(plan) ?? (await startHere(this.#context, plan, this.#sink, signal));
+      return await this.#supervise(trainer, plan.spec);
     } catch (error) {
+      // An interruption kills the check of the GPUs, and that failure is not the cause.
+      if (signal.aborted) return { ...(await this.#interrupted), exit_code: null };
       return { state: 'failed', exit_code: null, reason: messageOf(error) };
     } finally {
       this.#interrupter.abort();

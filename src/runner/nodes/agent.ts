@@ -10,6 +10,7 @@ import { withTemporaryFolder } from '../../files/trees.ts';
 import { freePort } from '../../isolation/listen.ts';
 import { confinementHere, reachServer } from '../context/capsule.ts';
 import type { TrainerSink } from '../spools/sink.ts';
+import { prepareGpus } from '../trainer/prepare-gpus.ts';
 import { NodeTrainer } from '../trainer/trainer.ts';
 import { type FromNode, openWire, type ToNode } from './wire.ts';
 
@@ -20,7 +21,7 @@ const [firstRank, indexVariable] = process.argv.slice(2);
 const rank = Number(firstRank) + Number(indexVariable ? process.env[indexVariable] : 0);
 let trainer: NodeTrainer | undefined;
 let running: Promise<void> | undefined;
-let isDismissed = false;
+const dismissal = new AbortController();
 
 void connectToRunner(process.env[CAPSULE_VARIABLES.runner] ?? '').then(obey);
 
@@ -62,13 +63,14 @@ async function runTrainer(
     if (serverUrl) await reachServer(serverUrl, { forMs: CONTACT_TIMEOUT_MS });
     const confinement = config.confinement && (await confinementHere(config.confinement));
     await withTemporaryFolder(tmpdir(), async (scratchDir) => {
-      if (isDismissed) return;
+      await prepareGpus({ ...config, confinement }, scratchDir, sink, dismissal.signal);
+      if (dismissal.signal.aborted) return;
       trainer = new NodeTrainer({ ...config, confinement }, scratchDir, sink);
       exit = await trainer.exited;
       await trainer.end(0);
     });
   } catch (error) {
-    sink.interrupt('failed', messageOf(error));
+    if (!dismissal.signal.aborted) sink.interrupt('failed', messageOf(error));
   }
   // The engine tells a kill for memory only of a container that failed.
   process.exitCode = exit.code;
@@ -77,7 +79,7 @@ async function runTrainer(
 }
 
 function dismiss(graceMs: number): void {
-  isDismissed = true;
+  dismissal.abort();
   trainer?.resumeOutput();
   void trainer?.end(graceMs);
 }

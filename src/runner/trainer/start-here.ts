@@ -5,13 +5,21 @@ import { writeJsonFile } from '../../files/json-file.ts';
 import { freePort, LOOPBACK } from '../../isolation/listen.ts';
 import type { RunnerContext } from '../context/context.ts';
 import type { TrainerSink } from '../spools/sink.ts';
+import { prepareGpus } from './prepare-gpus.ts';
 import { NodeTrainer, type Trainer } from './trainer.ts';
 import { type TrainerPlan, trainerConfig } from './trainer-config.ts';
 
 /** Runs the plan's command on the runner's own machine. */
-export async function startHere(context: RunnerContext, plan: TrainerPlan, sink: TrainerSink): Promise<Trainer> {
+export async function startHere(
+  context: RunnerContext,
+  plan: TrainerPlan,
+  sink: TrainerSink,
+  signal: AbortSignal,
+): Promise<Trainer> {
   const node = { rank: 0, isWholeJob: true, rendezvous: { address: LOOPBACK, port: await freePort() } };
-  const trainer = new NodeTrainer(trainerConfig(context, plan, node), context.layout.scratch, sink);
+  const config = trainerConfig(context, plan, node);
+  await prepareGpus(config, context.layout.scratch, sink, signal);
+  const trainer = new NodeTrainer(config, context.layout.scratch, sink);
   trainer.tree.confined
     .then(() => writeJsonFile(context.anchorsFile, trainer.tree.anchors()))
     .catch((error) => sink.interrupt('failed', `The runner's folder cannot be written: ${messageOf(error)}.`));

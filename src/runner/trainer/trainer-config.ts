@@ -3,9 +3,9 @@ import type { Confinement, Mount } from '../../contract/isolation.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { JobSpec, Resources, Supervision } from '../../contract/job-spec.ts';
 import type { NodePlace, Placement } from '../../contract/job-variables.ts';
-import { poolOfRank } from '../../contract/ranks.ts';
+import { poolOfRank, realGpusOf } from '../../contract/ranks.ts';
 import { experimentDir } from '../../contract/run-layout.ts';
-import type { Runtime } from '../../contract/runtime.ts';
+import { HOST_RUNTIME, type Runtime } from '../../contract/runtime.ts';
 import { shellQuote } from '../../text/shell.ts';
 import type { RunnerContext } from '../context/context.ts';
 import type { Workspace } from './workspace.ts';
@@ -28,7 +28,11 @@ export interface TrainerConfig {
   runtime: Runtime | null;
   confinement: Confinement | undefined;
   mounts: Mount[];
-  profile: Pick<Resources, 'profile' | 'mounts'> & { hasRealGpus: boolean };
+  profile: Pick<Resources, 'profile' | 'mounts'>;
+  /** How many GPUs the command has on this node, not counting emulated ones. */
+  realGpus: number;
+  /** Whether the command is a method's, which computes with PyTorch on those GPUs. */
+  needsCuda: boolean;
   devices: Placement['devices'];
   supervision: Supervision;
 }
@@ -54,17 +58,17 @@ export function trainerConfig(
       USER: spec.user,
       LOGNAME: spec.user,
       CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
+      // Without this, torchrun kills its workers 30 s after SIGTERM, even while they save. It takes whole seconds.
+      TORCH_ELASTIC_SHUTDOWN_TIMEOUT: String(Math.ceil(spec.supervision.stop_grace_s)),
       ...variables,
       PYTHONPATH: [...workspace.pythonPath, variables.PYTHONPATH].filter(Boolean).join(':'),
     },
     runtime: spec.containers ? null : (spec.method_runtime ?? spec.runtime),
     confinement: spec.containers ? undefined : confinement,
     mounts: workspace.mounts,
-    profile: {
-      profile: resources.profile,
-      mounts: resources.mounts,
-      hasRealGpus: resources.gpus > 0 && !resources.emulated,
-    },
+    profile: { profile: resources.profile, mounts: resources.mounts },
+    realGpus: realGpusOf(resources, node),
+    needsCuda: spec.recipe.runtime_id !== HOST_RUNTIME && spec.operation !== 'export',
     devices: placement.devices,
     supervision: spec.supervision,
   };

@@ -1,14 +1,10 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { messageOf, TrainplaneError } from '../../contract/errors.ts';
-import type { Mount } from '../../contract/isolation.ts';
-import { VARIABLE_NAME } from '../../contract/job-environment.ts';
-import { ProcessTree, SYSTEM_PATH, type TreeExit } from '../../isolation/process-tree.ts';
-import { runtimeMounts, runtimeVariables } from '../../isolation/runtime.ts';
+import { messageOf } from '../../contract/errors.ts';
+import { ProcessTree, type TreeExit } from '../../isolation/process-tree.ts';
 import type { TrainerSink } from '../spools/sink.ts';
 import { monitor } from './monitor.ts';
 import type { TrainerConfig } from './trainer-config.ts';
+import { treeOptionsOf } from './tree-options.ts';
 
 /** The job's own command, on all of its nodes. */
 export interface Trainer {
@@ -36,9 +32,8 @@ export class NodeTrainer implements Trainer {
   #ended: Promise<void> | undefined;
 
   constructor(config: TrainerConfig, scratchDir: string, sink: TrainerSink) {
-    const { command, cwd, confinement, tag, runtime, devices, supervision } = config;
-    const mounts = runtime ? [...runtimeMounts(runtime), ...machineMounts(config, sink), ...config.mounts] : [];
-    this.tree = new ProcessTree({ command, cwd, env: variablesOf(config), confinement, mounts, scratchDir, tag });
+    const { devices, supervision } = config;
+    this.tree = new ProcessTree(treeOptionsOf(config, scratchDir));
     this.exited = this.tree.exited.finally(() => {
       this.#hasExited = true;
     });
@@ -68,41 +63,4 @@ export class NodeTrainer implements Trainer {
     await this.#drained;
     clearTimeout(timer);
   }
-}
-
-function variablesOf({ runtime, variables }: TrainerConfig): Record<string, string> {
-  const base = runtime ? runtimeVariables(runtime) : imageVariables();
-  // On a machine with no Node of its own, the capsule's serves.
-  const hasNode = (base.PATH ?? '').split(':').some((folder) => existsSync(join(folder, 'node')));
-  const PATH = [base.PATH, ...(hasNode ? [] : [dirname(process.execPath)])].join(':');
-  const PYTHONPATH = [variables.PYTHONPATH, base.PYTHONPATH].filter(Boolean).join(':');
-  return { ...base, PATH, ...variables, PYTHONPATH };
-}
-
-/** An image's own ENV, such as LD_LIBRARY_PATH, is a part of its runtime. */
-function imageVariables(): Record<string, string> {
-  const isOfImage = (name: string) =>
-    VARIABLE_NAME.test(name) && !/^(TRAINPLANE_.*|HOME|TMPDIR|PWD|OLDPWD)$/.test(name);
-  const own = Object.entries(process.env).filter(([name, value]) => value && isOfImage(name));
-  return { PATH: SYSTEM_PATH, LANG: 'C.UTF-8', PYTHONUNBUFFERED: '1', ...Object.fromEntries(own) };
-}
-
-/**
- * The profile's mounts, and all of the machine's GPU devices or none. With only some, CUDA would renumber them and
- * CUDA_VISIBLE_DEVICES would stop matching nvidia-smi; the watchdog holds a job to its own.
- */
-function machineMounts({ profile: { profile, mounts, hasRealGpus } }: TrainerConfig, sink: TrainerSink): Mount[] {
-  const wanted = hasRealGpus ? /^(infiniband|nvidia.*|gdrdrv|kfd|dri|dxg)$/ : /^infiniband$/;
-  const devices = readdirSync('/dev').filter((name) => wanted.test(name));
-  if (hasRealGpus && devices.every((name) => name === 'infiniband')) {
-    sink.notice(
-      `warning: the profile ${profile} has GPUs, but this machine has no GPU device. Is it meant to be "emulated: true"?`,
-    );
-  }
-  const folders = mounts.map(({ path, writable }): Mount => {
-    if (existsSync(path)) return { source: path, access: writable ? 'write' : 'read' };
-    const problem = `The profile ${profile} mounts ${path}, which does not exist on this machine.`;
-    throw new TrainplaneError('failed', `${problem} Ask an administrator to correct server.yaml.`);
-  });
-  return [...devices.map((name): Mount => ({ source: join('/dev', name), access: 'device' })), ...folders];
 }
