@@ -7,12 +7,15 @@ import { shellQuote } from '../../text/shell.ts';
 import { capsuleCommand } from '../capsule.ts';
 import type { SlurmRequest } from './settings.ts';
 
+/** Slurm would give a job the limits of the server's process, whose few megabytes of locked memory break InfiniBand. */
+const NODES_OWN_LIMITS = '--propagate=NONE';
+
 /** sbatch's options. Several pools make a heterogeneous job, each of whose parts gets `common`. */
 export function allocation(resources: Resources, common: string[]): string[] {
   return rankedPools(resources).flatMap(({ nodes, request }, index) => {
     const { partition, account, qos, constraint, memory_bytes: memory }: SlurmRequest = request;
     const site = { partition, account, qos, constraint, mem: memory && `${Math.ceil(memory / 2 ** 20)}M` };
-    return [...(index > 0 ? [':'] : []), ...common, ...shape(nodes, request), ...options(site)];
+    return [...(index > 0 ? [':'] : []), ...common, NODES_OWN_LIMITS, ...shape(nodes, request), ...options(site)];
   });
 }
 
@@ -39,7 +42,7 @@ export function nodeLaunchers(resources: Resources, capsule: string): string[][]
     ...(pools.length > 1 ? [`--het-group=${index}`] : []),
     ...shape(nodes, request),
     // Were Slurm to end the other ranks, they would get no grace, and their exit code would hide the first.
-    ...['--kill-on-bad-exit=0', '--wait=0', '--mpi=none', '--export=ALL', '--quiet'],
+    ...['--kill-on-bad-exit=0', '--wait=0', '--mpi=none', '--export=ALL', '--quiet', NODES_OWN_LIMITS],
     ...capsuleCommand(capsule, 'node-agent', String(firstRank), 'SLURM_PROCID'),
   ]);
 }

@@ -15,6 +15,7 @@ import {
 } from '../executor.ts';
 import { allocation, batchScript, nodeLaunchers, timeOption } from './batch.ts';
 import { slurm } from './commands.ts';
+import { withDefaultCpus } from './default-cpus.ts';
 import type { SlurmSettings } from './settings.ts';
 
 const LOG_FILE = 'slurm.log';
@@ -49,7 +50,8 @@ export class SlurmExecutor implements Executor {
   }
 
   async start({ spec, storageRoot, privateDir }: RunDeployment, config: RunnerConfig): Promise<undefined> {
-    const { resources, supervision } = spec;
+    const { supervision } = spec;
+    const resources = await withDefaultCpus(this.#settings, spec.resources);
     const capsule = await stageCapsule(storageRoot);
     writeJsonFile(join(privateDir, RUNNER_CONFIG_FILE), {
       ...config,
@@ -83,11 +85,11 @@ export class SlurmExecutor implements Executor {
   }
 
   async objection({ resources, supervision }: JobSpec): Promise<string | undefined> {
-    const args = allocation(resources, [
-      '--test-only',
-      ...timeOption(resources.time_limit_s, supervision.stop_grace_s),
-    ]);
-    return slurm(this.#settings, 'sbatch', args, '#!/bin/sh\n').then(
+    const common = ['--test-only', ...timeOption(resources.time_limit_s, supervision.stop_grace_s)];
+    const tried = withDefaultCpus(this.#settings, resources).then((asked) =>
+      slurm(this.#settings, 'sbatch', allocation(asked, common), '#!/bin/sh\n'),
+    );
+    return tried.then(
       () => undefined,
       // Nodes that are down for now are no reason to refuse.
       (error) =>
