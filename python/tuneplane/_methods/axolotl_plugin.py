@@ -9,6 +9,7 @@ from axolotl.common.datasets import TrainDatasetMeta
 from axolotl.core.trainers.grpo.trainer import AxolotlGRPOTrainer
 from axolotl.integrations.base import BasePlugin
 
+from tuneplane._methods.reference import reference_arguments
 from tuneplane._methods.training import SaveBeforeLeaving
 from tuneplane._methods.trl_grpo import require_enough_tasks
 from tuneplane.episodes import Environment
@@ -34,6 +35,7 @@ class EnvironmentPlugin(BasePlugin):  # type: ignore[misc]
         given = cfg.to_dict()
         return {
             "disable_tqdm": True,
+            "model_init_kwargs": reference_arguments({"revision": cfg.revision_of_model}),
             "chat_template_kwargs": given["trl"].get("chat_template_kwargs") or given.get("chat_template_kwargs"),
             "generation_kwargs": given["trl"].get("generation_kwargs"),
         }

@@ -43,7 +43,9 @@ def trainable(source: str, settings: dict[str, Any], config: Any) -> dict[str, A
 
     if "TUNEPLANE_CHECKPOINT_DIR" in os.environ and config.should_save:
         model.save_pretrained(Path(config.output_dir, "base"))
-    lora = {"task_type": "CAUSAL_LM", "target_modules": "all-linear", **settings["lora"]}
+    # The adapter records its base's revision, since a run that goes on from it may not name one.
+    revision = (settings.get("model_init_kwargs") or {}).get("revision")
+    lora = {"task_type": "CAUSAL_LM", "target_modules": "all-linear", "revision": revision, **settings["lora"]}
     return {"model": model, "peft_config": peft.LoraConfig(**lora)}
 
 

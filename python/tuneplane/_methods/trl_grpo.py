@@ -7,6 +7,7 @@ import trl
 
 from tuneplane._chat.tokens import require_chat_template
 from tuneplane._methods.models import load_tokenizer, model_source
+from tuneplane._methods.reference import nameable_source, reference_arguments
 from tuneplane._methods.settings import read_settings
 from tuneplane._methods.training import train, trainable, trainer_config
 from tuneplane.episodes import Environment
@@ -45,7 +46,9 @@ def main() -> None:
     settings = read_settings()
     source = model_source(settings)
     arguments = prepare(settings, load_tokenizer(source, settings))
-    train(trl.GRPOTrainer(**trainable(source, settings, arguments["args"]), **arguments))
+    config = arguments["args"]
+    config.model_init_kwargs = reference_arguments(settings.get("model_init_kwargs") or {})
+    train(trl.GRPOTrainer(**trainable(nameable_source(source, settings, config), settings, config), **arguments))
 
 
 if __name__ == "__main__":

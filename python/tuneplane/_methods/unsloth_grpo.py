@@ -10,6 +10,7 @@ import trl
 
 from tuneplane._methods.base_weights import base_weights
 from tuneplane._methods.models import load_tokenizer, model_source
+from tuneplane._methods.reference import reference_arguments
 from tuneplane._methods.settings import read_settings
 from tuneplane._methods.training import train
 from tuneplane._methods.trl_grpo import prepare
@@ -36,6 +37,8 @@ def main() -> None:
     source = model_source(settings)
     # Unsloth's tokenizer may have another template than the one that an evaluation loads.
     arguments = prepare(settings, load_tokenizer(source, settings))
+    loading = {**(settings.get("model_init_kwargs") or {}), **(settings.get("unsloth") or {})}
+    arguments["args"].model_init_kwargs = reference_arguments({"revision": loading.get("revision")})
     train(trl.GRPOTrainer(model=load(source, settings, arguments["args"].seed), **arguments))
 
 
