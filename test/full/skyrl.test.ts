@@ -84,8 +84,11 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('SkyRL, with a 
     await newExperiment(site, 'agent', 'skyrl/grpo', CONFIG, files);
   });
 
-  test("leaves a verifier's faults out, and its checkpoint is evaluated", async () => {
-    const run = await site.run('submit agent --environment echo --dataset tiny --profile h200:2');
+  test("keeps vLLM on loopback, needs no flash-attn, leaves a verifier's faults out, and its checkpoint is evaluated", async () => {
+    const run = await site.run(
+      'submit agent --environment echo --dataset tiny --profile h200:2 --env-var DESCRIBE_WORKER=1',
+    );
+    expect(run.log).toContain('a worker binds 127.0.0.1, and scores 2 tokens');
     await expectSameRewards(site, run, 'reward', 4);
     for (const step of [1, 2]) {
       expect(advantagesOf(run, step, 0)).toEqual({ 1: -2, 2: -1, 6: 3 });
@@ -127,6 +130,11 @@ describe.skipIf(await lacks('bubblewrap', 'network namespaces'))('SkyRL, with a 
       [`${call('3')}Done.`]: 0,
       [call('6')]: 1.389,
     });
+  });
+
+  test('a config that needs flash-attn fails before any worker starts', async () => {
+    const submit = 'submit agent --environment echo --dataset tiny --profile h200:1 --set trainer.flash_attn=true';
+    expect(await site.log((await site.json(`${submit} --wait`, {}, 1)).run_id)).toContain('need flash-attn');
   });
 
   test('a batch with nothing but faults ends the run before any update', async () => {
