@@ -58,6 +58,7 @@ await Promise.all([
     },
     entryPoints: {
       'sdk/index': 'src/sdk/index.ts',
+      'sdk/doctor': 'src/sdk/doctor/main.ts',
       'sdk/evaluate': 'src/sdk/evaluation/main.ts',
       'sdk/plugin-host': 'src/environments/workers/javascript/host.ts',
       'sdk/plugin-worker': 'src/environments/workers/javascript/worker.ts',

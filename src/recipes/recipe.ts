@@ -27,8 +27,22 @@ export interface RuntimeDefinition {
   python: string;
   /** What `tp runtime install` installs. */
   requirements: string[];
+  /** What those depend on, and the method does without. */
+  leftOut?: string[];
+  /** Whether a requirement has kernels that were compiled against PyPI's build of PyTorch, as vLLM's are. */
+  hasKernels?: boolean;
+  /** What `--with` adds, by the distribution's name. */
+  extras?: Record<string, Extra>;
   /** For a framework that it cannot install: what to do instead. */
   manualInstall?: string;
+}
+
+/** A package that only some configs need. Admission refuses those unless the runtime has it. */
+export interface Extra {
+  /** The dotted keys of config.yaml that turn it on. */
+  keys: string[];
+  requirements: string[];
+  hasKernels?: boolean;
 }
 
 /** Where a method saves: step N is at `<folder>/<prefix>N` in the output. The other paths are below that. */
@@ -64,6 +78,8 @@ export interface Recipe {
   configSchema: z.ZodType<JsonObject>;
   /** The files of a new experiment, by name. */
   template: Record<string, string>;
+  /** For a recipe that runs in another method's runtime: the name of that method. */
+  borrowsRuntimeOf?(config: JsonObject): string | undefined;
   /** Refuses a profile that lacks what the method needs. A resume is checked too, as the profile may have changed. */
   requireResources?(resources: Resources): void;
   /** Refuses an operation that the config does not provide for, and a job that the framework could not run. */

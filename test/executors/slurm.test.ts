@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from 'vitest';
@@ -14,6 +15,7 @@ describe.skipIf(await lacks('root', 'slurm', 'network namespaces', 'bubblewrap')
     closed: { executor: 'slurm', partition: 'closed' },
     mistyped: { executor: 'slurm', partition: 'mian' },
     wide: { executor: 'slurm', gpus_per_node: 8 },
+    unsized: { executor: 'slurm', gpus_per_node: 2 },
     here: {},
   });
   const named = (runId: string) => `--name=trainplane-${runId}`;
@@ -41,6 +43,27 @@ describe.skipIf(await lacks('root', 'slurm', 'network namespaces', 'bubblewrap')
     expect(told).toContain('bootstrap');
     for (const secret of [token, 'value-of-the-key']) expect(told).not.toContain(secret);
     await site.json(`job stop ${runId}`);
+  });
+
+  test("a profile without cpus gets its GPUs' share, and no job gets the server's memlock limit", async () => {
+    const limitOf = (limits: string) => /^Max locked memory +(\w+)/m.exec(limits)?.[1];
+    const nodes = limitOf(readFileSync('/proc/self/limits', 'utf8'));
+    await site.json('server start');
+    execFileSync('prlimit', [`--pid=${site.address.pid}`, '--memlock=12288:']);
+    const runId = await site.start(
+      `submit ${site.experiment(`cat /proc/self/limits; ${FOREVER}`)} --profile unsized:1`,
+    );
+    await site.untilLogged(runId, 'ready');
+    expect(await slurm('squeue', '--noheader', named(runId), '--format=%c')).toBe('4');
+    expect(limitOf(await site.log(runId))).toBe(nodes);
+    await site.json(`job stop ${runId}`);
+  });
+
+  test("the doctor's findings name their node", async () => {
+    const { checks } = await site.json('doctor --profile pair:4', {}, 1);
+    expect(checks[0]).toMatchObject({ name: 'job', status: 'problem' });
+    const name = expect.stringMatching(/^devices \(rank [01]\)$/);
+    expect(checks).toContainEqual(expect.objectContaining({ name, status: 'problem' }));
   });
 
   test('a job that waits in Slurm says why, and can be stopped or cancelled there', async () => {

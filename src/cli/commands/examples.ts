@@ -19,6 +19,8 @@ tp validate my-agent
 tp recipe upgrade my-agent
 tp runtime ls
 tp runtime install trl/grpo
+tp runtime install trl/grpo --with vllm
+tp runtime install trl/grpo --torch-backend cu126
 tp submit my-agent --environment sums --then eval --wait
 tp submit my-agent --profile h200:8 --environment alice/calculator-tasks@1.0.0
 tp submit my-agent --environment sums --set 'train=python3 train.py --fast' --dry-run
@@ -91,6 +93,7 @@ tp admin disable alice
 tp admin enable alice
 tp admin audit --user alice -n 20
 tp doctor
+tp doctor --profile h200:16 --method trl/grpo
 tp server start
 tp server start --host 0.0.0.0 --port 8470 --foreground
 tp server stop

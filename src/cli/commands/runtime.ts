@@ -3,10 +3,11 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
-import { type InstallFlags, installRuntime } from '../admin/install-runtime.ts';
 import { api, currentLogin } from '../connection/connection.ts';
+import { repeated } from '../input/options.ts';
 import { table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
+import { type InstallFlags, installRuntime } from '../runtimes/install.ts';
 
 export function register(program: Command): void {
   const runtime = program.command('runtime').description('manage the Python environments that methods run in');
@@ -15,6 +16,8 @@ export function register(program: Command): void {
     .command('install <method>')
     .description("build a method's runtime for this machine's server, with uv")
     .option('--python <program>', 'the Python to build it from; by default, uv chooses')
+    .option('--with <extra>', 'add vllm or deepspeed', repeated)
+    .option('--torch-backend <backend>', "PyTorch's build: cpu, pypi, or one such as cu126; by default, this machine's")
     .option('--reinstall', 'build it again even if it is there')
     .action(action(install));
 }
@@ -41,6 +44,12 @@ async function install(method: string, flags: InstallFlags): Promise<CommandResu
     const mapping = `set runtimes.${runtimeId}.python in server.yaml to its environment`;
     throw new TrainplaneError('usage', `${name} is installed by hand: ${runtime.manualInstall}, and ${mapping}.`);
   }
+  const extras = Object.keys(runtime.extras ?? {});
+  const unknown = flags.with?.find((extra) => !extras.includes(extra));
+  if (unknown) {
+    const advice = extras.length > 0 ? `Choose among ${extras.join(', ')}.` : 'Leave out --with.';
+    throw new TrainplaneError('usage', `${name} has no extra "${unknown}" to install. ${advice}`);
+  }
   const home = homeLayout();
   const { server } = currentLogin();
   if (server && server !== readLiveAddress(home.address)?.url) {
@@ -52,6 +61,6 @@ async function install(method: string, flags: InstallFlags): Promise<CommandResu
   const { dir, created } = await installRuntime(home, runtimeId, runtime, flags);
   return {
     json: { method: name, runtime_id: runtimeId, dir, created },
-    text: `${runtimeId} is ${created ? 'now' : 'already'} installed in ${dir}.`,
+    text: `${runtimeId} is ${created ? 'now' : 'already'} installed in ${dir}.\nTry it on a profile with "tp doctor --profile NAME".`,
   };
 }

@@ -1,13 +1,9 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { stringify } from 'yaml';
 import { endpointEvalSchema } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { toName } from '../../contract/reference.ts';
-import { withTemporaryFolder } from '../../files/trees.ts';
 import { endpointEval } from '../../recipes/builtin/eval.ts';
-import { type Experiment, writeRecipeLock } from '../project/experiment.ts';
+import type { Experiment } from '../project/experiment.ts';
+import { withTemporaryExperiment } from '../project/temporary-experiment.ts';
 import type { SubmitFlags } from './submission.ts';
 
 export interface EndpointFlags {
@@ -39,18 +35,8 @@ export function withEndpointExperiment<Result>(
   const [problem] = endpointEvalSchema.safeParse(config).error?.issues ?? [];
   if (problem) throw new TrainplaneError('usage', `--${String(problem.path[0]).replace('_', '-')}: ${problem.message}`);
 
-  return withTemporaryFolder(tmpdir(), async (root) => {
-    const name = toName(model, 'model');
-    const experiment = {
-      project: { root, name: 'endpoints', marker: 'tuneplane.yaml' },
-      name,
-      dir: join(root, 'experiments', name),
-    };
-    await mkdir(experiment.dir, { recursive: true });
-    await writeFile(join(experiment.dir, 'config.yaml'), stringify(config));
-    writeRecipeLock(experiment, endpointEval);
-    return use(experiment);
-  });
+  const outline = { project: 'endpoints', name: toName(model, 'model'), recipe: endpointEval, config };
+  return withTemporaryExperiment(outline, use);
 }
 
 export function requireNoEndpointFlags({ modelUrl, concurrency, temperature, maxTokens }: EndpointFlags): void {

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { packFiles } from '../../archives/archive.ts';
-import type { Preview } from '../../contract/api/submission.ts';
+import type { ApiClient } from '../../client/api-client.ts';
+import type { Preview, SubmissionInput } from '../../contract/api/submission.ts';
 import type { Operation } from '../../contract/operation.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import { connect } from '../connection/connection.ts';
@@ -25,16 +26,17 @@ async function submit(experiment: Experiment, operation: Operation, flags: JobFl
   const draft = await draftSubmission(experiment, operation, flags);
   warn(draft.warnings);
   const { api } = await connect();
-  const { digest } = await api.uploadPackage(
-    packFiles(
-      experiment.project.root,
-      draft.files.map(({ path }) => path),
-    ),
-  );
-  const submission = { ...draft.submission, package_digest: digest };
+  const submission = await uploadDraft(api, experiment, draft);
   return flags.dryRun
     ? dryRun(draft, await api.preview(submission))
     : afterSubmitting(api, await api.submit(submission), flags.wait);
+}
+
+/** Uploads the draft's files, which completes its submission. */
+export async function uploadDraft(api: ApiClient, { project }: Experiment, draft: Draft): Promise<SubmissionInput> {
+  const paths = draft.files.map(({ path }) => path);
+  const { digest } = await api.uploadPackage(packFiles(project.root, paths));
+  return { ...draft.submission, package_digest: digest };
 }
 
 function dryRun({ files, warnings }: Draft, preview: Preview): CommandResult {

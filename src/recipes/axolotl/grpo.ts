@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import { refuseDecidedKeys } from '../overrides.ts';
 import type { CommandRequest, Recipe } from '../recipe.ts';
 import { grpoCommand } from '../trl/grpo.ts';
-import { evalOrExportCommand, SHARED_PARAMETERS, TRL } from '../trl/shared.ts';
+import { DEEPSPEED_EXTRA, evalOrExportCommand, SHARED_PARAMETERS, TORCH, TRL, vllmExtra } from '../trl/shared.ts';
 import { axolotlSchema, DECIDED } from './schema.ts';
 
 const VERSION = '0.21.0';
@@ -33,7 +33,12 @@ export const axolotlGrpo: Recipe = {
   version: '1.0.0',
   frameworkVersion: VERSION,
   runtimeId: `axolotl-${VERSION}`,
-  runtime: { distribution: 'axolotl', python: '==3.12.*', requirements: [`axolotl==${VERSION}`, 'torch==2.14.1'] },
+  runtime: {
+    distribution: 'axolotl',
+    python: '==3.12.*',
+    requirements: [`axolotl==${VERSION}`, TORCH],
+    extras: { vllm: vllmExtra('trl.use_vllm'), deepspeed: DEEPSPEED_EXTRA },
+  },
   variables: { ...TRL.variables, AXOLOTL_DO_NOT_TRACK: '1' },
   parameters: {
     ...sharedParameters,

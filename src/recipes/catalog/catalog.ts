@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { RecipeIdentity } from '../../contract/job-spec.ts';
+import type { JsonObject } from '../../contract/json.ts';
 import { suggestion } from '../../text/spelling.ts';
 import { axolotlGrpo } from '../axolotl/grpo.ts';
+import { profileCheck } from '../builtin/doctor.ts';
 import { endpointEval } from '../builtin/eval.ts';
 import { custom } from '../custom/recipe.ts';
 import { nemoRlGrpo } from '../nemo-rl/grpo.ts';
@@ -16,10 +18,16 @@ import { verlGrpo } from '../verl/grpo.ts';
 export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, unslothGrpo, axolotlGrpo, nemoRlGrpo, skyrlGrpo, verlGrpo];
 
 export function findRecipe(name: string): Recipe {
-  const recipe = [...RECIPES, endpointEval].find((candidate) => candidate.name === name);
+  const recipe = [...RECIPES, endpointEval, profileCheck].find((candidate) => candidate.name === name);
   if (recipe) return recipe;
   const known = RECIPES.map((candidate) => candidate.name);
   throw new TrainplaneError('not_found', `There is no method "${name}". ${suggestion(name, known)}`);
+}
+
+/** The method whose runtime, image and variables a job of this recipe gets. */
+export function runtimeOwnerOf(recipe: Recipe, config: JsonObject): Recipe {
+  const other = recipe.borrowsRuntimeOf?.(config);
+  return other ? findRecipe(other) : recipe;
 }
 
 /** The digest covers what decides how a job runs, and not the wording of its help or template. */

@@ -54,8 +54,15 @@ const ACROSS_NODES = `exec python3 -m torch.distributed.run --nnodes="$TUNEPLANE
 --nproc-per-node="$TUNEPLANE_CLUSTER_GPUS_PER_NODE" --node-rank="$TUNEPLANE_CLUSTER_NODE_RANK" \\
 --master-addr="$TUNEPLANE_CLUSTER_MASTER_ADDR" --master-port="$TUNEPLANE_CLUSTER_MASTER_PORT" -m "$@"`;
 
+/** A single process needs no launcher. */
+export function processPerGpu(request: CommandRequest, module: string): string[] {
+  const { resources, runsOnEachNode } = request;
+  const isAlone = resources.gpus <= 1 && !(resources.nodes > 1 && runsOnEachNode);
+  return isAlone ? ['python3', '-m', module] : torchrun(request, module);
+}
+
 /** Where the command runs only once, it starts a process for each GPU of every emulated node. */
-export function processPerGpu({ resources, runsOnEachNode }: CommandRequest, module: string): string[] {
+export function torchrun({ resources, runsOnEachNode }: CommandRequest, module: string): string[] {
   const { gpus, nodes, pools } = resources;
   if (nodes > 1 && runsOnEachNode) {
     if (pools.every(({ gpus_per_node }) => gpus_per_node > 0))
@@ -65,14 +72,13 @@ export function processPerGpu({ resources, runsOnEachNode }: CommandRequest, mod
       'This method runs a process for each GPU, and a pool has none. Leave that pool out.',
     );
   }
-  if (gpus <= 1) return ['python3', '-m', module];
   const rendezvous = ['--rdzv-backend=c10d', '--rdzv-endpoint=127.0.0.1:0', '--local-addr=127.0.0.1'];
   return [
     'python3',
     '-m',
     'torch.distributed.run',
     '--nnodes=1',
-    `--nproc-per-node=${gpus}`,
+    `--nproc-per-node=${Math.max(1, gpus)}`,
     ...rendezvous,
     '-m',
     module,

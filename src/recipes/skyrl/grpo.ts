@@ -49,12 +49,17 @@ export const skyrlGrpo: Recipe = {
   runtime: {
     distribution: 'skyrl',
     python: '>=3.12,<3.15',
-    // Its extra "fsdp" asks for kernel caches that are not on PyPI. flash-attn is compiled, against this torch.
+    // Its extra "fsdp" asks for kernel caches that are not on PyPI.
     requirements: [
       `skyrl[skyrl-train]==${VERSION}`,
-      ...['skyrl-gym==0.4.0', 'torch==2.14.0', 'vllm==0.33.0', 'trl==1.20.0'],
-      '--no-build-isolation-package=flash-attn',
+      'skyrl-gym==0.4.0',
+      'torch==2.14.0',
+      'vllm==0.33.0',
+      'trl==1.20.0',
     ],
+    // It compiles as C++17, which the headers of this PyTorch refuse.
+    leftOut: ['flash-attn'],
+    hasKernels: true,
   },
   protocols: ['openenv'],
   variables: ray.RAY_VARIABLES,

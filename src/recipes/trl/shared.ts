@@ -3,6 +3,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { type JsonObject, stringifyJson } from '../../contract/json.ts';
 import { nearestSpelling } from '../../text/spelling.ts';
 import { COMMON_KEYS, MODEL_PARAMETER } from '../common.ts';
+import { turnsOn } from '../extras.ts';
 import {
   EVAL_PARAMETER,
   evalSchema,
@@ -10,8 +11,9 @@ import {
   processPerGpu,
   stepCommand,
   TRAINER_CHECKPOINTS,
+  torchrun,
 } from '../huggingface/steps.ts';
-import type { CommandRequest, Recipe } from '../recipe.ts';
+import type { CommandRequest, Extra, Recipe } from '../recipe.ts';
 
 const VERSION = '1.20.0';
 const DECIDED_BY_THE_PLATFORM = [
@@ -24,6 +26,11 @@ const DECIDED_BY_THE_PLATFORM = [
 const NUMBERS =
   /^(?!auto_find)(learning_rate|beta|temperature|top_p|weight_decay|max_grad_norm|num_train_epochs|num_generations|max_steps|seed|.*_(batch_size|steps|length))$/;
 
+/** Each release of vLLM needs one of PyTorch. This pair is the newest that TRL, Unsloth and Axolotl all resolve with. */
+export const TORCH = 'torch==2.13.0';
+export const vllmExtra = (...keys: string[]): Extra => ({ keys, requirements: ['vllm==0.30.0'], hasKernels: true });
+export const DEEPSPEED_EXTRA: Extra = { keys: ['deepspeed'], requirements: ['deepspeed==0.19.9'] };
+
 export const TRL = {
   version: '1.0.0',
   frameworkVersion: VERSION,
@@ -31,7 +38,15 @@ export const TRL = {
   runtime: {
     distribution: 'trl',
     python: '>=3.11',
-    requirements: [`trl==${VERSION}`, 'transformers==5.27.1', 'accelerate==1.16.0', 'datasets==5.2.0', 'peft==0.22.0'],
+    requirements: [
+      `trl==${VERSION}`,
+      TORCH,
+      'transformers==5.27.1',
+      'accelerate==1.16.0',
+      'datasets==5.2.0',
+      'peft==0.22.0',
+    ],
+    extras: { vllm: vllmExtra('use_vllm'), deepspeed: DEEPSPEED_EXTRA },
   },
   protocols: ['openenv'],
   variables: { ...HUGGING_FACE_VARIABLES, TRL_EXPERIMENTAL_SILENCE: '1' },
@@ -81,7 +96,9 @@ export function trainingCommand(
         `${nearest ? `Did its author mean "${nearest}"? ` : ''}Choose another profile, or have server.yaml corrected.`,
     );
   }
-  return [...processPerGpu(request, module), stringifyJson(settings), ...resources.overrides];
+  // Without a launcher's variables DeepSpeed looks for MPI, even in a single process.
+  const launch = turnsOn(DEEPSPEED_EXTRA, settings, resources.overrides) ? torchrun : processPerGpu;
+  return [...launch(request, module), stringifyJson(settings), ...resources.overrides];
 }
 
 export function evalOrExportCommand(request: CommandRequest): string[] {

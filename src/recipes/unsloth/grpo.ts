@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Recipe } from '../recipe.ts';
 import { GRPO_FIELDS } from '../trl/fields.ts';
 import { GRPO_KEYS, GRPO_PARAMETERS, grpoCommand } from '../trl/grpo.ts';
-import { schemaWith, TRL } from '../trl/shared.ts';
+import { DEEPSPEED_EXTRA, schemaWith, TORCH, TRL, vllmExtra } from '../trl/shared.ts';
 
 const VERSION = '2026.10.9';
 const CONFIG = `# Any key of TRL's GRPOConfig works here. "tp methods unsloth/grpo" lists the others.
@@ -47,13 +47,8 @@ export const unslothGrpo: Recipe = {
   runtime: {
     distribution: 'unsloth',
     python: '>=3.11',
-    requirements: [
-      `unsloth==${VERSION}`,
-      `unsloth-zoo==${VERSION}`,
-      'trl==1.15.0',
-      'transformers==5.17.0',
-      'torch==2.14.1',
-    ],
+    requirements: [`unsloth==${VERSION}`, `unsloth-zoo==${VERSION}`, 'trl==1.15.0', 'transformers==5.17.0', TORCH],
+    extras: { vllm: vllmExtra('use_vllm', 'unsloth.fast_inference'), deepspeed: DEEPSPEED_EXTRA },
   },
   variables: { ...TRL.variables, UNSLOTH_DISABLE_STATISTICS: '1' },
   parameters: {

@@ -54,7 +54,8 @@ export const verlGrpo: Recipe = {
     distribution: 'verl',
     python: '>=3.11,<3.13',
     // The eval step reads tool calls with the last two.
-    requirements: [`verl[vllm]==${VERSION}`, 'trl==1.20.0', 'jmespath'],
+    requirements: [`verl[vllm]==${VERSION}`, 'torch==2.11.0', 'trl==1.20.0', 'jmespath'],
+    hasKernels: true,
   },
   protocols: ['openenv'],
   variables: ray.RAY_VARIABLES,

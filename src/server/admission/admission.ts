@@ -10,6 +10,7 @@ import { requireEnvironmentAccess, requireInputAccess, requireRunAccess } from '
 import type { Applicant } from './applicant.ts';
 import { requireExecutorCanRun } from './executor.ts';
 import { requireNoReservedVariable, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { requireRuntimeContents } from './runtime-contents.ts';
 import { requireVerifierAvailable } from './scoring.ts';
 
 export interface Plan {
@@ -30,6 +31,7 @@ const RULES: Rule[] = [
   (_, spec) => requireNoReservedVariable(spec),
   (_, spec) => requireRuntimeForPlugins(spec),
   (_, spec) => methodOf(spec).requireResources?.(spec.resources),
+  (_, spec) => requireRuntimeContents(spec),
   ({ services, settings }, spec) => requireExecutorCanRun(services, settings, spec, methodOf(spec)),
   ({ services, settings }, spec) => requireVerifierAvailable(services, settings, spec),
   ({ services }, spec) => secretsFor(services, spec),

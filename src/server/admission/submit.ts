@@ -6,7 +6,7 @@ import { environmentOf, soleServedEnvironment } from '../../contract/run-environ
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
-import { identityOf, lockedRecipe } from '../../recipes/catalog/catalog.ts';
+import { identityOf, lockedRecipe, runtimeOwnerOf } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
@@ -41,6 +41,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const { operation, project, experiment, package_digest } = submission;
   const recipe = lockedRecipe(submission.recipe, experiment);
   const config = resolveConfig(recipe, submission);
+  const runtimeOwner = runtimeOwnerOf(recipe, config.values);
   const inputRun = follows ?? (await inputs.admitInputRun(applicant, submission));
   await requireCheckpoint(services.storageRoot, inputRun, submission.step);
   // An evaluation of a run is by default on the environment that it trained on.
@@ -54,7 +55,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     operation,
     environments,
     resources: resolveResources(submission, settings),
-    image: { runtimeId: recipe.runtimeId, asked: submission.image },
+    image: { runtimeId: runtimeOwner.runtimeId, asked: submission.image },
   });
   const { resources, sandbox, containers } = terms;
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
@@ -89,8 +90,8 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     datasets,
     lineage,
     runtime: submission.runtime ?? (await admitServerRuntime(services, { environments, containers })),
-    method_runtime: containers ? null : await admitMethodRuntime(services.home, settings, recipe),
-    method_env: recipe.variables ?? {},
+    method_runtime: containers ? null : await admitMethodRuntime(services.home, settings, runtimeOwner),
+    method_env: runtimeOwner.variables ?? {},
     plugins: await inputs.admitPlugins(applicant, submission.plugins),
     volumes: await inputs.admitVolumes(applicant, submission.volumes),
     output_dataset: await inputs.admitOutputDataset(applicant, submission),

@@ -1,19 +1,15 @@
-import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { findRecipe } from '../../../src/recipes/catalog/catalog.ts';
 import { Deployment } from '../../support/deployment/deployment.ts';
-import { writeFiles } from '../../support/files.ts';
 import { lacks } from '../../support/machine/needs.ts';
-
-const makeVenv = (dir: string) => execFileSync('/usr/bin/python3', ['-m', 'venv', '--without-pip', dir]);
+import { standInRuntime } from '../../support/trainers/stand-in-runtime.ts';
 
 describe.skipIf(await lacks("the system's python3"))('resuming a run whose Python has moved', () => {
   test("the submitter's own is not replaced", async () => {
     const site = Deployment.forTest();
-    const venv = site.folder({});
-    makeVenv(venv);
+    const venv = standInRuntime(site.folder({}), {});
     const env = { PATH: `${venv}/bin:${process.env.PATH}` };
     await site.json('server start');
     const { run_id } = await site.json(`submit ${site.experiment('exit 3')} --wait`, { env }, 1);
@@ -29,15 +25,8 @@ describe.skipIf(await lacks("the system's python3"))('resuming a run whose Pytho
     const site = Deployment.forTest();
     const { runtimeId, frameworkVersion } = findRecipe('trl/sft');
     const [before, after] = [join(site.home.runtimes, runtimeId), join(site.dir, 'moved')];
-    makeVenv(before);
-    // It passes for the runtime, and the job fails at its first import.
-    const packages = execFileSync(`${before}/bin/python`, [
-      '-c',
-      'import site; print(site.getsitepackages()[0], end="")',
-    ]);
-    writeFiles(String(packages), {
-      [`trl-${frameworkVersion}.dist-info/METADATA`]: `Name: trl\nVersion: ${frameworkVersion}\n`,
-    });
+    // The job fails at its first import.
+    standInRuntime(before, { trl: frameworkVersion });
     await site.json('new tuned --method trl/sft');
     await site.json(['dataset', 'push', 'rows', 'v1', site.folder({ 'rows.jsonl': '{"text": "a"}' })]);
     const { run_id } = await site.json('submit tuned --dataset rows --model ./none --wait', {}, 1);
