@@ -6,7 +6,7 @@ import type { EpisodeQuery, PageQuery, Run, StoredEpisode, StoredSample } from '
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
-import { escapeControlsInJson } from '../../text/colour-filter.ts';
+import { escapeControlsInJson, onlyColours } from '../../text/colour-filter.ts';
 import { count, inert } from '../output/layout.ts';
 import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
@@ -56,7 +56,7 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
     console.log(written === 0 ? '[]' : ']');
     return { json: undefined, text: '' };
   }
-  const shown = await write(rows, (row) => `${rowText(row)}\n`);
+  const shown = await write(rows, (row) => `${onlyColours(rowText(row))}\n`);
   const none = `${run_id} ${isReported ? 'reported no samples' : 'has no such episodes'}.`;
   return { json: undefined, text: shown === 0 ? none : '' };
 }
