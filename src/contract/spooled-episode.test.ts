@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { EpisodeRecord } from './episode.ts';
-import { finalReplyOf, withReplyOnce } from './spooled-episode.ts';
+import { parseEpisode, stringifyEpisode } from './spooled-episode.ts';
 
 const said = { type: 'text', text: 'It is 3.' };
 const called = { type: 'call_tool', tool_name: 'submit', arguments: {} };
@@ -12,7 +12,7 @@ test.each([
   ['', [said], 1],
   ['', [], 0],
 ])('the final reply %j comes back whole', (text, steps, copies) => {
-  const line = JSON.stringify(withReplyOnce({ text, steps } as EpisodeRecord));
+  const line = stringifyEpisode({ text, steps } as EpisodeRecord);
   expect(line.split(said.text)).toHaveLength(copies + 1);
-  expect(finalReplyOf(JSON.parse(line))).toBe(text);
+  expect(parseEpisode(line).text).toBe(text);
 });

@@ -1,19 +1,32 @@
-// An episode's final reply is nearly always the text of its last step too. Spools and the database hold it once, since
-// writing it is the largest cost of a long reply. This is a stored format.
+// An episode as spools and the database hold it. This is a stored format.
 import type { EpisodeRecord } from './episode.ts';
+import { isJsonObject, parseJson, stringifyJson } from './json.ts';
 
-export type SpooledEpisode = Omit<EpisodeRecord, 'text'> & { text?: string };
-
-export function withReplyOnce(episode: EpisodeRecord): SpooledEpisode {
-  return lastTextOf(episode) === episode.text ? { ...episode, text: undefined } : episode;
+/** The final reply is left out where it is the last step's text too, since writing it is a long reply's largest cost. */
+export function stringifyEpisode(episode: EpisodeRecord): string {
+  return stringifyJson(lastTextOf(episode) === episode.text ? { ...episode, text: undefined } : episode);
 }
 
-/** The record may be malformed, and then has no final reply. */
-export function finalReplyOf(episode: SpooledEpisode): string | undefined {
-  return episode.text ?? lastTextOf(episode);
+/**
+ * Parses a record without checking it. JavaScript writes a score such as 1e20 with all its digits, which `parseJson`
+ * reads as a bigint, so scores are turned back into numbers.
+ */
+export function parseEpisode(record: string): EpisodeRecord {
+  const episode = parseJson(record) as EpisodeRecord;
+  episode.text ??= lastTextOf(episode) as string;
+  episode.reward = asNumber(episode.reward);
+  if (isJsonObject(episode.components)) {
+    const components = Object.entries(episode.components).map(([name, value]) => [name, asNumber(value)]);
+    episode.components = Object.fromEntries(components);
+  }
+  return episode;
 }
 
-function lastTextOf({ steps }: SpooledEpisode): string | undefined {
+function lastTextOf({ steps }: EpisodeRecord): string | undefined {
   const last = Array.isArray(steps) ? steps.at(-1) : undefined;
   return last?.type === 'text' ? last.text : undefined;
+}
+
+function asNumber<Score>(score: Score): Score | number {
+  return typeof score === 'bigint' ? Number(score) : score;
 }

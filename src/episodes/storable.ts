@@ -1,14 +1,14 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_RECORD_BYTES } from '../contract/limits.ts';
-import { withReplyOnce } from '../contract/spooled-episode.ts';
+import { stringifyEpisode } from '../contract/spooled-episode.ts';
 
 /** A UTF-16 unit takes at most three bytes. */
 const SURELY_SMALL = MAX_RECORD_BYTES / 3;
 
 /** The episode's line in a spool. Of one that is too large, only the outcome is kept. */
 export function storable(episode: EpisodeRecord): string {
-  const whole = stringifyJson(withReplyOnce(episode));
+  const whole = stringifyEpisode(episode);
   if (whole.length <= SURELY_SMALL || Buffer.byteLength(whole) <= MAX_RECORD_BYTES) return whole;
   return stringifyJson({
     ...episode,

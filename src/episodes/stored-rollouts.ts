@@ -1,5 +1,6 @@
 import type { EpisodeRecord } from '../contract/episode.ts';
-import { parseJson, stringifyJson } from '../contract/json.ts';
+import { stringifyJson } from '../contract/json.ts';
+import { parseEpisode } from '../contract/spooled-episode.ts';
 import { isOutdated } from '../contract/verifier-revision.ts';
 import { asFault, EpisodeFault } from '../environments/fault.ts';
 import { readLines } from '../files/lines.ts';
@@ -31,7 +32,7 @@ export async function catchUp(
   const revision = environment.traits.revision ?? null;
   const underWay = new Set<Promise<unknown>>();
   for await (const line of readLines(file)) {
-    const record = parseJson(line) as EpisodeRecord;
+    const record = parseEpisode(line);
     const task = taskOf(record, environment.tasks);
     if (!task) {
       tally.strangers += 1;

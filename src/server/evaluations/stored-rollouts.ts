@@ -2,11 +2,11 @@
 
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
+import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
-import { parseEpisode } from '../records/episodes.ts';
 import { countEpisodes, NO_TOTALS } from '../records/totals.ts';
 import { countedAttempts } from './attempts.ts';
 import { currentRevisionOf } from './revisions.ts';

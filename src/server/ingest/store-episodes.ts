@@ -1,7 +1,7 @@
 import { type EpisodeRecord, episodeSchema } from '../../contract/episode.ts';
+import { parseEpisode } from '../../contract/spooled-episode.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, type NewEpisode } from '../records/episode-rows.ts';
-import { parseEpisode } from '../records/episodes.ts';
 import { lastSeq } from '../records/numbered-rows.ts';
 import { countEpisodes } from '../records/totals.ts';
 import { readRecords } from './read-records.ts';

@@ -1,9 +1,9 @@
 // A run that resumes another starts with copies of its episodes, and scores some of them again.
 import type { NumberedEpisode } from '../../contract/episode.ts';
+import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
-import { parseEpisode } from '../records/episodes.ts';
 
 const AT_ONCE = 1000;
 

@@ -3,12 +3,12 @@ import { type EpisodeQuery, type EpisodeSummary, storedEpisode } from '../../con
 import { TrainplaneError } from '../../contract/errors.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
+import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
-import { parseEpisode } from './episodes.ts';
 import { asJsonList, withinBytes } from './portions.ts';
 
 /** A page of episodes, as JSON text. What may quote an answer is the environment's owner's alone. */
