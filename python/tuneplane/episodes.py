@@ -23,7 +23,7 @@ from tuneplane._batch import Batch, abandon, exchange, turn_action
 from tuneplane._connection import RequestRefused, request
 from tuneplane._plain import plain
 
-__all__ = ["Batch", "Environment", "Episode", "hold_back"]
+__all__ = ["Batch", "Environment", "Episode", "RequestRefused", "hold_back"]
 
 Message = dict[str, Any]
 
@@ -221,7 +221,7 @@ class Environment:
                 if failure["code"] != "EPISODE_FAULTED":
                     raise RequestRefused(failure["code"], f"Entry {at} of the batch was refused. {failure['detail']}")
                 episodes[at] = self._faulted(lines[at]["reset"]["index"], failure["detail"])
-        except Exception:
+        except BaseException:
             with contextlib.suppress(Exception):
                 abandon(list(episodes.values()))
             raise

@@ -114,7 +114,7 @@ function noRoom(count: number, taken: number, capacity: number): RequestError {
   const why =
     taken + count > MAX_OPEN_EPISODES
       ? `at most ${MAX_OPEN_EPISODES} can be open. Play fewer at once.`
-      : `each holds a worker until it ends, and max_workers is ${capacity}. Play fewer at once, or push the environment with "max_workers: ${taken + count}" or more.`;
+      : `each that calls a tool holds a worker until it ends, and max_workers is ${capacity}. Play fewer at once, or push the environment with "max_workers: ${taken + count}" or more.`;
   return new RequestError('CAPACITY_REACHED', `${batch}: ${why}`);
 }
 

@@ -26,8 +26,8 @@ async function simulate(count: number, durationOf: (running: number) => number) 
   return { total: Date.now() - started, longest, most };
 }
 
-test('calls that only wait soon all run together', async () => {
-  expect((await simulate(960, () => 1000)).total).toBe(4000);
+test.each([1000, 9000])('calls that only wait for %i ms double in number each round', async (duration) => {
+  expect((await simulate(64 + 128 + 256 + 512, () => duration)).total).toBe(4 * duration);
 });
 
 test('calls that share two cores all meet their timeout, which they would miss if they all ran together', async () => {
@@ -36,6 +36,11 @@ test('calls that share two cores all meet their timeout, which they would miss i
   expect((await simulate(1024, sharing)).longest).toBeLessThan(TIMEOUT_MS / 2);
 });
 
-test.each([1, 5000])('calls of %i ms never run more than 64 at once', async (duration) => {
+test('calls that queue for a judge of 5 s all meet their timeout', async () => {
+  const queueing = (running: number) => 5000 * Math.ceil(running / 32);
+  expect((await simulate(512, queueing)).longest).toBeLessThan(TIMEOUT_MS);
+});
+
+test.each([1, 11_000])('calls of %i ms never run more than 64 at once', async (duration) => {
   expect((await simulate(300, () => duration)).most).toBe(64);
 });

@@ -131,17 +131,15 @@ except RuntimeError as error: show(str(error), error.answers)`;
     const { url } = await withTools({ timeouts: { tool: 600 } });
     const [results, isHanging] = await python(
       url,
-      `import os
+      `import threading
 environment = GatheringEnvironment(url)
 def play(at):
     episode = environment.start(at % 3)
-    if at == 20: episode.call_tool("shell", {"command": "sleep 300"})
+    if at == 20: episode.call_tool("shell", {"command": "sleep 600"})
     return episode.call_tool("add", {"amount": at}), episode.finish("7111")
-threads = ThreadPoolExecutor(40)
-played = [threads.submit(play, at) for at in range(40)]
-show([one.result() for at, one in enumerate(played) if at != 20], not played[20].done())
-sys.stdout.flush()
-os._exit(0)`,
+hanging = threading.Thread(target=play, args=[20], daemon=True)
+hanging.start()
+show(list(ThreadPoolExecutor(40).map(play, [at for at in range(40) if at != 20])), hanging.is_alive())`,
     );
     const others = [...Array(40).keys()].filter((at) => at !== 20);
     expect([results, isHanging]).toEqual([others.map((at) => [String(at), Number(at % 3 === 0)]), true]);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +27,10 @@ class _Rollout:
 
 
 class ToolLoop:
-    """TRL resets a step's rollouts in a row, and then starts all the calls of a round before it waits for any."""
+    """TRL resets a step's rollouts in a row, and then starts all the calls of a round before it waits for any.
+
+    The earlier release that Unsloth pins waits for each rollout's calls, so there each gets a request of its own.
+    """
 
     def __init__(self, start_many: Callable[[list[int], bool], Batch]) -> None:
         self._start_many = start_many
@@ -94,6 +98,7 @@ class ToolLoop:
             batch = self._start_many([rollout.task_index for rollout in starting], starting[0].is_validation)
         except Exception as error:
             self._failure = error
+            print(f"error: {error}", file=sys.stderr, flush=True)
             raise
         for rollout, episode in zip(starting, batch.episodes):
             rollout.episode = episode

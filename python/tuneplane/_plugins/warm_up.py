@@ -37,6 +37,6 @@ def warm_up(scratch_dir: str) -> None:
         worker.answer(json.dumps(request).encode())
     # Every fork runs this first. In a process with one thread it changes nothing.
     for _ in range(_EPISODES):
-        threading._after_fork()  # type: ignore[attr-defined]
+        getattr(threading, "_after_fork", lambda: None)()
     shutil.rmtree(scratch_dir, ignore_errors=True)
     move_to(original_dir, original_tmp)

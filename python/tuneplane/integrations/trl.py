@@ -24,7 +24,7 @@ from tuneplane import report
 from tuneplane._chat.play import play
 from tuneplane._chat.tokens import ChatFormat
 from tuneplane._chat.tool_loop import ToolLoop
-from tuneplane.episodes import Batch, Environment, Message
+from tuneplane.episodes import Batch, Environment, Episode, Message
 from tuneplane.integrations.huggingface import TrainerCallback
 
 RewardFunction = Callable[..., Any]
@@ -124,6 +124,9 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._state = state
+
+    def start(self, task_index: int, is_validation: bool) -> Episode:
+        return self.start_many([task_index], is_validation).episodes[0]
 
     def start_many(self, indexes: list[int], is_validation: bool) -> Batch:
         return self._environment.start_many(indexes, train_step=self._step(is_validation), validation=is_validation)

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expect, test } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test, vi } from 'vitest';
 import { MAX_MESSAGE_BYTES, MAX_OPEN_EPISODES } from '../../../src/contract/limits.ts';
 import { serve } from '../../support/episodes/served.ts';
 import { fixture } from '../../support/files.ts';
@@ -66,14 +67,35 @@ test('batches that come together never take more workers than there are, and giv
   expect(await post(url, resets(4), '?together=4')).toHaveLength(4);
 });
 
-test('a client that hangs up in the middle of a line leaves no episode from it, and no room taken', async () => {
-  const { url } = await withTools({ max_workers: 3 });
+test('a client that hangs up while its batch starts leaves no episode open, and no room taken', async () => {
+  const { url, episodes } = await withTools({ max_workers: 3 });
   const sending = request(`${url}/batch?together=3`, { method: 'POST' }).on('error', () => {});
   sending.write('{"reset": {"index": 0}}\n{"reset": {"index": 1}}');
   await once(sending, 'response');
   sending.destroy();
-  await expect.poll(() => post(url, [], '?together=2')).toEqual([]);
-  expect(await post(url, [], '?together=3')).toMatchObject([{ status: 503 }]);
+  await expect.poll(() => post(url, [], '?together=3')).toEqual([]);
+  expect(episodes).toMatchObject([{ task_index: 0, status: 'abandoned' }]);
+});
+
+test("the time that a line waits for its turn does not count against its reply_timeout_s", async () => {
+  const { url, environment } = await serve();
+  const deadlines: number[] = [];
+  let secondRoundAt = 0;
+  vi.spyOn(environment.driver, 'open').mockReturnValue({
+    tools: [],
+    takeTurn: async () => ({ done: true }),
+    finish: async () => undefined,
+    close: async () => {},
+    async score(_, deadline) {
+      deadlines.push(deadline);
+      await sleep(20);
+      secondRoundAt ||= Date.now();
+      return { reward: 1 };
+    },
+  });
+  const started = await post(url, Array(65).fill({ reset: { index: 0, reply_timeout_s: 600 } }));
+  await post(url, started.map(({ session_id }) => ({ session_id, action: { text: '' } })));
+  expect(deadlines[64]).toBeGreaterThanOrEqual(secondRoundAt + 600_000);
 });
 
 test('single episodes that wait past max_workers raise an alert, and go on when a worker is free', async () => {

@@ -20,7 +20,8 @@ export async function serveBatch(
     unsent = '';
   };
   response.setHeader('content-type', JSON_LINES);
-  await answerBatch(sessions, { query, body: request }, (line) => {
+  const { socket } = request;
+  await answerBatch(sessions, { query, body: request, hungUp: () => socket.destroyed }, (line) => {
     if (!unsent) setImmediate(flush);
     unsent += `${line}\n`;
     if (unsent.length > MIB) flush();

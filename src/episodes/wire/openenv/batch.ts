@@ -10,6 +10,7 @@ import { asRequestError, RequestError } from '../../request-error.ts';
 import { readAction } from './action.ts';
 import { TOO_LARGE } from './limited-socket.ts';
 import { parseRequest } from './request.ts';
+import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 import { requireOwnSplit } from './split-guard.ts';
 import type { StepResult } from './step-result.ts';
@@ -17,26 +18,35 @@ import type { StepResult } from './step-result.ts';
 const SHAPES =
   'A line of a batch is {"reset": {...}}, {"session_id": "...", "action": {...}} or {"session_id": "...", "close": true}.';
 
+export interface BatchRequest {
+  query: JsonObject;
+  body: Readable;
+  /** Whether the client has gone. */
+  hungUp(): boolean;
+}
+
 /** Throws if the batch is refused as a whole. Otherwise each line gets one answer, which `send` is given as a JSON line. */
 export async function answerBatch(
   sessions: Sessions,
-  { query, body }: { query: JsonObject; body: Readable },
+  { query, body, hungUp }: BatchRequest,
   send: (line: string) => void,
 ): Promise<void> {
-  const { serving } = sessions.environment;
-  const receivedAt = Date.now();
+  const { serving, traits } = sessions.environment;
   requireOwnSplit(serving.split, query);
-  const room = sessions.episodes.reserve(readCount(query.together));
+  const together = readCount(query.together);
+  const room = sessions.episodes.reserve(together);
+  const opened: Session[] = [];
 
   const answer = async (line: string | undefined): Promise<JsonObject> => {
     if (line === undefined) throw new RequestError('VALIDATION_ERROR', TOO_LARGE);
     const request = parseRequest(line);
     if (!isJsonObject(request)) throw new RequestError('VALIDATION_ERROR', SHAPES);
     requireOwnSplit(serving.split, request);
-    if (request.action !== undefined) return step(sessions, request, receivedAt);
+    if (request.action !== undefined) return step(sessions, request);
     if (request.reset !== undefined) {
       room.release(1);
       const result = await sessions.start(request.reset);
+      opened.push(sessions.get(result.session_id));
       return { ...compact(sessions, result), session_id: result.session_id };
     }
     if (request.close !== true) throw new RequestError('VALIDATION_ERROR', SHAPES);
@@ -44,7 +54,7 @@ export async function answerBatch(
     return { closed: true };
   };
 
-  const timeoutMs = 1000 * Math.min(serving.timeouts.tool, serving.timeouts.verify);
+  const timeoutMs = 1000 * Math.min(serving.timeouts.verify, traits.hasTools ? serving.timeouts.tool : Infinity);
   await forEachPaced(limitedLines(body, MAX_MESSAGE_BYTES), timeoutMs, async (line, at) => {
     try {
       send(stringifyJson({ at, ...(await answer(line)) }));
@@ -52,17 +62,21 @@ export async function answerBatch(
       const { code, message } = asRequestError(thrown);
       send(stringifyJson({ at, code, detail: message }));
     }
-  }).finally(() => room.release(Number.POSITIVE_INFINITY));
+  }).finally(() => {
+    room.release(together);
+    // The client may never have read these sessions' ids, and their episodes would take the room of its next try.
+    if (together > 0 && hungUp()) for (const session of opened) void sessions.close(session);
+  });
 }
 
 /** The session ends with its episode, which spares the client a request. */
-async function step(sessions: Sessions, request: JsonObject, receivedAt: number): Promise<JsonObject> {
+async function step(sessions: Sessions, request: JsonObject): Promise<JsonObject> {
   const action = readAction(request.action);
   const session = sessions.get(request.session_id);
   try {
-    const result = await session.step(action, receivedAt);
+    const result = await session.step(action);
     const mustFinish = request.finish === true && !result.done;
-    return compact(sessions, mustFinish ? await session.step({ type: 'finish' }, receivedAt) : result);
+    return compact(sessions, mustFinish ? await session.step({ type: 'finish' }) : result);
   } finally {
     if (!session.hasOpenEpisode) void sessions.close(session);
   }

@@ -52,7 +52,8 @@ export class Session {
     });
   }
 
-  step(action: Action, receivedAt = Date.now()): Promise<StepResult> {
+  step(action: Action): Promise<StepResult> {
+    const receivedAt = Date.now();
     return this.#inOrder(async () => {
       if (action.type === 'list_tools') return { observation: { tools: this.tools }, reward: null, done: false };
       const episode = this.#episode;
