@@ -8,11 +8,12 @@ import { formatBytes } from '../../text/sizes.ts';
 import { isPostgres } from './open.ts';
 import { inSlices } from './slices.ts';
 import { BUSY_TIMEOUT_MS } from './sqlite.ts';
-import type { Db } from './tables.ts';
+import type { Db, Tables } from './tables.ts';
 
 /** A running server rebuilds a database that holds no more than this, since it answers nothing meanwhile. */
 export const REBUILT_ONLINE_BYTES = 128 * MIB;
 const INCREMENTAL = 2;
+const MOST_PAGES_AT_ONCE = 16_384;
 
 export interface Space {
   usedBytes: number;
@@ -31,14 +32,27 @@ export async function spaceOf(db: Db): Promise<Space> {
   };
 }
 
+/**
+ * Deletes a run's rows from a table of SQLite. Each slice gives its pages back at once, because SQLite searches all free
+ * pages for each one that it gives back. With a gigabyte of them free, that took a millisecond for each page.
+ */
+export function deleteInSlices(db: Db, table: keyof Tables, runId: string): Promise<void> {
+  return inSlices(db, async (tx, rows) => {
+    const some = sql`select rowid from ${sql.table(table)} where run_id = ${runId} limit ${rows}`;
+    const { numAffectedRows } = await sql`delete from ${sql.table(table)} where rowid in (${some})`.execute(tx);
+    await releasePages(tx, MOST_PAGES_AT_ONCE);
+    return Number(numAffectedRows) === rows;
+  });
+}
+
 /** Safe beside other work, and to interrupt. A large file that cannot shrink is left for `tp server compact`. */
 export async function releaseFreeSpace(db: Db, file: string): Promise<void> {
   if (isPostgres(db)) return;
   const { usedBytes, canShrink } = await spaceOf(db);
   if (!canShrink) return usedBytes <= REBUILT_ONLINE_BYTES ? rebuild(db, file) : undefined;
-  await inSlices(async (pages) => {
-    await sql`pragma incremental_vacuum(${sql.lit(pages)})`.execute(db);
-    return (await pragma(db, 'freelist_count')) > 0;
+  await inSlices(db, async (tx, pages) => {
+    await releasePages(tx, pages);
+    return (await pragma(tx, 'freelist_count')) > 0;
   });
   await checkpoint(db);
 }
@@ -64,6 +78,11 @@ export async function rebuild(db: Db, file: string): Promise<void> {
     await sql`pragma temp_store = default`.execute(connection);
   });
   await checkpoint(db);
+}
+
+/** Does nothing to a file that cannot shrink. */
+async function releasePages(tx: Db, most: number): Promise<void> {
+  await sql`pragma incremental_vacuum(${sql.lit(most)})`.execute(tx);
 }
 
 /** The file shrinks only at a checkpoint. If a backup is reading, this does not wait, and a later checkpoint does it. */

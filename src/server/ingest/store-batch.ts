@@ -4,6 +4,7 @@ import { isFinal } from '../../contract/run-state.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
+import { collectGarbageOf } from '../records/garbage.ts';
 import type { Services } from '../services/services.ts';
 import { STORES } from './stores.ts';
 
@@ -42,6 +43,7 @@ export async function storeBatch(services: Services, sender: RunRow, kind: Strea
       .execute();
     return batch.end;
   });
+  collectGarbageOf(batch.end - batch.start);
   if (kind === 'logs') runChanges.emit(runId);
   return position;
 }

@@ -14,8 +14,11 @@ const FULL_BYTES = 256 * KIB;
 const MOST_BYTES = MIB;
 /** A last block that is smaller is written again with the next records. Otherwise slow runs would get tiny blocks. */
 const REOPENED_BYTES = 64 * KIB;
-/** MATH solutions shrink to 0.39. Quality 2 gives 0.36 for twice the CPU, and deflate 0.35 for five times. */
-const QUALITY = 1;
+/**
+ * At quality 1, MATH's solutions shrink to 0.39. Quality 2 gives 0.36 for twice the CPU, and deflate 0.35 for five times.
+ * Small blocks compress worse, and come from runs that leave the server time, so they get more effort.
+ */
+const QUALITY = { usual: 1, small: 4 };
 
 const [compress, decompress] = [promisify(brotliCompress), promisify(brotliDecompress)];
 
@@ -32,7 +35,8 @@ export async function appendRecords(tx: Db, runId: string, records: Buffer[]): P
   const reopened = last && last.bytes < REOPENED_BYTES ? await blockAt(tx, runId, last.start) : undefined;
   let start = reopened?.start ?? end;
   for (const plain of cutIntoBlocks(reopened ? [reopened.plain, ...records] : records)) {
-    const params = { [constants.BROTLI_PARAM_QUALITY]: QUALITY, [constants.BROTLI_PARAM_SIZE_HINT]: plain.length };
+    const quality = plain.length < 2 * REOPENED_BYTES ? QUALITY.small : QUALITY.usual;
+    const params = { [constants.BROTLI_PARAM_QUALITY]: quality, [constants.BROTLI_PARAM_SIZE_HINT]: plain.length };
     const content = await compress(plain, { params, chunkSize: FULL_BYTES / 2 });
     await insertRows(tx, 'episode_blocks', [{ run_id: runId, start, bytes: plain.length, content }], REPLACE);
     start += plain.length;

@@ -9,7 +9,8 @@ import { versionsOf } from '../registry/artifacts.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
 import { parseEpisode } from './episodes.ts';
-import { asJsonList, withinBytes } from './portions.ts';
+import { asJsonList } from './json-list.ts';
+import { withinBytes } from './portions.ts';
 
 /** A page of episodes, as JSON text. What may quote an answer is the environment's owner's alone. */
 export async function episodesAsJson(

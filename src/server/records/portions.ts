@@ -1,8 +1,8 @@
 // A page of episodes or samples may come to gigabytes. So its rows are listed with their sizes first, and their content
 // is then read and sent a portion at a time.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
+import { collectGarbageOf } from './garbage.ts';
 
 const PORTION = { bytes: MIB, rows: 500 };
 
@@ -26,21 +26,6 @@ export async function* inPortions<Row extends Sized>(rows: Row[]): AsyncGenerato
     next += portion.length;
     // SQLite answers without leaving the event loop, so other requests would wait for the whole page.
     await yieldTurn();
+    collectGarbageOf(portion[0]?.bytes ?? 0);
   }
-}
-
-/** The text of one JSON list. Nothing comes before the first portion, so a failure to read that is an ordinary error. */
-export async function* asJsonList<Row>(
-  portions: AsyncIterable<Row[]>,
-  itemOf: (row: Row) => unknown,
-): AsyncGenerator<string> {
-  let opening = '[';
-  for await (const rows of portions) {
-    if (rows.length === 0) continue;
-    const text = rows.map((row) => stringifyJson(itemOf(row))).join();
-    yield opening;
-    yield text;
-    opening = ',';
-  }
-  yield opening === '[' ? '[]' : ']';
 }

@@ -2,7 +2,8 @@ import { sql } from 'kysely';
 import type { SampleQuery } from '../../contract/api/runs.ts';
 import { parseJson } from '../../contract/json.ts';
 import type { Db } from '../db/tables.ts';
-import { asJsonList, inPortions, withinBytes } from './portions.ts';
+import { asJsonList } from './json-list.ts';
+import { inPortions, withinBytes } from './portions.ts';
 
 /** A page of a run's samples, as JSON text. */
 export function samplesAsJson(db: Db, runId: string, query: SampleQuery): AsyncGenerator<string> {

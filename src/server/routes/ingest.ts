@@ -6,6 +6,7 @@ import { MAX_BATCH_BYTES } from '../../contract/limits.ts';
 import { type Api, route } from '../http/api.ts';
 import { fullTypesOf } from '../ingest/report-limits.ts';
 import { storeBatch } from '../ingest/store-batch.ts';
+import { collectGarbageOf } from '../records/garbage.ts';
 import type { Services } from '../services/services.ts';
 
 const bodyLimit = MAX_BATCH_BYTES;
@@ -37,6 +38,7 @@ export function ingestRoutes(api: Api, services: Services): void {
     },
     async ({ run, params, query: { sender, start }, body }) => {
       if (!Buffer.isBuffer(body)) throw new TrainplaneError('invalid_input', `Send the lines as ${JSON_LINES}.`);
+      collectGarbageOf(body.length);
       const piece = { sender, start, end: start + body.length, lines: body.toString().split('\n') };
       return { position: await storeBatch(services, run, params.kind, piece) };
     },

@@ -1,8 +1,6 @@
 // A deleted run's records may come to gigabytes, so they are removed after the run is marked, a slice at a time.
-import { sql } from 'kysely';
-import { releaseFreeSpace } from '../db/free-space.ts';
+import { deleteInSlices, releaseFreeSpace } from '../db/free-space.ts';
 import { isPostgres } from '../db/open.ts';
-import { inSlices } from '../db/slices.ts';
 import type { Db } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
 
@@ -41,11 +39,6 @@ async function removeRecords(db: Db, runId: string): Promise<void> {
   for (const table of TABLES_OF_A_RUN) {
     // PostgreSQL serves other requests meanwhile.
     if (isPostgres(db)) await db.deleteFrom(table).where('run_id', '=', runId).execute();
-    else
-      await inSlices(async (rows) => {
-        const some = sql`select rowid from ${sql.table(table)} where run_id = ${runId} limit ${rows}`;
-        const deleted = await db.deleteFrom(table).where(sql<boolean>`rowid in (${some})`).executeTakeFirst();
-        return Number(deleted.numDeletedRows) === rows;
-      });
+    else await deleteInSlices(db, table, runId);
   }
 }
