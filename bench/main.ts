@@ -12,9 +12,10 @@ import { push } from './push.ts';
 import { sandbox } from './sandbox.ts';
 import { sessions } from './sessions.ts';
 import { closeSites } from './site.ts';
+import { storage } from './storage.ts';
 import { tools } from './tools.ts';
 
-const USUAL = { episodes, math, tools, sessions, sandbox, commands, ingest, listing };
+const USUAL = { episodes, math, tools, sessions, sandbox, commands, ingest, storage, listing };
 const BENCHMARKS: Record<string, () => Promise<Finding[]>> = { ...USUAL, push, console: consoleViews };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
