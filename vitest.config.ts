@@ -8,7 +8,7 @@ const SYSTEM = ['test/**/*.test.ts', '!test/{docs,full}/**'];
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
   ? [...SYSTEM, '!test/server/{backup,replicas}/**']
-  : ['test/server/*/{access,console-api,evaluation,ingest,registry}.test.ts'];
+  : ['test/server/*/{access,console-api,episodes,evaluation,ingest,registry}.test.ts'];
 
 export default defineConfig({
   test: {

@@ -4,9 +4,11 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { MIB } from '../../src/contract/limits.ts';
 import { hasCount, launchChromium, newPage, shows, signedIn } from '../support/console/browser.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../support/deployment/service.ts';
+import { startRun } from '../support/episodes/live-run.ts';
 import { fixture } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 
@@ -169,6 +171,24 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     for (const id of [run.run_id, demo.runs.training]) await page.getByLabel(`Select ${id}`).check();
     await button(page, 'Overlay curves').click();
     await shows(figure(page, 'Reward'), new RegExp(`${run.run_id}.*step 4 .*${demo.runs.training}.*step 40 `));
+  });
+
+  test('large rollouts are listed by their summaries, and a group shows as many as fit', async () => {
+    const run = await startRun(site, 'submit --environment calculator-tasks');
+    // The state is folded away, so the browser is spared laying it out.
+    const large = { prompt: 'A long one', group: 1, state: { file: 'x'.repeat(3 * MIB) } };
+    await run.sendEpisodes(...[1, 0, 0, 0].map((reward) => ({ ...large, reward })));
+    const page = await newPage(browser);
+    const wholeReads: string[] = [];
+    page.on('request', (request) => request.url().includes('/episodes?') && wholeReads.push(request.url()));
+    await signedIn(page, site, `/runs/${run.id}/rollouts`);
+    const rollout = page.getByRole('region', { name: 'Rollout' });
+    await hasCount(page.getByRole('navigation', { name: 'Rollouts' }).getByText('A long one'), 4);
+    await shows(rollout.getByRole('heading'), 'Episode 1');
+    expect(wholeReads).toEqual([expect.stringContaining('after=0&before=2')]);
+    await page.keyboard.press('g');
+    await shows(rollout.locator('p.small'), /4 rollouts.*mean, 0\.25.*leaves out 2 rollouts/s);
+    await run.stop();
   });
 
   test("a rollout shows the judge's reason for each criterion", async () => {

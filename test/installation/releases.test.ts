@@ -9,11 +9,13 @@ import { Transport } from '../../src/client/transport.ts';
 import { EXIT_FILE } from '../../src/contract/api/runner-config.ts';
 import { CORE_VERSION } from '../../src/installation/installation.ts';
 import { hashOf, randomToken } from '../../src/server/accounts/tokens.ts';
+import { spaceOf } from '../../src/server/db/free-space.ts';
 import { nextOrdinal } from '../../src/server/db/ordering.ts';
 import { openSqlite } from '../../src/server/db/sqlite.ts';
 import type { RunRow } from '../../src/server/db/tables.ts';
 import { NO_TOTALS } from '../../src/server/records/totals.ts';
 import { withClockAt } from '../support/clock/clock.ts';
+import { withDatabase } from '../support/deployment/database.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { folderOf, writeFiles } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
@@ -138,6 +140,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     cpSync(join(release.dir, 'home'), site.home.home, { recursive: true });
 
     await expectSameAnswers(site, release);
+    expect(await withDatabase(site, spaceOf)).toMatchObject({ canShrink: true });
     const opened = tablesOf(site.home.database);
     // The first two say where the home is, and when it was last locked.
     const { deployment: _, locks: __, ...stored } = tablesOf(join(release.dir, 'home', 'state', 'trainplane.db'));
@@ -148,6 +151,11 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
 
     await expectUnfinishedRunsToGoOn(site, release);
     const as = { as: 'alice' };
+    const episodes = await site.api('alice').episodes(runs.training, {});
+    expect(episodes).not.toEqual([]);
+    expect(await site.api('alice').episodeSummaries(runs.training, {})).toMatchObject(
+      episodes.map(({ seq, reward, prompt }) => ({ seq, reward, prompt_preview: prompt })),
+    );
     const trained = await expectToTrainOn(site, release);
     const evaluation = await site.run(`eval learner --environment sums --run-id ${trained}`, as);
     expect(await site.json(`compare ${runs.before} ${evaluation.run_id}`, as)).toMatchObject({ difference: 0.5 });

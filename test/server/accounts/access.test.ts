@@ -99,6 +99,7 @@ const ROWS: Record<string, Row> = {
     path: '/api/runs/LIVE/series/buckets?kind=reward&name=step',
   },
   'GET /api/runs/{id}/episodes': { expected: [200, 404, 404, 403, 401, 401, 401] },
+  'GET /api/runs/{id}/episodes/summaries': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/metrics': { expected: RUN_READERS },
   'GET /api/runs/{id}/samples': { expected: RUN_READERS },
   'GET /api/runs/{id}/files': { expected: RUN_READERS },

@@ -65,8 +65,11 @@ describe.skipIf(await lacks('postgresql'))('a backup', () => {
   test('of a running server is private, and is never written over', async () => {
     expect(statSync(file).mode & 0o777).toBe(0o600);
     expect(await site.refusal(['server', 'backup', file])).toMatchObject({ code: 'already_exists' });
-    expect((await site.refusal(['server', 'restore', file])).message).toContain('tp server stop');
+    for (const command of [['server', 'restore', file], 'server compact'])
+      expect((await site.refusal(command)).message).toContain('tp server stop');
     await site.json('server stop');
+    const { bytes_before, bytes_after } = await site.json('server compact');
+    expect(bytes_after).toBeLessThanOrEqual(bytes_before);
     expect((await site.refusal(['server', 'restore', file])).message).toContain('never writes over data');
   });
 
@@ -84,6 +87,7 @@ describe.skipIf(await lacks('postgresql'))('a backup', () => {
     site.env.TUNEPLANE_DATABASE_URL = createDatabase(postgres.dir);
     expect((await site.refusal('server start')).message).toContain('To carry its data over');
     await site.json(['server', 'restore', file]);
+    expect((await site.refusal('server compact')).message).toContain('VACUUM FULL');
     expect(existsSync(`${site.home.database}.carried-over`)).toBe(true);
     expect((await site.refusal('server start', { env: { TUNEPLANE_DATABASE_URL: '' } })).message).toContain(
       'set TUNEPLANE_DATABASE_URL',

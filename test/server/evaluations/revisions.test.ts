@@ -2,8 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import type { EpisodeRecord } from '../../../src/contract/episode.ts';
 import { BUILTIN_REVISIONS } from '../../../src/contract/plugin-entry.ts';
-import { openDatabase } from '../../../src/server/db/open.ts';
-import type { Db } from '../../../src/server/db/tables.ts';
+import { withDatabase } from '../../support/deployment/database.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { type Move, playMoves, RIGHT } from '../../support/episodes/moves.ts';
 
@@ -13,21 +12,17 @@ const site = Deployment.forSuite();
 
 beforeAll(() => site.pushEnvironment());
 
-async function withDatabase(work: (db: Db) => Promise<unknown>): Promise<void> {
-  const db = await openDatabase(site.home, site.env.TUNEPLANE_DATABASE_URL);
-  await work(db).finally(() => db.destroy());
-}
-
 /** Leaves the run as a first revision that paid every reply would have, with no measurement stored yet. */
 function age(run_id: string, { truncated = false } = {}): Promise<void> {
-  return withDatabase(async (db) => {
-    const rows = await db.selectFrom('episodes').selectAll().where('run_id', '=', run_id).execute();
-    for (const { seq, record } of rows) {
-      const episode: EpisodeRecord = { ...JSON.parse(record), verifier_revision: undefined, reward: 1 };
+  return withDatabase(site, async (db) => {
+    const rows = await site.api().episodes(run_id, {});
+    for (const { seq, ...record } of rows) {
+      const episode: EpisodeRecord = { ...record, verifier_revision: undefined, reward: 1 };
       const stored = truncated ? { ...episode, text: '', steps: [], truncated } : episode;
       await db
         .updateTable('episodes')
-        .set({ verifier_revision: null, reward: 1, finished: truncated ? 0 : 1, record: JSON.stringify(stored) })
+        .set({ verifier_revision: null, reward: 1, finished: truncated ? 0 : 1 })
+        .set({ record: JSON.stringify(stored), record_start: null, record_bytes: null })
         .where((row) => row.and({ run_id, seq }))
         .execute();
     }
@@ -76,7 +71,7 @@ test('a measurement that was stored without a revision is of the first', async (
   const { score, interval, bounds, reward_range, pass_at_k } = (await reportOf(old)) ?? {};
   const counts = { tasks: 2, samples: 1, scored: 2, faulted: 0, missing: 0 };
   const measurement = JSON.stringify({ score, interval, bounds, reward_range, pass_at_k, ...counts });
-  await withDatabase((db) => db.updateTable('runs').set({ measurement }).where('id', '=', old).execute());
+  await withDatabase(site, (db) => db.updateTable('runs').set({ measurement }).where('id', '=', old).execute());
   expect(await reportOf(old)).toMatchObject({ score: 1, verifier_revision: 1, undecided: 0, unreadable: 0 });
   expect((await site.tp(`job status ${old}`)).stdout).toContain('builtin:number (revision 1)');
 });
@@ -93,7 +88,7 @@ test('resuming scores the kept attempts again, and plays none of them twice', as
   expect(episodes.map(({ seq, reward, verifier_revision }) => [seq, reward, verifier_revision])).toEqual(
     [0, 1, 0, 1].map((reward, index) => [index + 1, reward, CURRENT]),
   );
-  await withDatabase(async (db) => {
+  await withDatabase(site, async (db) => {
     const buckets = db.selectFrom('series_buckets').selectAll().where('run_id', '=', resumed.run_id);
     expect(await buckets.where((row) => row.and({ kind: 'reward', width: 8 })).execute()).toMatchObject([
       { counted: 4, total: 2 },
@@ -106,7 +101,7 @@ test('a resumed rescoring scores again what the older revision had scored', asyn
   const played = await playMoves(site, 'submit --environment sums', [0, 'no', 1, '7222']);
   const { run_id } = await site.run(`job rescore ${played.run_id}`);
   await age(run_id);
-  await withDatabase((db) => db.updateTable('runs').set({ state: 'stopped' }).where('id', '=', run_id).execute());
+  await withDatabase(site, (db) => db.updateTable('runs').set({ state: 'stopped' }).where('id', '=', run_id).execute());
   expect((await site.run(`job resume ${run_id}`)).episodes).toMatchObject({ scored: 2, mean_reward: 0.5 });
 });
 

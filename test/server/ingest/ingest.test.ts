@@ -1,13 +1,8 @@
 // Posts records as a run's runner does, and reads back what the server made of them.
-import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { StreamKind } from '../../../src/contract/api/ingest.ts';
-import type { EpisodeRecord } from '../../../src/contract/episode.ts';
 import { MAX_METRICS_CALL_CHARACTERS, MAX_RUN_COMPONENT_NAMES } from '../../../src/contract/limits.ts';
-import { BUILTIN_REVISIONS } from '../../../src/contract/plugin-entry.ts';
-import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
+import { Deployment } from '../../support/deployment/deployment.ts';
+import { type LiveRun, liveRun, startRun } from '../../support/episodes/live-run.ts';
 
 const site = Deployment.forSuite({ monitor_interval: '1h' });
 
@@ -15,7 +10,7 @@ beforeAll(() => site.pushEnvironment());
 
 describe('episodes', () => {
   test("a component's mean is over the scored episodes that have it, and others who see the reward see it", async () => {
-    const run = await startRun('submit --environment sums');
+    const run = await startRun(site, 'submit --environment sums');
     expect((await run.status()).episodes.components).toEqual({});
     await run.sendEpisodes(
       { components: { format: 1, correct: 0 }, details: 'private' },
@@ -40,7 +35,7 @@ describe('episodes', () => {
   });
 
   test('any name and any finite number is kept, and names past the limit raise one alert', async () => {
-    const run = await startRun('submit --environment sums');
+    const run = await startRun(site, 'submit --environment sums');
     const names = ['__proto__', 'constructor', 'a\0b', 'a\uFFFDb', '\uD800', '', '😀'.repeat(100)];
     // JavaScript writes 1e20 as an integer of 21 digits.
     const odd = { ...Object.fromEntries(names.map((name, index) => [name, index])), huge: 2 ** 1023, long: 1e20 };
@@ -66,16 +61,15 @@ describe('episodes', () => {
   });
 
   test('a resumed run starts from the totals of the episodes that it carries, and drops those that it scores again', async () => {
-    const earlier = await startRun('eval --environment sums --samples 2');
+    const earlier = await startRun(site, 'eval --environment sums --samples 2');
     const [task] = (await site.api().tasks({ ref: 'sums', split: 'eval', offset: 0, limit: 1 })).tasks;
     const ofTask = { task_id: task?.id, prompt: task?.prompt };
     await earlier.sendEpisodes(
       { ...ofTask, episode_id: 'again', attempt: 1, reward: 0, components: { format: 1e300, dropped: 1 } },
       { ...ofTask, episode_id: 'kept', attempt: 2, components: { format: 0.25 } },
     );
-    await site.api().stop(earlier.id);
-    await site.ended(earlier.id);
-    const run = await liveRun((await site.api().resume(earlier.id)).run_id);
+    await earlier.stop();
+    const run = await liveRun(site, (await site.api().resume(earlier.id)).run_id);
     expect((await run.status()).episodes.components).toEqual({ format: 5e299, dropped: 1 });
 
     await run.sendEpisodes({ ...ofTask, episode_id: 'again', attempt: 1, components: { format: 0.75, added: 2 } });
@@ -90,11 +84,11 @@ describe('episodes', () => {
 });
 
 describe('reports', () => {
-  let run: Awaited<ReturnType<typeof liveRun>>;
+  let run: LiveRun;
 
   beforeAll(async () => {
     await site.api().setSecret('KEY', 'hunter2/<secret>');
-    run = await startRun('submit --secret KEY');
+    run = await startRun(site, 'submit --secret KEY');
   });
 
   test.each([
@@ -121,42 +115,6 @@ describe('reports', () => {
     ]);
   });
 });
-
-async function startRun(command: string) {
-  return liveRun(await site.start(`${command} ${site.experiment(FOREVER)}`));
-}
-
-async function liveRun(id: string) {
-  await site.untilLogged(id, 'ready');
-  const runner = site.runner(JSON.parse(readFileSync(join(site.home.runs, id, 'order.json'), 'utf8')).token);
-  const send = (kind: StreamKind, lines: string[]) =>
-    runner.send(kind, { sender: randomUUID(), start: 0 }, Buffer.from(`${lines.join('\n')}\n`));
-  return {
-    id,
-    send,
-    sendEpisodes: (...episodes: Partial<EpisodeRecord>[]) => send('episodes', episodes.map(episodeLine)),
-    status: () => site.api().run(id),
-  };
-}
-
-function episodeLine(fields: Partial<EpisodeRecord>): string {
-  const now = new Date().toISOString();
-  const episode: EpisodeRecord = {
-    episode_id: randomUUID(),
-    task_index: 0,
-    task_id: 'task',
-    status: 'scored',
-    reward: 1,
-    verifier_revision: BUILTIN_REVISIONS['builtin:number'],
-    finished: true,
-    text: '',
-    steps: [],
-    started_at: now,
-    ended_at: now,
-    ...fields,
-  };
-  return JSON.stringify(episode);
-}
 
 function numbersOf(components: Record<string, number> = {}): [string, number][] {
   return Object.entries(components).map(([name, value]) => [name, Number(value)]);

@@ -4,7 +4,9 @@ import { PassThrough } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { packFiles } from '../../../src/archives/archive.ts';
+import { MIB } from '../../../src/contract/limits.ts';
 import { openDatabase } from '../../../src/server/db/open.ts';
+import { bytesOnDisk } from '../../support/deployment/database.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../../support/deployment/service.ts';
 
@@ -90,7 +92,7 @@ test('a server that is told to stop finishes the upload under way, and has logge
   expect(log()).not.toContain(site.tokenOf());
 });
 
-test('retention deletes old runs and their packages, but not one whose output is in use', async () => {
+test('retention deletes old runs and their packages and gives their space back, but not one whose output is in use', async () => {
   const site = Deployment.forTest({ retention: '30d' });
   const [old, needed, recent] = [
     await site.run(`submit ${site.experiment('true')}`),
@@ -106,7 +108,11 @@ test('retention deletes old runs and their packages, but not one whose output is
     .set({ ended_at: longAgo.toISOString() })
     .where('id', 'in', [old.run_id, needed.run_id])
     .execute();
+  const sample = 'x'.repeat(8 * MIB);
+  await db.insertInto('samples').values({ run_id: old.run_id, seq: 1, step: null, sample }).execute();
   await db.destroy();
+  const isSqlite = !site.env.TUNEPLANE_DATABASE_URL;
+  if (isSqlite) expect(bytesOnDisk(site.home.database)).toBeGreaterThan(sample.length);
   const packages = join(site.home.packages, 'admin');
   for (const name of readdirSync(packages)) utimesSync(join(packages, name), longAgo, longAgo);
 
@@ -114,4 +120,5 @@ test('retention deletes old runs and their packages, but not one whose output is
   await expect.poll(() => readdirSync(packages)).toHaveLength(3);
   expect((await site.api().runs({})).map(({ run_id }) => run_id)).toEqual([reader, recent.run_id, needed.run_id]);
   expect([old, needed].map(({ out_dir }) => existsSync(out_dir))).toEqual([false, true]);
+  if (isSqlite) await expect.poll(() => bytesOnDisk(site.home.database)).toBeLessThan(2 * MIB);
 });

@@ -186,5 +186,6 @@ async function tourServer(tp: CommandReplies, site: Deployment): Promise<void> {
   const { file } = await tp.see('server backup');
   await tp.see('server stop');
   await tp.see('server status');
+  await tp.see('server compact');
   await tp.see('server restore', '', { site: Deployment.forTest(), words: ['server', 'restore', file] });
 }
