@@ -13,6 +13,7 @@ import { sandbox } from './sandbox.ts';
 import { sessions } from './sessions.ts';
 import { closeSites } from './site.ts';
 import { replySteps, toolSteps } from './steps.ts';
+import { storage } from './storage.ts';
 import { tools } from './tools.ts';
 import { workers } from './workers.ts';
 
@@ -20,6 +21,7 @@ const USUAL = {
   replies: replySteps,
   calls: toolSteps,
   workers,
+  storage,
   episodes,
   math,
   tools,
