@@ -5,7 +5,10 @@ import { FaultRate } from './fault-rate.ts';
 
 // Vitest's fake timers take many times longer over this many events.
 let now = 1e12;
-beforeEach(() => void vi.stubGlobal('Date', { now: () => now }));
+class SimulatedDate extends Date {
+  static override now = () => now;
+}
+beforeEach(() => void vi.stubGlobal('Date', SimulatedDate));
 afterEach(() => void vi.unstubAllGlobals());
 
 const DEFAULTS: FaultPolicy = { action: 'stop', rate: 0.25, window: 40, grace_s: 60 };
@@ -146,9 +149,9 @@ test('an evaluation is not warned of one bad task, and an outage after hours sto
   expect(rulings[1]?.seconds).toBeLessThan(120);
 });
 
-test('a second outage warns again, "warn" never stops, and "off" says nothing', () => {
+test('a second outage warns again despite stray faults, "warn" never stops, and "off" says nothing', () => {
   const burst = { size: 64, pause: 60 };
-  const twice = train(burst, true, (_, step) => (step % 4 === 1 ? CRASH : SCORED));
+  const twice = train(burst, true, (index, step) => (step % 4 === 1 || index === 0 ? CRASH : SCORED));
   expect(twice).toMatchObject([1, 5].map((step) => ({ action: 'warn', step })));
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'warn' })).toMatchObject([{ action: 'warn' }]);
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'off' })).toEqual([]);

@@ -4,6 +4,9 @@ import type { FaultRecord } from '../contract/episode.ts';
 import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
 import type { Activity } from './activity.ts';
 
+/** Below this share of the rate that is allowed, a run has recovered, and its next outage gets an alert of its own. */
+const RECOVERED = 0.25;
+
 export interface Fault {
   source: FaultRecord['source'];
   /** When the episode or the sandbox run began, in epoch milliseconds. */
@@ -41,7 +44,7 @@ export class FaultRate {
     const size = Math.max(window, this.#activity.stepSize);
     this.#count(fault, size);
     const isHigh = this.#faults.length >= rate * size;
-    if (this.#faults.length === 0) this.#hasAlerted = false;
+    if (!fault && this.#faults.length < RECOVERED * rate * size) this.#hasAlerted = false;
     if (!isHigh) this.#highRate.reset();
     if (!fault) return undefined;
 
