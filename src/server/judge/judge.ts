@@ -20,8 +20,8 @@ export interface Asker {
   /** Added to, whether the request succeeds or not. */
   use: JudgeUse;
   waiter?: Waiter;
-  /** Called at the request's turn, unless the cache has answered it. It throws to keep the model from being asked. */
-  beforeSpending?(): Promise<void>;
+  /** Runs at the request's turn, unless the cache has answered it. It may throw instead of asking the model. */
+  meter?<Answer>(askModel: () => Promise<Answer>): Promise<Answer>;
 }
 
 interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'deadline'> {
@@ -124,7 +124,7 @@ export class Judge {
   }
 
   #askModel<Answer>(asker: Asker, { body, read, deadline, timeoutMs }: Request<Answer>): Promise<Answer> {
-    const { settings, use, waiter, beforeSpending } = asker;
+    const { settings, use, waiter, meter } = asker;
     if (this.#pace.url !== settings.url) this.#pace = { url: settings.url, notBefore: 0 };
     const countThenRead = (reply: unknown): Answer => {
       for (const kind of ['prompt_tokens', 'completion_tokens'] as const) {
@@ -133,9 +133,8 @@ export class Judge {
       }
       return read(reply);
     };
-    const ask = async () => {
-      await beforeSpending?.();
-      return askService({
+    const ask = () =>
+      askService({
         body,
         deadline,
         read: countThenRead,
@@ -145,8 +144,7 @@ export class Judge {
         url: `${settings.url.replace(/\/+$/, '')}/chat/completions`,
         timeoutMs: timeoutMs ?? settings.timeout * 1000,
       });
-    };
-    return this.#queue.run(ask, settings.concurrency, deadline, waiter);
+    return this.#queue.run(meter ? () => meter(ask) : ask, settings.concurrency, deadline, waiter);
   }
 }
 

@@ -4,12 +4,12 @@ import type { Db, RunRow } from '../db/tables.ts';
 import { type JudgeAlert, judgeAlertsOf, queueAlert, TOKENS_UNKNOWN, tokenLimitAlert } from '../judge/alerts.ts';
 import type { Asker } from '../judge/judge.ts';
 import type { Shortfall } from '../judge/queue.ts';
-import { judgeUseOf, recordJudgeUse } from '../judge/use.ts';
+import { judgeUseOf, NO_USE, recordJudgeUse } from '../judge/use.ts';
 import { alertOnce } from '../records/numbered-rows.ts';
 import { lockRun, requestStop } from './lifecycle.ts';
 
 /** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
-export async function askForRun<Answer>(
+export function askForRun<Answer>(
   db: Db,
   { run, asker, isForEpisode }: { run: RunRow; asker: Asker; isForEpisode: boolean },
   ask: (asker: Asker) => Promise<Answer>,
@@ -20,16 +20,31 @@ export async function askForRun<Answer>(
   // If the alert cannot be stored now, the next forecast tries again.
   const onShortfall = (shortfall: Shortfall) =>
     void raise(db, run.id, queueAlert(shortfall, isForEpisode)).catch(() => {});
-  const answer = await ask({
+  const record = () => {
+    const unrecorded = { ...use };
+    Object.assign(use, NO_USE);
+    return recordJudgeUse(db, run.id, unrecorded);
+  };
+  // Tokens are recorded before the turn passes on, so that the next request is checked against them.
+  const meterUpTo =
+    (tokens: number): Asker['meter'] =>
+    async (askModel) => {
+      await requireTokensLeft(db, run.id, tokens);
+      try {
+        const answer = await askModel();
+        if (use.prompt_tokens + use.completion_tokens === 0) await raise(db, run.id, TOKENS_UNKNOWN);
+        return answer;
+      } finally {
+        await record();
+      }
+    };
+  return ask({
     ...asker,
     // A run keeps the model that it was admitted with, so that its rewards stay comparable.
     settings: { ...asker.settings, model: judge?.model ?? asker.settings.model },
     waiter: { key: run.id, onShortfall },
-    beforeSpending: limit === undefined ? undefined : () => requireTokensLeft(db, run.id, limit),
-  }).finally(() => recordJudgeUse(db, run.id, use));
-  if (limit !== undefined && use.cached + use.prompt_tokens + use.completion_tokens === 0)
-    await raise(db, run.id, TOKENS_UNKNOWN);
-  return answer;
+    meter: limit === undefined ? undefined : meterUpTo(limit),
+  }).finally(record);
 }
 
 /** The count is read from the database, so it holds across restarts and replicas. */

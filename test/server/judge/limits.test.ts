@@ -28,10 +28,9 @@ test('judge_token_limit stops a run, whose unjudged episodes are stored as fault
   const run = await site.json(`${submitSteps(site, [distinctReplies(12)])} --then eval --wait`, {}, 1);
   const reason = expect.stringMatching(/used its 500 judge tokens.*tp job resume.*judge_token_limit/);
   expect(run).toMatchObject({ state: 'stopped', reason, follow_up_run_ids: [] });
-  // Five answers pass the limit. A sixth may begin before the fifth is on record.
-  const judged = model.received.length;
-  expect([5, 6]).toContain(judged);
-  expect(run.episodes).toMatchObject({ scored: judged, faulted: 12 - judged, mean_reward: 1 });
+  expect(model.received).toHaveLength(5);
+  expect(run.judge).toMatchObject({ requests: 12, failed: 7, prompt_tokens: 500, completion_tokens: 50 });
+  expect(run.episodes).toMatchObject({ scored: 5, faulted: 7, mean_reward: 1 });
   expect(await site.api().episodes(run.run_id, { status: 'faulted', limit: 1 })).toMatchObject([
     { reward: null, finished: true, fault: { source: 'judge', message: expect.stringContaining('judge_token_limit') } },
   ]);
