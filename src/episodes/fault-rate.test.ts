@@ -5,7 +5,10 @@ import { FaultRate } from './fault-rate.ts';
 
 // Vitest's fake timers take many times longer over this many events.
 let now = 1e12;
-beforeEach(() => void vi.stubGlobal('Date', { now: () => now }));
+class SimulatedDate extends Date {
+  static override now = () => now;
+}
+beforeEach(() => void vi.stubGlobal('Date', SimulatedDate));
 afterEach(() => void vi.unstubAllGlobals());
 
 const DEFAULTS: FaultPolicy = { action: 'stop', rate: 0.25, window: 40, grace_s: 60 };
