@@ -39,6 +39,7 @@ export function commandOf(
       version: '1.0.0',
       serving: { driver: 'native', verifier: { kind: 'plugin', entry: 'builtin:exact' }, ...serving },
     },
+    hasTools: serving !== undefined && 'tools' in serving,
     lineage: { input_run_id: 'run-1' },
     sandbox,
   } as unknown as CommandRequest);
