@@ -182,6 +182,7 @@ async function tourServer(tp: CommandReplies, site: Deployment): Promise<void> {
   await tp.see('admin audit');
   // It exits with 1 on a machine that lacks something, and has the same shape then.
   tp.keep('doctor', JSON.parse((await site.tp('doctor --json')).stdout));
+  await tp.see('doctor --profile', 'cpu');
   await tp.see('server status');
   const { file } = await tp.see('server backup');
   await tp.see('server stop');
