@@ -16,7 +16,8 @@ test.each([
   [{ gpus: 0, partition: 'lean' }, 4],
   [{ gpus: 2, partition: 'lean' }, 6],
   [{ gpus: 2, partition: 'lean,main', gres: 'gpu:a10' }, 12],
-  [{ gpus: 1, partition: 'unknown' }, 8],
-])('%j gets %d CPUs', (request, cpus) => {
+  [{ gpus: 1, gres: 'gpu:t4' }, 6],
+  [{ gpus: 16 }, undefined],
+])('%j gets %s CPUs', (request, cpus) => {
   expect(defaultCpus(request, NODES)).toBe(cpus);
 });

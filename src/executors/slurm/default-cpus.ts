@@ -19,15 +19,20 @@ export async function withDefaultCpus(settings: SlurmSettings, resources: Resour
  * `listing` has a line for each kind of node, with its partition, CPUs and generic resources. A job asks for no more
  * than its GPUs' share of the leanest node that could take it, so that the default never keeps it from a node.
  */
-export function defaultCpus({ gpus, partition, gres = 'gpu' }: SlurmRequest, listing: string): number {
-  const shares = listing.split('\n').flatMap((line) => {
+export function defaultCpus({ gpus, partition, gres = 'gpu' }: SlurmRequest, listing: string): number | undefined {
+  const fitting = listing.split('\n').flatMap((line) => {
     const [name = '', cpus = '', resources = ''] = line.split('|');
+    const nodeGpus = countOf(gres, resources);
+    if (!cpus || nodeGpus < gpus) return [];
     // The default partition's name ends in a star.
     const isInPartition = partition ? partition.split(',').includes(name.replace(/\*$/, '')) : name.endsWith('*');
-    const nodeGpus = countOf(gres, resources);
-    if (!isInPartition || nodeGpus < gpus) return [];
-    return Math.floor(Number.parseInt(cpus, 10) * (gpus > 0 ? gpus / nodeGpus : 1));
+    return { isInPartition, share: Math.floor(Number.parseInt(cpus, 10) * (gpus > 0 ? gpus / nodeGpus : 1)) };
   });
+  // Slurm should then refuse the job for its GPUs, and not for CPUs that nobody asked for.
+  if (fitting.length === 0) return undefined;
+  // Some sites move a job to whichever partition has its GPUs.
+  const own = fitting.filter(({ isInPartition }) => isInPartition);
+  const shares = (own.length > 0 ? own : fitting).map(({ share }) => share);
   return Math.max(1, Math.min(gpus > 0 ? gpus * CPUS_PER_GPU : CPUS_WITHOUT_GPUS, ...shares));
 }
 
