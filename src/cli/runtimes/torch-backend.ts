@@ -40,7 +40,7 @@ export async function chooseTorchBackend(need: Need): Promise<string> {
     output: 'kept',
   });
   if (!ok) {
-    const cause = output.trim().split('\n').at(-1)?.trim();
+    const cause = /^error: (.*)/m.exec(output)?.[1] ?? output.trim().split('\n').at(-1);
     warn([`PyTorch's own index gave no build for this machine (${cause}). Taking PyPI's, with about 3 GB of CUDA.`]);
     return FROM_PYPI;
   }
