@@ -183,6 +183,8 @@ async function tourServer(tp: CommandReplies, site: Deployment): Promise<void> {
   // It exits with 1 on a machine that lacks something, and has the same shape then.
   tp.keep('doctor', JSON.parse((await site.tp('doctor --json')).stdout));
   await tp.see('doctor --profile', 'cpu');
+  // A check whose job is refused has no run.
+  await tp.see('doctor --profile', 'cpu --method verl/grpo', { code: 1 });
   await tp.see('server status');
   const { file } = await tp.see('server backup');
   await tp.see('server stop');
