@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { axolotlGrpo } from '../../src/recipes/axolotl/grpo.ts';
 import { trlGrpo } from '../../src/recipes/trl/grpo.ts';
+import { TRL } from '../../src/recipes/trl/shared.ts';
 import { unslothGrpo } from '../../src/recipes/unsloth/grpo.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture, writeFiles } from '../support/files.ts';
@@ -11,7 +12,7 @@ import { virtualEnvironment } from '../support/machine/python.ts';
 import { newExperiment, pushCoinTasks, python } from '../support/trainers/trainers.ts';
 
 const [LATEST, PINNED] = ['a'.repeat(40), 'b'.repeat(40)];
-const COMMON = { model: 'team/tiny', max_steps: 2, learning_rate: 0.01 };
+const COMMON = { model: 'team/tiny', max_steps: 3, warmup_steps: 0, learning_rate: 0.01 };
 const SAMPLING = { num_generations: 4, max_completion_length: 12, beta: 0.1 };
 const TRL_CONFIG = { ...SAMPLING, per_device_train_batch_size: 8, model_init_kwargs: { revision: PINNED } };
 
@@ -28,9 +29,9 @@ describe.each([
 
   async function expectOwnReference(flags: string): Promise<void> {
     const run = await site.run(`submit agent --environment plain ${flags}`.trim());
-    const [first, second] = await site.api().metrics(run.run_id, { key: 'kl' });
-    expect(first?.value).toBeCloseTo(0, 6);
-    expect(second?.value).toBeGreaterThan(1e-4);
+    const kl = await site.api().metrics(run.run_id, { key: 'kl' });
+    expect(kl[0]?.value).toBeCloseTo(0, 6);
+    expect(kl.at(-1)?.value).toBeGreaterThan(1e-4);
   }
 
   beforeAll(async () => {
@@ -39,13 +40,15 @@ describe.each([
     const hub = site.folder({});
     const model = writeFiles(join(hub, 'models--team--tiny'), { 'refs/main': LATEST });
     const script = fixture('trainers/tiny_model.py');
+    const trl = await virtualEnvironment({}, ...TRL.runtime.requirements);
     const writeModel = (commit: string, seed: number) =>
-      python(env, '-c', script.replace('set_seed(0)', `set_seed(${seed})`), join(model, 'snapshots', commit));
+      python(trl, '-c', script.replace('set_seed(0)', `set_seed(${seed})`), join(model, 'snapshots', commit));
     await Promise.all([writeModel(PINNED, 0), writeModel(LATEST, 1)]);
-    execFileSync('chmod', ['-R', 'a+rX', hub]);
+    // Unsloth passes over a cache that it cannot write to.
+    execFileSync('chmod', ['-R', 'a+rwX', hub]);
     site.configure({
       runtimes: { [recipe.runtimeId]: { python: env.VIRTUAL_ENV } },
-      profiles: { cpu: { mounts: [hub] } },
+      profiles: { cpu: { mounts: [{ path: hub, writable: true }] } },
       extra_env: { HF_HUB_OFFLINE: 1, HF_HUB_CACHE: hub, OMP_NUM_THREADS: 1 },
     });
     await pushCoinTasks(site, 'plain', {});
