@@ -77,7 +77,7 @@ test('a client that hangs up while its batch starts leaves no episode open, and 
   expect(episodes).toMatchObject([{ task_index: 0, status: 'abandoned' }]);
 });
 
-test("the time that a line waits for its turn does not count against its reply_timeout_s", async () => {
+test('the time that a line waits for its turn does not count against its reply_timeout_s', async () => {
   const { url, environment } = await serve();
   const deadlines: number[] = [];
   let secondRoundAt = 0;
@@ -94,7 +94,10 @@ test("the time that a line waits for its turn does not count against its reply_t
     },
   });
   const started = await post(url, Array(65).fill({ reset: { index: 0, reply_timeout_s: 600 } }));
-  await post(url, started.map(({ session_id }) => ({ session_id, action: { text: '' } })));
+  await post(
+    url,
+    started.map(({ session_id }) => ({ session_id, action: { text: '' } })),
+  );
   expect(deadlines[64]).toBeGreaterThanOrEqual(secondRoundAt + 600_000);
 });
 
