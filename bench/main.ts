@@ -1,9 +1,9 @@
 // `npm run bench [name...]`. Linux only, as CPU and memory are read from /proc.
 
 import { cpus, loadavg, totalmem } from 'node:os';
-import { episodes } from '../../contract/spooled-episode.ts';
 import { commands } from './commands.ts';
 import { consoleViews } from './console.ts';
+import { episodes } from './episodes.ts';
 import { ingest } from './ingest.ts';
 import { listing } from './listing.ts';
 import { math } from './math.ts';
