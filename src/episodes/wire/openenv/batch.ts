@@ -83,9 +83,10 @@ async function step(sessions: Sessions, request: JsonObject): Promise<JsonObject
 }
 
 /** Leaves out what repeats: the copies for OpenEnv's clients, the prompt as text, and the tools that every task has. */
-function compact({ environment }: Sessions, { observation, reward, done }: StepResult): JsonObject {
-  const { metadata: _copy, prompt: _text, tools, ...rest } = observation;
-  return { observation: tools === environment.driver.tools ? rest : { ...rest, tools }, reward, done };
+function compact({ environment }: Sessions, result: StepResult): JsonObject {
+  const observation = result.metadata ?? result.observation;
+  const tools = observation.tools === environment.driver.tools ? undefined : observation.tools;
+  return { observation: { ...observation, prompt: undefined, tools }, reward: result.reward, done: result.done };
 }
 
 function readCount(together: unknown = '0'): number {
