@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { EpisodeRecord } from '../contract/episode.ts';
 import { bundleTaskFile } from '../environments/bundle.ts';
 import { hostOf } from '../environments/drivers/catalog/lookup.ts';
 import type { Listeners, Site } from '../environments/site.ts';
@@ -16,7 +15,7 @@ export interface EnvironmentSite extends Site {
 }
 
 export interface EnvironmentListeners extends Listeners {
-  onEpisode(episode: EpisodeRecord): void;
+  onEpisode: Environment['record'];
   onAttemptStep?: Environment['noteStep'];
 }
 

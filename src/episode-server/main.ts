@@ -55,10 +55,10 @@ async function serve(config: EpisodeServerConfig): Promise<void> {
     onNotice: (line) => tell({ type: 'notice', line }),
     onAlert: (alert) => tell({ type: 'alert', alert }),
     onAttemptStep: (episode) => orFail(() => notes.note(episode)),
-    onEpisode: (episode) => {
+    onEpisode: (episode, startedAt = Date.parse(episode.started_at)) => {
       orFail(() => spool.append(storable(episode)));
       if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
-      const fault = episode.fault && { source: episode.fault.source, startedAt: Date.parse(episode.started_at) };
+      const fault = episode.fault && { source: episode.fault.source, startedAt };
       const ruling = episode.status !== 'abandoned' && faultRate.observe(fault);
       if (ruling) tell({ type: 'fault-rate', ...ruling });
       unreadReplies.observe(episode);

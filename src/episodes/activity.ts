@@ -1,3 +1,5 @@
+import { MAX_OPEN_EPISODES } from '../contract/limits.ts';
+
 /** With nothing open for this long, a trainer is generating or learning between two steps. */
 const PAUSE_MS = 1000;
 /** Where a trainer neither names its steps nor pauses, this much of its work counts as one step. */
@@ -19,7 +21,7 @@ export class Activity {
 
   /** A step may still be growing, so it is taken to be at least as large as the one before. */
   get stepSize(): number {
-    return Math.max(this.#step.size, this.#previousSize);
+    return Math.min(Math.max(this.#step.size, this.#previousSize), MAX_OPEN_EPISODES);
   }
 
   /** The time in which some request was being worked on. An episode that waits for its policy adds none. */
@@ -55,8 +57,10 @@ export class Activity {
   #beginsStep(trainStep: number | undefined, now: number): boolean {
     const { label, beganAt } = this.#step;
     const isIdle = this.#open === 0;
-    if (trainStep === undefined)
-      return (isIdle && now - this.#lastClosedAt >= PAUSE_MS) || now - beganAt >= UNNAMED_STEP_MS;
+    const [hasPaused, isOld] = [isIdle && now - this.#lastClosedAt >= PAUSE_MS, now - beganAt >= UNNAMED_STEP_MS];
+    if (trainStep === undefined) return hasPaused || isOld;
+    // A label that never changes must not make the whole run one step, in which any outage would look small.
+    if (trainStep === label) return hasPaused && isOld;
     // An asynchronous trainer still starts episodes of an earlier step while a later one is under way.
     return label === undefined || trainStep > label || (isIdle && trainStep < label);
   }

@@ -1,4 +1,4 @@
-import { formatCount } from '../contract/limits.ts';
+import { formatCount, MAX_OPEN_EPISODES } from '../contract/limits.ts';
 import { RequestError } from './request-error.ts';
 
 /** How many more episodes a run may start. */
@@ -6,6 +6,7 @@ export class Allowance {
   readonly #stopRun: (reason: string) => Promise<void>;
   readonly #reason: string;
   #left: number;
+  #lastStep: number | undefined;
   #stopping: Promise<void> | undefined;
 
   /** `stopRun` resolves once the run is stopping. A trainer that was refused sooner would crash, and seem to be the cause. */
@@ -17,13 +18,15 @@ export class Allowance {
       'Run "tp job resume" to go on with as many again, or first ask an administrator to raise episode_limit.';
   }
 
-  /** False if none is left. */
-  take(): boolean {
-    return this.#left-- > 0;
+  /** The training step that crosses the limit is still served while the run stops, since trainers save only after a step. */
+  take(trainStep: number | undefined): boolean {
+    if (this.#left-- > 0) return true;
+    this.#stopping ??= this.#stopRun(this.#reason);
+    this.#lastStep ??= trainStep;
+    return trainStep !== undefined && trainStep === this.#lastStep && this.#left >= -MAX_OPEN_EPISODES;
   }
 
   async refuse(): Promise<never> {
-    this.#stopping ??= this.#stopRun(this.#reason);
     await this.#stopping;
     throw new RequestError('CAPACITY_REACHED', this.#reason);
   }

@@ -22,8 +22,8 @@ export interface Environment {
   allowance?: Allowance;
   /** In an evaluation. */
   attempts?: Attempts;
-  /** Called once for each episode, before the client learns how it ended. */
-  record(episode: EpisodeRecord): void;
+  /** Called once for each episode, before the client learns how it ended. A fault comes with its request's start. */
+  record(episode: EpisodeRecord, requestedAt?: number): void;
   /** Called before each turn of an evaluation's attempt, with the record that abandoning it then would leave. */
   noteStep?(episode: EpisodeRecord): void;
 }

@@ -150,6 +150,7 @@ export class Episode {
 
   async #faultOnFailure<Result>(deadline: number, work: () => Promise<Result>): Promise<Result> {
     this.#requireOpen();
+    const requestedAt = Date.now();
     this.#environment.activity.requestBegan();
     try {
       return await withinDeadline(work(), deadline);
@@ -157,7 +158,7 @@ export class Episode {
       this.#requireOpen();
       this.#takeAttempt();
       this.#fault = asFault(error);
-      this.#end(faulted(this.#fault));
+      this.#end(faulted(this.#fault), requestedAt);
       throw this.#fault;
     } finally {
       this.#environment.activity.requestEnded();
@@ -170,10 +171,10 @@ export class Episode {
     if (this.#hasEnded) throw new RequestError('EPISODE_ENDED', 'This episode has ended. Reset to start another.');
   }
 
-  #end(ending: Ending): void {
+  #end(ending: Ending, requestedAt?: number): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
-    this.#environment.record(this.#recordOf(ending));
+    this.#environment.record(this.#recordOf(ending), requestedAt);
     this.#environment.activity.closed(ending === ABANDONED);
     this.#onEnd();
     this.#closePlayed();

@@ -156,3 +156,12 @@ test('a second outage warns again despite stray faults, "warn" never stops, and 
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'warn' })).toMatchObject([{ action: 'warn' }]);
   expect(train(burst, true, () => CRASH, 8, { ...DEFAULTS, action: 'off' })).toEqual([]);
 });
+
+test('a label that never changes does not make all the steps one', () => {
+  const activity = new Activity();
+  for (let step = 0; step < 20; step++, now += 70_000) {
+    for (let episode = 0; episode < 100; episode++) activity.opened(1);
+    for (let episode = 0; episode < 100; episode++) activity.closed();
+  }
+  expect(activity.stepSize).toBe(100);
+});

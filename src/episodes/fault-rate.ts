@@ -9,7 +9,7 @@ const RECOVERED = 0.25;
 
 export interface Fault {
   source: FaultRecord['source'];
-  /** When the episode or the sandbox run began, in epoch milliseconds. */
+  /** When the request that failed began, in epoch milliseconds. A batch opens its episodes long before that. */
   startedAt: number;
 }
 

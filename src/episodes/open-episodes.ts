@@ -25,7 +25,7 @@ export class OpenEpisodes {
     const { tasks, attempts, intake, allowance } = this.#environment;
     if (intake.isHeld) return intake.untilReleased(stepTimeoutMs).then(() => this.open(index, options, stepTimeoutMs));
     this.#requireRoom();
-    if (allowance && !allowance.take()) return allowance.refuse();
+    if (allowance && !allowance.take(options.labels.train_step)) return allowance.refuse();
     const task = tasks.at(index ?? this.#nextInOrder++ % tasks.size);
     if (attempts)
       return this.#openAttempt(

@@ -46,9 +46,10 @@ describe.each([
     await Promise.all([writeModel(PINNED, 0), writeModel(LATEST, 1)]);
     // Unsloth passes over a cache that it cannot write to.
     execFileSync('chmod', ['-R', 'a+rwX', hub]);
+    const mounts = [{ path: hub, writable: true }];
     site.configure({
       runtimes: { [recipe.runtimeId]: { python: env.VIRTUAL_ENV } },
-      profiles: { cpu: { mounts: [{ path: hub, writable: true }] } },
+      profiles: { cpu: { mounts }, pair: { mounts, gpus_per_node: 2, emulated: true } },
       extra_env: { HF_HUB_OFFLINE: 1, HF_HUB_CACHE: hub, OMP_NUM_THREADS: 1 },
     });
     await pushCoinTasks(site, 'plain', {});
@@ -61,6 +62,7 @@ describe.each([
     test('after --init-from a LoRA run, the reference has the adapter merged in', async () => {
       const adapter = await site.run('submit agent --environment plain --set lora={r:\t4} --set learning_rate=0.05');
       await expectOwnReference(`--init-from ${adapter.run_id}`);
+      await expectOwnReference(`--init-from ${adapter.run_id} --profile pair:2`);
     });
   }
 });

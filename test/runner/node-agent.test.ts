@@ -37,5 +37,6 @@ test("an agent obeys a runner of 0.2.0, which gets this build's agents if it ask
     if (heard.at(-1).type === 'exited') break;
   }
   expect(heard).toContainEqual({ type: 'output', text: 'hello\n' });
+  expect(heard.filter(({ type }) => type === 'notice')).toEqual([]);
   expect(heard.at(-1)).toMatchObject({ code: 0, started: true });
 });

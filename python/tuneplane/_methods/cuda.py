@@ -117,4 +117,5 @@ def missing_build_tools(compiler: str | None, headers: Path) -> list[str]:
 
 if __name__ == "__main__":
     print(f"gpu: {check_gpus()}")
-    check_triton()
+    if sys.argv[1:] == ["train"]:
+        check_triton()

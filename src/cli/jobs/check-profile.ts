@@ -1,7 +1,7 @@
 import type { ApiClient } from '../../client/api-client.ts';
 import type { Finding } from '../../contract/api/operations.ts';
 import type { RunDetail } from '../../contract/api/runs.ts';
-import type { SubmissionInput } from '../../contract/api/submission.ts';
+import type { RuntimeStatus, SubmissionInput } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { findingsIn } from '../../contract/profile-check.ts';
@@ -26,17 +26,28 @@ export type ProfileFinding = Finding & { method: string; run_id: string | null }
 /** Runs a job on the profile for the method that is named, or else one for each runtime that the server has. */
 export async function checkProfile(api: ApiClient, { profile, method }: ProfileFlags): Promise<ProfileFinding[]> {
   const findings: ProfileFinding[] = [];
-  for (const name of method ? [findRecipe(method).name] : await methodsToCheck(api)) {
+  for (const name of method ? [findRecipe(method).name] : await methodsToCheck(api, profile)) {
     const { runId, found } = await checkWith(api, profile, name);
     findings.push(...found.map((finding) => ({ ...finding, method: name, run_id: runId })));
   }
   return findings;
 }
 
-async function methodsToCheck(api: ApiClient): Promise<string[]> {
-  const ready = (await api.runtimes()).filter(({ python }) => python);
+async function methodsToCheck(api: ApiClient, profile: string[]): Promise<string[]> {
+  const ready: RuntimeStatus[] = [];
+  for (const runtime of await api.runtimes()) {
+    if (runtime.python || (runtime.image && (await runsImage(api, profile, runtime.method)))) ready.push(runtime);
+  }
   const firsts = ready.filter((one) => one === ready.find(({ runtime_id }) => runtime_id === one.runtime_id));
   return firsts.length > 0 ? firsts.map(({ method }) => method) : ['custom/custom'];
+}
+
+/** Admission refuses a runtime that is only an image on a profile without containers. Other refusals are findings. */
+function runsImage(api: ApiClient, profile: string[], method: string): Promise<boolean> {
+  return withSubmission(api, profile, method, (submission) => api.preview(submission)).then(
+    () => true,
+    (error) => !(error instanceof TrainplaneError && error.code === 'runtime_unavailable'),
+  );
 }
 
 async function checkWith(api: ApiClient, profile: string[], method: string) {
@@ -57,12 +68,21 @@ async function checkWith(api: ApiClient, profile: string[], method: string) {
 }
 
 function submit(api: ApiClient, profile: string[], method: string): Promise<RunDetail> {
+  return withSubmission(api, profile, method, async (submission) =>
+    api.submit({ ...submission, time_limit_s: await timeLimitOf(api, submission) }),
+  );
+}
+
+function withSubmission<Result>(
+  api: ApiClient,
+  profile: string[],
+  method: string,
+  use: (submission: SubmissionInput) => Promise<Result>,
+): Promise<Result> {
   const outline = { project: 'doctor', name: 'doctor', recipe: profileCheck, config: { method } };
-  return withTemporaryExperiment(outline, async (experiment) => {
-    const draft = await draftSubmission(experiment, 'train', { profile });
-    const submission = await uploadDraft(api, experiment, draft);
-    return api.submit({ ...submission, time_limit_s: await timeLimitOf(api, submission) });
-  });
+  return withTemporaryExperiment(outline, async (experiment) =>
+    use(await uploadDraft(api, experiment, await draftSubmission(experiment, 'train', { profile }))),
+  );
 }
 
 /** A check that hangs must not hold GPUs for long. A profile refuses a job that asks for more than its own limit. */

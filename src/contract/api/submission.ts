@@ -71,6 +71,7 @@ export const runtimeStatus = z.object({
   method: z.string(),
   runtime_id: z.string(),
   python: z.string().nullable(),
+  image: z.string().optional().describe('What Docker and Kubernetes profiles run it in'),
   problem: z.string().nullable().describe('Why the method cannot run here'),
 });
 

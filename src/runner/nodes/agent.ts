@@ -47,10 +47,13 @@ async function obey(socket: Socket): Promise<void> {
 }
 
 async function runTrainer(
-  { order: config, serverUrl }: Extract<ToNode, { type: 'start' }>,
+  { order, serverUrl }: Extract<ToNode, { type: 'start' }>,
   socket: Socket,
   send: (message: FromNode) => boolean,
 ): Promise<void> {
+  // A runner of 0.2.0 says only whether the job has real GPUs.
+  const { hasRealGpus = false } = order.profile as { hasRealGpus?: boolean };
+  const config = { ...order, realGpus: order.realGpus ?? Number(hasRealGpus) };
   const sink: TrainerSink = {
     output: (text) => send({ type: 'output', text }) || socket.destroyed,
     notice: (line) => send({ type: 'notice', line }),

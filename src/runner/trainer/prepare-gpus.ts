@@ -32,7 +32,7 @@ export async function prepareGpus(
   const runAsJob: RunAsJob = (command) =>
     runToEnd({ ...treeOptionsOf(config, scratchDir), command }, TIMEOUT_MINUTES * 60_000, signal);
   if (existsSync(CONTROL_DEVICE)) await requireDevices(runAsJob);
-  if (config.needsCuda) await requireCuda(runAsJob, sink);
+  if (config.needsCuda) await requireCuda(runAsJob, config, sink);
 }
 
 async function requireDevices(runAsJob: RunAsJob): Promise<void> {
@@ -59,8 +59,13 @@ async function requireDevices(runAsJob: RunAsJob): Promise<void> {
   );
 }
 
-async function requireCuda(runAsJob: RunAsJob, sink: TrainerSink): Promise<void> {
-  const { code, output } = await runAsJob(['python3', '-m', 'tuneplane._methods.cuda']);
+async function requireCuda(runAsJob: RunAsJob, { isTraining }: TrainerConfig, sink: TrainerSink): Promise<void> {
+  const { code, output } = await runAsJob([
+    'python3',
+    '-m',
+    'tuneplane._methods.cuda',
+    ...(isTraining ? ['train'] : []),
+  ]);
   sink.output(output);
   if (code === 0) return;
   const stated = /^error: (.*)$/m.exec(output.slice(output.lastIndexOf('\nerror: ') + 1))?.[1];

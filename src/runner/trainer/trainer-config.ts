@@ -33,6 +33,8 @@ export interface TrainerConfig {
   realGpus: number;
   /** Whether the command is a method's, which computes with PyTorch on those GPUs. */
   needsCuda: boolean;
+  /** Only training is sure to need Triton's compiler. */
+  isTraining: boolean;
   devices: Placement['devices'];
   supervision: Supervision;
 }
@@ -69,6 +71,7 @@ export function trainerConfig(
     profile: { profile: resources.profile, mounts: resources.mounts },
     realGpus: realGpusOf(resources, node),
     needsCuda: spec.recipe.runtime_id !== HOST_RUNTIME && spec.operation !== 'export',
+    isTraining: spec.operation === 'train',
     devices: placement.devices,
     supervision: spec.supervision,
   };

@@ -41,7 +41,8 @@ export function admitServerRuntime(
 export function listRuntimes(home: HomeLayout, settings: Settings): Promise<RuntimeStatus[]> {
   const describe = async (recipe: Recipe, distribution: string): Promise<RuntimeStatus> => {
     const { python = null, problem = null } = await findPython(home, settings, recipe, distribution);
-    return { method: recipe.name, runtime_id: recipe.runtimeId, python, problem };
+    const image = settings.runtimes[recipe.runtimeId]?.image;
+    return { method: recipe.name, runtime_id: recipe.runtimeId, python, image, problem };
   };
   return Promise.all(
     RECIPES.flatMap((recipe) => (recipe.runtime ? describe(recipe, recipe.runtime.distribution) : [])),

@@ -18,11 +18,14 @@ export function judgeAlertsOf(db: Db, runId: string, codes: readonly JudgeAlert[
     .execute();
 }
 
-/** `isForEpisode` says that the deadline is the client's `reply_timeout_s`. Other callers cannot move theirs. */
-export function queueAlert(shortfall: Shortfall, isForEpisode: boolean): JudgeAlert {
+/** Only the rubric verifier's deadline is the client's `reply_timeout_s` alone, which is why only its advice names that. */
+export type Caller = 'rubric' | 'plugin' | 'job';
+
+export function queueAlert(shortfall: Shortfall, caller: Caller): JudgeAlert {
   const { late, requests, answerS, allowedS, concurrency, neededConcurrency, neededS } = shortfall;
   const fixes = [
-    isForEpisode && `pass reply_timeout_s=${neededS} at each reset, and let the client itself wait longer than that`,
+    caller === 'rubric' &&
+      `pass reply_timeout_s=${neededS} at each reset, and let the client itself wait longer than that`,
     neededConcurrency &&
       `ask an administrator to set judge.concurrency to ${neededConcurrency} in server.yaml, if the judge can take that many`,
   ].filter(Boolean);

@@ -5,7 +5,7 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** Each run in turn sends its requests at once, to a judge that takes 5 s over each. */
-async function ask(runs: Record<string, number>, concurrency: number, allowedS: number) {
+async function ask(runs: Record<string, number>, concurrency: number, allowedS: number, timeoutMs?: number) {
   const [queue, began] = [new JudgeQueue(), Date.now()];
   const warnings: Record<string, Shortfall & { afterS: number }> = {};
   const answer = () => new Promise((resolve) => setTimeout(resolve, 5000));
@@ -15,7 +15,7 @@ async function ask(runs: Record<string, number>, concurrency: number, allowedS: 
       warnings[key] ??= { ...shortfall, afterS: (Date.now() - began) / 1000 };
     };
     for (let request = 0; request < requests; request++) {
-      void queue.run(answer, concurrency, began + allowedS * 1000, { key, onShortfall }).then(() => {
+      void queue.run(answer, concurrency, began + allowedS * 1000, { key, timeoutMs, onShortfall }).then(() => {
         if (Date.now() > began + allowedS * 1000) late += 1;
       });
     }
@@ -29,6 +29,11 @@ test.each([8, 32])('at a concurrency of %d, the first answer brings a warning wh
   expect(warnings.run).toMatchObject({ afterS: 5, late, requests: 512, answerS: 5, neededConcurrency: 64 });
   expect(await ask({ run: 512 }, 64, 55)).toEqual({ warnings: {}, late: 0 });
   expect(await ask({ run: 512 }, limit, warnings.run?.neededS ?? 0)).toEqual({ warnings: {}, late: 0 });
+});
+
+test('a plugin is warned by its own timeout, though its request would wait longer', async () => {
+  const { warnings } = await ask({ run: 512 }, 32, 110, 30_000);
+  expect(warnings.run).toMatchObject({ allowedS: 30, late: 320, neededConcurrency: 128 });
 });
 
 test('a queue that only just meets its deadline brings no warning', async () => {

@@ -23,6 +23,8 @@ export interface Shortfall {
 export interface Waiter {
   /** Requests with the same key, such as one run's, are told of together. */
   key: string;
+  /** How long the caller will live, if that may be less than its request says. */
+  timeoutMs?: number;
   onShortfall(shortfall: Shortfall): void;
 }
 
@@ -41,7 +43,8 @@ export class JudgeQueue {
 
   /** `deadline` is in epoch milliseconds. The latest `concurrency` holds for all. */
   run<Answer>(ask: () => Promise<Answer>, concurrency: number, deadline: number, waiter?: Waiter): Promise<Answer> {
-    const place = { askedAt: Date.now(), deadline, waiter };
+    const askedAt = Date.now();
+    const place = { askedAt, deadline: Math.min(deadline, askedAt + (waiter?.timeoutMs ?? Infinity)), waiter };
     this.#waiting.add(place);
     this.#limit.concurrency = concurrency;
     return this.#limit(async () => {

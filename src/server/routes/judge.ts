@@ -52,10 +52,8 @@ export function judgeRoutes(api: Api, services: Services): void {
       const reader = (isFromEnvironment && soleServedEnvironment(specOf(run))?.owner) || run.owner;
       const row = await rubricOfRun(services, run, reader, body.rubric);
       // Only the rubric verifier leaves the rubric out. A plugin names one, and has a deadline of its own.
-      const isForEpisode = isFromEnvironment && body.rubric === undefined;
-      return askForRun(db, { run, asker: await askerFor(run.owner), isForEpisode }, (asker) =>
-        scoreBy(row, asker, body),
-      );
+      const caller = !isFromEnvironment ? 'job' : body.rubric === undefined ? 'rubric' : 'plugin';
+      return askForRun(db, { run, asker: await askerFor(run.owner), caller }, (asker) => scoreBy(row, asker, body));
     },
   );
 
@@ -65,8 +63,10 @@ export function judgeRoutes(api: Api, services: Services): void {
       ...route('judge', "Ask the judge's model, as OpenAI's API is asked", { body: chatRequest }, z.unknown()),
       ...limits,
     },
-    async ({ run, body }) =>
-      askForRun(db, { run, asker: await askerFor(run.owner), isForEpisode: false }, (asker) => judge.chat(asker, body)),
+    async ({ run, body, isFromEnvironment }) => {
+      const caller = isFromEnvironment ? 'plugin' : 'job';
+      return askForRun(db, { run, asker: await askerFor(run.owner), caller }, (asker) => judge.chat(asker, body));
+    },
   );
 }
 

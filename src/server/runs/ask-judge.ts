@@ -1,7 +1,15 @@
 import { TrainplaneError } from '../../contract/errors.ts';
+import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { type JudgeAlert, judgeAlertsOf, queueAlert, TOKENS_UNKNOWN, tokenLimitAlert } from '../judge/alerts.ts';
+import {
+  type Caller,
+  type JudgeAlert,
+  judgeAlertsOf,
+  queueAlert,
+  TOKENS_UNKNOWN,
+  tokenLimitAlert,
+} from '../judge/alerts.ts';
 import type { Asker } from '../judge/judge.ts';
 import type { Shortfall } from '../judge/queue.ts';
 import { judgeUseOf, NO_USE, recordJudgeUse } from '../judge/use.ts';
@@ -11,15 +19,18 @@ import { lockRun, requestStop } from './lifecycle.ts';
 /** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
 export function askForRun<Answer>(
   db: Db,
-  { run, asker, isForEpisode }: { run: RunRow; asker: Asker; isForEpisode: boolean },
+  { run, asker, caller }: { run: RunRow; asker: Asker; caller: Caller },
   ask: (asker: Asker) => Promise<Answer>,
 ): Promise<Answer> {
-  const { judge, supervision } = specOf(run);
+  const spec = specOf(run);
+  const { judge, supervision } = spec;
+  const timeouts = caller === 'plugin' ? soleServedEnvironment(spec)?.serving.timeouts : undefined;
+  // The request does not say whether a tool or a verifier asks, and the longer timeout raises no false alarm.
+  const timeoutMs = timeouts && 1000 * Math.max(timeouts.tool, timeouts.verify);
   const limit = supervision.limits.judge_tokens;
   const { use } = asker;
   // If the alert cannot be stored now, the next forecast tries again.
-  const onShortfall = (shortfall: Shortfall) =>
-    void raise(db, run.id, queueAlert(shortfall, isForEpisode)).catch(() => {});
+  const onShortfall = (shortfall: Shortfall) => void raise(db, run.id, queueAlert(shortfall, caller)).catch(() => {});
   const record = () => {
     const unrecorded = { ...use };
     Object.assign(use, NO_USE);
@@ -42,7 +53,7 @@ export function askForRun<Answer>(
     ...asker,
     // A run keeps the model that it was admitted with, so that its rewards stay comparable.
     settings: { ...asker.settings, model: judge?.model ?? asker.settings.model },
-    waiter: { key: run.id, onShortfall },
+    waiter: { key: run.id, timeoutMs, onShortfall },
     meter: limit === undefined ? undefined : meterUpTo(limit),
   }).finally(record);
 }

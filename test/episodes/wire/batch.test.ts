@@ -101,6 +101,17 @@ test('the time that a line waits for its turn does not count against its reply_t
   expect(deadlines[64]).toBeGreaterThanOrEqual(secondRoundAt + 600_000);
 });
 
+test("a fault is dated from its own request, so that a batch's outage counts as later than its successes", async () => {
+  const { url, environment } = await withTools();
+  const record = vi.spyOn(environment, 'record');
+  const [{ session_id }] = await post(url, resets(1));
+  await sleep(5);
+  const sentAt = Date.now();
+  await post(url, [{ session_id, action: { type: 'call_tool', tool_name: 'fault', arguments: {} } }]);
+  expect(record.mock.lastCall?.[0].status).toBe('faulted');
+  expect(record.mock.lastCall?.[1]).toBeGreaterThanOrEqual(sentAt);
+});
+
 test('single episodes that wait past max_workers raise an alert, and go on when a worker is free', async () => {
   const { connect, alerts } = await withTools({ max_workers: 1 });
   const [holder, waiter] = [await connect(), await connect()];
