@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { TRL } from '../../src/recipes/trl/shared.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { writeFiles } from '../support/files.ts';
 import { startWithOwnDevices } from '../support/machine/devices.ts';
@@ -71,6 +72,13 @@ describe.skipIf(await lacks('root', 'bubblewrap', 'mount and pid namespaces'))('
     expect(ok).toBe(false);
     const message = expect.stringContaining('finds no GPU device');
     expect(checks).toContainEqual(expect.objectContaining({ name: 'devices', status: 'problem', message }));
+  });
+
+  test('the doctor passes over a runtime that is only an image, where the profile runs none', async () => {
+    const elsewhere = Deployment.forTest({ runtimes: { [TRL.runtimeId]: { image: 'example.com/trl:1' } } });
+    const { checks } = await elsewhere.json('doctor --profile cpu');
+    expect(await elsewhere.api().runtimes()).toContainEqual(expect.objectContaining({ image: 'example.com/trl:1' }));
+    expect(checks[0]).toMatchObject({ status: 'ok', method: 'custom/custom' });
   });
 
   test('the doctor passes a profile without GPUs, and refuses a mistaken command', async () => {
