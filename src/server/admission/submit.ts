@@ -58,6 +58,8 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     image: { runtimeId: runtimeOwner.runtimeId, asked: submission.image },
   });
   const { resources, sandbox, containers } = terms;
+  // Admission has this rule too. Here it comes before the advice to install a runtime that the profile could not use.
+  recipe.requireResources?.(resources);
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
   const lineage = { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] };
   const served = soleServedEnvironment({ environments });
