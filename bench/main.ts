@@ -47,6 +47,9 @@ console.log(`${machine}. Load at the start: ${loadavg()[0]}`);
 const findings: Finding[] = [];
 for (const [index, benchmark] of chosen.entries()) {
   console.error(`Measuring ${names[index]}`);
-  findings.push(...((await benchmark?.()) ?? []));
+  const found = (await benchmark?.()) ?? [];
+  // A run takes many minutes, and one that is cut short should not lose what it has measured.
+  if (chosen.length > 1) console.error(formatFindings(found));
+  findings.push(...found);
 }
 console.log(formatFindings(findings));
