@@ -11,9 +11,7 @@ from typing import Any
 
 from tuneplane._batch import take_steps, turn_action
 from tuneplane._chat.tools import show_in_full
-from tuneplane.episodes import Batch, Episode, Message
-
-_ENDED = "The episode has ended."
+from tuneplane.episodes import _ENDED, Batch, Episode, Message
 
 
 @dataclass(eq=False)
