@@ -1,0 +1,1 @@
+"""Runs environments that were written for other frameworks, each in a Python environment of its own."""
