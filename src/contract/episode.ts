@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { componentsSchema } from './components.ts';
 import { EPISODE_STATUSES, FAULT_SOURCES } from './episode-endings.ts';
 
-const toolError = z.object({
+export const toolError = z.object({
   error_type: z.enum(['tool_not_found', 'invalid_args', 'execution_error']),
   message: z.string(),
 });

@@ -20,6 +20,8 @@ export const pathInFolder = z
 
 export const ENTRY_RULE = 'write plugin/<file>:<name>, where the file ends in .py, .js, .mjs or .cjs.';
 
+export const unreadableReply = z.enum(['fault', 'worst']).optional();
+
 export const httpUrl = z.url({ protocol: /^https?$/ });
 const seconds = z.number().positive().max(86_400);
 

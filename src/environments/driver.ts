@@ -3,6 +3,7 @@
 // lies outside it: splitting and fingerprinting the tasks, counting attempts, recording episodes and judging faults.
 import type * as z from 'zod';
 import type { Rollout, ToolDescription, ToolError, Turn } from '../contract/episode.ts';
+import type { JsonObject } from '../contract/json.ts';
 import type { Complain, Manifest, TaskDeclaration } from '../contract/manifest.ts';
 import type { Split } from '../contract/operation.ts';
 import type { Serving } from '../contract/serving.ts';
@@ -10,13 +11,13 @@ import type { ChatMessage, Task } from '../contract/task.ts';
 import type { ListedFile } from '../files/list-files.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import type { Score } from './score.ts';
-import type { Listeners, Site } from './site.ts';
+import type { Listeners, Machine, Site } from './site.ts';
 import type { Traits } from './traits.ts';
 
 /** `Own` is what the driver's keys add to a manifest. */
 export type Driver<Own = unknown> = HostedDriver<Own> | ExternalDriver<Own>;
 
-/** How a driver's environments are written and pushed. These methods run in the server, so they never run an author's code there. */
+/** How a driver's environments are written and pushed. But for `prepare`, these run in the server, and so never run an author's code. */
 export interface Packaging<Own> {
   /** Runs store it, so it never changes. */
   name: string;
@@ -30,6 +31,12 @@ export interface Packaging<Own> {
   splitsOf(manifest: Manifest & Own): Split[];
   /** The start of a sentence that ends in "its environment.yaml". */
   howToDeclare(split: Split): string;
+  /** For `tp env import`, of a driver that runs another framework's environments. */
+  importFrom?(nameOrPath: string): Imported;
+  /** On the author's machine: gives a folder below the workshop's `scratchDir`, to push in place of `dir`. */
+  prepare?(manifest: Manifest & Own, dir: string, workshop: Workshop): Promise<string>;
+  /** Adds to the manifest what `prepare` learnt and left in `dir`. The methods below get the result. */
+  complete?(manifest: Manifest & Own, dir: string): Manifest & Own;
   contentsOf(manifest: Manifest & Own): Contents;
   /** Throws if the folder cannot be pushed. `shared` lists the files in the shared folders. */
   checkFolder?(manifest: Manifest & Own, shared: ListedFile[]): void;
@@ -54,6 +61,21 @@ export interface ExternalDriver<Own = unknown> extends Packaging<Own> {
   urlOf?(manifest: Manifest & Own, split: Split): string | undefined;
 }
 
+export interface Workshop extends Machine {
+  onNotice(line: string): void;
+}
+
+export interface Imported {
+  /** What the environment is called, unless its folder's name says otherwise. */
+  name: string;
+  /** The manifest's `source`, without `kind`. */
+  source: JsonObject;
+  /** A folder to copy, and where it goes in the environment. */
+  copy?: { from: string; to: string };
+  /** What the author should check in the manifest. */
+  notes?: string[];
+}
+
 export type DriverSettings = Pick<Serving, 'tools' | 'verifier' | 'unreadable_reply' | 'source'>;
 
 /** Which of the folder's files belong to the environment. All paths are relative to the folder. */
@@ -62,6 +84,8 @@ export interface Contents {
   declared: { key: string; path: string | undefined; kind: 'file' | 'folder' }[];
   /** Files that tasks are read from. No run receives them. */
   taskFiles: Partial<Record<Split, string>>;
+  /** Further files that are pushed, and that no run receives. */
+  otherFiles?: string[];
   /** Folders that the runs of both splits receive, if they exist. */
   sharedFolders: string[];
   /** The folder that only one split's runs receive. */
@@ -79,6 +103,9 @@ export interface ExportedTasks {
   hasReaders: boolean;
   /** Columns that reach the policy in another way than the prompt. */
   shownColumns?: string[];
+  /** False where the author cannot change single tasks, and so has no use for a list of them. */
+  areRowsEditable?: boolean;
+  warnings?: string[];
   /** What would keep a task from being scored well. */
   problemOf?(task: Task): string | undefined;
 }

@@ -4,19 +4,23 @@ import type { Runtime } from '../contract/runtime.ts';
 import type { Binding } from '../contract/sandbox.ts';
 import type { Serving } from '../contract/serving.ts';
 
-/** Where one split of an environment is loaded, and what it is given there. */
-export interface Site {
-  serving: Serving;
-  /** Of the environment's files. */
-  digest: string;
-  /** An unpacked bundle, which no job can see. */
-  bundleDir: string;
+/** What it takes to run an author's code on this machine. */
+export interface Machine {
   scratchDir: string;
   requirementsCache: string;
   runtime: Runtime;
   confinement: Confinement | undefined;
   /** Marks the processes that it starts, so that a later runner can end them. */
   tag: string;
+}
+
+/** Where one split of an environment is loaded, and what it is given there. */
+export interface Site extends Machine {
+  serving: Serving;
+  /** Of the environment's files. */
+  digest: string;
+  /** An unpacked bundle, which no job can see. */
+  bundleDir: string;
   judge?: Binding;
   sandbox?: Binding;
   /** For `Needs.rubric`. */

@@ -22,6 +22,8 @@ export interface Needs {
   /** `because` goes on from the environment's name, as in "has a Python plugin". */
   python?: { because: string; atLeast?: string };
   sandbox?: boolean;
+  /** Its own workers run in the sandbox, which an external Sandbox Fusion server cannot do. */
+  localSandbox?: boolean;
   /** The rubric that the deployment's judge scores it by. */
   rubric?: string;
   /** Someone's service that it calls, and the owner's secret that goes there. */

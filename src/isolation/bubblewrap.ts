@@ -2,8 +2,9 @@ import type { Confinement } from '../contract/isolation.ts';
 import { type Mount, mountArguments } from './mounts.ts';
 
 /** The command that runs whatever follows it in its own mount, pid, IPC and host-name namespaces. */
-export function bubblewrapCommand({ bwrap, user, hidden }: Confinement, mounts: Mount[]): string[] {
+export function bubblewrapCommand({ bwrap, user, hidden }: Confinement, mounts: Mount[], isOffline = false): string[] {
   const namespaces = ['--unshare-pid', '--unshare-ipc', '--unshare-uts', '--die-with-parent', '--new-session'];
+  if (isOffline) namespaces.push('--unshare-net');
   const kernel = ['--proc', '/proc', '--dev', '/dev', '--perms', '1777', '--tmpfs', '/dev/shm'];
   const filesystem = [...kernel, ...mountArguments(mounts, hidden), '--remount-ro', '/', '--chdir', '/'];
   if (!user) return [bwrap, '--unshare-user', ...namespaces, ...filesystem, '--'];

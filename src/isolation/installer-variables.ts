@@ -1,7 +1,19 @@
-/** The settings that tell pip where packages come from. They reach the installer, and nothing else. */
+const NETWORK = /^((HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE)$/i;
+const INSTALLERS =
+  /^(PIP_[A-Z_]+|UV_((DEFAULT_|EXTRA_)?INDEX[A-Z0-9_]*|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|HTTP_TIMEOUT|PYTHON_INSTALL_MIRROR))$/i;
+
+/** The settings that tell pip and uv where packages come from. They reach the installer, and nothing else. */
 export function installerVariables(env: NodeJS.ProcessEnv): Record<string, string> {
-  const isForPip = /^(PIP_[A-Z_]+|(HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE)$/i;
+  return { ...networkVariables(env), ...matching(INSTALLERS, env) };
+}
+
+/** The settings that any download needs on this machine: its proxies and certificates. */
+export function networkVariables(env: NodeJS.ProcessEnv): Record<string, string> {
+  return matching(NETWORK, env);
+}
+
+function matching(names: RegExp, env: NodeJS.ProcessEnv): Record<string, string> {
   return Object.fromEntries(
-    Object.entries(env).flatMap(([name, value]) => (value && isForPip.test(name) ? [[name, value]] : [])),
+    Object.entries(env).flatMap(([name, value]) => (value && names.test(name) ? [[name, value]] : [])),
   );
 }

@@ -25,6 +25,8 @@ export interface TreeOptions {
   /** Undefined runs it unconfined, and then `mounts` mean nothing. */
   confinement: Confinement | undefined;
   mounts: Mount[];
+  /** If it is confined, it gets a loopback of its own, and no other network. */
+  isOffline?: boolean;
   /** A folder of the tree's own, to hold its home and /tmp. The caller removes it. */
   scratchDir: string;
   /** What `killOrphans` finds an unconfined tree by. */
@@ -51,7 +53,7 @@ export class ProcessTree {
   readonly #root: ProcessIdentity;
   readonly #tag: string | undefined;
 
-  constructor({ command, cwd, env, confinement, mounts, scratchDir, tag, stdin }: TreeOptions) {
+  constructor({ command, cwd, env, confinement, mounts, isOffline, scratchDir, tag, stdin }: TreeOptions) {
     const [home, tmp] = [join(scratchDir, 'home'), join(scratchDir, 'tmp')];
     for (const dir of [home, tmp]) {
       mkdirSync(dir, { recursive: true });
@@ -61,7 +63,7 @@ export class ProcessTree {
       { source: home, target: CONFINED_HOME, access: 'write' },
       { source: tmp, target: '/tmp', access: 'write' },
     ];
-    const prefix = confinement ? bubblewrapCommand(confinement, [...scratch, ...mounts]) : [];
+    const prefix = confinement ? bubblewrapCommand(confinement, [...scratch, ...mounts], isOffline) : [];
     const [program = '', ...args] = [...prefix, ...LAUNCH_SHELL];
     const places = confinement ? { HOME: CONFINED_HOME, TMPDIR: '/tmp' } : { HOME: home, TMPDIR: tmp };
     this.#tag = confinement ? undefined : `${tag}:${randomUUID()}`;

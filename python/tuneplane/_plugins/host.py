@@ -25,16 +25,21 @@ from tuneplane._plugins.worker import Worker
 _IMPORT_IN_WORKERS = "--import-in-workers"
 
 
-def main(role: str, entry: str, socket_path: str, *flags: str) -> None:
+def main(role: str, entry: str, socket_path: str, *_flags: str) -> None:
+    serve(Worker(role, lambda: _import_entry(entry)), __spec__.name, socket_path)
+
+
+def serve(worker: Worker, module: str, socket_path: str) -> None:
+    """`module` is the program's own, which is started again if what the worker loads cannot be shared."""
     commands = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    worker = Worker(role, lambda: _import_entry(entry))
-    if _IMPORT_IN_WORKERS not in flags and not _can_be_shared(worker):
+    worker.preload()
+    if _IMPORT_IN_WORKERS not in sys.argv and not _can_be_shared(worker):
         os.dup2(commands.fileno(), 0)
-        os.execv(sys.executable, [sys.executable, "-B", "-m", __spec__.name, *sys.argv[1:], _IMPORT_IN_WORKERS])
+        os.execv(sys.executable, [sys.executable, "-B", "-m", module, *sys.argv[1:], _IMPORT_IN_WORKERS])
 
     scratch_prefix = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-")
-    if role == "tool":
+    if worker.role == "tool":
         warm_up(f"{scratch_prefix}warm-up")
     # A worker's collector would otherwise write to every object that it inherits, and so copy all of their pages.
     gc.freeze()
@@ -92,6 +97,7 @@ def _become_worker(worker: Worker, worker_id: str, socket_path: str) -> NoReturn
         connection = socket.SocketType(socket.AF_UNIX)
         connection.settimeout(None)
         connection.connect(socket_path)
+        worker.start(connection.fileno())
         connection.sendall(f"{worker_id}\n".encode())
         # The reader that makefile gives is written in Python.
         with open(connection.fileno(), "rb", closefd=False) as requests:

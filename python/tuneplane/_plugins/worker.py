@@ -29,7 +29,7 @@ class Worker:
     scratch: Scratch
 
     def __init__(self, role: str, import_plugin: Callable[[], Any]) -> None:
-        self._role = role
+        self.role = role
         self._import_plugin = import_plugin
         self._description: Message | None = None
         self._plugin: Any = None
@@ -37,6 +37,12 @@ class Worker:
         self._instance: Any = None
         self._tools: dict[str, Tool] = {}
         self._loop: Any = None
+
+    def preload(self) -> None:
+        """Called in the host, for what workers can share even if they have to load the rest themselves."""
+
+    def start(self, connection: int) -> None:
+        """Called in each forked process, before its first request."""
 
     def load(self) -> Message:
         """Imports and describes the plugin, once. If that is before the fork, all workers share the memory."""
@@ -49,10 +55,12 @@ class Worker:
             answer["outage"] = take_outage()
             reply = _encode(answer)
         except (Exception, SystemExit) as error:
-            detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
-            fault = {"type": type(error).__name__, "detail": detail[-8000:], "is_outage": is_outage(error)}
-            reply = json.dumps({"fault": fault, "outage": take_outage()})
+            reply = json.dumps({"fault": self._fault_of(error), "outage": take_outage()})
         return f"{reply}\n".encode()
+
+    def _fault_of(self, error: BaseException) -> Message:
+        detail = "".join(traceback.format_exception(type(error), error, _plugin_frames(error)))
+        return {"type": type(error).__name__, "detail": detail[-8000:], "is_outage": is_outage(error)}
 
     def _handle(self, line: bytes) -> Message:
         try:
@@ -70,7 +78,7 @@ class Worker:
 
     def _describe(self) -> Message:
         self._plugin = self._import_plugin()
-        if self._role != "tool":
+        if self.role != "tool":
             _require_parameters(self._plugin, "task", "rollout")
             return {"tools": [], "dialogue": False}
         if not inspect.isclass(self._plugin):

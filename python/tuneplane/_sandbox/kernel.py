@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import resource
 import signal
 
 NEW_MOUNTS = 0x00020000
@@ -17,6 +18,7 @@ libc = ctypes.PyDLL(None, use_errno=True)
 
 _SHARE_MEMORY = 0x100
 _NO_SETUID_NO_DEVICES = ctypes.c_long(2 | 4)
+_BIND_WITH_SUBMOUNTS = ctypes.c_long(0x1000 | 0x4000)
 _DETACH = 2
 _PR_SET_DUMPABLE = 4
 _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
@@ -54,6 +56,10 @@ def mount(kind: bytes, target: bytes, options: bytes | None = None) -> None:
     checked("mount", _mount(kind, target, kind, _NO_SETUID_NO_DEVICES, options))
 
 
+def bind(source: bytes, target: bytes) -> None:
+    checked("mount", _mount(source, target, None, _BIND_WITH_SUBMOUNTS, None))
+
+
 def unmount(target: bytes) -> None:
     checked("umount", libc.umount2(target, _DETACH))
 
@@ -64,6 +70,12 @@ def set_inspectable(inspectable: bool) -> None:
 
 def drop_capabilities() -> None:
     checked("capset", _capset(_CAPABILITY_HEADER, _NO_CAPABILITIES))
+
+
+def limit(kind: int, value: int) -> None:
+    ceiling = resource.getrlimit(kind)[1]
+    value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+    resource.setrlimit(kind, (value, value))
 
 
 def write_setting(path: str, value: bytes) -> None:

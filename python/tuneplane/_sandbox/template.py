@@ -102,7 +102,7 @@ def _become_the_code(launch: Launch, reports: int) -> NoReturn:
     try:
         os.closerange(3, _LAST_DESCRIPTOR)
         # Not RLIMIT_AS: Node and glibc's threads reserve far more addresses than they use.
-        _limit(resource.RLIMIT_DATA, launch.memory_bytes)
+        kernel.limit(resource.RLIMIT_DATA, launch.memory_bytes)
         program = launch.command[0]
         if program == "python3" and interpreter.can_stand_in():
             interpreter.run_script(launch.command[1])
@@ -125,12 +125,6 @@ def _confine(launch: Launch) -> None:
     kernel.drop_capabilities()
     kernel.set_inspectable(True)
     kernel.write_setting("/proc/self/oom_score_adj", b"1000")
-    _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_NPROC, launch.processes + _OWN_PROCESSES)
-    _limit(resource.RLIMIT_NOFILE, launch.open_files)
-
-
-def _limit(kind: int, value: int) -> None:
-    ceiling = resource.getrlimit(kind)[1]
-    value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-    resource.setrlimit(kind, (value, value))
+    kernel.limit(resource.RLIMIT_CORE, 0)
+    kernel.limit(resource.RLIMIT_NPROC, launch.processes + _OWN_PROCESSES)
+    kernel.limit(resource.RLIMIT_NOFILE, launch.open_files)

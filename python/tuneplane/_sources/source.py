@@ -7,6 +7,7 @@ and raises wherever its framework would hide a failure behind a number.
 
 from __future__ import annotations
 
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -40,6 +41,8 @@ class Facts:
     executes_policy_code: bool = False
     #: The columns that tell tasks with the same prompt apart.
     inputs: list[str] = field(default_factory=list)
+    #: A system message for every task. Unlike one in a prompt, it is no part of a task's identity.
+    system: str | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -103,3 +106,8 @@ class Source(ABC):
     def score(self, task: Json, rollout: Json) -> Json:
         """For a source that is not interactive. The reply is rollout["text"]."""
         raise NotImplementedError
+
+
+def import_adapter(name: str) -> type[Source]:
+    adapter: type[Source] = importlib.import_module(f"{__package__}.{name}").Adapter
+    return adapter

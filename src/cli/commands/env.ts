@@ -1,9 +1,12 @@
+import { tmpdir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { SPLITS } from '../../contract/operation.ts';
 import { toName } from '../../contract/reference.ts';
-import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import { IMPORTERS } from '../../environments/drivers/catalog/lookup.ts';
+import { withTemporaryFolder } from '../../files/trees.ts';
+import { prepareFolder } from '../environments/prepare-folder.ts';
 import type { ServeFlags } from '../environments/serve-folder.ts';
 import { wholeNumber } from '../input/options.ts';
 import { action } from '../output/result.ts';
@@ -36,6 +39,17 @@ export function register(program: Command): void {
           text: `Created ${name}. Test it with "tp env check ${dir}", and publish it with "tp env push ${dir}".`,
         };
       }),
+    );
+  env
+    .command('import')
+    .description("write a folder that runs another framework's environment unchanged")
+    .argument('<kind>', [...IMPORTERS.keys()].join(', '))
+    .argument('<name-or-path>', "a dataset's name, the environment's folder, or a requirement on PyPI")
+    .argument('<dir>', 'the folder to write')
+    .action(
+      action(async (kind: string, nameOrPath: string, dir: string) =>
+        (await import('../environments/import-source.ts')).importSource(kind, nameOrPath, dir),
+      ),
     );
   env
     .command('check')
@@ -74,7 +88,9 @@ export function register(program: Command): void {
     .option(...PUBLIC_FLAG)
     .action(
       action(async (dir: string, flags: { public?: boolean }) =>
-        push('environment', { ...(await readEnvironmentFolder(dir)), ...flags }),
+        withTemporaryFolder(tmpdir(), async (workDir) =>
+          push('environment', { ...(await prepareFolder(dir, workDir)), ...flags }),
+        ),
       ),
     );
   addRegistryCommands(env, 'environment', 'tp env push <dir>');

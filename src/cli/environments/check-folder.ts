@@ -9,7 +9,7 @@ import { Prober } from '../../diagnosis/prober.ts';
 import { toolsCheck } from '../../diagnosis/tools-check.ts';
 import type { LoadedDriver } from '../../environments/driver.ts';
 import { driverOf, isHosted, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
-import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import { readEnvironmentFolder, readManifest } from '../../environments/package/read-folder.ts';
 import { type EnvironmentSite, loadEnvironment } from '../../episode-server/load.ts';
 import type { Environment } from '../../episodes/environment.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
@@ -24,8 +24,10 @@ const UNUSED_SCORER = { url: '', token: undefined };
 
 /** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
 export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<CommandResult> {
-  const { manifest } = await readEnvironmentFolder(dir);
-  const checks = isHosted(driverOf(manifest))
+  const { manifest } = readManifest(dir);
+  const isScoredHere = isHosted(driverOf(manifest));
+  if (!isScoredHere) await readEnvironmentFolder(dir);
+  const checks = isScoredHere
     ? await withTemporaryFolder(tmpdir(), async (workDir) => {
         const sites = await stageFolder(dir, workDir, SPLITS);
         return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];

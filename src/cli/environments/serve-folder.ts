@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { tmpdir } from 'node:os';
 import { errnoOf, TrainplaneError } from '../../contract/errors.ts';
 import { driverOf } from '../../environments/drivers/catalog/lookup.ts';
-import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
+import { readManifest } from '../../environments/package/read-folder.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { fallbackNotice, loadEnvironment } from '../../episode-server/load.ts';
 import { serveOpenEnv } from '../../episodes/wire/openenv/server.ts';
@@ -23,7 +23,7 @@ export interface ServeFlags {
 export function serveFolder(dir: string, flags: ServeFlags): Promise<void> {
   const interrupted = Promise.race(['SIGINT', 'SIGTERM', 'SIGHUP'].map((signal) => once(process, signal)));
   return withTemporaryFolder(tmpdir(), async (workDir) => {
-    const { manifest } = await readEnvironmentFolder(dir);
+    const { manifest } = readManifest(dir);
     const [split = 'train'] = driverOf(manifest).splitsOf(manifest);
     if (split === 'eval') note('These are held-out tasks. Do not train on this URL.');
     const [staged] = await stageFolder(dir, workDir, [split]);

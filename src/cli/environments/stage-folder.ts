@@ -1,17 +1,14 @@
 import { cp, mkdir } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Split } from '../../contract/operation.ts';
 import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
 import { driverOf, servingOf, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
-import { readEnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { digestOfFiles } from '../../files/digest.ts';
-import { homeLayout } from '../../installation/home.ts';
-import { probeConfinement } from '../../isolation/probe.ts';
-import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import { warn } from '../output/result.ts';
+import { authorsMachine } from './authors-machine.ts';
+import { prepareFolder } from './prepare-folder.ts';
 
 export interface StagedSite extends EnvironmentSite {
   /** What the push would say of columns that the policy will not see. */
@@ -24,7 +21,7 @@ export async function stageFolder(
   workDir: string,
   splits: readonly Split[] = ['train'],
 ): Promise<[StagedSite, ...StagedSite[]]> {
-  const folder = await readEnvironmentFolder(dir);
+  const folder = await prepareFolder(dir, workDir);
   const declared = driverOf(folder.manifest).splitsOf(folder.manifest);
   const [first = splits[0] ?? 'train', ...others] = splits.filter((split) => declared.includes(split));
   const serving = servingOf(folder.manifest, first, folder.manifest.name);
@@ -33,31 +30,18 @@ export async function stageFolder(
   const { warnings, unserved = [] } = await writeTaskFiles(folder, bundleDir);
   warn(warnings);
   for (const path of new Set([first, ...others].flatMap((split) => folder.travelling[split])))
-    await cp(join(dir, path), join(bundleDir, BUNDLE_SOURCE, path), { dereference: true });
+    await cp(join(folder.dir, path), join(bundleDir, BUNDLE_SOURCE, path), { dereference: true });
 
-  const { home, state, requirements } = homeLayout();
-  await mkdir(state, { recursive: true, mode: 0o700 });
-  const hidden = [home, homedir(), resolve(dir)];
-  const [probe, runtime] = await Promise.all([
-    probeConfinement({ bwrap: process.env.TUNEPLANE_BWRAP || undefined, hidden }),
-    detectRuntimeOrNode(hidden, (failure) => {
-      if (traitsOf(serving).needs.python) throw failure;
-    }),
-  ]);
-  if (!probe.confinement) warn([`${probe.problem}, so plugins run unconfined.`]);
+  const needsPython = traitsOf(serving).needs.python !== undefined;
   const site = {
     serving,
     // Only the requirements cache goes by it, and editing a task should not install them again.
     digest: await digestOfFiles(
-      dir,
+      folder.dir,
       folder.travelling[first].filter((path) => !/\.(py|[cm]?js)$/.test(path)),
     ),
     bundleDir,
-    scratchDir: join(workDir, 'scratch'),
-    requirementsCache: requirements,
-    runtime,
-    confinement: probe.confinement,
-    tag: 'serve',
+    ...(await authorsMachine(dir, join(workDir, 'scratch'), needsPython)),
     unserved,
   };
   return [site, ...others.map((split) => ({ ...site, serving: servingOf(folder.manifest, split, serving.name) }))];

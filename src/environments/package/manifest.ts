@@ -14,7 +14,9 @@ export const manifestSchema: z.ZodType<Manifest> = z
     driver.checkManifest?.(manifest, complain);
     for (const key of driversKeys.filter((one) => one in manifest && !(one in driver.keys))) {
       const owner = DRIVERS.find(({ keys }) => key in keys)?.selectedBy(key);
-      complain(key, `this key belongs to "${owner}". Change the manifest to that, or remove the key.`);
+      if ('source' in driver.keys && owner === driver.selectedBy(key))
+        complain(key, '"source" stands in place of this key. Remove one of the two.');
+      else complain(key, `this key belongs to "${owner}". Change the manifest to that, or remove the key.`);
     }
   });
 

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -28,12 +28,9 @@ export interface EnvironmentFolder {
 
 /** Reads an environment's manifest, and checks that nothing held out would travel with the train split. */
 export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFolder> {
-  const bytes = readYamlBytes(join(dir, MANIFEST_FILE), MANIFEST_FILE);
-  if (!bytes) {
-    throw new TrainplaneError('not_found', `${dir} has no ${MANIFEST_FILE}. Create one with "tp env init <dir>".`);
-  }
-  const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
-  const driver = driverOf(manifest);
+  const { manifest: written, warnings } = readManifest(dir);
+  const driver = driverOf(written);
+  const manifest = driver.complete?.(written, dir) ?? written;
   const contents = driver.contentsOf(manifest);
   await requireDeclaredPaths(dir, contents);
 
@@ -48,11 +45,31 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
   const pathsOf = (files: ListedFile[]) => [...new Set(files.map(({ path }) => path))];
   const travelling = { train: pathsOf(train), eval: pathsOf(evaluation) };
   const taskFiles = SPLITS.flatMap((split) => contents.taskFiles[split] ?? []);
-  const paths = new Set([MANIFEST_FILE, ...taskFiles, ...travelling.train, ...travelling.eval]);
+  const paths = new Set([
+    MANIFEST_FILE,
+    ...taskFiles,
+    ...(contents.otherFiles ?? []),
+    ...travelling.train,
+    ...travelling.eval,
+  ]);
   const files = [...paths].map((path) => ({ path, size: statSync(join(dir, path)).size }));
+  return { dir, manifest, contents, files, travelling, warnings };
+}
+
+export function readManifest(dir: string): Pick<EnvironmentFolder, 'manifest' | 'warnings'> {
+  const bytes = readYamlBytes(join(dir, MANIFEST_FILE), MANIFEST_FILE);
+  if (!bytes) throw new TrainplaneError('not_found', `${dir} has no ${MANIFEST_FILE}. ${howToStart(dir)}`);
+  const manifest = parseYamlFile({ name: MANIFEST_FILE, bytes, schema: manifestSchema });
   const encoding = encodingOf(bytes);
   const notice = `${MANIFEST_FILE}: this file is not UTF-8, and was read as ${encoding.toUpperCase()}. Save it as UTF-8.`;
-  return { dir, manifest, contents, files, travelling, warnings: encoding === UTF8 ? [] : [notice] };
+  return { manifest, warnings: encoding === UTF8 ? [] : [notice] };
+}
+
+function howToStart(dir: string): string {
+  const has = (file: string) => existsSync(join(dir, file));
+  if (has('openenv.yaml')) return `It is an OpenEnv folder, so run "tp env import openenv ${dir} <new dir>".`;
+  const imported = has('pyproject.toml') ? ', or import another framework\'s with "tp env import"' : '';
+  return `Create one with "tp env init <dir>"${imported}.`;
 }
 
 async function requireDeclaredPaths(dir: string, { declared }: Contents): Promise<void> {

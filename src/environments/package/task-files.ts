@@ -71,7 +71,8 @@ export async function writeExportedTasks(
     ).finally(() => composed?.close());
   }
   const unserved = columns.warnings();
-  const warnings = [...folder.warnings, ...oddities.warnings(), ...unserved, ...(await overlap.judge())];
+  const nearCopies = await overlap.judge(exported.areRowsEditable);
+  const warnings = [folder.warnings, exported.warnings ?? [], oddities.warnings(), unserved, nearCopies].flat();
   return { splits, warnings, unserved: unserved.length > 0 ? unserved : undefined };
 }
 

@@ -1,9 +1,11 @@
 // A source is an environment that was written for another framework. Each framework has a `Framework` here, which
 // reads the manifest, and an adapter in `python/tuneplane/_sources`, which runs the framework's own code.
 import * as z from 'zod';
-import type { JsonObject } from '../../contract/json.ts';
 import type { Complain } from '../../contract/manifest.ts';
 import type { Split } from '../../contract/operation.ts';
+import type { Imported } from '../driver.ts';
+
+export type { Imported };
 
 /** The keys under `source` that every framework takes. */
 export const SOURCE_KEYS = {
@@ -28,6 +30,8 @@ export interface Framework<Source extends SourceDeclaration = SourceDeclaration>
   schema: z.ZodObject;
   /** The adapter's module, below `tuneplane._sources`. It defines `Adapter`. */
   adapter: string;
+  /** What a manifest without `unreadable_reply` gets. By default such a reply is a fault. */
+  unreadableReply?: 'worst';
   /** Checks what the schema cannot. */
   check?(source: Source, complain: Complain): void;
   splitsOf(source: Source): Split[];
@@ -50,15 +54,4 @@ export interface Packages {
   listedIn?: string;
   /** Requirements that replace whatever any package asks of the same name. */
   overrides?: string[];
-}
-
-export interface Imported {
-  /** What the environment is called, unless its folder's name says otherwise. */
-  name: string;
-  /** The manifest's `source`, without `kind`. */
-  source: JsonObject;
-  /** A folder to copy, and where it goes in the environment. */
-  copy?: { from: string; to: string };
-  /** What the author should check in the manifest. */
-  notes?: string[];
 }

@@ -1,13 +1,12 @@
 import type * as z from 'zod';
-import type { Rollout } from '../../contract/episode.ts';
 import type { VerifierDeclaration } from '../../contract/serving.ts';
 import type { Task } from '../../contract/task.ts';
-import type { ServedTask } from '../../tasks/task-set.ts';
-import type { OnReads } from '../driver.ts';
-import type { Score } from '../score.ts';
 import type { Listeners, Site } from '../site.ts';
 import type { Traits } from '../traits.ts';
 import type { Plugins } from '../workers/plugins.ts';
+import type { Verifier } from '../workers/verifier.ts';
+
+export type { Verifier };
 
 /** One way of scoring a rollout. `Declaration` is the manifest's `verifier` that selects it. */
 export interface VerifierKind<Declaration extends VerifierDeclaration = VerifierDeclaration> {
@@ -37,11 +36,3 @@ export interface RunningVerifier {
   verify: Verifier;
   close?(): Promise<void>;
 }
-
-/** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. */
-export type Verifier = (
-  task: ServedTask,
-  rollout: Rollout,
-  deadline: number,
-  onReads?: OnReads,
-) => Score | Promise<Score>;

@@ -19,6 +19,8 @@ export interface HostOptions {
   role: PluginRole;
   timeoutMs: number;
   maxWorkers: number;
+  /** A worker that has been lent is ended, so that nothing of one episode reaches the next. */
+  isSingleUse?: boolean;
   /** The socket's path is appended to the command. */
   tree: TreeOptions;
   onOutput?: (text: string) => void;

@@ -39,9 +39,10 @@ export class Plugins {
     const onFull = role === 'tool' ? () => this.#listeners.onAlert?.(workersFull(maxWorkers)) : undefined;
     const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs, onFull });
     this.#pools.push(pool);
-    const description = await pool.load().catch((error) => Promise.reject(loadFailure(entry, error)));
+    const subject = `The plugin ${entry}`;
+    const description = await pool.load().catch((error) => Promise.reject(loadFailure(subject, error)));
     const reserved = description.tools.find(({ name }) => RESERVED_TOOL_NAMES.includes(name));
-    if (reserved) throw loadFailure(entry, `OpenEnv reserves the name "${reserved.name}". Rename that method.`);
+    if (reserved) throw loadFailure(subject, `OpenEnv reserves the name "${reserved.name}". Rename that method.`);
     return { pool, ...description };
   }
 
@@ -69,7 +70,7 @@ export class Plugins {
   }
 }
 
-function workersFull(maxWorkers: number): Alert {
+export function workersFull(maxWorkers: number): Alert {
   return {
     code: 'max_workers',
     message:
@@ -82,10 +83,10 @@ function isPython(entry: string): boolean {
   return parsePluginEntry(entry)?.language === 'python';
 }
 
-function loadFailure(entry: string, cause: unknown): TrainplaneError {
+export function loadFailure(subject: string, cause: unknown): TrainplaneError {
   const why = cause instanceof EpisodeFault ? cause.record.detail || cause.record.message : String(cause);
   return new TrainplaneError(
     'failed',
-    `The plugin ${entry} cannot be loaded. Correct what follows; "tp env serve" tries it without a push.\n${why.trim()}`,
+    `${subject} cannot be loaded. Correct what follows; "tp env serve" tries it without a push.\n${why.trim()}`,
   );
 }

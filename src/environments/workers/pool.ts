@@ -77,6 +77,7 @@ export class WorkerPool {
   /** Every acquired worker must come back, dead or alive. */
   release(worker: Worker): void {
     this.#lent -= 1;
+    if (this.#options.isSingleUse) worker.kill();
     if (worker.isAlive) this.#offer(worker);
     else this.#grow();
   }
@@ -128,7 +129,7 @@ export class WorkerPool {
     if (!this.#host?.isAlive) this.#host = new PluginHost(this.#options);
     const worker = await this.#host.spawnWorker(LOAD_TIMEOUT_MS);
     try {
-      const { result } = await worker.request({ op: 'load' }, Number.POSITIVE_INFINITY, LOAD_TIMEOUT_MS);
+      const { result } = await worker.request({ op: 'load' }, Number.POSITIVE_INFINITY, { timeoutMs: LOAD_TIMEOUT_MS });
       return { worker, description: result as PluginDescription };
     } catch (error) {
       worker.kill();

@@ -4,7 +4,7 @@
 // that it spawns connects to the server's Unix socket, sends its id on a line, and then answers one JSON line with
 // one JSON line. A worker serves one episode at a time, which is why a hung call can fault no other.
 
-import type { Rollout, ToolDescription } from '../../contract/episode.ts';
+import type { Rollout, ToolDescription, Turn } from '../../contract/episode.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import type { Outage } from '../../contract/plugin-signals.ts';
 import type { Task } from '../../contract/task.ts';
@@ -29,7 +29,10 @@ export type WorkerRequest<Given = Task, Judged = Rollout> =
     };
 
 /** A request as the server sends it, with its task in JSON already. */
-export type OutgoingRequest = WorkerRequest<{ json: string }, object>;
+export type OutgoingRequest = WorkerRequest<{ json: string }, object> | SourceRequest;
+
+/** A source's workers get these in place of `call` and `respond`. */
+type SourceRequest = { op: 'turn'; turn: Turn } | { op: 'score' };
 
 export interface WorkerReply {
   result?: unknown;
@@ -48,7 +51,13 @@ export interface WorkerReply {
   /** The sandbox or judge failed during this request. That is a fault whatever the plugin made of it. */
   outage?: Outage;
   /** `is_outage` means that the exception points to a service or the machine, and not to what the plugin was given. */
-  fault?: { type: string; detail: string; is_outage: boolean };
+  fault?: {
+    type: string;
+    detail: string;
+    is_outage: boolean;
+    /** Set where a source's adapter found that the scoring had failed. It is in our own words. */
+    scoring_problem?: string;
+  };
 }
 
 /** The `result` of `load`. */

@@ -11,13 +11,16 @@ const INSTALL_TIMEOUT_MS = 30 * 60_000;
 // A virtual environment made by uv has no pip, but can make one that does.
 const INSTALL = `python=$1
 "$python" -m pip --version >/dev/null 2>&1 || { "$python" -m venv "$TMPDIR/pip" && python="$TMPDIR/pip/bin/python"; }
-cp -R plugin "$TMPDIR/plugin" && cd "$TMPDIR/plugin" &&
-"$python" -m pip install --quiet --no-input --no-cache-dir --disable-pip-version-check --target "$2" -r requirements.txt`;
+target=$2; shift 2
+[ $# -gt 0 ] || { cp -R plugin "$TMPDIR/plugin" && cd "$TMPDIR/plugin" && set -- -r requirements.txt; } &&
+"$python" -m pip install --quiet --no-input --no-cache-dir --disable-pip-version-check --target "$target" "$@"`;
 
 /** The `plugin/requirements.txt` of a folder of code. */
 export interface Requirements {
   /** Folders with the same key share one installation. */
   key: string;
+  /** Packages to install in place of that file's. */
+  names?: string[];
   /** What the log says while they are installed, and if that fails. */
   notice: string;
   failure: string;
@@ -33,7 +36,7 @@ export interface Installation {
 
 /** The folder with the packages, which are installed once for each key and Python build. */
 export function installRequirements(
-  { key, notice, failure }: Requirements,
+  { key, names = [], notice, failure }: Requirements,
   installation: Installation,
 ): Promise<string> {
   const { cacheDir, python, tree } = installation;
@@ -44,7 +47,7 @@ export function installRequirements(
     const { code, output } = await runToEnd(
       {
         ...tree,
-        command: ['/bin/sh', '-c', INSTALL, 'install', python.executable, draft],
+        command: ['/bin/sh', '-c', INSTALL, 'install', python.executable, draft, ...names],
         mounts: [...tree.mounts, { source: draft, access: 'write' }],
       },
       INSTALL_TIMEOUT_MS,

@@ -15,6 +15,12 @@ export interface WorkerContext {
   recentOutput(): string;
 }
 
+/** How long one request may take, and whom its failure is blamed on, where that is not as for the worker's others. */
+export interface Terms {
+  timeoutMs: number;
+  role?: PluginRole;
+}
+
 /** The server's end of one worker. */
 export class Worker {
   readonly #socket: Socket;
@@ -46,8 +52,8 @@ export class Worker {
   }
 
   /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
-  async request(request: OutgoingRequest, deadline: number, timeoutMs = this.#context.timeoutMs): Promise<WorkerReply> {
-    const { role } = this.#context;
+  async request(request: OutgoingRequest, deadline: number, terms: Terms = this.#context): Promise<WorkerReply> {
+    const { role = this.#context.role, timeoutMs } = terms;
     if (!this.isAlive || this.#settle) throw this.#death();
     const waitMs = Math.min(timeoutMs, deadline - Date.now());
     const line = await new Promise<string | EpisodeFault>((resolve) => {
@@ -71,10 +77,9 @@ export class Worker {
     if (reply.outage)
       throw new EpisodeFault(reply.outage.source, `it could not answer the ${role}`, reply.outage.detail);
     if (!reply.fault) return reply;
-    const { type, detail, is_outage: isOutage } = reply.fault;
-    throw isOutage
-      ? new EpisodeFault(role, `it raised ${type}`, detail)
-      : new PluginFailure('raised', role, `it raised ${type}`, detail);
+    const { type, detail, is_outage: isOutage, scoring_problem: ofScoring } = reply.fault;
+    const [source, what] = ofScoring ? (['verifier', ofScoring] as const) : [role, `it raised ${type}`];
+    throw isOutage ? new EpisodeFault(source, what, detail) : new PluginFailure('raised', source, what, detail);
   }
 
   kill(): void {

@@ -95,6 +95,13 @@ export async function admitSandbox(
       : null;
   const needsOne = servedEnvironments({ environments }).find(({ serving }) => serving.sandbox_required);
   if (!choice && needsOne) throw sandboxUnavailable(formatReference(needsOne));
+  const needsOurs = servedEnvironments({ environments }).find(({ serving }) => traitsOf(serving).needs.localSandbox);
+  if (needsOurs && choice?.kind === 'fusion')
+    throw new TrainplaneError(
+      'sandbox_unavailable',
+      `${formatReference(needsOurs)} executes the policy's code among its own packages, which an external Sandbox Fusion ` +
+        'server does not have. Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE in place of TUNEPLANE_SANDBOX_FUSION_URL.',
+    );
   const problem = choice && (await sandboxProblem(services, settings, choice, resources.executor));
   if (!problem) return choice;
   const setting = image ? 'TUNEPLANE_SANDBOX_IMAGE' : 'TUNEPLANE_SANDBOX_FUSION_URL';

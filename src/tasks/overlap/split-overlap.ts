@@ -40,9 +40,11 @@ export class SplitOverlap {
   }
 
   /** Refuses a task that is in both splits, and gives warnings for those that nearly are. */
-  async judge(): Promise<string[]> {
+  async judge(areRowsEditable = true): Promise<string[]> {
     if (this.#copyCount > 0) throw this.#refusal();
     const { count, likest } = await this.#near.find(this.#trainCount, LISTED_PAIRS);
+    if (!areRowsEditable && count > 0)
+      return [`${count} pairs of a training and an eval task are worded almost alike, as a generator's often are.`];
     const warnings = likest.map(
       (pair) =>
         `${this.#placeOf(pair.eval)} is a near-duplicate of ${this.#placeOf(pair.train)} ` +

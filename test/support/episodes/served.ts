@@ -8,6 +8,7 @@ import type { EpisodeRecord } from '../../../src/contract/episode.ts';
 import { type EnvironmentSite, loadEnvironment } from '../../../src/episode-server/load.ts';
 import { type Listening, serveOpenEnv } from '../../../src/episodes/wire/openenv/server.ts';
 import { environmentFiles, type Files, folderOf } from '../files.ts';
+import { shareSourcePackages } from '../machine/source-packages.ts';
 
 /** The real episode server and plugin workers, in this process, for the length of one test. */
 export function serve(manifest: object = {}, files: Files = {}, listening: Partial<Listening> = {}) {
@@ -22,6 +23,7 @@ export async function serveFiles(
 ) {
   const workDir = folderOf();
   vi.stubEnv('TUNEPLANE_HOME', join(workDir, 'home'));
+  if (/\bsource"?:/.test(String(files['environment.yaml']))) shareSourcePackages(join(workDir, 'home'));
   const episodes: EpisodeRecord[] = [];
   const alerts: Alert[] = [];
   const [site] = await stageFolder(folderOf(files), workDir);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 
 const run = promisify(execFile);
-const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'trainplane-tests');
+export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'trainplane-tests');
 
 export interface EnvironmentOptions {
   /** Such as `3.13`. If the machine's python3 is another, conda-forge's is fetched with micromamba. */

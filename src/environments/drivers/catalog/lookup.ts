@@ -10,6 +10,9 @@ export function driverOf(manifest: Manifest): Driver {
   return DRIVERS.findLast((driver) => driver.claims(manifest)) ?? unknownDriver(`the protocol "${manifest.protocol}"`);
 }
 
+/** The drivers of other frameworks, by the names that `tp env import` takes. */
+export const IMPORTERS = new Map(DRIVERS.flatMap(({ name, importFrom }) => (importFrom ? [[name, importFrom]] : [])));
+
 export function isHosted(driver: Driver): driver is HostedDriver {
   return 'load' in driver;
 }

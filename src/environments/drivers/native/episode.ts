@@ -3,10 +3,10 @@ import type { ServedTask } from '../../../tasks/task-set.ts';
 import type { Answer, DriverEpisode, OnReads, ToolResult, TurnResult } from '../../driver.ts';
 import type { Score } from '../../score.ts';
 import type { Verifier } from '../../verifiers/kind.ts';
+import { EpisodeWorker } from '../../workers/episode-worker.ts';
 import type { WorkerPool } from '../../workers/pool.ts';
 import type { PluginDescription, WorkerReply } from '../../workers/protocol.ts';
 import { checkArguments } from './arguments.ts';
-import { ToolInstance } from './tool-instance.ts';
 
 type CallResult = { result: ToolResult } & Pick<WorkerReply, 'done' | 'reply'>;
 
@@ -14,14 +14,14 @@ type CallResult = { result: ToolResult } & Pick<WorkerReply, 'done' | 'reply'>;
 export class NativeEpisode implements DriverEpisode {
   readonly tools: ToolDescription[];
   readonly #task: ServedTask;
-  readonly #instance: ToolInstance | undefined;
+  readonly #instance: EpisodeWorker | undefined;
   readonly #isDialogue: boolean;
   readonly #verify: Verifier;
 
   constructor(task: ServedTask, toolsClass: (PluginDescription & { pool: WorkerPool }) | undefined, verify: Verifier) {
     this.tools = toolsClass?.tools ?? [];
     this.#task = task;
-    this.#instance = toolsClass && new ToolInstance(toolsClass.pool, task);
+    this.#instance = toolsClass && new EpisodeWorker(toolsClass.pool, task);
     this.#isDialogue = toolsClass?.dialogue ?? false;
     this.#verify = verify;
   }

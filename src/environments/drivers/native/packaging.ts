@@ -7,6 +7,7 @@ import {
   type TaskDeclaration,
   taskDeclarationSchema,
   tidyPath,
+  unreadableReply,
 } from '../../../contract/manifest.ts';
 import { SPLITS } from '../../../contract/operation.ts';
 import { PLUGIN_ENTRY, PLUGIN_FOLDER, parsePluginEntry } from '../../../contract/plugin-entry.ts';
@@ -21,7 +22,7 @@ export const FORMAT_KEYS = {
   files: z.strictObject({ train: pathInFolder, eval: pathInFolder }).partial().optional(),
   tools: z.string().overwrite(tidyPath).regex(PLUGIN_ENTRY, ENTRY_RULE).optional(),
   verifier: verifierSchema.optional(),
-  unreadable_reply: z.enum(['fault', 'worst']).optional(),
+  unreadable_reply: unreadableReply,
 };
 
 export type Format = z.output<z.ZodObject<typeof FORMAT_KEYS>> & { version: string; harness?: string };

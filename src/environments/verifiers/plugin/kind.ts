@@ -14,7 +14,7 @@ export const plugin: VerifierKind<z.output<typeof pluginDeclaration>> = {
     paysBareAnswer: true,
   }),
   async start({ entry }, { site, plugins }) {
-    const { blamingReplies } = await import('./unreadable.ts');
+    const { blamingReplies } = await import('../../workers/unreadable.ts');
     const { pool } = await plugins.load('verifier', entry);
     return { verify: blamingReplies(pool, site.serving) };
   },

@@ -1,17 +1,16 @@
 // Tells a plugin that cannot read one reply from a plugin that is broken, so that no wrong answer escapes as a fault.
 
 import { LRUCache } from 'lru-cache';
-import type { Rollout } from '../../../contract/episode.ts';
-import { parseJson } from '../../../contract/json.ts';
-import type { Serving } from '../../../contract/serving.ts';
-import type { Task } from '../../../contract/task.ts';
-import type { ServedTask } from '../../../tasks/task-set.ts';
-import { answerAsReply, RENDERINGS, wrongAnswer } from '../../comparisons/known-replies.ts';
-import { EpisodeFault, PluginFailure } from '../../fault.ts';
-import type { Score } from '../../score.ts';
-import type { WorkerPool } from '../../workers/pool.ts';
-import type { Verifier } from '../kind.ts';
-import { pluginVerifier } from './verifier.ts';
+import type { Rollout } from '../../contract/episode.ts';
+import { parseJson } from '../../contract/json.ts';
+import type { Serving } from '../../contract/serving.ts';
+import type { Task } from '../../contract/task.ts';
+import type { ServedTask } from '../../tasks/task-set.ts';
+import { answerAsReply, RENDERINGS, wrongAnswer } from '../comparisons/known-replies.ts';
+import { EpisodeFault, PluginFailure } from '../fault.ts';
+import type { Score } from '../score.ts';
+import type { WorkerPool } from './pool.ts';
+import { pluginVerifier, type Verifier } from './verifier.ts';
 
 /** A plugin that fails at random passes one round by chance too often, so quick failures get several. */
 const ROUNDS = 5;
