@@ -5,17 +5,26 @@ const patient = { testTimeout: 400_000, hookTimeout: 900_000, expect: { poll: { 
 
 const SYSTEM = ['test/**/*.test.ts', '!test/{docs,full}/**'];
 
+/** System suites that `.ci/full` runs, since `.ci/run` has no time for them. */
+const SLOW = [
+  'test/cli/demo.test.ts',
+  'test/environments/verifiers/math.test.ts',
+  'test/environments/workers/tool-types.test.ts',
+  'test/executors/slurm.test.ts',
+  'test/installation/install.test.ts',
+];
+
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
   ? [...SYSTEM, '!test/server/{backup,replicas}/**']
-  : ['test/server/*/{access,console-api,episodes,evaluation,ingest,registry}.test.ts'];
+  : ['test/server/*/{access,console-api,episodes,ingest,registry}.test.ts'];
 
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
       { test: { name: 'unit', include: ['src/**/*.test.ts', 'test/docs/*.test.ts'], ...patient } },
-      { test: { name: 'system', include: SYSTEM, ...patient } },
+      { test: { name: 'system', include: SYSTEM, exclude: SLOW, ...patient } },
       {
         test: {
           name: 'postgres',
@@ -24,7 +33,7 @@ export default defineConfig({
           ...patient,
         },
       },
-      { test: { name: 'full', include: ['test/full/*.test.ts'], ...patient, testTimeout: 600_000 } },
+      { test: { name: 'full', include: ['test/full/*.test.ts', ...SLOW], ...patient, testTimeout: 600_000 } },
     ],
   },
 });
