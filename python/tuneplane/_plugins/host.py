@@ -6,7 +6,6 @@ Workers are processes because a thread cannot be stopped, and one stuck in C cod
 from __future__ import annotations
 
 import contextlib
-import gc
 import importlib
 import os
 import shutil
@@ -19,7 +18,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from tuneplane._plugins.scratch import Scratch
-from tuneplane._plugins.warm_up import warm_up
+from tuneplane._plugins.warm_up import freeze_heap, warm_up
 from tuneplane._plugins.worker import Worker
 
 _IMPORT_IN_WORKERS = "--import-in-workers"
@@ -41,8 +40,7 @@ def serve(worker: Worker, module: str, socket_path: str) -> None:
     scratch_prefix = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-")
     if worker.role == "tool":
         warm_up(f"{scratch_prefix}warm-up")
-    # A worker's collector would otherwise write to every object that it inherits, and so copy all of their pages.
-    gc.freeze()
+    freeze_heap()
     workers: dict[str, int] = {}
     for command in commands:
         verb, worker_id = command.decode().split()

@@ -1,13 +1,12 @@
-"""Runs a worker's own code in the host, on a tool of no consequence.
-
-Python rewrites code and fills caches during its first calls. After a fork, each such write would copy a page.
-"""
+"""Readies the host's memory to be shared. After a fork, each write to a page costs the worker a copy of it."""
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import shutil
+import sys
 import threading
 
 from tuneplane._plugins.scratch import Scratch, move_to
@@ -23,6 +22,11 @@ _REQUESTS = [
     {"op": "close"},
 ]
 
+# Python's allocator has a size class for every 16 bytes up to this.
+_LARGEST_SMALL_OBJECT = 512
+_FILLED_BYTES_A_CLASS = 40_000
+_fillers: list[bytes] = []
+
 
 class _Tools:
     def echo(self, text: str, number: int) -> int:
@@ -30,6 +34,7 @@ class _Tools:
 
 
 def warm_up(scratch_dir: str) -> None:
+    """Runs a worker's code on a tool of no consequence, as Python rewrites code during its first calls."""
     original_dir, original_tmp = os.getcwd(), os.environ["TMPDIR"]
     worker = Worker("tool", lambda: _Tools)
     worker.scratch = Scratch(scratch_dir)
@@ -40,3 +45,12 @@ def warm_up(scratch_dir: str) -> None:
         getattr(threading, "_after_fork", lambda: None)()
     shutil.rmtree(scratch_dir, ignore_errors=True)
     move_to(original_dir, original_tmp)
+
+
+def freeze_heap() -> None:
+    """Fills the holes that loading left, so that a worker's new objects lie together and not on a page each."""
+    gc.collect()
+    for size in range(48, _LARGEST_SMALL_OBJECT + 1, 16):
+        _fillers.extend(bytes(size - sys.getsizeof(b"")) for _ in range(_FILLED_BYTES_A_CLASS // size))
+    # A worker's collector would otherwise write to every object that it inherits.
+    gc.freeze()
