@@ -9,8 +9,9 @@ COPY . .
 RUN node scripts/build.mjs && npm prune --omit=dev --ignore-scripts
 
 FROM ${NODE_IMAGE}
+# The compiler is for environments whose packages have no wheel, as one of reasoning-gym's has not.
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates python3 python3-venv tini \
+  && apt-get install --yes --no-install-recommends bubblewrap ca-certificates gcc libc6-dev python3-dev python3-venv tini \
   && rm -rf /var/lib/apt/lists/*
 WORKDIR /opt/trainplane
 COPY --from=build /opt/trainplane/package.json /opt/trainplane/LICENSE ./

@@ -78,6 +78,10 @@ describe('a job package', () => {
   test('leaves out environments, and a file that one links to as its eval split', async () => {
     const site = projectWith({ 'common/test.jsonl': '{"prompt": "held out"}' });
     writeFiles(join(site.project, 'experiments/agent/tasks'), environmentFiles());
+    writeFiles(join(site.project, 'common/imported'), {
+      'environment.yaml': 'source: {kind: verifiers, package: quiz, eval: {}}',
+      'quiz/quiz.py': 'HELD_OUT = []',
+    });
     const linked = writeFiles(
       join(site.project, 'environments/linked'),
       environmentFiles({ tasks: { train: 'train.jsonl', eval: 'link.jsonl' } }),

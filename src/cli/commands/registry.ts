@@ -48,6 +48,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           digest: one.digest,
           ...contents(one),
           verifier: Object.values(one.manifest?.verifier ?? {}).join(' '),
+          source: one.manifest?.source ? JSON.stringify(one.manifest.source) : undefined,
           tools: one.manifest?.tools as string | undefined,
           'made by': one.produced_by,
           versions: one.versions.join(', '),

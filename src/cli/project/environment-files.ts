@@ -47,8 +47,10 @@ function evalPathsOf(dir: string): string[] | undefined {
   const path = join(dir, MANIFEST_FILE);
   if (!existsSync(path)) return undefined;
   try {
-    const schema = z.object({ tasks: heldOut, files: heldOut });
-    const { tasks, files } = parseYamlFile({ name: path, bytes: readFileSync(path), schema });
+    const schema = z.object({ tasks: heldOut, files: heldOut, source: z.looseObject({}).optional() });
+    const { tasks, files, source } = parseYamlFile({ name: path, bytes: readFileSync(path), schema });
+    // A source's eval tasks may be anywhere in its code.
+    if (source) return source.eval ? [resolveLinks(dir)] : [];
     return tasks && [tasks.eval, files?.eval].flatMap((part) => (part ? resolveLinks(join(dir, part)) : []));
   } catch {
     // A manifest that is half-written still marks a folder of answers.

@@ -8,6 +8,7 @@ import type { Packages } from './framework.ts';
 import type { PythonRuntime } from './interpreter.ts';
 import { LOCK_FILE, type PythonRange } from './layout.ts';
 import { runUv } from './uv.ts';
+import { writtenFile } from './written-file.ts';
 
 // The lock holds for every platform, since a laptop pushes what a cluster installs. It names no index.
 const COMPILE = `uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate --no-sources \
@@ -51,7 +52,7 @@ export async function lockPackages(
     args: ['--python', runtime.python.executable, '--python-version', python.at_least, 'wanted.in', ...project],
   };
   await runUv(workshop, { ...step, dir: workDir, runtime }, workshop.onNotice);
-  const lock = header + (await readFile(join(workDir, 'lock.txt'), 'utf8'));
+  const lock = header + (await readFile(writtenFile(workDir, 'lock.txt'), 'utf8'));
   await writeFile(file, lock).catch(({ code }) =>
     workshop.onNotice(`warning: ${file} cannot be written (${code}), so a later push may resolve other packages.`),
   );

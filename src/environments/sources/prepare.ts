@@ -1,6 +1,5 @@
 // On the author's machine, before a push: locks a source's packages, and has the source write out its tasks. What is
 // uploaded is then plain files, so the server reads and checks them as it does any others, and runs none of its code.
-import { existsSync } from 'node:fs';
 import { chown, copyFile, cp, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -24,6 +23,7 @@ import { dropCopies } from './overlap.ts';
 import { type SourceCode, sourceProcess } from './process.ts';
 import { buildEnvironment } from './python-environment.ts';
 import { runStep } from './steps.ts';
+import { writtenFile } from './written-file.ts';
 
 /** Gives the folder to push in place of `dir`. */
 export async function prepare<Source extends SourceDeclaration>(
@@ -56,7 +56,7 @@ export async function prepare<Source extends SourceDeclaration>(
   await mkdir(join(preparedDir, EXPORTED_LOCK_FOLDER), { recursive: true });
   await writeFile(join(preparedDir, EXPORTED_LOCK), lock);
   for (const split of splits)
-    await copyFile(join(outDir, `${split}.jsonl`), join(preparedDir, exportedTaskFile(split)));
+    await copyFile(writtenFile(outDir, `${split}.jsonl`), join(preparedDir, exportedTaskFile(split)));
   if (splits.length > 1) facts.warnings.push(...(await dropCopies(preparedDir, facts, source.drop_overlap === true)));
   await writeFile(join(preparedDir, EXPORTED_FACTS), JSON.stringify(facts));
   return preparedDir;
@@ -99,8 +99,7 @@ async function runExport(
   const advice = `If it lacks a package, list that under "source.requirements".${download}`;
   await runStep({ title: 'exporting its tasks', advice, tree }, workshop.onNotice);
 
-  const result = join(outDir, 'result.json');
-  if (!existsSync(result)) throw new TrainplaneError('failed', 'The source exited before it had exported its tasks.');
+  const result = writtenFile(outDir, 'result.json');
   const { refused, ...learnt } = JSON.parse(await readFile(result, 'utf8'));
   if (refused) throw new TrainplaneError('invalid_input', String(refused));
   return { outDir, learnt };
