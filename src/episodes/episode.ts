@@ -36,7 +36,8 @@ export class Episode {
   readonly id = randomUUID();
   readonly task: ServedTask;
   readonly #environment: Environment;
-  readonly #steps: Step[] = [];
+  #steps: Step[] = [];
+  #stepsAtEnd: number | undefined;
   readonly #startedAt = new Date().toISOString();
   readonly #options: EpisodeOptions;
   readonly #onEnd: () => void;
@@ -58,8 +59,13 @@ export class Episode {
     environment.activity.opened(options.labels.train_step);
   }
 
+  /** Those of an episode that is open. */
   get steps(): readonly Step[] {
     return this.#steps;
+  }
+
+  get stepCount(): number {
+    return this.#stepsAtEnd ?? this.#steps.length;
   }
 
   get isOpen(): boolean {
@@ -178,6 +184,8 @@ export class Episode {
     this.#environment.activity.closed(ending === ABANDONED);
     this.#onEnd();
     this.#closePlayed();
+    // By now this object is old to the collector, and would keep a young reply alive long after its own end.
+    [this.#stepsAtEnd, this.#steps, this.#finalReply] = [this.#steps.length, [], ''];
   }
 
   /** The episode is on record by now, so a failure to clean up changes nothing, and must not end the server. */

@@ -77,7 +77,7 @@ export class Session {
   state(): Promise<JsonObject> {
     return this.#inOrder(async () => ({
       episode_id: this.#episode ? (this.#episodeLabel ?? this.#episode.id) : null,
-      step_count: this.#episode?.steps.length ?? 0,
+      step_count: this.#episode?.stepCount ?? 0,
       split: this.#environment.serving.split,
       num_tasks: this.#environment.tasks.size,
       dialogue: this.#environment.driver.isDialogue,
