@@ -1,15 +1,17 @@
 from __future__ import annotations
 
+import base64
 import contextlib
+import functools
 import http.client
 import json
 import os
 import select
 import socket
 import threading
-from collections.abc import Iterable, Iterator
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import unquote, urlsplit
 
 #: How long the server may stay silent, beyond the time that a call gives it to work.
 TIMEOUT_S = 300
@@ -17,6 +19,28 @@ TIMEOUT_S = 300
 _CHUNK_BYTES = 64 * 1024
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _local = threading.local()
+
+
+class StandIn(Protocol):
+    """Answers our protocol's requests for a service that speaks another."""
+
+    def answer(self, route: str, body: dict[str, Any] | None) -> Any: ...
+
+    def answer_lines(self, route: str, lines: Iterable[Any]) -> Iterator[Any]: ...
+
+
+#: By the service's URL.
+stand_ins: dict[str, Callable[[], StandIn]] = {}
+
+
+class Target(NamedTuple):
+    scheme: str
+    host: str
+    hostname: str
+    port: int
+    path: str
+    query: str
+    headers: dict[str, str]
 
 
 class RequestRefused(RuntimeError):
@@ -38,6 +62,12 @@ def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s:
 
     ``work_s`` is how long the server may rightly work on it. ``TIMEOUT_S`` after that, it raises ``TimeoutError``.
     """
+    if url in stand_ins:
+        return stand_ins[url]().answer(route, body)
+    return ask_server(url, route, body, work_s=work_s)
+
+
+def ask_server(url: str, route: str, body: dict[str, Any] | None = None, *, work_s: float = 0) -> Any:
     with _reply_to(url, route, None if body is None else json.dumps(body).encode(), work_s) as reply:
         content = reply.read()
     return _read_answer(reply.status, content)
@@ -45,6 +75,9 @@ def request(url: str, route: str, body: dict[str, Any] | None = None, *, work_s:
 
 def request_lines(url: str, route: str, entries: Iterable[Any], *, work_s: float = 0) -> Iterator[Any]:
     """The same with JSON lines, streamed both ways. The server works on the first while the later ones are encoded."""
+    if url in stand_ins:
+        yield from stand_ins[url]().answer_lines(route, entries)
+        return
     with _reply_to(url, route, _chunks_of(entries), work_s) as reply:
         if reply.status != 200:
             _read_answer(reply.status, reply.read())
@@ -55,6 +88,19 @@ def request_lines(url: str, route: str, entries: Iterable[Any], *, work_s: float
                 *lines, rest = b"".join(parts).split(b"\n")
                 parts = [rest]
                 yield from _read_answer(reply.status, b"[%b]" % b",".join(lines))
+
+
+@functools.lru_cache(maxsize=64)
+def target_of(url: str) -> Target:
+    """A remote service's URL may carry its credentials as a user and a password, or in a query."""
+    parts = urlsplit(url)
+    credentials, _, host = parts.netloc.rpartition("@")
+    headers = {"Content-Type": "application/json"}
+    if credentials:
+        headers["Authorization"] = f"Basic {base64.b64encode(unquote(credentials).encode()).decode()}"
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    query = f"?{parts.query}" if parts.query else ""
+    return Target(parts.scheme, host, parts.hostname or "", port, parts.path.rstrip("/"), query, headers)
 
 
 def _chunks_of(entries: Iterable[Any]) -> Iterator[bytes]:
@@ -73,8 +119,8 @@ def _chunks_of(entries: Iterable[Any]) -> Iterator[bytes]:
 def _reply_to(
     url: str, route: str, payload: bytes | Iterator[bytes] | None, work_s: float
 ) -> Iterator[http.client.HTTPResponse]:
-    target = urlsplit(url)
-    connection = _connection_to(target.scheme, target.netloc)
+    target = target_of(url)
+    connection = _connection_to(target.scheme, target.host)
     timeout_s: float = TIMEOUT_S
     connection.timeout = timeout_s
     try:
@@ -82,7 +128,10 @@ def _reply_to(
             connection.connect()
         timeout_s += work_s
         connection.sock.settimeout(timeout_s)
-        connection.request("GET" if payload is None else "POST", f"{target.path.rstrip('/')}/{route}", payload)
+        query = target.query.replace("?", "&", 1) if "?" in route else target.query
+        connection.request(
+            "GET" if payload is None else "POST", f"{target.path}/{route}{query}", payload, target.headers
+        )
         with connection.getresponse() as reply:
             yield reply
     except BaseException as error:

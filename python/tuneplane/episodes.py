@@ -20,8 +20,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tuneplane._batch import Batch, abandon, exchange, turn_action
-from tuneplane._connection import RequestRefused, request
+from tuneplane._connection import RequestRefused, request, stand_ins
 from tuneplane._plain import plain
+from tuneplane._remote.connect import connect, remote_settings, translate
 
 __all__ = ["Batch", "Environment", "Episode", "RequestRefused", "hold_back"]
 
@@ -143,7 +144,7 @@ class Episode:
 
 
 class Environment:
-    """The one split that this job is served."""
+    """The one split that this job is served, by our episode server or by a stock OpenEnv service."""
 
     _episode_class = Episode
 
@@ -151,7 +152,9 @@ class Environment:
         self.url = url or os.environ.get("TUNEPLANE_JOB_ENVIRONMENT_URL", "")
         if not self.url:
             raise RuntimeError('This job is served no environment. Submit it with "--environment <name>".')
-        state = request(self.url, "state")
+        self._remote = remote_settings(self.url)
+        state = connect(self.url, self._remote)
+        self._is_stock = self.url in stand_ins
         self.split: str = state["split"]
         self.num_tasks: int = state["num_tasks"]
         #: Whether a reply may be answered with another turn, and so need not end the episode.
@@ -161,6 +164,16 @@ class Environment:
             "tools"
         ]
         self._name: str = request(self.url, "list_environments")[0]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._is_stock:
+            translate(self.url, self._remote)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the rewards are a remote service's own. The platform then records none of the episodes."""
+        return self._remote is not None or self._is_stock
 
     def task(self, index: int) -> dict[str, Any]:
         """Its ``index``, ``task_id``, ``prompt`` and ``messages``."""
@@ -173,6 +186,8 @@ class Environment:
 
     def attempts(self) -> list[int]:
         """A task's index for each attempt that this evaluation is to play. Every process gets the same list."""
+        if self.is_remote:
+            return list(range(self.num_tasks)) * int((self._remote or {}).get("samples", 1))
         return list(request(self.url, "attempts")["indexes"])
 
     def function_tools(self) -> list[dict[str, Any]]:

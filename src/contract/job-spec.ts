@@ -2,6 +2,7 @@ import type { Containers, NodeRequest } from './executor.ts';
 import type { IsolationMode } from './isolation.ts';
 import type { RunLimits } from './limits.ts';
 import type { Protocol } from './manifest.ts';
+import type { RemotePlay } from './openenv-play.ts';
 import type { Operation, Split } from './operation.ts';
 import type { Runtime } from './runtime.ts';
 import type { SandboxChoice } from './sandbox.ts';
@@ -111,6 +112,8 @@ export type Harness = { path: string } | { plugin: Pinned; entrypoint?: string }
 export interface RemoteEnvironment extends Omit<Pinned, 'archive_digest'> {
   split: Split;
   url: string;
+  /** Runs of 0.2.0 have none. */
+  play?: RemotePlay;
 }
 
 export interface Pool {

@@ -17,7 +17,7 @@ export interface RunEnvironment {
 }
 
 export const REMOTE_SPLIT_NOTICE =
-  'The remote service keeps this split, and Trainplane does not. Its episodes are neither seen nor scored here.';
+  "The remote service keeps this split, and Trainplane does not. The rewards are the service's own: its episodes are neither seen nor scored here.";
 
 export function servedEnvironments({ environments }: HasEnvironments): ServedEnvironment[] {
   return environments.filter(isServed);

@@ -5,6 +5,7 @@ import type * as z from 'zod';
 import type { Rollout, ToolDescription, ToolError, Turn } from '../contract/episode.ts';
 import type { JsonObject } from '../contract/json.ts';
 import type { Complain, Manifest, TaskDeclaration } from '../contract/manifest.ts';
+import type { RemotePlay } from '../contract/openenv-play.ts';
 import type { Split } from '../contract/operation.ts';
 import type { Serving } from '../contract/serving.ts';
 import type { ChatMessage, Task } from '../contract/task.ts';
@@ -59,6 +60,8 @@ export interface ExternalDriver<Own = unknown> extends Packaging<Own> {
   whyNotHosted: string;
   /** Where a job finds a declared split. Without it, no job can use the environment. */
   urlOf?(manifest: Manifest & Own, split: Split): string | undefined;
+  /** What the job's client is told about playing that split. */
+  playOf?(manifest: Manifest & Own, split: Split): RemotePlay;
 }
 
 export interface Workshop extends Machine {

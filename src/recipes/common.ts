@@ -12,8 +12,8 @@ export const COMMON_KEYS = {
   validation: z.number().min(0).lt(1, 'give a share below 1, such as 0.05.').nullish(),
 };
 
-export function requireEnvironmentToLearnFrom({ environment }: CommandRequest): ServedEnvironment {
-  if (environment) return environment;
+export function requireEnvironmentToLearnFrom({ environment, isRemote }: CommandRequest): ServedEnvironment | null {
+  if (environment || isRemote) return environment;
   throw new TrainplaneError('invalid_input', 'GRPO learns from an environment. Name one with --environment.');
 }
 

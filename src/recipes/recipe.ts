@@ -9,6 +9,8 @@ export interface CommandRequest extends Pick<JobSpec, 'resources' | 'datasets' |
   operation: Operation;
   /** Null if the run has none, or a remote one. */
   environment: ServedEnvironment | null;
+  /** Whether the run's environment is someone else's service. */
+  isRemote?: boolean;
   /** Whether that environment has tools or a dialogue, so that an episode is more than one reply. */
   hasTools: boolean;
   /** Valid by the recipe's schema. */

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from tuneplane import report
 from tuneplane._chat.play import Generate, play
 from tuneplane._chat.tokens import ChatFormat
 from tuneplane._methods.models import has_gpu, load_model, load_tokenizer, model_source
@@ -48,6 +49,11 @@ def main() -> None:
     rank, processes = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
     transformers.set_seed(options["seed"] + rank)
     environment = Environment()
+    if environment.is_remote:
+        # No server adds up a remote service's rewards, so one process plays them all.
+        if rank > 0:
+            return
+        processes = 1
     source = model_source(settings, settings["checkpoints"])
     tokenizer = load_tokenizer(source, settings)
     chat = ChatFormat(tokenizer, environment.tools, settings.get("chat_template_kwargs"))
@@ -57,11 +63,28 @@ def main() -> None:
     )
 
     indexes = environment.attempts()[rank::processes]
+    rewards: list[float | None] = []
     for start in range(0, len(indexes), options["batch_size"]):
         batch = indexes[start : start + options["batch_size"]]
-        play(environment.start_many(batch), chat, generate, options["max_tokens"])
+        rollouts = play(environment.start_many(batch), chat, generate, options["max_tokens"])
+        rewards += [rollout.episode.reward for rollout in rollouts]
         if rank == 0:
             print(f"eval: {(start + len(batch)) / len(indexes):.0%} played")
+    if environment.is_remote:
+        report_remote(rewards)
+
+
+def report_remote(rewards: list[float | None]) -> None:
+    scored = [reward for reward in rewards if reward is not None]
+    faulted = len(rewards) - len(scored)
+    mean = {"reward": sum(scored) / len(scored)} if scored else {}
+    report.log({**mean, "scored": len(scored), "faulted": faulted}, step=0, prefix="eval")
+    report.finish()
+    if not scored:
+        raise SystemExit(f"error: all {faulted} attempts faulted, so there is no mean reward.")
+    print(
+        f"eval: the service's own rewards average {mean['reward']:.4f} over {len(scored)} attempts; {faulted} faulted"
+    )
 
 
 if __name__ == "__main__":

@@ -14,12 +14,12 @@ export const endpointEval: Recipe = {
   summary: 'A tool-calling loop against an OpenAI-compatible endpoint',
   frameworkVersion: 'builtin',
   runtimeId: HOST_RUNTIME,
-  protocols: ['openenv'],
+  protocols: ['openenv', 'openenv-remote'],
   parameters: {},
   configSchema: endpointEvalSchema,
   template: {},
-  command({ operation, environment, config, lineage }) {
-    if (operation === 'eval' && environment && !lineage.input_run_id)
+  command({ operation, environment, isRemote, config, lineage }) {
+    if (operation === 'eval' && (environment || isRemote) && !lineage.input_run_id)
       return ['/bin/sh', '-c', LAUNCH, 'eval', stringifyJson(config)];
     throw new TrainplaneError(
       'invalid_input',

@@ -39,12 +39,13 @@ export interface StepSettings extends JsonObject {
 
 /** The command of an evaluation or an export. */
 export function stepCommand(request: CommandRequest, settings: StepSettings): string[] {
-  const { operation, environment } = request;
+  const { operation, environment, isRemote } = request;
   if (operation === 'export') {
     requireRunToExport(request);
     return ['python3', '-m', 'tuneplane._methods.export', stringifyJson(settings)];
   }
-  if (!environment) throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');
+  if (!environment && !isRemote)
+    throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');
   const options = evalSchema.parse(settings.eval ?? {});
   const evaluation = { ...options, max_tokens: options.max_tokens ?? settings.max_tokens ?? 512 };
   return [...processPerGpu(request, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];

@@ -91,7 +91,7 @@ export function countOf(key: string, settings: JsonObject, overrides: string[], 
 }
 
 /** Refuses a training job that the framework could not run. */
-export function requireTrainable(framework: Framework, request: CommandRequest): ServedEnvironment {
+export function requireTrainable(framework: Framework, request: CommandRequest): ServedEnvironment | null {
   const { profile, gpus, pools, overrides } = request.resources;
   const environment = requireEnvironmentToLearnFrom(request);
   if (gpus === 0) {

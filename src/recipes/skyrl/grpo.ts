@@ -61,7 +61,7 @@ export const skyrlGrpo: Recipe = {
     leftOut: ['flash-attn'],
     hasKernels: true,
   },
-  protocols: ['openenv'],
+  protocols: ['openenv', 'openenv-remote'],
   variables: ray.RAY_VARIABLES,
   checkpoints: SKYRL.checkpoints,
   parameters: ray.RAY_PARAMETERS,
@@ -85,7 +85,7 @@ export const skyrlGrpo: Recipe = {
 
 function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] {
   const { config, resources } = request;
-  const { serving } = ray.requireTrainable(SKYRL, request);
+  const environment = ray.requireTrainable(SKYRL, request);
   const settings = { ...DEFAULTS, ...chosen };
   const placement = ['policy', 'ref'].flatMap((role) => [
     [`trainer.placement.${role}_num_nodes`, resources.nodes],
@@ -102,7 +102,7 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'environment.env_class': 'trainplane',
     ...(request.hasTools && {
       // SkyRL asks only whether there can be several. The environment ends the episode.
-      'generator.max_turns': Math.max(2, serving.max_steps ?? 2),
+      'generator.max_turns': Math.max(2, environment?.serving.max_steps ?? 2),
       'generator.max_input_length': conversationLength(settings, resources.overrides),
     }),
   };

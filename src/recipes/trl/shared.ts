@@ -48,7 +48,7 @@ export const TRL = {
     ],
     extras: { vllm: vllmExtra('use_vllm'), deepspeed: DEEPSPEED_EXTRA },
   },
-  protocols: ['openenv'],
+  protocols: ['openenv', 'openenv-remote'],
   variables: { ...HUGGING_FACE_VARIABLES, TRL_EXPERIMENTAL_SILENCE: '1' },
   checkpoints: TRAINER_CHECKPOINTS,
 } satisfies Partial<Recipe>;

@@ -81,7 +81,7 @@ export const verlGrpo: Recipe = {
 function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] {
   const { config, resources } = request;
   const environment = ray.requireTrainable(VERL, request);
-  if (request.hasTools) {
+  if (environment && request.hasTools) {
     throw new TrainplaneError(
       'protocol_unsupported',
       `${formatReference(environment)} has tools or a dialogue, and verl/grpo scores a single reply. Use trl/grpo or skyrl/grpo.`,

@@ -1,10 +1,13 @@
 // The built-in evaluation: it plays the eval split with a model behind an OpenAI-compatible endpoint.
 import { ServiceFailure } from '../../client/ask-service.ts';
 import type { EndpointEval } from '../../contract/endpoint-eval.ts';
+import { messageOf } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
+import type { RemoteSettings } from '../../contract/openenv-play.ts';
 import { EnvironmentClient, EnvironmentError } from '../environment-client.ts';
 import { chatModel } from './chat-model.ts';
 import { play } from './play.ts';
+import { remoteEvaluation } from './remote.ts';
 
 const BAR_WIDTH = 30;
 const FAILURES_LOGGED = 3;
@@ -16,9 +19,9 @@ const ADVICE: Record<number, string> = {
 };
 
 const settings = parseJson(process.argv[2] ?? '') as EndpointEval;
-const first = await EnvironmentClient.connect();
-const attempts = await first.attempts();
-first.close();
+const { TUNEPLANE_JOB_ENVIRONMENT_URL: url = '', TUNEPLANE_JOB_ENVIRONMENT_REMOTE: manifest } = process.env;
+const remote = manifest ? await remoteEvaluation(url, parseJson(manifest) as RemoteSettings).catch(giveUp) : undefined;
+const attempts = remote?.attempts ?? (await servedAttempts());
 const model = chatModel(settings, settings.key_secret && process.env[settings.key_secret]);
 const tally = { started: 0, played: 0, failed: 0, failedInARow: 0, drawn: -1 };
 let hopeless: string | undefined;
@@ -32,22 +35,36 @@ if (tally.failed > 0) {
   );
   process.exitCode = 1;
 }
+if (remote && !(await remote.conclude())) process.exitCode = 1;
+
+async function servedAttempts(): Promise<number[]> {
+  const environment = await EnvironmentClient.connect();
+  return environment.attempts().finally(() => environment.close());
+}
+
+function giveUp(error: unknown): never {
+  console.log(`\nerror: The remote environment cannot be played. ${messageOf(error)}`);
+  process.exit(1);
+}
 
 async function playInTurn(): Promise<void> {
-  const environment = await EnvironmentClient.connect();
+  const environment = remote ? undefined : await EnvironmentClient.connect();
   while (!hopeless && tally.started < attempts.length) {
     try {
-      await play(environment, attempts[tally.started++] ?? 0, model, settings.max_turns);
+      const index = attempts[tally.started++] ?? 0;
+      if (environment) await play(environment, index, model, settings.max_turns);
+      else await remote?.play(index, model, settings.max_turns);
       tally.failedInARow = 0;
     } catch (error) {
       if (error instanceof ServiceFailure) noteFailure(error);
+      else if (remote) giveUp(error);
       // The platform has a fault on record, and says so itself.
       else if (!(error instanceof EnvironmentError && error.code === 'EPISODE_FAULTED')) throw error;
     }
     tally.played += 1;
     draw();
   }
-  environment.close();
+  environment?.close();
 }
 
 function noteFailure({ message, detail = '', status = 0 }: ServiceFailure): void {

@@ -30,7 +30,7 @@ export async function admitEnvironments(
   const placement = placementOf(manifest, split, formatReference(row));
   if ('url' in placement) {
     const { owner, name, version, digest } = row;
-    return [{ owner, name, version, digest, split, url: placement.url }];
+    return [{ owner, name, version, digest, split, ...placement }];
   }
   const { serving } = placement;
   if (traitsOf(serving).needs.rubric) requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);

@@ -2,7 +2,7 @@ import type { Submission } from '../../contract/api/submission.ts';
 import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { environmentOf, remoteEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
@@ -63,6 +63,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
   const lineage = { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] };
   const served = soleServedEnvironment({ environments });
+  const isRemote = remoteEnvironments({ environments }).length > 0;
   const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;
   return {
     ...terms,
@@ -77,7 +78,8 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
       datasets,
       lineage,
       environment: served,
-      hasTools: served !== null && traitsOf(served.serving).hasTools,
+      isRemote,
+      hasTools: isRemote || (served !== null && traitsOf(served.serving).hasTools),
       operation,
       config: config.values,
       configName: config.name,

@@ -1,5 +1,6 @@
 import { TrainplaneError } from '../../../contract/errors.ts';
 import { MANIFEST_FILE, type Manifest } from '../../../contract/manifest.ts';
+import type { RemotePlay } from '../../../contract/openenv-play.ts';
 import type { Split } from '../../../contract/operation.ts';
 import type { Serving } from '../../../contract/serving.ts';
 import type { Driver, ExternalDriver, HostedDriver } from '../../driver.ts';
@@ -18,13 +19,17 @@ export function isHosted(driver: Driver): driver is HostedDriver {
 }
 
 /** How a job gets one split: from its own episode server, or from someone's URL. `label` names the environment in refusals. */
-export function placementOf(manifest: Manifest, split: Split, label: string): { serving: Serving } | { url: string } {
+export function placementOf(
+  manifest: Manifest,
+  split: Split,
+  label: string,
+): { serving: Serving } | { url: string; play?: RemotePlay } {
   const driver = driverOf(manifest);
   if (isHosted(driver)) return { serving: servingOf(manifest, split, label) };
   if (!driver.urlOf) throw notHosted(driver, manifest, label);
   const url = driver.urlOf(manifest, split);
   if (!url) throw splitNotDeclared(driver, split, label);
-  return { url };
+  return { url, play: driver.playOf?.(manifest, split) };
 }
 
 /** Refuses an environment that an episode server cannot serve for this split. */

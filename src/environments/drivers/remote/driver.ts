@@ -1,19 +1,25 @@
 import * as z from 'zod';
 import { TrainplaneError } from '../../../contract/errors.ts';
 import { httpUrl, MANIFEST_FILE } from '../../../contract/manifest.ts';
+import { PLAY_KEYS, type PlayRules, seedCount } from '../../../contract/openenv-play.ts';
 import { SPLITS, type Split } from '../../../contract/operation.ts';
 import type { ExternalDriver } from '../../driver.ts';
 import { contentsOf, exportTasks, FORMAT_KEYS, type Format, requireKnownEncoding } from '../native/packaging.ts';
 
 const url = z.union([httpUrl, z.strictObject({ train: httpUrl, eval: httpUrl.optional() })]).optional();
 
-type Own = Format & { url?: z.output<typeof url> };
+const seeds = z
+  .strictObject({ train: seedCount, eval: seedCount }, 'write a count for each split, as in {train: 1000, eval: 100}.')
+  .partial()
+  .optional();
+
+type Own = Format & PlayRules & { url?: z.output<typeof url>; seeds?: z.output<typeof seeds> };
 
 /** Someone's OpenEnv service, which the job talks to directly. Tasks beside it are checked and stored, and never served. */
 export const remote: ExternalDriver<Own> = {
   name: 'remote',
   selectedBy: () => 'protocol: openenv-remote',
-  keys: { ...FORMAT_KEYS, url },
+  keys: { ...FORMAT_KEYS, ...PLAY_KEYS, url, seeds },
   claims: ({ protocol }) => protocol === 'openenv-remote',
   checkManifest(manifest, complain) {
     if (!manifest.url) complain('url', 'the protocol openenv-remote needs this key. Add it.');
@@ -28,6 +34,13 @@ export const remote: ExternalDriver<Own> = {
   exportTasks,
   whyNotHosted: 'that is not served from here',
   urlOf: (manifest, split) => urlsOf(manifest)[split],
+  playOf: (manifest, split) => ({
+    ...z.object(PLAY_KEYS).parse(manifest),
+    seeds: manifest.seeds?.[split],
+    max_steps: manifest.max_steps,
+    // One step of a stock environment both acts and scores.
+    step_timeout_s: manifest.timeouts.tool + manifest.timeouts.verify,
+  }),
 };
 
 /** A single URL is for training alone. */

@@ -1,0 +1,1 @@
+"""Plays someone's stock OpenEnv service through the same client as our own episode server."""
