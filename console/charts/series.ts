@@ -1,6 +1,7 @@
 import { keepPreviousData, queryOptions } from '@tanstack/react-query';
 import type { SeriesId } from '../../src/contract/api/browsing.ts';
 import type { Run } from '../../src/contract/api/runs.ts';
+import { parseRewardSeriesName } from '../../src/contract/reward-series.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
 import type { Axis } from './controls.tsx';
@@ -27,7 +28,10 @@ export function isHardware({ name }: SeriesId): boolean {
 }
 
 export function titleOf({ kind, name }: SeriesId): string {
-  if (kind === 'reward') return REWARD_TITLES[name] ?? name;
+  if (kind === 'reward') {
+    const { by, environment } = parseRewardSeriesName(name);
+    return `${REWARD_TITLES[by] ?? by}${environment ? ` in ${environment}` : ''}`;
+  }
   if (!name.startsWith(HARDWARE)) return name;
   return name
     .slice(HARDWARE.length)
@@ -40,5 +44,5 @@ export function titleOf({ kind, name }: SeriesId): string {
 
 export function axisOf(series: SeriesId): Axis {
   if (isHardware(series)) return 'second';
-  return series.kind === 'reward' && series.name === 'episode' ? 'episode' : 'step';
+  return series.kind === 'reward' && parseRewardSeriesName(series.name).by === 'episode' ? 'episode' : 'step';
 }

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { EpisodeQuery, RunDetail } from '../../src/contract/api/runs.ts';
 import { useAddress } from '../ui/address.ts';
-import { SelectField, TextField } from '../ui/fields.tsx';
+import { optionsOf, SelectField, TextField } from '../ui/fields.tsx';
 import { sentence } from '../ui/format.ts';
 
 const RESETS = ['episode'];
@@ -11,6 +11,7 @@ export function useEpisodeFilter(): Partial<EpisodeQuery> {
   const [first, last] = [number('episode_from'), number('episode_to')];
   return {
     ...outcomeFilter(text('outcome')),
+    environment: text('environment'),
     task_id: text('task')?.trim(),
     min_step: number('step_from'),
     max_step: number('step_to'),
@@ -43,9 +44,18 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
     ...(undecided > 0 && { undecided: `Undecided (${undecided})` }),
     ...(unreadable > 0 && { unreadable: `Unreadable (${unreadable})` }),
   };
+  const refs = run.environments.map(({ ref }) => ref);
   const axis = text('episode_from') || text('episode_to') || run.operation === 'eval' ? 'episode' : 'step';
   return (
     <search className="toolbar">
+      {refs.length > 1 && (
+        <SelectField
+          name="environment"
+          label="Environment"
+          options={{ '': 'Any', ...optionsOf(refs) }}
+          resets={RESETS}
+        />
+      )}
       <TextField name="task" label="Task" placeholder="A task's id" resets={RESETS} />
       <TextField name={`${axis}_from`} label={`From ${axis}`} type="number" resets={RESETS} />
       <TextField name={`${axis}_to`} label={`To ${axis}`} type="number" resets={RESETS} />

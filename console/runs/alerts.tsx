@@ -4,10 +4,15 @@ import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { sentence } from '../ui/format.ts';
 import { runTab } from '../ui/links.tsx';
 
-/** Why the run waits or ended as it did, and each kind of alert, as it was last raised. */
+/** Why the run waits or ended as it did, and each kind of alert, as it was last raised for each environment. */
 export function Alerts({ run }: { run: RunDetail }): ReactNode {
   const { run_id: id, state, reason } = run;
-  const latest = new Map(run.alerts.map(({ code, message }) => [code, message]));
+  const mix = run.environments.length > 1 ? run.environments.map(({ ref }) => ref) : [];
+  const alerts = run.alerts.map((alert) => ({
+    ...alert,
+    environment: alert.message.split(/:? /).find((word) => mix.includes(word)),
+  }));
+  const latest = new Map(alerts.map((alert) => [`${alert.code} ${alert.environment}`, alert]));
   return (
     <>
       {reason && (
@@ -16,10 +21,10 @@ export function Alerts({ run }: { run: RunDetail }): ReactNode {
           {state === 'failed' && <Link to={runTab(id, 'log')}>Read the log</Link>}
         </div>
       )}
-      {[...latest].map(([code, message]) => {
-        const [label, path] = evidenceFor(run, code);
+      {[...latest].map(([key, { code, message, environment }]) => {
+        const [label, path] = evidenceFor(run, code, environment);
         return (
-          <div key={code} className="notice warn" role="alert">
+          <div key={key} className="notice warn" role="alert">
             <p>
               <b>{sentence(code)}.</b> {message}
             </p>
@@ -31,8 +36,12 @@ export function Alerts({ run }: { run: RunDetail }): ReactNode {
   );
 }
 
-function evidenceFor({ run_id: id, episodes }: RunDetail, code: string): [label: string, path: string] {
-  const rollouts = (outcome: string) => runTab(id, 'rollouts', { outcome, order: 'newest' });
+function evidenceFor(
+  { run_id: id, episodes }: RunDetail,
+  code: string,
+  environment?: string,
+): [label: string, path: string] {
+  const rollouts = (outcome: string) => runTab(id, 'rollouts', { environment, outcome, order: 'newest' });
   if (['fault_rate', 'nothing_scored', 'sandbox_fault'].includes(code) && episodes.faulted > 0)
     return ['See the faults', rollouts('faulted')];
   if (['flat_reward', 'too_easy', 'too_hard', 'constant_verifier'].includes(code))

@@ -1,8 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { Fragment, type ReactNode } from 'react';
 import { useNavigate } from 'react-router';
 import type { Bucket, SeriesSummary } from '../../src/contract/api/browsing.ts';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
+import { parseRewardSeriesName, rewardsToShow } from '../../src/contract/reward-series.ts';
 import { ChartControls } from '../charts/controls.tsx';
 import { axisOf, isHardware, seriesOf, titleOf } from '../charts/series.ts';
 import { SeriesChart } from '../charts/series-chart.tsx';
@@ -11,25 +12,36 @@ import { useAddress } from '../ui/address.ts';
 import { TextField } from '../ui/fields.tsx';
 import { runTab } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
+import { MixTable } from './mix-table.tsx';
 
 export function OverviewTab({ run }: { run: RunDetail }): ReactNode {
   const wanted = useAddress().text('metric')?.toLowerCase() ?? '';
   return (
     <>
       {run.report && <Report runId={run.run_id} report={run.report} />}
+      {run.environments.length > 1 && <MixTable run={run} />}
       <Loaded query={useQuery(seriesOf(run))}>
         {(all) => {
           const rewards = run.report ? [] : rewardsToShow(all);
           const metrics = all.filter((series) => series.kind === 'metric' && !isHardware(series));
-          const first = rewards[0] ?? metrics[0];
+          const first = rewards[0]?.whole ?? metrics[0];
           if (!first) return !run.report && <NothingCharted />;
           return (
             <>
               <ChartControls axis={axisOf(first)}>
                 {metrics.length > 1 && <TextField name="metric" label="Metrics" placeholder="Filter by name" />}
               </ChartControls>
-              {rewards.map((series) => (
-                <RewardChart key={series.name} run={run} series={series} />
+              {rewards.map(({ whole, parts }) => (
+                <Fragment key={whole.name}>
+                  <RewardChart run={run} series={whole} />
+                  {parts.length > 0 && (
+                    <div className="charts">
+                      {parts.map((series) => (
+                        <RewardChart key={series.name} run={run} series={series} />
+                      ))}
+                    </div>
+                  )}
+                </Fragment>
               ))}
               {metrics.length > 0 && <h2>Reported by the job</h2>}
               <MetricCharts run={run} metrics={metrics.filter(({ name }) => name.toLowerCase().includes(wanted))} />
@@ -61,22 +73,24 @@ export function HardwareTab({ run }: { run: RunDetail }): ReactNode {
   );
 }
 
-/** By step where the trainer names its steps. By episode too, if that would leave any out. */
-function rewardsToShow(all: SeriesSummary[]): SeriesSummary[] {
-  const rewards = all.filter(({ kind }) => kind === 'reward');
-  const byStep = rewards.filter(({ name }) => name !== 'episode');
-  const labelled = byStep.reduce((sum, { count, gaps }) => sum + count + gaps, 0);
-  return [...byStep, ...rewards.filter(({ name, count, gaps }) => name === 'episode' && count + gaps > labelled)];
-}
-
 function RewardChart({ run, series }: { run: RunDetail; series: SeriesSummary }): ReactNode {
   const navigate = useNavigate();
   const axis = axisOf(series);
+  const { environment } = parseRewardSeriesName(series.name);
   const open = ({ from, to }: Bucket) =>
-    navigate(runTab(run.run_id, 'rollouts', { [`${axis}_from`]: from, [`${axis}_to`]: to }));
+    navigate(runTab(run.run_id, 'rollouts', { environment, [`${axis}_from`]: from, [`${axis}_to`]: to }));
   const sources = [{ runId: run.run_id, label: 'The mean', series }];
-  const hint = 'Click a point for its rollouts. Drag to zoom.';
-  return <SeriesChart title={titleOf(series)} axis={axis} sources={sources} isLarge hint={hint} onPick={open} />;
+  const hint = environment ? undefined : 'Click a point for its rollouts. Drag to zoom.';
+  return (
+    <SeriesChart
+      title={titleOf(series)}
+      axis={axis}
+      sources={sources}
+      isLarge={!environment}
+      hint={hint}
+      onPick={open}
+    />
+  );
 }
 
 function MetricCharts({ run, metrics }: { run: RunDetail; metrics: SeriesSummary[] }): ReactNode {

@@ -70,9 +70,9 @@ function Provenance({ run, spec }: { run: RunDetail; spec: JobSpec }): ReactNode
           Method: `${recipe.name} ${recipe.version}`,
           'Git commit': mono(provenance.git_commit?.concat(provenance.git_dirty ? ', with uncommitted changes' : '')),
           Package: mono(spec.package_digest),
-          Environment: mono(run.environment?.digest),
+          Environment: mono(run.environments.map(({ digest }) => digest).join(' ')),
           Split: run.environment?.split,
-          Rubric: run.rubric,
+          Rubric: run.environments.flatMap(({ rubric }) => rubric ?? []).join(', '),
           Judge:
             judge &&
             `${judge.model}: ${count(judge.requests, 'request')}, ${count(judge.prompt_tokens + judge.completion_tokens, 'token')}`,

@@ -9,7 +9,7 @@ import { SamplesTab } from '../rollouts/samples-tab.tsx';
 import { NoSuchPage } from '../shell/shell.tsx';
 import { componentsText, count, duration, number } from '../ui/format.ts';
 import { Facts, PageTitle, When } from '../ui/layout.tsx';
-import { EnvironmentLink, runTab } from '../ui/links.tsx';
+import { EnvironmentLinks, runTab } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Alerts } from './alerts.tsx';
 import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
@@ -54,7 +54,7 @@ export function RunPage(): ReactNode {
 }
 
 function Heading({ run }: { run: RunDetail }): ReactNode {
-  const { environment, episodes, groups } = run;
+  const { environments, episodes, groups } = run;
   const outcomes = Object.entries({
     scored: episodes.scored,
     faulted: episodes.faulted,
@@ -78,7 +78,9 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
         inline
         of={{
           [operationOf(run)]: <span className="mono">{run.run_id}</span>,
-          Environment: environment && <EnvironmentLink of={environment.ref} />,
+          [environments.length > 1 ? 'Environments' : 'Environment']: environments.length > 0 && (
+            <EnvironmentLinks of={environments} />
+          ),
           Owner: run.user,
           Hardware: run.gpus > 0 ? `${run.gpus} × ${run.profile}` : run.profile,
           Submitted: <When time={run.created_at} />,

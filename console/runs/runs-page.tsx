@@ -10,7 +10,7 @@ import { useAddress } from '../ui/address.ts';
 import { optionsOf, SelectField, TextField } from '../ui/fields.tsx';
 import { count, duration, NOTHING, score, sentence } from '../ui/format.ts';
 import { PageTitle, When } from '../ui/layout.tsx';
-import { EnvironmentLink } from '../ui/links.tsx';
+import { EnvironmentLinks } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CsvButton, CursorPager, Table } from '../ui/table.tsx';
 import { OPERATION_NAMES, operationOf, StateBadge } from './labels.tsx';
@@ -50,7 +50,7 @@ const COLUMNS: Column<Run>[] = [
   {
     title: 'Environment',
     kind: 'wide',
-    cell: ({ environment }) => (environment ? <EnvironmentLink of={environment.ref} /> : NOTHING),
+    cell: ({ environments }) => (environments.length > 0 ? <EnvironmentLinks of={environments} /> : NOTHING),
   },
   { title: 'GPUs', kind: 'number wide', cell: ({ gpus, profile }) => (gpus > 0 ? `${gpus} × ${profile}` : NOTHING) },
   {
@@ -124,7 +124,7 @@ export function RunsPage(): ReactNode {
 
 function csvRow(run: Run) {
   const { run_id, experiment, operation, state, reason, user, gpus, created_at, ended_at } = run;
-  const environment = run.environment?.ref;
+  const environment = run.environments.map(({ ref }) => ref).join(' ');
   const { components: _components, ...totals } = run.episodes;
   return {
     run_id,

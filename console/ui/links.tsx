@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { Fragment, type ReactNode } from 'react';
 import { Link } from 'react-router';
 import { runPage } from '../../src/contract/console-path.ts';
 import { type Changes, queryOf } from './address.ts';
@@ -23,4 +23,13 @@ export function RunLink({ id }: { id: string }): ReactNode {
 export function EnvironmentLink({ of, children = of }: { of: string; children?: ReactNode }): ReactNode {
   const [name, version] = of.split('@');
   return <Link to={pathWith(`/environments/${name}`, { version })}>{children}</Link>;
+}
+
+export function EnvironmentLinks({ of }: { of: { ref: string }[] }): ReactNode {
+  return of.map(({ ref }, position) => (
+    <Fragment key={ref}>
+      {position > 0 && ', '}
+      <EnvironmentLink of={ref} />
+    </Fragment>
+  ));
 }

@@ -42,6 +42,8 @@ class Episode:
 
     def __init__(self, url: str, session_id: str, observation: dict[str, Any]) -> None:
         self.task_id: str = observation["task_id"]
+        #: In a mix, the environment that it is of, as owner/name@version.
+        self.environment: str | None = observation.get("environment")
         #: The task's prompt, and the turns so far of an attempt that an earlier evaluation left unfinished.
         self.messages: list[Message] = observation["messages"]
         #: What the policy may call next. They may differ by task, and ``turn`` keeps them up to date.
@@ -147,6 +149,10 @@ class Environment:
     """The one split that this job is served, by our episode server or by a stock OpenEnv service."""
 
     _episode_class = Episode
+    #: Whether an episode's first messages or its tools may be known only once it is started.
+    is_dynamic = False
+    #: ``tuneplane.mixing`` reads these.
+    environments: Sequence[Mapping[str, Any]] = ()
 
     def __init__(self, url: str | None = None) -> None:
         self.url = url or os.environ.get("TUNEPLANE_JOB_ENVIRONMENT_URL", "")
@@ -159,6 +165,7 @@ class Environment:
         self.num_tasks: int = state["num_tasks"]
         #: Whether a reply may be answered with another turn, and so need not end the episode.
         self.is_dialogue: bool = state["dialogue"]
+        self.is_dynamic, self.environments = state.get("dynamic", False), state.get("environments", ())
         #: Each has a ``name``, a ``description`` and an ``input_schema``.
         self.tools: list[dict[str, Any]] = request(self.url, "step", {"action": {"type": "list_tools"}})["observation"][
             "tools"

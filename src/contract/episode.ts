@@ -53,7 +53,7 @@ const fault = z.object({
 export const episodeSchema = z.object({
   episode_id: z.string(),
   environment: z.string().optional().describe('The environment that it was played in, as owner/name@version'),
-  task_index: z.int().nonnegative(),
+  task_index: z.int().nonnegative().describe("The task's place in that environment's split, even in a mix"),
   task_id: z.string(),
   prompt: z.union([z.string(), messages]).optional(),
   opening: messages.optional().describe("What the policy was first shown, where that was not the task's prompt"),

@@ -2,7 +2,7 @@ import { nearestSpelling } from '../text/spelling.ts';
 import { TrainplaneError } from './errors.ts';
 import type { JobSpec } from './job-spec.ts';
 import { JOB_VARIABLES, type Placement } from './job-variables.ts';
-import { soleServedEnvironment } from './run-environment.ts';
+import { gymEnvironment } from './run-environment.ts';
 import { datasetDir, runLayout } from './run-layout.ts';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]*$/;
@@ -32,7 +32,7 @@ export function jobEnvironment(
   placement: Placement,
 ): { variables: Record<string, string>; warnings: string[] } {
   const layout = runLayout(placement.storageRoot, spec.run_id);
-  const forGym = soleServedEnvironment(spec)?.harness && {
+  const forGym = gymEnvironment(spec) && {
     NEMO_GYM_EXTRA_ROOTS: layout.environment,
     RAY_USAGE_STATS_ENABLED: '0',
   };

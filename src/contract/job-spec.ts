@@ -43,7 +43,7 @@ export interface JobSpec {
   method_runtime: Runtime | null;
   /** The method's defaults, which every other source of variables overrides. */
   method_env: Record<string, string>;
-  /** Admission admits at most one. run-environment.ts has the accessors. */
+  /** Several make a mix, and those are all served here. run-environment.ts has the accessors. */
   environments: JobEnvironment[];
   judge: { model: string } | null;
   sandbox: SandboxChoice | null;
@@ -100,6 +100,8 @@ export interface ServedEnvironment extends Pinned {
   /** The digest of the split's tasks alone. Versions that differ only in their code have the same one. */
   tasks_digest: string;
   task_count: number;
+  /** In a mix, how often its tasks are drawn, relative to the others. By default it is 1. */
+  weight?: number;
   rubric: Pinned | null;
   /** Set only when the protocol is `nemo-gym`. */
   harness?: Harness;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { JobSpec } from './job-spec.ts';
 import { poolOfRank, realGpusOf } from './ranks.ts';
 import { formatReference } from './reference.ts';
-import { environmentOf, soleRemoteEnvironment, soleServedEnvironment } from './run-environment.ts';
+import { describeEnvironment, gymEnvironment, remoteEnvironments } from './run-environment.ts';
 import { dataCacheDir, experimentDir, type RunLayout, runLayout, userCacheDir } from './run-layout.ts';
 import type { Binding } from './sandbox.ts';
 
@@ -49,16 +49,16 @@ const variable = (name: string, meaning: string, value?: JobVariable['value']): 
 const cache = (name: string) => (job: Context) => join(userCacheDir(job.placement.storageRoot, job), name);
 const hubToken = (job: Context) =>
   job.supervision.secrets_by === 'value' ? job.placement.secrets.HF_TOKEN : undefined;
-const environmentDir = (job: Context) => (soleServedEnvironment(job)?.harness ? job.layout.environment : undefined);
+const environmentDir = (job: Context) => (gymEnvironment(job) ? job.layout.environment : undefined);
 const environmentUrl = (job: Context) =>
-  environmentDir(job) ? undefined : (soleRemoteEnvironment(job)?.url ?? job.placement.environmentUrl);
+  environmentDir(job) ? undefined : (remoteEnvironments(job)[0]?.url ?? job.placement.environmentUrl);
 const remoteSettings = (job: Context) => {
-  const remote = soleRemoteEnvironment(job);
+  const [remote] = remoteEnvironments(job);
   return remote && JSON.stringify({ ...remote.play, split: remote.split, samples: job.evaluation?.samples });
 };
 const ownPool = ({ resources, placement }: Context) =>
   placement.node.isWholeJob ? undefined : poolOfRank(resources, placement.node.rank);
-const split = (job: Context) => environmentOf(job)?.split;
+const split = (job: Context) => job.environments.map(describeEnvironment)[0]?.split;
 
 // biome-ignore format: a table reads best with a row to a line
 export const JOB_VARIABLES: Record<string, JobVariable[]> = {

@@ -53,6 +53,7 @@ The files that a job writes are not limited. Nor are its episodes and judge toke
 | what | limit | past it |
 | --- | --- | --- |
 | A message or request | ${bytes(limits.MAX_MESSAGE_BYTES)} | HTTP 413, or the socket closes with 1009 and a reason |
+| Environments in a [mix](mixing.md) | ${count(limits.MAX_MIXED_ENVIRONMENTS)} | The submission is refused |
 | Open episodes | ${count(limits.MAX_OPEN_EPISODES)} | \`CAPACITY_REACHED\` |
 | Episodes waiting on disk for the server, \`episode_backlog_limit\` | ${bytes(run.backlog_bytes)} | A reset waits for room, up to its \`reply_timeout_s\`, and then gets \`CAPACITY_REACHED\`. None is dropped. Alert \`episode_backlog\` |
 | Open sockets | ${count(limits.MAX_SOCKETS)} | HTTP 503 |

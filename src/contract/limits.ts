@@ -48,6 +48,7 @@ export const ANY_RATIO_UP_TO_BYTES = 64 * MIB;
 
 // The episode server
 export const MAX_MESSAGE_BYTES = 16 * MIB;
+export const MAX_MIXED_ENVIRONMENTS = 64;
 export const MAX_OPEN_EPISODES = 16_384;
 export const MAX_SOCKETS = 32_768;
 export const MAX_NAMED_SESSIONS = 65_536;

@@ -47,10 +47,9 @@ export function soleRemoteEnvironment(spec: HasEnvironments): RemoteEnvironment 
   return environment && !isServed(environment) ? environment : null;
 }
 
-/** Describes the run's one environment. */
-export function environmentOf(spec: HasEnvironments): RunEnvironment | null {
-  const environment = soleEnvironment(spec);
-  return environment && describeEnvironment(environment);
+/** The run's one environment, if that is given to the job as NeMo Gym's files. No mix has such a one. */
+export function gymEnvironment(spec: HasEnvironments): ServedEnvironment | null {
+  return servedEnvironments(spec).find(({ harness }) => harness) ?? null;
 }
 
 export function describeEnvironment(environment: JobEnvironment): RunEnvironment {

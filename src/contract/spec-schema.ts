@@ -15,6 +15,7 @@ const servedEnvironment = pinned.extend({
   serving: z.object({ driver: z.string(), split: z.string() }),
   tasks_digest: z.string(),
   task_count: z.number(),
+  weight: z.number().optional(),
   rubric: pinned.nullable(),
 });
 const remoteEnvironment = version.extend({ split: z.string(), url: z.string() });

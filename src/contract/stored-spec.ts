@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { TrainplaneError } from './errors.ts';
 import { type JobSpec, type RemoteEnvironment, type ServedEnvironment, SPEC_VERSION } from './job-spec.ts';
 import { DEFAULT_RUN_LIMITS } from './limits.ts';
+import { isMix } from './mix.ts';
 import { soleRemoteEnvironment, soleServedEnvironment } from './run-environment.ts';
 import { specSchema } from './spec-schema.ts';
 
@@ -40,9 +41,11 @@ export function parseSpecs(json: string, subject: string): JobSpec[] {
 
 /**
  * A spec as it is stored and sent. Runners of 0.2.0 ignore `spec_version`, and may still be running after
- * an upgrade. Without these two fields they would run a job with no environment.
+ * an upgrade. Without these two fields they would run a job with no environment. A mix has neither, so that no
+ * such runner could train on a part of it.
  */
 export function withVersion1Fields(spec: JobSpec): SpecWithVersion1Fields {
+  if (isMix(spec)) return { ...spec, environment: null, remote_environment: null };
   return { ...spec, environment: soleServedEnvironment(spec), remote_environment: soleRemoteEnvironment(spec) };
 }
 

@@ -121,6 +121,8 @@ export interface LoadedDriver {
   toolProblems?: string[];
   /** Whether a turn without tool calls may be answered, and so need not end the episode. */
   isDialogue: boolean;
+  /** Set if every episode opens with its task's prompt and has just `tools`. Trainers may then show both before the reset. */
+  opensAsListed?: boolean;
   /** The manifest's `max_workers`, if each episode holds a worker until it ends. A larger batch is refused. */
   capacity?: number;
   /** Episodes share no state. Every `deadline` is in epoch milliseconds, and work that misses it is a fault. */

@@ -10,6 +10,7 @@ import { TaskSet } from '../tasks/task-set.ts';
 
 export interface EnvironmentSite extends Site {
   ref?: Environment['ref'];
+  weight?: Environment['weight'];
   /** In an evaluation, how many of each task's attempts count. */
   samples?: number;
 }
@@ -28,12 +29,13 @@ export async function loadEnvironment(
   site: EnvironmentSite,
   listeners: EnvironmentListeners,
 ): Promise<LoadedEnvironment> {
-  const { ref, serving, bundleDir, samples } = site;
+  const { ref, weight, serving, bundleDir, samples } = site;
   const tasks = new TaskSet(join(bundleDir, bundleTaskFile(serving.split)));
   const host = hostOf(serving);
   const driver = await host.load(site, listeners);
   return {
     ref,
+    weight,
     serving,
     traits: host.traitsOf(serving),
     tasks,

@@ -1,33 +1,28 @@
 // A run's episode server: a process of its own, outside the trainer's confinement.
 
-import type { FaultRecord } from '../contract/episode.ts';
 import { messageOf } from '../contract/errors.ts';
-import { FlatReward } from '../diagnosis/flat-reward.ts';
-import { UnreadReplies } from '../diagnosis/unread-replies.ts';
 import { Allowance } from '../episodes/allowance.ts';
 import { AttemptNotes } from '../episodes/attempt-notes.ts';
-import { FaultRate } from '../episodes/fault-rate.ts';
-import type { Intake } from '../episodes/intake.ts';
+import { Intake } from '../episodes/intake.ts';
+import { Mix } from '../episodes/mix.ts';
 import { storable } from '../episodes/storable.ts';
 import { catchUp } from '../episodes/stored-rollouts.ts';
 import { serveOpenEnv } from '../episodes/wire/openenv/server.ts';
 import { SpoolWriter } from '../files/spool.ts';
 import { keepHeapSmall } from './heap.ts';
-import { fallbackNotice, loadEnvironment } from './load.ts';
+import { type EnvironmentSite, fallbackNotice, type LoadedEnvironment, loadEnvironment } from './load.ts';
 import type { EpisodeServerCommand, EpisodeServerConfig, EpisodeServerEvent } from './messages.ts';
-
-const FAULTS_LOGGED = 5;
+import { Watch } from './watch.ts';
 
 const tell = (event: EpisodeServerEvent) => process.send?.(event, () => {});
 const fail = (message: string) => process.send?.({ type: 'failed', message }, () => process.exit(1));
 
-let faults = 0;
+const intake = new Intake();
+const loaded: { environment: LoadedEnvironment; watch: Watch }[] = [];
 let hasRecordedAll = true;
-let intake: Intake | undefined;
-let flatReward: FlatReward | undefined;
 let onStopping = (): void => {};
 let stopServing = async (): Promise<void> => {};
-let stopPlugins = async (): Promise<void> => {};
+const stopPlugins = () => Promise.all(loaded.map(({ environment }) => environment.close()));
 const leave = () =>
   void stopServing()
     .then(stopPlugins)
@@ -36,47 +31,48 @@ process.once('disconnect', leave).once('SIGTERM', leave);
 
 const finish = () =>
   void stopServing()
-    .then(() => flatReward?.atEnd())
+    .then(() => Promise.all(loaded.map(({ watch }) => watch.atEnd())))
     .finally(leave);
 // One listener for all, since a second message may come in the same read as the first.
 process.on('message', (message: EpisodeServerConfig | EpisodeServerCommand) => {
   if (message === 'close') finish();
   else if (message === 'stopping') onStopping();
-  else if (typeof message === 'string') intake?.hold(message === 'hold');
+  else if (typeof message === 'string') intake.hold(message === 'hold');
   else serve(message).catch((error) => fail(messageOf(error)));
 });
 
 async function serve(config: EpisodeServerConfig): Promise<void> {
-  const { site, host, secret, spoolFile, faults: policy, episodeLimit, stored } = config;
+  const { sites, host, secret, spoolFile, faults: policy, episodeLimit, stored } = config;
   const spool = new SpoolWriter(spoolFile);
   const notes = new AttemptNotes(spoolFile);
-  const unreadReplies = new UnreadReplies((alert) => tell({ type: 'alert', alert }));
-  const environment = await loadEnvironment(site, {
-    onNotice: (line) => tell({ type: 'notice', line }),
-    onAlert: (alert) => tell({ type: 'alert', alert }),
-    onAttemptStep: (episode) => orFail(() => notes.note(episode)),
-    onEpisode: (episode, startedAt = Date.parse(episode.started_at)) => {
-      orFail(() => spool.append(storable(episode)));
-      if (episode.fault && ++faults <= FAULTS_LOGGED) tell({ type: 'notice', line: faultNotice(episode.fault) });
-      const fault = episode.fault && { source: episode.fault.source, startedAt };
-      const ruling = episode.status !== 'abandoned' && faultRate.observe(fault);
-      if (ruling) tell({ type: 'fault-rate', ...ruling });
-      unreadReplies.observe(episode);
-      flatReward?.observe(episode);
-    },
-  });
-  const faultRate: FaultRate = new FaultRate(policy, 'episodes', environment.activity);
-  if (episodeLimit) environment.allowance = new Allowance(episodeLimit, stopAtLimit);
-  const server = await serveOpenEnv(environment, { host, port: 0, secret });
+  const allowance = episodeLimit ? new Allowance(episodeLimit, stopAtLimit) : undefined;
+  const load = async (site: EnvironmentSite) => {
+    const watch = new Watch(tell, sites.length > 1 ? site.ref : undefined);
+    const environment = await loadEnvironment(site, {
+      onNotice: (line) => watch.notice(line),
+      onAlert: (alert) => watch.alert(alert),
+      onAttemptStep: (episode) => orFail(() => notes.note(episode)),
+      onEpisode: (episode, startedAt = Date.parse(episode.started_at)) => {
+        orFail(() => spool.append(storable(episode)));
+        watch.observe(episode, startedAt);
+      },
+    }).catch((error) => Promise.reject(new Error(watch.labelled(messageOf(error)))));
+    Object.assign(environment, { intake, allowance });
+    watch.watchFaults(environment, policy);
+    loaded.push({ environment, watch });
+    return environment;
+  };
+  const mix = new Mix(await Promise.all(sites.map(load)));
+  const server = await serveOpenEnv(mix, { host, port: 0, secret });
   stopServing = async () => {
     await server.close();
     if (hasRecordedAll) notes.discard();
   };
-  stopPlugins = environment.close;
-  intake = environment.intake;
-  tell({ type: 'ready', origin: server.origin, url: server.url, notice: fallbackNotice(site) });
-  if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(environment, stored)) });
-  flatReward = new FlatReward(environment, (alert) => tell({ type: 'alert', alert }));
+  const notice = sites.map(fallbackNotice).find(Boolean);
+  tell({ type: 'ready', origin: server.origin, url: server.url, members: mix.describe(), notice });
+  // Only evaluations and rescorings have stored rollouts, and they have one environment.
+  if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(mix.members[0].environment, stored)) });
+  for (const { environment, watch } of loaded) watch.watchRewards(environment);
   tell({ type: 'caught-up' });
   keepHeapSmall();
 }
@@ -96,11 +92,6 @@ function orFail(record: () => void): void {
     fail(`The episode server cannot record episodes: ${messageOf(error)}`);
     throw error;
   }
-}
-
-/** The trainer can read its log, so the plugin's own words stay out of it. */
-function faultNotice({ source, message }: FaultRecord): string {
-  return `fault: the ${source} failed (${message}), so an episode has no reward. See "tp job samples --status faulted".`;
 }
 
 function storedNotice({ verified, strangers }: { verified: number; strangers: number }): string {

@@ -1,11 +1,13 @@
 import type { Alert } from '../contract/api/ingest.ts';
 import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
+import type { MixMember } from '../contract/mix.ts';
 import type { StoredRollouts } from '../episodes/stored-rollouts.ts';
 import type { EnvironmentSite } from './load.ts';
 
 /** What the runner sends its episode server first, over their IPC channel. Closing the channel ends it at once. */
 export interface EpisodeServerConfig {
-  site: EnvironmentSite;
+  /** Several make a mix. */
+  sites: EnvironmentSite[];
   host: string;
   secret: string;
   faults: FaultPolicy;
@@ -26,7 +28,7 @@ export type EpisodeServerEvent =
   | { type: 'alert'; alert: Alert }
   | ({ type: 'fault-rate' } & Ruling)
   | { type: 'episode-limit'; reason: string }
-  | { type: 'ready'; origin: string; url: string; notice?: string }
+  | { type: 'ready'; origin: string; url: string; members: MixMember[]; notice?: string }
   /** After `ready`, once the stored rollouts are dealt with. */
   | { type: 'caught-up' }
   | { type: 'failed'; message: string };

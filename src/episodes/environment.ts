@@ -12,10 +12,13 @@ import type { Intake } from './intake.ts';
 export interface Environment {
   /** As owner/name@version. A folder that is served without a push has none. */
   ref?: string;
+  /** In a mix, how often its tasks are drawn, relative to the others. By default it is 1. */
+  weight?: number;
   serving: Serving;
   traits: Traits;
   tasks: TaskSet;
   driver: LoadedDriver;
+  /** The environments of a mix share this, and the allowance. */
   intake: Intake;
   activity: Activity;
   /** In a run whose episodes are capped. */

@@ -68,6 +68,10 @@ export class Episode {
     return this.#stepsAtEnd ?? this.#steps.length;
   }
 
+  get environment(): Environment {
+    return this.#environment;
+  }
+
   get isOpen(): boolean {
     return !this.#hasEnded;
   }

@@ -28,7 +28,8 @@ export class FaultRate {
   readonly #outage: Grace;
   #hasAlerted = false;
 
-  constructor(policy: FaultPolicy, subject: 'episodes' | 'sandbox runs', activity: Activity) {
+  /** `subject` is what messages call them, such as "episodes". */
+  constructor(policy: FaultPolicy, subject: string, activity: Activity) {
     this.#subject = subject;
     this.#policy = policy;
     this.#activity = activity;

@@ -7,11 +7,11 @@ import type { Operation } from '../contract/operation.ts';
 /** A resumed run repeats the command, so it must name the run's folders and URLs by their job variables. */
 export interface CommandRequest extends Pick<JobSpec, 'resources' | 'datasets' | 'sandbox' | 'lineage'> {
   operation: Operation;
-  /** Null if the run has none, or a remote one. */
+  /** Null if the run has none, or a remote one. Of a mix, it is the first. */
   environment: ServedEnvironment | null;
   /** Whether the run's environment is someone else's service. */
   isRemote?: boolean;
-  /** Whether that environment has tools or a dialogue, so that an episode is more than one reply. */
+  /** Whether any of its environments has tools or a dialogue, so that an episode is more than one reply. */
   hasTools: boolean;
   /** Valid by the recipe's schema. */
   config: JsonObject;
@@ -70,6 +70,8 @@ export interface Recipe {
   runtime?: RuntimeDefinition;
   /** The protocols of the environments that it can use. */
   protocols: readonly Protocol[];
+  /** Which environments it can train on together, drawing by weight. Without it, a mix is refused. */
+  mixes?: 'any' | 'single replies';
   /** Defaults for the job's environment, such as those that turn telemetry off. */
   variables?: Record<string, string>;
   /** Whether its command, run on every node of a cluster's job, makes one training of them all. */

@@ -3,17 +3,23 @@ import { WebSocket } from 'ws';
 import { requestText } from '../client/http.ts';
 import type { ToolDescription, ToolError, Turn } from '../contract/episode.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../contract/json.ts';
+import type { MixMember } from '../contract/mix.ts';
 import type { ChatMessage, PublicTask } from '../contract/task.ts';
 import { IDLE_TIMEOUT_MS } from './service.ts';
 
 export interface StepResult<Observation> {
-  observation: Observation;
+  observation: Observation & Named;
   /** A number once the episode is scored, and null until then. */
   reward: number | null;
   done: boolean;
 }
 
-type ResetObservation = PublicTask & { tools?: ToolDescription[] };
+/** In a mix, every observation of an episode names its environment. */
+interface Named {
+  environment?: string;
+}
+
+type ResetObservation = PublicTask & Named & { tools?: ToolDescription[] };
 
 interface ToolObservation {
   tool_name: string;
@@ -29,6 +35,9 @@ interface State {
   split: string;
   num_tasks: number;
   dialogue: boolean;
+  /** Whether an episode's first messages or its tools may be known only from its reset. */
+  dynamic: boolean;
+  environments: MixMember[];
 }
 
 /** An error frame, or a lost connection. The code `EPISODE_FAULTED` means: leave this rollout out. */
@@ -81,7 +90,14 @@ export class EnvironmentClient {
   }
 
   async reset(
-    options: { index?: number; seed?: number; task_id?: string; train_step?: number; reply_timeout_s?: number } = {},
+    options: {
+      index?: number;
+      seed?: number;
+      task_id?: string;
+      environment?: string;
+      train_step?: number;
+      reply_timeout_s?: number;
+    } = {},
   ): Promise<ResetObservation> {
     return (await this.#request<StepResult<ResetObservation>>('reset', options)).observation;
   }
@@ -116,6 +132,11 @@ export class EnvironmentClient {
   async attempts(): Promise<number[]> {
     const { text } = await requestText(`${this.#url}/attempts`, { method: 'GET', idleTimeoutMs: IDLE_TIMEOUT_MS });
     return (parseJson(text) as { indexes: number[] }).indexes;
+  }
+
+  /** Each environment's reference, range of indexes and weight. There are several in a mix. */
+  async environments(): Promise<MixMember[]> {
+    return (await this.state()).environments;
   }
 
   state(): Promise<State> {

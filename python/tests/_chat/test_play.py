@@ -13,6 +13,7 @@ class Dialogue:
 
     def __init__(self, replies: int) -> None:
         self.messages: list[Message] = []
+        self.tools: list[Message] = []
         self.replies_left = replies
         self.done = self.was_finished = False
 
@@ -47,6 +48,9 @@ def play(episodes: list[Dialogue], *arguments: Any, **options: Any) -> Any:
 
 class Chat:
     """Every prompt is the token 1, and every answer of the environment is the token 9."""
+
+    def with_tools(self, _tools: list[Message]) -> Chat:
+        return self
 
     def prompt(self, _messages: list[Message]) -> list[int]:
         return [1]

@@ -38,7 +38,7 @@ def play(
 
     Where processes must generate together, ``anyone_left`` keeps this one going while any other has work.
     """
-    rollouts = [Rollout(episode, chat.prompt(episode.messages)) for episode in batch.episodes]
+    rollouts = [Rollout(episode, chat.with_tools(episode.tools).prompt(episode.messages)) for episode in batch.episodes]
     active = rollouts
     while anyone_left(bool(active)):
         # With nothing left to say, it still takes part, and what it generates is dropped.
@@ -46,7 +46,8 @@ def play(
         taken = []
         for position, rollout in enumerate(active):
             ids = turns[position][: max_tokens - len(rollout.completion_ids)]
-            rollout.turns.append(chat.read(ids, rollout.prompt_ids + rollout.completion_ids))
+            own_chat = chat.with_tools(rollout.episode.tools)
+            rollout.turns.append(own_chat.read(ids, rollout.prompt_ids + rollout.completion_ids))
             rollout.extend(ids, True, logprobs[position] if logprobs else None)
             taken.append(ids)
         going_on = []

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import functools
 import inspect
+import json
 from typing import Any
 
 from tuneplane._chat.tools import schemas
@@ -17,14 +19,26 @@ class ChatFormat:
         self._options = template_options or {}
         self._tools = schemas(tools) or None
         require_chat_template(self._tokenizer, needs_tools=bool(tools))
+        self._given_tools = tools
+        self._other = functools.lru_cache(256)(lambda text: ChatFormat(tokenizer, json.loads(text), template_options))
+
+    def with_tools(self, tools: list[dict[str, Any]]) -> ChatFormat:
+        """The same format for an episode's own tools, which may differ by task."""
+        return self if tools == self._given_tools else self._other(json.dumps(tools))
 
     def prompt(self, messages: list[Message]) -> list[int]:
         return self._encode(self._render(messages))
 
     def read(self, ids: list[int], context: list[int]) -> Message:
         """The assistant's turn, with its ``tool_calls`` if it made any."""
-        if not _can_parse(self._tokenizer):
-            return {"role": "assistant", "content": self._tokenizer.decode(ids, skip_special_tokens=True)}
+        if _can_parse(self._tokenizer):
+            turn = self._parse(ids, context)
+            # Where there are no tools, what looks like a call is part of the reply.
+            if self._tools or not turn.get("tool_calls"):
+                return turn
+        return {"role": "assistant", "content": self._tokenizer.decode(ids, skip_special_tokens=True)}
+
+    def _parse(self, ids: list[int], context: list[int]) -> Message:
         from trl.chat_template_utils import parse_response
 
         # The releases that Unsloth and Axolotl pin take no tools.

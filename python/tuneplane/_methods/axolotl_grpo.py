@@ -14,7 +14,7 @@ from tuneplane._methods.base_weights import base_weights
 from tuneplane._methods.checkpoints import TRAINER_LAYOUT, whole_checkpoints
 from tuneplane._methods.models import has_gpu, load_tokenizer, model_source
 from tuneplane._methods.settings import read_settings
-from tuneplane.episodes import Environment
+from tuneplane.mixing import Mix
 
 _GLUE = "tuneplane._methods.axolotl_plugin"
 _OWN_KEYS = ("model", "validation", "eval", "chat_template", "plugin_args")
@@ -76,7 +76,7 @@ def main() -> None:
     revision = settings.get("revision_of_model") or settings.get("model_revision")
     loading = {**settings, "model_init_kwargs": {"revision": revision}}
     tokenizer = load_tokenizer(source, loading)
-    require_chat_template(tokenizer, needs_tools=bool(Environment().tools))
+    require_chat_template(tokenizer, needs_tools=Mix().has_tools)
     base_model = base_weights(source, loading, trains_adapter=bool(settings.get("adapter")))
     try:
         cfg = load_cfg(DictDefault(axolotl_config(settings, base_model, tokenizer.get_chat_template())))

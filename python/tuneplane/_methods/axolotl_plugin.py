@@ -11,10 +11,11 @@ from axolotl.integrations.base import BasePlugin
 
 from tuneplane._methods.reference import reference_arguments
 from tuneplane._methods.training import SaveBeforeLeaving
-from tuneplane._methods.trl_grpo import require_enough_tasks
+from tuneplane._methods.trl_grpo import require_enough_tasks, warn_of_few_workers
 from tuneplane.episodes import Environment
 from tuneplane.integrations.huggingface import TrainerCallback
 from tuneplane.integrations.trl import Scorer, task_dataset
+from tuneplane.mixing import Mix
 
 
 def environment(prompts: Any, completions: Any, **columns: Any) -> Any:
@@ -24,9 +25,10 @@ def environment(prompts: Any, completions: Any, **columns: Any) -> Any:
 class EnvironmentPlugin(BasePlugin):  # type: ignore[misc]
     def load_datasets(self, cfg: Any, preprocess: bool = False) -> Any:
         served = Environment()
-        learnt, held_back = served.hold_back(cfg.val_set_size or 0, cfg.seed)
+        mix = Mix(served)
+        learnt, held_back = mix.hold_back(cfg.val_set_size or 0, cfg.seed)
         return TrainDatasetMeta(
-            train_dataset=task_dataset(served, learnt, False, True),
+            train_dataset=task_dataset(served, mix.draw(learnt, cfg.seed), False, True),
             eval_dataset=task_dataset(served, held_back, True, True) if held_back else None,
         )
 
@@ -45,6 +47,7 @@ class EnvironmentPlugin(BasePlugin):  # type: ignore[misc]
         if type(trainer) is not AxolotlGRPOTrainer:
             raise SystemExit(f"error: {type(trainer).__name__} might count a fault as 0. Remove the plugin behind it.")
         require_enough_tasks(len(trainer.train_dataset), trainer.args, "micro_batch_size")
+        warn_of_few_workers(Mix(), trainer.args)
         trainer.reward_funcs[1:] = map(_scorer().unless_faulted, trainer.reward_funcs[1:])
         for callback in (_scorer(), TrainerCallback(eval_prefix="validation"), SaveBeforeLeaving()):
             trainer.add_callback(callback)

@@ -14,6 +14,7 @@ from typing import Any
 from tuneplane._methods.checkpoints import TRAINER_LAYOUT, input_checkpoint, whole_checkpoints
 from tuneplane._methods.ray_cluster import run_on_own_cluster
 from tuneplane.episodes import Environment
+from tuneplane.mixing import Mix
 
 #: The dataset row of a task, and of whether it is held back for validation.
 RowOf = Callable[[dict[str, Any], bool], dict[str, Any]]
@@ -37,17 +38,21 @@ def run_module(module: str, arguments: list[str]) -> int:
 
 def _write_rows(folder: Path, settings: dict[str, Any], row_of: RowOf) -> None:
     environment, validation, batch = Environment(), settings.get("validation") or 0, settings["batch"]
-    held_back = set(environment.hold_back(validation)[1])
+    mix = Mix(environment)
+    to_learn, held_back = mix.hold_back(validation)
     if validation and not held_back:
         raise SystemExit('error: the train split has one task, so none can be held back. Set "validation" to 0.')
-    left = environment.num_tasks - len(held_back)
-    if left < batch["size"]:
-        raise SystemExit(f"error: a step draws {batch['size']} tasks, and there are {left}. Lower {batch['key']}.")
-    with (folder / "train.jsonl").open("w") as learnt, (folder / "validation.jsonl").open("w") as validated:
-        for task in environment.tasks():
-            is_validation = task["index"] in held_back
-            print(json.dumps(row_of(task, is_validation)), file=validated if is_validation else learnt)
-    print(f"tasks: {left} to learn from, {len(held_back)} to validate on", flush=True)
+    epoch = mix.draw(to_learn)
+    if len(epoch) < batch["size"]:
+        raise SystemExit(
+            f"error: a step draws {batch['size']} tasks, and there are {len(epoch)}. Lower {batch['key']}."
+        )
+    held = set(held_back)
+    rows = [json.dumps(row_of(task, task["index"] in held)) + "\n" for task in environment.tasks()]
+    for name, indexes in (("train.jsonl", epoch), ("validation.jsonl", held_back)):
+        with (folder / name).open("w") as file:
+            file.writelines(rows[index] for index in indexes)
+    print(f"tasks: {len(to_learn)} to learn from, {len(held_back)} to validate on", flush=True)
 
 
 def _model(settings: dict[str, Any]) -> str:

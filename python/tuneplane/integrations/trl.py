@@ -26,6 +26,7 @@ from tuneplane._chat.tokens import ChatFormat
 from tuneplane._chat.tool_loop import ToolLoop
 from tuneplane.episodes import Batch, Environment, Episode, Message
 from tuneplane.integrations.huggingface import TrainerCallback
+from tuneplane.mixing import Mix
 
 RewardFunction = Callable[..., Any]
 
@@ -39,21 +40,23 @@ def grpo_arguments(
     seed: int = 0,
     reward_funcs: Sequence[RewardFunction] = (),
 ) -> dict[str, Any]:
-    """The datasets, reward functions, tools and callbacks for a ``GRPOTrainer``.
+    """The datasets, reward functions, tools and callbacks for a ``GRPOTrainer``. A mix is drawn by weight.
 
     ``validation`` is the share of the train split that becomes ``eval_dataset``. ``reward_funcs`` are added to the
     environment's reward, and must come through here: TRL counts a fault as 0 if any other function gives a number.
     """
     environment = environment or Environment()
     scorer = Scorer(environment)
-    learnt, held_back = environment.hold_back(validation, seed)
+    mix = Mix(environment)
+    learnt, held_back = mix.hold_back(validation, seed)
+    plays_itself = environment.is_dialogue or environment.is_dynamic
     arguments = {
-        "train_dataset": task_dataset(environment, learnt, False, environment.is_dialogue),
-        "eval_dataset": task_dataset(environment, held_back, True, environment.is_dialogue) if held_back else None,
+        "train_dataset": task_dataset(environment, mix.draw(learnt, seed), False, plays_itself),
+        "eval_dataset": task_dataset(environment, held_back, True, plays_itself) if held_back else None,
         "reward_funcs": [scorer.environment, *map(scorer.unless_faulted, reward_funcs)],
         "callbacks": [scorer, TrainerCallback(eval_prefix="validation")],
     }
-    if environment.is_dialogue:
+    if plays_itself:
         arguments["rollout_func"] = rollout_func
     elif environment.tools:
         arguments["environment_factory"] = scorer.tool_loop.tools_class(environment.tools)
@@ -61,7 +64,7 @@ def grpo_arguments(
 
 
 def rollout_func(prompts: list[list[Message]], trainer: Any) -> dict[str, Any]:
-    """Plays whole episodes. TRL's own loop knows tools, but not a user who answers back."""
+    """Plays whole episodes. TRL's own loop knows no user who answers back, and takes prompts and tools as fixed."""
     environment = Environment()
     is_learning = trainer.model.training
     labels = {"train_step": trainer.state.global_step + is_learning, "validation": not is_learning}
@@ -89,6 +92,7 @@ def rollout_func(prompts: list[list[Message]], trainer: Any) -> dict[str, Any]:
         "logprobs": [one.logprobs for one in rollouts] if has_logprobs else None,
         "env_mask": [one.mask for one in rollouts],
         "episode_reward": batch.rewards,
+        "episode_opening": batch.messages,
     }
 
 
@@ -139,7 +143,8 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
             self._latest = batch.finish([_reply_in(completion) for completion in completions])
         columns["log_metric"]("faulted_ratio", self._latest.count(None) / len(self._latest))
         if columns["trainer_state"].is_world_process_zero:
-            rows = list(zip(prompts, completions, self._latest, is_validation))[:_SAMPLES_PER_STEP]
+            shown = columns.get("episode_opening") or prompts
+            rows = list(zip(shown, completions, self._latest, is_validation))[:_SAMPLES_PER_STEP]
             keys = ("prompt", "completion", "reward", "validation")
             report.log_samples([dict(zip(keys, row)) for row in rows], step=self._step(is_validation[0]))
         return self._latest

@@ -34,6 +34,7 @@ tp job logs
 tp job logs run-k3v9x2m7qd -n 50 --no-follow
 tp job metrics run-k3v9x2m7qd --key reward
 tp job metrics --csv -o metrics.csv
+tp job rewards run-k3v9x2m7qd
 tp job samples run-k3v9x2m7qd --max-reward 0
 tp job samples --fault
 tp job stop run-k3v9x2m7qd

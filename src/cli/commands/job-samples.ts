@@ -8,6 +8,7 @@ import { stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
 import { escapeControlsInJson, onlyColours } from '../../text/colour-filter.ts';
 import { count, inert } from '../output/layout.ts';
+import { isMixed } from '../output/mix.ts';
 import { type CommandResult, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 
@@ -15,7 +16,7 @@ const PAGE = 200;
 const PAGE_BYTES = 8 * MIB;
 const SHOWN = 20;
 
-interface Flags extends Pick<EpisodeQuery, 'status' | 'undecided' | 'unreadable'> {
+interface Flags extends Pick<EpisodeQuery, 'environment' | 'status' | 'undecided' | 'unreadable'> {
   fault?: EpisodeQuery['fault'] | true;
   task?: string;
   step?: number;
@@ -56,17 +57,19 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
     console.log(written === 0 ? '[]' : ']');
     return { json: undefined, text: '' };
   }
-  const shown = await write(rows, (row) => `${onlyColours(rowText(row))}\n`);
+  const shown = await write(rows, (row) => `${onlyColours(rowText(row, run))}\n`);
   const none = `${run_id} ${isReported ? 'reported no samples' : 'has no such episodes'}.`;
   return { json: undefined, text: shown === 0 ? none : '' };
 }
 
 /** A task's id may be a number too, and then it wins over the index. */
 async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Promise<Partial<EpisodeQuery>> {
-  const { task, fault, reward } = flags;
+  const { environment, task, fault, reward } = flags;
   const isIndex =
-    /^\d{1,9}$/.test(task ?? '') && (await client.episodes(run_id, { task_id: task, limit: 1 })).length === 0;
+    /^\d{1,9}$/.test(task ?? '') &&
+    (await client.episodes(run_id, { environment, task_id: task, limit: 1 })).length === 0;
   return {
+    environment,
     ...(isIndex ? { task_index: Number(task) } : { task_id: task }),
     ...(fault === true ? { status: 'faulted' } : { status: flags.status, fault }),
     undecided: flags.undecided,
@@ -93,7 +96,7 @@ async function write(
   return written;
 }
 
-function rowText(row: Row): string {
-  if ('episode_id' in row) return episodeText(row);
+function rowText(row: Row, run: Run): string {
+  if ('episode_id' in row) return episodeText(row, isMixed(run));
   return inert(`#${row.seq}${row.step === null ? '' : `  step ${row.step}`}  ${stringifyJson(row.sample)}`);
 }

@@ -6,7 +6,7 @@ import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection/connection.ts';
-import { anyNumber, WAIT, wholeNumber } from '../input/options.ts';
+import { anyNumber, once, WAIT, wholeNumber } from '../input/options.ts';
 import { downloadOutput } from '../jobs/download.ts';
 import { followLog, printLog } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
@@ -14,6 +14,7 @@ import { count } from '../output/layout.ts';
 import { action, type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { runStatus, runTable } from '../output/runs.ts';
 import { metrics } from './job-metrics.ts';
+import { rewards } from './job-rewards.ts';
 import { samples } from './job-samples.ts';
 import { addShareCommand } from './sharing.ts';
 
@@ -50,11 +51,13 @@ export function register(program: Command): void {
     .option('--hardware', 'CPU, memory and GPU use instead')
     .option('--csv', 'print every point as CSV')
     .option('-o, --output <file>', 'write that CSV to a file');
+  onRun('rewards', 'draw the mean reward that was scored here, also for each environment of a mix', rewards);
   onRun('samples', "show a run's episodes", samples)
     .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
     .addOption(new Option('--fault [whose]', 'only those that faulted').choices(FAULT_SOURCES))
     .option('--undecided', "only those that scored 0 for using up a built-in verifier's CPU budget")
     .option('--unreadable', 'only those whose reply the plugin verifier fails on every time')
+    .option('--environment <ref>', "only those of this one of a mix's environments", once)
     .option('--task <id or index>', "only this task's")
     .option('--step <N>', "only this training step's", wholeNumber)
     .option('--reward <number>', 'only those with this reward', anyNumber)
@@ -70,7 +73,7 @@ export function register(program: Command): void {
   );
   onRun('resume', 'continue a stopped or failed run, or complete an evaluation, as a new run', resume).option(...WAIT);
   onRun('rescore', "score a run's stored rollouts with another verifier, as a new run", rescore)
-    .option('--environment <ref>', "by default, the newest version of the run's")
+    .option('--environment <ref>', "by default, the newest version of the run's; of a mix, name one", once)
     .option(...WAIT);
   onRun('download', "copy a run's output here", download)
     .option('-o, --output <dir>', 'where to; by default, a folder named after the run')

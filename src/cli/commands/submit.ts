@@ -5,7 +5,6 @@ import { anyNumber, repeated, WAIT, wholeNumber } from '../input/options.ts';
 import type { JobFlags } from '../jobs/submit-job.ts';
 import { action } from '../output/result.ts';
 
-const ENVIRONMENT = ['--environment <ref>', '[owner/]name[@version]; the operation decides its split'] as const;
 const OUTPUT_DATASET = ['--output-dataset <name[@version]>', 'on success, publish $TUNEPLANE_DATASET_OUT_DIR'] as const;
 const SAMPLES = [
   '--samples <K>',
@@ -16,7 +15,11 @@ const RUN_ID = ['--run-id <run>', "mount that run's output read-only, at $TUNEPL
 
 export function register(program: Command): void {
   jobCommand(program.command('submit').description('train an experiment'), 'train')
-    .option(...ENVIRONMENT)
+    .option(
+      '--environment <ref[=weight]>',
+      'train on the train split of [owner/]name[@version]; repeat it for a mix',
+      repeated,
+    )
     .option('--init-from <run>', RUN_ID[1])
     .option(...OUTPUT_DATASET)
     .option('--then <eval|export>', 'after success, run this step on the output', repeated)
@@ -25,7 +28,7 @@ export function register(program: Command): void {
     program.command('eval').description("evaluate an experiment, or an endpoint, on an environment's held-out split"),
     'eval',
   )
-    .option(...ENVIRONMENT)
+    .option('--environment <ref>', 'evaluate on the eval split of [owner/]name[@version]', repeated)
     .option(...RUN_ID)
     .option(...SAMPLES)
     .option('--model-url <url>', 'in place of an experiment: an OpenAI-compatible endpoint, whose key --secret names')

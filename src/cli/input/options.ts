@@ -5,6 +5,12 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a flag that other commands let you repeat. Otherwise all but the last would be dropped in silence. */
+export function once(value: string, earlier?: string): string {
+  if (earlier === undefined) return value;
+  throw new InvalidArgumentError(`It was already given as "${earlier}". Give it once.`);
+}
+
 export function wholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number.');

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import type { SubmissionInput } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { soundsSecret, VARIABLE_NAME, VARIABLE_NAME_RULE } from '../../contract/job-environment.ts';
+import { isWeight, WEIGHT_RULE } from '../../contract/mix.ts';
 import type { Operation } from '../../contract/operation.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { CORE_VERSION } from '../../installation/installation.ts';
@@ -14,7 +15,7 @@ import { listPackage } from '../project/package.ts';
 
 export interface SubmitFlags {
   profile?: string[];
-  environment?: string;
+  environment?: string[];
   model?: string;
   image?: string;
   set?: string[];
@@ -64,7 +65,7 @@ export async function draftSubmission(
     profiles: flags.profile,
     image: flags.image,
     time_limit_s: flags.timeLimit === undefined ? undefined : readTimeLimit(flags.timeLimit),
-    environment: flags.environment,
+    ...readEnvironments(flags.environment ?? []),
     datasets: flags.dataset,
     volumes: flags.volume,
     plugins: readPluginLock(experiment),
@@ -83,6 +84,18 @@ export async function draftSubmission(
       ([variable]) => `--env-var ${variable} is stored with the run, unencrypted. Use "tp secret set" and --secret.`,
     );
   return { submission, files, warnings: [...config.warnings, ...warnings, ...pythonWarnings, ...exposed] };
+}
+
+/** One without a weight goes in the field that older servers know. */
+function readEnvironments(texts: string[]): Pick<SubmissionInput, 'environment' | 'environments'> {
+  const environments = texts.map((text) => {
+    const [, ref = text, weight] = /^(.*?)=(.*)$/s.exec(text) ?? [];
+    if (weight === undefined) return { ref };
+    if (/^[\d.e+-]+$/i.test(weight) && isWeight(Number(weight))) return { ref, weight: Number(weight) };
+    throw new TrainplaneError('usage', `--environment ${text}: ${WEIGHT_RULE}, as in ${ref}=3.`);
+  });
+  const [first, second] = environments;
+  return second || first?.weight ? { environments } : { environment: first?.ref };
 }
 
 function readTimeLimit(text: string): number {

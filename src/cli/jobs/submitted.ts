@@ -4,6 +4,7 @@ import { runPage } from '../../contract/console-path.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { facts } from '../output/layout.ts';
+import { environmentsText, mixTable } from '../output/mix.ts';
 import { reportFacts } from '../output/report.ts';
 import { type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { episodeSummary, operationOf, shapeOf } from '../output/runs.ts';
@@ -15,7 +16,7 @@ export async function afterSubmitting(
   run: RunDetail,
   wait: boolean | undefined,
 ): Promise<CommandResult> {
-  const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${run.environment.ref}` : ''}.`;
+  const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${environmentsText(run)}` : ''}.`;
   warn(await doubtsAbout(api, run));
   const url = api.serverUrl() + runPage(run.run_id);
   if (!wait) {
@@ -36,12 +37,16 @@ export async function afterSubmitting(
 
 async function doubtsAbout(
   api: ApiClient,
-  { operation, follow_ups, environment, lineage }: RunDetail,
+  { operation, follow_ups, follow_up_environments, environment, environments = [], lineage }: RunDetail,
 ): Promise<string[]> {
   const isUnscored = !environment && [operation, ...follow_ups].includes('eval');
+  const unevaluated = environments.filter(
+    ({ ref }) => follow_ups.includes('eval') && !follow_up_environments.includes(ref),
+  );
   const input = lineage.input_run_id ? await api.run(lineage.input_run_id) : undefined;
   return [
     isUnscored ? 'the evaluation has no --environment, so nothing will be scored.' : [],
+    unevaluated.map(({ ref }) => `${ref} has no eval split, so --then eval leaves it out.`),
     input && !isFinal(input.state)
       ? `${input.run_id} is ${input.state}, so its output may change while this run reads it.`
       : [],
@@ -58,5 +63,5 @@ function verdict(run: RunDetail): string {
   const episodes = hasEpisodes && run.exit_code !== null ? ` Episodes: ${episodeSummary(run)}.` : '';
   const [reason] = run.reason?.split('\n') ?? [];
   const headline = `${run.run_id} (${operationOf(run)}) ${run.state}.${reason ? ` ${reason}` : ''}${episodes}`;
-  return run.report ? `${headline}\n${facts(reportFacts(run.report))}` : headline;
+  return [headline, mixTable(run), run.report && facts(reportFacts(run.report))].filter(Boolean).join('\n');
 }

@@ -8,6 +8,7 @@ import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environmen
 import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { ago, facts, inert, round, table } from './layout.ts';
+import { environmentsText, isMixed, mixTable } from './mix.ts';
 import { reportFacts } from './report.ts';
 
 const COMPONENTS_SHOWN = 12;
@@ -20,7 +21,7 @@ export function runTable(runs: Run[], { withUser }: { withUser: boolean }): stri
     operation: operationOf(run),
     state: run.state,
     gpus: run.gpus,
-    environment: run.environment?.ref,
+    environment: isMixed(run) ? `${run.environment?.ref} +${run.environments.length - 1}` : run.environment?.ref,
     reward: run.episodes.mean_reward === null ? null : round(run.episodes.mean_reward),
     submitted: ago(run.created_at),
   }));
@@ -38,10 +39,11 @@ export function runStatus(run: RunDetail): string {
     experiment: `${run.project}/${run.experiment} (${operationOf(run)}), by ${run.user}`,
     profile: shapeOf(run),
     isolation: run.isolation,
-    environment: environment && `${environment.ref}, split ${environment.split}`,
-    digest: environment?.digest,
+    environment: environment && `${environmentsText(run)}, split ${environment.split}`,
+    digest: ofEach(run, ({ digest }) => digest) ?? environment?.digest,
     episodes: environment && (isScoredHere(environment) ? episodeSummary(run) : REMOTE_SPLIT_NOTICE),
-    components: componentsText(run.episodes.components),
+    components:
+      ofEach(run, ({ episodes }) => componentsText(episodes.components)) ?? componentsText(run.episodes.components),
     ...(run.report && reportFacts(run.report)),
     groups:
       run.groups &&
@@ -50,7 +52,7 @@ export function runStatus(run: RunDetail): string {
     faults: Object.entries(run.faults)
       .flatMap(([source, faults]) => (faults ? `${source} ${faults}` : []))
       .join(', '),
-    rubric: run.rubric,
+    rubric: ofEach(run, ({ rubric }) => rubric) ?? run.rubric,
     judge: judge?.requests
       ? `${judge.model}: ${judge.requests} requests (${judge.cached} cached, ${judge.failed} failed), ${judge.prompt_tokens} tokens in, ${judge.completion_tokens} out`
       : null,
@@ -60,7 +62,10 @@ export function runStatus(run: RunDetail): string {
       `${run.lineage.input_run_id}${run.lineage.step === undefined ? '' : `, step ${run.lineage.step}`}`,
     resumes: run.lineage.resumed_from.join(', '),
     'next steps': run.follow_ups
-      .map((step, index) => `${step} (${run.follow_up_run_ids[index] ?? 'on success'})`)
+      .map((step, index) => {
+        const on = isMixed(run) && run.follow_up_environments[index];
+        return `${step}${on ? ` on ${on}` : ''} (${run.follow_up_run_ids[index] ?? 'on success'})`;
+      })
       .join(', '),
     datasets: datasets.map(formatReference).join(', '),
     volumes: volumes.map(formatReference).join(', '),
@@ -72,7 +77,14 @@ export function runStatus(run: RunDetail): string {
     duration: started && formatDuration(((ended ? Date.parse(ended) : Date.now()) - Date.parse(started)) / 1000),
     output: run.out_dir,
   });
-  return [summary, ...run.alerts.map(({ code, message }) => `alert ${code}: ${message}`)].join('\n');
+  const alerts = run.alerts.map(({ code, message }) => `alert ${code}: ${message}`);
+  return [summary, ...(isMixed(run) ? ['', mixTable(run)] : []), ...alerts].join('\n');
+}
+
+/** One fact for each environment of a mix that has it. Undefined unless the run is a mix. */
+function ofEach(run: RunDetail, fact: (one: RunDetail['environments'][number]) => string | null): string | undefined {
+  if (!isMixed(run)) return undefined;
+  return run.environments.flatMap((one) => (fact(one) ? `${one.ref}: ${fact(one)}` : [])).join('; ');
 }
 
 export function operationOf({ rescores, operation }: Run): string {
@@ -97,23 +109,27 @@ export function episodeSummary({ episodes }: Run): string {
   return unread.length > 0 ? `${outcomes}; of these, ${unread.join(' and ')}` : outcomes;
 }
 
-export function episodeText({
-  seq,
-  task_index,
-  task_id,
-  prompt,
-  attempt,
-  train_step,
-  status,
-  reward,
-  components,
-  opening,
-  steps,
-  details,
-  fault,
-  undecided,
-  unreadable,
-}: EpisodeRecord & { seq: number }): string {
+export function episodeText(
+  {
+    seq,
+    environment,
+    task_index,
+    task_id,
+    prompt,
+    attempt,
+    train_step,
+    status,
+    reward,
+    components,
+    opening,
+    steps,
+    details,
+    fault,
+    undecided,
+    unreadable,
+  }: EpisodeRecord & { seq: number },
+  namesEnvironment = false,
+): string {
   const parts = componentsText(components);
   const lines = [
     prompt === undefined ? '' : `prompt: ${publicTask({ id: task_id, prompt }).prompt}`,
@@ -127,7 +143,7 @@ export function episodeText({
     fault?.detail?.trimEnd() ?? '',
   ];
   const when = attempt ? `  attempt ${attempt}` : train_step === undefined ? '' : `  step ${train_step}`;
-  const heading = `#${seq}  task ${task_index} (${task_id})${when}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
+  const heading = `#${seq}  ${namesEnvironment ? `${environment}  ` : ''}task ${task_index} (${task_id})${when}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
   return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
 }
 

@@ -7,7 +7,9 @@ const seriesId = z.object({
   kind: z.enum(['metric', 'reward']),
   name: z
     .string()
-    .describe("A metric's key. Rewards are by `step`, by `episode`, and by step for `validation` episodes"),
+    .describe(
+      "A metric's key. Rewards are by `step`, by `episode`, and by step for `validation` episodes. A mix also has each as `step:<environment>`",
+    ),
 });
 
 const tally = z.object({

@@ -42,6 +42,10 @@ export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'san
 export const credentials = z.object({
   judge_tokens: z.object({ trainer: z.string(), environment: z.string() }).optional(),
   verifier_token: z.string().optional(),
+  mix: z
+    .array(z.object({ judge_token: z.string().optional(), verifier_token: z.string().optional() }))
+    .optional()
+    .describe('In a mix, what each of its environments gets in place of those'),
 });
 
 export const launch = z.object({

@@ -11,6 +11,33 @@ import { report } from './evaluations.ts';
 import { alert, metricValue } from './ingest.ts';
 import { judgeUse } from './judge.ts';
 
+const environment = z.object({
+  ref: z.string(),
+  version: z.string(),
+  digest: z.string(),
+  protocol: z.enum(PROTOCOLS),
+  split: z.enum(SPLITS),
+});
+
+const episodeTotals = z.object({
+  scored: z.int(),
+  faulted: z.int(),
+  abandoned: z.int(),
+  undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
+  unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
+  mean_reward: z.number().nullable().describe('Over scored episodes alone'),
+  components: componentsSchema.describe("Each reward component's mean, over the scored episodes that have it"),
+});
+
+const countedEnvironment = environment.extend({ weight: z.number(), episodes: episodeTotals });
+
+const groups = z
+  .object({ count: z.int(), without_variance: z.int(), share_without_variance: z.number() })
+  .nullable()
+  .describe('Groups of rollouts among the latest 4,096 episodes. One whose rewards are all equal teaches nothing');
+
+const faults = z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episodes, by whose fault it was');
+
 export const run = z.object({
   run_id: z.string(),
   user: z.string(),
@@ -24,24 +51,9 @@ export const run = z.object({
   isolation: z.enum(ISOLATION_MODES),
   profile: z.string(),
   gpus: z.int(),
-  environment: z
-    .object({
-      ref: z.string(),
-      version: z.string(),
-      digest: z.string(),
-      protocol: z.enum(PROTOCOLS),
-      split: z.enum(SPLITS),
-    })
-    .nullable(),
-  episodes: z.object({
-    scored: z.int(),
-    faulted: z.int(),
-    abandoned: z.int(),
-    undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
-    unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
-    mean_reward: z.number().nullable().describe('Over scored episodes alone'),
-    components: componentsSchema.describe("Each reward component's mean, over the scored episodes that have it"),
-  }),
+  environment: environment.nullable().describe('Of a mix, the first'),
+  environments: z.array(countedEnvironment).describe('All of them, in order'),
+  episodes: episodeTotals,
   sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
   out_dir: z.string(),
   created_at: timestamp,
@@ -51,13 +63,13 @@ export const run = z.object({
 
 export const runDetail = run.extend({
   report: report.optional().describe('For an evaluation that is scored here'),
-  groups: z
-    .object({ count: z.int(), without_variance: z.int(), share_without_variance: z.number() })
-    .nullable()
-    .describe('Groups of rollouts among the latest 4,096 episodes. One whose rewards are all equal teaches nothing'),
+  environments: z
+    .array(countedEnvironment.extend({ groups, faults, rubric: z.string().nullable() }))
+    .describe('All of them, in order'),
+  groups,
   alerts: z.array(alert),
-  faults: z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episodes, by whose fault it was'),
-  rubric: z.string().nullable(),
+  faults,
+  rubric: z.string().nullable().describe('Of a mix, see `environments`'),
   judge: judgeUse.extend({ model: z.string() }).nullable(),
   sandbox: z.object({ faults: z.int().describe('Requests that it failed or was too busy for') }).nullable(),
   lineage: z.object({
@@ -66,6 +78,7 @@ export const runDetail = run.extend({
     resumed_from: z.array(z.string()),
   }),
   follow_ups: z.array(z.enum(OPERATIONS)).describe('The --then steps'),
+  follow_up_environments: z.array(z.string().nullable()).describe('What each of those steps evaluates on'),
   follow_up_run_ids: z.array(z.string()).describe('The --then steps, once they are queued'),
   output_dataset: z.string().nullable().describe('The dataset that it published'),
   hparams: z.record(z.string(), z.unknown()),
@@ -108,6 +121,7 @@ export const sampleQuery = pageQuery.extend({
 });
 
 export const episodeQuery = sampleQuery.extend({
+  environment: z.string().optional().describe("One of the run's, as [owner/]name[@version]"),
   status: z.enum(EPISODE_STATUSES).optional(),
   fault: z.enum(FAULT_SOURCES).optional().describe('Whose fault it was'),
   undecided: z.stringbool().optional(),
@@ -147,6 +161,7 @@ export const episodeSummary = storedEpisode
     unreadable: true,
   })
   .extend({
+    environment: z.string().optional().describe('Only in a mix'),
     fault: z.object({ source: z.enum(FAULT_SOURCES) }).optional(),
     prompt_preview: z
       .string()

@@ -25,6 +25,10 @@ export const submission = z.strictObject({
     .max(365 * 86_400)
     .optional(),
   environment: z.string().optional(),
+  environments: z
+    .array(z.strictObject({ ref: z.string(), weight: z.number().optional().describe('By default 1') }))
+    .optional()
+    .describe('In place of `environment`, a mix to train on'),
   datasets: list,
   volumes: list,
   plugins: z.array(z.strictObject({ ref: z.string(), digest })).default([]),

@@ -29,6 +29,7 @@ const { lora: _, ...sharedParameters } = SHARED_PARAMETERS;
 export const axolotlGrpo: Recipe = {
   ...TRL,
   name: 'axolotl/grpo',
+  mixes: 'any',
   summary: "GRPO on an environment, with Axolotl. The keys of Axolotl's own config can be set too",
   version: '1.0.0',
   frameworkVersion: VERSION,

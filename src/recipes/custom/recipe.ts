@@ -21,6 +21,7 @@ export const custom: Recipe = {
   frameworkVersion: 'unpinned',
   runtimeId: HOST_RUNTIME,
   protocols: PROTOCOLS,
+  mixes: 'any',
   spansNodes: true,
   parameters: {
     train: 'The command for "tp submit"',

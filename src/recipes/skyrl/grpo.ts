@@ -42,6 +42,8 @@ const DEFAULTS = {
 
 export const skyrlGrpo: Recipe = {
   name: 'skyrl/grpo',
+  // SkyRL renders every prompt with the same tools.
+  mixes: 'single replies',
   version: '1.0.0',
   summary: "GRPO on an environment, with SkyRL, on GPUs. SkyRL's own keys can be set too",
   frameworkVersion: VERSION,

@@ -33,6 +33,7 @@ export const trlGrpo: Recipe = {
   ...TRL,
   spansNodes: true,
   name: 'trl/grpo',
+  mixes: 'any',
   summary: "GRPO on an environment, with TRL. Any key of TRL's GRPOConfig can be set too",
   parameters: GRPO_PARAMETERS,
   configSchema: schema,

@@ -40,6 +40,7 @@ const schema = schemaWith(UNSLOTH_FIELDS, { ...GRPO_KEYS, unsloth: loading.nulli
 export const unslothGrpo: Recipe = {
   ...TRL,
   name: 'unsloth/grpo',
+  mixes: 'any',
   summary: "GRPO on an environment, with Unsloth. Any key of TRL's GRPOConfig can be set too",
   version: '1.0.0',
   frameworkVersion: VERSION,

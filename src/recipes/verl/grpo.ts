@@ -46,6 +46,7 @@ const DEFAULTS = {
 
 export const verlGrpo: Recipe = {
   name: 'verl/grpo',
+  mixes: 'single replies',
   version: '1.0.0',
   summary: "GRPO on an environment without tools, with verl, on GPUs. verl's own keys can be set too",
   frameworkVersion: VERSION,

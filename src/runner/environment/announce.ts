@@ -1,4 +1,5 @@
 import type { RemoteEnvironment } from '../../contract/job-spec.ts';
+import { type MixMember, shareText } from '../../contract/mix.ts';
 import { describeEnvironment, REMOTE_SPLIT_NOTICE, type RunEnvironment } from '../../contract/run-environment.ts';
 import type { RunnerContext } from '../context/context.ts';
 
@@ -10,6 +11,13 @@ export function announceEnvironment(
 ): void {
   journal.notice(`environment: ${ref} (${protocol}) served at ${where}`);
   journal.notice(`environment: split=${split}`);
+}
+
+export function announceMix({ journal }: RunnerContext, members: MixMember[]): void {
+  for (const { ref, start, stop, weight } of members)
+    journal.notice(
+      `mix: ${ref} has the indexes ${start} to ${stop - 1}, and the weight ${weight} (${shareText(weight, members)})`,
+    );
 }
 
 export function announceRemote(context: RunnerContext, remote: RemoteEnvironment): void {

@@ -1,28 +1,24 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
-import { formatReference } from '../../contract/reference.ts';
-import type { EnvironmentSite } from '../../episode-server/load.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
+import { isMix } from '../../contract/mix.ts';
+import { describeEnvironment, servedEnvironments } from '../../contract/run-environment.ts';
 import type { EpisodeServerConfig, EpisodeServerEvent } from '../../episode-server/messages.ts';
 import { withCodeCache } from '../../installation/installation.ts';
 import { TAG_VARIABLE } from '../../isolation/members.ts';
 import type { RunnerContext } from '../context/context.ts';
-import { fetchArchive, fetchStoredRollouts } from '../context/fetch.ts';
+import { fetchStoredRollouts } from '../context/fetch.ts';
 import type { TrainerSink } from '../spools/sink.ts';
-import { announceEnvironment } from './announce.ts';
+import { announceEnvironment, announceMix } from './announce.ts';
 import { watchBacklog } from './backlog.ts';
+import { type Access, fetchSite } from './site.ts';
 
 /** Enough to probe the verifier of a run whose reward was flat. */
 const DIAGNOSIS_TIMEOUT_MS = 60_000;
 const SHUTDOWN_TIMEOUT_MS = 10_000;
 
 type Ready = Extract<EpisodeServerEvent, { type: 'ready' }>;
-
-export function bundleDirOf({ privateDir }: RunnerContext): string {
-  return join(privateDir, 'environment');
-}
 
 /** The runner's end of the episode server's process. */
 export class EpisodeServer {
@@ -72,19 +68,13 @@ export class EpisodeServer {
     });
   }
 
-  /** Resolves to the URL for the trainer, secret included. */
-  async serve(
-    spec: JobSpec,
-    environment: ServedEnvironment,
-    access: Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>,
-    signal: AbortSignal,
-  ): Promise<string> {
-    const { privateDir, journal, config, layout } = this.#context;
-    const ref = formatReference(environment);
-    const bundleDir = bundleDirOf(this.#context);
-    const label = `The environment ${ref}`;
-    await fetchArchive(this.#context, { label, digest: environment.archive_digest, into: bundleDir }, signal);
-
+  /** Resolves to the URL for the trainer, secret included. `accessOf` takes an environment's place in the spec. */
+  async serve(spec: JobSpec, accessOf: (position: number) => Access, signal: AbortSignal): Promise<string> {
+    const { journal, layout } = this.#context;
+    const environments = servedEnvironments(spec);
+    const sites = await Promise.all(
+      environments.map((one, position) => fetchSite(this.#context, spec, one, position, accessOf(position), signal)),
+    );
     const secret = randomBytes(24).toString('hex');
     journal.masker.add([secret]);
     const message: EpisodeServerConfig = {
@@ -94,21 +84,9 @@ export class EpisodeServer {
       episodeLimit: spec.supervision.limits.episodes,
       spoolFile: journal.spoolFiles.episodes,
       stored: await fetchStoredRollouts(this.#context, spec, signal),
-      site: {
-        ref,
-        serving: environment.serving,
-        digest: environment.digest,
-        bundleDir,
-        scratchDir: join(privateDir, 'plugins'),
-        requirementsCache: config.requirementsCache,
-        runtime: spec.runtime,
-        ...access,
-        rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
-        samples: spec.evaluation?.samples,
-        tag: config.runId,
-      },
+      sites,
     };
-    const { origin, url, notice } = await new Promise<Ready>((resolve, reject) => {
+    const { origin, url, members, notice } = await new Promise<Ready>((resolve, reject) => {
       this.#process.on('message', (event: EpisodeServerEvent) => event.type === 'ready' && resolve(event));
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
@@ -117,11 +95,9 @@ export class EpisodeServer {
     watchBacklog(this.#context, limit, this.#sink, (isOver) =>
       this.#process.send(isOver ? 'hold' : 'release', () => {}),
     );
-    announceEnvironment(
-      this.#context,
-      { ref, protocol: environment.protocol, split: environment.serving.split },
-      environment.harness ? layout.environment : origin,
-    );
+    for (const one of environments)
+      announceEnvironment(this.#context, describeEnvironment(one), one.harness ? layout.environment : origin);
+    if (isMix(spec)) announceMix(this.#context, members);
     if (notice) journal.notice(notice);
     return url;
   }

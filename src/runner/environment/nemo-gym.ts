@@ -12,7 +12,7 @@ import { freePort } from '../../isolation/listen.ts';
 import type { Mount } from '../../isolation/mounts.ts';
 import type { RunnerContext } from '../context/context.ts';
 import { fetchArchive } from '../context/fetch.ts';
-import { bundleDirOf } from './episode-server.ts';
+import { bundleDirOf } from './site.ts';
 
 const ENTRYPOINT_CALLER = '_call_entrypoint.py';
 

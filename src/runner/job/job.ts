@@ -3,7 +3,7 @@ import { whileServerIsAway } from '../../client/retry.ts';
 import { runsOnServer } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { remoteEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { gymEnvironment, remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { unlessDiskIsFull } from '../../files/full-disk.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { fetchSpec } from '../context/capsule.ts';
@@ -80,30 +80,30 @@ export class Job {
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    const served = soleServedEnvironment(spec);
-    if (served) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
+    if (servedEnvironments(spec).length > 0) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
     const credentials = await whileServerIsAway(server.credentials, retrying);
-    const judgeFor = (caller: 'trainer' | 'environment') =>
-      credentials.judge_tokens && {
-        endpoint: `${server.serverUrl()}/api/judge`,
-        token: credentials.judge_tokens[caller],
-      };
+    const judgeWith = (token: string | undefined) =>
+      token === undefined ? undefined : { endpoint: `${server.serverUrl()}/api/judge`, token };
     this.#sandbox = await startRunSandbox(this.#context, spec, confinement, fail);
     const sandbox = this.#sandbox && {
       endpoint: this.#sandbox.endpoint,
       token: this.#sandbox.token,
       fusionUrl: this.#sandbox.fusionUrl,
     };
-    const access = { confinement, judge: judgeFor('environment'), sandbox, verifierToken: credentials.verifier_token };
+    const unmixed = { judge_token: credentials.judge_tokens?.environment, verifier_token: credentials.verifier_token };
+    const accessOf = (position: number) => {
+      const own = credentials.mix?.[position] ?? unmixed;
+      return { confinement, judge: judgeWith(own.judge_token), sandbox, verifierToken: own.verifier_token };
+    };
     const hasCommand = spec.command.length > 0;
     const [workspace, environmentUrl] = await Promise.all([
       hasCommand ? prepareWorkspace(this.#context, spec, signal) : ({ mounts: [], pythonPath: [] } as Workspace),
-      served ? this.#episodeServer?.serve(spec, served, access, signal) : undefined,
+      this.#episodeServer?.serve(spec, accessOf, signal),
     ]);
     for (const remote of remoteEnvironments(spec)) announceRemote(this.#context, remote);
     const hasSecretsFile = hasCommand && spec.supervision.secrets_by === 'file';
     if (hasSecretsFile) workspace.mounts.push(writeSecretsFile(this.#context, {}));
-    const gym = hasCommand ? await prepareGym(this.#context, served, environmentUrl, signal) : [];
+    const gym = hasCommand ? await prepareGym(this.#context, gymEnvironment(spec), environmentUrl, signal) : [];
     const mounts = [...workspace.mounts, ...gym];
     if (hasCommand && !runsOnServer(config)) this.#nodes = new Nodes(this.#context, spec, this.#sink);
     await this.#nodes?.gather('job', mounts, signal);
@@ -115,7 +115,7 @@ export class Job {
       storageRoot: config.storageRoot,
       devices: launch.devices,
       ingest: launch.job_token ? { endpoint: `${server.serverUrl()}/api/ingest`, token: launch.job_token } : undefined,
-      judge: judgeFor('trainer'),
+      judge: judgeWith(credentials.judge_tokens?.trainer),
       sandbox,
       environmentUrl,
       secrets: launch.secrets,

@@ -1,8 +1,7 @@
-import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobEnvironment } from '../../contract/job-spec.ts';
 import type { Manifest } from '../../contract/manifest.ts';
-import { SPLIT_OF } from '../../contract/operation.ts';
+import { type Operation, SPLIT_OF } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { describeEnvironment } from '../../contract/run-environment.ts';
 import { placementOf, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
@@ -13,14 +12,25 @@ import { detailsOf, pin, resolveArtifact } from '../registry/artifacts.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
 import type { Applicant } from './applicant.ts';
 import { admitHarness } from './harness.ts';
+import type { Named } from './mix.ts';
 import { pinRubric } from './scoring.ts';
 
-/** Resolves the reference for the submitter, to the one split that the operation decides. */
+/** Resolves each reference for the submitter, to the one split that the operation decides. */
 export async function admitEnvironments(
-  { db, user, settings }: Applicant,
-  { environment: ref, operation }: Pick<Submission, 'environment' | 'operation'>,
+  applicant: Applicant,
+  operation: Operation,
+  named: Named[],
 ): Promise<JobEnvironment[]> {
-  if (ref === undefined) return [];
+  const environments: JobEnvironment[] = [];
+  for (const one of named) environments.push(await admitEnvironment(applicant, operation, one));
+  return environments;
+}
+
+async function admitEnvironment(
+  { db, user, settings }: Applicant,
+  operation: Operation,
+  { ref, weight }: Named,
+): Promise<JobEnvironment> {
   const split = SPLIT_OF[operation];
   if (!split) throw new TrainplaneError('invalid_input', 'An export has no environment. Leave --environment out.');
   const row = await resolveArtifact(db, user.name, 'environment', ref);
@@ -30,7 +40,7 @@ export async function admitEnvironments(
   const placement = placementOf(manifest, split, formatReference(row));
   if ('url' in placement) {
     const { owner, name, version, digest } = row;
-    return [{ owner, name, version, digest, split, ...placement }];
+    return { owner, name, version, digest, split, ...placement };
   }
   const { serving } = placement;
   if (traitsOf(serving).needs.rubric) requireJudge(settings, `${formatReference(row)} is scored by a rubric, which`);
@@ -42,7 +52,7 @@ export async function admitEnvironments(
     tasks_digest: details.tasks_digests?.[split] ?? '',
     task_count: details.splits?.[split] ?? 0,
   };
-  return [{ ...served, rubric: await pinRubric(db, served) }];
+  return { ...served, weight, rubric: await pinRubric(db, served) };
 }
 
 export function requireProtocolOf(recipe: Recipe, environments: JobEnvironment[]): void {

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { ServedEnvironment } from '../../contract/job-spec.ts';
-import { formatReference } from '../../contract/reference.ts';
-import { soleServedEnvironment } from '../../contract/run-environment.ts';
+import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
+import { environmentNamed, isMix } from '../../contract/mix.ts';
+import { formatReference, parseReference } from '../../contract/reference.ts';
+import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import type { Serving } from '../../contract/serving.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
+import { countsIn } from '../records/totals.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
 import { admitEnvironments } from './environment.ts';
@@ -19,17 +21,17 @@ import { readmitRuntimes } from './stored-runtimes.ts';
 export async function draftRescoring(applicant: Applicant, run: RunRow, ref: string | undefined): Promise<Plan> {
   const { services, settings, user } = applicant;
   const earlier = specOf(run);
-  const played = soleServedEnvironment(earlier);
+  const played = isMix(earlier) ? playedInMix(earlier, ref) : soleServedEnvironment(earlier);
   if (!played)
     throw new TrainplaneError('invalid_input', `${run.id} has no episodes that were scored here. Name another run.`);
   if (!isFinal(run.state))
     throw new TrainplaneError('wrong_state', `${run.id} is ${run.state}. Wait, or stop it first.`);
-  if (run.scored + run.faulted === 0)
+  const { scored, faulted } = isMix(earlier) ? countsIn(run, formatReference(played)) : run;
+  if (scored + faulted === 0)
     throw new TrainplaneError('wrong_state', `${run.id} has no whole rollouts. Name another run.`);
-  const environments = await admitEnvironments(applicant, {
-    operation: run.operation,
-    environment: ref ?? `${played.owner}/${played.name}`,
-  });
+  const environments = await admitEnvironments(applicant, run.operation, [
+    { ref: ref ?? `${played.owner}/${played.name}` },
+  ]);
   requireCanRescore(played, soleServedEnvironment({ environments }));
 
   const scoring = await redraft(applicant, { ...withoutJob(earlier), environments });
@@ -40,6 +42,17 @@ export async function draftRescoring(applicant: Applicant, run: RunRow, ref: str
       : await admitServerRuntime(services, scoring);
   const lineage = { ...earlier.lineage, resumed_from: [] };
   return { spec: { ...scoring, rescores: run.id, env: {}, lineage, runtime }, followUps: [] };
+}
+
+/** A mix is scored again one environment at a time, by any version of that environment. */
+function playedInMix(spec: JobSpec, ref: string | undefined): ServedEnvironment {
+  const environments = servedEnvironments(spec);
+  if (ref !== undefined)
+    return environmentNamed(formatReference({ ...parseReference(ref), version: undefined }), environments);
+  throw new TrainplaneError(
+    'invalid_input',
+    `${spec.run_id} trained on a mix of ${environments.map(formatReference).join(', ')}. Name the one whose rollouts to score again with --environment.`,
+  );
 }
 
 function requireCanRescore({ owner, serving: played }: ServedEnvironment, wanted: ServedEnvironment | null): void {

@@ -60,11 +60,8 @@ function requireHostAllowed(settings: Settings, url: string, subject: string): v
 }
 
 /** The secret is the environment owner's, and only the episode server gets it. */
-export async function verifierTokenOf(
-  services: Services,
-  environment: ServedEnvironment | null,
-): Promise<string | undefined> {
-  const secret = environment && traitsOf(environment.serving).needs.service?.secret;
+export async function verifierTokenOf(services: Services, environment: ServedEnvironment): Promise<string | undefined> {
+  const secret = traitsOf(environment.serving).needs.service?.secret;
   if (!secret) return undefined;
   const { owner } = environment;
   const token = (await storedSecretsOf(services, { user: owner, secrets: [secret] })).get(secret);

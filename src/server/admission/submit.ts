@@ -2,7 +2,7 @@ import type { Submission } from '../../contract/api/submission.ts';
 import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentOf, remoteEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
@@ -13,6 +13,7 @@ import type { Applicant } from './applicant.ts';
 import { requireCheckpoint } from './checkpoints.ts';
 import { admitEnvironments, requireProtocolOf } from './environment.ts';
 import * as inputs from './inputs.ts';
+import { evaluatedAfter, namedIn, requireSoundMix, trainedOn } from './mix.ts';
 import { resolveResources } from './resources.ts';
 import { admitMethodRuntime, admitServerRuntime } from './runtimes.ts';
 import { termsFor } from './terms.ts';
@@ -29,9 +30,9 @@ export async function draftSubmission(applicant: Applicant, submission: Submissi
   const spec = await draftOne(applicant, submission);
   const followUps: JobSpec[] = [];
   for (const operation of new Set(submission.follow_with)) {
-    const environment = operation === 'eval' ? environmentOf(spec)?.ref : undefined;
-    const step = { ...submission, operation, environment, output_dataset: undefined, step: undefined };
-    followUps.push(await draftOne(applicant, step, spec));
+    const step = { ...submission, operation, environments: undefined, output_dataset: undefined, step: undefined };
+    for (const environment of operation === 'eval' ? await evaluatedAfter(applicant, spec) : [undefined])
+      followUps.push(await draftOne(applicant, { ...step, environment }, spec));
   }
   return { spec, followUps };
 }
@@ -44,12 +45,10 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const runtimeOwner = runtimeOwnerOf(recipe, config.values);
   const inputRun = follows ?? (await inputs.admitInputRun(applicant, submission));
   await requireCheckpoint(services.storageRoot, inputRun, submission.step);
-  // An evaluation of a run is by default on the environment that it trained on.
-  const trainedOn = operation === 'eval' && inputRun ? environmentOf(inputRun)?.ref : undefined;
-  const environments = await admitEnvironments(applicant, {
-    operation,
-    environment: submission.environment ?? trainedOn,
-  });
+  const named = namedIn(submission);
+  const takesDefault = named.length === 0 && operation === 'eval' && inputRun;
+  const environments = await admitEnvironments(applicant, operation, takesDefault ? trainedOn(inputRun) : named);
+  requireSoundMix(recipe, environments);
   requireProtocolOf(recipe, environments);
   const terms = await termsFor(applicant, {
     operation,
@@ -62,7 +61,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   recipe.requireResources?.(resources);
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
   const lineage = { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] };
-  const served = soleServedEnvironment({ environments });
+  const served = servedEnvironments({ environments });
   const isRemote = remoteEnvironments({ environments }).length > 0;
   const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;
   return {
@@ -77,9 +76,9 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
       sandbox,
       datasets,
       lineage,
-      environment: served,
+      environment: served[0] ?? null,
       isRemote,
-      hasTools: isRemote || (served !== null && traitsOf(served.serving).hasTools),
+      hasTools: isRemote || served.some(({ serving }) => traitsOf(serving).hasTools),
       operation,
       config: config.values,
       configName: config.name,

@@ -2,6 +2,7 @@ import type { TaskDeclaration } from '../../contract/manifest.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import type { Contents } from '../../environments/driver.ts';
 import type { HomeLayout } from '../../installation/home.ts';
+import type { FoundTask } from '../../tasks/fingerprints/index.ts';
 import { printsKey, storeContentPrints, storeTaskPrints, tasksIn } from './prints.ts';
 import type { Upload } from './upload.ts';
 
@@ -21,11 +22,15 @@ export async function fingerprintSplits(
   if (!tasks.train || !tasks.eval) return [];
   const found = await tasksIn(home, train, held);
   if (!found[0]) return [];
-  const { taskIndex, path, line } = found[0];
-  const place =
-    path === bundleTaskFile('train') ? `training task ${line - 1}` : `${path.slice(BUNDLE_SOURCE.length + 1)}:${line}`;
   return [
-    `the train split quotes ${found.length} eval ${found.length === 1 ? 'task' : 'tasks'} whole, such as eval task ${taskIndex} in ${place}. ` +
+    `the train split quotes ${found.length} eval ${found.length === 1 ? 'task' : 'tasks'} whole, such as eval task ${found[0].taskIndex} in ${placeInSplit(found[0])}. ` +
       'A model trained on it will be reported as contaminated.',
   ];
+}
+
+/** Where in a train split an eval task was found. */
+export function placeInSplit({ path, line }: FoundTask): string {
+  return path === bundleTaskFile('train')
+    ? `training task ${line - 1}`
+    : `${path.slice(BUNDLE_SOURCE.length + 1)}:${line}`;
 }

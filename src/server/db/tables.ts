@@ -54,7 +54,7 @@ export interface RunRow {
   spec: Json;
   /** The specs of its `--then` steps, admitted with it. */
   follow_ups: Json;
-  /** As `owner/name@version`. */
+  /** As `owner/name@version`, for searches. Those of a mix have spaces between them. */
   environment: string | null;
   /** The digest of an evaluation's tasks, unless the run only completes another. */
   evaluated_tasks: string | null;
@@ -73,6 +73,8 @@ export interface RunRow {
   job_token_hash: string | null;
   judge_token_hash: string | null;
   environment_judge_token_hash: string | null;
+  /** In a mix, one for each environment. See `issueJudgeTokens`. */
+  mix_token_hashes: Json;
   needs_cleanup: Flag;
   hparams: Json;
   scored: number;
@@ -86,6 +88,8 @@ export interface RunRow {
   faults: Json;
   /** The sums of its scored episodes' reward components. See `ComponentTotals`. */
   component_totals: Json;
+  /** In a mix, the totals above for each environment, by its reference. */
+  mix_totals: Json;
   sandbox_faults: number;
   /** What its reports count against its limits, those that were dropped included. */
   metric_bytes: number;
@@ -107,6 +111,8 @@ interface OfRun {
 
 export interface EpisodeRow extends OfRun {
   status: EpisodeRecord['status'];
+  /** Null unless the run is a mix. */
+  environment: string | null;
   task_index: number;
   task_id: string;
   episode_id: string;

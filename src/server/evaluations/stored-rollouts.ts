@@ -1,6 +1,8 @@
 // What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
 
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { environmentNamed, isMix } from '../../contract/mix.ts';
+import { formatReference } from '../../contract/reference.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
@@ -14,7 +16,7 @@ import { currentRevisionOf } from './revisions.ts';
 const PAGE = 5000;
 const NEWLINE = Buffer.from('\n');
 
-type Condition = { status: 'scored' } | { finished: 1 } | Record<string, never>;
+type Condition = { status: 'scored' } | { finished: 1; environment?: string } | Record<string, never>;
 
 /** Copies an earlier run's counted episodes into the run that resumes it, so that its report needs no other run. */
 export async function carryEpisodes(tx: Db, { run_id, evaluation, rescores, lineage }: JobSpec): Promise<void> {
@@ -38,12 +40,24 @@ export async function* storedRollouts(db: Db, run: RunRow): AsyncGenerator<Buffe
   if (!rescores && !evaluation) return;
   const source = rescores ?? run.id;
   const done = rescores ? await rescoredAlready(db, spec) : new Set();
-  const pages = evaluation ? countedIn(db, source, evaluation.samples) : pagesOf(db, source, { finished: 1 });
+  const pages = evaluation
+    ? countedIn(db, source, evaluation.samples)
+    : pagesOf(db, source, { finished: 1, environment: await partOfMix(db, source, spec) });
   for await (const page of pages) {
     const wanted = page.filter(({ episode_id }) => !done.has(episode_id));
     for await (const portion of withRecords(db, source, wanted))
       yield Buffer.concat(portion.flatMap(({ record }) => [record, NEWLINE]));
   }
+}
+
+/** If the run that is scored again is a mix, the environment whose rollouts this one takes. */
+async function partOfMix(db: Db, runId: string, rescoring: JobSpec): Promise<string | undefined> {
+  const played = specOf(
+    await db.selectFrom('runs').select(['id', 'spec']).where('id', '=', runId).executeTakeFirstOrThrow(),
+  );
+  const wanted = soleServedEnvironment(rescoring);
+  if (!isMix(played) || !wanted) return undefined;
+  return formatReference(environmentNamed(`${wanted.owner}/${wanted.name}`, played.environments));
 }
 
 /** The ids of the episodes that a resumed rescoring has a current reward for. */

@@ -5,6 +5,7 @@ import { hashOf, userWithToken } from '../accounts/tokens.ts';
 import { cookieName, requireOwnOrigin } from '../console/guards.ts';
 import { userWithCookie } from '../console/sessions.ts';
 import type { Db, UserRow } from '../db/tables.ts';
+import { holderOf, sharedPartOf } from './judge-tokens.ts';
 
 const RANK: Record<Role, number> = { viewer: 0, operator: 1, admin: 2 };
 const RUN_TOKEN_COLUMNS = {
@@ -25,15 +26,17 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
 
   if (access === 'job' || access === 'judge' || access === 'runner') {
     const columns = RUN_TOKEN_COLUMNS[access];
+    const hash = hashOf(access === 'judge' ? sharedPartOf(token) : token);
     const run = await db
       .selectFrom('runs')
       .selectAll()
-      .where((row) => row.or(columns.map((column) => row(column, '=', hashOf(token)))))
+      .where((row) => row.or(columns.map((column) => row(column, '=', hash))))
       .executeTakeFirst();
-    if (!run)
+    const holder = run && access === 'judge' ? holderOf(run, token) : access;
+    if (!run || holder === undefined)
       throw new TrainplaneError('unauthenticated', `This route needs the ${access} token of a run that has not ended.`);
     request.run = run;
-    request.isFromEnvironment = run.environment_judge_token_hash === hashOf(token);
+    request.environmentPosition = typeof holder === 'number' ? holder : undefined;
     return;
   }
 

@@ -19,8 +19,8 @@ declare module 'fastify' {
     user: UserRow;
     /** Set on routes for a job or a runner. */
     run: RunRow;
-    /** The caller is the run's episode server or one of its plugins, and not its trainer. */
-    isFromEnvironment: boolean;
+    /** Set if the judge's token is an environment's, and not the trainer's: that environment's place in the spec. */
+    environmentPosition: number | undefined;
   }
 }
 

@@ -1,5 +1,7 @@
 import { type EpisodeRecord, episodeSchema } from '../../contract/episode.ts';
+import { isMix } from '../../contract/mix.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, type NewEpisode } from '../records/episode-rows.ts';
 import { lastSeq } from '../records/numbered-rows.ts';
@@ -22,8 +24,9 @@ export async function storeEpisodes(tx: Db, run: RunRow, lines: string[]): Promi
     freed.delete(episode.episode_id);
     return { seq, episode, record: Buffer.from(line) };
   });
-  await insertEpisodes(tx, run.id, added);
-  await countEpisodes(tx, run.id, run, { added, removed });
+  const isMixed = isMix(specOf(run));
+  await insertEpisodes(tx, run.id, added, isMixed);
+  await countEpisodes(tx, run.id, run, { added, removed, isMix: isMixed });
 }
 
 function checkedEpisode(line: string): EpisodeRecord {

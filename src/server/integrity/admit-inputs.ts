@@ -3,9 +3,12 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
+import type { FoundTask } from '../../tasks/fingerprints/index.ts';
 import { shellWord } from '../../text/shell.ts';
 import { printsFile, printsKey, tasksIn } from '../archives/prints.ts';
+import { placeInSplit } from '../archives/splits.ts';
 import { now } from '../db/ordering.ts';
+import { mayEvaluate } from '../registry/shares.ts';
 import type { Services } from '../services/services.ts';
 import { sourcesOf } from './sources.ts';
 
@@ -32,6 +35,10 @@ async function requireNoEvalTasksOf(
       continue;
     const found = await tasksIn(home, prints, tasksKey);
     if (!found[0]) continue;
+    if (of.kind === 'environment') {
+      const first = (await mayEvaluate(db, spec.user, environment)) ? found[0] : undefined;
+      throw leakWithinMix(label, environment, found.length, first);
+    }
     const { path, line } = found[0];
     const others = [...new Set(found.map((task) => task.path))].filter((other) => other !== path);
     const then = isPackage ? 'put it in place of the original' : 'push it in place of the original';
@@ -42,4 +49,15 @@ async function requireNoEvalTasksOf(
         `Training on them would spoil the score. Make a copy without them with "tp env filter ${ref} ${shellWord(path)}", and ${then}.`,
     );
   }
+}
+
+/** The place of a copy would show a held-out task, so `first` is only for a user who may evaluate on them. */
+function leakWithinMix(label: string, evaluated: ServedEnvironment, count: number, first?: FoundTask): TrainplaneError {
+  const ref = formatReference(evaluated);
+  const example = first ? `, such as eval task ${first.taskIndex} in ${placeInSplit(first)}` : '';
+  return new TrainplaneError(
+    'split_overlap',
+    `In this mix, ${label} holds ${count} of the eval tasks of ${ref}${example}. Training on them would spoil its score. ` +
+      `Leave one of the two out, or push a version without them: "tp env filter ${ref} <task file>" makes such a copy.`,
+  );
 }

@@ -14,6 +14,7 @@ test.for([
   [{ task_index: 1, status: 'scored' }, 'episodes_by_task_index'],
   [{ task_index: 1, min_reward: 1, max_reward: 1 }, 'episodes_by_task_index'],
   [{ min_reward: 1, max_reward: 1 }, 'episodes_by_reward'],
+  [{ environment: 'a/b@1' }, 'episodes_by_environment'],
   [{ min_reward: 1 }, 'episodes_by_reward'],
   [{ max_reward: 0, newest_first: 'true' }, 'episodes_by_reward'],
 ] as const)('SQLite answers the filter %j from %s, and sorts nothing', async ([filters, index]) => {

@@ -7,13 +7,14 @@ const FEW_MATCHES = 10_000;
 
 type Episodes = SelectQueryBuilder<Tables, 'episodes', object>;
 
-/** The query for one page of a run's episodes, with no columns chosen yet. */
+/** The query for one page of a run's episodes, with no columns chosen yet. `filters.environment` is a whole reference. */
 export async function episodePage(db: Db, runId: string, filters: EpisodeQuery): Promise<Episodes> {
   const { after, before, status, fault, task_id, task_index, train_step, group, undecided, unreadable } = filters;
   const ofRun: Episodes = db.selectFrom('episodes').where('run_id', '=', runId);
   let query = ofRun.where('seq', '>', after);
   if (before !== undefined) query = query.where('seq', '<', before);
   query = query.where((row) => row.and({ status, fault, task_id, task_index, train_step, group_id: group }));
+  if (filters.environment !== undefined) query = query.where('environment', '=', filters.environment);
   // This is the expression that the index has.
   if (task_id !== undefined) query = query.where(sql<boolean>`substr(task_id, 1, 200) = substr(${task_id}, 1, 200)`);
   if (undecided !== undefined) query = query.where('undecided', '=', undecided ? 1 : 0);

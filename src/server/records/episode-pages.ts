@@ -1,6 +1,8 @@
 // A run's episodes as a user may read them: whole, or as summaries.
 import { type EpisodeQuery, type EpisodeSummary, storedEpisode } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import type { ServedEnvironment } from '../../contract/job-spec.ts';
+import { environmentNamed, isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
@@ -19,18 +21,19 @@ export async function episodesAsJson(
   run: RunRow,
   query: EpisodeQuery,
 ): Promise<AsyncIterable<string> | string[]> {
-  const environments = await requireEnvironments(db, user, run);
+  const { environments, filters } = await requireEnvironments(db, user, run, query);
   const [first] = environments;
   if (!first) return ['[]'];
-  const isOwner = environments.every(({ owner }) => owner === user.name);
-  const places = await (await episodePage(db, run.id, query)).select(RECORD_PLACE).execute();
+  const owned = environments.filter(({ owner }) => owner === user.name).map(formatReference);
+  const ownsAll = owned.length === environments.length;
+  const places = await (await episodePage(db, run.id, filters)).select(RECORD_PLACE).execute();
   return asJsonList(withRecords(db, run.id, withinBytes(places, query.max_bytes)), ({ seq, record }) => {
     const stored = parseEpisode(record.toString());
     // Only a release that gave a run one environment stored episodes without their own.
     const environment = stored.environment ?? formatReference(first);
     // Parsing drops whatever the schema does not declare, as it does for a reply that is not streamed.
     const episode = storedEpisode.parse({ ...stored, environment, seq });
-    if (isOwner) return episode;
+    if (ownsAll || owned.includes(environment)) return episode;
     return {
       ...episode,
       state: undefined,
@@ -46,11 +49,12 @@ export async function readEpisodeSummaries(
   run: RunRow,
   query: EpisodeQuery,
 ): Promise<EpisodeSummary[]> {
-  if ((await requireEnvironments(db, user, run)).length === 0) return [];
-  const rows = await (await episodePage(db, run.id, query))
+  const { environments, filters } = await requireEnvironments(db, user, run, query);
+  if (environments.length === 0) return [];
+  const rows = await (await episodePage(db, run.id, filters))
     .select(RECORD_PLACE)
     .select(['episode_id', 'task_index', 'task_id', 'attempt', 'group_id', 'train_step', 'prompt_preview'])
-    .select(['status', 'reward', 'fault', 'undecided', 'unreadable'])
+    .select(['environment', 'status', 'reward', 'fault', 'undecided', 'unreadable'])
     .execute();
   const previews = new Map<number, string>();
   const withoutPreview = rows.filter(({ prompt_preview }) => prompt_preview === null);
@@ -62,6 +66,7 @@ export async function readEpisodeSummaries(
   return rows.map((row) => ({
     seq: row.seq,
     episode_id: row.episode_id,
+    environment: row.environment ?? undefined,
     task_index: row.task_index,
     task_id: row.task_id,
     attempt: row.attempt ?? undefined,
@@ -76,19 +81,32 @@ export async function readEpisodeSummaries(
   }));
 }
 
-/** Rollouts show an environment's tasks, so they need access to it. */
-async function requireEnvironments(db: Db, user: UserRow, run: RunRow) {
-  const environments = servedEnvironments(specOf(run));
+/** Rollouts show an environment's tasks, so they need access to it. Gives the environments that the query asks for. */
+async function requireEnvironments(
+  db: Db,
+  user: UserRow,
+  run: RunRow,
+  query: EpisodeQuery,
+): Promise<{ environments: ServedEnvironment[]; filters: EpisodeQuery }> {
+  const spec = specOf(run);
+  const served = servedEnvironments(spec);
+  const named = query.environment === undefined ? undefined : environmentNamed(query.environment, served);
+  const environments = named ? [named] : served;
   for (const environment of environments) {
     if (
       run.owner !== user.name &&
       (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
     ) {
+      const otherwise = environments.length > 1 ? ', or filter by another environment of the mix' : '';
       throw new TrainplaneError(
         'forbidden',
-        `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it.`,
+        `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it${otherwise}.`,
       );
     }
   }
-  return environments;
+  // Only a mix's rows name their environment.
+  return {
+    environments,
+    filters: { ...query, environment: named && isMix(spec) ? formatReference(named) : undefined },
+  };
 }

@@ -28,7 +28,7 @@ export interface NewEpisode extends NumberedEpisode {
   record: Buffer;
 }
 
-export async function insertEpisodes(tx: Db, runId: string, episodes: NewEpisode[]): Promise<void> {
+export async function insertEpisodes(tx: Db, runId: string, episodes: NewEpisode[], isMix = false): Promise<void> {
   if (episodes.length === 0) return;
   let start = await appendRecords(
     tx,
@@ -37,7 +37,7 @@ export async function insertEpisodes(tx: Db, runId: string, episodes: NewEpisode
   );
   const rows: EpisodeRow[] = [];
   for (const episode of episodes) {
-    rows.push(rowOf(runId, episode, start));
+    rows.push(rowOf(runId, episode, start, isMix));
     start += episode.record.length;
   }
   await insertRows(tx, 'episodes', rows);
@@ -84,12 +84,13 @@ async function recordsInRows(db: Db, runId: string, places: RecordPlace[]): Prom
   return new Map(rows.map(({ seq, record }) => [seq, Buffer.from(record)]));
 }
 
-function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: number): EpisodeRow {
+function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: number, isMix: boolean): EpisodeRow {
   return {
     run_id: runId,
     seq,
     episode_id: episode.episode_id,
     status: episode.status,
+    environment: isMix ? (episode.environment ?? null) : null,
     task_index: episode.task_index,
     task_id: episode.task_id,
     attempt: episode.attempt ?? null,

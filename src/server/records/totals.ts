@@ -10,17 +10,56 @@ import { alertOnce } from './numbered-rows.ts';
 
 const NO_EPISODES = { scored: 0, faulted: 0, abandoned: 0, undecided: 0, unreadable: 0, reward_sum: 0 };
 
-export type Totals = Pick<RunRow, keyof typeof NO_EPISODES | 'faults' | 'component_totals'>;
+/** Of a whole run, or of one environment of a mix. */
+export type Counts = Pick<RunRow, keyof typeof NO_EPISODES | 'faults' | 'component_totals'>;
 
-export const NO_TOTALS: Totals = { ...NO_EPISODES, faults: '{}', component_totals: '[]' };
+export type Totals = Counts & Pick<RunRow, 'mix_totals'>;
+
+interface Changes {
+  added: NumberedEpisode[];
+  removed?: NumberedEpisode[];
+}
+
+const NO_COUNTS: Counts = { ...NO_EPISODES, faults: '{}', component_totals: '[]' };
+
+export const NO_TOTALS: Totals = { ...NO_COUNTS, mix_totals: '{}' };
 
 /** Updates a run's totals and reward series for episodes that were just stored or deleted, and gives the new totals. */
 export async function countEpisodes(
   tx: Db,
   runId: string,
   before: Totals,
-  { added, removed = [] }: { added: NumberedEpisode[]; removed?: NumberedEpisode[] },
+  { added, removed = [], isMix = false }: Changes & { isMix?: boolean },
 ): Promise<Totals> {
+  const { counts, hasLeftOut } = counted(before, { added, removed });
+  const ofMix: Record<string, Counts> = JSON.parse(before.mix_totals);
+  // Only evaluations and rescorings remove episodes, and neither is a mix.
+  for (const ref of isMix ? new Set(added.flatMap(({ episode }) => episode.environment ?? [])) : []) {
+    const own = added.filter(({ episode }) => episode.environment === ref);
+    ofMix[ref] = counted(ofMix[ref] ?? NO_COUNTS, { added: own }).counts;
+    await recordRewards(tx, runId, own, [], ref);
+  }
+  const totals = { ...counts, mix_totals: JSON.stringify(ofMix) };
+  await tx.updateTable('runs').set(totals).where('id', '=', runId).execute();
+  await recordRewards(tx, runId, added, removed);
+  if (hasLeftOut) await alertOnce(tx, runId, TOO_MANY_COMPONENTS);
+  return totals;
+}
+
+/** The counts of one environment of a mix. */
+export function countsIn({ mix_totals }: Totals, ref: string): Counts {
+  return JSON.parse(mix_totals)[ref] ?? NO_COUNTS;
+}
+
+export function episodesView(totals: Counts): Run['episodes'] {
+  const { scored, faulted, abandoned, undecided, unreadable } = totals;
+  // Release 0.2.0 stored a sum that overflowed as infinity.
+  const mean_reward = scored > 0 ? finite(totals.reward_sum) / scored : null;
+  const components = new ComponentTotals(totals.component_totals).means();
+  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components };
+}
+
+function counted(before: Counts, { added, removed = [] }: Changes): { counts: Counts; hasLeftOut: boolean } {
   const { scored, faulted, abandoned, undecided, unreadable, reward_sum } = before;
   const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum };
   const faults: Record<string, number> = JSON.parse(before.faults);
@@ -35,18 +74,8 @@ export async function countEpisodes(
   };
   for (const episode of removed) count(episode, -1);
   for (const episode of added) count(episode, 1);
-
-  const totals = { ...counts, faults: JSON.stringify(faults), component_totals: JSON.stringify(components) };
-  await tx.updateTable('runs').set(totals).where('id', '=', runId).execute();
-  await recordRewards(tx, runId, added, removed);
-  if (components.hasLeftOut) await alertOnce(tx, runId, TOO_MANY_COMPONENTS);
-  return totals;
-}
-
-export function episodesView(totals: Totals): Run['episodes'] {
-  const { scored, faulted, abandoned, undecided, unreadable } = totals;
-  // Release 0.2.0 stored a sum that overflowed as infinity.
-  const mean_reward = scored > 0 ? finite(totals.reward_sum) / scored : null;
-  const components = new ComponentTotals(totals.component_totals).means();
-  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components };
+  return {
+    counts: { ...counts, faults: JSON.stringify(faults), component_totals: JSON.stringify(components) },
+    hasLeftOut: components.hasLeftOut,
+  };
 }

@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { chatRequest, type Score, type ScoreRequest, score, scoreRequest } from '../../contract/api/judge.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { MAX_RECORD_BYTES } from '../../contract/limits.ts';
+import { isMix } from '../../contract/mix.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
-import { soleServedEnvironment } from '../../contract/run-environment.ts';
+import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
@@ -47,13 +49,14 @@ export function judgeRoutes(api: Api, services: Services): void {
   api.post(
     '/api/judge/rubric',
     { ...route('judge', 'Score a rollout by a rubric', { body: scoreRequest }, score), ...limits },
-    async ({ run, body, isFromEnvironment }) => {
-      // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
-      const reader = (isFromEnvironment && soleServedEnvironment(specOf(run))?.owner) || run.owner;
-      const row = await rubricOfRun(services, run, reader, body.rubric);
+    async ({ run, body, environmentPosition }) => {
+      const environment = environmentAt(run, environmentPosition);
+      const row = await rubricOfRun(services, run, environment, body.rubric);
       // Only the rubric verifier leaves the rubric out. A plugin names one, and has a deadline of its own.
-      const caller = !isFromEnvironment ? 'job' : body.rubric === undefined ? 'rubric' : 'plugin';
-      return askForRun(db, { run, asker: await askerFor(run.owner), caller }, (asker) => scoreBy(row, asker, body));
+      const caller = !environment ? 'job' : body.rubric === undefined ? 'rubric' : 'plugin';
+      return askForRun(db, { run, asker: await askerFor(run.owner), caller, environment }, (asker) =>
+        scoreBy(row, asker, body),
+      );
     },
   );
 
@@ -63,15 +66,31 @@ export function judgeRoutes(api: Api, services: Services): void {
       ...route('judge', "Ask the judge's model, as OpenAI's API is asked", { body: chatRequest }, z.unknown()),
       ...limits,
     },
-    async ({ run, body, isFromEnvironment }) => {
-      const caller = isFromEnvironment ? 'plugin' : 'job';
-      return askForRun(db, { run, asker: await askerFor(run.owner), caller }, (asker) => judge.chat(asker, body));
+    async ({ run, body, environmentPosition }) => {
+      const environment = environmentAt(run, environmentPosition);
+      const caller = environment ? 'plugin' : 'job';
+      return askForRun(db, { run, asker: await askerFor(run.owner), caller, environment }, (asker) =>
+        judge.chat(asker, body),
+      );
     },
   );
 }
 
-function rubricOfRun({ db }: Services, run: RunRow, reader: string, ref: string | undefined): Promise<ArtifactRow> {
-  const pinned = soleServedEnvironment(specOf(run))?.rubric;
+function environmentAt(run: RunRow, position: number | undefined): ServedEnvironment | undefined {
+  return position === undefined ? undefined : servedEnvironments(specOf(run))[position];
+}
+
+/** `asking` is the environment that asks, unless the job does. A job on a mix has no rubric by default. */
+function rubricOfRun(
+  { db }: Services,
+  run: RunRow,
+  asking: ServedEnvironment | undefined,
+  ref: string | undefined,
+): Promise<ArtifactRow> {
+  const spec = specOf(run);
+  const pinned = (asking ?? (isMix(spec) ? null : soleServedEnvironment(spec)))?.rubric;
+  // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
+  const reader = asking?.owner ?? run.owner;
   if (ref === undefined && pinned) return resolveArtifact(db, pinned.owner, 'rubric', formatReference(pinned));
   if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, reader, 'rubric', ref);
   throw new TrainplaneError(

@@ -7,7 +7,8 @@ import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { nodeLaunch } from '../../contract/executor.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { isMix } from '../../contract/mix.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { secretsFor } from '../accounts/secrets.ts';
@@ -17,6 +18,7 @@ import { verifierTokenOf } from '../admission/scoring.ts';
 import { specOf } from '../db/specs.ts';
 import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
+import { issueJudgeTokens } from '../http/judge-tokens.ts';
 import { judgeAlertsOf } from '../judge/alerts.ts';
 import { receiveExit } from '../queue/end-run.ts';
 import type { Grant } from '../queue/placement.ts';
@@ -56,15 +58,12 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     route('runner', 'Get what the episode server needs to score', {}, credentials),
     async ({ run }) => {
       const spec = specOf(run);
-      const verifier_token = await verifierTokenOf(services, soleServedEnvironment(spec));
-      if (!spec.judge) return { verifier_token };
-      const tokens = { trainer: randomToken('judge'), environment: randomToken('judge') };
-      const hashes = {
-        judge_token_hash: hashOf(tokens.trainer),
-        environment_judge_token_hash: hashOf(tokens.environment),
-      };
-      await db.updateTable('runs').set(hashes).where('id', '=', run.id).execute();
-      return { judge_tokens: tokens, verifier_token };
+      const secrets = await Promise.all(servedEnvironments(spec).map((one) => verifierTokenOf(services, one)));
+      const tokens = spec.judge ? await issueJudgeTokens(db, spec) : undefined;
+      const judge_tokens = tokens && { trainer: tokens.trainer, environment: tokens.environment };
+      if (!isMix(spec)) return { judge_tokens, verifier_token: secrets[0] };
+      const mix = secrets.map((verifier_token, position) => ({ verifier_token, judge_token: tokens?.mix[position] }));
+      return { judge_tokens, mix };
     },
   );
 

@@ -1,5 +1,5 @@
 import { TrainplaneError } from '../../contract/errors.ts';
-import { soleServedEnvironment } from '../../contract/run-environment.ts';
+import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import {
@@ -19,12 +19,11 @@ import { lockRun, requestStop } from './lifecycle.ts';
 /** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
 export function askForRun<Answer>(
   db: Db,
-  { run, asker, caller }: { run: RunRow; asker: Asker; caller: Caller },
+  { run, asker, caller, environment }: { run: RunRow; asker: Asker; caller: Caller; environment?: ServedEnvironment },
   ask: (asker: Asker) => Promise<Answer>,
 ): Promise<Answer> {
-  const spec = specOf(run);
-  const { judge, supervision } = spec;
-  const timeouts = caller === 'plugin' ? soleServedEnvironment(spec)?.serving.timeouts : undefined;
+  const { judge, supervision } = specOf(run);
+  const timeouts = caller === 'plugin' ? environment?.serving.timeouts : undefined;
   // The request does not say whether a tool or a verifier asks, and the longer timeout raises no false alarm.
   const timeoutMs = timeouts && 1000 * Math.max(timeouts.tool, timeouts.verify);
   const limit = supervision.limits.judge_tokens;

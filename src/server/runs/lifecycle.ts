@@ -1,7 +1,7 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentOf, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { describeEnvironment, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { removeTree } from '../../files/trees.ts';
@@ -16,7 +16,8 @@ import type { Services } from '../services/services.ts';
 
 export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
-  const environment = environmentOf(spec);
+  const environments = spec.environments.map(describeEnvironment);
+  const refs = environments.map(({ ref }) => ref);
   const isFreshEvaluation = spec.evaluation && spec.lineage.resumed_from.length === 0;
   await tx
     .insertInto('runs')
@@ -36,17 +37,18 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       ...NO_TOTALS,
       sandbox_faults: 0,
       replica,
-      environment: environment?.ref ?? null,
+      environment: refs.join(' ') || null,
+      mix_token_hashes: '[]',
       metric_bytes: 0,
       sample_bytes: 0,
       metric_names_bound: 0,
       evaluated_tasks: isFreshEvaluation ? soleServedEnvironment(spec)?.tasks_digest : null,
     })
     .execute();
-  const detail = `${operation} ${experiment}${environment ? ` on ${environment.ref}` : ''}`;
+  const detail = `${operation} ${experiment}${refs.length > 0 ? ` on ${refs.join(', ')}` : ''}`;
   await audit(tx, owner, { action: 'submit', subject: id, detail });
-  if (environment?.split === 'eval')
-    await audit(tx, owner, { action: 'evaluate', subject: environment.ref, detail: id });
+  for (const { ref, split } of environments)
+    if (split === 'eval') await audit(tx, owner, { action: 'evaluate', subject: ref, detail: id });
   await carryEpisodes(tx, spec);
 }
 

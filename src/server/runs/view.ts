@@ -1,11 +1,11 @@
 import type { Alert } from '../../contract/api/ingest.ts';
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
-import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../../contract/json.ts';
+import { isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { environmentOf, isServed, soleServedEnvironment } from '../../contract/run-environment.ts';
+import { describeEnvironment, isServed } from '../../contract/run-environment.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import { followUpsOf, specOf } from '../db/specs.ts';
@@ -13,10 +13,11 @@ import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
 import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
-import { groupsOf } from '../records/groups.ts';
+import { groupsView, latestGroups } from '../records/groups.ts';
 import { mayReadContent, requireRun } from '../records/queries.ts';
 import { episodesView } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
+import { environmentDetails, environmentView, faultsView } from './environments-view.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);
@@ -29,7 +30,8 @@ export function runView(run: RunRow, storageRoot: string): Run {
     isolation,
     rescores: spec.rescores,
     profile: resources.profile,
-    environment: environmentOf(spec),
+    environment: spec.environments.map(describeEnvironment)[0] ?? null,
+    environments: spec.environments.map((one) => environmentView(run, spec, one)),
     episodes: episodesView(run),
     out_dir: runLayout(storageRoot, run.id).out,
   };
@@ -41,7 +43,8 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   const run = await requireRun(db, user, id);
   const spec = specOf(run);
   const steps = followUpsOf(run);
-  const rubric = soleServedEnvironment(spec)?.rubric;
+  const groups = await latestGroups(db, run);
+  const environments = environmentDetails(run, spec, groups);
   const stepIds = steps.map((step) => step.run_id);
   const queued =
     stepIds.length > 0
@@ -51,14 +54,16 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   return {
     ...runView(run, storageRoot),
     report: await reportOf(services, run, sightOf(db, user)),
-    groups: await groupsOf(db, run),
-    alerts: await alertsOf(db, run),
-    faults: { ...Object.fromEntries(FAULT_SOURCES.map((source) => [source, 0])), ...JSON.parse(run.faults) },
-    rubric: rubric ? formatReference(rubric) : null,
+    environments,
+    groups: groupsView(groups),
+    alerts: await alertsOf(db, run, environments),
+    faults: faultsView(run),
+    rubric: isMix(spec) ? null : (environments[0]?.rubric ?? null),
     judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
     sandbox: spec.sandbox && { faults: run.sandbox_faults },
     lineage: spec.lineage,
     follow_ups: steps.map((step) => step.operation),
+    follow_up_environments: steps.map((step) => step.environments.map(formatReference)[0] ?? null),
     follow_up_run_ids: queued.map(({ id }) => id),
     output_dataset: published ? formatReference(published) : null,
     // The job chose these words, as it did its log's.
@@ -67,7 +72,7 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   };
 }
 
-async function alertsOf(db: Db, run: RunRow): Promise<Alert[]> {
+async function alertsOf(db: Db, run: RunRow, environments: Run['environments']): Promise<Alert[]> {
   const alerts = await db
     .selectFrom('alerts')
     .select(['code', 'message'])
@@ -75,10 +80,15 @@ async function alertsOf(db: Db, run: RunRow): Promise<Alert[]> {
     .orderBy('seq')
     .execute();
   // A run can be too short for its fault rate to count, and its exit code says nothing of this.
-  const isUnnoticed =
-    run.ended_at && run.faulted > 0 && run.scored === 0 && !alerts.some(({ code }) => code === 'fault_rate');
-  const message = 'Every episode that was played to its end faulted. See "tp job samples --status faulted".';
-  return isUnnoticed ? [...alerts, { code: 'nothing_scored', message }] : alerts;
+  const unnoticed = environments.flatMap(({ ref, episodes: { faulted, scored } }) => {
+    const label = environments.length > 1 ? `${ref}: ` : '';
+    const isNoticed = alerts.some(
+      ({ code, message }) => code === 'fault_rate' && (!label || message.includes(` ${ref} `)),
+    );
+    const message = `${label}Every episode that was played to its end faulted. See "tp job samples --status faulted".`;
+    return run.ended_at && faulted > 0 && scored === 0 && !isNoticed ? { code: 'nothing_scored', message } : [];
+  });
+  return [...alerts, ...unnoticed];
 }
 
 /** The API shows version 1 of the spec, which programs were written against, with `environments` added. */

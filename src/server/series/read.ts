@@ -1,5 +1,6 @@
 import type { AliasableExpression } from 'kysely';
 import type { Bucket, SeriesQuery, SeriesSummary } from '../../contract/api/browsing.ts';
+import { parseRewardSeriesName } from '../../contract/reward-series.ts';
 import type { Db, RunRow, Tally } from '../db/tables.ts';
 import { downsample, hasRowsOfItsOwn, tallyOf, WIDEST, WIDTHS } from './tally.ts';
 
@@ -72,9 +73,11 @@ function pointsOf(db: Db, run_id: string, { name, from, to }: SeriesQuery): Entr
   return points.select(['step', 'value']);
 }
 
-function rewardsOf(db: Db, runId: string, { from, to }: SeriesQuery): Entries {
+function rewardsOf(db: Db, runId: string, { name, from, to }: SeriesQuery): Entries {
+  const { environment } = parseRewardSeriesName(name);
   const withinRange = (seq: number) => Math.max(0, Math.min(seq, Number.MAX_SAFE_INTEGER));
   let episodes = db.selectFrom('episodes').where('run_id', '=', runId).where('status', 'in', ['scored', 'faulted']);
+  if (environment !== undefined) episodes = episodes.where('environment', '=', environment);
   if (from !== undefined) episodes = episodes.where('seq', '>=', withinRange(Math.ceil(from)));
   if (to !== undefined) episodes = episodes.where('seq', '<=', withinRange(Math.floor(to)));
   return episodes.select(['seq as step', 'reward as value']);

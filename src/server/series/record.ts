@@ -2,6 +2,7 @@
 
 import type { SeriesId } from '../../contract/api/browsing.ts';
 import type { NumberedEpisode } from '../../contract/episode.ts';
+import { rewardSeriesName } from '../../contract/reward-series.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, Tables, Tally } from '../db/tables.ts';
 import { listSeries } from './read.ts';
@@ -55,14 +56,15 @@ export async function recordMetrics(tx: Db, runId: string, points: Point[]): Pro
   await store(tx, runId, [...additions.values()]);
 }
 
-/** Rewards are bucketed by step, so that a step's mean is over exactly that step's episodes. */
+/** Rewards are bucketed by step, so that a step's mean is over exactly that step's episodes. `environment` is one of a mix. */
 export async function recordRewards(
   tx: Db,
   runId: string,
   added: NumberedEpisode[],
   removed: NumberedEpisode[],
+  environment?: string,
 ): Promise<void> {
-  const series = (name: string) => new Addition({ kind: 'reward', name });
+  const series = (by: string) => new Addition({ kind: 'reward', name: rewardSeriesName(by, environment) });
   const [byEpisode, byStep, byValidation] = [series('episode'), series('step'), series('validation')];
   const count = (episodes: NumberedEpisode[], tally: typeof tallyOf) => {
     for (const { seq, episode } of episodes) {

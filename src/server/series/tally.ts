@@ -1,4 +1,5 @@
 import type { Bucket, SeriesId } from '../../contract/api/browsing.ts';
+import { parseRewardSeriesName } from '../../contract/reward-series.ts';
 import type { Tally } from '../db/tables.ts';
 
 /** Each series is summed up at all these widths as it arrives, so a chart reads few rows however long the run is. */
@@ -7,7 +8,7 @@ export const WIDEST = Math.max(...WIDTHS);
 
 /** Whether its single entries are read from the table of points or of episodes, and so need no buckets of width 1. */
 export function hasRowsOfItsOwn({ kind, name }: SeriesId): boolean {
-  return kind === 'metric' || name === 'episode';
+  return kind === 'metric' || parseRewardSeriesName(name).by === 'episode';
 }
 
 /** PostgreSQL refuses a sum that overflows, and that would stop a run's reports for good. */

@@ -152,6 +152,7 @@ async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: str
   await tp.see('job samples --output', `episodes.jsonl ${training}`);
   await tp.see('job metrics', training);
   await tp.see('job metrics --output', `metrics.csv ${training}`);
+  await tp.see('job rewards', training);
   await tp.see('job logs', training);
   await tp.see('job download', training);
   await tp.see('job share', `${training} alice`);

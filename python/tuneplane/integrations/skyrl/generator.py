@@ -35,6 +35,8 @@ class Generator(SkyRLGymGenerator):  # type: ignore[misc]
         labels = {"train_step": batch.global_step, "validation": batch.training_phase == "eval"}
         indexes = [one["task_index"] for one in input_batch["env_extras"]]
         with await asyncio.to_thread(self._environment.start_many, indexes, **labels) as started:
+            if any(one.tools != self._environment.tools for one in started.episodes if not one.done):
+                raise RuntimeError("The tools differ by task, and SkyRL shows every task the same ones. Use trl/grpo.")
             extras = [{**one, "episode": episode} for one, episode in zip(input_batch["env_extras"], started.episodes)]
             output = await super().generate({**input_batch, "env_extras": extras}, disable_tqdm)
         scores = [metrics.get("mean_reward") for metrics in output["env_metrics"]]

@@ -44,6 +44,6 @@ def compute_score(solution_str: str, extra_info: dict[str, Any], **unused: Any) 
 @functools.cache
 def _environment() -> Environment:
     environment = GatheringEnvironment()
-    if environment.tools or environment.is_dialogue:
+    if environment.tools or environment.is_dialogue or environment.is_dynamic:
         raise RuntimeError("This environment has tools or a dialogue, and a reward function sees only a single reply.")
     return environment

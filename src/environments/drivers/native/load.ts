@@ -29,6 +29,7 @@ export async function load(site: Site, listeners: Listeners): Promise<LoadedDriv
     tools: tools?.tools ?? [],
     toolProblems: tools?.problems,
     isDialogue: tools?.dialogue ?? false,
+    opensAsListed: true,
     capacity: tools && serving.max_workers,
     open: (task) => new NativeEpisode(task, tools, verify),
     scoreStored: verify,

@@ -5,6 +5,7 @@ import type { Readable } from 'node:stream';
 import { isJsonObject, type JsonObject, stringifyJson } from '../../../contract/json.ts';
 import { MAX_MESSAGE_BYTES } from '../../../contract/limits.ts';
 import { limitedLines } from '../../../files/lines.ts';
+import type { Member } from '../../mix.ts';
 import { forEachPaced } from '../../pacing.ts';
 import { asRequestError, RequestError } from '../../request-error.ts';
 import { readAction } from './action.ts';
@@ -31,8 +32,8 @@ export async function answerBatch(
   { query, body, hungUp }: BatchRequest,
   send: (line: string) => void,
 ): Promise<void> {
-  const { serving, traits } = sessions.environment;
-  requireOwnSplit(serving.split, query);
+  const { split, members } = sessions.mix;
+  requireOwnSplit(split, query);
   const together = readCount(query.together);
   const room = sessions.episodes.reserve(together);
   const opened: Session[] = [];
@@ -41,11 +42,11 @@ export async function answerBatch(
     if (line === undefined) throw new RequestError('VALIDATION_ERROR', TOO_LARGE);
     const request = parseRequest(line);
     if (!isJsonObject(request)) throw new RequestError('VALIDATION_ERROR', SHAPES);
-    requireOwnSplit(serving.split, request);
+    requireOwnSplit(split, request);
     if (request.action !== undefined) return step(sessions, request);
     if (request.reset !== undefined) {
       room.release(1);
-      const result = await sessions.start(request.reset);
+      const result = await sessions.start(request.reset, together > 0);
       opened.push(sessions.get(result.session_id));
       return { ...compact(sessions, result), session_id: result.session_id };
     }
@@ -54,7 +55,7 @@ export async function answerBatch(
     return { closed: true };
   };
 
-  const timeoutMs = 1000 * Math.min(serving.timeouts.verify, traits.hasTools ? serving.timeouts.tool : Infinity);
+  const timeoutMs = Math.min(...members.map(shortestTimeoutMs));
   await forEachPaced(limitedLines(body, MAX_MESSAGE_BYTES), timeoutMs, async (line, at) => {
     try {
       send(stringifyJson({ at, ...(await answer(line)) }));
@@ -67,6 +68,10 @@ export async function answerBatch(
     // The client may never have read these sessions' ids, and their episodes would take the room of its next try.
     if (together > 0 && hungUp()) for (const session of opened) void sessions.close(session);
   });
+}
+
+function shortestTimeoutMs({ environment: { serving, traits } }: Member): number {
+  return 1000 * Math.min(serving.timeouts.verify, traits.hasTools ? serving.timeouts.tool : Infinity);
 }
 
 /** The session ends with its episode, which spares the client a request. */
@@ -83,9 +88,9 @@ async function step(sessions: Sessions, request: JsonObject): Promise<JsonObject
 }
 
 /** Leaves out what repeats: the copies for OpenEnv's clients, the prompt as text, and the tools that every task has. */
-function compact({ environment }: Sessions, result: StepResult): JsonObject {
+function compact({ mix }: Sessions, result: StepResult): JsonObject {
   const observation = result.metadata ?? result.observation;
-  const tools = observation.tools === environment.driver.tools ? undefined : observation.tools;
+  const tools = observation.tools === mix.tools ? undefined : observation.tools;
   return { observation: { ...observation, prompt: undefined, tools }, reward: result.reward, done: result.done };
 }
 

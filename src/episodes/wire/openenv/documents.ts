@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../contract/json.ts';
-import type { Serving } from '../../../contract/serving.ts';
+import type { Mix } from '../../mix.ts';
 
 const text = { type: 'string' };
 const object = (properties: JsonObject, required: string[] = []) => ({ type: 'object', properties, required });
@@ -30,29 +30,30 @@ export const SCHEMAS = {
     error: { type: ['object', 'null'] },
     text,
     messages: { type: 'array' },
+    environment: text,
   }),
-  reset_observation: object({ prompt: text, messages: { type: 'array' }, task_id: text, tools: { type: 'array' } }, [
-    'prompt',
-    'messages',
-    'task_id',
-  ]),
+  reset_observation: object(
+    { prompt: text, messages: { type: 'array' }, task_id: text, tools: { type: 'array' }, environment: text },
+    ['prompt', 'messages', 'task_id'],
+  ),
   state: object({
     episode_id: { type: ['string', 'null'] },
     step_count: { type: 'integer' },
     split: text,
     num_tasks: { type: 'integer' },
+    environments: { type: 'array' },
     task_id: { type: ['string', 'null'] },
     done: { type: 'boolean' },
   }),
 };
 
-export function metadataOf({ name, version, description, split }: Serving): JsonObject {
+export function metadataOf({ name, version, description, split }: Mix['identity']): JsonObject {
   const unknown = { readme_content: null, author: null, documentation_url: null };
   return { name, version, description: description ?? `The ${split} split of ${name}`, ...unknown };
 }
 
 /** `routes` are of the form "POST /reset". The version is that of OpenEnv's HTTP standard. */
-export function openApiOf({ name }: Serving, routes: string[]): JsonObject {
+export function openApiOf({ name }: Mix['identity'], routes: string[]): JsonObject {
   const paths: Record<string, JsonObject> = {};
   for (const [method = '', path = ''] of routes.map((route) => route.split(' '))) {
     paths[path] = { ...paths[path], [method.toLowerCase()]: { responses: { 200: { description: 'JSON' } } } };

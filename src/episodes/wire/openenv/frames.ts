@@ -15,7 +15,7 @@ export async function answerFrame(
   if (!isJsonObject(frame)) throw new RequestError('VALIDATION_ERROR', 'A frame is {"type": "...", "data": {...}}.');
   if (frame.type === 'mcp') return { type: 'mcp', data: await answerRpc(frame.data, sessions, session) };
   // A reset checks its own data, after it has let go of the old episode.
-  requireOwnSplit(sessions.environment.serving.split, frame.type === 'reset' ? { ...frame, data: null } : frame);
+  requireOwnSplit(sessions.mix.split, frame.type === 'reset' ? { ...frame, data: null } : frame);
   switch (frame.type) {
     case 'reset':
       return { type: 'observation', data: await session.reset(frame.data) };

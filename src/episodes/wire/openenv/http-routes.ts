@@ -43,17 +43,18 @@ export function refusalOf({ code, message }: RequestError): HttpReply {
 }
 
 export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promise<HttpReply> {
-  const { serving, attempts, tasks } = sessions.environment;
-  const listing = Object.entries(taskListingRoutes(sessions.environment));
+  const { identity, split, size, members } = sessions.mix;
+  const { attempts } = members[0].environment;
+  const listing = Object.entries(taskListingRoutes(sessions.mix));
   const routes: Map<string, Route> = new Map([
     ['GET /health', () => ({ status: 'healthy' })],
-    ['GET /metadata', () => metadataOf(serving)],
+    ['GET /metadata', () => metadataOf(identity)],
     ['GET /schema', () => SCHEMAS],
-    ['GET /openapi.json', () => openApiOf(serving, [...routes.keys(), 'POST /mcp', 'POST /batch'])],
-    ['GET /list_environments', () => [serving.name]],
-    ['GET /attempts', () => ({ indexes: attempts?.wanted ?? [...Array(tasks.size).keys()] })],
+    ['GET /openapi.json', () => openApiOf(identity, [...routes.keys(), 'POST /mcp', 'POST /batch'])],
+    ['GET /list_environments', () => [identity.name]],
+    ['GET /attempts', () => ({ indexes: attempts?.wanted ?? [...Array(size).keys()] })],
     ...Object.entries(sessionRoutes(sessions)),
-    ...listing.map(([route, handle]): [string, Route] => [route.replace(' ', ` /${serving.name}/`), handle]),
+    ...listing.map(([route, handle]): [string, Route] => [route.replace(' ', ` /${identity.name}/`), handle]),
   ]);
 
   return async ({ method, path, query, body }) => {
@@ -61,12 +62,12 @@ export function httpRouter(sessions: Sessions): (request: HttpRequest) => Promis
     const route = routes.get(`${method} ${path.toLowerCase()}`);
     if (!route && !isRpc) return NOT_FOUND;
     try {
-      requireOwnSplit(serving.split, query);
+      requireOwnSplit(split, query);
       const request = body.trim() ? parseRequest(body) : {};
       if (!route) return { status: 200, body: await answerRpc(request, sessions) };
       if (!isJsonObject(request)) throw new RequestError('VALIDATION_ERROR', 'The body must be a JSON object.');
       // A reset checks its own data, after it has let go of the old episode.
-      if (path !== '/reset') requireOwnSplit(serving.split, request);
+      if (path !== '/reset') requireOwnSplit(split, request);
       return { status: 200, body: await route({ ...query, ...request }) };
     } catch (thrown) {
       const error = asRequestError(thrown);

@@ -27,7 +27,7 @@ export async function answerRpc(request: unknown, sessions: Sessions, own?: Sess
     );
   }
   try {
-    requireOwnSplit(sessions.environment.serving.split, request);
+    requireOwnSplit(sessions.mix.split, request);
     return { jsonrpc: '2.0', id, ...(await call(method, (params ?? {}) as JsonObject, sessions, own)) };
   } catch (error) {
     return rpcFailure(asRequestError(error), id);
@@ -42,7 +42,7 @@ async function call(method: string, params: JsonObject, sessions: Sessions, own?
   const named = params.session_id === undefined ? undefined : sessions.get(params.session_id);
   switch (method) {
     case 'tools/list': {
-      const { tools } = named ?? own ?? sessions.environment.driver;
+      const { tools } = named ?? own ?? sessions.mix;
       return { result: { tools: tools.map(({ input_schema, ...tool }) => ({ ...tool, inputSchema: input_schema })) } };
     }
     case 'tools/call':

@@ -6,6 +6,7 @@ import { type JsonObject, stringifyJson } from '../../../contract/json.ts';
 import { MAX_MESSAGE_BYTES, MAX_SOCKETS } from '../../../contract/limits.ts';
 import { LOOPBACK, listenAs } from '../../../isolation/listen.ts';
 import type { Environment } from '../../environment.ts';
+import { Mix } from '../../mix.ts';
 import { RequestError } from '../../request-error.ts';
 import { serveBatch } from './batch-route.ts';
 import { type HttpReply, httpRouter, NOT_FOUND, refusalOf } from './http-routes.ts';
@@ -34,7 +35,7 @@ export interface OpenEnvServer {
   close(): Promise<void>;
 }
 
-export async function serveOpenEnv(environment: Environment, listening: Listening): Promise<OpenEnvServer> {
+export async function serveOpenEnv(served: Environment | Mix, listening: Listening): Promise<OpenEnvServer> {
   const {
     host = LOOPBACK,
     port,
@@ -43,7 +44,7 @@ export async function serveOpenEnv(environment: Environment, listening: Listenin
     maxSockets = MAX_SOCKETS,
   } = listening;
   const prefix = secret ? `/e/${secret}` : '';
-  const sessions = new Sessions(environment);
+  const sessions = new Sessions(served instanceof Mix ? served : new Mix([served]));
   const route = httpRouter(sessions);
 
   /** Undefined if the reply has been sent already. */

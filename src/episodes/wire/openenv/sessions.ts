@@ -1,5 +1,5 @@
 import { MAX_NAMED_SESSIONS } from '../../../contract/limits.ts';
-import type { Environment } from '../../environment.ts';
+import type { Mix } from '../../mix.ts';
 import { OpenEpisodes } from '../../open-episodes.ts';
 import { RequestError } from '../../request-error.ts';
 import { Session } from './session.ts';
@@ -10,18 +10,18 @@ const SWEEP_INTERVAL_MS = 60_000;
 
 /** Makes sessions, and keeps those that clients refer to by id. A socket's own session lives and dies with it. */
 export class Sessions {
-  readonly environment: Environment;
+  readonly mix: Mix;
   readonly episodes: OpenEpisodes;
   readonly #named = new Map<string, Session>();
   readonly #sweeper = setInterval(() => this.#closeIdle(), SWEEP_INTERVAL_MS).unref();
 
-  constructor(environment: Environment) {
-    this.environment = environment;
-    this.episodes = new OpenEpisodes(environment);
+  constructor(mix: Mix) {
+    this.mix = mix;
+    this.episodes = new OpenEpisodes(mix);
   }
 
   anonymous(): Session {
-    return new Session(this.environment, this.episodes);
+    return new Session(this.mix, this.episodes);
   }
 
   create(): Session {
@@ -32,10 +32,10 @@ export class Sessions {
   }
 
   /** Resets a new session. */
-  async start(data: unknown): Promise<StepResult & { session_id: string }> {
+  async start(data: unknown, isInStep = false): Promise<StepResult & { session_id: string }> {
     const session = this.create();
     try {
-      return { ...(await session.reset(data)), session_id: session.id };
+      return { ...(await session.reset(data, isInStep)), session_id: session.id };
     } catch (error) {
       // The client never learns the session's id, and so could not close it.
       await this.close(session);

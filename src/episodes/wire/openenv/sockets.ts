@@ -82,7 +82,7 @@ export function serveSocket({ socket, route, query, silenceLimitMs }: Connection
 function attach(query: JsonObject, sessions: Sessions): { session: Session; refusal?: RequestError; detach(): void } {
   const own = sessions.anonymous();
   try {
-    requireOwnSplit(sessions.environment.serving.split, query);
+    requireOwnSplit(sessions.mix.split, query);
     if (query.session_id === undefined) return { session: own, detach: () => void own.close() };
     const session = sessions.get(query.session_id);
     if (session.isAttached) throw new RequestError('SESSION_ERROR', 'Another socket is attached to that session.');

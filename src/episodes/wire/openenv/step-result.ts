@@ -40,6 +40,12 @@ export function callResult({ steps: [step], messages: [message, ...further], rew
   return { observation, reward, done: reward !== null };
 }
 
+/** In a mix, every observation of an episode says where it comes from. */
+export function namingEnvironment(result: StepResult, { environment: { ref: environment } }: Episode): StepResult {
+  const metadata = result.metadata && { ...result.metadata, environment };
+  return { ...result, observation: { ...result.observation, environment, metadata }, metadata };
+}
+
 /** The MCP client of OpenEnv 0.3 keeps only the `metadata` within an observation, and later ones read the one beside it. */
 function withMetadata(observation: JsonObject, reward: number | null, metadata = observation): StepResult {
   return { observation: { ...observation, metadata }, reward, done: reward !== null, metadata };

@@ -1,0 +1,67 @@
+import type { Alert } from '../contract/api/ingest.ts';
+import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
+import type { FaultPolicy } from '../contract/job-spec.ts';
+import { FlatReward } from '../diagnosis/flat-reward.ts';
+import { UnreadReplies } from '../diagnosis/unread-replies.ts';
+import type { Environment } from '../episodes/environment.ts';
+import { FaultRate } from '../episodes/fault-rate.ts';
+import type { EpisodeServerEvent } from './messages.ts';
+
+const FAULTS_LOGGED = 5;
+
+/**
+ * Watches one environment's episodes for faults, unread replies and a flat reward. Each environment of a mix has its
+ * own, since the others' episodes would hide the trouble of one that is seldom drawn.
+ */
+export class Watch {
+  readonly #tell: (event: EpisodeServerEvent) => void;
+  readonly #label: string | undefined;
+  readonly #unreadReplies = new UnreadReplies((alert) => this.alert(alert));
+  #faultRate: FaultRate | undefined;
+  #flatReward: FlatReward | undefined;
+  #faults = 0;
+
+  /** `label` names the environment in all that is told of it. Only a mix needs that. */
+  constructor(tell: (event: EpisodeServerEvent) => void, label?: string) {
+    this.#tell = tell;
+    this.#label = label;
+  }
+
+  watchFaults({ activity }: Environment, policy: FaultPolicy): void {
+    this.#faultRate = new FaultRate(policy, this.#label ? `episodes of ${this.#label}` : 'episodes', activity);
+  }
+
+  watchRewards(environment: Environment): void {
+    this.#flatReward = new FlatReward(environment, (alert) => this.alert(alert));
+  }
+
+  observe(episode: EpisodeRecord, startedAt: number): void {
+    if (episode.fault && ++this.#faults <= FAULTS_LOGGED) this.notice(faultNotice(episode.fault));
+    const fault = episode.fault && { source: episode.fault.source, startedAt };
+    const ruling = episode.status !== 'abandoned' && this.#faultRate?.observe(fault);
+    if (ruling) this.#tell({ type: 'fault-rate', ...ruling });
+    this.#unreadReplies.observe(episode);
+    this.#flatReward?.observe(episode);
+  }
+
+  async atEnd(): Promise<void> {
+    await this.#flatReward?.atEnd();
+  }
+
+  notice(line: string): void {
+    this.#tell({ type: 'notice', line: this.#label ? `${line} (${this.#label})` : line });
+  }
+
+  alert({ code, message }: Alert): void {
+    this.#tell({ type: 'alert', alert: { code, message: this.labelled(message) } });
+  }
+
+  labelled(message: string): string {
+    return this.#label ? `${this.#label}: ${message}` : message;
+  }
+}
+
+/** The trainer can read its log, so the plugin's own words stay out of it. */
+function faultNotice({ source, message }: FaultRecord): string {
+  return `fault: the ${source} failed (${message}), so an episode has no reward. See "tp job samples --status faulted".`;
+}
