@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
+import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../src/contract/run-environment.ts';
 import { sentence } from '../ui/format.ts';
 import { runTab } from '../ui/links.tsx';
 
@@ -20,6 +21,11 @@ export function Alerts({ run }: { run: RunDetail }): ReactNode {
           <p>{reason}</p>
           {state === 'failed' && <Link to={runTab(id, 'log')}>Read the log</Link>}
         </div>
+      )}
+      {run.environment && !isScoredHere(run.environment) && (
+        <p className="notice warn" role="note">
+          {REMOTE_SPLIT_NOTICE}
+        </p>
       )}
       {[...latest].map(([key, { code, message, environment }]) => {
         const [label, path] = evidenceFor(run, code, environment);

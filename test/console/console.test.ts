@@ -13,7 +13,14 @@ import { fixture } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
-const SETTINGS = { fault_action: 'warn', fault_window: 4, fault_rate: 0.5, fault_grace: 1, monitor_interval: 1 };
+const SETTINGS = {
+  fault_action: 'warn',
+  fault_window: 4,
+  fault_rate: 0.5,
+  fault_grace: 1,
+  monitor_interval: 1,
+  allowed_hosts: ['127.0.0.1'],
+};
 const VERIFIER = `export function verify(task, { text }) {
   if (text === 'crash') throw new Error('the grader fell over');
   return { reward: Number(text === 'right'), details: { read: text } };
@@ -221,6 +228,25 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     await button(bobs, 'Training tasks (480)').click();
     await hasCount(rowsOf(bobs, 'Tasks'), 20);
     await hasCount(bobs.getByRole('columnheader', { name: 'Answer' }), 0);
+  });
+
+  test('a mix has a row and a curve for each environment, and a remote run says whose rewards it has', async () => {
+    await site.pushEnvironment({ name: 'first' });
+    await site.pushEnvironment({ name: 'second' });
+    const job = site.experiment('node play.mjs 0=7111 0=1 3=7111*3', { 'play.mjs': fixture('jobs/play-mix.mjs') });
+    const mixed = await site.run(`submit ${job} --environment first --environment second=3`);
+    const page = await open(`/runs/${mixed.run_id}`);
+    await shows(rowsOf(page, 'Environments'), /first@1.0.01 \(25%\)200.50.*\n.*second@1.0.03 \(75%\)301.00/);
+    await hasCount(page.locator('figure', { hasText: /in admin\/(first|second)@1.0.0/ }), 2);
+    await link(rowsOf(page, 'Environments').last(), '3').click();
+    await hasCount(page.getByRole('button', { name: /Episode \d+ .* admin\/second/ }), 3);
+    await hasCount(page.getByRole('button', { name: /Episode \d+ .* admin\/first/ }), 0);
+
+    const manifest = { name: 'theirs', version: '1.0.0', protocol: 'openenv-remote', url: 'http://127.0.0.1:9' };
+    await site.json(['env', 'push', site.folder({ 'environment.yaml': JSON.stringify(manifest) })]);
+    const remote = await site.run(`submit ${site.experiment('true')} --environment theirs`);
+    await page.goto(`${site.address.url}/runs/${remote.run_id}`);
+    await shows(page.getByRole('note'), "The rewards are the service's own");
   });
 
   test('everyone sees their quota, and an administrator the users and the audit log', async () => {
