@@ -7,6 +7,10 @@ const EXAMPLES = 3;
 const SAME_FOR_ALL =
   'Every reply scored the same. Either the verifier is constant, or it wants the answer in a form of its own.';
 
+const NO_REWARD_WITHOUT_CALL =
+  'Episodes start, and no step was tried. One in which the policy calls no tool has no reward, and is a fault. ' +
+  'To score it, set "unfinished_reward" under "source".';
+
 export interface Check {
   name: string;
   status: 'passed' | 'failed' | 'skipped';
@@ -21,7 +25,13 @@ export interface Trial extends Probe {
 
 export const VERIFIER_CHECKS = ['reference', 'wrong', 'empty', 'repeatable', 'not_constant'];
 
-export function checksOf(trials: Trial[], rewardRange: [number, number] | undefined): Check[] {
+export function checksOf(trials: Trial[], rewardRange: [number, number] | undefined, needsToolCall = false): Check[] {
+  if (needsToolCall && trials.every(isOnlyUnscored))
+    return VERIFIER_CHECKS.map((name) => ({
+      name,
+      status: 'skipped',
+      message: name === 'empty' ? NO_REWARD_WITHOUT_CALL : whyNoReference(trials),
+    }));
   const referenced = trials.filter(({ reference }) => reference);
   const rewards = trials.flatMap(({ reference, wrong, empty }) => [reference?.result, wrong, empty].filter(isReward));
   const seen = rewards.reduce<[number, number]>(
@@ -73,6 +83,11 @@ export function checksOf(trials: Trial[], rewardRange: [number, number] | undefi
     constancy(trials, rewards) ??
       (referenced.length > 0 ? { ...skip('not_constant'), message: SAME_FOR_ALL } : skip('not_constant')),
   ];
+}
+
+/** Its plain replies were played to their end, and only then found to have no reward. */
+function isOnlyUnscored({ reference, wrong, empty }: Trial): boolean {
+  return !reference && [wrong, empty].every((result) => !isReward(result) && result.source === 'verifier');
 }
 
 function constancy(trials: Trial[], rewards: number[]): Check | undefined {

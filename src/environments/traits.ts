@@ -11,6 +11,8 @@ export interface Traits {
   paysBareAnswer: boolean;
   /** Whether an episode may have tools or a dialogue, and so more than one turn. */
   hasTools: boolean;
+  /** Whether an episode in which the policy calls no tool has no reward, so that scoring it is a fault. */
+  needsToolCall?: boolean;
   /** Whether a stored rollout can be scored again without being played. */
   scoresStoredRollouts: boolean;
 }

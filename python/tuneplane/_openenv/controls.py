@@ -48,9 +48,15 @@ class Controls:
 
 def controls_of(action_schema: Json, step: Callable[[Json], Json]) -> Controls:
     """``step`` is called only to list an MCP environment's tools."""
-    properties = {name: one for name, one in action_schema.get("properties", {}).items() if name != "metadata"}
+    properties = _fields_of(action_schema)
     if not properties or {"tool_name", "arguments"} <= properties.keys():
         return Controls(_listed_tools(step({"type": "list_tools"})["observation"]), is_mcp=True)
+    return action_controls(action_schema)
+
+
+def action_controls(action_schema: Json) -> Controls:
+    """For an environment that is known to have no MCP tools."""
+    properties = _fields_of(action_schema)
     required = action_schema.get("required", [])
     schema = {
         "type": "object",
@@ -69,6 +75,10 @@ def controls_of(action_schema: Json, step: Callable[[Json], Json]) -> Controls:
 def describe_errors(errors: list[Json]) -> str:
     """Pydantic's errors, for the policy."""
     return " ".join(f"{'.'.join(map(str, error['loc'])) or 'The action'}: {error['msg']}." for error in errors)
+
+
+def _fields_of(action_schema: Json) -> Json:
+    return {name: one for name, one in action_schema.get("properties", {}).items() if name != "metadata"}
 
 
 def _listed_tools(observation: Json) -> list[Json]:

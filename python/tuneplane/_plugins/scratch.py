@@ -8,10 +8,13 @@ import sys
 class Scratch:
     """A worker's working directory and TMPDIR: links to the environment's files, and nothing of earlier episodes."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, environment_dir: str = ".") -> None:
         self._folder = folder
-        self._environment_dir = os.getcwd()
-        self._linked = set(os.listdir()) - {"node_modules", ".tuneplane"}
+        self.link_to(environment_dir)
+
+    def link_to(self, environment_dir: str) -> None:
+        self._environment_dir = os.path.abspath(environment_dir)
+        self._linked = set(os.listdir(environment_dir)) - {"node_modules", ".tuneplane"}
 
     def enter(self) -> None:
         """Makes it the working directory, as good as new."""

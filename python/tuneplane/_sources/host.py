@@ -34,6 +34,12 @@ class SourceWorker(Worker):
 
             enter_sandbox(connection)
 
+    def _on_load(self, request: Message) -> Message:
+        reply = super()._on_load(request)
+        if self._source.working_dir:
+            self.scratch.link_to(self._source.working_dir)
+        return reply
+
     def _describe(self) -> Message:
         self._source = self._import_plugin()(self._order["settings"], self._order["split"])
         self._plugin = self._source.score

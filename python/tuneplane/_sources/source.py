@@ -39,6 +39,8 @@ class Facts:
     tools: list[Json] = field(default_factory=list)
     #: Whether the source executes what the policy writes. Each episode then gets a fresh worker in the sandbox.
     executes_policy_code: bool = False
+    #: Whether an episode has a reward even if the policy never calls a tool.
+    scores_plain_reply: bool = True
     #: The columns that tell tasks with the same prompt apart.
     inputs: list[str] = field(default_factory=list)
     #: A system message for every task. Unlike one in a prompt, it is no part of a task's identity.
@@ -80,6 +82,9 @@ class Episode(ABC):
 
 
 class Source(ABC):
+    #: The folder whose files an episode finds in its working directory, if that is not the whole environment.
+    working_dir: str | None = None
+
     def __init__(self, settings: Json, split: str | None) -> None:
         """`settings` is the manifest's `source`. In a run, `split` is set, and the other split's key is left out.
 

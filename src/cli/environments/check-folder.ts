@@ -86,7 +86,9 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
   };
   return [
     plugins,
-    ...(isJudged ? skipped(VERIFIER_CHECKS, NO_JUDGE) : checksOf(trials, serving.reward_range)),
+    ...(isJudged
+      ? skipped(VERIFIER_CHECKS, NO_JUDGE)
+      : checksOf(trials, serving.reward_range, traitsOf(serving).needsToolCall)),
     ...(traitsOf(serving).hasTools ? [toolsCheck(described)] : []),
   ];
 }

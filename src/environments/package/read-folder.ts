@@ -67,7 +67,8 @@ export function readManifest(dir: string): Pick<EnvironmentFolder, 'manifest' | 
 
 function howToStart(dir: string): string {
   const has = (file: string) => existsSync(join(dir, file));
-  if (has('openenv.yaml')) return `It is an OpenEnv folder, so run "tp env import openenv ${dir} <new dir>".`;
+  if (has('openenv.yaml') || has('server/app.py'))
+    return `It is an OpenEnv folder, so run "tp env import openenv ${dir} <new dir>".`;
   const imported = has('pyproject.toml') ? ', or import another framework\'s with "tp env import"' : '';
   return `Create one with "tp env init <dir>"${imported}.`;
 }

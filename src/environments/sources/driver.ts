@@ -118,6 +118,7 @@ function traitsOf<Source extends SourceDeclaration>(
     reads: 'unknown',
     paysBareAnswer: true,
     hasTools: interactive,
+    needsToolCall: source.exported.scores_plain_reply === false,
     scoresStoredRollouts: !interactive,
   };
 }

@@ -27,6 +27,7 @@ export const runFactsSchema = z.object({
   dialogue: z.boolean(),
   tools: z.array(tool as z.ZodType<ToolDescription>),
   executes_policy_code: z.boolean(),
+  scores_plain_reply: z.boolean().optional(),
 });
 
 export const factsSchema = runFactsSchema.extend({

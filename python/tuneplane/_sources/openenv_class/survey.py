@@ -1,0 +1,83 @@
+"""Tries a class's resets at the push, to learn whether their arguments choose the task."""
+
+from __future__ import annotations
+
+import contextlib
+import unicodedata
+from dataclasses import dataclass
+
+from tuneplane._openenv.controls import Controls
+from tuneplane._openenv.game import Rules
+from tuneplane._sources.openenv_class.discovery import HostedClass
+from tuneplane._sources.openenv_class.hidden_state import hidden_state
+from tuneplane._sources.openenv_class.instance import Instance
+from tuneplane._sources.source import Json
+
+
+@dataclass
+class Opening:
+    observation: Json
+    prompt: str
+    state: dict[str, str]
+    controls: Controls | None
+
+    @property
+    def wording(self) -> str:
+        """This ignores at least as much as a task's identity does, so the push finds no copy that we have missed."""
+        folded = unicodedata.normalize("NFKC", self.prompt).lower()
+        return "".join(one for one in folded if not one.isspace() and unicodedata.category(one) != "Cf")
+
+
+def try_reset(hosted: HostedClass, rules: Rules, reset: Json, *, with_state: bool, with_tools: bool = False) -> Opening:
+    with contextlib.closing(Instance(hosted)) as instance:
+        result = instance.reset(reset)
+        prompt = rules.prompt_of(result)[-1]["content"]
+        state = hidden_state(instance.environment) if with_state else {}
+        return Opening(result["observation"], prompt, state, instance.controls() if with_tools else None)
+
+
+class Survey:
+    """Each reset is tried in two rounds, so that what depends on the clock or on chance shows as a difference."""
+
+    def __init__(self, hosted: HostedClass, rules: Rules, resets: list[Json]) -> None:
+        self.openings = [try_reset(hosted, rules, one, with_state=True, with_tools=True) for one in resets]
+        pairs = [(one, try_reset(hosted, rules, reset, with_state=True)) for one, reset in zip(self.openings, resets)]
+        #: The fields that the policy would see, and that differ between two resets with the same arguments.
+        self.unsteady_fields = sorted(
+            {
+                path
+                for first, second in pairs
+                if first.prompt != second.prompt
+                for path in _differing(rules.view.shown(first.observation), rules.view.shown(second.observation))
+            }
+        )
+        self.is_repeatable = all(first.prompt == second.prompt for first, second in pairs)
+        has_one_prompt = len({one.wording for one in self.openings}) == 1
+        unsteady = {path for first, second in pairs for path in _differing(first.state, second.state)}
+        varying = {path for one in self.openings for path in _differing(one.state, self.openings[0].state)}
+        #: Where every task has the same prompt, the parts of an instance that tell them apart.
+        self.telling_paths = [
+            path for path in sorted(varying - unsteady) if has_one_prompt and not self._is_echo(path, resets)
+        ]
+        self.has_one_task = has_one_prompt and not self.telling_paths
+
+    def variant_of(self, opening: Opening) -> str:
+        return repr([opening.state.get(path) for path in self.telling_paths])
+
+    def key_of(self, opening: Opening) -> str:
+        """The same for two openings exactly when they are the same task."""
+        return opening.wording + self.variant_of(opening)
+
+    def _is_echo(self, path: str, resets: list[Json]) -> bool:
+        """A class that keeps an argument has not shown that it uses it."""
+        return any(
+            all(
+                name in reset and str(reset[name]) in one.state.get(path, "")
+                for one, reset in zip(self.openings, resets)
+            )
+            for name in ("seed", "split", "index")
+        )
+
+
+def _differing(first: Json, second: Json) -> set[str]:
+    return {path for path in {*first, *second} if first.get(path) != second.get(path)}
