@@ -99,7 +99,7 @@ function contentsOf<Source extends SourceDeclaration>(
 
 function withoutOtherSplit(source: SourceDeclaration, split: Split): JsonObject {
   const other = SPLITS.find((one) => one !== split);
-  return Object.fromEntries(Object.entries(source).filter(([key]) => key !== other));
+  return Object.fromEntries(Object.entries(source).filter(([key]) => key !== other && key !== `${other}_tasks`));
 }
 
 function traitsOf<Source extends SourceDeclaration>(

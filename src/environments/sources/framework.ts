@@ -54,4 +54,9 @@ export interface Packages {
   listedIn?: string;
   /** Requirements that replace whatever any package asks of the same name. */
   overrides?: string[];
+  /**
+   * A published package whose own code shows what more it needs. Whenever the lock is resolved, it is first unpacked
+   * without its dependencies, and what `needs` gives for that folder is required too.
+   */
+  inspect?: { requirement: string; needs(unpackedDir: string): string[] };
 }

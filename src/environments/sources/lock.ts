@@ -38,7 +38,8 @@ export async function lockPackages(
 
   const workDir = join(workshop.scratchDir, 'lock');
   await mkdir(workDir, { recursive: true });
-  const files = { 'wanted.in': requirements.join('\n'), 'overrides.in': overrides.join('\n'), 'lock.txt': earlier };
+  const all = [...requirements, ...(await furtherNeeds(wanted, runtime, workshop))];
+  const files = { 'wanted.in': all.join('\n'), 'overrides.in': overrides.join('\n'), 'lock.txt': earlier };
   for (const [name, content] of Object.entries(files)) await writeFile(join(workDir, name), `${content}\n`);
   // Reading a project's dependencies may build its metadata, which writes beside it.
   const project = listedIn ? [join('project', basename(listedIn))] : [];
@@ -57,4 +58,18 @@ export async function lockPackages(
     workshop.onNotice(`warning: ${file} cannot be written (${code}), so a later push may resolve other packages.`),
   );
   return lock;
+}
+
+async function furtherNeeds({ inspect }: Wanted, runtime: PythonRuntime, workshop: Workshop): Promise<string[]> {
+  if (!inspect) return [];
+  const dir = join(workshop.scratchDir, 'unpacked');
+  await mkdir(dir, { recursive: true });
+  const step = {
+    title: `fetching ${inspect.requirement}`,
+    advice: 'Correct its name or its version.',
+    script: 'uv pip install --quiet --no-deps --link-mode copy --python "$1" --target . "$2"',
+    args: [runtime.python.executable, inspect.requirement],
+  };
+  await runUv(workshop, { ...step, dir, runtime }, workshop.onNotice);
+  return inspect.needs(dir);
 }

@@ -34,10 +34,10 @@ export async function prepare<Source extends SourceDeclaration>(
 ): Promise<string> {
   const { scratchDir, onNotice } = workshop;
   const [preparedDir, sourceDir] = [join(scratchDir, 'prepared'), join(scratchDir, 'code')];
+  const packages = framework.packagesOf(source, dir);
   await copyOwnFiles(dir, framework.folderOf(source), preparedDir);
   await cp(preparedDir, sourceDir, { recursive: true });
 
-  const packages = framework.packagesOf(source, dir);
   const python = pythonRange(packages, source);
   const runtime = await findInterpreter(workshop, python, onNotice);
   const requirements = [...packages.requirements, ...(source.requirements ?? [])];
