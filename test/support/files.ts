@@ -1,6 +1,6 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { removeTree } from '../../src/files/trees.ts';
 
@@ -29,6 +29,15 @@ export const jsonl = (rows: object[]) => rows.map((row) => `${JSON.stringify(row
 
 export const fixturePath = (name: string) => join(import.meta.dirname, '..', 'fixtures', name);
 export const fixture = (name: string) => readFileSync(fixturePath(name), 'utf8');
+
+/** The files of the fixture folder `group/path`, with names that start at `path`. */
+export function fixtureFolder(group: string, path: string): Files {
+  const root = fixturePath(group);
+  const files = readdirSync(join(root, path), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(files.map((file) => [relative(root, file), readFileSync(file)]));
+}
 
 /** Three training sums and two held out, checked by `builtin:number`, unless `manifest` or `files` say otherwise. */
 export function environmentFiles(manifest: object = {}, files: Files = {}): Files {

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Turn } from '../episodes/scripted-policy.ts';
 import type { serveFiles } from '../episodes/served.ts';
-import { type Files, fixturePath } from '../files.ts';
+import { type Files, fixtureFolder, fixturePath } from '../files.ts';
 import { virtualEnvironment } from '../machine/python.ts';
 import { solved } from '../openenv/scripts.ts';
 import { QUIET } from '../openenv/stock-server.ts';
@@ -20,14 +20,9 @@ export function keepLockOf(dir: string): void {
 
 /** An environment that hosts a folder of `test/fixtures/openenv`. */
 export function classFiles(path: string, source: object, manifest: object = {}): Files {
-  const root = fixturePath('openenv');
-  const own = readdirSync(join(root, path), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .map((file) => [relative(root, file), readFileSync(file)]);
   const whole = { name: 'hosted', version: '1.0.0', source: { kind: 'openenv', path, ...source }, ...manifest };
   return {
-    ...Object.fromEntries(own),
+    ...fixtureFolder('openenv', path),
     ...(lock && { 'source.lock': lock }),
     'environment.yaml': JSON.stringify(whole),
   };

@@ -43,7 +43,9 @@ class Adapter(Source):
 
     @functools.cached_property
     def _survey(self) -> Survey:
-        environments: dict[str, Environment] = {split: self._load(split) for split in ("eval", "train") if split in self.settings}
+        environments: dict[str, Environment] = {
+            split: self._load(split) for split in ("eval", "train") if split in self.settings
+        }
         return Survey(environments, self._package, self.settings)
 
     def _load(self, split: str) -> Environment:

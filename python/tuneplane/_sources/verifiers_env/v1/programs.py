@@ -51,9 +51,7 @@ async def _prepare_script(runtime: Any, script: str | bytes, env: Any = None, *,
     """A script runs with the locked packages."""
     text = script if isinstance(script, str) else script.decode()
     if missing := _missing_packages(text):
-        raise failures.note(
-            Refused(f'One of its scripts needs {missing}. List that in "source.requirements".')
-        )
+        raise failures.note(Refused(f'One of its scripts needs {missing}. List that in "source.requirements".'))
     path = _path_of(text)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
