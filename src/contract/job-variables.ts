@@ -54,7 +54,8 @@ const environmentUrl = (job: Context) =>
   environmentDir(job) ? undefined : (remoteEnvironments(job)[0]?.url ?? job.placement.environmentUrl);
 const remoteSettings = (job: Context) => {
   const [remote] = remoteEnvironments(job);
-  return remote && JSON.stringify({ ...remote.play, split: remote.split, samples: job.evaluation?.samples });
+  const ofRun = job.evaluation ? { samples: job.evaluation.samples } : { faults: job.supervision.faults };
+  return remote && JSON.stringify({ ...remote.play, split: remote.split, ...ofRun });
 };
 const ownPool = ({ resources, placement }: Context) =>
   placement.node.isWholeJob ? undefined : poolOfRank(resources, placement.node.rank);

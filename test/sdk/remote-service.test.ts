@@ -96,6 +96,14 @@ show([environment.num_tasks, environment.task(0)["prompt"], *prompts, error_of(l
     expect(seen.solved).toEqual(prompts(1));
   });
 
+  test('a service that lists splits and ignores them is refused, and one that ignores the seed is named', async () => {
+    for (const play of [playScripts, evaluateScripts])
+      await expect(play(`${server.url}/ListedInVain`, {}, {})).rejects.toThrow('nothing would be held out');
+    const logOf = async (name: string) => (await asJob(`${server.url}/${name}`, {}, 'show(Environment().split)')).log;
+    expect(await logOf('IgnoresSeed')).toContain('Different seeds give the same prompt');
+    expect(await logOf('Riddle')).not.toContain('held out');
+  });
+
   test('an episode that the policy leaves gets the declared reward, and max_steps ends one', async () => {
     const settings = { unfinished_reward: -3, max_steps: 2 };
     const { solved, 'solved late': late, 'never acted on': idle } = RIDDLE_SCRIPTS;
@@ -169,28 +177,39 @@ show([refusal, batch.rewards])`;
     expect(await shownBy('single/Secretive', {}, script)).toContain('has been full for 1 s');
   });
 
-  test('a trainer is stopped when every episode faults', async () => {
+  test('a trainer is stopped when many episodes of two steps in a row fault, and not for one such step', async () => {
     const script = `environment = Environment()
-for _ in range(4): environment.start_many(range(32)).turn([guess(-1)] * 32)
-show(error_of(lambda: environment.start_many([0])))`;
-    expect(await shownBy('Riddle', {}, script)).toMatch(/The last 128 remote episodes all faulted.*scorer is down/);
+def step(faults):
+    batch = environment.start_many(range(8))
+    batch.turn([guess(-1)] * faults + list(map(solution, batch.messages[faults:])))
+for faults in (8, 1, 3, 2): step(faults)
+show(error_of(lambda: step(0)))`;
+    const faults = { action: 'stop', rate: 0.25, window: 8, grace_s: 0 };
+    expect(await shownBy('Riddle', { faults }, script)).toMatch(/2 of the last 8 remote episodes faulted.*scorer is down/);
   });
 
   test('an endpoint is evaluated on it, for a metric and no report', async () => {
     const url = { train: `${server.url}/Riddle`, eval: `${server.url}/single/Listed` };
     const manifest = { name: 'riddles', version: '1.0.0', protocol: 'openenv-remote', url };
     await site.json(['env', 'push', site.folder({ 'environment.yaml': JSON.stringify(manifest) })]);
-    const guesses: Record<string, number> = { 100: 200, 101: 0, 102: -1 };
+    const guesses: Record<string, number> = { 100: 200, 101: 0, 102: 204 };
     const model = await scriptedService(({ body: { messages } }) => {
       if (messages.length > 1) return { body: completion('I give up.') };
       const call = { name: 'act', arguments: { number: guesses[messages[0].content.match(/\d+/)] } };
       return { body: { choices: [{ finish_reason: 'tool_calls', message: { tool_calls: [{ function: call }] } }] } };
     });
-    const run = await site.run(`eval --environment riddles --model-url ${model.url} --model m --samples 2`);
-    expect(run.log).toContain("the service's own rewards average 0.3750 over 4 attempts; 2 faulted");
+    const command = `eval --environment riddles --model-url ${model.url} --model m --samples 2`;
+    const run = await site.run(command);
+    expect(run.log).toContain("the service's own rewards average 0.5833 over 6 attempts");
     expect(run.report ?? null).toBeNull();
-    expect(await site.api().metrics(run.run_id, { key: 'eval/reward' })).toMatchObject([{ value: 0.375 }]);
+    expect(await site.api().metrics(run.run_id, { key: 'eval/reward' })).toMatchObject([{ value: 3.5 / 6 }]);
     expect((await site.tp('job status')).stdout).toContain("The rewards are the service's own");
+
+    guesses[101] = -1;
+    const faulted = JSON.parse((await site.tp(`${command} --wait --json`)).stdout);
+    expect(faulted.state).toBe('failed');
+    expect(await site.log(faulted.run_id)).toContain('Of 6 attempts, 4 were scored and 2 faulted.');
+    expect(await site.api().metrics(faulted.run_id, { key: 'eval/reward' })).toEqual([]);
   });
 });
 

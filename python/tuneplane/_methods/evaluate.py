@@ -77,14 +77,15 @@ def main() -> None:
 def report_remote(rewards: list[float | None]) -> None:
     scored = [reward for reward in rewards if reward is not None]
     faulted = len(rewards) - len(scored)
-    mean = {"reward": sum(scored) / len(scored)} if scored else {}
+    # A policy can cause a fault where it is losing, so the attempts that are left are no fair sample.
+    mean = {"reward": sum(scored) / len(scored)} if scored and not faulted else {}
     report.log({**mean, "scored": len(scored), "faulted": faulted}, step=0, prefix="eval")
     report.finish()
-    if not scored:
-        raise SystemExit(f"error: all {faulted} attempts faulted, so there is no mean reward.")
-    print(
-        f"eval: the service's own rewards average {mean['reward']:.4f} over {len(scored)} attempts; {faulted} faulted"
-    )
+    if not mean:
+        raise SystemExit(
+            f"error: there is no mean reward. Of {len(rewards)} attempts, {faulted} faulted. The log has their causes."
+        )
+    print(f"eval: the service's own rewards average {mean['reward']:.4f} over {len(scored)} attempts")
 
 
 if __name__ == "__main__":

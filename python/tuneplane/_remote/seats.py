@@ -21,6 +21,8 @@ from tuneplane._signals import Fault
 #: How long the service may stay full of other clients' sessions.
 ROOM_WAIT_S = 120.0
 PING_CHECK_S = 1.0
+#: One episode that comes out differently may be chance. So many in a row show that none can be repeated.
+_MOST_MISMATCHES = 16
 # The global generator belongs to the trainer, which has seeded it.
 _JITTER = random.SystemRandom()
 
@@ -49,7 +51,7 @@ class Seats:
         self._changed = threading.Condition()
         self._idle: dict[Trail, Session] = {}
         self._open: set[Trail] = set()
-        self._taken = 0
+        self._taken = self._mismatches = 0
         #: Set while the sessions are shared.
         self._capacity: int | None = None
         self._full_since: float | None = None
@@ -90,8 +92,11 @@ class Seats:
             if self._gist(opening) == self._gist(trail.opening or {}) and all(
                 self._gist(session.step(action)) == self._gist(result) for action, result in trail.steps
             ):
+                self._mismatches = 0
                 return session
-        self.is_repeatable = False
+        self._mismatches += 1
+        if self._mismatches >= _MOST_MISMATCHES:
+            self.is_repeatable = False
         raise Fault("The episode had to give up its session, and the service did not repeat it from the same seed.")
 
     def _sit(self, trail: Trail) -> tuple[Session, Json]:

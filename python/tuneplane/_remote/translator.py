@@ -15,16 +15,15 @@ from tuneplane._openenv.controls import Controls, controls_of
 from tuneplane._openenv.game import Game, Rules
 from tuneplane._openenv.view import Json
 from tuneplane._remote.episode import RemoteEpisode
+from tuneplane._remote.fault_rate import FaultRate
 from tuneplane._remote.seats import NoRoom, Seats, Trail
 from tuneplane._remote.session import Session
-from tuneplane._remote.survey import schemas_of, tasks_of
+from tuneplane._remote.survey import doubt_about, schemas_of, tasks_of
 from tuneplane._signals import Fault
 
 _NAME = "remote"
 _THREADS = 32
 _FAULTS_LOGGED = 5
-#: No server counts these episodes, so the client itself stops a run that has nothing to learn from.
-_MOST_FAULTS_IN_A_ROW = 128
 
 
 class Translator:
@@ -34,8 +33,8 @@ class Translator:
         self._said: set[str] = set()
         self._episodes: dict[str, tuple[RemoteEpisode, Trail]] = {}
         self._prompts: dict[int, list[Json]] = {}
-        self._faults = self._faults_in_a_row = 0
-        self._last_fault = ""
+        self._faults = 0
+        self._fault_rate = FaultRate(settings.get("faults"), self._say)
         connect = functools.partial(Session, url, settings.get("step_timeout_s", 60))
         self._seats = Seats(connect, self._gist, self._say)
         schemas = schemas_of(url)
@@ -66,9 +65,8 @@ class Translator:
 
     def answer_lines(self, route: str, lines: Iterable[Json]) -> Iterator[Json]:
         lines = list(lines)
-        if self._faults_in_a_row >= _MOST_FAULTS_IN_A_ROW and any("reset" in line for line in lines):
-            count, self._faults_in_a_row = self._faults_in_a_row, 0
-            raise RuntimeError(f"The last {count} remote episodes all faulted. The last one: {self._last_fault}")
+        if any("reset" in line for line in lines):
+            self._fault_rate.judge()
         replies = _in_parallel(lambda line: self._answer_line(line, "together" in route), lines)
         return ({**reply, "at": at} for at, reply in enumerate(replies))
 
@@ -108,7 +106,7 @@ class Translator:
         episode, trail = self._episodes[session_id]
         reply = episode.take(action, then_finish)
         if reply["done"]:
-            self._faults_in_a_row = 0
+            self._fault_rate.observe(None)
             self._close(session_id)
         else:
             self._seats.rest(trail)
@@ -143,6 +141,13 @@ class Translator:
         finally:
             self._seats.close(trail)
 
+    def _prompt_at(self, reset: Json) -> list[Json] | None:
+        """None if the service refuses that reset."""
+        try:
+            return self._rules.prompt_of(self._peek(reset))
+        except Fault:
+            return None
+
     def _try_out(self, schemas: Json) -> Controls:
         trail = Trail(self._reset_of(0))
         try:
@@ -157,8 +162,8 @@ class Translator:
             raise Fault(f'Its observations have no field "{unknown[0]}". Correct "fields" in the manifest.')
         self._say(view.describe(observation))
         self._seats.is_repeatable = self._rules.prompt_of(self._peek(trail.reset)) == prompt
-        if not self._seats.is_repeatable:
-            self._say("The service ignores the seed, so the rollouts of a group may get different tasks.")
+        if doubt := doubt_about(self._tasks, self._prompt_at, self._seats.is_repeatable):
+            self._say(doubt)
         return controls
 
     def _gist(self, result: Json) -> object:
@@ -166,12 +171,12 @@ class Translator:
         return self._rules.view.text(observation), observation.get("result"), result.get("reward"), result.get("done")
 
     def _note_fault(self, error: Exception) -> str:
-        self._last_fault = _explain(error)
+        fault = _explain(error)
         self._faults += 1
-        self._faults_in_a_row += 1
+        self._fault_rate.observe(fault)
         if self._faults <= _FAULTS_LOGGED:
-            self._say(f"An episode faulted, and has no reward. {self._last_fault}")
-        return self._last_fault
+            self._say(f"An episode faulted, and has no reward. {fault}")
+        return fault
 
     def _say(self, text: str) -> None:
         if text not in self._said:

@@ -37,15 +37,15 @@ export async function remoteEvaluation(url: string, settings: RemoteSettings): P
     },
     async conclude() {
       const scored = rewards.length;
-      // If the model's endpoint failed, the attempts that are left are no fair sample.
-      const hasMean = scored > 0 && scored + faulted === attempts.length;
+      // A policy can cause a fault where it is losing, so the attempts that are left are no fair sample.
+      const hasMean = scored > 0 && scored === attempts.length;
       const reward = rewards.reduce((sum, one) => sum + one, 0) / scored;
       report.log({ ...(hasMean && { reward }), scored, faulted }, 0, 'eval');
       await report.finish();
       console.log(
         hasMean
-          ? `eval: the service's own rewards average ${reward.toFixed(4)} over ${scored} attempts; ${faulted} faulted`
-          : `error: there is no mean reward. Of ${attempts.length} attempts, ${scored} were scored and ${faulted} faulted.`,
+          ? `eval: the service's own rewards average ${reward.toFixed(4)} over ${scored} attempts`
+          : `error: there is no mean reward. Of ${attempts.length} attempts, ${scored} were scored and ${faulted} faulted. The log has their causes.`,
       );
       return hasMean;
     },

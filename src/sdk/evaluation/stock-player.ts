@@ -2,7 +2,7 @@ import type { RemoteSettings } from '../../contract/openenv-play.ts';
 import { controlsOf } from '../remote/controls.ts';
 import { Game, promptOf } from '../remote/game.ts';
 import { Sessions } from '../remote/session.ts';
-import { schemasOf, tasksOf } from '../remote/survey.ts';
+import { doubtAbout, schemasOf, tasksOf } from '../remote/survey.ts';
 import { describeView } from '../remote/view.ts';
 import type { ChatModel } from './chat-model.ts';
 
@@ -24,6 +24,10 @@ export async function stockPlayer(url: string, settings: RemoteSettings): Promis
     console.log(`remote: ${describeView(observation, fields)}`);
     return controlsOf(schemas.action, session);
   });
+  const doubt = await doubtAbout(tasks, (reset) =>
+    sessions.within(reset, async (_, opening) => JSON.stringify(promptOf(settings, opening))).catch(() => undefined),
+  );
+  if (doubt) console.log(`remote: ${doubt}`);
   return {
     taskCount: tasks.count,
     play: (index, model, maxTurns) =>

@@ -1,4 +1,5 @@
 // Finds out what a remote service offers. It mirrors python/tuneplane/_remote/survey.py.
+import { isDeepStrictEqual } from 'node:util';
 import { reasonOf, requestText } from '../../client/http.ts';
 import { isJsonObject, type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { DEFAULT_SEEDS, FIRST_SEED, type RemoteSettings } from '../../contract/openenv-play.ts';
@@ -8,10 +9,13 @@ import { routeAt } from './session.ts';
 
 const OWN_NAMES = { train: ['train'], eval: ['test', 'eval', 'validation', 'val', 'dev'] };
 const NOT_OFFERED = [404, 405, 501];
+const TASKS_TRIED = 4;
 
 export interface StockTasks {
   count: number;
   resetOf(index: number): JsonObject;
+  /** Another split that the service lists. */
+  otherSplit?: string;
 }
 
 /** How many tasks it has, if the service is one of our own episode servers. */
@@ -47,7 +51,29 @@ export async function tasksOf(url: string, { split, seeds, reset }: RemoteSettin
   return {
     count: Math.min(num_tasks, seeds ?? num_tasks),
     resetOf: (index) => ({ ...seeded(index), split: own, index }),
+    otherSplit: listed.find((one) => one.name !== own)?.name,
   };
+}
+
+/** A stock server drops the arguments that a class's reset lacks, so only trying shows whether they count. */
+export async function doubtAbout(
+  { count, resetOf, otherSplit }: StockTasks,
+  promptAt: (reset: JsonObject) => Promise<string | undefined>,
+): Promise<string | undefined> {
+  const resets = Array.from({ length: Math.min(TASKS_TRIED, count) }, (_, index) => resetOf(index));
+  const prompts = await Promise.all(resets.map(promptAt));
+  const isSameWith = async (change: JsonObject) =>
+    isDeepStrictEqual(await Promise.all(resets.map((reset) => promptAt({ ...reset, ...change }))), prompts);
+  const isRepeatable = await isSameWith({});
+  if (otherSplit && (!isRepeatable || (await isSameWith({ split: otherSplit }))))
+    throw new Error(
+      'It lists splits, but its reset does not pick a task by "split" and "index", so nothing would be held out. ' +
+        'Give that reset both arguments, or serve each split alone at a URL of its own.',
+    );
+  if (!isRepeatable) return 'The service ignores the seed, so no split is held out.';
+  if (prompts.length > 1 && new Set(prompts).size === 1)
+    return 'Different seeds give the same prompt. If the service ignores the seed, no split is held out.';
+  return undefined;
 }
 
 /** Undefined if the service has no such route. */
