@@ -1,20 +1,17 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { TrainplaneError } from '../../contract/errors.ts';
 import type { JsonObject } from '../../contract/json.ts';
-import { MANIFEST_FILE, type Manifest, unreadableReply } from '../../contract/manifest.ts';
+import { type Manifest, unreadableReply } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import type { Serving } from '../../contract/serving.ts';
 import type { Contents, HostedDriver } from '../driver.ts';
 import type { Traits } from '../traits.ts';
 import { declarationOf } from './declaration.ts';
+import { readFacts } from './facts.ts';
 import type { Framework, SourceDeclaration } from './framework.ts';
 import {
   EXPORTED_FACTS,
   EXPORTED_LOCK_FOLDER,
   exportedTaskFile,
   type Facts,
-  factsSchema,
   type RunFacts,
   runFactsSchema,
 } from './layout.ts';
@@ -58,22 +55,11 @@ export function sourceDriver<Source extends SourceDeclaration>(
     settingsOf: ({ source, exported, unreadable_reply }, split) => ({
       tools: exported.interactive ? kind : undefined,
       unreadable_reply: unreadable_reply ?? framework.unreadableReply,
-      source: { ...withoutOtherSplit(source, split), exported: runFactsSchema.parse(exported) },
+      source: { ...settingsOfRun(source, split), exported: runFactsSchema.parse(exported) },
     }),
     traitsOf: (serving) => traitsOf(framework, serving.source as Source & JsonObject & { exported: RunFacts }),
     load: async (site, listeners) => (await import('./load.ts')).load(framework.adapter, site, listeners),
   };
-}
-
-function readFacts(dir: string): Facts {
-  try {
-    return factsSchema.parse(JSON.parse(readFileSync(join(dir, EXPORTED_FACTS), 'utf8')));
-  } catch {
-    throw new TrainplaneError(
-      'invalid_input',
-      `${MANIFEST_FILE} has a source, whose tasks have not been exported. Publish the folder with "tp env push".`,
-    );
-  }
 }
 
 function contentsOf<Source extends SourceDeclaration>(
@@ -97,9 +83,11 @@ function contentsOf<Source extends SourceDeclaration>(
   };
 }
 
-function withoutOtherSplit(source: SourceDeclaration, split: Split): JsonObject {
+/** A run's spec is shown to its submitter, who could make the other split's tasks from its settings or the seed. */
+function settingsOfRun(source: SourceDeclaration, split: Split): JsonObject {
   const other = SPLITS.find((one) => one !== split);
-  return Object.fromEntries(Object.entries(source).filter(([key]) => key !== other && key !== `${other}_tasks`));
+  const leftOut = [other, `${other}_tasks`, 'seed'];
+  return Object.fromEntries(Object.entries(source).filter(([key]) => !leftOut.includes(key)));
 }
 
 function traitsOf<Source extends SourceDeclaration>(

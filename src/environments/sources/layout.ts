@@ -16,7 +16,7 @@ export function exportedTaskFile(split: Split): string {
   return `${EXPORTED}/${split}.jsonl`;
 }
 
-const minorVersion = z.string().regex(/^3\.\d+$/);
+const minorVersion = z.string().regex(/^3\.\d{1,2}$/);
 const tool = z.object({ name: z.string(), description: z.string(), input_schema: z.looseObject({}) });
 
 /** The part that a run stores. `Facts`, in `python/tuneplane/_sources/source.py`, explains the fields. */
