@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import pickle
 from collections.abc import Iterator
 
@@ -30,14 +31,15 @@ class Adapter(Source):
     def tasks(self, split: str) -> Iterator[Json]:
         wanted, found = self.settings[split], 0
         for entry in self._generator.distinct(split):
-            solution = self._solution_of(entry)
+            # Some entries hold tuples and fractions, and are scored wrongly after a trip through JSON.
+            packed = base64.b64encode(pickle.dumps(entry, protocol=4)).decode()
+            task = {"prompt": entry["question"], "answer": entry["answer"], "entry": packed}
+            solution = self._solution_of(_entry_of(task))
             if solution is None and entry["answer"] is not None:
                 self._leave_out()
                 continue
-            self._try_nonsense(entry)
-            # Some entries hold tuples and fractions, and are scored wrongly after a trip through JSON.
-            packed = base64.b64encode(pickle.dumps(entry, protocol=4)).decode()
-            yield {"prompt": entry["question"], "answer": entry["answer"], "solution": solution, "entry": packed}
+            self._try_nonsense(_entry_of(task))
+            yield {**task, "solution": solution}
             self._exported += 1
             found += 1
             if found == wanted:
@@ -68,7 +70,10 @@ class Adapter(Source):
     def _solution_of(self, entry: Json) -> str | None:
         reference = entries.reference_of(entry)
         reply = f"<answer>{reference}</answer>"
-        return reply if reference is not None and self._reward(reply, entry) >= _FULL_MARKS else None
+        with contextlib.suppress(Exception):
+            if reference is not None and self._reward(reply, entry) >= _FULL_MARKS:
+                return reply
+        return None
 
     def _leave_out(self) -> None:
         self._unscorable += 1

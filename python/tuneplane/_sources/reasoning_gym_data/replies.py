@@ -32,7 +32,12 @@ EXECUTING = {
     "polynomial_multiplication",
 }
 
-_PYTHON_NAMES = set(dir(builtins)) - {"abs", "max", "min", "pow", "round"}
+_MATHS = {
+    *("abs", "max", "min", "pow", "round", "sqrt", "cbrt", "root", "Rational", "Integer", "pi", "E", "I", "oo"),
+    *(name for name in sympy.functions.__all__ if isinstance(vars(sympy).get(name), sympy.FunctionClass)),
+}
+# The parser makes a symbol of any name that it does not know. Those that it knows can build a text and run it.
+_PYTHON_NAMES = {*dir(builtins), *dir(sympy)} - _MATHS
 _TEXT_OR_ATTRIBUTE = re.compile(r"""['"\\#]|__|\.\s*(?![eE][-+]?\d)[^\W\d]""")
 _parse_expr = sympy.parse_expr
 
