@@ -95,8 +95,9 @@ def _become_worker(worker: Worker, worker_id: str, socket_path: str) -> NoReturn
         connection = socket.SocketType(socket.AF_UNIX)
         connection.settimeout(None)
         connection.connect(socket_path)
-        worker.start(connection.fileno())
+        # The id goes first, so that the server learns at once of a worker that dies as it starts.
         connection.sendall(f"{worker_id}\n".encode())
+        worker.start(connection.fileno())
         # The reader that makefile gives is written in Python.
         with open(connection.fileno(), "rb", closefd=False) as requests:
             for request in requests:
