@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import sys
@@ -48,10 +49,15 @@ def _write_rows(folder: Path, settings: dict[str, Any], row_of: RowOf) -> None:
             f"error: a step draws {batch['size']} tasks, and there are {len(epoch)}. Lower {batch['key']}."
         )
     held = set(held_back)
-    rows = [json.dumps(row_of(task, task["index"] in held)) + "\n" for task in environment.tasks()]
-    for name, indexes in (("train.jsonl", epoch), ("validation.jsonl", held_back)):
-        with (folder / name).open("w") as file:
-            file.writelines(rows[index] for index in indexes)
+    # A large split would not fit in memory.
+    with tempfile.TemporaryFile(dir=folder) as rows:
+        lines = (json.dumps(row_of(task, task["index"] in held)) + "\n" for task in environment.tasks())
+        starts = [0, *itertools.accumulate(rows.write(line.encode()) for line in lines)]
+        for name, indexes in (("train.jsonl", epoch), ("validation.jsonl", held_back)):
+            with (folder / name).open("wb") as file:
+                for index in indexes:
+                    rows.seek(starts[index])
+                    file.write(rows.readline())
     print(f"tasks: {len(to_learn)} to learn from, {len(held_back)} to validate on", flush=True)
 
 
