@@ -185,7 +185,9 @@ def step(faults):
 for faults in (8, 1, 3, 2): step(faults)
 show(error_of(lambda: step(0)))`;
     const faults = { action: 'stop', rate: 0.25, window: 8, grace_s: 0 };
-    expect(await shownBy('Riddle', { faults }, script)).toMatch(/2 of the last 8 remote episodes faulted.*scorer is down/);
+    expect(await shownBy('Riddle', { faults }, script)).toMatch(
+      /2 of the last 8 remote episodes faulted.*scorer is down/,
+    );
   });
 
   test('an endpoint is evaluated on it, for a metric and no report', async () => {

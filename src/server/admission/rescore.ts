@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
+import { isJsonObject } from '../../contract/json.ts';
 import { environmentNamed, isMix } from '../../contract/mix.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
@@ -62,11 +63,17 @@ function requireCanRescore({ owner, serving: played }: ServedEnvironment, wanted
       `Rollouts hold the tools' state, which only ${owner} may read. Name one of their environments that is scored here.`,
     );
   }
-  const rulesOf = ({ driver, source, tools, max_steps }: Serving) => [driver, source, tools, max_steps];
+  const rulesOf = ({ driver, source, tools, max_steps }: Serving) => [driver, playedBy(source), tools, max_steps];
   if (!isDeepStrictEqual(rulesOf(played), rulesOf(wanted.serving))) {
     throw new TrainplaneError(
       'not_comparable',
-      `${formatReference(wanted)} has other tools or another step limit than these rollouts were played with, so they cannot stand for it. Play it anew.`,
+      `${formatReference(wanted)} has other tools, other settings of its source or another step limit than these rollouts were played with, so they cannot stand for it. Play it anew.`,
     );
   }
+}
+
+/** A source of single replies has no part in how they were played, so any version may score those of its tasks. */
+function playedBy(source: Serving['source']): unknown {
+  if (!source || !isJsonObject(source.exported) || source.exported.interactive) return source;
+  return source.kind;
 }

@@ -58,6 +58,7 @@ function leakWithinMix(label: string, evaluated: ServedEnvironment, count: numbe
   return new TrainplaneError(
     'split_overlap',
     `In this mix, ${label} holds ${count} of the eval tasks of ${ref}${example}. Training on them would spoil its score. ` +
-      `Leave one of the two out, or push a version without them: "tp env filter ${ref} <task file>" makes such a copy.`,
+      `Leave one of the two out, or push a version without them. "tp env filter ${ref} <task file>" makes such a copy ` +
+      'of a task file, and a source needs other settings.',
   );
 }

@@ -63,20 +63,24 @@ export function pin({ owner, name, version, digest, archives }: ArtifactRow, par
   return { owner, name, version, digest, archive_digest: archive };
 }
 
+const MASKED = '***';
+
 export const detailsOf = ({ details }: Pick<ArtifactRow, 'details'>): Details => JSON.parse(details);
 
 export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
   return { ref: formatReference(row), ...row, ...detailsOf({ details }) };
 }
 
-/** A remote environment's eval URL is its held-out split, and a push's warnings may quote that. Both are the owner's. */
+/** What leads to the held-out split is the owner's: a push's warnings, a remote eval URL, and what a source makes it from. */
 export function artifactViewFor(user: string, row: ArtifactRow): Artifact {
   const view = artifactView(row);
   if (row.owner === user) return view;
-  const urls = view.manifest?.url;
-  const manifest =
-    isJsonObject(urls) && urls.eval ? { ...view.manifest, url: { ...urls, eval: '***' } } : view.manifest;
-  return { ...view, manifest, warnings: [] };
+  const { url, source, exported } = view.manifest ?? {};
+  if (isJsonObject(url) && url.eval) url.eval = MASKED;
+  if (isJsonObject(source) && isJsonObject(source.eval)) source.eval = MASKED;
+  if (isJsonObject(source) && 'seed' in source) source.seed = MASKED;
+  if (isJsonObject(exported)) exported.warnings = [];
+  return { ...view, warnings: [] };
 }
 
 function visible(db: Db, user: string, kind: ArtifactKind) {

@@ -64,13 +64,24 @@ describe.skipIf(skip)('from the import to a report', () => {
     });
     const run = await site.run(`eval --environment legs --model-url ${model.url}/v1 --model half`);
     expect(run.report).toMatchObject({ score: 0.5, tasks: 6 });
-    expect((await site.run(`job rescore ${run.run_id}`)).report).toMatchObject({ score: 0.5 });
+    const later = { dataset: 'leg_counting', train: 3, eval: 6 };
+    await site.json(['env', 'push', site.folder(gymFiles(later, { name: 'legs', version: '2.0.0' }))]);
+    const { report } = await site.run(`job rescore ${run.run_id}`);
+    expect(report).toMatchObject({ environment: 'admin/legs@2.0.0', score: 0.5 });
   });
 
-  test('a training run stores nothing of the eval split', async () => {
-    const { spec } = await site.run(`submit ${site.experiment('true')} --profile h200:1 --environment legs`);
-    expect(spec?.environments).toMatchObject([{ task_count: 60, serving: { source: { train: 60 } } }]);
-    expect(spec?.environments[0]).not.toHaveProperty('serving.source.eval');
+  test('a user who may only train learns nothing that the eval split could be made from', async () => {
+    const source = { dataset: 'leg_counting', seed: 271828, train: 5, eval: 2 };
+    await site.json(['env', 'push', site.folder(gymFiles(source, { name: 'seeded' }))]);
+    site.tokens.bob = (await site.api().addUser('bob')).token;
+    await site.json('env share seeded bob');
+    const shownTo = async (user?: string) =>
+      JSON.stringify(await site.api(user).artifact('environment', 'admin/seeded'));
+    expect(await shownTo()).toContain('"seed":271828');
+    expect(await shownTo('bob')).not.toContain('271828');
+    const { spec } = await site.run(`submit ${site.experiment('true')} --profile h200:1 --environment seeded`);
+    expect(spec?.environments).toMatchObject([{ task_count: 5, serving: { source: { train: 5 } } }]);
+    for (const key of ['eval', 'seed']) expect(spec?.environments[0]).not.toHaveProperty(`serving.source.${key}`);
   });
 
   test('a dataset whose scorer executes the reply is refused without a sandbox of our own', async () => {
@@ -118,8 +129,9 @@ describe.skipIf(skip)('rewards', () => {
 
     const file = join(folderOf(), 'made');
     const peeking = "__import__('sys')._getframe(3).f_locals['entry']['metadata']['target']";
-    const programs = [`open(${JSON.stringify(file)}, 'w')`, peeking, 'exit(0)'].map(tagged);
-    expect(await rewardsOf(wire, programs)).toEqual(Array(3).fill(own[3]));
+    const throughText = `S(sstr(${answer}))`;
+    const programs = [`open(${JSON.stringify(file)}, 'w')`, peeking, 'exit(0)', throughText].map(tagged);
+    expect(await rewardsOf(wire, programs)).toEqual(Array(4).fill(own[3]));
     expect(existsSync(file)).toBe(false);
   });
 
