@@ -1,6 +1,7 @@
 // `npm run bench [name...]`. Linux only, as CPU and memory are read from /proc.
 
 import { cpus, loadavg, totalmem } from 'node:os';
+import { classSteps } from './classes.ts';
 import { commands } from './commands.ts';
 import { consoleViews } from './console.ts';
 import { episodes } from './episodes.ts';
@@ -20,6 +21,7 @@ import { workers } from './workers.ts';
 const USUAL = {
   replies: replySteps,
   calls: toolSteps,
+  classes: classSteps,
   workers,
   storage,
   episodes,

@@ -96,11 +96,16 @@ export class Site {
 
 const openSites = new Set<Site>();
 
-export function withSite<Result>(work: (site: Site) => Promise<Result>): Promise<Result> {
+/** `prepareHome` comes before any command. */
+export function withSite<Result>(
+  work: (site: Site) => Promise<Result>,
+  prepareHome?: (home: string) => void,
+): Promise<Result> {
   return withTemporaryFolder(tmpdir(), async (dir) => {
     const site = new Site(dir);
     openSites.add(site);
     try {
+      prepareHome?.(site.home.home);
       await site.write({ 'tuneplane.yaml': 'name: bench\n' });
       await site.tp('new', 'job');
       return await work(site);

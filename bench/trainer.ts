@@ -17,7 +17,7 @@ export type PlayStep = (step: Step) => Promise<number>;
 
 /** Runs a Python trainer with our batch client or with OpenEnv's own, for as long as `work` takes. */
 export async function withTrainer<Result>(
-  client: 'batch' | 'openenv',
+  client: 'batch' | 'openenv' | 'batch-class' | 'openenv-class',
   url: string,
   work: (play: PlayStep) => Promise<Result>,
 ): Promise<Result> {

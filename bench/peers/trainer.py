@@ -1,4 +1,4 @@
-"""`trainer.py batch|openenv <url>` plays a trainer's steps with that client. Each line on stdin asks for one.
+"""`trainer.py <client> <url>` plays a trainer's steps with that client. Each line on stdin asks for one.
 
 It prints how long the step waited for the environment, from the first reset to the last reward, in milliseconds.
 """
@@ -97,8 +97,41 @@ class OpenEnvClient:
         return results, [step.reward for step in scored]
 
 
+class BatchClassClient(BatchClient):
+    """For ``sums_class.py``, whose action is the tool ``act``."""
+
+    def play(self, step: int, rollouts: list[Rollout], calls: int, finish: bool) -> tuple[list[Any], list[Any]]:
+        batch = self._environment.start_many([one.task_index for one in rollouts], train_step=step)
+        results: list[Any] = []
+        for _ in range(calls):
+            turns = [{"tool_calls": [{"name": "act", "arguments": one.arguments}]} for one in rollouts]
+            results += [int(message["content"]) for [message] in batch.turn(turns)]
+        batch.turn([{"tool_calls": [{"name": "act", "arguments": {"text": one.reply}}]} for one in rollouts])
+        return results, batch.finish()
+
+
+class OpenEnvClassClient(OpenEnvClient):
+    async def _play(self, rollouts: list[Rollout], calls: int) -> tuple[list[Any], list[Any]]:
+        pairs = list(zip(self._clients, rollouts))
+        await asyncio.gather(*(client.reset(seed=one.task_index) for client, one in pairs))
+        results: list[Any] = []
+        for _ in range(calls):
+            steps = await asyncio.gather(*(client.step(one.arguments) for client, one in pairs))
+            results += [int(step.observation["text"]) for step in steps]
+        scored = await asyncio.gather(*(client.step({"text": one.reply}) for client, one in pairs))
+        return results, [step.reward for step in scored]
+
+
+CLIENTS: dict[str, type[BatchClient | OpenEnvClient]] = {
+    "batch": BatchClient,
+    "openenv": OpenEnvClient,
+    "batch-class": BatchClassClient,
+    "openenv-class": OpenEnvClassClient,
+}
+
+
 def main() -> None:
-    client = BatchClient(sys.argv[2]) if sys.argv[1] == "batch" else OpenEnvClient(sys.argv[2])
+    client = CLIENTS[sys.argv[1]](sys.argv[2])
     tasks = json.loads(sys.stdin.readline())
     for step, line in enumerate(sys.stdin):
         asked = json.loads(line)
