@@ -37,7 +37,7 @@ class Adapter(Source):
     def facts(self) -> Facts:
         listed = self._task_list()
         warnings = list(listed.warnings)
-        sign = sign_of_execution(Path(self.settings["path"]), Path(self.working_dir), listed.tools)
+        sign = sign_of_execution(Path(self.working_dir), listed.environment_type, listed.tools)
         declared = self.settings.get("executes_code")
         if sign and declared is None:
             warnings.append(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,20 +20,33 @@ _PROGRAM_ARGUMENTS = {"code", "script", "source_code", "python_code"}
 _NOT_SERVED = re.compile(r"(tests?|examples?|docs)/|client\.py$")
 
 
-def sign_of_execution(label: Path, folder: Path, tools: list[Json]) -> str | None:
-    """A clause that says what was found. ``label`` is what the author calls the folder."""
-    for file in sorted(folder.rglob("*.py")):
-        path = file.relative_to(folder)
-        if not _NOT_SERVED.match(path.as_posix()):
-            for line, name in _names_used(file):
-                if _EXECUTORS.match(name):
-                    return f"{label / path}:{line} uses {name}"
+def sign_of_execution(folder: Path, hosted: type, tools: list[Json]) -> str | None:
+    """A clause that says what was found."""
+    for label, file in [*_own_files(folder), *_inherited_files(hosted)]:
+        for line, name in _names_used(file):
+            if _EXECUTORS.match(name):
+                return f"{label}, line {line}, uses {name}"
     # The executor may lie in a package that the class depends on.
     for tool in tools:
         for name, schema in tool["input_schema"].get("properties", {}).items():
             if name in _PROGRAM_ARGUMENTS and "string" in str(schema) and "enum" not in schema:
                 return f'the tool {tool["name"]} takes "{name}"'
     return None
+
+
+def _own_files(folder: Path) -> Iterator[tuple[str, Path]]:
+    for file in sorted(folder.rglob("*.py")):
+        path = file.relative_to(folder).as_posix()
+        if not _NOT_SERVED.match(path):
+            yield path, file
+
+
+def _inherited_files(hosted: type) -> Iterator[tuple[str, Path]]:
+    """The class, or a base of it, may come from another package. OpenEnv's own bases execute nothing unasked."""
+    for base in hosted.__mro__:
+        file = getattr(sys.modules.get(base.__module__), "__file__", None)
+        if file and base.__module__.partition(".")[0] not in ("openenv", "abc", "typing"):
+            yield base.__module__, Path(file)
 
 
 def _names_used(file: Path) -> Iterator[tuple[int, str]]:

@@ -41,7 +41,9 @@ class Survey:
 
     def __init__(self, hosted: HostedClass, rules: Rules, resets: list[Json]) -> None:
         self.openings = [try_reset(hosted, rules, one, with_state=True, with_tools=True) for one in resets]
-        pairs = [(one, try_reset(hosted, rules, reset, with_state=True)) for one, reset in zip(self.openings, resets)]
+        # In the same order, a class that deals its tasks out in a cycle could look repeatable.
+        again = [try_reset(hosted, rules, one, with_state=True) for one in reversed(resets)]
+        pairs = list(zip(self.openings, reversed(again)))
         #: The fields that the policy would see, and that differ between two resets with the same arguments.
         self.unsteady_fields = sorted(
             {

@@ -101,6 +101,8 @@ def _is_from_policy_code(error: BaseException) -> bool:
         return True
     for frame, _line in traceback.walk_tb(error.__traceback__):
         code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
-        if (code.co_filename.startswith("<") and code.co_name == "<module>") or package in _INTERPRETERS:
+        # Python's own frozen modules, and the methods that it writes for a dataclass, have no file either.
+        is_pythons_own = code.co_filename.startswith("<frozen") or code.co_name.startswith("__")
+        if (code.co_filename.startswith("<") and not is_pythons_own) or package in _INTERPRETERS:
             return True
     return False

@@ -31,6 +31,7 @@ class TaskList:
             _require_hostable(instance, settings)
             #: For each of our splits that the class lists, its name and its size.
             self._own = _own_splits(instance, settings)
+            self.environment_type = type(instance.environment)
             takes_seed = instance.takes("seed")
         samples = {split: list(itertools.islice(self._resets(split), _SURVEYED)) for split in self._own or FIRST_SEED}
         self._survey = survey = Survey(hosted, rules, [reset for resets in samples.values() for reset in resets])
@@ -138,7 +139,8 @@ class TaskList:
         verdict = f"The class ignores its seed, so there can be no held-out split: {reason}"
         if "eval" in self._settings:
             raise Refused(f'{verdict} Remove "source.eval" from environment.yaml to train on it all the same.')
-        self.warnings.append(f"{verdict} Every training task is just another reset, and a group may not share a task.")
+        groups = "" if self._survey.is_repeatable else ", so the rollouts of a group may get different tasks"
+        self.warnings.append(f"{verdict} Each training task is only another reset{groups}.")
 
     def _unsteadiness(self) -> str:
         fields = ", ".join(self._survey.unsteady_fields)
