@@ -88,7 +88,9 @@ describe('a job package', () => {
     );
     symlinkSync('../../common/test.jsonl', join(linked, 'link.jsonl'));
     expect(await packaged(site)).toEqual(OWN_FILES);
-    expect((await site.json('validate agent')).warnings).toHaveLength(2);
+    const { warnings } = await site.json('validate agent');
+    expect(warnings).toHaveLength(3);
+    expect(warnings.join()).toContain('common/imported');
   });
 
   test.each(['.env', 'keys/id_rsa', 'server.PEM', 'credentials.json', 'hf_token.txt'])(

@@ -4,7 +4,9 @@ import { beforeAll, expect, test } from 'vitest';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { TRL } from '../../src/recipes/trl/shared.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
+import { classFiles } from '../support/drivers/openenv.ts';
 import { virtualEnvironment } from '../support/machine/python.ts';
+import { shareSourcePackages } from '../support/machine/source-packages.ts';
 import { expectMixPlayed, promptsOf, pushMixedTasks, SPIES } from '../support/trainers/mix.ts';
 import { expectFaultsLeftOut, newExperiment, pushTinyModel } from '../support/trainers/trainers.ts';
 
@@ -65,6 +67,17 @@ test('two processes train on a mix, though their rollouts take different numbers
     `submit agent --environment plain --environment coin --environment chat --dataset tiny ${flags} --set gradient_accumulation_steps=2`,
   );
   expect(await expectMixPlayed(site, run, GROUP)).toHaveLength(8 * 2 * GROUP);
+});
+
+test('GRPO takes steps on a mix of one of ours and an OpenEnv class with several turns', async () => {
+  shareSourcePackages(site.home.home);
+  await site.json(['env', 'push', site.folder(classFiles('riddle_env', { train: 12, eval: 2 }, { name: 'riddles' }))]);
+  const run = await site.run('submit agent --environment plain --environment riddles=2 --dataset tiny');
+  expect(weightsIn(run.out_dir, 'checkpoint-4')).not.toEqual(weightsIn(tiny));
+  const riddles = (await expectMixPlayed(site, run, GROUP)).filter(({ environment }) => environment.includes('riddle'));
+  const outcomes = riddles.map(({ reward, steps }) => `${steps.map(({ type }) => type)} ${reward}`);
+  expect(new Set(outcomes)).toEqual(new Set(['call_tool 1', 'call_tool,text -0.25']));
+  for (const { text, tools } of promptsOf(run)) expect(tools).toEqual(text.includes('twice') ? ['act'] : []);
 });
 
 /** The spy sees only the rollouts that are learnt from. */

@@ -79,7 +79,9 @@ test('GRPO learns from one of our own servers', async () => {
   );
   await pushRemote('ours', { url });
   const run = await site.run('submit agent --environment ours --dataset tiny');
-  const rewardsOf = (rows: { reward: number | null }[]) => rows.map(({ reward }) => reward).toSorted();
+  // TRL keeps rewards as 32-bit floats.
+  const rewardsOf = (rows: { reward: number | null }[]) =>
+    rows.map(({ reward }) => reward && Math.fround(reward)).toSorted();
   expect(rewardsOf(optimised(run))).toEqual(rewardsOf(episodes));
   expect(episodes).toHaveLength(3 * 2 * GROUP);
 });

@@ -54,7 +54,7 @@ export async function expectMixPlayed(
   const logged = await site.api().metrics(run_id, { key: 'reward' });
   expect(logged.length).toBeGreaterThan(0);
   for (const { step, value } of logged) {
-    const rewards = episodes.flatMap(({ train_step, reward }) => (train_step === step && reward) || []);
+    const rewards = episodes.flatMap(({ train_step, reward }) => (train_step === step ? (reward ?? []) : []));
     expect(value).toBeCloseTo(rewards.reduce((sum, reward) => sum + reward) / rewards.length, 5);
   }
   const expectedSteps: Record<string, object[]> = {
