@@ -12,9 +12,11 @@ from tuneplane._openenv.game import Rules
 from tuneplane._plugins.scratch import Scratch
 from tuneplane._signals import Fault
 from tuneplane._sources.openenv_class import swallowed
+from tuneplane._sources.openenv_class.core import CallToolAction
 from tuneplane._sources.openenv_class.discovery import find_class
 from tuneplane._sources.openenv_class.episode import ClassEpisode
 from tuneplane._sources.openenv_class.execution import sign_of_execution
+from tuneplane._sources.openenv_class.mcp_speed import prepare_mcp
 from tuneplane._sources.openenv_class.tasks import VARIANT, TaskList
 from tuneplane._sources.source import Episode, Facts, Json, Refused, Source
 
@@ -28,6 +30,8 @@ class Adapter(Source):
         self._rules = Rules(settings)
         self._class = find_class(Path(self.working_dir), settings.get("entry"))
         self._list: TaskList | None = None
+        if split and issubclass(self._class.action, CallToolAction):
+            prepare_mcp()
         swallowed.watch(counts_logged=settings.get("logged_errors") != "ignore")
 
     def tasks(self, split: str) -> Iterator[Json]:
