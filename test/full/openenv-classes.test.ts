@@ -165,9 +165,9 @@ describe.skipIf(await lacks('bubblewrap', 'python3.10 or later'))('OpenEnv class
   });
 
   test.for([
-    ['import subprocess', 'uses subprocess'],
+    ['from subprocess import run\nrun([])', 'uses subprocess.run'],
     ['import os as system\nrun = system.popen', 'uses os.popen'],
-    ['from sympy import sympify', 'uses sympy.sympify'],
+    ['import reasoning_gym\nreasoning_gym.create_dataset', 'uses reasoning_gym.create_dataset'],
     ['import ast, re\nre.compile("")\nast.literal_eval("1")\nmodel.eval()', undefined],
   ])('a module with %j gives the sign: %s', async ([content = '', sign]) => {
     const name = `signs-${content.length}`;

@@ -1,50 +1,18 @@
-"""Looks through an environment's own code for anything that could execute what the policy writes.
-
-It cannot tell whose text is run, so it errs towards the sandbox. It does not look into the package's dependencies.
-"""
+"""Finds where an environment's own code could execute what the policy writes. It does not look into dependencies."""
 
 from __future__ import annotations
 
-import ast
 import re
 
+from tuneplane._sources.execution import execution_in
 from tuneplane._sources.verifiers_env.package import Package
 
-_EXECUTING = re.compile(
-    r"""(builtins\.)?(eval|exec)
-    | (subprocess|runpy|pty|pexpect|smolagents|jupyter_client|RestrictedPython)\..+
-    | os\.(system|popen|exec[lv]\w*|spawn\w+|posix_spawnp?)
-    | asyncio\.(subprocess\.)?create_subprocess_\w+
-    | code\.Interactive\w+
-    | sympy\.(.+\.)?(sympify|parse_expr)
-    | (.+\.)?runtime\.(run\w*|open_process)""",
-    re.VERBOSE,
-)
+_RUNTIMES = re.compile(r"(.+\.)?runtime\.(run\w*|open_process)")
 
 
 def find_execution(package: Package) -> str | None:
     """The first such place, as in "my_env.py:12 uses eval"."""
     for file in package.python_files:
-        try:
-            tree = ast.parse((package.root / file).read_bytes())
-        except SyntaxError:
-            # It cannot be imported either, so it is a template or a task's data.
-            continue
-        imported = _imported_names(tree)
-        for node in ast.walk(tree):
-            if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
-                first, dot, rest = ast.unparse(node).partition(".")
-                name = imported.get(first, first) + dot + rest
-                if _EXECUTING.fullmatch(name):
-                    return f"{file}:{node.lineno} uses {name}"
+        if found := execution_in(package.root / file, _RUNTIMES):
+            return f"{file}:{found}"
     return None
-
-
-def _imported_names(tree: ast.AST) -> dict[str, str]:
-    names = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names.update({alias.asname: alias.name for alias in node.names if alias.asname})
-        elif isinstance(node, ast.ImportFrom):
-            names.update({alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names})
-    return names
