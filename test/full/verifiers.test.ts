@@ -1,11 +1,14 @@
 // Both APIs of the real verifiers from PyPI, beside its own runner.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../support/deployment/service.ts';
 import { play } from '../support/drivers/openenv.ts';
+import { indexWith } from '../support/drivers/package-index.ts';
 import { type Fixture, libraryFiles, ourRewards, ownRewards, shareLock } from '../support/drivers/verifiers.ts';
 import { serveFiles } from '../support/episodes/served.ts';
-import type { Files } from '../support/files.ts';
+import { type Files, fixture } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { shareSourcePackages } from '../support/machine/source-packages.ts';
 
@@ -15,10 +18,10 @@ const fault = (part: string) => expect.stringContaining(part);
 const refusalOf = async (files: Files) => (await site.refusal(['env', 'push', site.folder(files)])).message;
 const TOWER = '\\boxed{9^{9^{9^{9}}}}';
 
-async function pushFirst(fixture: Fixture, source: object): Promise<void> {
-  const dir = site.folder(libraryFiles(fixture, source, { name: fixture }));
+async function pushFirst(name: Fixture, source: object): Promise<void> {
+  const dir = site.folder(libraryFiles(name, source, { name }));
   await site.json(['env', 'push', dir]);
-  shareLock(fixture, dir);
+  shareLock(name, dir);
 }
 
 /** The fixture with one passage of one file replaced. */
@@ -50,9 +53,9 @@ describe.skipIf(skip)('load_environment', () => {
 
   test("a dialogue gets verifiers' rewards, and is scored as it stands when the policy runs out of turns", async () => {
     const served = await serveFiles(libraryFiles('guess_number', { train: {} }));
-    const scripts = [['13'], ['11', '14', '13'], ['1', 'what?', '2']];
+    const scripts = [['13'], ['14', '13'], ['1', 'what?', '2']];
     expect(await ourRewards(served, scripts)).toEqual(await ownRewards('guess_number', {}, scripts));
-    expect(served.episodes[1]?.steps).toMatchObject(['Higher.', 'Lower.', 'Right.'].map((response) => ({ response })));
+    expect(served.episodes[1]?.steps).toMatchObject(['Lower.', 'Right.'].map((response) => ({ response })));
     const wire = await served.connect();
     await wire.reset();
     await wire.say('11');
@@ -111,6 +114,24 @@ describe.skipIf(skip)('load_environment', () => {
       '100',
     ]);
     expect(record).toMatchObject({ reward: 1.25, steps: [{ result: '2' }, {}] });
+  });
+
+  test('the tasks of a game that share one prompt are told apart by what the policy has to find', async () => {
+    const source = { train: {}, eval: { split: 'test', size: 2 } };
+    const files = libraryFiles('guess_number', source, { name: 'game' });
+    const onePrompt = edited(files, 'guess_number/guess_number.py', ', from {low} to {low + 4}', '');
+    expect((await site.json(['env', 'push', site.folder(onePrompt)])).splits).toEqual({ train: 8, eval: 2 });
+    const shared = edited(onePrompt, 'guess_number/guess_number.py', '1000, 1000 + 10 * size', '80, 100');
+    expect(await refusalOf(shared)).toContain("1 of the source's 8 training tasks are also eval tasks");
+  });
+
+  test('a published package that sets no upper bound gets the release that has its API', async () => {
+    const index = await indexWith('tp-test-guess', fixture('verifiers/guess_number/guess_number.py'));
+    const dir = join(site.dir, 'published');
+    await site.json(['env', 'import', 'verifiers', 'tp-test-guess', dir]);
+    const { ok } = await site.json(['env', 'check', dir, '-n', '1'], { env: { UV_INDEX: index } });
+    expect(ok).toBe(true);
+    expect(readFileSync(join(dir, 'source.lock'), 'utf8')).toMatch(/^tp-test-guess==1\.0 .*^verifiers==0\.3\.1 /ms);
   });
 
   test.for([
@@ -214,8 +235,8 @@ describe.skipIf(skip)('a v1 task set', () => {
     ['word_tasks', { train: { ...train, task: { judges: [{ id: 'reference' }] } } }, 'an outside model to judge'],
     ['quiz_tasks', { train: {} }, 'The task set is endless'],
     ['quiz_tasks', { train: {}, train_tasks: 1, env: { attempts: 2 } }, 'several rollouts in one episode'],
-  ] as const)('%s with %j is refused', async ([fixture, source, message]) => {
-    expect(await refusalOf(libraryFiles(fixture, source))).toContain(message);
+  ] as const)('%s with %j is refused', async ([name, source, message]) => {
+    expect(await refusalOf(libraryFiles(name, source))).toContain(message);
   });
 
   test('several players are refused', async () => {

@@ -34,7 +34,7 @@ export async function scriptedService(answer: (request: Received, earlier: Recei
     if (typeof reply === 'string') return;
     response
       .writeHead(reply.status ?? 200, reply.headers)
-      .end(typeof reply.body === 'string' ? reply.body : JSON.stringify(reply.body));
+      .end(typeof reply.body === 'string' || Buffer.isBuffer(reply.body) ? reply.body : JSON.stringify(reply.body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const close = () => void server.close().closeAllConnections();

@@ -84,12 +84,13 @@ class Survey:
     def _find_execution(self, package: Package, declared: bool | None) -> None:
         part = next(filter(None, (one.executing_part() for one in self._environments.values())), None)
         if part and declared is False:
-            raise Refused(f'{part} executes what the policy writes. Remove "executes_code: false" from "source".')
+            raise Refused(f'Remove "source.executes_code", since {part} executes what the policy writes.')
         found = part or find_execution(package)
         self.facts.executes_policy_code = bool(found) if declared is None else declared
         if found and declared is None:
-            advice = "" if part else ' If that never runs what the policy writes, set "source.executes_code" to false.'
-            self.facts.warnings.append(f"It requires the sandbox, because of this: {found}.{advice}")
+            advice = 'If that never runs what the policy writes, set "source.executes_code" to false.'
+            reason = f"{part} executes what the policy writes." if part else f"{found}. {advice}"
+            self.facts.warnings.append(f"The environment requires the sandbox: {reason}")
 
 
 def _common_system(rows: list[Row]) -> str | None:

@@ -11,16 +11,17 @@ from tuneplane._plain import plain
 from tuneplane._sources.source import Json, Refused
 from tuneplane._sources.verifiers_env import conversation, failures
 from tuneplane._sources.verifiers_env.environment import Policy
-from tuneplane._sources.verifiers_env.legacy import guards
 
 
 class ParkingClient(vf.Client):  # type: ignore[misc]
     def __init__(self, policy: Policy) -> None:
         super().__init__(None)
         self._policy = policy
+        self._state: Any = None
 
-    async def get_response(self, prompt: Any, model: str, sampling_args: Any, tools: Any = None, **_: Any) -> Any:
-        if guards.is_scoring.get():
+    async def get_response(self, prompt: Any, model: str, sampling_args: Any, tools: Any = None, **more: Any) -> Any:
+        self._state = self._state or more.get("state")
+        if self._state and self._state["timing"].scoring.start:
             # The request would show the policy what it is graded against.
             raise failures.note(Refused("A reward function asks the policy to judge. Judges cannot be hosted."))
         described = [

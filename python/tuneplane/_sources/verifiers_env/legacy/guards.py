@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import time
 from concurrent.futures import Executor, Future
-from contextvars import ContextVar
 from typing import Any, Callable
 
 import verifiers.legacy as vf
@@ -14,8 +13,6 @@ from verifiers.legacy.utils.async_utils import maybe_call_with_named_args
 
 from tuneplane._plugins.faults import is_fault
 from tuneplane._sources.verifiers_env import failures, strict_math
-
-is_scoring = ContextVar("is_scoring", default=False)
 
 
 def install() -> None:
@@ -28,13 +25,10 @@ def install() -> None:
 
 async def _call_reward_function(rubric: Any, func: Callable[..., Any], state: Any) -> float:
     """verifiers logs an exception here, and gives 0."""
-    token = is_scoring.set(True)
     try:
         return float(await maybe_call_with_named_args(func, **rubric.score_objects(state)))
     except Exception as error:
         raise failures.note_scoring("a reward function failed", error) from error
-    finally:
-        is_scoring.reset(token)
 
 
 def _noting_outages(should_stop: Callable[..., bool]) -> Callable[..., bool]:

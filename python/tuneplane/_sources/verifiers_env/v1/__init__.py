@@ -71,7 +71,7 @@ class TasksetEnvironment(Environment):
 
     def executing_part(self) -> str | None:
         harness = hosting.harness_of(self._env)
-        return f'The harness "{harness.config.id}"' if harness.EXECUTES_CODE else None
+        return f'the harness "{harness.config.id}"' if harness.EXECUTES_CODE else None
 
     def _tasks(self) -> Iterator[Any]:
         """Two splits with the same settings are cut from one stream, of which the eval split has the start."""
