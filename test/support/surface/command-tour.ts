@@ -63,6 +63,7 @@ async function tourProject(tp: CommandReplies, site: Deployment): Promise<void> 
   await tp.see('completion', 'bash');
   await tp.see('env init', 'fresh');
   await tp.see('env check', 'fresh');
+  await tp.see('env import', 'reasoning-gym leg_counting imported');
   const served = await serveFolder(site, 'fresh');
   tp.keep('env serve', served.reply);
   await served.stop();
