@@ -19,6 +19,7 @@ export async function expectToSurvive(seed: number, database: Database): Promise
   const serverLog = readFileSync(site.enclosure.path(site.deployment.home.log), 'utf8').split('\n');
   const story = [
     `Replay with: CRASH_SEED=${seed} .ci/full crashes -t ${database}`,
+    ...findings,
     `With ${setup.plugin}, ${setup.isConfined ? 'confined' : 'unconfined'}:`,
     ...schedule.map((fault, index) => `${index + 1}. ${describeFault(fault)}`),
     "The end of the server's log:",
