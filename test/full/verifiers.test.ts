@@ -1,6 +1,7 @@
 // Both APIs of the real verifiers from PyPI, beside its own runner.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../support/deployment/service.ts';
@@ -83,6 +84,23 @@ describe.skipIf(skip)('load_environment', () => {
     const scripts = [['\\boxed{10^2}'], ['\\boxed{7}'], ['\\boxed{\\frac{}'], [TOWER]];
     expect(await ownRewards('sums', { shape: 'math' }, scripts)).toEqual([1, 0, 0, 0]);
     expect(await ourRewards(served, scripts)).toEqual([1, 0, 0, fault('math-verify timed out')]);
+  });
+
+  test('an error inside math-verify is a fault, although MathRubric catches it', async () => {
+    const broken = 'import math_verify.grader\nmath_verify.grader.sympy_expr_eq = lambda *_: 1 / 0\nimport socket';
+    const served = await serveFiles(edited(sums('math'), 'sums/sums.py', 'import socket', broken));
+    expect(await ourRewards(served, [['\\boxed{10^2}']])).toEqual([fault('math-verify failed')]);
+  });
+
+  test("a rollout that passes the environment's own time limit is a fault", async () => {
+    const files = libraryFiles('guess_number', { train: {} });
+    const limited = edited(files, 'guess_number/guess_number.py', 'max_turns=3', 'max_turns=3, timeout_seconds=2');
+    const { connect, episodes } = await serveFiles(limited);
+    const wire = await connect();
+    await wire.reset();
+    await setTimeout(2500);
+    await wire.say('11');
+    expect(episodes[0]).toMatchObject({ reward: null, fault: { detail: fault('timeout_seconds') } });
   });
 
   test('a reward function that hangs is a fault', async () => {
