@@ -11,9 +11,14 @@ type Receipt = { position: number };
 
 /** A runner's side of the API. Its token says which run it speaks for. Every call is safe to repeat. */
 export function runnerClient(endpoint: () => Endpoint) {
-  const http = new Transport(endpoint);
+  let latest: Endpoint | undefined;
+  const http = new Transport(() => {
+    latest = endpoint();
+    return latest;
+  });
   return {
-    serverUrl: () => endpoint().url,
+    /** Where the latest call went, since the server may have gone away after answering it. */
+    serverUrl: () => (latest ?? endpoint()).url,
     spec: async () => readSpec(await http.json('GET', '/api/runner/spec'), "The run's spec"),
     archive: (digest: string) => http.stream('GET', `/api/runner/archives/${digest}`),
     rollouts: () => http.stream('GET', '/api/runner/rollouts'),
