@@ -9,7 +9,8 @@ import { RUNNER_CAPABILITIES } from '../containers.ts';
 export const RUN_LABEL = 'trainplane.run';
 /** `runner`, `cache`, or a node's rank. */
 export const PART_LABEL = 'trainplane.part';
-const CAPABILITIES_TO_CONFINE = ['SYS_ADMIN', 'SYS_CHROOT', 'SETUID', 'SETGID', 'SETPCAP', 'KILL'];
+/** `NET_ADMIN` brings up the loopback of a source that is kept off the network. */
+const CAPABILITIES_TO_CONFINE = ['SYS_ADMIN', 'NET_ADMIN', 'SYS_CHROOT', 'SETUID', 'SETGID', 'SETPCAP', 'KILL'];
 
 export interface Daemon {
   /** Its containers' root is the account that runs it, and that is the only user who can write to the storage root. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Files } from '../files.ts';
@@ -10,13 +10,17 @@ export function gymFiles(source: object, manifest: object = {}): Files {
   return { 'environment.yaml': JSON.stringify(whole) };
 }
 
+/** The Python environments that earlier pushes have finished building with that package. */
+export function builtWithReasoningGym(): string[] {
+  return readdirSync(join(CACHE, 'sources'))
+    .filter((name) => /^source-\w+$/.test(name))
+    .map((name) => join(CACHE, 'sources', name))
+    .filter((dir) => /^reasoning-gym==/m.test(readFileSync(join(dir, 'lock.txt'), 'utf8')));
+}
+
 /** Runs a script on the package alone, with none of our code, and gives the JSON that it prints last. */
 export async function askReasoningGym(script: string, input: unknown = null) {
-  const built = readdirSync(join(CACHE, 'sources')).map((name) => join(CACHE, 'sources', name));
-  const hasIt = (dir: string) =>
-    existsSync(join(dir, 'lock.txt')) &&
-    readdirSync(join(dir, 'lib')).some((python) => existsSync(join(dir, 'lib', python, 'site-packages/reasoning_gym')));
-  const python = join(built.find(hasIt) ?? 'no environment has been built', 'bin', 'python');
+  const python = join(builtWithReasoningGym()[0] ?? 'no environment has been built', 'bin', 'python');
   const program = `import json, sys, reasoning_gym\ngiven = json.loads(sys.argv[1])\n${script}`;
   const env = { PYTHONHASHSEED: '0' };
   const { stdout } = await promisify(execFile)(python, ['-c', program, JSON.stringify(input)], { env });
