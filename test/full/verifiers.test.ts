@@ -84,6 +84,8 @@ describe.skipIf(skip)('load_environment', () => {
     const scripts = [['\\boxed{10^2}'], ['\\boxed{7}'], ['\\boxed{\\frac{}'], [TOWER]];
     expect(await ownRewards('sums', { shape: 'math' }, scripts)).toEqual([1, 0, 0, 0]);
     expect(await ourRewards(served, scripts)).toEqual([1, 0, 0, fault('math-verify timed out')]);
+    const strict = await serveFiles(sums('math', { unreadable_reply: 'worst' }));
+    expect(await ourRewards(strict, [[TOWER]])).toEqual([0]);
   });
 
   test('an error inside math-verify is a fault, although MathRubric catches it', async () => {
@@ -139,7 +141,13 @@ describe.skipIf(skip)('load_environment', () => {
     const files = libraryFiles('guess_number', source, { name: 'game' });
     const onePrompt = edited(files, 'guess_number/guess_number.py', ', from {low} to {low + 4}', '');
     expect((await site.json(['env', 'push', site.folder(onePrompt)])).splits).toEqual({ train: 8, eval: 2 });
-    const shared = edited(onePrompt, 'guess_number/guess_number.py', '1000, 1000 + 10 * size', '80, 100');
+    const labelled = edited(
+      onePrompt,
+      'guess_number/guess_number.py',
+      '"answer":',
+      '"info": {"split": split}, "answer":',
+    );
+    const shared = edited(labelled, 'guess_number/guess_number.py', '1000, 1000 + 10 * size', '80, 100');
     expect(await refusalOf(shared)).toContain("1 of the source's 8 training tasks are also eval tasks");
   });
 
@@ -229,6 +237,13 @@ describe.skipIf(skip)('a v1 task set', () => {
       );
     expect((await promptsOf('eval')).match(/\d/g)).toEqual(['1']);
     expect((await promptsOf('train')).match(/\d/g)).toEqual(['2', '3']);
+  });
+
+  test('an evaluation loads where both splits are cut from a default named train', async () => {
+    const files = libraryFiles('word_tasks', { train: {}, eval: {}, eval_tasks: 1 }, { name: 'cut' });
+    const byDefault = edited(files, 'word_tasks/word_tasks/taskset.py', '] = "test"', '] = "train"');
+    await site.json(['env', 'push', site.folder(byDefault)]);
+    await expectScoreTwice('cut', 'enots', 1.25);
   });
 
   test('the bash harness gives the policy a shell in the sandbox, and cannot be declared harmless', async () => {

@@ -26,7 +26,9 @@ def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return function(*args, **{**options, "raise_on_error": True})
         except TimeoutException as timeout:
-            raise failures.note_scoring("math-verify timed out", timeout) from timeout
+            # A timeout would be taken for an outage, and so never be blamed on the reply.
+            cause = ValueError(str(timeout))
+            raise failures.note_scoring("math-verify timed out", cause) from cause
         except Exception as error:
             # It compares several readings of each side, and one that it cannot compare does not undo a match.
             if function.__name__ == "verify" and function(*args, **options):

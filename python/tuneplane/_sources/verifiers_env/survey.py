@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
 from tuneplane._plain import plain
 from tuneplane._sources.source import Facts, Json, Refused
@@ -14,6 +15,8 @@ from tuneplane._sources.verifiers_env.execution import find_execution
 from tuneplane._sources.verifiers_env.package import Package
 
 _ANSWERS_TRIED = 5
+#: These differ between two copies of one task.
+_BOOKKEEPING = re.compile(r"(.*_)?(id|uuid|idx|index|split)")
 _NO_PROMPT = [{"role": "user", "content": "The environment opens this conversation."}]
 
 
@@ -27,6 +30,7 @@ class Survey:
         self.facts = Facts(system=_common_system(self._all_rows()))
         for environment in environments.values():
             self.facts.warnings += environment.warnings()
+        self._variant_of: Callable[[Row], object] = _answer_of
         self._find_shape()
         self._find_inputs()
         self._find_execution(package, settings.get("executes_code"))
@@ -43,7 +47,7 @@ class Survey:
                 "prompt": row.prompt[1 if self.facts.system else 0 :] or _NO_PROMPT,
                 "answer": row.fields.get("answer") if self._has_references else None,
                 "row": row.packed,
-                **{column: _digest(row.fields) for column in self.facts.inputs},
+                **{column: _digest(self._variant_of(row)) for column in self.facts.inputs},
             }
 
     def _all_rows(self) -> list[Row]:
@@ -71,15 +75,15 @@ class Survey:
         """In a game such as Wordle all rows have one prompt, and differ only in what the policy has to find out."""
         if not self.facts.interactive:
             return
-        for rows in self._rows.values():
-            prompts = {_digest(row.prompt) for row in rows}
-            if 2 * len(prompts) <= len({_digest([row.prompt, row.fields]) for row in rows}):
-                self.facts.inputs = ["variant"]
-                self.facts.warnings.append(
-                    "Most tasks share their prompt with others, so two count as the same task only if the rest of "
-                    "their rows is equal too."
-                )
-                return
+        for part, variant_of in [("answers", _answer_of), ("other fields, ids aside,", _content_of)]:
+            for rows in self._rows.values():
+                prompts = {_digest(row.prompt) for row in rows}
+                if 2 * len(prompts) <= len({_digest([row.prompt, variant_of(row)]) for row in rows}):
+                    self.facts.inputs, self._variant_of = ["variant"], variant_of
+                    self.facts.warnings.append(
+                        f"Most tasks share their prompt with others, so two are the same only if their {part} are too."
+                    )
+                    return
 
     def _find_execution(self, package: Package, declared: bool | None) -> None:
         part = next(filter(None, (one.executing_part() for one in self._environments.values())), None)
@@ -91,6 +95,20 @@ class Survey:
             advice = 'If that never runs what the policy writes, set "source.executes_code" to false.'
             reason = f"{part} executes what the policy writes." if part else f"{found}. {advice}"
             self.facts.warnings.append(f"The environment requires the sandbox: {reason}")
+
+
+def _answer_of(row: Row) -> object:
+    return row.fields.get("answer")
+
+
+def _content_of(row: Row) -> object:
+    return _without_bookkeeping(row.fields)
+
+
+def _without_bookkeeping(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_bookkeeping(one) for key, one in value.items() if not _BOOKKEEPING.fullmatch(str(key))}
 
 
 def _common_system(rows: list[Row]) -> str | None:

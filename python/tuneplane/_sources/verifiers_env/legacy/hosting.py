@@ -19,6 +19,7 @@ _UNHOSTABLE = {
     "SandboxEnv": _IN_THE_CLOUD,
     "SandboxMixin": _IN_THE_CLOUD,
     "OpenEnvEnv": 'runs its server in Prime\'s cloud sandboxes, and "tp env import openenv" takes the server itself',
+    "MCPEnv": "turns a failure of its tool servers into a result, which would then be scored",
     "BrowserEnv": "drives a browser at an outside service",
 }
 _STEPS_OF_A_REPLY = ("rollout", "setup_state", "get_prompt_messages", "get_model_response")

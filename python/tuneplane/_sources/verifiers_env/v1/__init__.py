@@ -57,6 +57,7 @@ class TasksetEnvironment(Environment):
         return _ending_of(episode)
 
     def rows(self) -> Iterator[Row]:
+        settings.refuse_default_split(self._env.taskset.config, self._source, self._split)
         hosting.check(self._env)
         for task in self._tasks():
             packed = task.data.model_dump_json()

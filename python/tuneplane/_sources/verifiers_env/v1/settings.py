@@ -34,12 +34,11 @@ def build(module: str, source: Json, split: str) -> Any:
         raise Refused(
             f'verifiers refuses "source.{split}" or "source.env": {problems}. The task set\'s settings are {keys}.'
         ) from error
-    _refuse_default_split(config.taskset, source, split)
     return loaders.load_environment(config)
 
 
-def _refuse_default_split(taskset: Any, source: Json, split: str) -> None:
-    """Many task sets give their test split by default, and some their train split."""
+def refuse_default_split(taskset: Any, source: Json, split: str) -> None:
+    """Many task sets give their test split by default, and some their train split. It needs both splits' settings."""
     if split == "eval" and source.get("train") == source["eval"]:
         return
     for key in ("split", "dataset_split"):
