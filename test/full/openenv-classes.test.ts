@@ -44,6 +44,8 @@ describe.skipIf(await lacks('bubblewrap', 'python3.10 or later'))('OpenEnv class
     ['Riddle', { ...BOTH, reset: { most: 8 } }, 'only about 8 different tasks'],
     ['Secretive', { ...BOTH, reset: { most: 8 } }, 'only about 8 different tasks'],
     ['ListedInVain', { train: 6 }, 'training could get held-out tasks'],
+    ['DrawsFromAll', { train: 6 }, 'training could get held-out tasks'],
+    ['Numbered', BOTH, 'only about 3 different tasks'],
     ['Overlapping', BOTH, 'drop_overlap: true'],
     ['ForTwo', BOTH, 'has 2 players'],
     ['Riddle', { ...BOTH, reset: { least: 2 } }, 'reset takes no "least"'],
@@ -81,8 +83,31 @@ describe.skipIf(await lacks('bubblewrap', 'python3.10 or later'))('OpenEnv class
     expect(lengths.size).toBe(BOTH.train);
   });
 
+  test('so are tasks with a few prompts among them', async () => {
+    const { splits, warnings } = await push(riddle('Hinting', BOTH, { name: 'hinting' }));
+    expect([splits, warnings.join()]).toEqual([BOTH, expect.stringContaining('tell them apart: half.')]);
+  });
+
+  test("a checker's program that fails is a fault, where the class runs none of the policy's", async () => {
+    const checked = `import logging, subprocess
+from .riddle import Clue, Guess, Riddle
+class Checked(Riddle):
+    def step(self, action: Guess):
+        try:
+            subprocess.run(["false"], check=True)
+        except Exception:
+            logging.exception("The checker failed.")
+        return Clue(reward=0.0, done=True)`;
+    const files = classFiles('riddle_env', { entry: 'server.checked:Checked', train: 1, executes_code: false });
+    const served = await serveFiles({ ...files, 'riddle_env/server/checked.py': checked });
+    expect((await play(served, [guess(2)])).record?.fault?.detail).toContain('CalledProcessError');
+  });
+
   test("a class's own splits are used, without their repeats and copies", async () => {
-    await push(riddle('Overlapping', { train: 1000, eval: 2, drop_overlap: true }, { name: 'listed' }));
+    const { warnings } = await push(
+      riddle('Overlapping', { train: 1000, eval: 2, drop_overlap: true }, { name: 'listed' }),
+    );
+    expect(warnings).toContain('Its split "test" lists 3 tasks, and "source.eval" takes at most 2.');
     const asked = (...halves: number[]) => halves.map((half) => `What is twice ${half}?`);
     expect(await promptsOf('listed', 'train')).toEqual(asked(1, 2, 3, 4));
     expect(await promptsOf('listed', 'eval')).toEqual(asked(100, 101));
@@ -166,6 +191,7 @@ describe.skipIf(await lacks('bubblewrap', 'python3.10 or later'))('OpenEnv class
 
   test.for([
     ['from subprocess import run\nrun([])', 'uses subprocess.run'],
+    ['import sympy\nsympy.simplify', 'uses sympy.simplify'],
     ['import os as system\nrun = system.popen', 'uses os.popen'],
     ['import reasoning_gym\nreasoning_gym.create_dataset', 'uses reasoning_gym.create_dataset'],
     ['import ast, re\nre.compile("")\nast.literal_eval("1")\nmodel.eval()', undefined],

@@ -98,7 +98,7 @@ show([environment.num_tasks, environment.task(0)["prompt"], *prompts, error_of(l
 
   test('a service that lists splits and ignores them is refused, and one that ignores the seed is named', async () => {
     for (const play of [playScripts, evaluateScripts])
-      await expect(play(`${server.url}/ListedInVain`, {}, {})).rejects.toThrow('nothing would be held out');
+      await expect(play(`${server.url}/ListedInVain`, {}, {})).rejects.toThrow('nothing may be held out');
     const logOf = async (name: string) => (await asJob(`${server.url}/${name}`, {}, 'show(Environment().split)')).log;
     expect(await logOf('IgnoresSeed')).toContain('Different seeds give the same prompt');
     expect(await logOf('Riddle')).not.toContain('held out');

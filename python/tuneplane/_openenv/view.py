@@ -12,8 +12,8 @@ Json = dict[str, Any]
 _MAY_GIVE_AWAY = re.compile(
     r"answer|solution|secret|target|expected|correct_|truth|gold|label|reference|hidden|oracle", re.IGNORECASE
 )
-#: These differ between the rollouts of one task, and tell the policy nothing.
-_BOOKKEEPING = {"metadata", "episode_id", "session_id"}
+#: These tell the policy nothing, and would make one task look like many.
+_BOOKKEEPING = {"metadata", "episode_id", "session_id", "game_id", "task_id", "seed"}
 _NOTHING_SHOWN = "(nothing to show)"
 
 

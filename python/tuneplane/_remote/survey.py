@@ -68,8 +68,8 @@ def doubt_about(tasks: Tasks, prompt_at: Callable[[Json], object], is_repeatable
     # The other split's tasks are asked for only if a made-up split has left the question open.
     if tasks.other_split and (not is_repeatable or (is_same_in("no-such-split") and is_same_in(tasks.other_split))):
         raise Fault(
-            'It lists splits, but its reset does not pick a task by "split" and "index", so nothing would be held out. '
-            "Give that reset both arguments, or serve each split alone at a URL of its own."
+            'It lists splits, but its prompts show no sign that "split" and "index" pick the task, so nothing may be '
+            "held out. Give that reset both arguments, or serve each split alone at a URL of its own."
         )
     if not is_repeatable:
         return "The service ignores the seed, so no split is held out, and a group's rollouts may get different tasks."

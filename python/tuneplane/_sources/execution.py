@@ -15,7 +15,7 @@ _EXECUTING = re.compile(
     | os\.(system|popen|exec[lv]\w*|spawn\w+|posix_spawnp?)
     | asyncio\.(subprocess\.)?create_subprocess_\w+
     | code\.Interactive\w+
-    | sympy\.(.+\.)?(sympify|parse_expr)""",
+    | sympy\..+  # Most of its functions evaluate a text that they are given.""",
     re.VERBOSE,
 )
 

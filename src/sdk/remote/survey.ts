@@ -65,9 +65,10 @@ export async function doubtAbout(
   const isSameWith = async (change: JsonObject) =>
     isDeepStrictEqual(await Promise.all(resets.map((reset) => promptAt({ ...reset, ...change }))), prompts);
   const isRepeatable = await isSameWith({});
-  if (otherSplit && (!isRepeatable || (await isSameWith({ split: otherSplit }))))
+  const ignoresSplit = async () => (await isSameWith({ split: 'no-such-split' })) && isSameWith({ split: otherSplit });
+  if (otherSplit && (!isRepeatable || (await ignoresSplit())))
     throw new Error(
-      'It lists splits, but its reset does not pick a task by "split" and "index", so nothing would be held out. ' +
+      'It lists splits, but its prompts show no sign that "split" and "index" pick the task, so nothing may be held out. ' +
         'Give that reset both arguments, or serve each split alone at a URL of its own.',
     );
   if (!isRepeatable) return 'The service ignores the seed, so no split is held out.';

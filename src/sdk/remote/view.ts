@@ -2,7 +2,7 @@
 import { isJsonObject, type JsonObject, stringifyJson } from '../../contract/json.ts';
 
 const MAY_GIVE_AWAY = /answer|solution|secret|target|expected|correct_|truth|gold|label|reference|hidden|oracle/i;
-const BOOKKEEPING = ['metadata', 'episode_id', 'session_id'];
+const BOOKKEEPING = ['metadata', 'episode_id', 'session_id', 'game_id', 'task_id', 'seed'];
 
 type Field = [path: string, value: unknown];
 

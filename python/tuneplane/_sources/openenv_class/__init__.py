@@ -32,7 +32,10 @@ class Adapter(Source):
         self._list: TaskList | None = None
         if split and issubclass(self._class.action, CallToolAction):
             prepare_mcp()
-        swallowed.watch(counts_logged=settings.get("logged_errors") != "ignore")
+        swallowed.watch(
+            counts_logged=settings.get("logged_errors") != "ignore",
+            may_run_policy_code=settings.get("executes_code", True),
+        )
 
     def tasks(self, split: str) -> Iterator[Json]:
         with _refusing_faults():

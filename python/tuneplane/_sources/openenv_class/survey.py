@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import unicodedata
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from tuneplane._sources.openenv_class.discovery import HostedClass
 from tuneplane._sources.openenv_class.hidden_state import hidden_state
 from tuneplane._sources.openenv_class.instance import Instance
 from tuneplane._sources.source import Json
+
+_AN_ID = re.compile(r"[._](uu)?id$")
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Survey:
     """Each reset is tried in two rounds, so that what depends on the clock or on chance shows as a difference."""
 
     def __init__(self, hosted: HostedClass, rules: Rules, resets: list[Json]) -> None:
+        self._hosted, self._rules, self._resets = hosted, rules, resets
         self.openings = [try_reset(hosted, rules, one, with_state=True, with_tools=True) for one in resets]
         # In the same order, a class that deals its tasks out in a cycle could look repeatable.
         again = [try_reset(hosted, rules, one, with_state=True) for one in reversed(resets)]
@@ -54,14 +58,17 @@ class Survey:
             }
         )
         self.is_repeatable = all(first.prompt == second.prompt for first, second in pairs)
-        has_one_prompt = len({one.wording for one in self.openings}) == 1
+        prompts = len({one.wording for one in self.openings})
+        shares_prompts = 2 * prompts <= len(self.openings)
         unsteady = {path for first, second in pairs for path in _differing(first.state, second.state)}
         varying = {path for one in self.openings for path in _differing(one.state, self.openings[0].state)}
-        #: Where every task has the same prompt, the parts of an instance that tell them apart.
+        #: Where most tasks share their prompt, the parts of an instance that tell them apart.
         self.telling_paths = [
-            path for path in sorted(varying - unsteady) if has_one_prompt and not self._is_echo(path, resets)
+            path
+            for path in sorted(varying - unsteady)
+            if shares_prompts and not (_AN_ID.search(path) or self._is_echo(path))
         ]
-        self.has_one_task = has_one_prompt and not self.telling_paths
+        self.has_one_task = prompts == 1 and not self.telling_paths
 
     def variant_of(self, opening: Opening) -> str:
         return repr([opening.state.get(path) for path in self.telling_paths])
@@ -70,12 +77,23 @@ class Survey:
         """The same for two openings exactly when they are the same task."""
         return opening.wording + self.variant_of(opening)
 
-    def _is_echo(self, path: str, resets: list[Json]) -> bool:
+    def is_same_in(self, split: str, other: str) -> bool:
+        """Whether that split's resets give the same tasks when only the split's name is changed."""
+        compared = []
+        for reset, opening in zip(self._resets, self.openings):
+            # The other split may be shorter, or a class may refuse to serve it.
+            with contextlib.suppress(Exception):
+                if reset["split"] == split:
+                    changed = try_reset(self._hosted, self._rules, {**reset, "split": other}, with_state=True)
+                    compared.append(self.key_of(changed) == self.key_of(opening))
+        return bool(compared) and all(compared)
+
+    def _is_echo(self, path: str) -> bool:
         """A class that keeps an argument has not shown that it uses it."""
         return any(
             all(
                 name in reset and str(reset[name]) in one.state.get(path, "")
-                for one, reset in zip(self.openings, resets)
+                for one, reset in zip(self.openings, self._resets)
             )
             for name in ("seed", "split", "index")
         )

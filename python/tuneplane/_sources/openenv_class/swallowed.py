@@ -22,11 +22,11 @@ _NO_VERDICT = object()
 _noted: list[tuple[str, BaseException]] = []
 
 
-def watch(counts_logged: bool) -> None:
+def watch(counts_logged: bool, may_run_policy_code: bool) -> None:
     _watch_rubrics()
     _watch_judges()
     if counts_logged:
-        _watch_logs()
+        _watch_logs(may_run_policy_code)
 
 
 def forget() -> None:
@@ -77,7 +77,7 @@ def _watch_judges() -> None:
     LLMJudge._parse_score, LLMJudge.forward = parse_score, judge_step
 
 
-def _watch_logs() -> None:
+def _watch_logs(may_run_policy_code: bool) -> None:
     """A handler would miss the loggers that do not propagate."""
     make_record = logging.getLogRecordFactory()
 
@@ -86,7 +86,7 @@ def _watch_logs() -> None:
         # A record that is rebuilt from a dictionary has no level yet.
         if (made.levelno or 0) >= logging.ERROR and made.name.partition(".")[0] not in _REPORTING_LOGGERS:
             error = (made.exc_info or sys.exc_info())[1]
-            if error and not _is_from_policy_code(error):
+            if error and not (may_run_policy_code and _is_from_policy_code(error)):
                 _noted.append(("the class logged an exception and went on", error))
         return made
 

@@ -11,7 +11,7 @@ from tuneplane._openenv.game import Rules
 from tuneplane._openenv.splits import FIRST_SEED, own_split
 from tuneplane._sources.openenv_class.discovery import HostedClass
 from tuneplane._sources.openenv_class.instance import Instance
-from tuneplane._sources.openenv_class.survey import Opening, Survey, try_reset
+from tuneplane._sources.openenv_class.survey import Survey, try_reset
 from tuneplane._sources.source import Json, Refused
 
 #: The column that tells tasks with the same prompt apart.
@@ -29,8 +29,9 @@ class TaskList:
         self._seen: set[str] = set()
         with contextlib.closing(Instance(hosted)) as instance:
             _require_hostable(instance, settings)
+            listed = _listed_splits(instance)
             #: For each of our splits that the class lists, its name and its size.
-            self._own = _own_splits(instance, settings)
+            self._own = _own_splits(instance, listed, settings)
             self.environment_type = type(instance.environment)
             takes_seed = instance.takes("seed")
         samples = {split: list(itertools.islice(self._resets(split), _SURVEYED)) for split in self._own or FIRST_SEED}
@@ -38,7 +39,7 @@ class TaskList:
         self._require_known_fields()
         self.warnings = [rules.view.describe(survey.openings[0].observation)]
         if self._own:
-            self._require_own_splits_work(len(samples.get("train", [])))
+            self._require_own_splits_work([one["name"] for one in listed])
         self._is_seed_ignored = not self._own and (survey.has_one_task or not survey.is_repeatable or not takes_seed)
         if self._is_seed_ignored:
             self._say_seed_is_ignored(takes_seed)
@@ -48,6 +49,11 @@ class TaskList:
         self.tools = [tool for tool in controls[0].tools if all(tool in one.tools for one in controls)]
         self.takes_text = controls[0].text_field is not None
         self.has_variants = self._is_seed_ignored or bool(survey.telling_paths)
+        if survey.telling_paths and not self._is_seed_ignored:
+            paths = ", ".join(path.removeprefix(".") for path in survey.telling_paths)
+            self.warnings.append(
+                f"Most tasks share their prompt with others, so these attributes tell them apart: {paths}."
+            )
 
     def tasks(self, split: str) -> Iterator[Json]:
         if self._is_seed_ignored:
@@ -77,19 +83,15 @@ class TaskList:
 
     def _listed(self, split: str) -> Iterator[Json]:
         """A task that both of its splits have is left for the push to refuse, or to drop if the manifest says so."""
+        (name, size), wanted = self._own[split], self._settings[split]
+        self.warnings.append(f'Its split "{name}" lists {size} tasks, and "source.{split}" takes at most {wanted}.')
         seen: set[str] = set()
-        repeats = 0
         for key, task in self._tried(split):
-            if key in seen:
-                repeats += 1
-            else:
+            if key not in seen:
                 seen.add(key)
                 yield task
-        without = f", without {repeats} that repeat another" if repeats else ""
-        name, wanted = self._own[split][0], self._settings[split]
-        self.warnings.append(
-            f'Its split "{name}" has {len(seen)} tasks{without}, and "source.{split}" allows {wanted}.'
-        )
+            elif (repeats := f'Tasks that repeat another are left out of "{name}".') not in self.warnings:
+                self.warnings.append(repeats)
 
     def _draws(self, split: str) -> Iterator[Json]:
         """Trainers fill their batches with rows, so there are as many as were asked for."""
@@ -114,20 +116,17 @@ class TaskList:
             names = ", ".join(sorted({*known, *later} - {"reward", "done"}))
             raise Refused(f'Its observations have no field "{unknown[0]}", only: {names}. Correct "source.fields".')
 
-    def _require_own_splits_work(self, train_samples: int) -> None:
+    def _require_own_splits_work(self, names: list[str]) -> None:
         """A reset that ignores the split may give held-out tasks to training, so not even that is allowed."""
         survey = self._survey
         if not survey.is_repeatable:
             raise Refused(f"The class lists splits, but they cannot be told apart, as {self._unsteadiness()}")
-        train, held_out = self._keys(survey.openings[:train_samples]), self._keys(survey.openings[train_samples:])
-        if (survey.has_one_task and len(survey.openings) > 1) or train == held_out:
+        pairs = [(own, other) for own, _size in self._own.values() for other in names if other != own]
+        if (survey.has_one_task and len(survey.openings) > 1) or any(survey.is_same_in(*pair) for pair in pairs):
             raise Refused(
                 "The class lists splits, but its reset gives the same tasks whichever is asked for, so training "
                 'could get held-out tasks. Make reset choose the task by its arguments "split" and "index".'
             )
-
-    def _keys(self, openings: list[Opening]) -> set[str]:
-        return {self._survey.key_of(opening) for opening in openings}
 
     def _say_seed_is_ignored(self, takes_seed: bool) -> None:
         if not takes_seed:
@@ -167,8 +166,12 @@ def _require_hostable(instance: Instance, settings: Json) -> None:
             raise Refused(f'The class\'s reset takes no "{name}", and would ignore it. Correct "source.reset".')
 
 
-def _own_splits(instance: Instance, settings: Json) -> dict[str, tuple[str, int]]:
+def _listed_splits(instance: Instance) -> list[Json]:
     listed = [one.model_dump() if hasattr(one, "model_dump") else one for one in instance.ask("list_splits") or []]
+    return [one if isinstance(one, dict) else {"name": str(one)} for one in listed]
+
+
+def _own_splits(instance: Instance, listed: list[Json], settings: Json) -> dict[str, tuple[str, int]]:
     if not listed:
         return {}
     own = {}
@@ -180,7 +183,7 @@ def _own_splits(instance: Instance, settings: Json) -> dict[str, tuple[str, int]
         if name and size:
             own[split] = (name, int(size))
         elif split in settings:
-            names = ", ".join(str(one["name"] if isinstance(one, dict) else one) for one in listed)
+            names = ", ".join(str(one["name"]) for one in listed)
             raise Refused(f'None of the class\'s splits ({names}) has tasks for {split}. Remove "source.{split}".')
     if len(listed) > 1 and not instance.takes("split"):
         raise Refused(
