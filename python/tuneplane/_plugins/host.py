@@ -40,6 +40,8 @@ def serve(worker: Worker, module: str, socket_path: str) -> None:
     scratch_prefix = os.path.join(os.environ["TMPDIR"], f"worker-{os.getpid()}-")
     if worker.role == "tool":
         warm_up(f"{scratch_prefix}warm-up")
+    # Made here, since listing the environment's files would cost each worker a copy of many pages.
+    worker.scratch = Scratch(scratch_prefix)
     freeze_heap()
     workers: dict[str, int] = {}
     for command in commands:
@@ -48,7 +50,7 @@ def serve(worker: Worker, module: str, socket_path: str) -> None:
         if verb == "spawn":
             workers[worker_id] = os.fork()
             if workers[worker_id] == 0:
-                worker.scratch = Scratch(scratch_dir)
+                worker.scratch.folder = scratch_dir
                 _become_worker(worker, worker_id, socket_path)
         elif worker_id in workers:
             _kill(workers.pop(worker_id))

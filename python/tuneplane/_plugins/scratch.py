@@ -9,7 +9,7 @@ class Scratch:
     """A worker's working directory and TMPDIR: links to the environment's files, and nothing of earlier episodes."""
 
     def __init__(self, folder: str, environment_dir: str = ".") -> None:
-        self._folder = folder
+        self.folder = folder
         self.link_to(environment_dir)
 
     def link_to(self, environment_dir: str) -> None:
@@ -18,14 +18,14 @@ class Scratch:
 
     def enter(self) -> None:
         """Makes it the working directory, as good as new."""
-        is_there = os.access(f"{self._folder}/", os.F_OK)
-        if not is_there or set(os.listdir(self._folder)) != self._linked:
+        is_there = os.access(f"{self.folder}/", os.F_OK)
+        if not is_there or set(os.listdir(self.folder)) != self._linked:
             if is_there:
-                shutil.rmtree(self._folder, ignore_errors=True)
-            os.mkdir(self._folder)
+                shutil.rmtree(self.folder, ignore_errors=True)
+            os.mkdir(self.folder)
             for name in self._linked:
-                os.symlink(f"{self._environment_dir}/{name}", f"{self._folder}/{name}")
-        move_to(self._folder, self._folder)
+                os.symlink(f"{self._environment_dir}/{name}", f"{self.folder}/{name}")
+        move_to(self.folder, self.folder)
 
 
 def move_to(working_dir: str, temporary_dir: str) -> None:

@@ -25,7 +25,7 @@ _spell = json.JSONEncoder(ensure_ascii=False).encode
 class Worker:
     """Answers the episode server's requests, for one episode at a time."""
 
-    #: Each forked process is given its own.
+    #: Each forked process gives it a folder of its own.
     scratch: Scratch
 
     def __init__(self, role: str, import_plugin: Callable[[], Any]) -> None:
