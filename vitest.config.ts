@@ -9,6 +9,7 @@ const SYSTEM = ['test/**/*.test.ts', '!test/{docs,full}/**'];
 const SLOW = [
   'test/cli/demo.test.ts',
   'test/environments/drivers/reasoning-gym.test.ts',
+  'test/environments/drivers/verifiers.test.ts',
   'test/environments/verifiers/math.test.ts',
   'test/environments/workers/tool-types.test.ts',
   'test/executors/slurm.test.ts',
