@@ -1,6 +1,6 @@
 // Each folder of src/ may import only from itself and from the folders listed for it.
 const BASICS = ['text', 'contract', 'formats', 'files', 'installation'];
-const SERVING = ['environments', 'episodes', 'diagnosis', 'episode-server'];
+const SERVING = ['workspaces', 'environments', 'episodes', 'diagnosis', 'episode-server'];
 const MAY_IMPORT = {
   text: [],
   answers: [],
@@ -16,12 +16,24 @@ const MAY_IMPORT = {
   sdk: [...BASICS, 'answers', 'client', 'isolation'],
   sandbox: [...BASICS, 'archives', 'isolation'],
   executors: [...BASICS, 'isolation'],
-  environments: [...BASICS, 'answers', 'tasks', 'isolation', 'client'],
+  workspaces: [...BASICS, 'archives', 'isolation', 'sandbox', 'executors'],
+  environments: [...BASICS, 'answers', 'tasks', 'isolation', 'client', 'workspaces'],
   episodes: [...BASICS, 'tasks', 'isolation', 'client', 'environments'],
   diagnosis: [...BASICS, 'tasks', 'environments', 'episodes'],
   'episode-server': [...BASICS, 'tasks', ...SERVING],
   runner: [...BASICS, 'archives', 'isolation', 'sandbox', 'client', ...SERVING],
-  server: [...BASICS, 'archives', 'tasks', 'recipes', 'isolation', 'executors', 'sandbox', 'client', 'environments'],
+  server: [
+    ...BASICS,
+    'archives',
+    'tasks',
+    'recipes',
+    'isolation',
+    'executors',
+    'sandbox',
+    'client',
+    'workspaces',
+    'environments',
+  ],
   // It starts the server and the runner as processes, and imports neither.
   cli: [...BASICS, 'archives', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', ...SERVING],
 };
