@@ -1,13 +1,9 @@
-import { chmod, mkdir, readdir, stat, symlink } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { extract, type ReadEntry } from 'tar';
-import { ratioGuard } from '../archives/inflate.ts';
-import { entryGuard } from '../archives/rules.ts';
+import { chmod, readdir, stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { unpackSystem } from '../archives/system.ts';
 import { messageOf } from '../contract/errors.ts';
-import { MAX_SYSTEM_ARCHIVE_ENTRIES } from '../contract/limits.ts';
 import { buildOnce } from '../files/build-once.ts';
 import { digestOf, hexOf } from '../files/digest.ts';
-import { isWithin, resolveLinks } from '../files/paths.ts';
 
 /** The folder that holds an image's root file system. A tar is unpacked the first time, and again if it changes. */
 export async function imageFolder(image: string, cacheDir: string): Promise<string> {
@@ -17,7 +13,7 @@ export async function imageFolder(image: string, cacheDir: string): Promise<stri
   if (info.isDirectory()) return path;
   // Every job would otherwise read gigabytes only to learn the name.
   const name = hexOf(digestOf(JSON.stringify([path, info.size, info.mtimeMs, info.ino])));
-  return buildOnce(join(cacheDir, name), (draft) => unpack(path, resolveLinks(draft))).catch((error) => {
+  return buildOnce(join(cacheDir, name), (draft) => unpack(path, draft)).catch((error) => {
     throw new Error(`the image ${image} cannot be unpacked (${messageOf(error)})`, { cause: error });
   });
 }
@@ -31,7 +27,7 @@ export function exportedImageFolder(
   return buildOnce(join(cacheDir, hexOf(digestOf(id))), async (draft) => {
     const file = `${draft}.tar`;
     await exportTo(file);
-    await unpack(file, resolveLinks(draft));
+    await unpack(file, draft);
   });
 }
 
@@ -45,34 +41,7 @@ export async function makeReadable(dir: string): Promise<void> {
   }
 }
 
-/** A root file system is full of absolute links. They are made last, so that nothing is written through one. */
 async function unpack(file: string, dir: string): Promise<void> {
-  const links: { path: string; destination: string }[] = [];
-  const requireWithinLimits = entryGuard({ maxEntries: MAX_SYSTEM_ARCHIVE_ENTRIES }, await ratioGuard(file, 'it'));
-  let refusal: unknown;
-  await extract({
-    file,
-    cwd: dir,
-    strict: true,
-    preserveOwner: false,
-    maxDecompressionRatio: Number.POSITIVE_INFINITY,
-    filter: (path, entry) => {
-      const { type, linkpath = '' } = entry as ReadEntry;
-      try {
-        if (!refusal) requireWithinLimits(entry as ReadEntry);
-      } catch (error) {
-        refusal = error;
-      }
-      if (refusal) return false;
-      if (type === 'SymbolicLink') links.push({ path: join(dir, path), destination: linkpath });
-      return ['File', 'OldFile', 'ContiguousFile', 'Directory', 'Link'].includes(type);
-    },
-  });
-  if (refusal) throw refusal;
-  for (const { path, destination } of links) {
-    if (!isWithin(resolveLinks(dirname(path)), dir)) throw new Error('one of its links would be made outside it');
-    await mkdir(dirname(path), { recursive: true });
-    await symlink(destination, path);
-  }
+  await unpackSystem(file, dir);
   await makeReadable(dir);
 }
