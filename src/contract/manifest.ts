@@ -28,6 +28,9 @@ const seconds = z.number().positive().max(86_400);
 export const ANSWER_FORMS = ['letter', 'text', 'position_from_0', 'position_from_1'] as const;
 export type AnswerForm = (typeof ANSWER_FORMS)[number];
 
+/** What `builtin:tests` reads. A column that `tasks.fields` names for one is copied to the task under this name. */
+export const TEST_FIELDS = ['tests', 'entry_point', 'prefix'] as const;
+
 const wording = z
   .string({
     error: ({ input }) =>
@@ -48,7 +51,15 @@ export const taskDeclarationSchema = z
     train: pathInFolder.optional(),
     eval: pathInFolder.optional(),
     fields: z
-      .strictObject({ id: z.string(), prompt: z.string(), answer: z.string(), solution: z.string() })
+      .strictObject({
+        id: z.string(),
+        prompt: z.string(),
+        answer: z.string(),
+        solution: z.string(),
+        tests: z.string(),
+        entry_point: z.string(),
+        prefix: z.string(),
+      })
       .partial()
       .optional(),
     inputs: z.array(z.string()).optional(),

@@ -6,8 +6,11 @@ export const BUILTIN_REVISIONS = {
   'builtin:regex': 2,
   'builtin:math': 1,
   'builtin:text': 1,
+  'builtin:tests': 1,
 } as const;
 export type BuiltinVerifier = keyof typeof BUILTIN_REVISIONS;
+/** Those that compare a reply with the task's answer. */
+export type AnswerVerifier = Exclude<BuiltinVerifier, 'builtin:tests'>;
 export const BUILTIN_VERIFIERS = Object.keys(BUILTIN_REVISIONS) as BuiltinVerifier[];
 
 export function isBuiltin(entry: string): entry is BuiltinVerifier {

@@ -1,10 +1,19 @@
 import { TrainplaneError } from '../contract/errors.ts';
 import { isJsonObject } from '../contract/json.ts';
-import type { AnswerForm } from '../contract/manifest.ts';
+import { type AnswerForm, TEST_FIELDS } from '../contract/manifest.ts';
 import type { Task } from '../contract/task.ts';
 import { FormEvidence, letterFor } from './choices/answers.ts';
 import { readOptions } from './choices/options.ts';
-import { columnFor, type Declared, type Field, isAmong, isBlank, requireColumn, valueAt } from './columns/columns.ts';
+import {
+  columnFor,
+  type Declared,
+  type Field,
+  findColumn,
+  isAmong,
+  isBlank,
+  requireColumn,
+  valueAt,
+} from './columns/columns.ts';
 import { likelyAnswerAmong } from './columns/names.ts';
 import type { Note, Row } from './columns/row.ts';
 import { identityOf } from './identity/identity.ts';
@@ -41,7 +50,10 @@ export async function* readTasks(
   for await (const row of readRows(path, name, declared, note)) {
     // Later rows may lack an optional column, but if the first does, its name is more likely misspelt.
     if (isEmpty)
-      for (const column of [declared.fields?.id, declared.fields?.answer]) if (column) requireColumn(column, row);
+      for (const field of ['id', 'answer', ...TEST_FIELDS] as const) {
+        const column = declared.fields?.[field];
+        if (column) requireColumn(column, row);
+      }
     isEmpty = false;
     const read = toTask(row, declared, answerForms, note);
     read.task.id = ids.claim(read.task.id, read.identity, read.line);
@@ -89,6 +101,10 @@ function toTask(row: Row, declared: Declared, forms: AnswerForm[], note: Note): 
     answer,
     solution: solution === '' ? undefined : solution,
   };
+  for (const field of TEST_FIELDS) {
+    const column = declared.fields?.[field];
+    if (column !== undefined) task[field] = valueIn(row, findColumn(column, row.columns));
+  }
   // Plugins may want the column that the composed prompt replaces, and the search for leaks needs it.
   if ((declared.prompt || declared.choices) && 'prompt' in row.columns) task.original_prompt ??= row.columns.prompt;
   return { task, row, question, identity, inputs, place: row.place, line: row.line };

@@ -64,7 +64,7 @@ test('a training file brings the test file beside it, unless a split is named', 
 });
 
 test('a file that needs more than is built in leaves nothing behind', async () => {
-  const file = join(site.folder({ 'a.jsonl': jsonl([{ prompt: 'def f():', test: 'assert f()' }]) }), 'a.jsonl');
+  const file = join(site.folder({ 'a.jsonl': jsonl([{ prompt: 'Add.', tests: [{ input: '1 2' }] }]) }), 'a.jsonl');
   const dir = join(site.dir, 'code');
   expect((await site.refusal(['env', 'init', dir, '--from', file])).message).toContain('runs the tests');
   expect(existsSync(dir)).toBe(false);

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
+import type { AnswerVerifier } from '../../contract/plugin-entry.ts';
 import { judge } from './builtin.ts';
 
 type Case = [answer: unknown, right: string[], wrong: string[]];
 const tex = String.raw;
 
-const CASES: Record<BuiltinVerifier, Case[]> = {
+const CASES: Record<AnswerVerifier, Case[]> = {
   'builtin:number': [
     [
       18,
@@ -147,7 +147,7 @@ const CASES: Record<BuiltinVerifier, Case[]> = {
   ],
 };
 
-describe.each(Object.entries(CASES) as [BuiltinVerifier, Case[]][])('%s', (entry, cases) => {
+describe.each(Object.entries(CASES) as [AnswerVerifier, Case[]][])('%s', (entry, cases) => {
   test.each(cases)('with the answer %j', (answer, right, wrong) => {
     expect(right.filter((reply) => judge(entry, answer, reply) !== true)).toEqual([]);
     expect(wrong.filter((reply) => judge(entry, answer, reply) !== false)).toEqual([]);

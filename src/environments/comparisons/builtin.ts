@@ -9,7 +9,7 @@ import { announced, type Reader, readAnswer } from '../../answers/precedence.ts'
 import { withoutReasoning } from '../../answers/reasoning.ts';
 import { comparable, textReader, wholeLineReader } from '../../answers/text.ts';
 import { isJsonObject } from '../../contract/json.ts';
-import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
+import type { AnswerVerifier } from '../../contract/plugin-entry.ts';
 import { formulaMatch, type LatexPair } from './latex.ts';
 import { mathReference } from './math-reference.ts';
 import { numberReference } from './number-reference.ts';
@@ -29,7 +29,7 @@ interface Builtin {
 
 const SCALES = ['thousand', 'million', 'billion', 'trillion', '万', '亿'];
 
-const BUILTINS: Record<BuiltinVerifier, Builtin> = {
+const BUILTINS: Record<AnswerVerifier, Builtin> = {
   'builtin:number': {
     needs: 'a number',
     compile: (answer) => matchReading(numberReference(answer), numberReader),
@@ -53,12 +53,12 @@ const BUILTINS: Record<BuiltinVerifier, Builtin> = {
 export type Judgement = boolean | { problem: string } | LatexPair[];
 export type ReplyTest = (reply: string) => Judgement;
 
-export function judge(entry: BuiltinVerifier, answer: unknown, reply: string, question = ''): Judgement {
+export function judge(entry: AnswerVerifier, answer: unknown, reply: string, question = ''): Judgement {
   return replyTestOf(entry, answer, question)(reply);
 }
 
 /** A list of answers accepts any of them. */
-export function replyTestOf(entry: BuiltinVerifier, answer: unknown, question: string): ReplyTest {
+export function replyTestOf(entry: AnswerVerifier, answer: unknown, question: string): ReplyTest {
   const tests = spellingsOf(answer)?.flatMap((spelling) => testsOf(BUILTINS[entry], spelling, question));
   if (!tests?.every((test) => test !== undefined)) return () => ({ problem: unreadableAnswer(entry) });
   return (reply) => {
@@ -68,11 +68,11 @@ export function replyTestOf(entry: BuiltinVerifier, answer: unknown, question: s
   };
 }
 
-export function canRead(entry: BuiltinVerifier, answer: unknown): boolean {
+export function canRead(entry: AnswerVerifier, answer: unknown): boolean {
   return spellingsOf(answer)?.every((spelling) => BUILTINS[entry].compile(spelling)) ?? false;
 }
 
-export function unreadableAnswer(entry: BuiltinVerifier): string {
+export function unreadableAnswer(entry: AnswerVerifier): string {
   return `the task has no answer that ${entry} can read as ${BUILTINS[entry].needs}`;
 }
 

@@ -2,7 +2,7 @@
 
 import { letterAlone } from '../../answers/choice.ts';
 import { marksIn } from '../../answers/marks.ts';
-import type { BuiltinVerifier } from '../../contract/plugin-entry.ts';
+import type { AnswerVerifier } from '../../contract/plugin-entry.ts';
 import { answerOf, canRead, spellingsOf, unreadableAnswer } from './builtin.ts';
 import { settlePair } from './latex.ts';
 import { mathReference } from './math-reference.ts';
@@ -19,7 +19,7 @@ const TIME_OR_DATE = /^\d{1,2}:\d\d\b|^\d{1,4}([-/])\d{1,2}\1\d{1,4}$/;
 const NO_ANSWER = 'Name its column under tasks.fields.answer, or write a plugin';
 
 /** What the push says of a task that this verifier could not score well. Equal texts are counted together. */
-export function answerWarning(entry: BuiltinVerifier, task: Answered): string | undefined {
+export function answerWarning(entry: AnswerVerifier, task: Answered): string | undefined {
   const answer = answerOf(task);
   if (canRead(entry, answer)) {
     return [answer, task.solution].some(boxesSeveralValues)
@@ -36,12 +36,12 @@ export function answerWarning(entry: BuiltinVerifier, task: Answered): string | 
 }
 
 /** The built-in verifier for tasks with these answers, if there is one. A few tasks may lack an answer. */
-export function fittingVerifier(tasks: Answered[]): BuiltinVerifier | undefined {
+export function fittingVerifier(tasks: Answered[]): AnswerVerifier | undefined {
   const spellings = tasks.flatMap((task) => spellingsOf(answerOf(task)) ?? []);
   if (spellings.length === 0 || spellings.length < tasks.length / 2) return undefined;
   const share = (isOfType: (answer: string) => unknown) => spellings.filter(isOfType).length / spellings.length;
   if (share((answer) => letterAlone(answer)) === 1) return 'builtin:choice';
-  const readable = (entry: BuiltinVerifier) => (answer: string) => canRead(entry, answer);
+  const readable = (entry: AnswerVerifier) => (answer: string) => canRead(entry, answer);
   if (share(readable('builtin:number')) === 1) return 'builtin:number';
   if (share(readable('builtin:math')) >= 0.95 && share(isFormula) >= 0.8) return 'builtin:math';
   const isShort = (answer: string) =>

@@ -74,7 +74,9 @@ export function columnFor(field: Field, row: Row, declared: Declared): string | 
 }
 
 function candidatesFor(field: Field, { columns }: Row, { fields = {}, hidden = [] }: Declared): string[] {
-  const taken = [...Object.values(fields), ...(field === 'prompt' ? hidden : [])];
+  // A prefix is often the prompt itself.
+  const { prefix: _, ...exclusive } = fields;
+  const taken = [...Object.values(exclusive), ...(field === 'prompt' ? hidden : [])];
   return Object.keys(columns).filter(
     (column) => USUAL_NAMES[field].includes(plainName(column)) && !isAmong(column, taken),
   );

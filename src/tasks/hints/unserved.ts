@@ -43,7 +43,8 @@ export class UnservedColumns {
     this.#declared = declared;
     this.#hasReaders = hasReaders;
     this.#meant = [...meant, ...hidden, ...choices, ...parseTemplate(prompt).columns];
-    this.#meant.push(...[fields?.id, fields?.answer, fields?.solution].flatMap((name) => name ?? []));
+    const { prompt: _, ...unserved } = fields ?? {};
+    this.#meant.push(...Object.values(unserved).filter(Boolean));
   }
 
   inspect({ row, question, task, place }: ReadTask): void {

@@ -65,11 +65,23 @@ test('a solution is the reference only if it boxes the answer', async () => {
   expect(await fieldsFor('It is 33, after 2 steps.')).toMatchObject({ answer: 'Answer', solution: 'Answer' });
 });
 
-test.each<[object, string]>([
+test.each([
   [
-    { text: 'Double it.', code: 'def f(n): return 2 * n', test_list: ['assert f(1) == 2'] },
-    'runs the tests in "test_list"',
+    { prompt: 'def f(n):\n', entry_point: 'f', canonical_solution: '  return 2', test: 'def check(f): assert f(1)' },
+    { tests: 'test', prefix: 'prompt', solution: 'canonical_solution' },
   ],
+  [
+    { text: 'Write f.', code: 'def f(n): return 2', test_list: ['assert f(1) == 2'], test_imports: [] },
+    { prompt: 'text', tests: 'test_list', prefix: 'test_imports', solution: 'code' },
+  ],
+])('%j is scored by its tests', async (row, fields) => {
+  const { verifier, tasks, warnings, preview } = await draft([row]);
+  expect([verifier, tasks.fields, warnings]).toEqual(['builtin:tests', fields, []]);
+  expect(JSON.stringify(preview)).not.toMatch(/assert|return 2/);
+});
+
+test.each<[object, string]>([
+  [{ question, input_output: '{"inputs": ["1"], "outputs": ["2"]}' }, 'runs the tests in "input_output"'],
   [{ instruction: 'Write an essay.', output: SECRET.repeat(3) }, 'needs a rubric or a plugin'],
   [{ question, response: SECRET }, 'has no answer for 1 of its 1 tasks'],
   [{ question, 'Correct Answer': 'tin', 'Incorrect Answer 1': 'wool' }, 'Shuffle them into one list'],

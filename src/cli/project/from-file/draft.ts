@@ -6,6 +6,7 @@ import type { TaskPreview } from '../../../contract/api/registry.ts';
 import { TrainplaneError } from '../../../contract/errors.ts';
 import { MANIFEST_FILE, type TaskDeclaration } from '../../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../../contract/operation.ts';
+import type { Task } from '../../../contract/task.ts';
 import { bundleTaskFile } from '../../../environments/bundle.ts';
 import type { Answered } from '../../../environments/comparisons/fit.ts';
 import { readEnvironmentFolder } from '../../../environments/package/read-folder.ts';
@@ -15,6 +16,7 @@ import { type Guess, guessDeclaration } from '../../../tasks/hints/declaration.t
 import { UnservedColumns } from '../../../tasks/hints/unserved.ts';
 import { readTasks } from '../../../tasks/read-tasks.ts';
 import { TaskSet } from '../../../tasks/task-set.ts';
+import { codeTasksIn } from './code-tasks.ts';
 import { manifestText } from './manifest-text.ts';
 import { scoringFor } from './scoring.ts';
 
@@ -61,6 +63,7 @@ export async function draftFor(name: string, files: TaskFiles, encoding?: string
 /** Adds what only all the tasks can show. */
 async function complete(folder: string, tasks: TaskDeclaration, guess: Guess) {
   const answered: Answered[] = [];
+  let first: Task | undefined;
   const unserved = new UnservedColumns(tasks);
   const forms = await answerFormsBySplit(folder, tasks);
   for (const split of SPLITS) {
@@ -68,12 +71,19 @@ async function complete(folder: string, tasks: TaskDeclaration, guess: Guess) {
     if (!file) continue;
     for await (const read of readTasks(join(folder, file), file, tasks, undefined, forms[split])) {
       answered.push({ answer: read.task.answer, solution: read.task.solution });
+      first ??= read.task;
       unserved.inspect(read);
     }
   }
-  const { entry, system, trustsSolutions, doubts } = scoringFor(answered, guess, tasks.train ?? tasks.eval ?? '');
+  const file = tasks.train ?? tasks.eval ?? '';
+  const hidden = unserved.columns.length > 0 ? unserved.columns : undefined;
+  const code = first && codeTasksIn(first, guess, file);
+  if (code) {
+    const fields = { ...tasks.fields, ...code.fields };
+    return { verifier: code.entry, tasks: { ...tasks, fields, system: code.system, hidden }, doubts: [] };
+  }
+  const { entry, system, trustsSolutions, doubts } = scoringFor(answered, guess, file);
   const answer = guess.answerColumn;
   const fields = trustsSolutions || !answer ? tasks.fields : { ...tasks.fields, answer, solution: answer };
-  const hidden = unserved.columns.length > 0 ? unserved.columns : undefined;
   return { verifier: entry, tasks: { ...tasks, fields, system, hidden }, doubts };
 }

@@ -1,15 +1,14 @@
 // Chooses how the tasks of a file are scored, or says what they need that is not built in.
 import { TrainplaneError } from '../../../contract/errors.ts';
-import type { BuiltinVerifier } from '../../../contract/plugin-entry.ts';
+import type { AnswerVerifier } from '../../../contract/plugin-entry.ts';
 import { type Answered, fittingVerifier } from '../../../environments/comparisons/fit.ts';
 import { isBlank } from '../../../tasks/columns/columns.ts';
 import type { Guess } from '../../../tasks/hints/declaration.ts';
 
-const TESTS = /^(?:(?:unit_|public_|private_)?tests?|test_(?:list|cases|code)|input_output)$/i;
 const WRONG_ANSWER = /^(?:incorrect|wrong|distractor)[\s_]?(?:answer)?[\s_]?\d$/i;
 /** Few replies would match a longer answer word for word. */
 const LONGEST_STATED_ANSWER = 100;
-const INSTRUCTIONS: Partial<Record<BuiltinVerifier, string>> = {
+const INSTRUCTIONS: Partial<Record<AnswerVerifier, string>> = {
   'builtin:choice': 'End your reply with "Answer:" and the letter of the right option.',
   'builtin:math': 'Put your final answer in \\boxed{}.',
   'builtin:text': 'End your reply with "Answer:" and your answer, in as few words as you can.',
@@ -20,7 +19,7 @@ const VERDICTS = [
 ];
 
 export interface Scoring {
-  entry: BuiltinVerifier;
+  entry: AnswerVerifier;
   /** Tells the policy how to answer so that the verifier can read it. */
   system?: string;
   /** Whether `tp env check` can take the `solution` column for a right reply. */
@@ -33,9 +32,6 @@ export function scoringFor(tasks: Answered[], guess: Guess, file: string): Scori
   const { declared, columns, optionTexts, answerColumn } = guess;
   const needs = (what: string) => new TrainplaneError('invalid_input', `${file} ${what}`);
   const answers = tasks.map(({ answer }) => answer).filter((answer) => !isBlank(answer));
-  const tests = columns.find((column) => TESTS.test(column));
-  if (tests && answers.length === 0)
-    throw needs(`needs a verifier that runs the tests in "${tests}", and none is built in yet. Write one as a plugin.`);
   if (!declared.choices && columns.some((column) => WRONG_ANSWER.test(column)))
     throw needs('has the right option and the wrong ones in columns of their own. Shuffle them into one list first.');
   if (declared.choices && hasSeveralRightOptions(answers))
@@ -69,7 +65,7 @@ export function scoringFor(tasks: Answered[], guess: Guess, file: string): Scori
 }
 
 /** DROP lists the parts of one answer, where other sets list answers that are each right. */
-function spanDoubts(answers: unknown[], entry: BuiltinVerifier): string[] {
+function spanDoubts(answers: unknown[], entry: AnswerVerifier): string[] {
   const several = answers.filter((answer) => Array.isArray(answer) && new Set(answer).size > 1).length;
   if (several === 0) return [];
   return [

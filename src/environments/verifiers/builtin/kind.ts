@@ -1,4 +1,4 @@
-import { BUILTIN_REVISIONS, type BuiltinVerifier, isBuiltin } from '../../../contract/plugin-entry.ts';
+import { type AnswerVerifier, BUILTIN_REVISIONS, isBuiltin } from '../../../contract/plugin-entry.ts';
 import { answerWarning } from '../../comparisons/fit.ts';
 import type { VerifierKind } from '../kind.ts';
 import { pluginDeclaration } from '../plugin/declaration.ts';
@@ -7,7 +7,7 @@ import { pluginDeclaration } from '../plugin/declaration.ts';
 const MATH_NEEDS = { python: { because: 'is scored by builtin:math', atLeast: '3.10' } };
 
 /** Trainplane's own comparisons of a reply with the task's answer. */
-export const builtin: VerifierKind<{ kind: 'plugin'; entry: BuiltinVerifier }> = {
+export const builtin: VerifierKind<{ kind: 'plugin'; entry: AnswerVerifier }> = {
   schema: pluginDeclaration,
   claims: ({ entry }) => isBuiltin(entry),
   traitsOf: ({ entry }) => ({

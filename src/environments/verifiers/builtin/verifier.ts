@@ -1,6 +1,6 @@
 import { withoutReasoning } from '../../../answers/reasoning.ts';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
-import { BUILTIN_REVISIONS, type BuiltinVerifier } from '../../../contract/plugin-entry.ts';
+import { type AnswerVerifier, BUILTIN_REVISIONS } from '../../../contract/plugin-entry.ts';
 import type { Task } from '../../../contract/task.ts';
 import type { ServedTask } from '../../../tasks/task-set.ts';
 import { answerOf, type Judgement, type ReplyTest, replyTestOf } from '../../comparisons/builtin.ts';
@@ -14,7 +14,7 @@ import type { BuiltinWorkers } from './workers.ts';
 const LONGEST_READ_HERE = 100_000;
 const MOST_MARKS_READ_HERE = 8;
 
-export function builtinVerifier(entry: BuiltinVerifier, workers: BuiltinWorkers): Verifier {
+export function builtinVerifier(entry: AnswerVerifier, workers: BuiltinWorkers): Verifier {
   const revision = BUILTIN_REVISIONS[entry];
   const tests = new WeakMap<ServedTask, ReplyTest>();
   const answerTo = (task: ServedTask) =>

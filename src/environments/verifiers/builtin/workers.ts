@@ -1,7 +1,7 @@
 import { cp, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../../contract/errors.ts';
-import { type BuiltinVerifier, PLUGIN_FOLDER } from '../../../contract/plugin-entry.ts';
+import { type AnswerVerifier, PLUGIN_FOLDER } from '../../../contract/plugin-entry.ts';
 import type { Judgement } from '../../comparisons/builtin.ts';
 import type { UNDECIDED } from '../../comparisons/cpu-budget.ts';
 import type { LatexPair } from '../../comparisons/latex.ts';
@@ -21,14 +21,14 @@ const TIMEOUT_MS = 300_000;
 
 /** The processes that built-in verifiers use for work that could hold up the episode server. */
 export class BuiltinWorkers {
-  readonly #entry: BuiltinVerifier;
+  readonly #entry: AnswerVerifier;
   readonly #site: Site;
   readonly #listeners: Listeners;
   readonly #pools: Promise<WorkerPool>[] = [];
   #readers: Promise<WorkerPool> | undefined;
   #math: MathLanes | undefined;
 
-  constructor(entry: BuiltinVerifier, site: Site, listeners: Listeners) {
+  constructor(entry: AnswerVerifier, site: Site, listeners: Listeners) {
     this.#entry = entry;
     this.#site = site;
     this.#listeners = listeners;

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
-import { type BuiltinVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
+import { type AnswerVerifier, parsePluginEntry } from '../../../contract/plugin-entry.ts';
 import { isDone, takeOutage } from '../../../contract/plugin-signals.ts';
 import type { Task } from '../../../contract/task.ts';
 import { onLines } from '../../../files/lines.ts';
@@ -90,7 +90,7 @@ async function load(): Promise<unknown> {
 }
 
 function verifyWithBuiltin(task: Task, { text }: { text: string }): unknown {
-  return withinCpuBudget(() => judge(entry as BuiltinVerifier, task.answer, text, String(task.prompt)));
+  return withinCpuBudget(() => judge(entry as AnswerVerifier, task.answer, text, String(task.prompt)));
 }
 
 async function callTool(name: string, args: unknown): Promise<WorkerReply> {
