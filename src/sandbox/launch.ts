@@ -82,11 +82,16 @@ async function stage(scratchDir: string): Promise<string> {
   return dir;
 }
 
-function hostMounts(): string[] {
+/** What the image "host" shows of this machine. */
+export function hostPaths(): string[] {
   const settings = readdirSync('/etc').filter((name) => HOST_SETTINGS.test(name));
   const paths = [...HOST_FOLDERS.map((name) => `/${name}`), ...settings.map((name) => `/etc/${name}`)];
+  return paths.filter((path) => existsSync(path));
+}
+
+function hostMounts(): string[] {
   return [
-    ...paths.filter((path) => existsSync(path)).flatMap((path) => show(path, path, path)),
+    ...hostPaths().flatMap((path) => show(path, path, path)),
     ...Object.keys(HOST_STAND_INS).flatMap((name) => ['--ro-bind', join(STAGED, name), `/etc/${name}`]),
   ];
 }

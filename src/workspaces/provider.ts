@@ -42,6 +42,8 @@ export interface ContainerOptions {
 }
 
 export interface Provider {
+  /** How many graders may run at once. More would slow each other down, and time out on sound work. */
+  gradersAtOnce?: number;
   /** Does the slow work once, and throws a `TrainplaneError` that says what is wrong with the plan. */
   prepare(plan: ImagePlan): Promise<PreparedImage>;
   /** Removes every container and snapshot that is left. */

@@ -1,0 +1,38 @@
+import { isAbsolute, join } from 'node:path';
+import * as z from 'zod';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { removeAbandonedFolders } from '../../files/trees.ts';
+import { absolutePath } from '../../formats/setting-values.ts';
+import type { ProviderDefinition } from '../provider.ts';
+import { findSlirp } from './network.ts';
+
+export const bubblewrapSettings = z.strictObject({ kind: z.literal('bubblewrap'), dir: absolutePath.optional() });
+
+/** Workspaces on the machine of the run's episode server. */
+export const bubblewrap: ProviderDefinition<z.output<typeof bubblewrapSettings>> = {
+  async objection(_, { images, hasDockerfiles, hasNetwork }, { isOnServer, isInContainer }) {
+    if (hasNetwork && isOnServer && !findSlirp())
+      return 'A workspace with a network needs slirp4netns. Ask an administrator to install it.';
+    const pulled = images.find((image) => image !== 'host' && !isAbsolute(image));
+    if (!pulled && !hasDockerfiles) return undefined;
+    const need = `${hasDockerfiles ? 'Building a Dockerfile' : `The image ${pulled}`} takes Docker, Podman or Buildah`;
+    if (isInContainer)
+      return `${need}, and this profile's runner is itself in a container. Choose another profile, name a folder or a tar, or ask an administrator for workspaces on Kubernetes.`;
+    if (!isOnServer || (await (await import('../images/index.ts')).findBuilder())) return undefined;
+    return `${need}, and none of them works here. Ask an administrator to install one.`;
+  },
+
+  sweep: async ({ dir }) => void (dir && (await removeAbandonedFolders(join(dir, 'runs')))),
+
+  async start({ dir }, site) {
+    if (!site.confinement)
+      throw new TrainplaneError(
+        'sandbox_unavailable',
+        'Workspaces need bubblewrap, which does not work here. Install it.',
+      );
+    const { BubblewrapProvider } = await import('./provider.ts');
+    const folders = dir && { scratchDir: join(dir, 'runs'), cacheDir: join(dir, 'images') };
+    const hidden = [...site.confinement.hidden, ...(dir ? [dir] : [])];
+    return BubblewrapProvider.start({ ...site, ...folders }, { ...site.confinement, hidden });
+  },
+};
