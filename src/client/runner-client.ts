@@ -4,6 +4,7 @@ import type { Pushed } from '../contract/api/registry.ts';
 import { TrainplaneError } from '../contract/errors.ts';
 import type { NodeLaunch } from '../contract/executor.ts';
 import { readSpec } from '../contract/stored-spec.ts';
+import type { ImageRecord } from '../contract/workspace.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
 type Origin = Pick<Batch, 'sender' | 'start'>;
@@ -25,7 +26,7 @@ export function runnerClient(endpoint: () => Endpoint) {
     credentials: () => http.json<Credentials>('POST', '/api/runner/credentials', { body: {} }),
     standing: () => http.json<Standing>('GET', '/api/runner/standing'),
     startNodes: (body: NodeLaunch) => http.json<{ ok: true }>('POST', '/api/runner/nodes', { body }),
-    launch: () => http.json<Launch>('POST', '/api/runner/launch', { body: {} }),
+    launch: (images?: ImageRecord[]) => http.json<Launch>('POST', '/api/runner/launch', { body: { images } }),
     send: (kind: StreamKind, from: Origin, lines: Buffer) => sendLines(http, kind, from, lines),
     publishDataset: (digest: string, archive: Readable) =>
       http.json<Pushed>('POST', '/api/runner/dataset', { query: { digest }, archive }),

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { componentsSchema } from './components.ts';
 import { EPISODE_STATUSES, FAULT_SOURCES } from './episode-endings.ts';
+import { workspaceRecord } from './workspace.ts';
 
 export const toolError = z.object({
   error_type: z.enum(['tool_not_found', 'invalid_args', 'execution_error']),
@@ -72,6 +73,7 @@ export const episodeSchema = z.object({
   steps: z.array(step),
   state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
   details: z.unknown().optional().describe("What the verifier added; the environment owner's alone"),
+  workspace: workspaceRecord.optional(),
   fault: fault.optional(),
   verifier_revision: z
     .int()

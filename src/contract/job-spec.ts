@@ -7,6 +7,7 @@ import type { Operation, Split } from './operation.ts';
 import type { Runtime } from './runtime.ts';
 import type { SandboxChoice } from './sandbox.ts';
 import type { Serving } from './serving.ts';
+import type { TaskImages, WorkspaceTerms } from './workspace.ts';
 
 /** Raise it with any change that a stored spec would not meet, and add an upgrade in stored-spec.ts. */
 export const SPEC_VERSION = 2;
@@ -47,6 +48,8 @@ export interface JobSpec {
   environments: JobEnvironment[];
   judge: { model: string } | null;
   sandbox: SandboxChoice | null;
+  /** Set if any of its environments has workspaces. */
+  workspaces?: WorkspaceTerms;
   datasets: Pinned[];
   plugins: Pinned[];
   volumes: { owner: string; name: string }[];
@@ -100,6 +103,8 @@ export interface ServedEnvironment extends Pinned {
   /** The digest of the split's tasks alone. Versions that differ only in their code have the same one. */
   tasks_digest: string;
   task_count: number;
+  /** Those of the split's workspaces. */
+  images?: TaskImages;
   /** In a mix, how often its tasks are drawn, relative to the others. By default it is 1. */
   weight?: number;
   rubric: Pinned | null;

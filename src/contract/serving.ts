@@ -1,5 +1,6 @@
 import type { JsonObject } from './json.ts';
 import type { Split } from './operation.ts';
+import type { WorkspaceDeclaration } from './workspace.ts';
 
 /** All that an episode server is told of a manifest. It names one split, and says nothing of the other. */
 export interface Serving {
@@ -11,9 +12,10 @@ export interface Serving {
   split: Split;
   /** The split's own folder of files, relative to the environment. */
   files?: string;
-  /** Where the policy's tools come from, such as a plugin's entry. It is set exactly when there may be any. */
+  /** Where the policy's tools come from, such as a plugin's entry. A workspace brings its own besides. */
   tools?: string;
   verifier?: VerifierDeclaration;
+  workspace?: WorkspaceDeclaration;
   /** Whatever else the driver needs. Two runs that differ in it do not compare. */
   source?: JsonObject;
   reward_range?: [number, number];

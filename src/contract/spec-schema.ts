@@ -54,6 +54,7 @@ export const specSchema = z.object({
   environments: z.array(z.union([servedEnvironment, remoteEnvironment])),
   judge: z.object({ model: z.string() }).nullable(),
   sandbox: z.object({ kind: z.string() }).nullable(),
+  workspaces: z.object({ provider: z.object({ kind: z.string() }), default_image: z.string() }).optional(),
   datasets: z.array(pinned),
   plugins: z.array(pinned),
   volumes: z.array(named),

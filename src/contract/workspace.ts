@@ -1,3 +1,5 @@
+import * as z from 'zod';
+
 /** Who has a network besides the workspace's own loopback: nobody, only the grader, or the policy too. */
 export type WorkspaceNetwork = 'none' | 'grading' | 'always';
 
@@ -10,6 +12,8 @@ export interface WorkspaceLimits {
   processes: number;
   /** Of one command of the policy's. */
   command_s: number;
+  /** Of what one tool call shows the policy. */
+  output_bytes: number;
 }
 
 /** Where a run's workspaces are made. The provider of that `kind` knows what the other keys mean. */
@@ -18,17 +22,47 @@ export interface WorkspaceChoice {
   [setting: string]: unknown;
 }
 
-/** An image that a run used. `digest` covers the base alone, since the environment's own digest covers the rest. */
-export interface ImageRecord {
-  name: string;
-  digest: string;
+/** What admission decided about a run's workspaces. */
+export interface WorkspaceTerms {
+  provider: WorkspaceChoice;
+  /** The deployment's `sandbox_image`, for a task that names none. */
+  default_image: string;
 }
 
-/** What an episode's record keeps of its workspace. */
-export interface WorkspaceRecord {
-  image: ImageRecord;
-  /** What the policy changed in its working folder, as a unified diff. */
-  diff: string;
-  /** Changes that grading did not see, as they could have altered the grader. */
-  undone?: string[];
+/** The manifest's `workspace`, with sizes in bytes and times in seconds. */
+export interface WorkspaceDeclaration {
+  image?: string;
+  files?: string;
+  test_files?: string;
+  setup?: string;
+  network?: boolean | 'grading';
+  limits?: { memory?: number; disk?: number; processes?: number; command?: number; output?: number };
+  protect?: string[];
+  keep?: string[];
 }
+
+/** The images of one task, or of all a split's. */
+export interface TaskImages {
+  /** Those that it names, and the bases of its Dockerfiles. */
+  names: string[];
+  /** It has a Dockerfile. */
+  isBuilt?: boolean;
+  usesDefault?: boolean;
+}
+
+export const imageRecord = z.object({
+  name: z.string(),
+  digest: z.string().describe("Of the image alone. The environment's own digest covers its files and setup"),
+});
+
+export const workspaceRecord = z.object({
+  image: imageRecord,
+  diff: z.string().describe('What the policy changed in its working folder, as a unified diff'),
+  undone: z
+    .array(z.string())
+    .optional()
+    .describe('Changes that grading did not see, as they could have altered the grader'),
+});
+
+export type ImageRecord = z.output<typeof imageRecord>;
+export type WorkspaceRecord = z.output<typeof workspaceRecord>;

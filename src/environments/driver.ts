@@ -1,6 +1,7 @@
 // A driver is one way of making an environment, such as our own format or someone else's service. It says what its
 // manifest holds, exports its tasks at the push, and plays episodes in a run. All that makes the number trustworthy
 // lies outside it: splitting and fingerprinting the tasks, counting attempts, recording episodes and judging faults.
+
 import type * as z from 'zod';
 import type { Rollout, ToolDescription, ToolError, Turn } from '../contract/episode.ts';
 import type { JsonObject } from '../contract/json.ts';
@@ -9,6 +10,7 @@ import type { RemotePlay } from '../contract/openenv-play.ts';
 import type { Split } from '../contract/operation.ts';
 import type { Serving } from '../contract/serving.ts';
 import type { ChatMessage, Task } from '../contract/task.ts';
+import type { ImageRecord, TaskImages, WorkspaceRecord } from '../contract/workspace.ts';
 import type { ListedFile } from '../files/list-files.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import type { Score } from './score.ts';
@@ -79,7 +81,7 @@ export interface Imported {
   notes?: string[];
 }
 
-export type DriverSettings = Pick<Serving, 'tools' | 'verifier' | 'unreadable_reply' | 'source'>;
+export type DriverSettings = Pick<Serving, 'tools' | 'verifier' | 'workspace' | 'unreadable_reply' | 'source'>;
 
 /** Which of the folder's files belong to the environment. All paths are relative to the folder. */
 export interface Contents {
@@ -111,6 +113,8 @@ export interface ExportedTasks {
   warnings?: string[];
   /** What would keep a task from being scored well. */
   problemOf?(task: Task): string | undefined;
+  /** Of a task's workspace, for admission to check. It throws to refuse the task. */
+  imagesOf?(task: Task, split: Split): TaskImages;
 }
 
 /** One split of an environment, ready for episodes. Any method that cannot do its part throws an `EpisodeFault`. */
@@ -125,6 +129,8 @@ export interface LoadedDriver {
   opensAsListed?: boolean;
   /** The manifest's `max_workers`, if each episode holds a worker until it ends. A larger batch is refused. */
   capacity?: number;
+  /** Those of its workspaces, for the report. */
+  images?: ImageRecord[];
   /** Episodes share no state. Every `deadline` is in epoch milliseconds, and work that misses it is a fault. */
   open(task: ServedTask, deadline: number): DriverEpisode | Promise<DriverEpisode>;
   /** Scores a finished rollout without its episode. It is there exactly when `Traits.scoresStoredRollouts` says so. */
@@ -136,6 +142,8 @@ export interface LoadedDriver {
 export interface DriverEpisode {
   /** What the policy is first shown, where that is not the task's prompt. */
   messages?: ChatMessage[];
+  /** What the policy did to its workspace, once `finish` has been called. */
+  readonly workspace?: WorkspaceRecord;
   /** What the policy may call in its next turn. */
   tools: ToolDescription[];
   /**

@@ -3,6 +3,7 @@ import type { Confinement } from '../contract/isolation.ts';
 import type { Runtime } from '../contract/runtime.ts';
 import type { Binding } from '../contract/sandbox.ts';
 import type { Serving } from '../contract/serving.ts';
+import type { WorkspaceTerms } from '../contract/workspace.ts';
 
 /** What it takes to run an author's code on this machine. */
 export interface Machine {
@@ -23,6 +24,8 @@ export interface Site extends Machine {
   bundleDir: string;
   judge?: Binding;
   sandbox?: Binding;
+  /** For `Needs.workspace`. Images and what `setup` wrote are kept in `cacheDir`. */
+  workspaces?: WorkspaceTerms & { cacheDir: string; credential?: string };
   /** For `Needs.rubric`. */
   rubricScorer?: RubricScorer;
   /** The secret of `Needs.service`. */

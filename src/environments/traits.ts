@@ -1,3 +1,5 @@
+import type { WorkspaceNetwork } from '../contract/workspace.ts';
+
 /** What a driver or a verifier says of itself. Callers read this, and never compare a name. */
 export interface Traits {
   needs: Needs;
@@ -26,6 +28,8 @@ export interface Needs {
   sandbox?: boolean;
   /** Its own workers run in the sandbox, which an external Sandbox Fusion server cannot do. */
   localSandbox?: boolean;
+  /** Each of its episodes has a workspace. */
+  workspace?: { network: WorkspaceNetwork; hasSetup: boolean };
   /** The rubric that the deployment's judge scores it by. */
   rubric?: string;
   /** Someone's service that it calls, and the owner's secret that goes there. */

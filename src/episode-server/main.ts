@@ -69,7 +69,8 @@ async function serve(config: EpisodeServerConfig): Promise<void> {
     if (hasRecordedAll) notes.discard();
   };
   const notice = sites.map(fallbackNotice).find(Boolean);
-  tell({ type: 'ready', origin: server.origin, url: server.url, members: mix.describe(), notice });
+  const images = loaded.flatMap(({ environment }) => environment.driver.images ?? []);
+  tell({ type: 'ready', origin: server.origin, url: server.url, members: mix.describe(), images, notice });
   // Only evaluations and rescorings have stored rollouts, and they have one environment.
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(mix.members[0].environment, stored)) });
   for (const { environment, watch } of loaded) watch.watchRewards(environment);

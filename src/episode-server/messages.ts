@@ -1,6 +1,7 @@
 import type { Alert } from '../contract/api/ingest.ts';
 import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
 import type { MixMember } from '../contract/mix.ts';
+import type { ImageRecord } from '../contract/workspace.ts';
 import type { StoredRollouts } from '../episodes/stored-rollouts.ts';
 import type { EnvironmentSite } from './load.ts';
 
@@ -28,7 +29,7 @@ export type EpisodeServerEvent =
   | { type: 'alert'; alert: Alert }
   | ({ type: 'fault-rate' } & Ruling)
   | { type: 'episode-limit'; reason: string }
-  | { type: 'ready'; origin: string; url: string; members: MixMember[]; notice?: string }
+  | { type: 'ready'; origin: string; url: string; members: MixMember[]; images: ImageRecord[]; notice?: string }
   /** After `ready`, once the stored rollouts are dealt with. */
   | { type: 'caught-up' }
   | { type: 'failed'; message: string };

@@ -211,6 +211,7 @@ export class Episode {
       text: this.#finalReply,
       steps: this.#steps,
       state: this.#state,
+      workspace: this.#played?.workspace,
       ...ending,
       train_step: labels.train_step,
       validation: labels.validation,

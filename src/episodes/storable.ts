@@ -18,6 +18,7 @@ export function storable(episode: EpisodeRecord): string {
     steps: [],
     state: undefined,
     details: undefined,
+    workspace: undefined,
     truncated: true,
   });
 }

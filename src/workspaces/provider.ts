@@ -36,7 +36,7 @@ export interface ImagePlan {
 }
 
 export interface ContainerOptions {
-  limits: Omit<WorkspaceLimits, 'command_s'>;
+  limits: Pick<WorkspaceLimits, 'memory_bytes' | 'disk_bytes' | 'processes'>;
   /** Whether it reaches more than its own loopback. It never reaches another container. */
   hasNetwork: boolean;
 }

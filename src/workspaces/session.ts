@@ -1,14 +1,14 @@
-import type { WorkspaceLimits, WorkspaceNetwork, WorkspaceRecord } from '../contract/workspace.ts';
+import type { WorkspaceNetwork, WorkspaceRecord } from '../contract/workspace.ts';
 import { diffOf } from './diff.ts';
 import { WorkspaceOutage } from './errors.ts';
 import { changesToGrade, type GradingRules } from './grading.ts';
-import type { Change, Container, PreparedImage, Snapshot } from './provider.ts';
+import type { Change, Container, ContainerOptions, PreparedImage, Snapshot } from './provider.ts';
 import { Workspace } from './workspace.ts';
 
 const MOST_UNDONE_NAMED = 50;
 
 export interface SessionOptions extends GradingRules {
-  limits: WorkspaceLimits;
+  limits: ContainerOptions['limits'];
   network: WorkspaceNetwork;
   /** Added to the image's variables. */
   env?: Record<string, string>;

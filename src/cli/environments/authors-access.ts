@@ -9,10 +9,13 @@ import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { probeSandbox, startSandbox } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
+import { DEFAULT_CHOICE } from '../../workspaces/catalog.ts';
 import { connect } from '../connection/connection.ts';
 import { warn } from '../output/result.ts';
 
-type Access = Pick<EnvironmentSite, 'rubricScorer' | 'verifierToken' | 'sandbox'> & { close(): Promise<void> };
+type Access = Pick<EnvironmentSite, 'rubricScorer' | 'verifierToken' | 'sandbox' | 'workspaces'> & {
+  close(): Promise<void>;
+};
 
 /** With no run to be given them, `tp env serve` takes the judge from the author's login, and the rest from their shell. */
 export async function authorsAccess(site: EnvironmentSite, workDir: string): Promise<Access> {
@@ -49,5 +52,6 @@ async function sandboxAccess({ serving, confinement }: EnvironmentSite, workDir:
   const token = randomBytes(24).toString('hex');
   const onFault = (message: string) => warn([`the sandbox failed: ${message}`]);
   const server = await startSandbox({ provider, token, concurrency, scratchDir: join(workDir, 'sandbox'), onFault });
-  return { sandbox: { endpoint: server.endpoint, token }, close: () => server.close() };
+  const workspaces = { provider: DEFAULT_CHOICE, default_image: image, cacheDir: homeLayout().sandboxImages };
+  return { sandbox: { endpoint: server.endpoint, token }, workspaces, close: () => server.close() };
 }

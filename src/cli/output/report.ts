@@ -27,6 +27,7 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
     'scored by': [report.rubric ?? report.verifier, revision && `(revision ${revision})`, judge && `with ${judge}`]
       .filter(Boolean)
       .join(' '),
+    images: imagesText(report),
     evaluated: `${count(report.times_evaluated, 'time')} on these tasks`,
   };
 }
@@ -48,6 +49,13 @@ export function comparisonText({ a, b, tasks, difference, interval, gained, lost
     gained: ids(gained),
     lost: ids(lost),
   });
+}
+
+/** An older server's report has none. */
+function imagesText({ images = [] }: EvaluationReport): string | null {
+  const more = images.length > 3 ? ` and ${images.length - 3} more (--json lists all)` : '';
+  const listed = images.slice(0, 3).map(({ name, digest }) => `${name} (${digest.slice(0, 19)})`);
+  return listed.join(', ') + more || null;
 }
 
 function scoreText(report: EvaluationReport): string {

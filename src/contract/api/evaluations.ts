@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { imageRecord } from '../workspace.ts';
 import { timestamp } from './common.ts';
 
 const range = z.tuple([z.number(), z.number()]);
@@ -54,6 +55,7 @@ export const report = z.object({
   complete_with: z.string().nullable().describe('The command that completes it, once the run has ended, if one can'),
   environment: z.string(),
   environment_digest: z.string(),
+  images: z.array(imageRecord).describe('Those of its workspaces. One that changed before a resume is here twice'),
   verifier: z.string(),
   rubric: z.string().nullable(),
   judge_model: z.string().nullable(),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { imageRecord } from '../workspace.ts';
 
 /** JSON has no NaN or infinity, and a diverged loss is what users look for, so they travel as strings. */
 export const metricValue = z.union([z.number(), z.enum(['NaN', 'Infinity', '-Infinity'])]);
@@ -42,11 +43,14 @@ export const streamKind = z.enum(['logs', 'episodes', 'alerts', 'hardware', 'san
 export const credentials = z.object({
   judge_tokens: z.object({ trainer: z.string(), environment: z.string() }).optional(),
   verifier_token: z.string().optional(),
+  workspaces: z.string().optional().describe('For the provider of its workspaces'),
   mix: z
     .array(z.object({ judge_token: z.string().optional(), verifier_token: z.string().optional() }))
     .optional()
     .describe('In a mix, what each of its environments gets in place of those'),
 });
+
+export const launchRequest = z.object({ images: z.array(imageRecord).optional() }).nullish();
 
 export const launch = z.object({
   stop_requested: z.boolean(),

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
+import type { TaskImages } from '../../contract/workspace.ts';
 import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/questions/question.ts';
@@ -20,6 +21,8 @@ export interface TaskSummary {
   warnings: string[];
   /** The warnings about columns that the policy will not see, if there are any. They are among `warnings` too. */
   unserved?: string[];
+  /** Those of each split's workspaces. */
+  images?: Partial<Record<Split, TaskImages>>;
 }
 
 /** Exports the folder's tasks, and writes them into `bundleDir`. */
@@ -46,6 +49,7 @@ export async function writeExportedTasks(
   const oddities = new Oddities();
   const overlap = new SplitOverlap(tasks);
   const columns = new UnservedColumns(tasks, { meant: shownColumns, hasReaders });
+  const images: Record<Split, TaskImages[]> = { train: [], eval: [] };
   const forms = await answerFormsBySplit(dir, tasks);
 
   for (const split of SPLITS) {
@@ -60,6 +64,7 @@ export async function writeExportedTasks(
           if (!isNew) oddities.note('an earlier task of the split is repeated, and both are kept', read.place);
           oddities.inspect(read, exported);
           columns.inspect(read);
+          if (exported.imagesOf) images[split].push(exported.imagesOf(read.task, split));
           splits[split] = (splits[split] ?? 0) + 1;
           const json = stringifyJsonAsWritten(read.task);
           if (composed)
@@ -73,7 +78,20 @@ export async function writeExportedTasks(
   const unserved = columns.warnings();
   const nearCopies = await overlap.judge(exported.areRowsEditable);
   const warnings = [folder.warnings, exported.warnings ?? [], oddities.warnings(), unserved, nearCopies].flat();
-  return { splits, warnings, unserved: unserved.length > 0 ? unserved : undefined };
+  return {
+    splits,
+    warnings,
+    unserved: unserved.length > 0 ? unserved : undefined,
+    images: exported.imagesOf && { train: allOf(images.train), eval: allOf(images.eval) },
+  };
+}
+
+function allOf(images: TaskImages[]): TaskImages {
+  return {
+    names: [...new Set(images.flatMap(({ names }) => names))],
+    isBuilt: images.some(({ isBuilt }) => isBuilt),
+    usesDefault: images.some(({ usesDefault }) => usesDefault),
+  };
 }
 
 /** A small split may not show how its positions count. If a form fits both splits, both are taken to be in it. */

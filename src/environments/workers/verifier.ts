@@ -4,14 +4,16 @@ import type { ServedTask } from '../../tasks/task-set.ts';
 import type { OnReads } from '../driver.ts';
 import { PluginFailure } from '../fault.ts';
 import { readScore, type Score } from '../score.ts';
+import type { Grade } from '../workspaces/episode-workspace.ts';
 import type { WorkerPool } from './pool.ts';
 
-/** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. */
+/** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. `grade` comes with a workspace. */
 export type Verifier = (
   task: ServedTask,
   rollout: Rollout,
   deadline: number,
   onReads?: OnReads,
+  grade?: Grade,
 ) => Score | Promise<Score>;
 
 export function pluginVerifier(pool: WorkerPool, exitIfConnectedAfterS?: number): Verifier {

@@ -4,6 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { isMix } from '../../contract/mix.ts';
 import { describeEnvironment, servedEnvironments } from '../../contract/run-environment.ts';
+import type { ImageRecord } from '../../contract/workspace.ts';
 import type { EpisodeServerConfig, EpisodeServerEvent } from '../../episode-server/messages.ts';
 import { withCodeCache } from '../../installation/installation.ts';
 import { TAG_VARIABLE } from '../../isolation/members.ts';
@@ -24,6 +25,8 @@ type Ready = Extract<EpisodeServerEvent, { type: 'ready' }>;
 export class EpisodeServer {
   /** Resolves, with the reason, when the process is gone. */
   readonly gone: Promise<string>;
+  /** Those of the workspaces, once it serves. */
+  images: ImageRecord[] = [];
   readonly #context: RunnerContext;
   readonly #process: ChildProcess;
   readonly #sink: TrainerSink;
@@ -86,11 +89,12 @@ export class EpisodeServer {
       stored: await fetchStoredRollouts(this.#context, spec, signal),
       sites,
     };
-    const { origin, url, members, notice } = await new Promise<Ready>((resolve, reject) => {
+    const { origin, url, members, images, notice } = await new Promise<Ready>((resolve, reject) => {
       this.#process.on('message', (event: EpisodeServerEvent) => event.type === 'ready' && resolve(event));
       void this.gone.then((reason) => reject(new TrainplaneError('failed', reason)));
       this.#process.send(message, () => {});
     });
+    this.images = images;
     const { backlog_bytes: limit } = spec.supervision.limits;
     watchBacklog(this.#context, limit, this.#sink, (isOver) =>
       this.#process.send(isOver ? 'hold' : 'release', () => {}),

@@ -5,7 +5,7 @@ import type { EnvironmentSite } from '../../episode-server/load.ts';
 import type { RunnerContext } from '../context/context.ts';
 import { fetchArchive } from '../context/fetch.ts';
 
-export type Access = Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'verifierToken'>;
+export type Access = Pick<EnvironmentSite, 'confinement' | 'judge' | 'sandbox' | 'workspaces' | 'verifierToken'>;
 
 export function bundleDirOf({ privateDir }: RunnerContext, position = 0): string {
   return join(privateDir, `environment${position || ''}`);

@@ -91,9 +91,14 @@ export class Job {
       fusionUrl: this.#sandbox.fusionUrl,
     };
     const unmixed = { judge_token: credentials.judge_tokens?.environment, verifier_token: credentials.verifier_token };
+    const workspaces = spec.workspaces && {
+      ...spec.workspaces,
+      cacheDir: config.sandboxCache,
+      credential: credentials.workspaces,
+    };
     const accessOf = (position: number) => {
       const own = credentials.mix?.[position] ?? unmixed;
-      return { confinement, judge: judgeWith(own.judge_token), sandbox, verifierToken: own.verifier_token };
+      return { confinement, judge: judgeWith(own.judge_token), sandbox, workspaces, verifierToken: own.verifier_token };
     };
     const hasCommand = spec.command.length > 0;
     const [workspace, environmentUrl] = await Promise.all([
@@ -108,7 +113,7 @@ export class Job {
     if (hasCommand && !runsOnServer(config)) this.#nodes = new Nodes(this.#context, spec, this.#sink);
     await this.#nodes?.gather('job', mounts, signal);
     if (config.nodesMayQueue) this.#limitTime(timeLimit);
-    const launch = await whileServerIsAway(server.launch, retrying);
+    const launch = await whileServerIsAway(() => server.launch(this.#episodeServer?.images), retrying);
     if (launch.stop_requested) this.interrupt('stopped', null);
     if (hasSecretsFile) writeSecretsFile(this.#context, launch.secrets);
     const placement = {

@@ -51,6 +51,7 @@ async function admitEnvironment(
     harness: await admitHarness(db, row, manifest),
     tasks_digest: details.tasks_digests?.[split] ?? '',
     task_count: details.splits?.[split] ?? 0,
+    images: details.images?.[split],
   };
   return { ...served, weight, rubric: await pinRubric(db, served) };
 }

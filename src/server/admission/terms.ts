@@ -1,15 +1,26 @@
 // The parts of a spec that the deployment's settings decide. Every draft takes them from here and never from a stored
 // spec, so that a resume or a rescoring cannot bring back what an administrator has removed.
+
 import { randomInt } from 'node:crypto';
 import { type JobSpec, SPEC_VERSION, type Supervision } from '../../contract/job-spec.ts';
 import type { Settings } from '../settings/schema.ts';
 import type { Applicant } from './applicant.ts';
 import { admitContainers, admitIsolation } from './executor.ts';
 import { admitSandbox } from './scoring.ts';
+import { admitWorkspaces } from './workspaces.ts';
 
 type Terms = Pick<
   JobSpec,
-  'spec_version' | 'run_id' | 'user' | 'resources' | 'containers' | 'sandbox' | 'isolation' | 'judge' | 'supervision'
+  | 'spec_version'
+  | 'run_id'
+  | 'user'
+  | 'resources'
+  | 'containers'
+  | 'workspaces'
+  | 'sandbox'
+  | 'isolation'
+  | 'judge'
+  | 'supervision'
 >;
 
 /** Its resources must have been resolved from today's profiles. */
@@ -33,6 +44,7 @@ export async function termsFor({ services, settings, user }: Applicant, job: Job
     user: user.name,
     resources,
     containers,
+    workspaces: await admitWorkspaces(settings, { environments, resources }),
     sandbox: await admitSandbox(services, settings, { environments, resources }),
     isolation: await admitIsolation(services, settings, { environments, resources, containers }),
     judge: settings.judge ? { model: settings.judge.model } : null,

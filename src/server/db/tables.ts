@@ -75,6 +75,8 @@ export interface RunRow {
   environment_judge_token_hash: string | null;
   /** In a mix, one for each environment. See `issueJudgeTokens`. */
   mix_token_hashes: Json;
+  /** Those of its workspaces, as its runner found them. */
+  images: Json;
   needs_cleanup: Flag;
   hparams: Json;
   scored: number;

@@ -74,12 +74,13 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
   };
 }
 
-const NEED_NEW_PLAY = ['tasks', 'tools or step limits'];
+const NEED_NEW_PLAY = ['tasks', 'workspaces', 'tools or step limits'];
 const REVISIONS = 'verifier revisions';
 
 function requireAlike(a: Side, b: Side): void {
   const aspects: Record<string, (side: Side) => unknown> = {
     tasks: ({ environment }) => environment.tasks_digest,
+    workspaces: ({ environment }) => environment.serving.workspace,
     verifiers: ({ environment }) => (environment.rubric ? 'rubric' : environment.serving.verifier),
     sources: ({ environment }) => environment.serving.source,
     rubrics: ({ environment }) => environment.rubric?.digest,

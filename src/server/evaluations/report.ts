@@ -5,6 +5,7 @@ import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { FIRST_REVISION } from '../../contract/verifier-revision.ts';
+import type { ImageRecord } from '../../contract/workspace.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -43,6 +44,7 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
     complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     environment_digest: environment.digest,
+    images: await imagesOf(db, spec),
     verifier: traitsOf(environment.serving).scoredBy,
     rubric: environment.rubric && formatReference(environment.rubric),
     judge_model: await judgeModelOf(db, spec),
@@ -89,6 +91,18 @@ async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): 
   const score = mean([...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask)));
   scoresWithout.set(key, score);
   return score;
+}
+
+/** A resumed evaluation keeps the rewards of the runs before it, and so their images count too. */
+async function imagesOf(db: Db, { workspaces, run_id, lineage }: JobSpec): Promise<ImageRecord[]> {
+  if (!workspaces) return [];
+  const runs = await db
+    .selectFrom('runs')
+    .select('images')
+    .where('id', 'in', [run_id, ...lineage.resumed_from])
+    .execute();
+  const images = runs.flatMap((run): ImageRecord[] => JSON.parse(run.images));
+  return [...new Map(images.map((image) => [image.name + image.digest, image])).values()];
 }
 
 /** The model of the judge, if it had a part in the run's rewards. A rubric always calls it, and a plugin may. */

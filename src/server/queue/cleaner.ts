@@ -1,5 +1,7 @@
 import { runLayout } from '../../contract/run-layout.ts';
 import { removeTree } from '../../files/trees.ts';
+import { definitionOf } from '../../workspaces/catalog.ts';
+import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
 import { privateDirOf } from './handle.ts';
@@ -41,7 +43,13 @@ export class Cleaner {
 async function cleanUp(services: Services, run: RunRow): Promise<void> {
   const { work, scratch } = runLayout(services.storageRoot, run.id);
   // The private folder may hold held-out tasks, so it must go even if a folder that the job filled cannot.
-  const results = await Promise.allSettled([work, scratch, privateDirOf(services, run)].map((dir) => removeTree(dir)));
+  const folders = [work, scratch, privateDirOf(services, run)];
+  const results = await Promise.allSettled([...folders.map((dir) => removeTree(dir)), sweepWorkspaces(run)]);
   for (const result of results) if (result.status === 'rejected') throw result.reason;
   await services.db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', run.id).execute();
+}
+
+async function sweepWorkspaces(run: RunRow): Promise<void> {
+  const provider = specOf(run).workspaces?.provider;
+  if (provider) await definitionOf(provider).sweep?.(provider, run.id);
 }

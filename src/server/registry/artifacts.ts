@@ -7,12 +7,14 @@ import type { Pinned } from '../../contract/job-spec.ts';
 import { isJsonObject } from '../../contract/json.ts';
 import type { Split } from '../../contract/operation.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
+import type { TaskImages } from '../../contract/workspace.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import { visibleTo } from './shares.ts';
 
 export type Archives = { source: string } & Partial<Record<Split, string>>;
 export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'> & {
   tasks_digests?: Partial<Record<Split, string>>;
+  images?: Partial<Record<Split, TaskImages>>;
 };
 
 const LIST_COMMAND = {
@@ -68,7 +70,9 @@ const MASKED = '***';
 export const detailsOf = ({ details }: Pick<ArtifactRow, 'details'>): Details => JSON.parse(details);
 
 export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
-  return { ref: formatReference(row), ...row, ...detailsOf({ details }) };
+  // An image's name may be that of a held-out task.
+  const { images: _images, ...shown } = detailsOf({ details });
+  return { ref: formatReference(row), ...row, ...shown };
 }
 
 /** What leads to the held-out split is the owner's: a push's warnings, a remote eval URL, and what a source makes it from. */

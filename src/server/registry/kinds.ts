@@ -21,7 +21,7 @@ import type { StagedArchive, Upload } from '../archives/upload.ts';
 import type { Details } from './artifacts.ts';
 import { PLUGIN_MANIFEST_FILE, pluginManifestSchema } from './plugin-manifest.ts';
 
-export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings' | 'tasks_digests'> {
+export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings' | 'tasks_digests' | 'images'> {
   /** Absent where the push names them, as for a dataset. */
   name?: string;
   version?: string;
@@ -46,7 +46,7 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
   const { dir, workDir } = upload;
   const folder = await readEnvironmentFolder(dir);
   const exported = await exportTasks(folder, workDir);
-  const { splits, warnings } = await writeExportedTasks(folder, exported, workDir);
+  const { splits, warnings, images } = await writeExportedTasks(folder, exported, workDir);
   const bundles: Reading['bundles'] = {};
   const tasks_digests: Reading['tasks_digests'] = {};
   for (const split of SPLITS.filter((one) => splits[one])) {
@@ -62,6 +62,7 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
     manifest,
     splits,
     tasks_digests,
+    images,
     bundles,
     warnings: [
       ...warnings,

@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import * as z from 'zod';
 import { digest, done } from '../../contract/api/common.ts';
-import { credentials, exitRecord, launch, standing } from '../../contract/api/ingest.ts';
+import { credentials, exitRecord, launch, launchRequest, standing } from '../../contract/api/ingest.ts';
 import { pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { nodeLaunch } from '../../contract/executor.ts';
@@ -11,6 +11,7 @@ import { isMix } from '../../contract/mix.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import type { HomeLayout } from '../../installation/home.ts';
+import { definitionOf } from '../../workspaces/catalog.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
 import { packagePath } from '../admission/packages.ts';
@@ -61,9 +62,11 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
       const secrets = await Promise.all(servedEnvironments(spec).map((one) => verifierTokenOf(services, one)));
       const tokens = spec.judge ? await issueJudgeTokens(db, spec) : undefined;
       const judge_tokens = tokens && { trainer: tokens.trainer, environment: tokens.environment };
-      if (!isMix(spec)) return { judge_tokens, verifier_token: secrets[0] };
+      const provider = spec.workspaces?.provider;
+      const workspaces = provider && (await definitionOf(provider).credentialOf?.(provider));
+      if (!isMix(spec)) return { judge_tokens, workspaces, verifier_token: secrets[0] };
       const mix = secrets.map((verifier_token, position) => ({ verifier_token, judge_token: tokens?.mix[position] }));
-      return { judge_tokens, mix };
+      return { judge_tokens, workspaces, mix };
     },
   );
 
@@ -83,15 +86,15 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
 
   api.post(
     '/api/runner/launch',
-    route('runner', 'Mark the run as running, and get what its job starts with', {}, launch),
-    async ({ run }) => {
+    route('runner', 'Mark the run as running, and get what its job starts with', { body: launchRequest }, launch),
+    async ({ run, body }) => {
       const spec = specOf(run);
       const secrets = await secretsFor(services, spec);
       const jobToken = spec.supervision.ingest ? randomToken('job') : undefined;
       await transition(db, run.id, 'running', { reason: null });
       const { state } = await db
         .updateTable('runs')
-        .set({ job_token_hash: jobToken ? hashOf(jobToken) : null })
+        .set({ job_token_hash: jobToken ? hashOf(jobToken) : null, images: JSON.stringify(body?.images ?? []) })
         .where('id', '=', run.id)
         .returning('state')
         .executeTakeFirstOrThrow();

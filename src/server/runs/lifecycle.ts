@@ -39,6 +39,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       replica,
       environment: refs.join(' ') || null,
       mix_token_hashes: '[]',
+      images: '[]',
       metric_bytes: 0,
       sample_bytes: 0,
       metric_names_bound: 0,

@@ -4,16 +4,7 @@ import { DEFAULT_EXECUTOR, EXECUTORS } from '../../executors/catalog/list.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { executorName } from '../../executors/catalog/settings.ts';
 import type { ExecutorDefinition } from '../../executors/definition.ts';
-import { absolutePath, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
-
-const SIZE = /^(\d+(?:\.\d+)?) ?([MGT])(?:i?B?)$/i;
-
-export const size = scalarText
-  .pipe(z.string().regex(SIZE, 'write a size with its unit, such as 512M or 64G.'))
-  .transform((text) => {
-    const [, amount, unit = ''] = SIZE.exec(text.toUpperCase()) ?? [];
-    return Math.round(Number(amount) * 1024 ** (2 + 'MGT'.indexOf(unit)));
-  });
+import { absolutePath, flag, scalarText, size, timeLimit } from '../../formats/setting-values.ts';
 
 const mount = z.union([
   absolutePath.transform((path) => ({ path, writable: false })),

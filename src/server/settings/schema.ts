@@ -5,9 +5,10 @@ import { name, variableName, variableValue } from '../../contract/api/common.ts'
 import { imageName } from '../../contract/executor.ts';
 import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
 import { executorSettings } from '../../executors/catalog/settings.ts';
-import { absolutePath, duration, flag, scalarText, timeLimit } from '../../formats/setting-values.ts';
+import { absolutePath, duration, flag, scalarText, size, timeLimit } from '../../formats/setting-values.ts';
+import { workspaceSettings } from '../../workspaces/catalog.ts';
 import { parseHostRule } from './allowed-hosts.ts';
-import { profile, size } from './profile.ts';
+import { profile } from './profile.ts';
 
 const runLimit = size.pipe(z.number().min(MIB, 'write at least 1M.'));
 const CAP_RULE = 'write a whole number above 0, such as 1000000, or leave the setting out for no limit.';
@@ -80,6 +81,7 @@ export const scalarSettings = z.strictObject({
     .optional(),
   sandbox_fusion_url: httpUrl.optional(),
   sandbox_concurrency: z.coerce.number().int().positive().max(4096).default(availableParallelism()),
+  workspace_network: flag.default(false),
   secrets_by: z.enum(['value', 'file']).default('value'),
 });
 
@@ -91,6 +93,8 @@ export const settingsSchema = scalarSettings.extend({
   allowed_hosts: z
     .array(z.string().refine(parseHostRule, 'write host, host:port or *.host, with no scheme or path.'))
     .default([]),
+  allowed_images: z.array(z.string().min(1)).default([]),
+  workspaces: workspaceSettings,
   judge: judge.optional(),
   runtimes: z.record(z.string(), runtime).default({}),
 });

@@ -23,7 +23,7 @@ export interface WorkspaceSubject {
 }
 
 const PATIENCE_MS = 60_000;
-const LIMITS = { memory_bytes: 256 * MIB, disk_bytes: 64 * MIB, processes: 64, command_s: 60 };
+const LIMITS = { memory_bytes: 256 * MIB, disk_bytes: 64 * MIB, processes: 64 };
 const FILES = {
   'calc.py': 'a = 1\nb = 2\n',
   'pkg/old.py': 'old\n',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { SPLITS } from '../../../contract/operation.ts';
 import type { HostedDriver } from '../../driver.ts';
+import { workspaceSchema } from '../../workspaces/declaration.ts';
 import { checkHarness } from './check-harness.ts';
 import { contentsOf, exportTasks, FORMAT_KEYS, type Format, requireKnownEncoding } from './packaging.ts';
 import { traitsOf } from './traits.ts';
@@ -9,7 +10,7 @@ import { traitsOf } from './traits.ts';
 export const native: HostedDriver<Format> = {
   name: 'native',
   selectedBy: (key) => `protocol: ${key === 'harness' ? 'nemo-gym' : 'openenv'}`,
-  keys: { ...FORMAT_KEYS, harness: z.string().optional() },
+  keys: { ...FORMAT_KEYS, harness: z.string().optional(), workspace: workspaceSchema },
   claims: ({ protocol }) => protocol === 'openenv' || protocol === 'nemo-gym',
   checkManifest({ protocol, tasks, verifier, harness }, complain) {
     for (const [key, value] of Object.entries({ tasks, verifier })) {
@@ -26,7 +27,7 @@ export const native: HostedDriver<Format> = {
     checkHarness(manifest, shared);
   },
   exportTasks,
-  settingsOf: ({ tools, verifier, unreadable_reply }) => ({ tools, verifier, unreadable_reply }),
+  settingsOf: ({ tools, verifier, workspace, unreadable_reply }) => ({ tools, verifier, workspace, unreadable_reply }),
   traitsOf,
   load: async (site, listeners) => (await import('./load.ts')).load(site, listeners),
 };

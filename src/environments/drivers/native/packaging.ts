@@ -11,10 +11,12 @@ import {
 } from '../../../contract/manifest.ts';
 import { SPLITS } from '../../../contract/operation.ts';
 import { PLUGIN_ENTRY, PLUGIN_FOLDER, parsePluginEntry } from '../../../contract/plugin-entry.ts';
+import type { WorkspaceDeclaration } from '../../../contract/workspace.ts';
 import { isKnownEncoding } from '../../../formats/encoding.ts';
 import type { Contents, ExportedTasks } from '../../driver.ts';
 import { verifierKindOf, verifierSchema } from '../../verifiers/catalog/lookup.ts';
 import type { VerifierTraits } from '../../verifiers/kind.ts';
+import { imagesOf, sharedFoldersOf } from './workspace.ts';
 
 /** The keys of an environment in our own format. */
 export const FORMAT_KEYS = {
@@ -25,10 +27,15 @@ export const FORMAT_KEYS = {
   unreadable_reply: unreadableReply,
 };
 
-export type Format = z.output<z.ZodObject<typeof FORMAT_KEYS>> & { version: string; harness?: string };
+export type Format = z.output<z.ZodObject<typeof FORMAT_KEYS>> & {
+  version: string;
+  harness?: string;
+  workspace?: WorkspaceDeclaration;
+};
 
 export function contentsOf(manifest: Format): Contents {
-  const { tasks, files, tools, harness } = manifest;
+  const { tasks, files, tools, harness, workspace = {} } = manifest;
+  const { shown, hidden } = sharedFoldersOf(workspace, files !== undefined);
   const fileOf = (entry?: string) => entry && parsePluginEntry(entry)?.file;
   return {
     declared: [
@@ -38,23 +45,29 @@ export function contentsOf(manifest: Format): Contents {
       { key: 'verifier', path: fileOf(verifierTraitsOf(manifest)?.plugin), kind: 'file' },
     ],
     taskFiles: { train: tasks?.train, eval: tasks?.eval },
-    sharedFolders: [PLUGIN_FOLDER],
+    sharedFolders: [PLUGIN_FOLDER, ...shown, ...hidden],
     splitFolders: files ?? {},
     // A verifier shows the policy nothing but a number. Tools and a harness can show it whatever they can read.
-    shownInTraining: [files?.train ?? [], tools || harness ? PLUGIN_FOLDER : []].flat(),
+    shownInTraining: [files?.train ?? [], tools || harness ? PLUGIN_FOLDER : [], shown].flat(),
   };
 }
 
 export async function exportTasks(manifest: Format, dir: string): Promise<ExportedTasks | undefined> {
-  const { tasks, tools, verifier } = manifest;
+  const { tasks, tools, verifier, files, workspace: declared } = manifest;
   if (!tasks) return undefined;
   const kind = verifier && verifierKindOf(verifier);
   return {
     dir,
     declaration: tasks,
     hasReaders: Boolean(tools) || verifierTraitsOf(manifest)?.reads !== 'answer',
-    // Tools can show the policy a task's inputs.
-    shownColumns: tools ? tasks.inputs : [],
+    // Tools can show the policy a task's inputs, and a workspace is made of its columns.
+    shownColumns: [tools && tasks.inputs, declared && ['image', declared.files, declared.test_files]]
+      .flat()
+      .filter((name) => typeof name === 'string'),
+    imagesOf:
+      declared &&
+      ((task, split) =>
+        imagesOf({ declared, root: dir, files: files?.[split], hasSplitFolders: Boolean(files) }, task)),
     problemOf: (task) => verifier && kind?.problemOf?.(verifier, task),
   };
 }

@@ -1,9 +1,9 @@
-import type { ParameterSchema } from '../../../contract/episode.ts';
-import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
-import { fromJsonText } from '../../../contract/tool-arguments.ts';
+import type { ParameterSchema } from '../../contract/episode.ts';
+import { isJsonObject, type JsonObject } from '../../contract/json.ts';
+import { fromJsonText } from '../../contract/tool-arguments.ts';
 
 /** Loaded at the first tool call, so that an environment without tools never pays for ajv. */
-let validation: Promise<typeof import('../../tool-schemas/validator.ts')> | undefined;
+let validation: Promise<typeof import('./validator.ts')> | undefined;
 
 /** The arguments as the tool will get them, or a sentence that tells the model what is wrong with them. */
 export async function checkArguments(
@@ -15,7 +15,7 @@ export async function checkArguments(
   const missing = required.find((name) => !Object.hasOwn(supplied, name));
   if (missing) return { problem: `The argument "${missing}" is missing.` };
 
-  validation ??= import('../../tool-schemas/validator.ts');
+  validation ??= import('./validator.ts');
   const validators = (await validation).validatorsOf(schema);
   const accepted: [string, unknown][] = [];
   for (const [name, raw] of Object.entries(supplied)) {

@@ -1,0 +1,84 @@
+import type { JsonObject } from '../../contract/json.ts';
+import type { WorkspaceLimits, WorkspaceRecord } from '../../contract/workspace.ts';
+import { WorkspaceError, WorkspaceOutage } from '../../workspaces/errors.ts';
+import type { Session } from '../../workspaces/session.ts';
+import type { Workspace } from '../../workspaces/workspace.ts';
+import { EpisodeFault } from '../fault.ts';
+import { type CallResult, mistake } from '../tool-schemas/calls.ts';
+import { useTool } from './tools.ts';
+
+/** Stopping a command takes up to this long. */
+const WIND_DOWN_MS = 3000;
+
+/** Gives `use` a new container with the policy's work in it. With `untouched` it has none of that, as a control. */
+export type Grade = <Result>(
+  use: (workspace: Workspace) => Promise<Result>,
+  options?: { untouched?: boolean },
+) => Promise<Result>;
+
+interface Terms {
+  limits: WorkspaceLimits;
+  /** How long grading may take. */
+  verifyMs: number;
+  /** Runs a grading when its turn comes. */
+  inTurn<Result>(grading: () => Promise<Result>): Promise<Result>;
+}
+
+/** One episode's workspace. A failure of ours comes out of it as an `EpisodeFault`. */
+export class EpisodeWorkspace {
+  /** Set once it is finished. */
+  record: WorkspaceRecord | undefined;
+  readonly #session: Session;
+  readonly #terms: Terms;
+
+  constructor(session: Session, terms: Terms) {
+    this.#session = session;
+    this.#terms = terms;
+  }
+
+  /** The policy's own container. */
+  current(): Promise<Workspace> {
+    return faulting(() => this.#session.current());
+  }
+
+  /** Calls one of `WORKSPACE_TOOLS` with arguments that have been checked. */
+  async call(name: string, given: JsonObject, deadline: number): Promise<CallResult> {
+    const { limits, verifyMs } = this.#terms;
+    const workspace = await this.current();
+    // A command that hangs must be answered before the client gives up, with time left to grade if this is the last step.
+    const leftMs = deadline - Date.now() - WIND_DOWN_MS;
+    const command_s = Math.min(limits.command_s, (leftMs - Math.min(leftMs / 2, verifyMs + 10_000)) / 1000);
+    if (command_s < Math.min(1, limits.command_s))
+      return mistake('execution_error', 'This call was not run, as the turn has no time left. Make it again.');
+    try {
+      const { text, done } = await faulting(() => useTool(workspace, name, given, { ...limits, command_s }));
+      return { result: { value: text, display: text }, done };
+    } catch (error) {
+      if (error instanceof WorkspaceError) return mistake('execution_error', error.message);
+      throw error;
+    }
+  }
+
+  /** Ends the policy's processes. */
+  async finish(): Promise<WorkspaceRecord> {
+    this.record = await faulting(() => this.#session.finish());
+    return this.record;
+  }
+
+  readonly grade: Grade = (use, options) => this.#terms.inTurn(() => faulting(() => this.#session.grade(use, options)));
+
+  close(): Promise<void> {
+    return this.#session.close();
+  }
+}
+
+async function faulting<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    // Its words may name this machine's folders, which are not for the policy.
+    if (error instanceof WorkspaceOutage)
+      throw new EpisodeFault('sandbox', 'the workspace stopped working', error.message);
+    throw error;
+  }
+}
