@@ -17,6 +17,7 @@ import { replySteps, toolSteps } from './steps.ts';
 import { storage } from './storage.ts';
 import { tools } from './tools.ts';
 import { workers } from './workers.ts';
+import { workspaces } from './workspaces.ts';
 
 const USUAL = {
   replies: replySteps,
@@ -29,6 +30,7 @@ const USUAL = {
   tools,
   sessions,
   sandbox,
+  workspaces,
   commands,
   ingest,
   listing,

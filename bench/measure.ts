@@ -48,6 +48,13 @@ export function peakMegabytesOf(pid: number): number {
   return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
 }
 
+/** A page that processes share counts once among them. Page tables count too, as each fork has its own. */
+export function bytesOf(pid: number): number {
+  const field = (file: string, name: string) =>
+    Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))?.[1]);
+  return 1024 * (field('smaps_rollup', 'Pss') + field('status', 'VmPTE'));
+}
+
 export function formatFindings(findings: Finding[]): string {
   const figure = (value: number) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 4 });
   const rows = findings.map(({ work, unit, ours, peer, target }) => {

@@ -1,6 +1,5 @@
 // The memory of many open episodes, each of which holds a worker whose tools have imported sympy.
-import { readFileSync } from 'node:fs';
-import { type Finding, familyOf } from './measure.ts';
+import { bytesOf, type Finding, familyOf } from './measure.ts';
 import { withSite } from './site.ts';
 import { pushSums } from './sums.ts';
 import { withTrainer } from './trainer.ts';
@@ -42,11 +41,4 @@ function gigabytesWith(sum: string): Promise<number> {
       return job.reduce((total, pid) => total + bytesOf(pid), 0) / 1e9;
     });
   });
-}
-
-/** A page that processes share counts once among them. Page tables count too, as each fork has its own. */
-function bytesOf(pid: number): number {
-  const field = (file: string, name: string) =>
-    Number(new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))?.[1]);
-  return 1024 * (field('smaps_rollup', 'Pss') + field('status', 'VmPTE'));
 }

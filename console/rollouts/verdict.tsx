@@ -21,13 +21,20 @@ export function Outcome({ episode }: { episode: StoredEpisode | EpisodeSummary }
 }
 
 export function Verdict({
-  episode: { fault, components = {}, details, state },
+  episode: { fault, components = {}, details, state, workspace },
 }: {
   episode: StoredEpisode;
 }): ReactNode {
   const criteria = criteriaIn(details);
   return (
     <>
+      {workspace && (
+        <div className="turn verdict">
+          <small>Changes to the workspace</small>
+          <pre className="result">{workspace.diff || 'None in its working folder.'}</pre>
+          {workspace.undone && <p>Undone before grading: {workspace.undone.join(', ')}</p>}
+        </div>
+      )}
       {fault && (
         <div className="turn fault">
           <small>Fault in the {fault.source}, so there is no reward</small>

@@ -6,9 +6,11 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { removeTree } from '../../../src/files/trees.ts';
+import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 import type { PrivateNetwork } from '../machine/network.ts';
 
-const SCRIPTS = import.meta.dirname;
+/** The benchmarks bundle this file, so its own place says nothing. */
+const SCRIPTS = join(INSTALL_ROOT, 'test/support/daemons');
 const START_TIMEOUT_MS = 240_000;
 
 /** An engine's real daemons, in a private network and in namespaces of their own. They end with the test process. */

@@ -32,6 +32,7 @@ const CHECKS = {
   docker: () => succeeds('/usr/sbin/dockerd', '--version') && succeeds('busybox', 'true'),
   podman: () => succeeds('podman', '--version'),
   containerd: () => succeeds('containerd', '--version') && succeeds('test', '-x', '/usr/lib/cni/bridge'),
+  slirp4netns: () => succeeds('slirp4netns', '--version'),
   Linux: () => process.platform === 'linux',
   root: () => process.getuid?.() === 0,
   GSM8K_DIR: () => Boolean(process.env.GSM8K_DIR),

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 
 /**
  * A network namespace with only loopback up, for Ray, which probes outside addresses. It needs root. Its holder leaves
@@ -12,7 +13,7 @@ export class PrivateNetwork {
   readonly #doors: Server[] = [];
 
   static async open(): Promise<PrivateNetwork> {
-    const command = [process.execPath, join(import.meta.dirname, 'network-holder.mjs')];
+    const command = [process.execPath, join(INSTALL_ROOT, 'test/support/machine/network-holder.mjs')];
     const holder = spawn('unshare', ['--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...command], {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     });
