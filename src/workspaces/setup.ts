@@ -1,4 +1,5 @@
 // What every provider does alike when it prepares an image.
+import { readFile } from 'node:fs/promises';
 import { TrainplaneError } from '../contract/errors.ts';
 import { GIB } from '../contract/limits.ts';
 import { SYSTEM_PATH } from '../isolation/process-tree.ts';
@@ -30,10 +31,12 @@ export async function runSetup(
   command: string,
   env: Record<string, string>,
 ): Promise<void> {
+  const workspace = new Workspace(container, workdir);
+  const variables = { ...env, ...(await lendCertificates(workspace, env)) };
   // Of several lines, only the last one's failure would otherwise count.
-  const result = await new Workspace(container, workdir).run(`exec 2>&1; set -e; ${command}`, {
+  const result = await workspace.run(`exec 2>&1; set -e; ${command}`, {
     timeoutMs: SETUP_MINUTES * 60_000,
-    env,
+    env: variables,
   });
   if (result.exitCode === 0) return;
   const how = result.timedOut
@@ -46,4 +49,16 @@ export async function runSetup(
     'failed',
     `The workspace's setup ${how}. Correct it; "tp env check" tries it without a push.\n${output}`.trim(),
   );
+}
+
+/** Copies the files of certificates that these variables name, to where no layer keeps them, and gives the new names. */
+async function lendCertificates(workspace: Workspace, env: Record<string, string>): Promise<Record<string, string>> {
+  const lent: Record<string, string> = {};
+  for (const [name, file] of Object.entries(env).filter(([key]) =>
+    /^(SSL_CERT_FILE|PIP_CERT|REQUESTS_CA_BUNDLE)$/.test(key),
+  )) {
+    lent[name] = `/dev/shm/${name}`;
+    await workspace.write(lent[name], await readFile(file));
+  }
+  return lent;
 }

@@ -6,16 +6,7 @@ import { identify, isAlive, signalProcess } from '../../isolation/process-table.
 import { WorkspaceOutage } from '../errors.ts';
 import type { Agent, Container, ContainerOptions, Ending, Snapshot } from '../provider.ts';
 import { Changes } from './changes.ts';
-import {
-  type Launch,
-  launchContainer,
-  launchViewer,
-  type Machine,
-  OWN,
-  OWN_FOLDERS,
-  type Stack,
-  type Started,
-} from './launch.ts';
+import { type Launch, launchContainer, launchViewer, type Machine, type Stack, type Started } from './launch.ts';
 import { connect } from './network.ts';
 import { removeOwnFiles } from './own-files.ts';
 import { type Disk, forgive, type Watched, type Watcher } from './watcher.ts';
@@ -29,7 +20,7 @@ export interface Yard extends Machine {
   newDir(): string;
 }
 
-export interface Options extends ContainerOptions, Pick<Launch, 'onHostNetwork'> {}
+export interface Options extends ContainerOptions, Pick<Launch, 'isOnHostNetwork'> {}
 
 /** An overlay in a folder, and the processes that run on it for now. */
 export class OverlayContainer implements Container {
@@ -53,14 +44,14 @@ export class OverlayContainer implements Container {
     this.#dir = dir;
     const allowedBytes = options.limits.disk_bytes;
     this.#disk = { dir: join(dir, 'upper'), measuredBytes: 0, allowedBytes, unmeasuredBytes: 0, strikes: 0 };
-    for (const name of ['.', ...OWN_FOLDERS]) this.#makeFolder(name);
+    for (const name of ['.', 'upper']) this.#makeFolder(name);
     yard.open.add(this);
   }
 
   start(): Promise<Agent | undefined> {
     return this.#work(async () => {
       if (this.#isFrozen) throw new Error('it is being graded');
-      const { limits, hasNetwork, onHostNetwork } = this.#options;
+      const { limits, hasNetwork, isOnHostNetwork } = this.#options;
       if (this.#isDiskFull && !(await forgive(this.#disk, limits.disk_bytes))) return undefined;
       // A volatile overlay leaves its work folder unusable.
       const work = `work-${++this.#starts}`;
@@ -69,7 +60,7 @@ export class OverlayContainer implements Container {
         dir: this.#dir,
         work,
         limits,
-        onHostNetwork,
+        isOnHostNetwork,
       }).catch((error) => (this.#starts === 1 ? Promise.reject(error) : this.#requireImageStarts()));
       return started && this.#supervise(started, hasNetwork);
     });
@@ -82,13 +73,11 @@ export class OverlayContainer implements Container {
       if (failure?.cause === 'outage') throw new Error(failure.problem);
       // The policy may have closed the root folder to its owner.
       chmodSync(this.#disk.dir, 0o755);
-      const viewer = await launchViewer(this.#yard, this.#stack.layers, this.#dir);
+      for (const name of ['before', 'after']) this.#makeFolder(name);
+      const viewer = await launchViewer(this.#stack.layers, this.#dir);
       this.#track(viewer);
-      const [before, after] = ['before', 'after'].map((name) => `/proc/${viewer.pid}/root${OWN}/${name}`) as [
-        string,
-        string,
-      ];
-      const changes = new Changes({ upper: this.#disk.dir, before, after });
+      const view = `/proc/${viewer.pid}/cwd`;
+      const changes = new Changes({ upper: this.#disk.dir, before: `${view}/before`, after: `${view}/after` });
       await changes.find();
       let layer: Promise<string> | undefined;
       return {

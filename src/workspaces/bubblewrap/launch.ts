@@ -1,19 +1,22 @@
-// A container lies in three shells. The outer is a job's bubblewrap, which reaches our folders and gives up root. In
-// it, a new user namespace mounts the overlay. The inner bubblewrap then shows that overlay and nothing else.
+// A container starts in a mount namespace of its own, which mounts the overlay. bubblewrap then shows that and nothing
+// else, as the job's user, who is root inside. Each program before bubblewrap replaces itself, so none stays in memory.
 //
 // bubblewrap can mount overlays itself, but only from 0.11, which few distributions have. Nor can it make one
 // `volatile`, and without that every workspace that ends would flush the whole disk.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import type { Confinement, Mount } from '../../contract/isolation.ts';
-import { bubblewrapCommand } from '../../isolation/bubblewrap.ts';
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Confinement } from '../../contract/isolation.ts';
+import { isWithin, resolveLinks } from '../../files/paths.ts';
+import { leaveRoot } from '../../isolation/bubblewrap.ts';
 import { SYSTEM_PATH } from '../../isolation/process-tree.ts';
 import { shellQuote } from '../../text/shell.ts';
 import type { ContainerOptions } from '../provider.ts';
 import { descendantsOf } from './processes.ts';
 
-/** Where a container's own folder is, in the outer bubblewrap. */
-export const OWN = '/.own';
-const FILTER = '/.seccomp';
+/** The job's user may be unable to reach our folders, so the overlay goes where anyone can, and nothing else is needed. */
+const ROOT = '/sys';
+const NEW_USER = ['unshare', '--user', '--map-root-user'];
 const START_TIMEOUT_MS = 30_000;
 const SHARED_MEMORY_BYTES = 128 * 2 ** 20;
 /** These count only for the workspace's own files and network. */
@@ -35,11 +38,11 @@ export interface Stack {
 }
 
 export interface Launch extends Pick<ContainerOptions, 'limits'> {
-  /** It has `upper`, `root` and the folder that `work` names. */
+  /** It has `upper`, and the folder that `work` names. */
   dir: string;
   work: string;
-  /** Given only for `setup`, which has the machine's network. Each is a file of the machine's, and where it shows. */
-  onHostNetwork?: [source: string, target: string][];
+  /** Only `setup` shares the machine's network. */
+  isOnHostNetwork?: boolean;
 }
 
 /** A process tree whose innermost process has answered. */
@@ -50,66 +53,65 @@ export interface Started {
   exited: Promise<{ code: number | null; signal: string | null }>;
 }
 
-export function launchContainer(machine: Machine, stack: Stack, launch: Launch): Promise<Started> {
-  const { dir, work, limits, onHostNetwork } = launch;
-  const inner = [
+export function launchContainer({ confinement, filterFile }: Machine, stack: Stack, launch: Launch): Promise<Started> {
+  const { dir, work, limits, isOnHostNetwork } = launch;
+  const { bwrap, user, hidden } = confinement;
+  const covered = hidden
+    .map(resolveLinks)
+    .filter((folder) => stack.hostPaths.some((path) => isWithin(folder, path)) && existsSync(folder))
+    .filter((folder, _, all) => !all.some((other) => other !== folder && isWithin(folder, other)));
+  const command = [
+    ...(user ? [...leaveRoot({ ...user, groups: [] }), ...NEW_USER] : []),
+    // Set in the new user namespace, the limit on processes counts this container's alone.
     ...['prlimit', `--nproc=${limits.processes + SPARE_PROCESSES}`, `--fsize=${limits.disk_bytes}`, '--core=0'],
-    ...[machine.confinement.bwrap, '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
-    ...(onHostNetwork ? [] : ['--unshare-net']),
+    ...[bwrap, '--unshare-pid', '--unshare-ipc', '--unshare-uts', ...(isOnHostNetwork ? [] : ['--unshare-net'])],
     ...['--as-pid-1', '--die-with-parent', '--new-session', '--hostname', 'workspace', '--seccomp', '3'],
     ...['--cap-drop', 'ALL', ...CAPABILITIES.flatMap((name) => ['--cap-add', name])],
-    ...['--bind', `${OWN}/root`, '/', ...stack.hostPaths.flatMap((path) => ['--ro-bind', path, path])],
-    ...['--proc', '/proc', '--dev', '/dev', '--bind', `${OWN}/shm`, '/dev/shm'],
-    ...(onHostNetwork ?? []).flatMap((paths) => ['--ro-bind-try', ...paths]),
+    ...['--bind', ROOT, '/', ...stack.hostPaths.flatMap((path) => ['--ro-bind', path, path])],
+    ...covered.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
+    ...['--proc', '/proc', '--dev', '/dev', '--bind', '/dev/shm', '/dev/shm'],
+    ...(isOnHostNetwork ? ['--ro-bind-try', '/etc/resolv.conf', '/etc/resolv.conf'] : []),
     ...['--remount-ro', '/dev', '--chdir', '/', '--clearenv'],
     ...Object.entries(stack.env).flatMap((variable) => ['--setenv', ...variable]),
     ...['--', 'bash', '--noprofile', '--norc'],
   ];
-  const script = [
-    overlay('root', lowerPaths(stack.layers), `,volatile,upperdir=${OWN}/upper,workdir=${OWN}/${work}`),
-    `mount -t tmpfs -o size=${SHARED_MEMORY_BYTES},nr_inodes=16384 shm ${OWN}/shm`,
+  return start(dir, [
+    `exec 3<${shellQuote(filterFile)}`,
+    overlay(ROOT, linkLayers(stack.layers, dir), `,volatile,upperdir=upper,workdir=${work}`),
+    `${MOUNT} -t tmpfs -o size=${SHARED_MEMORY_BYTES},nr_inodes=16384 shm /dev/shm`,
     // If the machine itself runs out of memory, a workspace goes before the trainer does.
     'echo 1000 >/proc/self/oom_score_adj',
-    `exec ${inner.map(shellQuote).join(' ')} 3<${FILTER}`,
-  ];
-  return start(machine, stack.layers, dir, script);
-}
-
-/** A process of the machine's own, in whose root `OWN/before` is the image and `OWN/after` is what it has become. */
-export function launchViewer(machine: Machine, layers: string[], dir: string): Promise<Started> {
-  const lower = lowerPaths(layers);
-  return start(machine, layers, dir, [
-    overlay('before', lower),
-    overlay('after', [`${OWN}/upper`, ...lower]),
-    'exec sh',
+    'cd /',
+    `exec ${command.map(shellQuote).join(' ')}`,
   ]);
 }
 
-export const OWN_FOLDERS = ['upper', 'root', 'shm', 'before', 'after'];
-
-const lowerPaths = (layers: string[]) => layers.map((_, index) => `/.layers/${index}`);
-
-function overlay(name: string, lower: string[], options = ''): string {
-  return `mount -t overlay -o userxattr,lowerdir=${lower.join(':')}${options} overlay ${OWN}/${name}`;
+/** A process of the machine's own. In its working folder, `before` is the image and `after` is what that has become. */
+export function launchViewer(layers: string[], dir: string): Promise<Started> {
+  const lower = linkLayers(layers, dir);
+  return start(dir, [overlay('before', lower), overlay('after', ['upper', ...lower]), 'exec sh']);
 }
 
-async function start({ confinement, filterFile }: Machine, layers: string[], dir: string, script: string[]) {
-  const targets = lowerPaths(layers);
-  const mounts: Mount[] = [
-    ...layers.map((source, index): Mount => ({ source, target: targets[index], access: 'read' })),
-    { source: dir, target: OWN, access: 'write' },
-    { source: filterFile, target: FILTER, access: 'read' },
-    { source: confinement.bwrap, access: 'read' },
-    // The kernel mounts a new /proc only where a whole one is in view, and bubblewrap covers parts of root's.
-    { source: '/proc', target: '/.proc', access: 'write' },
-    // bubblewrap builds its root on /tmp.
-    { source: `${dir}/root`, target: '/tmp', access: 'read' },
-  ];
-  const [program = '', ...args] = bubblewrapCommand(confinement, mounts);
-  args.push('unshare', '--user', '--map-root-user', '--mount', 'sh', '-ec', script.join('\n'));
-  // Detached, so that Ctrl-C at a terminal is its owner's to handle. bubblewrap still ends it with its owner.
-  const child = spawn(program, args, { cwd: '/', env: { PATH: SYSTEM_PATH }, detached: true });
-  return untilItAnswers(child);
+const MOUNT = 'mount --no-mtab --no-canonicalize --internal-only';
+
+function overlay(target: string, lower: string[], options = ''): string {
+  return `${MOUNT} -t overlay -o nosuid,nodev,userxattr,lowerdir=${lower.join(':')}${options} overlay ${target}`;
+}
+
+/** Short names need no escaping in a mount's options, and tell the policy nothing of this machine. */
+function linkLayers(layers: string[], dir: string): string[] {
+  return layers.map((layer, index) => {
+    const name = `layer-${index}`;
+    if (!existsSync(join(dir, name))) symlinkSync(layer, join(dir, name));
+    return name;
+  });
+}
+
+function start(dir: string, script: string[]): Promise<Started> {
+  const [program = '', ...args] = process.getuid?.() === 0 ? ['unshare'] : NEW_USER;
+  // Detached, so that Ctrl-C at a terminal is its owner's to handle. It still ends with its owner.
+  const options = { cwd: dir, env: { PATH: SYSTEM_PATH }, detached: true };
+  return untilItAnswers(spawn(program, [...args, '--mount', 'sh', '-ec', script.join('\n')], options));
 }
 
 function untilItAnswers(child: ChildProcessWithoutNullStreams): Promise<Started> {
@@ -134,10 +136,7 @@ function untilItAnswers(child: ChildProcessWithoutNullStreams): Promise<Started>
       clearTimeout(timer);
       child.stdout.pause();
       child.stderr.off('data', note).pause();
-      const pid = descendantsOf(child.pid ?? 0).at(-1);
-      if (pid) return resolve({ child, pid, exited });
-      child.kill('SIGKILL');
-      reject(new Error('its processes cannot be listed, which takes a kernel with /proc/<pid>/task/<pid>/children'));
+      resolve({ child, pid: descendantsOf(child.pid ?? 0)[0] ?? child.pid ?? 0, exited });
     });
   });
 }

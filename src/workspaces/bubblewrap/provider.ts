@@ -1,12 +1,11 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { chmod, mkdir, mkdtemp, readdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rename, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join, relative } from 'node:path';
 import type { Confinement } from '../../contract/isolation.ts';
 import { temporaryPrefix } from '../../files/abandoned-folders.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, digestOfFiles, hexOf } from '../../files/digest.ts';
-import { resolveLinks } from '../../files/paths.ts';
 import { removeAbandonedFolders } from '../../files/trees.ts';
 import { installerVariables } from '../../isolation/installer-variables.ts';
 import { hostPaths } from '../../sandbox/launch.ts';
@@ -41,7 +40,6 @@ export class BubblewrapProvider implements Provider {
     await mkdir(join(dir, 'fittings'));
     await buildFittings(join(dir, 'fittings'), confinement.user);
     await writeFile(join(dir, 'seccomp'), seccompFilter());
-    await chmod(join(dir, 'seccomp'), 0o644);
     return new BubblewrapProvider(site, confinement, dir);
   }
 
@@ -109,11 +107,10 @@ export class BubblewrapProvider implements Provider {
     const name = join(this.#site.cacheDir, `setup-${hexOf(digestOf(JSON.stringify(key)))}`);
     const built = await buildOnce(name, async (draft) => {
       this.#site.onNotice('workspace: running setup');
-      const { env, files } = setupAccess();
-      const options = { limits: SETUP_LIMITS, hasNetwork: false, onHostNetwork: files };
+      const options = { limits: SETUP_LIMITS, hasNetwork: false, isOnHostNetwork: true };
       const container = new OverlayContainer(this.#yard, stack, options, join(draft, 'container'));
       try {
-        await runSetup(container, workdir, command, env);
+        await runSetup(container, workdir, command, installerVariables(process.env));
         await container.stop();
         await rename(join(draft, 'container/upper'), join(draft, 'layer'));
       } finally {
@@ -122,17 +119,6 @@ export class BubblewrapProvider implements Provider {
     });
     return join(built, 'layer');
   }
-}
-
-/** This machine's package settings, with the certificates that they name put where the container can read them. */
-function setupAccess(): { env: Record<string, string>; files: [string, string][] } {
-  const files: [string, string][] = [[resolveLinks('/etc/resolv.conf'), '/etc/resolv.conf']];
-  const env = installerVariables(process.env);
-  for (const [name, value] of Object.entries(env).filter(([key]) => /CERT(_FILE)?$|BUNDLE$/.test(key))) {
-    env[name] = `/dev/certificates/${name}`;
-    files.push([resolveLinks(value), env[name]]);
-  }
-  return { env, files };
 }
 
 async function contentOf(dir: string): Promise<string> {
