@@ -40,7 +40,7 @@ export interface Layout {
 
 export function setupOf(layout: Layout, task: Task): WorkspaceSetup & { testFiles?: string } {
   const { declared } = layout;
-  const command = typeof task.tests === 'string' ? task.tests : '';
+  const command = [task.tests ?? task.test ?? task.test_list ?? []].flat().join('\n');
   const runners = RUNNERS.flatMap(([program, files]) => (program.test(command) ? files : []));
   const files = folderOf(layout, task, 'files');
   const testFiles = folderOf(layout, task, 'test_files');
@@ -90,7 +90,9 @@ function folderOf(layout: Layout, task: Task, key: 'files' | 'test_files'): stri
   const { declared, root, files, hasSplitFolders } = layout;
   const written = declared[key];
   if (written === undefined) return undefined;
-  const isColumn = Object.hasOwn(task, written);
+  // "tests" is a natural name for the folder, and is also the column that holds the command of builtin:tests.
+  const isCommand = written === 'tests' && !isFolder(join(root, files ?? '.', String(task.tests)));
+  const isColumn = Object.hasOwn(task, written) && !isCommand;
   if (isColumn && isBlank(task[written])) return undefined;
   const name = isColumn ? pathInFolder.safeParse(task[written]).data : written;
   if (!name) throw refusal(task, `its column "${written}" must name a folder among its split's files.`);
@@ -98,7 +100,7 @@ function folderOf(layout: Layout, task: Task, key: 'files' | 'test_files'): stri
   if (!files && (isColumn || hasSplitFolders))
     throw refusal(task, `"${name}" must be among its split's files. ${DECLARE_FILES}`);
   const path = posix.join(files ?? '.', name);
-  if (statSync(join(root, path), { throwIfNoEntry: false })?.isDirectory()) return join(root, path);
+  if (isFolder(join(root, path))) return join(root, path);
   const orColumn = isColumn ? '' : `, and it has no column "${written}"`;
   throw refusal(
     task,
@@ -106,6 +108,7 @@ function folderOf(layout: Layout, task: Task, key: 'files' | 'test_files'): stri
   );
 }
 
+const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
 const isBlank = (value: unknown) => value === undefined || value === null || value === '';
 
 function refusal({ id }: Task, problem: string): TrainplaneError {
