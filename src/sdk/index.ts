@@ -8,3 +8,4 @@ export { EnvironmentClient, EnvironmentError, type StepResult } from './environm
 export * as judge from './judge.ts';
 export * as report from './report.ts';
 export * as sandbox from './sandbox.ts';
+export * as workspace from './workspace.ts';

@@ -44,7 +44,10 @@ export class Session {
   }
 
   /** Gives `use` a new container with the policy's work in it, or with none of it if `untouched`. */
-  async grade<Result>(use: (workspace: Workspace) => Promise<Result>, { untouched = false } = {}): Promise<Result> {
+  async grade<Result>(
+    use: (workspace: Workspace, changes: Change[]) => Promise<Result>,
+    { untouched = false } = {},
+  ): Promise<Result> {
     const { snapshot, kept } = await this.#finish();
     const options = { limits: this.#options.limits, hasNetwork: this.#options.network !== 'none' };
     const held = this.#hold(() =>
@@ -52,7 +55,7 @@ export class Session {
     );
     const container = await held;
     try {
-      return await use(this.#workspaceOn(container));
+      return await use(this.#workspaceOn(container), untouched ? [] : kept);
     } finally {
       void container.close().then(() => this.#containers.delete(held));
     }

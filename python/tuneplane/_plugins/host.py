@@ -17,6 +17,7 @@ import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
+from tuneplane._plugins.channel import channel
 from tuneplane._plugins.scratch import Scratch
 from tuneplane._plugins.warm_up import freeze_heap, warm_up
 from tuneplane._plugins.worker import Worker
@@ -103,7 +104,10 @@ def _become_worker(worker: Worker, worker_id: str, socket_path: str) -> NoReturn
         # The reader that makefile gives is written in Python.
         with open(connection.fileno(), "rb", closefd=False) as requests:
             for request in requests:
-                connection.sendall(worker.answer(request))
+                channel.open(connection, requests)
+                answer = worker.answer(request)
+                channel.close()
+                connection.sendall(answer)
     except BaseException:
         traceback.print_exc()
     finally:

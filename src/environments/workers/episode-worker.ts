@@ -3,28 +3,33 @@ import { EpisodeFault } from '../fault.ts';
 import type { WorkerPool } from './pool.ts';
 import type { OutgoingRequest, WorkerReply } from './protocol.ts';
 import type { Terms, Worker } from './worker.ts';
+import type { WorkspaceGrant } from './workspace-calls.ts';
 
 /** The worker that holds an episode's state. It is taken at its first use, so an idle episode costs none. */
 export class EpisodeWorker {
   readonly #pool: WorkerPool;
   readonly #task: ServedTask;
+  readonly #workspace: WorkspaceGrant | undefined;
   #worker: Worker | undefined;
   #isClosed = false;
 
-  constructor(pool: WorkerPool, task: ServedTask) {
+  constructor(pool: WorkerPool, task: ServedTask, workspace?: WorkspaceGrant) {
     this.#pool = pool;
     this.#task = task;
+    this.#workspace = workspace;
   }
 
   /** For a caller that needs the answer to `open`. Otherwise the first request does this. */
   async open(deadline: number): Promise<WorkerReply> {
-    return (await this.#acquire(deadline)).request({ op: 'open', task: this.#task }, deadline);
+    return (await this.#acquire(deadline)).request({ op: 'open', task: this.#task }, deadline, {
+      workspace: this.#workspace,
+    });
   }
 
   async request(request: OutgoingRequest, deadline: number, terms?: Terms): Promise<WorkerReply> {
     if (!this.#worker) await this.open(deadline);
     if (!this.#worker) throw closed();
-    return this.#worker.request(request, deadline, terms);
+    return this.#worker.request(request, deadline, { ...terms, workspace: this.#workspace });
   }
 
   /** Lets the episode's code clean up, and frees its worker. The episode is over by now, so a failure changes nothing. */

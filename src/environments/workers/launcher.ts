@@ -27,6 +27,7 @@ export type StartPool = (pool: {
   entry: string;
   maxWorkers: number;
   timeoutMs: number;
+  isSingleUse?: boolean;
   onFull?: () => void;
 }) => WorkerPool;
 
@@ -54,7 +55,7 @@ export async function prepareWorkers(site: Site, code: WorkerCode, listeners: Li
       onNotice: listeners.onNotice,
     }));
 
-  return ({ role, entry, maxWorkers, timeoutMs, onFull }) => {
+  return ({ role, entry, maxWorkers, timeoutMs, isSingleUse, onFull }) => {
     const tree = treeFor(role, {
       PYTHONPATH: [sdks.pythonPath, ...(packagesDir ? [packagesDir] : [])].join(':'),
       TUNEPLANE_JOB_ENVIRONMENT_SPLIT: serving.split,
@@ -65,6 +66,7 @@ export async function prepareWorkers(site: Site, code: WorkerCode, listeners: Li
       role,
       maxWorkers,
       timeoutMs,
+      isSingleUse,
       onFull,
       tree: { ...tree, command: [...hostCommand(entry, runtime, sdks), role, entry] },
       onOutput: listeners.onPluginOutput,

@@ -32,12 +32,14 @@ export class Plugins {
 
   /** Throws whatever is wrong with the plugin. */
   async load(role: PluginRole, entry: string): Promise<PluginDescription & { pool: WorkerPool }> {
-    const { max_workers: maxWorkers, timeouts } = this.#site.serving;
+    const { max_workers: maxWorkers, timeouts, workspace } = this.#site.serving;
     this.#prepared ??= this.#prepare();
     const timeoutMs = 1000 * (role === 'tool' ? timeouts.tool : timeouts.verify);
     // A verifier's worker comes free by itself, but a tool's is held until its trainer ends the episode.
     const onFull = role === 'tool' ? () => this.#listeners.onAlert?.(workersFull(maxWorkers)) : undefined;
-    const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs, onFull });
+    // A thread that one episode left in a worker could otherwise call the workspace of the next.
+    const isSingleUse = Boolean(workspace);
+    const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs, isSingleUse, onFull });
     this.#pools.push(pool);
     const subject = `The plugin ${entry}`;
     const description = await pool.load().catch((error) => Promise.reject(loadFailure(subject, error)));

@@ -1,7 +1,7 @@
 import { EpisodeFault } from '../fault.ts';
 import { type HostOptions, PluginHost } from './host.ts';
 import type { OutgoingRequest, PluginDescription, WorkerReply } from './protocol.ts';
-import type { Worker } from './worker.ts';
+import type { Terms, Worker } from './worker.ts';
 
 /** Loading may import PyTorch and read a model. */
 const LOAD_TIMEOUT_MS = 300_000;
@@ -40,9 +40,9 @@ export class WorkerPool {
   }
 
   /** Borrows a worker for one request. */
-  async request(request: OutgoingRequest, deadline: number): Promise<WorkerReply> {
+  async request(request: OutgoingRequest, deadline: number, terms?: Terms): Promise<WorkerReply> {
     const worker = await this.acquire(deadline);
-    return worker.request(request, deadline).finally(() => this.release(worker));
+    return worker.request(request, deadline, terms).finally(() => this.release(worker));
   }
 
   async acquire(deadline: number): Promise<Worker> {

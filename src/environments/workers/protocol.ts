@@ -2,7 +2,8 @@
 //
 // A *host* is one confined process per plugin entry. It reads `spawn <id>` and `kill <id>` from stdin. Each *worker*
 // that it spawns connects to the server's Unix socket, sends its id on a line, and then answers one JSON line with
-// one JSON line. A worker serves one episode at a time, which is why a hung call can fault no other.
+// one JSON line. A worker serves one episode at a time, which is why a hung call can fault no other. Before it
+// answers, it may call that episode's workspace, as contract/workspace-calls.ts describes.
 
 import type { Rollout, ToolDescription, Turn } from '../../contract/episode.ts';
 import type { JsonObject } from '../../contract/json.ts';

@@ -9,6 +9,7 @@ import type { ServedTask } from '../../tasks/task-set.ts';
 import { answerAsReply, RENDERINGS, wrongAnswer } from '../comparisons/known-replies.ts';
 import { EpisodeFault, PluginFailure } from '../fault.ts';
 import type { Score } from '../score.ts';
+import type { Grade } from '../workspaces/episode-workspace.ts';
 import type { WorkerPool } from './pool.ts';
 import { pluginVerifier, type Verifier } from './verifier.ts';
 
@@ -35,9 +36,9 @@ export function blamingReplies(pool: WorkerPool, serving: Serving): Verifier {
   const [verify, verifyAfterHang] = [pluginVerifier(pool), pluginVerifier(pool, hangsAfterS * 0.9)];
   const lastScored = new LRUCache<number, Rollout>({ max: REMEMBERED_TASKS });
 
-  return async (task, rollout, deadline, onReads) => {
+  return async (task, rollout, deadline, onReads, grade) => {
     try {
-      const score = await verify(task, rollout, deadline, onReads);
+      const score = await verify(task, rollout, deadline, onReads, grade);
       lastScored.set(task.index, rollout);
       return score;
     } catch (failure) {
@@ -47,9 +48,12 @@ export function blamingReplies(pool: WorkerPool, serving: Serving): Verifier {
         const until = deadline - MARGIN_MS;
         if (until - Date.now() <= (mayHang ? hangsAfterS * 1000 : 0))
           return new EpisodeFault('verifier', 'no time was left');
-        return rewardOrFault(() => (mayHang ? verifyAfterHang : verify)(task, tried, until));
+        const graded: Grade | undefined = grade && ((use) => grade(use, { untouched: tried !== rollout }));
+        return rewardOrFault(() => (mayHang ? verifyAfterHang : verify)(task, tried, until, undefined, graded));
       };
-      const controls = await findControls(attempt, task, rollout, lastScored.get(task.index));
+      const controls = await (grade
+        ? untouchedControl(attempt, task, rollout)
+        : findControls(attempt, task, rollout, lastScored.get(task.index)));
       if (!controls || !(await failsAgain(attempt, failure, rollout, controls))) throw failure;
       return unreadableScore(failure, controls, serving);
     }
@@ -118,6 +122,13 @@ async function findControls(
   return typeof reward === 'number'
     ? { rollouts: [scored], rewards: [reward, ...(fallback?.rewards ?? [])] }
     : undefined;
+}
+
+/** With a workspace, the policy's work is in its files. The control has none of that, and a wrong reply. */
+async function untouchedControl(attempt: Attempt, task: ServedTask, rollout: Rollout): Promise<Controls | undefined> {
+  const control = withReply(rollout, wrongAnswer(task.answer));
+  const reward = await attempt(control);
+  return typeof reward === 'number' ? { rollouts: [control], rewards: [reward] } : undefined;
 }
 
 function withReply({ steps, state, text: original }: Rollout, text: string): Rollout {

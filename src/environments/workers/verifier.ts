@@ -6,6 +6,7 @@ import { PluginFailure } from '../fault.ts';
 import { readScore, type Score } from '../score.ts';
 import type { Grade } from '../workspaces/episode-workspace.ts';
 import type { WorkerPool } from './pool.ts';
+import type { OutgoingRequest } from './protocol.ts';
 
 /** Gives a finite reward by `deadline` (epoch milliseconds), or throws an `EpisodeFault`. `grade` comes with a workspace. */
 export type Verifier = (
@@ -17,11 +18,17 @@ export type Verifier = (
 ) => Score | Promise<Score>;
 
 export function pluginVerifier(pool: WorkerPool, exitIfConnectedAfterS?: number): Verifier {
-  return async (task, rollout, deadline, onReads) => {
-    const { result, reads = [] } = await pool.request(
-      { op: 'verify', task, rollout, watch: Boolean(onReads), exit_if_connected_after_s: exitIfConnectedAfterS },
-      deadline,
-    );
+  return async (task, rollout, deadline, onReads, grade) => {
+    const request: OutgoingRequest = {
+      op: 'verify',
+      task,
+      rollout,
+      watch: Boolean(onReads),
+      exit_if_connected_after_s: exitIfConnectedAfterS,
+    };
+    const { result, reads = [] } = await (grade
+      ? grade((workspace) => pool.request(request, deadline, { workspace: () => workspace }))
+      : pool.request(request, deadline));
     onReads?.(reads);
     return scoreOf(result);
   };

@@ -2,10 +2,13 @@ import type { Socket } from 'node:net';
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { MAX_PLUGIN_REPLY_CHARACTERS } from '../../contract/limits.ts';
+import { WORKSPACE_LINE } from '../../contract/workspace-calls.ts';
 import { formatBytes } from '../../text/sizes.ts';
-import { EpisodeFault, PluginFailure } from '../fault.ts';
+import { asFault, EpisodeFault, PluginFailure } from '../fault.ts';
 import { jsonWithTask } from '../with-task.ts';
 import type { OutgoingRequest, PluginRole, WorkerReply } from './protocol.ts';
+import { RequestTimer } from './request-timer.ts';
+import type { WorkspaceGrant } from './workspace-calls.ts';
 
 export interface WorkerContext {
   role: PluginRole;
@@ -15,17 +18,23 @@ export interface WorkerContext {
   recentOutput(): string;
 }
 
-/** How long one request may take, and whom its failure is blamed on, where that is not as for the worker's others. */
+/** What holds for one request, where that is not as for the worker's others. */
 export interface Terms {
-  timeoutMs: number;
+  timeoutMs?: number;
+  /** Whom its failure is blamed on. */
   role?: PluginRole;
+  workspace?: WorkspaceGrant;
 }
+
+const NO_WORKSPACE =
+  'tuneplane.workspace needs the key "workspace" in environment.yaml, and cannot be used at import or in close().';
 
 /** The server's end of one worker. */
 export class Worker {
   readonly #socket: Socket;
   readonly #context: WorkerContext;
   #settle: ((line: string | EpisodeFault) => void) | undefined;
+  #onWorkspaceCall: ((line: string) => void) | undefined;
 
   constructor(socket: Socket, context: WorkerContext) {
     this.#socket = socket;
@@ -42,7 +51,8 @@ export class Worker {
   }
 
   receive(line: string): void {
-    this.#settle?.(line);
+    if (line.startsWith(WORKSPACE_LINE)) this.#onWorkspaceCall?.(line);
+    else this.#settle?.(line);
   }
 
   refuseLongReply(): void {
@@ -52,20 +62,22 @@ export class Worker {
   }
 
   /** Throws an `EpisodeFault` if the worker reports one, dies, or misses its own timeout or the client's `deadline`. */
-  async request(request: OutgoingRequest, deadline: number, terms: Terms = this.#context): Promise<WorkerReply> {
-    const { role = this.#context.role, timeoutMs } = terms;
+  async request(request: OutgoingRequest, deadline: number, terms: Terms = {}): Promise<WorkerReply> {
+    const { role = this.#context.role, timeoutMs = this.#context.timeoutMs, workspace } = terms;
     if (!this.isAlive || this.#settle) throw this.#death();
-    const waitMs = Math.min(timeoutMs, deadline - Date.now());
     const line = await new Promise<string | EpisodeFault>((resolve) => {
-      const timer = setTimeout(() => {
-        // Killing it is what guarantees that a late result can never answer a later request.
-        this.kill();
-        const limit = waitMs < timeoutMs ? "the client's reply_timeout_s" : `its ${timeoutMs / 1000} s timeout`;
-        this.#settle?.(new PluginFailure('hung', role, `it gave no answer within ${limit}`));
-      }, waitMs);
+      const timer = new RequestTimer(timeoutMs, deadline, (limit) =>
+        this.#abort(new PluginFailure('hung', role, `it gave no answer within ${limit}`)),
+      );
+      let calls = Promise.resolve();
+      this.#onWorkspaceCall = (call) => {
+        if (!workspace)
+          return this.#abort(new EpisodeFault(role, 'it called a workspace that it does not have', NO_WORKSPACE));
+        calls = calls.then(() => timer.pausedFor(() => this.#serveCall(call, workspace, timeoutMs)));
+      };
       this.#settle = (answer) => {
-        clearTimeout(timer);
-        this.#settle = undefined;
+        timer.stop();
+        this.#settle = this.#onWorkspaceCall = undefined;
         resolve(answer);
       };
       this.#socket.write(`${encode(request)}\n`);
@@ -84,6 +96,22 @@ export class Worker {
 
   kill(): void {
     this.#socket.destroy();
+  }
+
+  async #serveCall(line: string, workspace: WorkspaceGrant, timeoutMs: number): Promise<void> {
+    try {
+      const { answerCall } = await import('./workspace-calls.ts');
+      if (!this.isAlive) return;
+      this.#socket.write(`${JSON.stringify({ workspace: await answerCall(line, workspace, timeoutMs) })}\n`);
+    } catch (error) {
+      this.#abort(asFault(error));
+    }
+  }
+
+  /** Killing it is what guarantees that a late result can never answer a later request. */
+  #abort(fault: EpisodeFault): void {
+    this.kill();
+    this.#settle?.(fault);
   }
 
   #death(): EpisodeFault {

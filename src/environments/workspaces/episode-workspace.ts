@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../contract/json.ts';
 import type { WorkspaceLimits, WorkspaceRecord } from '../../contract/workspace.ts';
 import { WorkspaceError, WorkspaceOutage } from '../../workspaces/errors.ts';
+import type { Change } from '../../workspaces/provider.ts';
 import type { Session } from '../../workspaces/session.ts';
 import type { Workspace } from '../../workspaces/workspace.ts';
 import { EpisodeFault } from '../fault.ts';
@@ -12,7 +13,7 @@ const WIND_DOWN_MS = 3000;
 
 /** Gives `use` a new container with the policy's work in it. With `untouched` it has none of that, as a control. */
 export type Grade = <Result>(
-  use: (workspace: Workspace) => Promise<Result>,
+  use: (workspace: Workspace, changes: Change[]) => Promise<Result>,
   options?: { untouched?: boolean },
 ) => Promise<Result>;
 
@@ -72,7 +73,7 @@ export class EpisodeWorkspace {
   }
 }
 
-async function faulting<Result>(work: () => Promise<Result>): Promise<Result> {
+export async function faulting<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (error) {

@@ -34,16 +34,16 @@ export class NativeEpisode implements DriverEpisode {
   constructor(task: ServedTask, { tools, toolsClass, verify, workspace, testFiles }: Parts) {
     this.tools = tools;
     this.#task = task;
-    this.#instance = toolsClass && new EpisodeWorker(toolsClass.pool, task);
+    this.#instance = toolsClass && new EpisodeWorker(toolsClass.pool, task, workspace && (() => workspace.current()));
     this.#isDialogue = toolsClass?.dialogue ?? false;
     this.#verify = verify;
     this.#workspace = workspace;
     this.#grade =
       workspace &&
       ((use, options) =>
-        workspace.grade(async (grader) => {
+        workspace.grade(async (grader, changes) => {
           if (testFiles) await grader.copyIn(testFiles, '/tests');
-          return use(grader);
+          return use(grader, changes);
         }, options));
   }
 

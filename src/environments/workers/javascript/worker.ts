@@ -11,6 +11,7 @@ import { plain, publicState } from '../../../formats/plain-json.ts';
 import { judge } from '../../comparisons/builtin.ts';
 import { withinCpuBudget } from '../../comparisons/cpu-budget.ts';
 import type { WorkerReply, WorkerRequest } from '../protocol.ts';
+import { Channel } from './channel.ts';
 import { describeTools, type ToolsClass } from './describe.ts';
 import { isEnvironmentFault, isOutage } from './faults.ts';
 import { enterScratch } from './scratch.ts';
@@ -24,7 +25,10 @@ let instance: InstanceType<ToolsClass> | undefined;
 
 const socket = connect(socketPath).on('close', () => process.exit());
 socket.write(`${id}\n`);
-onLines(socket, (line) => void answer(line).then((reply) => socket.write(`${reply}\n`)));
+const channel = new Channel(socket);
+onLines(socket, (line) => {
+  if (!channel.receive(line)) void channel.openDuring(() => answer(line)).then((reply) => socket.write(`${reply}\n`));
+});
 
 async function answer(line: string): Promise<string> {
   try {
