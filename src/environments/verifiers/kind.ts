@@ -16,7 +16,7 @@ export interface VerifierKind<Declaration extends VerifierDeclaration = Verifier
   /** `version` is the environment's. */
   traitsOf(declaration: Declaration, version: string): VerifierTraits;
   /** What would keep a task from being scored well, for the push to warn of. */
-  problemOf?(declaration: Declaration, task: Task): string | undefined;
+  problemOf?(declaration: Declaration, task: Task, hasWorkspace: boolean): string | undefined;
   /** Throws whatever would keep it from scoring, so that the run stops before its trainer starts. */
   start(declaration: Declaration, context: VerifierContext): Promise<RunningVerifier>;
 }

@@ -68,7 +68,7 @@ export async function exportTasks(manifest: Format, dir: string): Promise<Export
       declared &&
       ((task, split) =>
         imagesOf({ declared, root: dir, files: files?.[split], hasSplitFolders: Boolean(files) }, task)),
-    problemOf: (task) => verifier && kind?.problemOf?.(verifier, task),
+    problemOf: (task) => verifier && kind?.problemOf?.(verifier, task, Boolean(declared)),
   };
 }
 

@@ -1,19 +1,17 @@
 // builtin:tests with no workspace. The sandbox runs python/tuneplane/_code_tests, which does the judging.
 import { randomUUID } from 'node:crypto';
-import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { withoutReasoning } from '../../../answers/reasoning.ts';
 import { askService, ServiceFailure } from '../../../client/ask-service.ts';
 import { parseJson } from '../../../contract/json.ts';
 import { type Binding, sandboxUnavailable } from '../../../contract/sandbox.ts';
 import type { Task } from '../../../contract/task.ts';
-import { INSTALL_ROOT } from '../../../installation/installation.ts';
 import { EpisodeFault } from '../../fault.ts';
 import type { Score } from '../../score.ts';
 import type { Site } from '../../site.ts';
 import type { Verifier } from '../kind.ts';
 import { asServiceFault } from '../service/reply.ts';
 import { tailOf } from './output.ts';
+import { packageFiles } from './package-files.ts';
 import { codeTestsOf, NO_TESTS } from './task.ts';
 
 const PACKAGE = '_code_tests';
@@ -36,7 +34,7 @@ interface Report {
 
 export async function replyVerifier({ sandbox, serving }: Site): Promise<Verifier> {
   if (!sandbox) throw sandboxUnavailable(serving.name);
-  const files = await packageFiles();
+  const files = await packageFiles(PACKAGE, 'base64');
   const timeoutS = Math.min(serving.timeouts.verify, LONGEST_RUN_S);
   return async (task, { text }, deadline) => {
     const tests = codeTestsOf(parseJson(task.json) as Task);
@@ -82,11 +80,4 @@ function runIn({ endpoint, token }: Binding, request: object, deadline: number):
     timeoutMs: Number.POSITIVE_INFINITY,
     deadline,
   }).catch((error) => Promise.reject(asServiceFault('sandbox', error)));
-}
-
-async function packageFiles(): Promise<Record<string, string>> {
-  const dir = join(INSTALL_ROOT, 'python', 'tuneplane', PACKAGE);
-  const names = (await readdir(dir)).filter((name) => name.endsWith('.py'));
-  const read = async (name: string) => [`${PACKAGE}/${name}`, await readFile(join(dir, name), 'base64')];
-  return Object.fromEntries(await Promise.all(names.map(read)));
 }

@@ -10,14 +10,14 @@ export interface CodeTests {
   entry_points: string[];
 }
 
-/** HumanEval calls the column `test`, and MBPP `test_list`. */
-export function testsOf(task: Task): string | undefined {
-  const tests = linesOf(task.tests ?? task.test ?? task.test_list);
-  return tests?.trim() ? tests : undefined;
+/** Every command of a list must pass. */
+export function commandOf(task: Task): string | undefined {
+  const commands = testsOf(task);
+  return commands?.length === 1 ? commands[0] : commands?.map((command) => `{ ${command}\n}`).join(' && ');
 }
 
 export function codeTestsOf(task: Task): CodeTests | undefined {
-  const tests = testsOf(task);
+  const tests = testsOf(task)?.join('\n');
   if (tests === undefined) return undefined;
   const names = linesOf(task.entry_point)?.split(/[\n,](?![^(]*\))/) ?? [];
   const entryPoints = names.map((name) => name.trim()).filter(Boolean);
@@ -42,6 +42,12 @@ export function codeTestsWarning(task: Task): string | undefined {
 
 export function missingTestsWarning(task: Task): string | undefined {
   return testsOf(task) === undefined ? `${NO_TESTS}, so its episodes will fault. ${NAME_THE_COLUMN}` : undefined;
+}
+
+/** HumanEval calls the column `test`, and MBPP `test_list`. */
+function testsOf(task: Task): string[] | undefined {
+  const tests = task.tests ?? task.test ?? task.test_list;
+  return linesOf(tests)?.trim() ? ([tests].flat() as string[]).filter((part) => part.trim()) : undefined;
 }
 
 /** A prompt that is itself the start of the entry point's code, as HumanEval's is, need not be named as the prefix. */

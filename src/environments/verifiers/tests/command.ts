@@ -1,0 +1,45 @@
+// builtin:tests with a workspace, where a task's tests are a command.
+import { parseJson } from '../../../contract/json.ts';
+import type { Task } from '../../../contract/task.ts';
+import type { RunResult } from '../../../workspaces/workspace.ts';
+import { EpisodeFault } from '../../fault.ts';
+import type { Site } from '../../site.ts';
+import type { Verifier } from '../kind.ts';
+import { guardedRun } from './guard.ts';
+import { whyNotRun } from './not-run.ts';
+import { tailOf } from './output.ts';
+import { commandOf, NO_TESTS } from './task.ts';
+
+export async function commandVerifier({ serving }: Site): Promise<Verifier> {
+  const timeoutS = serving.timeouts.verify;
+  // The command always gets its whole timeout. If the client's deadline comes first, the episode faults.
+  const run = await guardedRun(timeoutS * 1000);
+
+  return async (task, _rollout, _deadline, _onReads, grade) => {
+    const command = commandOf(parseJson(task.json) as Task);
+    if (!command) throw new EpisodeFault('verifier', NO_TESTS);
+    if (!grade) throw new Error('The episode has no workspace to grade.');
+    const attempt = (untouched: boolean) =>
+      grade(
+        async (workspace, changes) => {
+          const result = await run(workspace, changes, command);
+          return { ...result, notRun: whyNotRun(result, workspace.workdir) };
+        },
+        { untouched },
+      );
+
+    const result = await attempt(false);
+    const output = tailOf(result.stdout + result.stderr);
+    if (result.exitCode === 0 && !result.notRun) return { reward: 1, details: { output } };
+    if (result.notRun && result.notRun === (await attempt(true)).notRun) {
+      const detail = `${output}\n${result.notRun}, also in a workspace that the policy has not touched. Correct the task's "tests", or install what they need in "workspace.setup".`;
+      throw new EpisodeFault('verifier', "the task's tests cannot be run", detail);
+    }
+    return { reward: 0, details: { failure: result.notRun ?? endingOf(result, timeoutS), output } };
+  };
+}
+
+function endingOf({ exitCode, timedOut, stoppedBy }: RunResult, timeoutS: number): string {
+  if (timedOut) return `The tests did not finish within ${timeoutS} s.`;
+  return stoppedBy ? `The tests were stopped (${stoppedBy}).` : `The tests ended with the status ${exitCode}.`;
+}
