@@ -14,6 +14,7 @@ import {
   pushTinyModel,
   python,
 } from '../support/trainers/trainers.ts';
+import { BUGGY } from '../support/workspaces/played.ts';
 
 const site = Deployment.forSuite();
 const GROUP = 4;
@@ -38,6 +39,7 @@ beforeAll(async () => {
     extra_env: { HF_HUB_OFFLINE: 1, OMP_NUM_THREADS: 1 },
     fault_action: 'warn',
     stop_grace: 60,
+    sandbox_image: 'host',
   });
   tiny = await pushTinyModel(site, env);
   await pushCoinTasks(site, 'plain', {});
@@ -139,6 +141,35 @@ test("SFT teaches the model to call a tool, and GRPO with LoRA goes on from it, 
   const evaluation = await site.run(`eval agent --run-id ${run.run_id} --set max_completion_length=120`);
   for (const { steps } of await site.api().episodes(evaluation.run_id, {}))
     expect(steps[0]).toMatchObject({ tool_name: 'flip' });
+});
+
+test('GRPO learns from episodes of several turns in workspaces', async () => {
+  const tests = 'python3 -c "import calc; assert calc.add(1, 2) == 3"';
+  await site.pushEnvironment(
+    {
+      name: 'bugs',
+      tasks: { train: 'train.jsonl' },
+      files: { train: 'train' },
+      workspace: { files: 'repo' },
+      verifier: { kind: 'plugin', entry: 'builtin:tests' },
+    },
+    { ...BUGGY, 'train.jsonl': jsonl([1, 2, 3, 4].map((number) => ({ prompt: `Fix bug ${number}.`, tests }))) },
+  );
+  const scripts = Object.fromEntries(
+    ['trl_spy.py', 'trl_uses_shell.py'].map((name) => [name, fixture(`trainers/${name}`)]),
+  );
+  const config = { ...GRPO, max_steps: 2, max_completion_length: 400, reward_funcs: ['trl_uses_shell:bonus'] };
+  await newExperiment(site, 'fixer', 'trl/grpo', { ...config, generation_kwargs: { max_new_tokens: 4 } }, scripts);
+  const run = await site.run('submit fixer --environment bugs --dataset tiny');
+
+  const episodes = await expectSameRewards(site, run, 'reward', GROUP);
+  expect(run.episodes).toMatchObject({ scored: 2 * 2 * GROUP, faulted: 0, mean_reward: 0.5 });
+  // The first turn sets a variable of the shell, and the second uses it.
+  for (const { steps, reward } of episodes) {
+    const first = { tool_name: 'bash', arguments: { command: `sign='${reward ? '+' : '*'}'` } };
+    expect(steps).toMatchObject([first, { tool_name: 'bash' }, { type: 'text' }]);
+  }
+  expect(weightsIn(run.out_dir, 'checkpoint-2')).not.toEqual(weightsIn(tiny));
 });
 
 test("a dialogue trains on two processes, and the profile's 1e-7 arrives as a number", async () => {
