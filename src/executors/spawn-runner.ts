@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { RUNNER_CONFIG_FILE, type RunnerConfig } from '../contract/api/runner-config.ts';
 import { writeJsonFile } from '../files/json-file.ts';
 import { withCodeCache } from '../installation/installation.ts';
-import { installerVariables } from '../isolation/installer-variables.ts';
+import { builderVariables, installerVariables } from '../isolation/installer-variables.ts';
 import { identify, type ProcessIdentity } from '../isolation/process-table.ts';
 
 /** Starts a runner on the server's machine. It outlives the server. */
@@ -23,6 +23,7 @@ export async function spawnRunner(
       PATH: process.env.PATH,
       NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS,
       ...installerVariables(process.env),
+      ...builderVariables(process.env),
     },
     stdio: ['ignore', log, log],
     detached: true,

@@ -1,6 +1,13 @@
 const NETWORK = /^((HTTPS?|NO|ALL)_PROXY|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE)$/i;
 const INSTALLERS =
   /^(PIP_[A-Z_]+|UV_((DEFAULT_|EXTRA_)?INDEX[A-Z0-9_]*|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|HTTP_TIMEOUT|PYTHON_INSTALL_MIRROR))$/i;
+const BUILDERS =
+  /^((DOCKER|BUILDKIT|BUILDX|CONTAINERS?|BUILDAH|STORAGE)_[A-Z_]+|REGISTRY_AUTH_FILE|HOME|XDG_(RUNTIME_DIR|(CONFIG|DATA)_HOME))$/;
+
+/** The settings that tell Docker, Podman and Buildah where their daemon, their store and their logins are. */
+export function builderVariables(env: NodeJS.ProcessEnv): Record<string, string> {
+  return matching(BUILDERS, env);
+}
 
 /** The settings that tell pip and uv where packages come from. They reach the installer, and nothing else. */
 export function installerVariables(env: NodeJS.ProcessEnv): Record<string, string> {
