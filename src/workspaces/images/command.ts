@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
 import { stripVTControlCharacters } from 'node:util';
+import { withDescendants } from '../../isolation/members.ts';
+import { signalProcess } from '../../isolation/process-table.ts';
 
 const KEPT_CHARACTERS = 1_000_000;
 const SHOWN_LINES = 25;
@@ -35,7 +37,9 @@ export function runBuilder(program: string, args: string[], timeoutS: number): P
   }
   let timer = setTimeout(() => {
     timedOut = true;
-    // The builder is asked first, so that it can stop the step that it is running.
+    // Podman and Buildah would leave the step running. Once it is gone they clean up, and Docker's daemon does both.
+    const [, ...steps] = withDescendants(({ pid }) => pid === child.pid);
+    for (const step of steps) signalProcess(step, 'SIGKILL');
     child.kill('SIGTERM');
     timer = setTimeout(() => {
       child.kill('SIGKILL');

@@ -40,7 +40,7 @@ export function buildImages(parent: string): string {
   return `${dir}.tar`;
 }
 
-function addBusyBox(root: string): void {
+export function addBusyBox(root: string): void {
   for (const folder of ['bin', 'etc', 'tmp']) mkdirSync(join(root, folder), { recursive: true });
   chmodSync(join(root, 'tmp'), 0o1777);
   cpSync('/bin/busybox', join(root, 'bin/busybox'));

@@ -31,6 +31,7 @@ const CHECKS = {
   slurm: () => succeeds('sh', '-c', 'test -x /usr/sbin/slurmctld -a -x /usr/sbin/slurmd && command -v sbatch munge'),
   docker: () => succeeds('/usr/sbin/dockerd', '--version') && succeeds('busybox', 'true'),
   podman: () => succeeds('podman', '--version'),
+  buildah: () => succeeds('buildah', '--version'),
   containerd: () => succeeds('containerd', '--version') && succeeds('test', '-x', '/usr/lib/cni/bridge'),
   slirp4netns: () => succeeds('slirp4netns', '--version'),
   Linux: () => process.platform === 'linux',
