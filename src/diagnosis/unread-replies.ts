@@ -22,7 +22,7 @@ export class UnreadReplies {
     if (unreadable) {
       const effect =
         status === 'scored'
-          ? 'Such replies get the worst reward, as the manifest asks.'
+          ? 'Such replies get the worst reward.'
           : 'Such episodes are faults, so the policy is never penalised for them. Make the plugin score such replies, or write "unreadable_reply: worst" in the manifest.';
       this.#raise(
         'unreadable_reply',

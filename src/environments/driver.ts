@@ -12,6 +12,7 @@ import type { Serving } from '../contract/serving.ts';
 import type { ChatMessage, Task } from '../contract/task.ts';
 import type { ImageRecord, TaskImages, WorkspaceRecord } from '../contract/workspace.ts';
 import type { ListedFile } from '../files/list-files.ts';
+import type { TaskNaming } from '../tasks/overlap/split-overlap.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import type { Score } from './score.ts';
 import type { Listeners, Machine, Site } from './site.ts';
@@ -91,6 +92,8 @@ export interface Contents {
   taskFiles: Partial<Record<Split, string>>;
   /** Further files that are pushed, and that no run receives. */
   otherFiles?: string[];
+  /** Folders inside those below that are no part of the environment. */
+  leftOut?: string[];
   /** Folders that the runs of both splits receive, if they exist. */
   sharedFolders: string[];
   /** The folder that only one split's runs receive. */
@@ -110,6 +113,8 @@ export interface ExportedTasks {
   shownColumns?: string[];
   /** False where the author cannot change single tasks, and so has no use for a list of them. */
   areRowsEditable?: boolean;
+  /** For messages, where the author knows a task by something other than its line. */
+  naming?: TaskNaming;
   warnings?: string[];
   /** What would keep a task from being scored well. */
   problemOf?(task: Task): string | undefined;

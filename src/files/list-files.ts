@@ -31,7 +31,7 @@ export async function listFiles({ root, folders, linksMayLeave, skip }: Listing)
     const location = join(root, path);
     const info = await stat(location).catch(() => undefined);
     const isFolder = info?.isDirectory() ?? false;
-    if (LITTER.test(posix.basename(path)) || skip?.(path, isFolder)) return;
+    if (isLitter(posix.basename(path)) || skip?.(path, isFolder)) return;
     if (isFolder && path !== '.' && isVirtualEnvironment(location)) return;
     if (!info && path.includes('\uFFFD'))
       throw new TrainplaneError('invalid_input', `The name of ${location} is not UTF-8. Rename it.`);
@@ -55,7 +55,11 @@ export function totalBytes(files: { size: number }[]): number {
   return files.reduce((sum, { size }) => sum + size, 0);
 }
 
-function isVirtualEnvironment(dir: string): boolean {
+export function isLitter(name: string): boolean {
+  return LITTER.test(name);
+}
+
+export function isVirtualEnvironment(dir: string): boolean {
   return existsSync(join(dir, 'pyvenv.cfg')) || existsSync(join(dir, 'conda-meta'));
 }
 

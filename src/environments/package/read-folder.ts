@@ -34,7 +34,7 @@ export async function readEnvironmentFolder(dir: string): Promise<EnvironmentFol
   const contents = driver.contentsOf(manifest);
   await requireDeclaredPaths(dir, contents);
 
-  const listFolder = async (folder?: string) => (folder ? listFiles({ root: dir, folders: [folder] }) : []);
+  const listFolder = async (folder?: string) => (folder ? filesIn(dir, folder, contents) : []);
   const shared = (await Promise.all(contents.sharedFolders.map(listFolder))).flat();
   const train = [...shared, ...(await listFolder(contents.splitFolders.train))];
   const evaluation = [...shared, ...(await listFolder(contents.splitFolders.eval))];
@@ -73,12 +73,18 @@ function howToStart(dir: string): string {
   return `Create one with "tp env init <dir>"${imported}.`;
 }
 
-async function requireDeclaredPaths(dir: string, { declared }: Contents): Promise<void> {
-  for (const { key, path, kind } of declared) {
+function filesIn(dir: string, folder: string, { leftOut }: Contents): Promise<ListedFile[]> {
+  const skipped = new Set(leftOut);
+  return listFiles({ root: dir, folders: [folder], skip: (path) => skipped.has(path) });
+}
+
+async function requireDeclaredPaths(dir: string, contents: Contents): Promise<void> {
+  for (const { key, path, kind } of contents.declared) {
     if (!path) continue;
     const info = await stat(join(dir, path)).catch(() => undefined);
     const isFilledFolder = async () =>
-      info?.isDirectory() && (await listFiles({ root: dir, folders: [path] })).length > 0;
+      info?.isDirectory() &&
+      (contents.leftOut?.some((one) => isWithin(one, path)) || (await filesIn(dir, path, contents)).length > 0);
     if (kind === 'file' ? info?.isFile() : await isFilledFolder()) continue;
     throw new TrainplaneError(
       'invalid_input',

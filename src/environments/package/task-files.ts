@@ -47,7 +47,7 @@ export async function writeExportedTasks(
   if (!exported) return { splits, warnings: folder.warnings };
   const { dir, declaration: tasks, hasReaders, shownColumns } = exported;
   const oddities = new Oddities();
-  const overlap = new SplitOverlap(tasks);
+  const overlap = new SplitOverlap(tasks, exported.naming);
   const columns = new UnservedColumns(tasks, { meant: shownColumns, hasReaders });
   const images: Record<Split, TaskImages[]> = { train: [], eval: [] };
   const forms = await answerFormsBySplit(dir, tasks);
@@ -61,7 +61,8 @@ export async function writeExportedTasks(
       async function* () {
         for await (const read of readTasks(join(dir, file), file, tasks, oddities.note, forms[split])) {
           const isNew = overlap.add(split, read);
-          if (!isNew) oddities.note('an earlier task of the split is repeated, and both are kept', read.place);
+          const place = exported.naming?.placeOf(split, read.line) ?? read.place;
+          if (!isNew) oddities.note('an earlier task of the split is repeated, and both are kept', place);
           oddities.inspect(read, exported);
           columns.inspect(read);
           if (exported.imagesOf) images[split].push(exported.imagesOf(read.task, split));

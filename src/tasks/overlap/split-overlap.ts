@@ -9,9 +9,18 @@ import { NearDuplicates } from './near-duplicates.ts';
 const LISTED_COPIES = 10;
 const LISTED_PAIRS = 25;
 
+const LIST_INPUTS = 'If another column makes them different tasks, list it under tasks.inputs in environment.yaml.';
+
+export interface TaskNaming {
+  placeOf(split: Split, line: number): string;
+  /** A sentence that says how to declare that two tasks with one prompt differ. */
+  howToTellApart: string;
+}
+
 /** Compares an environment's splits. It is given every train task, and then every eval task. */
 export class SplitOverlap {
   readonly #files: Partial<Record<Split, string>>;
+  readonly #naming: TaskNaming | undefined;
   readonly #identities = new KeyTable();
   readonly #near = new NearDuplicates();
   /** Where each distinct task first is. */
@@ -20,8 +29,9 @@ export class SplitOverlap {
   readonly #copies: string[] = [];
   #copyCount = 0;
 
-  constructor(files: Partial<Record<Split, string>>) {
+  constructor(files: Partial<Record<Split, string>>, naming?: TaskNaming) {
     this.#files = files;
+    this.#naming = naming;
   }
 
   /** Tells whether the task is the first of its identity. */
@@ -34,7 +44,8 @@ export class SplitOverlap {
       return true;
     }
     if (split === 'eval' && number < this.#trainCount && ++this.#copyCount <= LISTED_COPIES) {
-      this.#copies.push(`${read.place} is the same task as ${this.#placeOf(number)}`);
+      const place = this.#naming?.placeOf(split, read.line) ?? read.place;
+      this.#copies.push(`${place} is the same task as ${this.#placeOf(number)}`);
     }
     return false;
   }
@@ -56,7 +67,8 @@ export class SplitOverlap {
   }
 
   #placeOf(number: number): string {
-    return `${this.#files[number < this.#trainCount ? 'train' : 'eval']}:${this.#lines[number]}`;
+    const [split, line = 0] = [number < this.#trainCount ? 'train' : 'eval', this.#lines[number]] as const;
+    return this.#naming?.placeOf(split, line) ?? `${this.#files[split]}:${line}`;
   }
 
   #refusal(): TrainplaneError {
@@ -65,8 +77,7 @@ export class SplitOverlap {
     return new TrainplaneError(
       'split_overlap',
       [
-        `${first}, so it would not be held out. Remove one of them. ` +
-          'If another column makes them different tasks, list it under tasks.inputs in environment.yaml.',
+        `${first}, so it would not be held out. Remove one of them. ${this.#naming?.howToTellApart ?? LIST_INPUTS}`,
         ...rest,
         ...(this.#copyCount > LISTED_COPIES ? ['...'] : []),
       ].join('\n'),

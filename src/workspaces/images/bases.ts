@@ -39,6 +39,20 @@ export function basesOf(text: string, subject = 'The Dockerfile'): string[] {
   return [...new Set(images)];
 }
 
+/** What the last stage says about starting a container. It is for telling the author, and no rule may rest on it. */
+export function settingsOfImage(text: string): { hasEntrypoint: boolean; hasUser: boolean } {
+  const lines = linesOf(text.split(/\r?\n/, MAX_LINES)).filter(({ isCertain }) => isCertain);
+  const lastOf = (keyword: string) => lines.findLast(({ words }) => words[0]?.toUpperCase() === keyword);
+  const settingOf = (keyword: string) => {
+    const line = lastOf(keyword);
+    return line && line.number > (lastOf('FROM')?.number ?? 0) ? line.words.slice(1).join('') : '';
+  };
+  return {
+    hasEntrypoint: !['', '[]'].includes(settingOf('ENTRYPOINT')),
+    hasUser: !/^((root|0)(:.*)?)?$/.test(settingOf('USER')),
+  };
+}
+
 function imagesOfText(line: string, isHeading: boolean): string[] {
   if (AMBIGUOUS.test(line)) throw new Unreadable('a control character or an unusual space. Remove it.');
   const [, directive, value = ''] = (isHeading && DIRECTIVE.exec(line)) || [];

@@ -1,5 +1,6 @@
 import type { Driver } from '../../driver.ts';
 import { sourceDriver } from '../../sources/driver.ts';
+import { harbor } from '../harbor/driver.ts';
 import { image } from '../image/driver.ts';
 import { native } from '../native/driver.ts';
 import { openEnv } from '../openenv/framework.ts';
@@ -15,4 +16,5 @@ export const DRIVERS: readonly Driver[] = [
   sourceDriver(reasoningGym),
   sourceDriver(verifiersLibrary),
   sourceDriver(openEnv),
+  harbor,
 ];
