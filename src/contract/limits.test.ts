@@ -10,7 +10,7 @@ const PAGE = `# Limits
 <!-- Generated from src/contract/limits.ts and its test by "npm run docs". -->
 
 A refusal names the limit and what to do. Limits apply to what arrives, never to what is already stored. Only those of a run
-are settings. [The sandbox](sandbox.md) has its own.
+are settings. [The sandbox](sandbox.md) and [workspaces](workspaces.md#limits) have their own.
 
 ## What a run prints and reports
 

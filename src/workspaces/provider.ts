@@ -119,6 +119,8 @@ export interface Demand {
 export interface Runner {
   isOnServer: boolean;
   isInContainer: boolean;
+  /** If it is on the server's machine, where a provider can be tried. */
+  trialSite?: ProviderSite;
 }
 
 export interface ProviderDefinition<Choice extends WorkspaceChoice = WorkspaceChoice> {

@@ -8,7 +8,10 @@ const CHECK = `((BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] >= 44)) || echo "its b
 for name in ${PROGRAMS.join(' ')}; do type -P $name >/dev/null || echo "it has no $name"; done; echo works`;
 
 /** A workspace that cannot run commands would look like a policy that cannot, so each image is tried first. */
-export async function tryImage(image: PreparedImage, { limits, network }: SessionOptions): Promise<void> {
+export async function tryImage(
+  image: PreparedImage,
+  { limits, network }: Pick<SessionOptions, 'limits' | 'network'>,
+): Promise<void> {
   const container = await image.create({ limits, hasNetwork: network !== 'none' });
   const problem = await new Workspace(container, image.workdir)
     .bash(CHECK, 30_000)

@@ -16,6 +16,9 @@ const TRANSFER_MS = 60_000;
 /** It is in memory, and so can be written when the disk is full. */
 const STREAMS = '/dev/shm/.run';
 
+/** An interactive bash says this whenever a signal has ended a command, even in `yes | head`. */
+const NO_TERMINAL = /bash: \[\d+: \d+ \(\d+\)\] tcsetattr: .*\n/g;
+
 export interface ShellResult extends Outcome {
   output: string;
   /** Why every process of the workspace was ended, during this command or since the last. */
@@ -85,7 +88,7 @@ export class Workspace {
     });
     const restartedFor = this.#untoldStop;
     this.#untoldStop = undefined;
-    return { ...outcome, output: output.buffer().toString(), restartedFor };
+    return { ...outcome, output: output.buffer().toString().replace(NO_TERMINAL, ''), restartedFor };
   }
 
   /** Runs a command in a shell of its own. What it starts in the background lives on, unless it runs out of time. */

@@ -43,6 +43,9 @@ describe.skipIf(await lacks('bubblewrap'))("a workspace's tools", () => {
     expect(await call('read_file', { path: 'zero' })).toMatch(/^error: .*not UTF-8 text/);
     expect(await call('read_file', { path: 'none' })).toBe('error: /tmp/none cannot be read. There is no such file.');
     expect(await call('write_file', { path: '/workspace/conftest.py', content: 'x\n' })).toMatch(/^Wrote/);
+    expect(await call('bash', { command: "yes | head -1; sh -c 'kill -SEGV $$'" })).toMatch(
+      /^y\n(Segm.*\n)?\[exit code 139, as after SIGSEGV\]$/,
+    );
     expect(await call('bash', { command: 'a\0b' })).toMatch(/^error: .*NUL/);
     await wire.say('1');
     expect(episodes[0]).toMatchObject({

@@ -48,6 +48,14 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('a job with w
     expect(await refusal({ sandbox_image: 'host', allowed_images: ['*'] }, job('eval', 'sums'))).toContain(
       `does not allow: ${image}.`,
     );
+    // A workspace never runs with less than it promises, so a machine that cannot mount one refuses the job.
+    const bwrap = join(
+      site.folder({ bwrap: '#!/bin/sh\ncase "$*" in *--as-pid-1*) echo broken >&2; exit 1; esac; exec bwrap "$@"' }),
+      'bwrap',
+    );
+    expect(await refusal({ sandbox_image: 'host', bwrap }, job('submit', 'sums'))).toContain(
+      'cannot have its workspaces',
+    );
     expect(JSON.stringify(await site.api().artifact('environment', 'sums'))).not.toContain(image);
   });
 

@@ -1,5 +1,7 @@
 // The policy's tools, and the words in which they answer.
+
 import { isUtf8 } from 'node:buffer';
+import { constants } from 'node:os';
 import { posix } from 'node:path';
 import type { ToolDescription } from '../../contract/episode.ts';
 import type { JsonObject } from '../../contract/json.ts';
@@ -92,12 +94,13 @@ function notesOn(result: ShellResult, limits: WorkspaceLimits): string[] {
     processes: `it had over ${limits.processes} processes and threads`,
     exit: 'its first process was ended',
   };
+  const [signal] = Object.entries(constants.signals).find(([, number]) => 128 + number === exitCode) ?? [];
   const kept = 'Files are kept, and variables are not.';
   return [
     stoppedFor === 'time' &&
       `The command was stopped after ${Number(limits.command_s.toFixed(1))} s. Run long work in the background.`,
     stoppedFor === 'output' && `The command was stopped after printing ${formatBytes(FLOOD_BYTES)}.`,
-    exitCode ? `exit code ${exitCode}` : false,
+    exitCode ? `exit code ${exitCode}${signal ? `, as after ${signal}` : ''}` : false,
     restartedFor && `Every process of the workspace was ended, because ${causes[restartedFor]}. ${kept}`,
     isShellGone && !restartedFor && `The shell has ended, and the next command gets a new one. ${kept}`,
   ].filter((note) => typeof note === 'string');

@@ -44,7 +44,7 @@ export async function termsFor({ services, settings, user }: Applicant, job: Job
     user: user.name,
     resources,
     containers,
-    workspaces: await admitWorkspaces(settings, { environments, resources }),
+    workspaces: await admitWorkspaces(services, settings, { environments, resources }),
     sandbox: await admitSandbox(services, settings, { environments, resources }),
     isolation: await admitIsolation(services, settings, { environments, resources, containers }),
     judge: settings.judge ? { model: settings.judge.model } : null,

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -6,6 +7,8 @@ import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import type { Needs } from '../../environments/traits.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
 import { definitionOf } from '../../workspaces/catalog.ts';
+import type { Runner } from '../../workspaces/provider.ts';
+import type { Services } from '../services/services.ts';
 import { isImageAllowed } from '../settings/allowed-images.ts';
 import type { Settings } from '../settings/schema.ts';
 
@@ -13,20 +16,22 @@ const NAMED_IMAGES = 3;
 
 /** Undefined for a job that has no workspaces. */
 export async function admitWorkspaces(
+  services: Services,
   settings: Settings,
   job: Pick<JobSpec, 'environments' | 'resources'>,
 ): Promise<JobSpec['workspaces']> {
   let admitted: JobSpec['workspaces'];
   for (const environment of servedEnvironments(job)) {
     const { workspace } = traitsOf(environment.serving).needs;
-    if (workspace) admitted = await admitOne(settings, job.resources, environment, workspace);
+    if (workspace)
+      admitted = await admitOne(settings, await runnerOf(services, settings, job.resources), environment, workspace);
   }
   return admitted;
 }
 
 async function admitOne(
   settings: Settings,
-  resources: JobSpec['resources'],
+  runner: Runner,
   environment: ServedEnvironment,
   { network, hasSetup }: NonNullable<Needs['workspace']>,
 ): Promise<JobSpec['workspaces']> {
@@ -52,10 +57,25 @@ async function admitOne(
       `uses images that this deployment does not allow: ${barred.slice(0, NAMED_IMAGES).join(', ')}${more}. Ask an administrator to add them to allowed_images in server.yaml.`,
     );
   }
-  const { runsOnServer: isOnServer, usesContainers: isInContainer } = capabilitiesOf(resources);
   const images = usesDefault ? [...names, ownImage] : names;
   const demand = { images, hasDockerfiles: isBuilt, hasSetup, hasNetwork: network !== 'none' };
-  const objection = await definitionOf(provider).objection(provider, demand, { isOnServer, isInContainer });
+  const objection = await definitionOf(provider).objection(provider, demand, runner);
   if (objection) throw refuse(`cannot have its workspaces. ${objection}`);
   return { provider, default_image: ownImage };
+}
+
+async function runnerOf(
+  { home, machine }: Services,
+  settings: Settings,
+  resources: JobSpec['resources'],
+): Promise<Runner> {
+  const { runsOnServer: isOnServer, usesContainers: isInContainer } = capabilitiesOf(resources);
+  if (!isOnServer) return { isOnServer, isInContainer };
+  const { confinement } = await machine.confinement(settings);
+  const folders = { scratchDir: join(home.state, 'workspace-trials'), cacheDir: home.sandboxImages };
+  return {
+    isOnServer,
+    isInContainer,
+    trialSite: { ...folders, confinement, defaultImage: 'host', tag: 'trial', onNotice: () => {} },
+  };
 }

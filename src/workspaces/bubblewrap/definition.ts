@@ -1,16 +1,21 @@
 import { isAbsolute, join } from 'node:path';
 import * as z from 'zod';
-import { TrainplaneError } from '../../contract/errors.ts';
+import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { removeAbandonedFolders } from '../../files/trees.ts';
 import { absolutePath } from '../../formats/setting-values.ts';
-import type { ProviderDefinition } from '../provider.ts';
+import type { ProviderDefinition, ProviderSite } from '../provider.ts';
 import { findSlirp } from './network.ts';
 
 export const bubblewrapSettings = z.strictObject({ kind: z.literal('bubblewrap'), dir: absolutePath.optional() });
 
+type Choice = z.output<typeof bubblewrapSettings>;
+
 /** Workspaces on the machine of the run's episode server. */
-export const bubblewrap: ProviderDefinition<z.output<typeof bubblewrapSettings>> = {
-  async objection(_, { images, hasDockerfiles, hasNetwork }, { isOnServer, isInContainer }) {
+export const bubblewrap: ProviderDefinition<Choice> = {
+  async objection(choice, { images, hasDockerfiles, hasNetwork }, { isOnServer, isInContainer, trialSite }) {
+    const problem = trialSite && (await tryHere(choice, trialSite).then(() => undefined, messageOf));
+    if (problem)
+      return `${problem} An administrator can check the machine against docs/workspaces.md, or set "workspaces.dir" to a folder on a local disk.`;
     if (hasNetwork && isOnServer && !findSlirp())
       return 'A workspace with a network needs slirp4netns. Ask an administrator to install it.';
     const pulled = images.find((image) => image !== 'host' && !isAbsolute(image));
@@ -36,3 +41,14 @@ export const bubblewrap: ProviderDefinition<z.output<typeof bubblewrapSettings>>
     return BubblewrapProvider.start({ ...site, ...folders }, { ...site.confinement, hidden });
   },
 };
+
+/** Not every kernel and file system can hold an overlay that an ordinary user writes to. */
+async function tryHere(choice: Choice, site: ProviderSite): Promise<void> {
+  const [{ tryImage }, { SETUP_LIMITS: limits }] = [await import('../trial.ts'), await import('../setup.ts')];
+  const provider = await bubblewrap.start(choice, site);
+  try {
+    await tryImage(await provider.prepare({ source: { name: 'host' } }), { limits, network: 'none' });
+  } finally {
+    await provider.close();
+  }
+}

@@ -77,14 +77,16 @@ export class Watcher {
   #tick(): void {
     this.#timer = undefined;
     if (this.#watched.size === 0) return;
-    const startedAt = Date.now();
+    const [startedAt, cpuBefore] = [Date.now(), process.cpuUsage()];
     const growth = this.#growth();
     for (const [container, notes] of this.#watched) {
       container.disk.unmeasuredBytes += growth;
       const ending = (notes.isActive || startedAt - notes.lookedAt > IDLE_LOOK_MS) && this.#look(container, notes);
       if (ending) container.end(ending);
     }
-    this.#timer = setTimeout(() => this.#tick(), Math.max(TICK_MS, REST_FACTOR * (Date.now() - startedAt))).unref();
+    // By the clock, a fork bomb that slows this down would buy itself a longer rest.
+    const { user, system } = process.cpuUsage(cpuBefore);
+    this.#timer = setTimeout(() => this.#tick(), Math.max(TICK_MS, (REST_FACTOR * (user + system)) / 1000)).unref();
   }
 
   #look(container: Watched, notes: Notes): Ending | undefined {
