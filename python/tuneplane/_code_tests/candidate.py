@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import sys
 from types import ModuleType
@@ -14,6 +15,8 @@ from .prefix import class_names
 from .reply import parts_of
 
 _NOBODY = 65534
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITIES_VERSION = 0x20080522
 
 
 def start() -> tuple[int, int]:
@@ -26,20 +29,32 @@ def start() -> tuple[int, int]:
     try:
         os.close(to_child)
         os.close(from_child)
-        _let_go()
+        close_streams()
+        _give_up_root()
         _serve(Link(requests, answers, on_loss=lambda _why: os._exit(1)))
     finally:
         os._exit(1)
 
 
-def _let_go() -> None:
+def close_streams() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
-    # An external sandbox may run us as root, who can read any process. Ours has no other user to become.
+
+
+def _give_up_root() -> None:
+    """An external sandbox may run us as root, who can read any process."""
     with contextlib.suppress(OSError):
-        os.setgid(_NOBODY)
-        os.setuid(_NOBODY)
+        os.seteuid(_NOBODY)
+        # Sandbox Fusion's own image keeps Python in root's home, where no other user could import from it.
+        can_import = os.access(os.__file__, os.R_OK, effective_ids=True)
+        os.seteuid(0)
+        if can_import:
+            os.setgid(_NOBODY)
+            os.setuid(_NOBODY)
+    libc = ctypes.CDLL(None)
+    libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_long, (1, 0, 0, 0)))
+    libc.capset((ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION, 0), (ctypes.c_uint32 * 6)())
 
 
 def _serve(link: Link) -> None:

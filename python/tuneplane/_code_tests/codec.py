@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import builtins
 import collections
+import contextlib
 import importlib
 import sys
 from types import SimpleNamespace
@@ -93,6 +94,10 @@ class Codec:
         kind = self._error_class(*data[0])
         error = kind.__new__(kind)
         error.args = self.decode(data[1])
+        # This fills in fields such as `errno`. The constructor of another class may want other arguments.
+        if kind.__module__ == "builtins":
+            with contextlib.suppress(TypeError):
+                kind.__init__(error, *error.args)
         return error
 
     def _encode_other(self, value: Any) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import io
 import json
 import os
 import signal
@@ -35,7 +36,9 @@ class _Trial:
     def __init__(self, task: dict[str, Any], reader: int, writer: int) -> None:
         self._task = task
         self._reports = os.dup(1)
-        os.dup2(2, 1)
+        # An answer of the sandbox that is too large is a fault, so the reply's code must not be able to fill it.
+        candidate.close_streams()
+        self._output = sys.stdout = sys.stderr = _Tail()
         self._link = Link(reader, writer, on_loss=lambda why: self._end("failed", f"The reply's code {why}."))
         self._has_started = False
 
@@ -46,6 +49,8 @@ class _Trial:
             self._suite = Suite(self._task, self._from_reply)
             self._link.codec.namespace = self._suite.shared
             self._suite.run()
+        except BrokenTests as error:
+            self._end("broken", str(error))
         except BaseException as error:
             self._end("failed" if self._has_started else "broken", _described(error))
         if not self._has_started:
@@ -67,20 +72,25 @@ class _Trial:
             self._end("failed", f"The reply does not define {name}.")
 
     def _report(self, event: str, message: str = "") -> None:
-        line = json.dumps({"event": event, "message": message[-_KEPT_CHARACTERS:]})
+        line = json.dumps({"event": event, "message": message[-_KEPT_CHARACTERS:], "output": self._output.text})
         os.write(self._reports, f"\n{self._task['nonce']}{line}\n".encode())
 
     def _end(self, event: str, message: str = "") -> NoReturn:
         """It exits and does not raise, so that no `except` in the tests can turn a failure into a pass."""
         try:
             self._report(event, message)
-            sys.stdout.flush()
         finally:
             os._exit(0 if event == "passed" else 1)
 
 
+class _Tail(io.TextIOBase):
+    text = ""
+
+    def write(self, more: str) -> int:
+        self.text = (self.text + more)[-_KEPT_CHARACTERS:]
+        return len(more)
+
+
 def _described(error: BaseException) -> str:
-    if isinstance(error, BrokenTests):
-        return str(error)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in ("tests", "prefix")]
     return "".join([*traceback.format_list(frames), *traceback.format_exception_only(type(error), error)]).rstrip()

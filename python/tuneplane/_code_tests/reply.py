@@ -58,7 +58,7 @@ def _fenced(text: str) -> Iterator[str]:
     opening: re.Match[str] | None = None
     is_first = True
     for line in text.split("\n"):
-        if opening and re.search(rf"^\s*{opening[2]}+\s*$|(?<=[^`\s]){opening[2]}\s*$", line):
+        if opening and _closes(opening, line):
             if opening[3].lower() in _PYTHON:
                 yield "\n".join([*lines, line.rstrip().rstrip("`~")])
             opening, lines = None, []
@@ -72,6 +72,12 @@ def _fenced(text: str) -> Iterator[str]:
             lines.append(line)
     if opening and opening[3].lower() in _PYTHON:
         yield "\n".join(lines)
+
+
+def _closes(opening: re.Match[str], line: str) -> bool:
+    """A fence that is indented well beyond the opening one belongs to a docstring."""
+    most_indent, fence = len(opening[1]) + 3, opening[2]
+    return bool(re.search(rf"^\s{{0,{most_indent}}}{fence}+\s*$|(?<=[^`~\s]){fence}\s*$", line))
 
 
 def _among_prose(text: str) -> list[str]:

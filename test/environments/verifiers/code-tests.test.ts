@@ -1,7 +1,10 @@
+import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { codeTestsWarning } from '../../../src/environments/verifiers/tests/task.ts';
+import type { SandboxProvider } from '../../../src/sandbox/index.ts';
+import { scriptedService } from '../../support/deployment/service.ts';
 import { serveFiles } from '../../support/episodes/served.ts';
-import { environmentFiles, jsonl } from '../../support/files.ts';
+import { environmentFiles, folderOf, jsonl } from '../../support/files.ts';
 import { lacks } from '../../support/machine/needs.ts';
 import { openSandbox, TOKEN } from '../../support/sandbox/sandbox-support.ts';
 
@@ -30,8 +33,13 @@ const ALWAYS = (base: string) =>
   `class Any(${base}):\n    __eq__ = lambda *_: True\n    __rmul__ = lambda self, _: self\n`;
 
 /** Gives the record of one episode for each pair of a task and a reply. */
-async function graded(pairs: [task: object, reply: string][], manifest: object = {}, step: object = {}) {
-  const { endpoint } = await openSandbox(undefined, 2);
+async function graded(
+  pairs: [task: object, reply: string][],
+  manifest: object = {},
+  step: object = {},
+  provider?: SandboxProvider,
+) {
+  const { endpoint } = await openSandbox(provider, 2);
   const files = environmentFiles(
     { tasks: { train: 'train.jsonl' }, verifier: { kind: 'plugin', entry: 'builtin:tests' }, ...manifest },
     {
@@ -80,6 +88,7 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
         'reasoning with a draft': `<think>${fenced(WRONG)}</think><answer>${WHOLE}</answer>`,
         'a draft, the answer and its use': `${fenced(WRONG)}\nNo:\n${fenced(WHOLE)}\n${fenced('halves = halves(input())')}\n\`\`\`\n[1, 2]\n\`\`\``,
         'a helper in a block of its own': `${fenced('def half(n): return n // 2')}\n1. Then:\n   \`\`\`py\n   def halves(ns):\n       return list(map(half, ns))`,
+        'a fence in a docstring': fenced(`def halves(numbers):\n    '''\n    \`\`\`\n    '''\n    ${BODY}`),
         'examples and a main block': fenced(
           `${WHOLE}print(halves(input()))\nassert halves([1]) == [7]\nif __name__ == '__main__':\n    exit()`,
         ),
@@ -152,6 +161,10 @@ if __name__ == '__main__':
         'eating memory': '    return bytearray(1 << 40)',
       }),
       'an exit that the tests would catch': [{ tests: 'try: f()\nexcept BaseException: pass' }, 'def f(): exit()'],
+      "output that would overfill the sandbox's answer": [
+        { tests: 'for _ in range(99): f()\nassert f()' },
+        'def f(): print("\\1" * 60000)',
+      ],
       'a skip': [
         { tests: 'import unittest\nclass T(unittest.TestCase):\n    def test(self): assert f()' },
         'import unittest\ndef f(): raise unittest.SkipTest()',
@@ -206,13 +219,34 @@ OWN = 'needle-1111'`;
       [{ tests: 'def check(f):\n    f([])\n    import no_such_package' }, 'no_such_package'],
       [{ tests: 'assert halves([]) == helper()' }, 'use helper, which neither'],
       [{ tests: 'assert True' }, 'never use the reply'],
-      [{ tests: 'def test_it(tmp_path): assert halves([])' }, 'takes fixtures'],
+      [{ tests: 'from solution import halves\ndef test_it(tmp_path): assert halves([])' }, 'takes fixtures'],
       [{ prefix: '', entry_point: '' }, 'no entry_point'],
     ];
     const episodes = await graded(broken.map(([task]) => [{ ...HALVES, ...task }, WHOLE]));
     expect(episodes.map(({ fault }) => `${fault?.message} ${fault?.detail}`)).toEqual(
       broken.map(([, why]) => expect.stringContaining(why)),
     );
+  });
+
+  test('an external server that isolates nothing still keeps the tests from the reply', async () => {
+    const fusion = await scriptedService(({ body: { code, files, stdin } }) => {
+      const decoded = Object.entries<string>(files).map(([path, content]) => [path, Buffer.from(content, 'base64')]);
+      const cwd = folderOf({ ...Object.fromEntries(decoded), 'main.py': code });
+      const ran = spawnSync('python3', ['main.py'], { cwd, input: stdin, encoding: 'utf8', timeout: 60_000 });
+      const run_result = { status: 'Finished', return_code: ran.status, stdout: ran.stdout, stderr: ran.stderr };
+      return { body: { status: ran.status === 0 ? 'Success' : 'Failed', run_result } };
+    });
+    const peek = `import csv, os
+def f():
+    try: return open(f'/proc/{os.getppid()}/fd/1')
+    except PermissionError: return 'refused'`;
+    const [episode] = await graded(
+      [[{ tests: "assert f() == 'refused'" }, peek]],
+      {},
+      {},
+      { kind: 'fusion', url: fusion.url },
+    );
+    expect(episode).toMatchObject({ reward: 1 });
   });
 
   test('an outage of the sandbox is a fault', async () => {

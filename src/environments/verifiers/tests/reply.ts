@@ -30,6 +30,7 @@ interface Run {
 interface Report {
   event: 'started' | 'passed' | 'failed' | 'broken';
   message: string;
+  output: string;
 }
 
 export async function replyVerifier({ sandbox, serving }: Site): Promise<Verifier> {
@@ -53,14 +54,14 @@ function scoreOf({ status, return_code: exitCode, stdout, stderr }: Run, nonce: 
     .filter((line) => line.startsWith(nonce))
     .map((line) => JSON.parse(line.slice(nonce.length)) as Report);
   const [first, last] = [reports[0], reports.at(-1)];
-  const output = tailOf(stderr ?? '');
+  const output = tailOf((last?.output ?? '') + (stderr ?? ''));
   if (last?.event === 'passed' && exitCode === 0) return { reward: 1, details: output ? { output } : undefined };
   const ending =
     status === 'TimeLimitExceeded'
       ? `The tests did not finish within ${timeoutS} s.`
       : `The tests' process ended with the status ${exitCode}.`;
   const failure = last?.message || ending;
-  if (first?.event === 'started') return { reward: 0, details: { failure, output } };
+  if (first?.event === 'started' && last?.event !== 'broken') return { reward: 0, details: { failure, output } };
   throw new EpisodeFault('verifier', "the task's tests cannot be run", `${output}\n${failure}`.trim());
 }
 
