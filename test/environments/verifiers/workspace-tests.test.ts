@@ -15,6 +15,8 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
         'no runner': [{ tests: 'no-such-runner /tests' }, FIX],
         'no tests': [{ tests: 'python3 -m unittest' }, FIX],
         'broken by the policy': [{ tests: 'bash build.sh' }, 'echo no-such-compiler >build.sh'],
+        'one long line': [{ tests: 'bash build.sh' }, `echo 'printf %03000000d 0; exit 127' >build.sh`],
+        'no working folder': [ADDS, 'cd /; rm -r /workspace'],
         'not written': [{ tests: './build.sh' }, 'true'],
         'one of two': [{ tests: ['false', 'true'] }, 'true'],
       },
@@ -27,6 +29,8 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
       'no runner': { fault: { source: 'verifier', detail: expect.stringContaining('no command no-such-runner') } },
       'no tests': { fault: { source: 'verifier', detail: expect.stringContaining('No tests were found') } },
       'broken by the policy': { reward: 0 },
+      'one long line': { reward: 0 },
+      'no working folder': { reward: 0 },
       'not written': { reward: 0 },
       'one of two': { reward: 0 },
     });

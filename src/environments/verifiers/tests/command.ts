@@ -1,6 +1,7 @@
 // builtin:tests with a workspace, where a task's tests are a command.
 import { parseJson } from '../../../contract/json.ts';
 import type { Task } from '../../../contract/task.ts';
+import { WorkspaceError } from '../../../workspaces/errors.ts';
 import type { RunResult } from '../../../workspaces/workspace.ts';
 import { EpisodeFault } from '../../fault.ts';
 import type { Site } from '../../site.ts';
@@ -26,7 +27,7 @@ export async function commandVerifier({ serving }: Site): Promise<Verifier> {
           return { ...result, notRun: whyNotRun(result, workspace.workdir) };
         },
         { untouched },
-      );
+      ).catch(asUnprepared);
 
     const result = await attempt(false);
     const output = tailOf(result.stdout + result.stderr);
@@ -39,7 +40,16 @@ export async function commandVerifier({ serving }: Site): Promise<Verifier> {
   };
 }
 
+/** What the policy left behind may be the cause, so this too is for the control to decide. */
+function asUnprepared(error: unknown): RunResult & { notRun: string } {
+  if (!(error instanceof WorkspaceError)) throw error;
+  const notRun = 'The tests could not be put in place';
+  return { exitCode: null, timedOut: false, stdout: '', stderr: error.message, notRun };
+}
+
 function endingOf({ exitCode, timedOut, stoppedBy }: RunResult, timeoutS: number): string {
   if (timedOut) return `The tests did not finish within ${timeoutS} s.`;
-  return stoppedBy ? `The tests were stopped (${stoppedBy}).` : `The tests ended with the status ${exitCode}.`;
+  return exitCode === null
+    ? `The tests were stopped (${stoppedBy ?? 'killed'}).`
+    : `The tests ended with the status ${exitCode}.`;
 }

@@ -1,5 +1,6 @@
 // Puts python/tuneplane/_test_guard into every Python that a test command starts.
 import { shellQuote } from '../../../text/shell.ts';
+import { WorkspaceError } from '../../../workspaces/errors.ts';
 import type { Change } from '../../../workspaces/provider.ts';
 import type { RunResult, Workspace } from '../../../workspaces/workspace.ts';
 import { packageFiles } from './package-files.ts';
@@ -25,8 +26,8 @@ export async function guardedRun(timeoutMs: number): Promise<GuardedRun> {
 
   return async (workspace, changes, command) => {
     await workspace.write(`${DIR}/changes`, listOf(changes));
-    const installed = await workspace.run('bash', { stdin: install, timeoutMs: 60_000 });
-    if (installed.exitCode !== 0) return installed;
+    const installed = await workspace.run('bash', { stdin: install, cwd: '/', timeoutMs: 60_000 });
+    if (installed.exitCode !== 0) throw new WorkspaceError(installed.stoppedBy ?? installed.stderr);
     return workspace.run(`exec 2>&1\n${DEFER}\n${wrappersFor(command)}\n${command}`, { timeoutMs });
   };
 }

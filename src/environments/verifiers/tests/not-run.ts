@@ -1,6 +1,7 @@
 // Tells tests that failed from tests that never ran, by what shells and test runners say.
 import { isWithin } from '../../../files/paths.ts';
 import type { RunResult } from '../../../workspaces/workspace.ts';
+import { tailOf } from './output.ts';
 
 const NO_TESTS_RAN = /^(?:Ran 0 tests|=* ?no tests ran|collected 0 items$)/m;
 const SOME_TESTS_RAN = /^Ran [1-9]\d* tests?\b|\b[1-9]\d* (?:passed|failed|errors?)\b/m;
@@ -12,16 +13,19 @@ const REFUSED = /^(?:ERROR: (?:file or directory not found|not found|usage)|Impo
 /** Why the tests seem not to have run. The policy's code can print anything, so only a control can confirm it. */
 export function whyNotRun({ exitCode, stdout }: RunResult, workdir: string): string | undefined {
   if (exitCode === null) return undefined;
+  const haveSomeRun = SOME_TESTS_RAN.test(stdout);
+  // Some of these patterns take quadratic time, and the policy's code can print one line of megabytes.
+  const ending = tailOf(stdout);
   // Before Python 3.12, unittest exits with 0 when it finds no tests.
-  if (NO_TESTS_RAN.test(stdout) && !SOME_TESTS_RAN.test(stdout) && !REFUSED.test(stdout)) return 'No tests were found';
-  if (exitCode === 0 || SOME_TESTS_RAN.test(stdout)) return undefined;
-  const [, command] = (exitCode === 127 && NO_COMMAND.exec(stdout)) || [];
+  if (NO_TESTS_RAN.test(ending) && !haveSomeRun && !REFUSED.test(ending)) return 'No tests were found';
+  if (exitCode === 0 || haveSomeRun) return undefined;
+  const [, command] = (exitCode === 127 && NO_COMMAND.exec(ending)) || [];
   if (command) return `There is no command ${command}`;
-  const [, program, script] = ([2, 126, 127].includes(exitCode) && NO_FILE.exec(stdout)) || [];
+  const [, program, script] = ([2, 126, 127].includes(exitCode) && NO_FILE.exec(ending)) || [];
   const file = program ?? script;
   if (file) return mayBeThePolicysToWrite(file, workdir) ? undefined : `${file} cannot be run`;
-  const runner = NO_RUNNER.exec(stdout)?.[1];
-  return runner && /test|nose|tox/.test(runner) ? runner : REFUSED.exec(stdout)?.[0];
+  const runner = NO_RUNNER.exec(ending)?.[1];
+  return runner && /test|nose|tox/.test(runner) ? runner : REFUSED.exec(ending)?.[0];
 }
 
 /** A task may ask for a program that is not there yet, and doing nothing must then score 0. */
