@@ -3,9 +3,12 @@
 //
 // bubblewrap can mount overlays itself, but only from 0.11, which few distributions have. Nor can it make one
 // `volatile`, and without that every workspace that ends would flush the whole disk.
+
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { existsSync, symlinkSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import type { Confinement } from '../../contract/isolation.ts';
 import { isWithin, resolveLinks } from '../../files/paths.ts';
 import { leaveRoot } from '../../isolation/bubblewrap.ts';
@@ -23,6 +26,9 @@ const SHARED_MEMORY_BYTES = 128 * 2 ** 20;
 const CAPABILITIES = ['CAP_DAC_OVERRIDE', 'CAP_FOWNER', 'CAP_NET_BIND_SERVICE'];
 /** The kernel's limit lies a little above ours, so that the watcher can see ours being passed. */
 const SPARE_PROCESSES = 32;
+
+/** Starting a process blocks this thread. A whole batch at once would hold it for longer than our timeouts. */
+const inTurn = pLimit(2 * availableParallelism());
 
 export interface Machine {
   confinement: Confinement;
@@ -111,7 +117,7 @@ function start(dir: string, script: string[]): Promise<Started> {
   const [program = '', ...args] = process.getuid?.() === 0 ? ['unshare'] : NEW_USER;
   // Detached, so that Ctrl-C at a terminal is its owner's to handle. It still ends with its owner.
   const options = { cwd: dir, env: { PATH: SYSTEM_PATH }, detached: true };
-  return untilItAnswers(spawn(program, [...args, '--mount', 'sh', '-ec', script.join('\n')], options));
+  return inTurn(() => untilItAnswers(spawn(program, [...args, '--mount', 'sh', '-ec', script.join('\n')], options)));
 }
 
 function untilItAnswers(child: ChildProcessWithoutNullStreams): Promise<Started> {
