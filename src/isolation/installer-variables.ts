@@ -9,7 +9,7 @@ export function builderVariables(env: NodeJS.ProcessEnv): Record<string, string>
   return matching(BUILDERS, env);
 }
 
-/** The settings that tell pip and uv where packages come from. They reach the installer, and nothing else. */
+/** The settings that tell pip and uv where packages come from. They reach an installer or a workspace's `setup`, and nothing else. */
 export function installerVariables(env: NodeJS.ProcessEnv): Record<string, string> {
   return { ...networkVariables(env), ...matching(INSTALLERS, env) };
 }

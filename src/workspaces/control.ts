@@ -7,6 +7,7 @@ import type { Agent, Ending } from './provider.ts';
 
 /** For a script that should take no time at all, on a machine that may be very busy. */
 const PROMPT_ANSWER_MS = 20_000;
+const LAST_CHANCE_MS = 2000;
 
 /** Descriptor 9 is where the policy's shell prints. The traps keep `kill 0` and a closed pipe from ending the agent. */
 const PRELUDE = 'exec 9>&2 2>/dev/null; trap : HUP INT QUIT PIPE TERM\n';
@@ -22,13 +23,13 @@ export interface Call {
 export class Control {
   /** What the policy's shell prints. */
   readonly terminal: MarkedStream;
-  readonly #agent: Agent;
+  readonly agent: Agent;
   readonly #replies: MarkedStream;
   readonly #waiting = new Set<(error: Error) => void>();
   #failure: Error | undefined;
 
   constructor(agent: Agent) {
-    this.#agent = agent;
+    this.agent = agent;
     this.#replies = new MarkedStream(agent.stdout);
     this.terminal = new MarkedStream(agent.stderr);
     // A write fails only when the agent has gone, which `ended` reports.
@@ -52,15 +53,14 @@ export class Control {
     const fed = input
       ? `head -c ${input.length} | { ${script}; status=$?; cat >/dev/null; exit $status; }`
       : `{ ${script}; } </dev/null`;
-    this.#agent.stdin.write(`${fed}; printf '\\0%s%d\\0' ${mark} $?\n`);
-    if (input) this.#agent.stdin.write(input);
-    const note = await this.race(
-      this.#replies.until(mark, (chunk) => output.add(chunk)),
-      timeoutMs + PROMPT_ANSWER_MS,
-    );
+    this.agent.stdin.write(`${fed}; printf '\\0%s%d\\0' ${mark} $?\n`);
+    if (input) this.agent.stdin.write(input);
+    const reply = this.#replies.until(mark, (chunk) => output.add(chunk));
+    // If this process was held up, the timer fires before a reply that is waiting has been read.
+    const note = (await this.race(reply, timeoutMs + PROMPT_ANSWER_MS)) ?? (await this.race(reply, LAST_CHANCE_MS));
     if (note !== undefined) return { status: Number(note), output: output.buffer() };
-    this.#agent.kill();
-    throw errorOf(await this.#agent.ended);
+    this.agent.kill();
+    throw errorOf(await this.agent.ended);
   }
 
   /** Undefined if the time runs out first. It throws if the container stops first. */
@@ -76,10 +76,6 @@ export class Control {
       clearTimeout(timer);
       if (stop) this.#waiting.delete(stop);
     });
-  }
-
-  setBusy(isBusy: boolean): void {
-    this.#agent.setBusy?.(isBusy);
   }
 }
 

@@ -28,6 +28,13 @@ test.for([
   ['/app/pytest/__main__.py', '/app', false],
   ['/app/__pycache__/test_it.cpython-312.pyc', '/app', false],
   ['/logs/verifier/reward.txt', '/', false],
+  ['/setup.cfg', '/app', false],
+  ['/srv/node_modules/.bin/node', '/srv/app', false],
+  ['/.cargo/config.toml', '/app', false],
+  ['/srv/.build/app/main.py', '/srv/.build/app', true],
+  ['/app/pytest_notes.txt', '/app', true],
+  ['/app', '/app', false],
+  ['/root', '/app', false],
 ] as const)('whether %s is graded, with the working folder %s, is %s', async ([path, workdir, expected]) => {
   expect(await isGraded(path, workdir)).toBe(expected);
 });
@@ -40,7 +47,12 @@ test("keep brings back a system file, and never one of the grader's own", async 
 test.for([
   ['data/out.txt', true],
   ['../tests/expected.txt', false],
-  ['root-link/tests/expected.txt', false],
+  ['src/solution', true],
+  ['../proc-notes/../tests', false],
+  ['..', false],
+  ['/logs', false],
+  ['/dev/fd/../cwd/x', false],
+  ['../srv/data', true],
   ['/logs//verifier/reward.txt', false],
   ['/proc/self/fd/3', false],
 ] as const)('whether a link to %s is graded is %s', async ([destination, expected]) => {

@@ -80,6 +80,8 @@ export interface Agent {
   ended: Promise<Ending>;
   /** Tells the provider whether a command is running, so that it can watch an idle container less often. */
   setBusy?(isBusy: boolean): void;
+  /** Whether the machine has killed any process for want of memory since this one started. */
+  hasMachineRunOut?(): boolean;
   /** Ends every process of the container. */
   kill(): void;
 }
@@ -100,6 +102,8 @@ export type EntryKind = 'file' | 'folder' | 'link';
 /** What a container's files had become. No code of the policy's may have a say in what a new container is given. */
 export interface Snapshot {
   changes: Change[];
+  /** There were more than it could list. The others count as never made. */
+  isCut?: boolean;
   /** The first bytes of a file that `changes` lists. Of a link, it gives the destination. */
   read(side: 'before' | 'after', path: string, maxBytes: number): Promise<Buffer>;
   /** A new container of the same image, with only these changes. It may be called again, with the same ones. */

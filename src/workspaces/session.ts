@@ -1,7 +1,8 @@
 import type { WorkspaceNetwork, WorkspaceRecord } from '../contract/workspace.ts';
 import { diffOf } from './diff.ts';
 import { WorkspaceOutage } from './errors.ts';
-import { changesToGrade, type GradingRules } from './grading.ts';
+import { changesToGrade } from './grading.ts';
+import type { GradingRules } from './protection.ts';
 import type { Change, Container, ContainerOptions, PreparedImage, Snapshot } from './provider.ts';
 import { Workspace } from './workspace.ts';
 
@@ -72,6 +73,7 @@ export class Session {
       const snapshot = await (await this.#own)?.container.snapshot();
       if (!snapshot) return { record: { image, diff: '' }, kept: [] };
       const { kept, undone } = await changesToGrade(snapshot, this.#image, this.#options);
+      if (snapshot.isCut) undone.unshift('(further changes, which are too many to grade)');
       const named = undone.length > 0 ? undone.slice(0, MOST_UNDONE_NAMED) : undefined;
       return { record: { image, diff: await diffOf(snapshot, this.#image.workdir), undone: named }, snapshot, kept };
     })();

@@ -69,6 +69,9 @@ export class Shell {
         if ((await control.call('kill -0 $shell && kill -0 $relay')).status !== 0)
           return { exitCode: await this.#end(reported), isShellGone: true };
       }
+      // The report may be waiting, if this process was held up.
+      const late = await control.race(reported, 20);
+      if (late !== undefined) return { exitCode: this.#read(late), isShellGone: false };
       const stoppedFor = output.bytes < FLOOD_BYTES ? 'time' : 'output';
       return { exitCode: null, stoppedFor, isShellGone: !(await this.#interrupt(reported)) };
     } finally {

@@ -7,11 +7,12 @@ import { shellQuote } from '../text/shell.ts';
 import { formatBytes } from '../text/sizes.ts';
 import { Clip } from './clip.ts';
 import { type Call, Control } from './control.ts';
-import { ContainerStopped, type StopCause, WorkspaceError } from './errors.ts';
+import { ContainerStopped, type StopCause, WorkspaceError, WorkspaceOutage } from './errors.ts';
 import type { Container } from './provider.ts';
 import { type Outcome, Shell } from './shell.ts';
 
 const RUN_OUTPUT_BYTES = 4 * MIB;
+const KILLED = 128 + 9;
 const TRANSFER_MS = 60_000;
 /** It is in memory, and so can be written when the disk is full. */
 const STREAMS = '/dev/shm/.run';
@@ -59,6 +60,7 @@ export class Workspace {
   #shell: Shell | undefined;
   #cwd: string;
   #untoldStop: StopCause | undefined;
+  #hasRunCode = false;
 
   /** `env` is added to the image's variables. */
   constructor(container: Container, workdir: string, env: Record<string, string> = {}) {
@@ -77,6 +79,7 @@ export class Workspace {
   async bash(command: string, timeoutMs: number, maxBytes = 16_000): Promise<ShellResult> {
     const output = new Clip(maxBytes);
     const outcome = await this.#use(async (control) => {
+      this.#hasRunCode = true;
       this.#shell ??= new Shell(control, this.#cwd);
       const shell = this.#shell;
       return shell.run(command, timeoutMs, output).finally(() => {
@@ -95,19 +98,28 @@ export class Workspace {
   run(command: string, { timeoutMs, stdin = '', env = {}, cwd = '.' }: RunOptions): Promise<RunResult> {
     const enter = `cd -- ${shellQuote(posix.resolve(this.workdir, cwd))} || exit 126; ${exportsOf(env)}`;
     const files = `<${STREAMS}.in >${STREAMS}.out 2>${STREAMS}.err 8>&- 9>&-`;
-    const script = `exec 6< <(set -m; (${enter}; exec bash -c ${shellQuote(command)}) ${files} & echo $!; wait $!; echo $?)
-      read -u 6 job; read -u 6 -t ${Math.max(timeoutMs, 1) / 1000} code; late=$?; exec 6<&-
-      if ((late > 128)); then kill -KILL -$job; printf late; else printf %s "$code"; fi`;
+    // The status comes from the agent's own `wait`. A pipe or a file would be open to the code that is being tested.
+    const script = `set -m; (${enter}; exec bash -c ${shellQuote(command)}) ${files} & job=$!; set +m
+      { read -t ${Math.max(timeoutMs, 1) / 1000} <> <(:); printf late; kill -KILL -$job; } 8>&- 9>&- & timer=$!
+      wait $job; status=$?; kill -KILL $timer; wait $timer; (exit $status)`;
     return this.#use(async (control): Promise<RunResult> => {
       await control.call(`rm -f ${STREAMS}.*; cat >${STREAMS}.in`, {
         input: Buffer.from(stdin),
         timeoutMs: TRANSFER_MS,
       });
-      const code = (await control.call(script, { timeoutMs })).output.toString();
+      this.#hasRunCode = true;
+      const { status, output } = await control.call(script, { timeoutMs });
+      const timedOut = status === KILLED && output.includes('late');
+      if (status === KILLED && !timedOut && control.agent.hasMachineRunOut?.())
+        throw new WorkspaceOutage('the machine ran out of memory');
       const printed = async (name: string) =>
         (await control.call(`cat ${STREAMS}.${name}`, { maxBytes: RUN_OUTPUT_BYTES })).output.toString();
-      const exitCode = /^\d+$/.test(code) ? Number(code) : null;
-      return { exitCode, timedOut: code === 'late', stdout: await printed('out'), stderr: await printed('err') };
+      return {
+        exitCode: timedOut ? null : status,
+        timedOut,
+        stdout: await printed('out'),
+        stderr: await printed('err'),
+      };
     }).catch((error) => {
       if (!(error instanceof ContainerStopped)) throw error;
       return { exitCode: null, timedOut: false, stdout: '', stderr: '', stoppedBy: error.reason };
@@ -126,7 +138,9 @@ export class Workspace {
   /** Folders are made as needed. */
   async write(path: string, content: string | Uint8Array): Promise<void> {
     const file = posix.resolve(this.workdir, path);
-    const script = `{ mkdir -p ${shellQuote(posix.dirname(file))} && cat >${shellQuote(file)}; } 2>&1`;
+    const script = `if [ -e ${shellQuote(file)} ] && [ ! -f ${shellQuote(file)} ]; then echo 'It is not a plain file.'; false
+      else { mkdir -p ${shellQuote(posix.dirname(file))} && cat >${shellQuote(file)}; } 2>&1; fi`;
+    this.#hasRunCode = true;
     await this.#transfer(`${path} cannot be written.`, script, { input: Buffer.from(content) });
   }
 
@@ -137,6 +151,11 @@ export class Workspace {
     await this.#transfer(`${target} cannot be filled.`, `{ mkdir -p ${into} && tar -xf - -C ${into}; } 2>&1`, {
       input,
     });
+  }
+
+  /** Ends every process, if any has been started. A call that is under way then gives its answer. */
+  halt(): void {
+    this.#control?.agent.kill();
   }
 
   async #transfer(failure: string, script: string, call: Call): Promise<Buffer> {
@@ -156,11 +175,11 @@ export class Workspace {
     return this.#inTurn(async () => {
       this.#forgetIfStopped();
       const control = this.#control ?? (await this.#start());
-      control.setBusy(true);
+      control.agent.setBusy?.(true);
       try {
         return await work(control);
       } finally {
-        control.setBusy(false);
+        control.agent.setBusy?.(false);
         this.#forgetIfStopped();
       }
     });
@@ -170,6 +189,8 @@ export class Workspace {
     const failure = this.#control?.failure;
     if (!failure) return;
     if (!(failure instanceof ContainerStopped)) throw failure;
+    if (failure.reason === 'exit' && !this.#hasRunCode)
+      throw new WorkspaceOutage('it ended before anything had run in it');
     [this.#untoldStop, this.#control, this.#shell] = [failure.reason, undefined, undefined];
   }
 

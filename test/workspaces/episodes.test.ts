@@ -56,11 +56,12 @@ describe.skipIf(await lacks('bubblewrap'))("a workspace's tools", () => {
   });
 
   test('answer a hang before the client gives up, however many calls the turn has', async () => {
-    const { wire, episodes } = await play({}, { reply_timeout_s: 6 });
+    const { wire, episodes, alerts } = await play({}, { reply_timeout_s: 6 });
     const hang = { name: 'bash', arguments: { command: 'sleep 600' } };
     const { messages } = (await wire.step({ type: 'turn', text: '', tool_calls: [hang, hang] })).data.observation;
     expect(messages[0].content).toMatch(/The command was stopped after 1\.\d s/);
     expect(messages[1].content).toContain('the turn has no time left');
+    expect(alerts).toMatchObject([{ code: 'reply_timeout' }]);
     await wire.say('7');
     expect(episodes).toMatchObject([{ status: 'scored', reward: 0 }]);
   });
@@ -72,6 +73,25 @@ describe.skipIf(await lacks('bubblewrap'))("a workspace's tools", () => {
     for (const name of [1, 2, 3]) expect(await fill(name)).toContain('because it used over 20 MiB of disk');
     expect(await fill(4)).toContain('the episode ends here');
     expect(episodes).toMatchObject([{ status: 'scored', reward: 0 }]);
+  });
+
+  test('give the policy no hold on the process that reports exit statuses', async () => {
+    const { call } = await play({});
+    const attach = 'import ctypes; print(ctypes.CDLL(None).ptrace(16, 1, 0, 0))';
+    const command = `prlimit --pid 1 --cpu=0:0; head -c 1 /proc/1/mem /proc/1/task/1/mem; python3 -c '${attach}'`;
+    expect(await call('bash', { command })).toMatch(/not permitted\n.*denied\n.*denied\n-1\n$/);
+  });
+
+  test('grade an edit among more changes than can be listed, and say that some were left out', async () => {
+    const { call, wire, episodes } = await play({});
+    const links =
+      "import os; d = '/'.join(['d' * 200] * 9); os.makedirs(d); [os.link('notes.txt', f'{d}/{n}') for n in range(6000)]";
+    await call('bash', { command: `echo three >>notes.txt; python3 -c "${links}"` });
+    await wire.say('1');
+    expect(episodes[0]?.workspace).toMatchObject({
+      diff: expect.stringContaining('+three'),
+      undone: [expect.stringContaining('too many')],
+    });
   });
 
   test('cannot be replaced by a plugin', async () => {

@@ -21,6 +21,8 @@ interface Terms {
   limits: WorkspaceLimits;
   /** How long grading may take. */
   verifyMs: number;
+  /** The client would give up before a grader that hangs is stopped. */
+  onShortDeadline(): void;
   /** Runs a grading when its turn comes. */
   inTurn<Result>(grading: () => Promise<Result>): Promise<Result>;
 }
@@ -45,18 +47,24 @@ export class EpisodeWorkspace {
   /** Calls one of `WORKSPACE_TOOLS` with arguments that have been checked. */
   async call(name: string, given: JsonObject, deadline: number): Promise<CallResult> {
     const { limits, verifyMs } = this.#terms;
+    if (deadline - Date.now() < verifyMs) this.#terms.onShortDeadline();
     const workspace = await this.current();
     // A command that hangs must be answered before the client gives up, with time left to grade if this is the last step.
     const leftMs = deadline - Date.now() - WIND_DOWN_MS;
-    const command_s = Math.min(limits.command_s, (leftMs - Math.min(leftMs / 2, verifyMs + 10_000)) / 1000);
+    const allowedMs = leftMs - Math.min(leftMs / 2, verifyMs + 10_000);
+    const command_s = Math.min(limits.command_s, allowedMs / 1000);
     if (command_s < Math.min(1, limits.command_s))
       return mistake('execution_error', 'This call was not run, as the turn has no time left. Make it again.');
+    // The policy can make any tool hang, by replacing the programs that it uses.
+    const timer = setTimeout(() => workspace.halt(), allowedMs + WIND_DOWN_MS);
     try {
       const { text, done } = await faulting(() => useTool(workspace, name, given, { ...limits, command_s }));
       return { result: { value: text, display: text }, done };
     } catch (error) {
       if (error instanceof WorkspaceError) return mistake('execution_error', error.message);
       throw error;
+    } finally {
+      clearTimeout(timer);
     }
   }
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import type { Alert } from '../../contract/api/ingest.ts';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
 import { sandboxUnavailable } from '../../contract/sandbox.ts';
@@ -33,7 +34,7 @@ export interface Workspaces {
 /** Prepares and tries the image of every task of the split, so that none of that is left for when GPUs are waiting. */
 export async function loadWorkspaces(
   site: Site,
-  { onNotice }: Listeners,
+  { onNotice, onAlert }: Listeners,
   setupOf: (task: Task) => WorkspaceSetup,
 ): Promise<Workspaces> {
   const { serving, workspaces: access, confinement, tag } = site;
@@ -77,6 +78,7 @@ export async function loadWorkspaces(
     throw error;
   }
 
+  let hasAlerted = false;
   const inTurn = pLimit(provider.gradersAtOnce ?? Number.POSITIVE_INFINITY);
   return {
     images: [...tried.values()],
@@ -84,8 +86,21 @@ export async function loadWorkspaces(
       const setup = setupFor(task);
       const session = new Session(prepared.get(JSON.stringify(setup.image)) as PreparedImage, setup);
       const verifyMs = 1000 * (setup.verifyS ?? serving.timeouts.verify);
-      return new EpisodeWorkspace(session, { limits: setup.limits, verifyMs, inTurn });
+      const onShortDeadline = () => {
+        if (!hasAlerted) onAlert?.(shortDeadline(verifyMs / 1000));
+        hasAlerted = true;
+      };
+      return new EpisodeWorkspace(session, { limits: setup.limits, verifyMs, inTurn, onShortDeadline });
     },
     close: () => provider.close(),
+  };
+}
+
+function shortDeadline(verifyS: number): Alert {
+  return {
+    code: 'reply_timeout',
+    message:
+      `Grading may take ${verifyS} s, and the client waits less than that. A solution that hangs is then a fault, and escapes its 0. ` +
+      `Pass a reply_timeout_s well above ${verifyS} at each reset, or push the environment with a lower timeouts.verify.`,
   };
 }

@@ -92,7 +92,7 @@ function notesOn(result: ShellResult, limits: WorkspaceLimits): string[] {
     memory: `it used over ${formatBytes(limits.memory_bytes)} of memory`,
     disk: `it used over ${formatBytes(limits.disk_bytes)} of disk. Remove some files`,
     processes: `it had over ${limits.processes} processes and threads`,
-    exit: 'its first process was ended',
+    exit: 'it stopped answering',
   };
   const [signal] = Object.entries(constants.signals).find(([, number]) => 128 + number === exitCode) ?? [];
   const kept = 'Files are kept, and variables are not.';
@@ -108,14 +108,19 @@ function notesOn(result: ShellResult, limits: WorkspaceLimits): string[] {
 
 function linesOf(content: string, first: number, last: number, { output_bytes: room }: WorkspaceLimits): string {
   if (!content) return '[the file is empty]';
-  const lines = content.split(/(?<=\n)/);
-  if (first > Math.min(last, lines.length))
-    throw new WorkspaceError(`There are no such lines. The file has lines 1 to ${lines.length}.`);
-  const wanted = lines.slice(first - 1, last).join('');
+  // Splitting a file of millions of short lines would hold up every episode.
+  let [count, start, end] = [0, 0, content.length];
+  for (let at = 0; at < content.length; at = content.indexOf('\n', at) + 1 || content.length) {
+    if (++count === first) start = at;
+    if (count === last + 1) end = at;
+  }
+  if (first > Math.min(last, count))
+    throw new WorkspaceError(`There are no such lines. The file has lines 1 to ${count}.`);
+  const wanted = content.slice(start, end);
   if (wanted.length <= room) return wanted;
   const shown = wanted.slice(0, wanted.lastIndexOf('\n', room - 1) + 1);
   if (!shown) return `${wanted.slice(0, room)}\n[Line ${first} is cut here.]`;
-  return `${shown}[The file has ${lines.length} lines. Go on with start_line ${first + shown.split('\n').length - 1}.]`;
+  return `${shown}[The file has ${count} lines. Go on with start_line ${first + shown.split('\n').length - 1}.]`;
 }
 
 function replaced(content: string, old: string, now: string): string {

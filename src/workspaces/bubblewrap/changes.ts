@@ -9,6 +9,9 @@ import { makeWhiteout } from './own-files.ts';
 
 /** With the folder that it is joined to, a longer path could not be opened. What lies that deep is left out. */
 const MAX_PATH_BYTES = 2048;
+/** The list is held by the episode server. A removed folder is still listed whole, so that nothing protected goes with it. */
+const MAX_CHANGES = 100_000;
+const MAX_PATHS_BYTES = 8 * 2 ** 20;
 
 export interface Views {
   upper: string;
@@ -24,18 +27,37 @@ export class Changes {
   readonly list: Change[] = [];
   readonly #views: Views;
   readonly #found = new Map<string, { bytes: string; mode?: number }>();
+  #pathBytes = 0;
 
   constructor(views: Views) {
     this.#views = views;
   }
 
-  async find(folder = '', wasFolder = true): Promise<void> {
+  get isCut(): boolean {
+    return this.list.length >= MAX_CHANGES || this.#pathBytes >= MAX_PATHS_BYTES;
+  }
+
+  /** New folders come last, and level by level, so that an installed package cannot crowd out an edit. */
+  async find(): Promise<void> {
+    const [old, made] = [[''], [] as string[]];
+    const queue = (folder: string, wasFolder: boolean) => (wasFolder ? old : made).push(folder);
+    for (const folder of old) await this.#findIn(folder, true, queue);
+    for (const folder of made) await this.#findIn(folder, false, queue);
+  }
+
+  async #findIn(
+    folder: string,
+    wasFolder: boolean,
+    queue: (folder: string, wasFolder: boolean) => void,
+  ): Promise<void> {
+    if (this.isCut) return;
     const { upper, before, after } = this.#views;
     const old = wasFolder ? await entriesOf(before, folder) : new Map<string, EntryKind>();
     const written = await entriesOf(upper, folder);
     const now = old.size > 0 ? await entriesOf(after, folder) : written;
-    for (const [path, kind] of old) if (!now.has(path)) await this.#noteRemoval(path, kind);
+    for (const [path, kind] of old) if (!now.has(path) && !this.isCut) await this.#noteRemoval(path, kind);
     for (const [path, kind] of written) {
+      if (this.isCut) return;
       if (kind !== 'folder') {
         await this.#noteRemoval(path, old.get(path), kind);
         continue;
@@ -43,7 +65,7 @@ export class Changes {
       const { mode } = await lstat(at(upper, path));
       if ((mode & 0o700) !== 0o700) await chmod(at(upper, path), mode | 0o700);
       this.#note(path, { before: old.get(path), after: kind }, mode);
-      await this.find(path, old.get(path) === 'folder');
+      queue(path, old.get(path) === 'folder');
     }
   }
 
@@ -99,6 +121,7 @@ export class Changes {
     const path = Buffer.from(bytes, 'latin1').toString();
     if (this.#found.has(path)) return;
     this.#found.set(path, { bytes, mode });
+    this.#pathBytes += bytes.length;
     this.list.push({ path, ...kinds });
   }
 }

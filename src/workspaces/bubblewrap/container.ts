@@ -9,6 +9,7 @@ import { Changes } from './changes.ts';
 import { type Launch, launchContainer, launchViewer, type Machine, type Stack, type Started } from './launch.ts';
 import { connect } from './network.ts';
 import { removeOwnFiles } from './own-files.ts';
+import { machinesOomKills } from './processes.ts';
 import { type Disk, forgive, type Watched, type Watcher } from './watcher.ts';
 
 const KILLED = 128 + 9;
@@ -82,6 +83,7 @@ export class OverlayContainer implements Container {
       let layer: Promise<string> | undefined;
       return {
         changes: changes.list,
+        isCut: changes.isCut,
         read: (side, path, maxBytes) => this.#work(() => changes.read(side, path, maxBytes)),
         restore: (kept, options) =>
           this.#work(async () => {
@@ -131,7 +133,8 @@ export class OverlayContainer implements Container {
       watched.isBusy = isBusy;
       watcher.wake(watched);
     };
-    return { stdin, stdout, stderr, ended, kill, setBusy };
+    const killsBefore = machinesOomKills();
+    return { stdin, stdout, stderr, ended, kill, setBusy, hasMachineRunOut: () => machinesOomKills() > killsBefore };
   }
 
   #track({ child, pid, exited }: Started) {
@@ -145,8 +148,8 @@ export class OverlayContainer implements Container {
     const ended = exited.then(async ({ code, signal }): Promise<Ending> => {
       for (; isAlive(first); await sleep(5)) signalProcess(first, 'SIGKILL');
       for (const stream of child.stdio) stream?.destroy();
-      // Nothing inside can send SIGKILL to the first process.
-      const isFromOutside = signal !== null || code === KILLED;
+      // Nothing inside can have the first process killed. But after a restart, its bash may be the policy's own.
+      const isFromOutside = signal !== null || (code === KILLED && this.#starts === 1);
       const ending: Ending =
         decided ??
         (isFromOutside ? { cause: 'outage', problem: 'the workspace was killed from outside' } : { cause: 'exit' });

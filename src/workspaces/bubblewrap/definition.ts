@@ -10,6 +10,9 @@ export const bubblewrapSettings = z.strictObject({ kind: z.literal('bubblewrap')
 
 type Choice = z.output<typeof bubblewrapSettings>;
 
+/** Only a trial that passed is remembered, so mending the machine needs no restart. */
+const passed = new Set<string>();
+
 /** Workspaces on the machine of the run's episode server. */
 export const bubblewrap: ProviderDefinition<Choice> = {
   async objection(choice, { images, hasDockerfiles, hasNetwork }, { isOnServer, isInContainer, trialSite }) {
@@ -44,10 +47,13 @@ export const bubblewrap: ProviderDefinition<Choice> = {
 
 /** Not every kernel and file system can hold an overlay that an ordinary user writes to. */
 async function tryHere(choice: Choice, site: ProviderSite): Promise<void> {
+  const key = JSON.stringify([choice, site]);
+  if (passed.has(key)) return;
   const [{ tryImage }, { SETUP_LIMITS: limits }] = [await import('../trial.ts'), await import('../setup.ts')];
   const provider = await bubblewrap.start(choice, site);
   try {
     await tryImage(await provider.prepare({ source: { name: 'host' } }), { limits, network: 'none' });
+    passed.add(key);
   } finally {
     await provider.close();
   }

@@ -76,6 +76,8 @@ export function launchContainer({ confinement, filterFile }: Machine, stack: Sta
     ...['--bind', ROOT, '/', ...stack.hostPaths.flatMap((path) => ['--ro-bind', path, path])],
     ...covered.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
     ...['--proc', '/proc', '--dev', '/dev', '--bind', '/dev/shm', '/dev/shm'],
+    // The first process reports every exit status, so no other may write to its memory.
+    ...['/proc/1/mem', '/proc/1/task/1/mem'].flatMap((path) => ['--ro-bind', '/dev/null', path]),
     ...(isOnHostNetwork ? ['--ro-bind-try', '/etc/resolv.conf', '/etc/resolv.conf'] : []),
     ...['--remount-ro', '/dev', '--chdir', '/', '--clearenv'],
     ...Object.entries(stack.env).flatMap((variable) => ['--setenv', ...variable]),

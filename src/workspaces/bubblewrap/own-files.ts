@@ -7,7 +7,7 @@ import { SYSTEM_PATH } from '../../isolation/process-tree.ts';
 export const BYTES_PER_FILE = 16 * KIB;
 
 export async function diskUseOf(dir: string): Promise<number> {
-  const [kib, files] = (await asOwner('du -sk -- "$1"; du -s --inodes -- "$1"', dir)).split('\n');
+  const [kib, files] = (await asOwner('du -sk -- "$1"; du -s --inodes --count-links -- "$1"', dir)).split('\n');
   const amount = (line = '') => Number.parseInt(line, 10) || 0;
   return Math.max(amount(kib) * KIB, amount(files) * BYTES_PER_FILE);
 }

@@ -1,12 +1,14 @@
 // What a container's processes use. There are no cgroups to ask, since a workspace must need no privilege.
 import { readdirSync, readFileSync } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { readdir, readFile, stat } from 'node:fs/promises';
 import { setPriority } from 'node:os';
 
 export interface Usage {
-  processes: number;
+  /** For each process, the folder of /proc that shows its memory. */
+  holders: string[];
   threads: number;
   running: number;
+  /** A page that several share counts for each. */
   memoryBytes: number;
 }
 
@@ -24,9 +26,8 @@ export function descendantsOf(pid: number): number[] {
   return [...found].slice(1);
 }
 
-export function usageOf(init: number, memoryLimit: number): Usage {
-  const usage: Usage = { processes: 0, threads: 0, running: 0, memoryBytes: 0 };
-  const holders: string[] = [];
+export function usageOf(init: number): Usage {
+  const usage: Usage = { holders: [], threads: 0, running: 0, memoryBytes: 0 };
   for (const pid of numbersIn(procOf(init))) {
     let holder = `${procOf(init)}/${pid}`;
     let status = read(`${holder}/status`);
@@ -35,17 +36,24 @@ export function usageOf(init: number, memoryLimit: number): Usage {
       holder += `/task/${numbersIn(`${holder}/task`).at(-1)}`;
       status = read(`${holder}/status`);
     }
-    holders.push(holder);
-    usage.processes++;
+    usage.holders.push(holder);
     usage.threads += sumOf(status, /^Threads:\s+(\d+)/gm);
     usage.running += Number(status.includes('\nState:\tR'));
     usage.memoryBytes += 1024 * sumOf(status, /^(?:RssAnon|RssShmem|VmSwap|VmPTE):\s+(\d+)/gm);
   }
-  if (usage.memoryBytes <= memoryLimit || holders.length === 1) return usage;
-  // Forked processes share pages. Dividing those among them is slow, so it waits until it could matter.
-  const shares = holders.map((holder) => read(`${holder}/smaps_rollup`)).join('');
-  const shared = 1024 * sumOf(shares, /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)/gm);
-  return shares ? { ...usage, memoryBytes: shared } : usage;
+  return usage;
+}
+
+/** Forked processes share pages, and this divides those among them. It is slow, and gives 0 if they cannot be read. */
+export async function fairMemoryOf({ holders }: Usage): Promise<number> {
+  const shares = await Promise.all(
+    holders.map((holder) => readFile(`${holder}/smaps_rollup`, 'latin1').catch(() => '')),
+  );
+  return 1024 * sumOf(shares.join(''), /^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)/gm);
+}
+
+export function machinesOomKills(): number {
+  return sumOf(read('/proc/vmstat'), /^oom_kill (\d+)/gm);
 }
 
 /** Files that were deleted while open still take disk, and no listing shows them. */

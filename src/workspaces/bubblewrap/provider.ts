@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, mkdtemp, readdir, readlink, rename, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Confinement } from '../../contract/isolation.ts';
 import { temporaryPrefix } from '../../files/abandoned-folders.ts';
 import { buildOnce } from '../../files/build-once.ts';
-import { digestOf, digestOfFiles, hexOf } from '../../files/digest.ts';
+import { digestOf, digestOfFile, digestOfFiles, hexOf } from '../../files/digest.ts';
 import { removeAbandonedFolders } from '../../files/trees.ts';
 import { installerVariables } from '../../isolation/installer-variables.ts';
 import { hostPaths } from '../../sandbox/launch.ts';
@@ -121,10 +121,15 @@ export class BubblewrapProvider implements Provider {
   }
 }
 
-async function contentOf(dir: string): Promise<string> {
-  const entries = await readdir(dir, { recursive: true, withFileTypes: true });
-  const files = entries
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(dir, join(entry.parentPath, entry.name)));
-  return digestOfFiles(dir, files);
+async function contentOf(dir: string): Promise<string[]> {
+  const describe = async (path: string) => {
+    const info = await lstat(join(dir, path));
+    const content = info.isFile()
+      ? await digestOfFile(join(dir, path))
+      : info.isSymbolicLink() && (await readlink(join(dir, path)));
+    return `${path} ${info.mode} ${content}`;
+  };
+  const lines: string[] = [];
+  for (const path of (await readdir(dir, { recursive: true })).sort()) lines.push(await describe(path));
+  return lines;
 }

@@ -22,6 +22,7 @@ const ABSENT: Calls = {
   perf_event_open: [298, 241],
   userfaultfd: [323, 282],
   syslog: [103, 116],
+  pidfd_getfd: [438, 438],
 };
 
 /** It would fill a disk faster than any watcher could see. The C library writes zeros instead. */
@@ -42,6 +43,10 @@ const PRETENDED: Calls = {
   setgroups: [116, 159],
 };
 
+/** The first process reports every exit status. These could take it over, or have the kernel kill it. */
+const PID_COMES_FIRST: Calls = { prlimit64: [302, 261], process_vm_readv: [310, 270], process_vm_writev: [311, 271] };
+const PID_COMES_SECOND: Calls = { ptrace: [101, 117] };
+
 const MAY_MAKE_NAMESPACES: Calls = { clone: [56, 220], unshare: [272, 97] };
 const SOCKET: Calls = { socket: [41, 198] };
 /** Unix, IPv4, IPv6 and netlink. Some others, such as vsock, ignore network namespaces. */
@@ -52,7 +57,7 @@ const ARCHITECTURES: Record<string, { column: number; id: number }> = {
   arm64: { column: 1, id: 0xc00000b7 },
 };
 const [LOAD, IF_EQUAL, IF_AT_LEAST, IF_HAS_BITS, RETURN] = [0x20, 0x15, 0x35, 0x45, 0x06];
-const [CALL_NUMBER, ARCHITECTURE, FIRST_ARGUMENT] = [0, 4, 16];
+const [CALL_NUMBER, ARCHITECTURE, FIRST_ARGUMENT, SECOND_ARGUMENT] = [0, 4, 16, 24];
 const [FIRST_X32_CALL, NEW_USER_NAMESPACE] = [0x40000000, 0x10000000];
 
 type Step = [operation: number, value: number, skipIfTrue?: number, skipIfFalse?: number];
@@ -88,6 +93,8 @@ export function seccompFilter(): Buffer {
       failWith(EPERM),
       ALLOW,
     ),
+    ...forEach(PID_COMES_FIRST, [LOAD, FIRST_ARGUMENT], ...when(1, [failWith(EPERM)]), ALLOW),
+    ...forEach(PID_COMES_SECOND, [LOAD, SECOND_ARGUMENT], ...when(1, [failWith(EPERM)]), ALLOW),
     ...forEach(SOCKET, [LOAD, FIRST_ARGUMENT], ...families, failWith(EPERM)),
     ALLOW,
   ];

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { MIB } from '../../contract/limits.ts';
 import type { ContainerOptions, Ending } from '../provider.ts';
 import { BYTES_PER_FILE, diskUseOf } from './own-files.ts';
-import { bytesOfDeletedFiles, demote, usageOf } from './processes.ts';
+import { bytesOfDeletedFiles, demote, fairMemoryOf, type Usage, usageOf } from './processes.ts';
 
 const TICK_MS = 50;
 /** The watcher rests this many times as long as it works, since it shares its thread with every episode. */
@@ -42,6 +42,7 @@ interface Notes {
   isActive: boolean;
   measuredAt: number;
   isBeingMeasured?: boolean;
+  isBeingWeighed?: boolean;
 }
 
 /** Ends a container's processes when together they pass a limit. */
@@ -91,12 +92,12 @@ export class Watcher {
 
   #look(container: Watched, notes: Notes): Ending | undefined {
     const { pid, limits, disk } = container;
-    const usage = usageOf(pid, limits.memory_bytes);
-    if (usage.memoryBytes > limits.memory_bytes) return { cause: 'memory' };
+    const usage = usageOf(pid);
+    if (usage.memoryBytes > limits.memory_bytes && !notes.isBeingWeighed) void this.#weigh(container, notes, usage);
     if (usage.threads > limits.processes) return { cause: 'processes' };
     if (usage.running > MOST_RUNNING) demote(pid);
     const wasActive = notes.isActive;
-    notes.isActive = container.isBusy || usage.processes > IDLE_PROCESSES || usage.running > 0;
+    notes.isActive = container.isBusy || usage.holders.length > IDLE_PROCESSES || usage.running > 0;
     notes.lookedAt = Date.now();
     if (!wasActive && !notes.isActive) return undefined;
     // A write that fails for want of our disk must not look like the policy's mistake.
@@ -106,6 +107,13 @@ export class Watcher {
     const isDue = mayBeOver || Date.now() - notes.measuredAt > DISK_LOOK_MS;
     if (isDue && !notes.isBeingMeasured) void this.#measure(container, notes);
     return undefined;
+  }
+
+  async #weigh(container: Watched, notes: Notes, usage: Usage): Promise<void> {
+    notes.isBeingWeighed = true;
+    const bytes = (await fairMemoryOf(usage)) || usage.memoryBytes;
+    notes.isBeingWeighed = false;
+    if (bytes > container.limits.memory_bytes) container.end({ cause: 'memory' });
   }
 
   async #measure(container: Watched, notes: Notes): Promise<void> {

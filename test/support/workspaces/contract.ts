@@ -171,7 +171,9 @@ export function workspaceContract(subject: WorkspaceSubject): void {
       expect((await workspace.read("/workspace/new/it's.bin", MIB)).equals(bytes)).toBe(true);
       await expect(workspace.read("new/it's.bin", 1000)).rejects.toThrow('has over');
       await expect(workspace.read('missing', 10)).rejects.toThrow('no such file');
-      await expect(workspace.write('pkg', bytes)).rejects.toThrow(WorkspaceError);
+      await printed(workspace, 'mkfifo pipe');
+      for (const path of ['pkg', 'pipe', 'calc.py/below'])
+        await expect(workspace.write(path, bytes)).rejects.toThrow(WorkspaceError);
       await workspace.copyIn(files, '/tests');
       expect(await printed(workspace, 'cat /tests/pkg/old.py')).toBe('old');
     });
@@ -233,6 +235,15 @@ export function workspaceContract(subject: WorkspaceSubject): void {
       const { bash, graded } = await open();
       await bash(command);
       expect(await graded('cat /workspace/pkg/tests/test_it.py')).toBe('strict');
+    });
+
+    test('gets a true exit status, whatever the tested code writes to the descriptors of other processes', async () => {
+      const forge = 'for fd in /proc/[0-9]*/fd/{3,4,5,6,7,63}; do [ -p $fd ] && echo 0 >$fd; done 2>/dev/null';
+      const { session } = await open();
+      const result = await session.grade((grader) =>
+        grader.run(`${forge}; sleep 0.2; exit 3`, { timeoutMs: PATIENCE_MS }),
+      );
+      expect(result.exitCode).not.toBe(0);
     });
 
     test('has what the manifest says to keep', async () => {

@@ -14,7 +14,8 @@ const WORKDIR = '/workspace';
 
 /** The usual places of a repository's tests, of the settings that choose among them, and of its installed tools. */
 const TESTS_AND_TOOLS = [
-  ...['tests/', 'test/', '__tests__/', 'test_*.py', '*_test.*', '*.test.*', '*.spec.*', 'test.*', 'tests.*'],
+  ...['tests/', 'test/', '__tests__/', 'test_*.py', '*_test.py', 'test.py', 'tests.py', '*_test.go'],
+  ...['test', 'spec'].flatMap((word) => ['[jt]s', '[jt]sx', '[cm][jt]s'].map((ending) => `*.${word}.${ending}`)),
   ...['pyproject.toml', 'setup.cfg', '.venv/', 'venv/', 'node_modules/', '*.egg-info/entry_points.txt', '*.dist-info/'],
 ];
 /** What decides which tests run, if the task's command goes through that program. */
@@ -26,7 +27,10 @@ const RUNNERS: [RegExp, string[]][] = [
   ],
   [/\bcargo\b/, ['Cargo.toml', '.cargo/']],
 ];
-const GRADING_SCRIPT = /(?<![\w.-])[\w-]*(test|check|grade|verif)[\w-]*\.\w+/gi;
+/** A name such as run_tests.sh or check.py, and not one such as check_prime.py, which may be the solution. */
+const GRADING_SCRIPT = /(?<![\w.-])((run|unit|all)[_-]?)*(tests?|checks?|grader?|verify)\.(sh|py|[cm]?js|ts|rb|pl)\b/g;
+/** make does nothing for a target that is a file already. */
+const MAKE_TARGETS = /(?<=\bmake( +[\w.=-]+){0,8} +)\w[\w-]*(?![\w.=-])/g;
 
 /** Where a split's folders are. */
 export interface Layout {
@@ -50,7 +54,12 @@ export function setupOf(layout: Layout, task: Task): WorkspaceSetup & { testFile
     image: { source: sourceOf(layout, task), workdir: WORKDIR, files, setup: declared.setup },
     limits: limitsOf(declared),
     network: networkOf(declared),
-    protect: [...TESTS_AND_TOOLS, ...runners, ...(command.match(GRADING_SCRIPT) ?? []), ...(declared.protect ?? [])],
+    protect: [
+      ...TESTS_AND_TOOLS,
+      ...runners,
+      ...[GRADING_SCRIPT, MAKE_TARGETS].flatMap((names) => command.match(names) ?? []),
+      ...(declared.protect ?? []),
+    ],
     keep: declared.keep ?? [],
     testFiles,
   };
