@@ -13,6 +13,7 @@ const SLOW = [
   'test/environments/drivers/verifiers.test.ts',
   'test/environments/verifiers/math.test.ts',
   'test/environments/workers/tool-types.test.ts',
+  'test/environments/workers/workspace.test.ts',
   'test/executors/slurm.test.ts',
   'test/installation/install.test.ts',
 ];
