@@ -10,7 +10,14 @@ import { CORE_VERSION, INSTALL_ROOT } from '../installation/installation.ts';
 import { capsulesDir, markUsed } from './capsule-use.ts';
 
 /** Never the whole installation: that holds the examples' answers, and jobs can read the capsule. */
-const PARTS = ['dist/runner.js', 'dist/node-agent.js', 'dist/episode-server.js', 'dist/sdk', 'python/tuneplane'];
+const PARTS = [
+  'dist/runner.js',
+  'dist/node-agent.js',
+  'dist/episode-server.js',
+  'dist/kubernetes.js',
+  'dist/sdk',
+  'python/tuneplane',
+];
 
 /** As a container's first process, the shell passes signals on and reaps orphans, which Node would not. */
 const BOOTSTRAP = `#!/bin/sh

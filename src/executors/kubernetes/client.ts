@@ -1,8 +1,17 @@
-import type { AuthorizationV1Api, BatchV1Api, CoreV1Api } from '@kubernetes/client-node';
+import type {
+  AuthorizationV1Api,
+  BatchV1Api,
+  CoreV1Api,
+  Exec,
+  Informer,
+  KubeConfig,
+  V1Pod,
+  V1PodList,
+  V1ResourceAttributes,
+} from '@kubernetes/client-node';
 import { errnoOf, messageOf } from '../../contract/errors.ts';
 import { loadProgram } from '../../installation/installation.ts';
 import { EngineAway } from '../executor.ts';
-import type { KubernetesSettings } from './settings.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -10,14 +19,23 @@ export interface Apis {
   core: CoreV1Api;
   batch: BatchV1Api;
   authorization: AuthorizationV1Api;
+  exec: Exec;
+  inform(path: string, list: () => Promise<V1PodList>, labelSelector: string): Informer<V1Pod>;
+}
+
+/** A kubeconfig's path or its text. With neither, it is looked for where `kubectl` would look. */
+export interface Access {
+  kubeconfig?: string;
+  text?: string;
+  context?: string;
 }
 
 export class KubernetesClient {
-  readonly #settings: KubernetesSettings;
+  readonly #access: Access;
   #apis: Apis | undefined;
 
-  constructor(settings: KubernetesSettings) {
-    this.#settings = settings;
+  constructor(access: Access) {
+    this.#access = access;
   }
 
   /** Makes one request. It throws `EngineAway`, or an error with the API server's own words and its `status`. */
@@ -48,19 +66,33 @@ export class KubernetesClient {
     return this.call(request).catch((error) => (error.status === status ? undefined : Promise.reject(error)));
   }
 
+  async may(resourceAttributes: V1ResourceAttributes): Promise<boolean> {
+    const body = { spec: { resourceAttributes } };
+    const review = await this.call(({ authorization }) => authorization.createSelfSubjectAccessReview({ body }));
+    return review.status?.allowed ?? false;
+  }
+
   async #connect(): Promise<Apis> {
-    const library = (await loadProgram('kubernetes')) as typeof import('./library.ts');
-    const { kubeconfig, context } = this.#settings;
-    const config = new library.KubeConfig();
-    if (kubeconfig) config.loadFromFile(kubeconfig);
-    else config.loadFromDefault();
-    // With no configuration at all, the library makes one up for whatever listens on localhost:8080.
-    if (config.getCurrentContext() === 'loaded-context') throw new Error('there is no kubeconfig');
-    if (context) config.setCurrentContext(context);
+    const [library, config] = [await loadLibrary(), await loadKubeconfig(this.#access)];
     return {
       core: config.makeApiClient(library.CoreV1Api),
       batch: config.makeApiClient(library.BatchV1Api),
       authorization: config.makeApiClient(library.AuthorizationV1Api),
+      exec: new library.Exec(config),
+      inform: (path, list, labelSelector) => library.makeInformer(config, path, list, labelSelector),
     };
   }
 }
+
+export async function loadKubeconfig({ kubeconfig, text, context }: Access): Promise<KubeConfig> {
+  const config = new (await loadLibrary()).KubeConfig();
+  if (text) config.loadFromString(text);
+  else if (kubeconfig) config.loadFromFile(kubeconfig);
+  else config.loadFromDefault();
+  // With no configuration at all, the library makes one up for whatever listens on localhost:8080.
+  if (!text && config.getCurrentContext() === 'loaded-context') throw new Error('there is no kubeconfig');
+  if (context) config.setCurrentContext(context);
+  return config;
+}
+
+const loadLibrary = () => loadProgram('kubernetes') as Promise<typeof import('./library.ts')>;

@@ -92,11 +92,7 @@ export class KubernetesExecutor implements Executor {
     try {
       for (const { group, resource, verbs } of KUBERNETES_PERMISSIONS) {
         for (const verb of verbs) {
-          const body = { spec: { resourceAttributes: { namespace, group, resource, verb } } };
-          const review = await this.#client.call(({ authorization }) =>
-            authorization.createSelfSubjectAccessReview({ body }),
-          );
-          if (!review.status?.allowed) denied.push(`${verb} ${resource}`);
+          if (!(await this.#client.may({ namespace, group, resource, verb }))) denied.push(`${verb} ${resource}`);
         }
       }
     } catch (error) {
