@@ -14,12 +14,12 @@ END
 etcd --data-dir etcd --unsafe-no-fsync --log-level error &
 kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs --bind-address 127.0.0.1 \
   --advertise-address 10.77.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.78.0.0/24 \
-  --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged \
+  --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged --kubelet-preferred-address-types InternalIP \
   --disable-admission-plugins TaintNodesByCondition --service-account-issuer tests \
   --service-account-key-file accounts.key --service-account-signing-key-file accounts.key &
 until kubectl --kubeconfig kubeconfig --cache-dir cache get --raw /readyz >/dev/null 2>&1; do sleep 0.5; done
 kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0 --flex-volume-plugin-dir "$PWD/flex" \
-  --controllers persistentvolume-binder,job,garbagecollector,serviceaccount,namespace,deployment,replicaset,statefulset,root-ca-cert-publisher &
+  --controllers persistentvolume-binder,job,garbagecollector,serviceaccount,namespace,deployment,replicaset,statefulset,root-ca-cert-publisher,resourcequota &
 kube-scheduler --kubeconfig kubeconfig --leader-elect=false --secure-port 0 &
 
 if [ -n "${WITH_KUBELET:-}" ]; then
@@ -27,6 +27,8 @@ if [ -n "${WITH_KUBELET:-}" ]; then
   ip link add pods address 02:00:00:00:00:01 type bridge
   ip address add 10.77.0.1/24 dev pods
   ip link set pods up
+  # The API server listens only on loopback, and pods reach it through this.
+  busybox nc -ll -p 6444 -e busybox nc 127.0.0.1 6443 &
   mount --make-rshared /
   mkdir cni
   cat >cni/pods.conflist <<END

@@ -1,6 +1,6 @@
 // Images made of this machine's own programs, so that no registry is needed.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestOf } from '../../../src/files/digest.ts';
 
@@ -8,12 +8,14 @@ import { digestOf } from '../../../src/files/digest.ts';
 export const PLAIN_IMAGE = 'localhost/plain:1';
 /** That with Python and bubblewrap, for plugins and the sandbox. */
 export const PYTHON_IMAGE = 'localhost/python:1';
+/** That with bash, coreutils and tar, for workspaces. It is made only on request. */
+export const BASH_IMAGE = 'localhost/bash:1';
 export const PAUSE_IMAGE = 'localhost/pause:1';
 
 const output = (program: string, ...args: string[]) => execFileSync(program, args, { encoding: 'utf8' }).trim();
 
 /** Writes an archive for `docker load` and `ctr images import`, and gives its path. */
-export function buildImages(parent: string): string {
+export function buildImages(parent: string, { withBash = false } = {}): string {
   const dir = join(parent, 'images');
   const root = join(dir, 'root');
   const layerOf = (name: string) => {
@@ -23,7 +25,15 @@ export function buildImages(parent: string): string {
   addBusyBox(root);
   const plain = layerOf('plain.tar');
   addPython(root);
-  const layers = { [PLAIN_IMAGE]: plain, [PAUSE_IMAGE]: plain, [PYTHON_IMAGE]: layerOf('python.tar') };
+  const layers: Record<string, string> = {
+    [PLAIN_IMAGE]: plain,
+    [PAUSE_IMAGE]: plain,
+    [PYTHON_IMAGE]: layerOf('python.tar'),
+  };
+  if (withBash) {
+    addBash(root);
+    layers[BASH_IMAGE] = layerOf('bash.tar');
+  }
 
   const manifest = Object.entries(layers).map(([image, layer], index) => {
     const config = {
@@ -48,12 +58,26 @@ export function addBusyBox(root: string): void {
   for (const name of applets.filter((applet) => applet !== 'busybox')) symlinkSync('busybox', join(root, 'bin', name));
 }
 
+function addBash(root: string): void {
+  const names = 'bash cat chmod cp date head ln ls mkdir mkfifo mv rm seq setsid sleep stat tail tar tee true';
+  addPrograms(
+    root,
+    names.split(' ').map((name) => `/usr/bin/${name}`),
+  );
+  rmSync(join(root, 'bin/true'));
+  symlinkSync('/usr/bin/true', join(root, 'bin/true'));
+  writeFileSync(join(root, 'etc/nsswitch.conf'), 'hosts: files\n');
+}
+
+/** With the libraries that they and `modules` need. */
+function addPrograms(root: string, programs: string[], modules = ''): void {
+  const needed = output('sh', '-c', `ldd ${programs.join(' ')} ${modules}`).match(/\/\S+(?= \(0x)/g) ?? [];
+  for (const path of new Set([...programs, ...needed])) cpSync(path, join(root, path), { dereference: true });
+}
+
 function addPython(root: string): void {
   const library = output('/usr/bin/python3', '-c', 'import os; print(os.path.dirname(os.__file__))');
-  const programs = ['/usr/bin/python3', '/usr/bin/bwrap', '/usr/bin/setpriv'];
-  const needed =
-    output('sh', '-c', `ldd ${programs.join(' ')} ${library}/lib-dynload/*.so`).match(/\/\S+(?= \(0x)/g) ?? [];
-  for (const path of new Set([...programs, ...needed])) cpSync(path, join(root, path), { dereference: true });
+  addPrograms(root, ['/usr/bin/python3', '/usr/bin/bwrap', '/usr/bin/setpriv'], `${library}/lib-dynload/*.so`);
   cpSync(library, join(root, library), {
     recursive: true,
     filter: (path) => !/\/(config-|test$|sitecustomize)/.test(path),

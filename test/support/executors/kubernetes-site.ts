@@ -39,18 +39,7 @@ export function kubernetesForSuite({
 
   beforeAll(async () => {
     cluster = await startKubernetes(await site.goOffline(), { kubelet });
-    const { dir } = cluster.daemons;
-    if (kubelet)
-      await cluster.daemons.run([
-        'ctr',
-        '-a',
-        join(dir, 'containerd.sock'),
-        '-n',
-        'k8s.io',
-        'images',
-        'import',
-        buildImages(dir),
-      ]);
+    if (kubelet) await cluster.ctr('images', 'import', buildImages(cluster.daemons.dir));
     else await kubectl('create -f -', { apiVersion: 'v1', kind: 'Node', metadata: { name: 'node-1' } });
     const capacity = { ...(!kubelet && CAPACITY), 'nvidia.com/gpu': '4' };
     await kubectl([
@@ -62,14 +51,18 @@ export function kubernetesForSuite({
       JSON.stringify({ status: { capacity, allocatable: capacity } }),
     ]);
     await kubectl('label node node-1 trainplane/series=h200');
-    writeFileSync(kubeconfig(), JSON.stringify(await limitedAccount(cluster)));
+    writeFileSync(kubeconfig(), JSON.stringify(await limitedAccount(cluster, KUBERNETES_PERMISSIONS)));
     configure();
   });
   return { site, kubectl, configure };
 }
 
-async function limitedAccount({ kubectl }: Kubernetes): Promise<object> {
-  const rules = KUBERNETES_PERMISSIONS.map(({ group, resource, verbs }) => ({
+/** The kubeconfig of an account that may do only this. */
+export async function limitedAccount(
+  { kubectl }: Kubernetes,
+  permissions: typeof KUBERNETES_PERMISSIONS,
+): Promise<object> {
+  const rules = permissions.map(({ group, resource, verbs }) => ({
     apiGroups: [group],
     resources: [resource],
     verbs,
@@ -83,6 +76,6 @@ async function limitedAccount({ kubectl }: Kubernetes): Promise<object> {
   await kubectl('create serviceaccount server');
   await kubectl('create rolebinding server --role=server --serviceaccount=default:server');
   const config = JSON.parse(await kubectl('config view --flatten -o json'));
-  config.users[0].user.token = await kubectl('create token server');
+  config.users[0].user.token = await kubectl('create token server --duration 48h');
   return config;
 }

@@ -15,6 +15,8 @@ export interface Kubernetes {
   kubeconfig: string;
   /** Gives what it printed, and throws if it fails. `input` is its standard input, as text or as JSON. */
   kubectl(words: string | string[], input?: string | object): Promise<string>;
+  /** containerd's client, among the kubelet's images. */
+  ctr(...words: string[]): Promise<string>;
   close(): Promise<void>;
 }
 
@@ -37,7 +39,9 @@ export async function startKubernetes(network: PrivateNetwork, { kubelet = false
   // No pod is accepted until the controllers have made this.
   await daemons.until(async () => existsSync(kubeconfig) && kubectl('get serviceaccount default'));
   if (kubelet) await daemons.until(() => kubectl('wait --for condition=Ready node/node-1'));
-  return { daemons, kubeconfig, kubectl, close: () => daemons.close() };
+  const ctr = (...words: string[]) =>
+    daemons.run(['ctr', '-a', join(daemons.dir, 'containerd.sock'), '-n', 'k8s.io', ...words]);
+  return { daemons, kubeconfig, kubectl, ctr, close: () => daemons.close() };
 }
 
 async function installPrograms(): Promise<void> {

@@ -1,0 +1,185 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../contract/errors.ts';
+import { MIB } from '../../contract/limits.ts';
+import { WorkspaceOutage } from '../errors.ts';
+import type { Agent, Container, ContainerOptions, ProviderSite, Snapshot } from '../provider.ts';
+import { applyLayer, MAX_FILE_BYTES } from './files/apply.ts';
+import { fetchContents } from './files/fetch.ts';
+import { layerOf } from './files/kept.ts';
+import { type Layer, readEntry, sizeOf, toText } from './files/layer.ts';
+import { type Difference, differencesOf, recordFiles } from './files/listing.ts';
+import { bashWith, openPod, orClosed, type PodImage } from './image.ts';
+import type { Originals } from './originals.ts';
+import type { Cluster } from './pods/cluster.ts';
+import type { PodOptions } from './pods/manifest.ts';
+import type { Pod } from './pods/pod.ts';
+import { TaskFailed } from './pods/run.ts';
+
+const BASH_TIMEOUT_MS = 60_000;
+
+/** What the containers of one prepared image share. */
+export interface Origin {
+  cluster: Cluster;
+  site: ProviderSite;
+  image: PodImage;
+  originals: Originals;
+}
+
+export class PodContainer implements Container {
+  readonly #origin: Origin;
+  readonly #options: ContainerOptions;
+  readonly #pod: Pod;
+  readonly #spool: string;
+  readonly #restored = new Set<Container>();
+  /** Once the policy has had a hand in it, a container that fails in a sound pod is the policy's doing. */
+  #isTouched: boolean;
+  #agent: Agent | undefined;
+  #snapshot: Promise<Snapshot> | undefined;
+  #isClosed = false;
+
+  static create(origin: Origin, options: PodOptions, kept?: Layer): Promise<PodContainer> {
+    return asOutage(async () => {
+      const pod = await openPod(origin.cluster, origin.image, options, kept && sizeOf(kept));
+      await orClosed(pod, async () => {
+        await recordFiles(pod, origin.image.workdir);
+        if (kept) await applyLayer(pod, kept);
+      });
+      return new PodContainer(origin, options, pod, Boolean(kept?.entries.length || kept?.removed.length));
+    });
+  }
+
+  private constructor(origin: Origin, options: ContainerOptions, pod: Pod, isTouched: boolean) {
+    this.#origin = origin;
+    this.#options = options;
+    this.#pod = pod;
+    this.#isTouched = isTouched;
+    this.#spool = join(origin.site.scratchDir, `snapshot-${randomUUID()}`);
+  }
+
+  start(): Promise<Agent | undefined> {
+    return this.#work(async () => {
+      if (this.#snapshot) throw new Error('it is being graded');
+      await this.#stop();
+      const agent = await this.#pod.begin({ script: this.#agentScript(), isLimited: true });
+      this.#agent = agent;
+      if (agent && (await hasStarted(agent))) {
+        this.#isTouched = true;
+        return agent;
+      }
+      await this.#stop();
+      if (!this.#isTouched) throw new Error(`the bash of ${this.#origin.image.base.name} did not start`);
+      return undefined;
+    });
+  }
+
+  snapshot(): Promise<Snapshot> {
+    this.#snapshot ??= this.#work(async () => {
+      await this.#stop();
+      const differences = await this.#takeChanges().catch((error) => {
+        if (!(error instanceof TaskFailed && this.#isTouched) || this.#isClosed) throw error;
+        const { cause = error.message } = this.#pod.loss ?? {};
+        this.#origin.site.onNotice(`workspace: a policy ruined its pod (${cause}), so none of its changes are graded`);
+        return [];
+      });
+      // Under a quota, the grader's pod could otherwise wait for ever for this one's place.
+      await this.#pod.close();
+      return this.#snapshotOf(differences);
+    });
+    return this.#snapshot;
+  }
+
+  /** Ends every process, and gives all that changed. The content goes into `file`. */
+  async saveLayer(file: string): Promise<Layer> {
+    await this.#stop();
+    const layer = layerOf(await differencesOf(this.#pod), () => true);
+    const large = layer.entries.find(({ size }) => size > MAX_FILE_BYTES);
+    if (large) throw new Error(`${toText(large.path)} has 4 GiB or more. Put it in the image instead`);
+    await fetchContents(this.#pod, layer.entries, file);
+    return layer;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([this.#pod.close(), ...[...this.#restored].map((container) => container.close())]);
+    await this.#snapshot?.catch(() => {});
+    await rm(this.#spool, { force: true }).catch(() => {});
+  }
+
+  #agentScript(): string {
+    const bash = bashWith(this.#origin.image.base.env);
+    // The warden must get the processor first, and must be the last that the kernel kills.
+    return `renice -n 10 -p $$ >/dev/null; echo 1000 >/proc/self/oom_score_adj
+ulimit -c 0; ulimit -f ${Math.ceil(this.#options.limits.disk_bytes / 512)}
+${bash} -c : </dev/null >/dev/null 2>&1 && printf + && exec ${bash}`;
+  }
+
+  async #stop(): Promise<void> {
+    this.#agent?.kill();
+    await this.#agent?.ended;
+    const { loss } = this.#pod;
+    if (loss?.cause === 'outage') throw new Error(loss.problem);
+  }
+
+  async #takeChanges(): Promise<Difference[]> {
+    const differences = await differencesOf(this.#pod);
+    // Sparse files and hard links come to more than the disk that they took.
+    let room = 2 * this.#options.limits.disk_bytes + 64 * MIB;
+    const bySize = differences.flatMap(({ entry }) => entry ?? []).sort((a, b) => a.size - b.size);
+    const taken = bySize.filter(({ size }) => {
+      room -= size;
+      return room >= 0 && size <= MAX_FILE_BYTES;
+    });
+    const emptied = bySize.slice(taken.length);
+    for (const entry of emptied) entry.size = 0;
+    if (emptied.length > 0)
+      this.#origin.site.onNotice(`workspace: ${emptied.length} files are too large to copy, and are graded as empty`);
+    await fetchContents(this.#pod, taken, this.#spool);
+    return differences;
+  }
+
+  #snapshotOf(differences: Difference[]): Snapshot {
+    const named = new Map(differences.map((difference) => [toText(difference.path), difference]));
+    return {
+      changes: [...named].map(([path, { before, after }]) => ({ path, before, after })),
+      read: (side, name, maxBytes) =>
+        this.#work(async () => {
+          const { path, entry } = named.get(name) ?? {};
+          if (path && side === 'before') return this.#origin.originals.read(path, maxBytes);
+          if (entry) return readEntry(entry, maxBytes);
+          throw new Error(`${name} is not a file that changed`);
+        }),
+      restore: (kept, options) =>
+        this.#work(async () => {
+          const names = new Set(kept.map(({ path }) => path));
+          const layer = layerOf(differences, ({ path }) => names.has(toText(path)));
+          const container = await PodContainer.create(this.#origin, options, layer);
+          this.#restored.add(container);
+          if (this.#isClosed) await container.close();
+          return container;
+        }),
+    };
+  }
+
+  #work<Result>(work: () => Promise<Result>): Promise<Result> {
+    const requireOpen = () => {
+      if (this.#isClosed || this.#origin.cluster.closing.aborted) throw new Error('the workspace has been closed');
+    };
+    return asOutage(async () => {
+      requireOpen();
+      return work().finally(requireOpen);
+    });
+  }
+}
+
+/** The script prints one byte once it has seen that bash works. */
+async function hasStarted({ stdout }: Agent): Promise<boolean> {
+  await once(stdout, 'readable', { signal: AbortSignal.timeout(BASH_TIMEOUT_MS) }).catch(() => {});
+  return stdout.read(1) !== null;
+}
+
+function asOutage<Result>(work: () => Promise<Result>): Promise<Result> {
+  return work().catch((cause) => Promise.reject(new WorkspaceOutage(messageOf(cause), { cause })));
+}
