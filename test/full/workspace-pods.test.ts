@@ -11,6 +11,7 @@ import { BASH_IMAGE, PLAIN_IMAGE, PYTHON_IMAGE } from '../support/executors/imag
 import { jsonl } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { episodeServerPid, killRunner, uniqueSleep } from '../support/machine/processes.ts';
+import { AGENT } from '../support/workspaces/agent.ts';
 import { workspaceContract } from '../support/workspaces/contract.ts';
 import { cuttableLink } from '../support/workspaces/cuttable-link.ts';
 import { podsForSuite } from '../support/workspaces/pods.ts';
@@ -18,13 +19,6 @@ import { podsForSuite } from '../support/workspaces/pods.ts';
 const LIMITS = { memory_bytes: 256 * MIB, disk_bytes: 64 * MIB, processes: 64 };
 const KUBELET_PORT = 10250;
 const PATIENCE_MS = 200_000;
-
-const AGENT = `import { EnvironmentClient } from 'tuneplane';
-const environment = await EnvironmentClient.connect();
-await environment.reset({ index: 0 });
-console.log((await environment.callTool('bash', { command: process.env.COMMAND })).observation.result.data);
-await environment.reply('7888');
-environment.close();`;
 
 describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblewrap'))('workspaces in pods', () => {
   const pods = podsForSuite();

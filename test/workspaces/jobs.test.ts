@@ -5,14 +5,8 @@ import { Deployment } from '../support/deployment/deployment.ts';
 import { jsonl } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { episodeServerPid, killRunner, uniqueSleep } from '../support/machine/processes.ts';
+import { AGENT } from '../support/workspaces/agent.ts';
 import { buildShellImage } from '../support/workspaces/shell-image.ts';
-
-const AGENT = `import { EnvironmentClient } from 'tuneplane';
-const environment = await EnvironmentClient.connect();
-await environment.reset({ index: 0 });
-console.log((await environment.callTool('bash', { command: process.env.COMMAND })).observation.result.data);
-await environment.reply('7888');
-environment.close();`;
 
 describe.skipIf(await lacks('bubblewrap', "the system's python3"))('a job with workspaces', () => {
   const site = Deployment.forSuite();
