@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import ignore from 'ignore';
 import type { Change, PreparedImage } from './provider.ts';
+import { shadowsPython } from './python-shadows.ts';
 
 const GRADERS_FOLDERS = ['/tests', '/logs', '/solution'];
 const SYSTEM_FOLDERS = ['/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32', '/usr', '/etc', '/opt', '/nix'];
@@ -19,6 +20,8 @@ export interface GradingRules {
   protect: string[];
   /** These win over `protect`, and over what is always protected. */
   keep: string[];
+  /** The tests start Python so that it looks for modules in the working folder first. */
+  importsFromWorkdir?: boolean;
 }
 
 /** Both are absolute and tidy. It is called for every change, so it parses neither. */
@@ -61,6 +64,7 @@ export function protectionOf(
       return true;
     if (programs.some((folder) => isAtOrBelow(path, folder)) || path.startsWith(dotFiles) || isSoughtUpwards(path))
       return true;
+    if (rules.importsFromWorkdir && shadowsPython(change, workdir)) return true;
     return !(after === undefined && isCache(path)) && (HOOK.test(path) || isNamed(change));
   };
 }

@@ -7,6 +7,7 @@ import type { Task } from '../../../contract/task.ts';
 import type { TaskImages, WorkspaceDeclaration } from '../../../contract/workspace.ts';
 import { basesOf } from '../../../workspaces/images/bases.ts';
 import type { ImageSource } from '../../../workspaces/provider.ts';
+import { importsFromCurrentFolder } from '../../../workspaces/python-shadows.ts';
 import { IMAGE_RULE, isDockerfile, isImage, limitsOf, networkOf } from '../../workspaces/declaration.ts';
 import type { WorkspaceSetup } from '../../workspaces/load.ts';
 
@@ -61,6 +62,7 @@ export function setupOf(layout: Layout, task: Task): WorkspaceSetup & { testFile
       ...(declared.protect ?? []),
     ],
     keep: declared.keep ?? [],
+    importsFromWorkdir: importsFromCurrentFolder(command),
     testFiles,
   };
 }
