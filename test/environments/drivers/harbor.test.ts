@@ -37,7 +37,7 @@ const writes = (name: string, content: string) => ({
   'tests/test.sh': `printf %s '${content}' >/logs/verifier/reward.${name}`,
 });
 
-describe.skipIf(await lacks('bubblewrap'))('Harbor tasks', () => {
+describe.skipIf(await lacks('bubblewrap', "the system's python3"))('Harbor tasks', () => {
   const tasksOf = (split: string, terms: number[] = []) =>
     terms.map((term) => {
       const script = `[ -e sum ] || [ -e crash ] || sleep 60
@@ -85,6 +85,11 @@ describe.skipIf(await lacks('bubblewrap'))('Harbor tasks', () => {
         said: expect.stringMatching(/(^|\n)0\n$/),
         reward: 0,
       });
+  });
+
+  test("a file named as one of Python's modules does not take over the script's Python", async () => {
+    const play = await serveTask({ 'tests/test.sh': scriptOf('python3 -c "import json; exit(1)"') });
+    expect(await play('echo "exit(0)" >json.py')).toMatchObject({ reward: 0, workspace: { undone: ['/app/json.py'] } });
   });
 
   test.for([

@@ -117,5 +117,8 @@ function secondsBefore(deadline: number): number {
 }
 
 function faultOf({ problem = '', output }: TestRun, more: string): EpisodeFault {
-  return new EpisodeFault('verifier', problem, `${more} It printed:\n${output}`);
+  const lastLine = output.trim().split('\n').at(-1);
+  // `tp env check` shows the last line of a detail that starts with "Fault".
+  const summary = lastLine ? `\nFault: ${problem}. Its last line is: ${lastLine.slice(0, 300)}` : '';
+  return new EpisodeFault('verifier', problem, `${more} It printed:\n${output.trimEnd()}${summary}`);
 }

@@ -60,6 +60,7 @@ function setupOf(plan: TaskPlan, root: string, declared: WorkspaceDeclaration): 
     env: plan.env,
     protect: [...UV_SETTINGS, ...(declared.protect ?? [])],
     keep: declared.keep ?? [],
+    importsFromWorkdir: plan.verifier.imports_from_workdir,
     verifyS: plan.verifier.timeout_s,
   };
 }

@@ -24,6 +24,7 @@ export interface TaskPlan {
     reports: string[];
     /** False if the tests name reward.txt and never reward.json, which only the policy's code could then have written. */
     reads_json: boolean;
+    imports_from_workdir: boolean;
   };
   /** The command that runs the solution once it is in `/solution`. */
   solve?: string;

@@ -5,6 +5,7 @@ import type { WorkspaceNetwork } from '../../../contract/workspace.ts';
 import { totalBytes } from '../../../files/list-files.ts';
 import { basesOf, settingsOfImage } from '../../../workspaces/images/bases.ts';
 import { isImageName } from '../../../workspaces/images/names.ts';
+import { importsFromCurrentFolder } from '../../../workspaces/python-shadows.ts';
 import { networkOf } from '../../workspaces/declaration.ts';
 import { parseConfig, type TaskConfig, unmetNeedsOf } from './config.ts';
 import type { Declared } from './declaration.ts';
@@ -154,6 +155,7 @@ class TaskReader {
       env: this.#variables(this.#config.verifier.env),
       reports: [...new Set([...script.matchAll(REPORT_FLAG)].map(([, path = '']) => path))],
       reads_json: mention('reward.json') || !mention('reward.txt'),
+      imports_from_workdir: importsFromCurrentFolder(script),
     };
   }
 
