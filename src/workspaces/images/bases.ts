@@ -1,13 +1,13 @@
 // `allowed_images` is checked against this list, so what cannot be read for certain is refused, and never guessed.
 import { TrainplaneError } from '../../contract/errors.ts';
-import { type DockerfileLine, linesOf } from './dockerfile-lines.ts';
+import { type DockerfileLine, linesOf, wordsOf } from './dockerfile-lines.ts';
 import { isImageName } from './names.ts';
 
-const MAX_LINES = 2000;
-const MAX_CHARACTERS = 256 * 1024;
+const MAX_LINES = 1000;
+const MAX_CHARACTERS = 64 * 1024;
 /** Builders differ on which of these are spaces, and on whether a dotted capital I is an "i". */
 const AMBIGUOUS = /[^\P{Cc}\t]|[^\P{Z} ]|\uFEFF|^\s*ONBU\u0130/iu;
-const DIRECTIVE = /^\s*#\s*(syntax|escape)\s*=\s*(.*?)\s*$/i;
+const DIRECTIVE = /^\s*#\s*(syntax|escape)\s*=(.*)/i;
 const VARIABLE = /\$(?:(\w+)|\{(\w+)(?::([-+])([\w.:/@-]*))?\})/g;
 
 /** The default of each `ARG` before the first `FROM`. It is undefined where builders might differ on it. */
@@ -41,11 +41,11 @@ export function basesOf(text: string, subject = 'The Dockerfile'): string[] {
 
 /** What the last stage says about starting a container. It is for telling the author, and no rule may rest on it. */
 export function settingsOfImage(text: string): { hasEntrypoint: boolean; hasUser: boolean } {
-  const lines = linesOf(text.split(/\r?\n/, MAX_LINES)).filter(({ isCertain }) => isCertain);
-  const lastOf = (keyword: string) => lines.findLast(({ words }) => words[0]?.toUpperCase() === keyword);
+  const lines = linesOf(text.slice(0, MAX_CHARACTERS).split(/\r?\n/, MAX_LINES)).filter(({ isCertain }) => isCertain);
+  const lastOf = (keyword: string) => lines.findLast((line) => wordsOf(line)[0]?.toUpperCase() === keyword);
   const settingOf = (keyword: string) => {
     const line = lastOf(keyword);
-    return line && line.number > (lastOf('FROM')?.number ?? 0) ? line.words.slice(1).join('') : '';
+    return line && line.number > (lastOf('FROM')?.number ?? 0) ? wordsOf(line).slice(1).join('') : '';
   };
   return {
     hasEntrypoint: !['', '[]'].includes(settingOf('ENTRYPOINT')),
@@ -55,7 +55,8 @@ export function settingsOfImage(text: string): { hasEntrypoint: boolean; hasUser
 
 function imagesOfText(line: string, isHeading: boolean): string[] {
   if (AMBIGUOUS.test(line)) throw new Unreadable('a control character or an unusual space. Remove it.');
-  const [, directive, value = ''] = (isHeading && DIRECTIVE.exec(line)) || [];
+  const [, directive, written = ''] = (isHeading && DIRECTIVE.exec(line)) || [];
+  const value = written.trim();
   if (directive?.toLowerCase() === 'syntax') return [value];
   if (directive && value !== '\\') throw new Unreadable('another escape character than a backslash. Remove that line.');
   return [];
@@ -70,7 +71,8 @@ class InstructionReader {
     return this.#stages.length > 0;
   }
 
-  imagesOf({ words, isCertain }: DockerfileLine): string[] {
+  imagesOf(line: DockerfileLine): string[] {
+    const words = wordsOf(line);
     const isDeferred = this.hasStage && words[0]?.toUpperCase() === 'ONBUILD';
     const [first = '', ...rest] = words.slice(isDeferred ? 1 : 0);
     const keyword = first.toUpperCase();
@@ -82,7 +84,7 @@ class InstructionReader {
     const startsStage = keyword === 'FROM' && (operands.length === 1 || operands[1]?.toUpperCase() === 'AS');
     const setsDefault = keyword === 'ARG' && !this.hasStage;
 
-    if (!isCertain) {
+    if (!line.isCertain) {
       if (!startsStage && !setsDefault && !sources.length) return [];
       throw new Unreadable(
         `an instruction that only some builders would see (${keyword}), as it follows a backslash or "<<". ` +

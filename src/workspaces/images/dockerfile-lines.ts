@@ -4,8 +4,8 @@
 
 export interface DockerfileLine {
   number: number;
-  /** The line and its continuations, split at spaces. */
-  words: string[];
+  /** The line and its continuations. */
+  text: string;
   /** Every builder takes it for the start of an instruction. */
   isCertain: boolean;
 }
@@ -14,6 +14,8 @@ const CONTINUATION = /\\[ \t]*$/;
 const IGNORED = /^[ \t]*(#|$)/;
 const HERE_DOCUMENT = /(?<=^|\s)\d*<<(?!<)(-?)\s*(\S*)/g;
 const PLAIN_DELIMITER = /^(["']?)([\w.-]+)\1$/;
+
+export const wordsOf = ({ text }: DockerfileLine) => text.trim().split(/[ \t]+/);
 
 export function linesOf(physical: string[]): DockerfileLine[] {
   const lines = physical.flatMap((text, index) => (IGNORED.test(text) ? [] : [{ text, index }]));
@@ -26,9 +28,11 @@ export function linesOf(physical: string[]): DockerfileLine[] {
     const text = joined[position] ?? '';
     const isContinuation = CONTINUATION.test(lines[position - 1]?.text ?? '');
     const isCertain = !isContinuation && index > quotedUntil;
-    const last = lines.slice(position).find((line) => !CONTINUATION.test(line.text))?.index ?? index;
-    quotedUntil = Math.max(quotedUntil, endOfHereDocuments(text, last, physical));
-    return { number: index + 1, words: text.trim().split(/[ \t]+/), isCertain };
+    if (!isContinuation) {
+      const last = lines.slice(position).find((line) => !CONTINUATION.test(line.text))?.index ?? index;
+      quotedUntil = Math.max(quotedUntil, endOfHereDocuments(text, last, physical));
+    }
+    return { number: index + 1, text, isCertain };
   });
 }
 

@@ -17,11 +17,10 @@ import { Unsupported } from './unsupported.ts';
 /** Harbor's own, for a build and for the verifier. */
 const DEFAULT_TIMEOUT_S = 600;
 const COMPOSE_FILE = /^(docker-)?compose\.ya?ml$/;
-const LEADING_CANARIES = /^(?:[ \t]*(?:<!--(?=.*canary).*-->|#(?=.*canary).*)[ \t]*(?:\n|$))*(?:[ \t]*\n)*/i;
 const HOST_VARIABLE = /^\$\{([^}:]+)(?::-(.*))?\}$/;
 const REPORT_FLAG = /--ctrf[= ]+["']?(\/[\w./-]+)(?=["'\s;]|$)/g;
 const DOWNLOAD =
-  /\b(uvx|uv (add|sync|run|pip install)|pip3? install|apt(-get)? install|npm (ci|install)|git clone|(curl|wget)\b.*\/\/(?!localhost|127\.))/;
+  /\b(uvx|uv (add|sync|run|pip install)|pip3? install|apt(-get)? install|npm (ci|install)|git clone|(curl|wget)\b.{0,200}\/\/(?!localhost|127\.))/;
 
 export interface HarborTask {
   instruction: string;
@@ -99,7 +98,7 @@ class TaskReader {
   }
 
   #instruction(): string {
-    const text = this.#folder.text('instruction.md').replaceAll('\r\n', '\n').replace(LEADING_CANARIES, '');
+    const text = withoutCanaries(this.#folder.text('instruction.md'));
     if (!text.trim()) throw new Unsupported(['its instruction.md is empty']);
     return text;
   }
@@ -195,4 +194,13 @@ class TaskReader {
       return undefined;
     }
   }
+}
+
+/** A canary marks a benchmark's files so that they can be kept out of training data. It is no part of the task. */
+function withoutCanaries(instruction: string): string {
+  const lines = instruction.split(/\r\n?|\n/);
+  const isCanary = (line: string) => /^(#|<!--.*-->$)/.test(line.trim()) && /canary/i.test(line);
+  const afterCanaries = lines.findIndex((line) => !isCanary(line));
+  const start = afterCanaries < 0 ? -1 : lines.findIndex((line, index) => index >= afterCanaries && line.trim());
+  return start < 0 ? '' : lines.slice(start).join('\n');
 }
