@@ -2,6 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { Comparison } from '../../src/contract/api/evaluations.ts';
+import { verdictOf } from '../../src/contract/report-wording.ts';
 import { api } from '../api.ts';
 import { runOf } from '../runs/run-query.ts';
 import { useAddress } from '../ui/address.ts';
@@ -49,6 +50,11 @@ function Compared({ a, b }: { a: string; b: string }): ReactNode {
             <Side title={`B: ${runs[1]?.experiment ?? ''}`} side={comparison.b} scale={scale} />
             <Difference comparison={comparison} />
           </div>
+          {comparison.warnings.map((warning) => (
+            <div key={warning} className="notice warn">
+              <p>{warning}</p>
+            </div>
+          ))}
           <ChangedTasks comparison={comparison} />
           {trainings.length > 0 && (
             <>
@@ -75,12 +81,11 @@ function Side({ title, side, scale }: { title: string; side: Comparison['a']; sc
   );
 }
 
-function Difference({ comparison: { difference, interval, tasks } }: { comparison: Comparison }): ReactNode {
+function Difference({ comparison }: { comparison: Comparison }): ReactNode {
+  const { difference, interval, tasks } = comparison;
   const reach = 1.1 * Math.max(...interval.map(Math.abs));
-  const verdict =
-    interval[0] > 0 ? 'B is better' : interval[1] < 0 ? 'A is better' : 'These tasks cannot tell them apart';
   return (
-    <Card title={verdict}>
+    <Card title={verdictOf(comparison)}>
       <p className="figure">
         <b>{signed(difference)}</b>
         <span className="muted">{span(interval)}</span>

@@ -101,10 +101,8 @@ function Ranking({ environment, choices }: { environment: string; choices: strin
 function columnsFor(entries: Entry[]): Column<Entry>[] {
   const ends = entries.flatMap(({ report }) => [...report.reward_range, ...(report.interval ?? [])]);
   const scale: [number, number] = [Math.min(...ends), Math.max(...ends)];
-  const rankOf = ({ report: { score: own } }: Entry) =>
-    own === null ? NOTHING : 1 + entries.filter(({ report }) => report.score !== null && report.score > own).length;
   return [
-    { title: 'Rank', kind: 'wide', cell: rankOf },
+    { title: 'Rank', kind: 'wide', cell: ({ rank }) => rank ?? NOTHING },
     EVALUATION_COLUMN,
     {
       title: 'Score',

@@ -1,6 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { EvaluationReport } from '../../src/contract/api/evaluations.ts';
+import { samplingText, tokensText } from '../../src/contract/report-wording.ts';
 import { count, score, span } from '../ui/format.ts';
 import { Card, Facts, Folded } from '../ui/layout.tsx';
 import { pathWith, RunLink, runTab } from '../ui/links.tsx';
@@ -37,6 +38,11 @@ function Score({ runId, report }: { runId: string; report: EvaluationReport }): 
           Faulted: linkTo('faulted'),
           Undecided: linkTo('undecided'),
           Unreadable: linkTo('unreadable'),
+          'Cut off at a token limit': report.truncated > 0 && (
+            <Link to={runTab(runId, 'rollouts', { outcome: 'cut_off' })}>{count(report.truncated, 'attempt')}</Link>
+          ),
+          Tokens: tokensText(report),
+          Sampling: samplingText(report),
           'Complete it': report.complete_with && <Command>{report.complete_with}</Command>,
           'pass@k':
             samples > 1 &&

@@ -12,6 +12,7 @@ export function useEpisodeFilter(): Partial<EpisodeQuery> {
   return {
     ...outcomeFilter(text('outcome')),
     environment: text('environment'),
+    validation: text('played_for') ? text('played_for') === 'validation' : undefined,
     task_id: text('task')?.trim(),
     min_step: number('step_from'),
     max_step: number('step_to'),
@@ -24,7 +25,7 @@ export function useEpisodeFilter(): Partial<EpisodeQuery> {
 }
 
 function outcomeFilter(outcome: string | undefined): Partial<EpisodeQuery> {
-  if (outcome === 'undecided' || outcome === 'unreadable') return { [outcome]: true };
+  if (outcome === 'undecided' || outcome === 'unreadable' || outcome === 'cut_off') return { [outcome]: true };
   const [status, fault] = outcome?.split(':') ?? [];
   return { status, fault } as Pick<EpisodeQuery, 'status' | 'fault'>;
 }
@@ -37,6 +38,7 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
     '': 'Any',
     scored: 'Scored',
     abandoned: 'Abandoned',
+    cut_off: 'Cut off at a token limit',
     faulted: 'Any fault',
     ...Object.fromEntries(
       sources.map(([source, faults]) => [`faulted:${source}`, `${sentence(source)} fault (${faults})`]),
@@ -62,6 +64,14 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
       <TextField name="min_reward" label="Min reward" type="number" resets={RESETS} />
       <TextField name="max_reward" label="Max reward" type="number" resets={RESETS} />
       <SelectField name="outcome" label="Outcome" options={outcomes} resets={RESETS} />
+      {run.episodes.validation && (
+        <SelectField
+          name="played_for"
+          label="Played for"
+          options={{ '': 'Any', training: 'Training', validation: 'Validation' }}
+          resets={RESETS}
+        />
+      )}
       <SelectField
         name="order"
         label="Order"

@@ -110,7 +110,7 @@ function Item({
     const lowest = item.offsetTop + item.offsetHeight - list.clientHeight;
     list.scrollTop = Math.max(lowest, Math.min(list.scrollTop, item.offsetTop));
   }, [isSelected]);
-  const { seq, environment, train_step, prompt_preview, task_id } = episode;
+  const { seq, environment, train_step, prompt_preview, task_id, validation } = episode;
   return (
     <button ref={button} type="button" aria-current={isSelected} onClick={onSelect}>
       <span className="clip">
@@ -118,6 +118,7 @@ function Item({
         <small>
           Episode {seq}
           {train_step !== undefined && ` · step ${train_step}`}
+          {validation && ' · validation'}
           {environment && ` · ${environment}`}
         </small>
       </span>

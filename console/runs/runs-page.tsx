@@ -125,7 +125,7 @@ export function RunsPage(): ReactNode {
 function csvRow(run: Run) {
   const { run_id, experiment, operation, state, reason, user, gpus, created_at, ended_at } = run;
   const environment = run.environments.map(({ ref }) => ref).join(' ');
-  const { components: _components, ...totals } = run.episodes;
+  const { components: _components, validation: _validation, ...totals } = run.episodes;
   return {
     run_id,
     experiment,

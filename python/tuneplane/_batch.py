@@ -58,15 +58,15 @@ class Batch:
         self._require_one_each(turns, "turns")
         return self._play([None if turn is None else {"action": turn_action(turn)} for turn in turns])
 
-    def finish(self, texts: Sequence[str | None] | None = None) -> list[float | None]:
+    def finish(self, texts: Sequence[Turn] | None = None) -> list[float | None]:
         """The rewards, with None for a fault: leave that rollout out.
 
         An episode that is still open takes its text, if it has one, as its last reply. It is then scored as it stands.
+        In place of a text, a dict may give ``finish_reason`` and ``usage``, with or without ``text``.
         """
         texts = [None] * len(self) if texts is None else texts
         self._require_one_each(texts, "texts")
-        actions = [{"type": "finish"} if text is None else {"type": "turn", "text": plain(text)} for text in texts]
-        self._play([{"action": action, "finish": True} for action in actions])
+        self._play([{"action": _last_action(text), "finish": True} for text in texts])
         return self.rewards
 
     def close(self) -> None:
@@ -100,6 +100,12 @@ def turn_action(turn: str | Mapping[str, Any]) -> Line:
     if isinstance(action.get("tool_calls"), list):
         action["tool_calls"] = [_flat_call(call) for call in action["tool_calls"]]
     return action
+
+
+def _last_action(last: Turn) -> Line:
+    if isinstance(last, Mapping) and "role" not in last and last.get("text") is None and not last.get("tool_calls"):
+        return {"type": "finish", **plain({key: value for key, value in last.items() if value is not None})}
+    return {"type": "finish"} if last is None else turn_action(last)
 
 
 def _flat_call(call: Any) -> Any:

@@ -91,14 +91,17 @@ class Episode:
         observation = self._step({"text": text})
         return [] if observation is None or self.done else list(observation["messages"])
 
-    def finish(self, text: str | None = None) -> float | None:
+    def finish(
+        self, text: str | None = None, *, finish_reason: str | None = None, usage: Mapping[str, Any] | None = None
+    ) -> float | None:
         """The reward of a rollout that goes no further, or None after a fault.
 
         An episode that is still open takes ``text`` as its last reply, and is then scored as it stands.
         """
+        said = {name: value for name, value in (("finish_reason", finish_reason), ("usage", usage)) if value}
         if text is not None:
-            self.reply(text)
-        self._step({"type": "finish"})
+            self._step(turn_action({"text": text, **said}) if said else {"text": text})
+        self._step({"type": "finish", **(plain(said) if text is None else {})})
         return self.reward
 
     def close(self) -> None:

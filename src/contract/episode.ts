@@ -10,6 +10,11 @@ export const toolError = z.object({
 
 const messages = z.array(z.looseObject({ role: z.string() }));
 
+const generation = {
+  finish_reason: z.string().optional(),
+  usage: z.record(z.string(), z.unknown()).optional(),
+};
+
 const partOfTurn = {
   turn: z
     .object({
@@ -17,8 +22,7 @@ const partOfTurn = {
         .int()
         .describe('How many tool calls the turn made. Those after a call that ended the episode have no step'),
       text: z.string().optional().describe('What the policy wrote beside its tool calls'),
-      finish_reason: z.string().optional(),
-      usage: z.record(z.string(), z.unknown()).optional(),
+      ...generation,
     })
     .optional()
     .describe('On the first step of a turn that had more to it than this step'),
@@ -71,6 +75,10 @@ export const episodeSchema = z.object({
     .describe('Named parts of the reward, if the verifier gave any. Whoever may see the reward may see them'),
   text: z.string().describe('The final reply'),
   steps: z.array(step),
+  finish: z
+    .object(generation)
+    .optional()
+    .describe('What the trainer said as it ended the episode, apart from any turn'),
   state: z.unknown().optional().describe("The tools' state at the end; the environment owner's alone"),
   details: z.unknown().optional().describe("What the verifier added; the environment owner's alone"),
   workspace: workspaceRecord.optional(),

@@ -22,8 +22,8 @@ export class FlatReward {
     this.#onAlert = onAlert;
   }
 
-  observe({ reward, task_index }: EpisodeRecord): void {
-    if (reward === null) return;
+  observe({ reward, task_index, validation }: EpisodeRecord): void {
+    if (reward === null || validation) return;
     if (reward !== this.#streak.reward) this.#streak = { reward, length: 0, tasks: new Set() };
     this.#lowest = Math.min(this.#lowest, reward);
     this.#highest = Math.max(this.#highest, reward);

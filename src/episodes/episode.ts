@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { EpisodeLabels, EpisodeRecord, Step, ToolDescription, Turn } from '../contract/episode.ts';
+import type { Generation } from '../contract/generation.ts';
 import { MAX_CALLS_IN_TURN } from '../contract/limits.ts';
 import type { ChatMessage } from '../contract/task.ts';
 import { readArguments } from '../contract/tool-arguments.ts';
@@ -45,6 +46,7 @@ export class Episode {
   #opening: ChatMessage[] | undefined;
   #finalReply = '';
   #state: unknown;
+  #finish: Generation | undefined;
   #attempt: number | undefined;
   #isFinished = false;
   #hasEnded = false;
@@ -118,7 +120,8 @@ export class Episode {
   }
 
   /** Scores the episode as it stands, for a policy that has run out of tokens in a dialogue. */
-  finish(deadline: number): Promise<number> {
+  finish(deadline: number, generation?: Generation): Promise<number> {
+    if (this.isOpen) this.#finish = generation;
     return this.#faultOnFailure(deadline, () => this.#score(this.#beginPlay(), deadline));
   }
 
@@ -210,6 +213,7 @@ export class Episode {
       finished: this.#isFinished,
       text: this.#finalReply,
       steps: this.#steps,
+      finish: this.#finish,
       state: this.#state,
       workspace: this.#played?.workspace,
       ...ending,

@@ -123,9 +123,9 @@ export class EnvironmentClient {
     return this.#request('step', { text });
   }
 
-  /** Scores the episode as it stands. */
-  finish(): Promise<StepResult<unknown>> {
-    return this.#request('step', { type: 'finish' });
+  /** Scores the episode as it stands. Give the `finish_reason` "length" if the policy has run out of tokens. */
+  finish(generation: Pick<Turn, 'finish_reason' | 'usage'> = {}): Promise<StepResult<unknown>> {
+    return this.#request('step', { type: 'finish', ...generation });
   }
 
   /** A task's index for each attempt that this evaluation is to play. Every process gets the same list. */

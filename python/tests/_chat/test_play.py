@@ -15,7 +15,8 @@ class Dialogue:
         self.messages: list[Message] = []
         self.tools: list[Message] = []
         self.replies_left = replies
-        self.done = self.was_finished = False
+        self.done = False
+        self.said: list[Any] = []
 
     def turn(self, text: str | None, tool_calls: Any = None) -> list[Message]:
         if tool_calls:
@@ -30,11 +31,14 @@ class Dialogues:
         self.episodes = episodes
 
     def turn(self, turns: list[Message]) -> list[list[Message]]:
+        for episode, turn in zip(self.episodes, turns):
+            episode.said.append((turn["finish_reason"], *turn["usage"].values()))
         return [episode.turn(turn["text"]) for episode, turn in zip(self.episodes, turns)]
 
-    def finish(self) -> None:
-        for episode in self.episodes:
-            episode.was_finished = True
+    def finish(self, endings: list[Message]) -> None:
+        for episode, ending in zip(self.episodes, endings):
+            if not episode.done:
+                episode.said.append(ending["finish_reason"])
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +62,9 @@ class Chat:
     def read(self, ids: list[int], _context: list[int]) -> Message:
         return {"role": "assistant", "content": str(ids)}
 
+    def is_closed(self, ids: list[int]) -> bool:
+        return ids[-1] == 6
+
     def answer(self, *_: Any) -> list[int]:
         return [9]
 
@@ -76,7 +83,13 @@ def test_a_rollout_that_runs_out_of_tokens_is_cut_and_still_scored() -> None:
     episode = Dialogue(99)
     [rollout] = play([episode], Chat(), generate, max_tokens=4)
     assert (rollout.completion_ids, rollout.logprobs) == ([5, 6, 9, 5], [-1, -2, 0, -1])
-    assert episode.was_finished
+    assert episode.said == [("stop", 1, 2), ("length", 4, 1), "length"]
+
+
+def test_a_turn_that_ends_by_itself_on_the_last_token_is_not_cut_off() -> None:
+    episode = Dialogue(1)
+    play([episode], Chat(), generate, max_tokens=2)
+    assert episode.said == [("stop", 1, 2)]
 
 
 def test_a_process_that_is_done_keeps_generating_with_the_others() -> None:

@@ -43,15 +43,20 @@ def play(
     while anyone_left(bool(active)):
         # With nothing left to say, it still takes part, and what it generates is dropped.
         turns, logprobs = generate([one.prompt_ids + one.completion_ids for one in active] or [rollouts[0].prompt_ids])
-        taken = []
+        taken, moves = [], []
         for position, rollout in enumerate(active):
             ids = turns[position][: max_tokens - len(rollout.completion_ids)]
             own_chat = chat.with_tools(rollout.episode.tools)
-            rollout.turns.append(own_chat.read(ids, rollout.prompt_ids + rollout.completion_ids))
+            context = rollout.prompt_ids + rollout.completion_ids
+            rollout.turns.append(own_chat.read(ids, context))
             rollout.extend(ids, True, logprobs[position] if logprobs else None)
             taken.append(ids)
+            is_cut_off = len(rollout.completion_ids) >= max_tokens and not chat.is_closed(ids)
+            usage = {"prompt_tokens": len(context), "completion_tokens": len(ids)}
+            reason = "length" if is_cut_off else "stop"
+            moves.append({**_move_of(rollout.turns[-1]), "finish_reason": reason, "usage": usage})
         going_on = []
-        answers = Batch([one.episode for one in active]).turn([_move_of(one.turns[-1]) for one in active])
+        answers = Batch([one.episode for one in active]).turn(moves)
         for rollout, ids, responses in zip(active, taken, map(_without_ids, answers)):
             answer = [] if rollout.episode.done else chat.answer(rollout.turns[-1], ids, responses)
             if answer and len(rollout.completion_ids) + len(answer) < max_tokens:
@@ -59,7 +64,8 @@ def play(
                 rollout.turns += responses
                 going_on.append(rollout)
         active = going_on
-    batch.finish()
+    # Only the want of tokens leaves an episode open.
+    batch.finish([{"finish_reason": "length"}] * len(batch))
     return rollouts
 
 

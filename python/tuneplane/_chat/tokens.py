@@ -38,6 +38,10 @@ class ChatFormat:
                 return turn
         return {"role": "assistant", "content": self._tokenizer.decode(ids, skip_special_tokens=True)}
 
+    def is_closed(self, ids: list[int]) -> bool:
+        """Whether the model ended this turn itself."""
+        return ends_by_itself(self._tokenizer, ids)
+
     def _parse(self, ids: list[int], context: list[int]) -> Message:
         from trl.chat_template_utils import parse_response
 
@@ -68,6 +72,11 @@ class ChatFormat:
 
     def _encode(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+def ends_by_itself(tokenizer: Any, ids: list[int]) -> bool:
+    """Models end a turn with various tokens, and not always with the tokenizer's own. Each decodes to nothing."""
+    return bool(ids) and not tokenizer.decode(ids[-1:], skip_special_tokens=True)
 
 
 def require_chat_template(tokenizer: Any, needs_tools: bool) -> None:

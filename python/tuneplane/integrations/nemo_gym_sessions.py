@@ -117,7 +117,10 @@ def _verify(session: _Session, request: dict[str, Any]) -> Answer:
     episode = session.episode
     if session.failure:
         episode.close()
-    reward = None if session.failure else episode.finish(_final_reply(request["response"].get("output") or []))
+    response = request["response"]
+    is_cut_off = (response.get("incomplete_details") or {}).get("reason") == "max_output_tokens"
+    said = {"finish_reason": "length" if is_cut_off else None, "usage": response.get("usage")}
+    reward = None if session.failure else episode.finish(_final_reply(response.get("output") or []), **said)
     if reward is None:
         # Every 200 needs a number, and trainers learn from that number whatever flag comes with it.
         return Answer({"detail": session.failure or episode.fault, "code": "EPISODE_FAULTED"}, 500)

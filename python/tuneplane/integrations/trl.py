@@ -22,7 +22,7 @@ import transformers
 
 from tuneplane import report
 from tuneplane._chat.play import play
-from tuneplane._chat.tokens import ChatFormat
+from tuneplane._chat.tokens import ChatFormat, ends_by_itself
 from tuneplane._chat.tool_loop import ToolLoop
 from tuneplane.episodes import Batch, Environment, Episode, Message
 from tuneplane.integrations.huggingface import TrainerCallback
@@ -123,8 +123,12 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
             raise RuntimeError(f"TRL {release} would count a fault as a reward of 0. Install 1.6 or later.")
         self._environment = environment
         self._state: Any = None
+        self._tokenizer: Any = None
         self._latest: list[float | None] = []
         self.tool_loop = ToolLoop(self.start_many)
+
+    def on_init_end(self, args: Any, state: Any, control: Any, processing_class: Any = None, **kwargs: Any) -> None:
+        self._tokenizer = processing_class
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._state = state
@@ -140,7 +144,8 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         if not self._latest:
             played = columns.get("environments")
             batch = self.tool_loop.batch_of(played) if played else self.start_many(task_index, is_validation[0])
-            self._latest = batch.finish([_reply_in(completion) for completion in completions])
+            generated = columns.get("completion_ids") or [[]] * len(completions)
+            self._latest = batch.finish([self._last_turn(*pair) for pair in zip(completions, generated)])
         columns["log_metric"]("faulted_ratio", self._latest.count(None) / len(self._latest))
         if columns["trainer_state"].is_world_process_zero:
             shown = columns.get("episode_opening") or prompts
@@ -158,6 +163,13 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
 
         masked.__name__ = getattr(function, "__name__", type(function).__name__)
         return masked
+
+    def _last_turn(self, completion: list[Message], ids: list[int]) -> Message:
+        """TRL gives a rollout's tokens as one list, so they are counted here, with those of its tools' results."""
+        if not ids or self._tokenizer is None:
+            return {"text": _reply_in(completion)}
+        reason = "stop" if ends_by_itself(self._tokenizer, ids) else "length"
+        return {"text": _reply_in(completion), "finish_reason": reason, "usage": {"completion_tokens": len(ids)}}
 
     def _step(self, is_validation: bool) -> int | None:
         """The step under which TRL logs these rewards."""

@@ -9,14 +9,15 @@ import { MIB } from '../../contract/limits.ts';
 import { escapeControlsInJson, onlyColours } from '../../text/colour-filter.ts';
 import { count, inert } from '../output/layout.ts';
 import { isMixed } from '../output/mix.ts';
-import { type CommandResult, wantsJson } from '../output/result.ts';
+import { type CommandResult, note, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
 
 const PAGE = 200;
 const PAGE_BYTES = 8 * MIB;
 const SHOWN = 20;
 
-interface Flags extends Pick<EpisodeQuery, 'environment' | 'status' | 'undecided' | 'unreadable'> {
+interface Flags extends Pick<EpisodeQuery, 'environment' | 'status' | 'undecided' | 'unreadable' | 'validation'> {
+  cutOff?: boolean;
   fault?: EpisodeQuery['fault'] | true;
   task?: string;
   step?: number;
@@ -39,6 +40,11 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
   const filters = await filtersOf(client, run, flags);
   if (isReported && Object.values(filters).some((value) => value !== undefined))
     throw new TrainplaneError('usage', 'Only episodes can be filtered, and not the samples that a job reported.');
+  // What is exported is usually trained on, and validation must stay apart from that.
+  const leftOut = isExport && !isReported && flags.validation === undefined && run.operation === 'train';
+  if (leftOut) filters.validation = false;
+  if (leftOut && run.episodes.validation)
+    note('Validation episodes are left out. Add --validation to export those instead.');
   const read = (page: PageQuery) => {
     const query = { ...page, max_bytes: PAGE_BYTES };
     return isReported ? client.samples(run_id, query) : client.episodes(run_id, { ...query, ...filters });
@@ -74,6 +80,8 @@ async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Prom
     ...(fault === true ? { status: 'faulted' } : { status: flags.status, fault }),
     undecided: flags.undecided,
     unreadable: flags.unreadable,
+    validation: flags.validation,
+    cut_off: flags.cutOff,
     train_step: flags.step,
     min_reward: reward ?? flags.minReward,
     max_reward: reward ?? flags.maxReward,

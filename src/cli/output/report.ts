@@ -1,5 +1,6 @@
 import type { Comparison, EvaluationReport } from '../../contract/api/evaluations.ts';
-import { count, facts, round } from './layout.ts';
+import { samplingText, tokensText, verdictOf } from '../../contract/report-wording.ts';
+import { count, facts, inert, round } from './layout.ts';
 
 const LISTED = 10;
 
@@ -20,6 +21,11 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
         : null,
     undecided: undecided ? `${count(undecided, 'attempt')} scored 0 for using up the verifier's CPU budget` : null,
     unreadable: unreadable ? `${count(unreadable, 'attempt')} with a reply that the verifier fails on` : null,
+    'cut off': report.truncated
+      ? `${count(report.truncated, 'attempt')} at a token limit ("tp job samples --cut-off")`
+      : null,
+    tokens: tokensText(report),
+    sampling: samplingText(report),
     'held out': `${report.held_out}. ${report.held_out_reason}`,
     'without those': without === null ? null : round(without),
     'not scanned':
@@ -32,23 +38,27 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
   };
 }
 
-export function comparisonText({ a, b, tasks, difference, interval, gained, lost }: Comparison): string {
+export function comparisonText(comparison: Comparison): string {
+  // An older server gives no warnings.
+  const { a, b, tasks, difference, interval, gained, lost, warnings = [] } = comparison;
+  const isPart = [a, b].some(
+    ({ held_out, compared_score }) => held_out === 'contaminated' && compared_score !== undefined,
+  );
   const side = (one: typeof a) =>
-    `${one.run_id}  ${round(one.score)} (${span(one.interval)}), held out: ${one.held_out}`;
+    `${one.run_id}  ${round(one.score)} (${span(one.interval)}), held out: ${one.held_out}${isPart ? `; ${round(one.compared_score)} on the clean tasks` : ''}`;
   const ids = (changes: typeof gained) =>
     `${changes.length}${changes.length > 0 ? ': ' : ''}${changes
       .slice(0, LISTED)
       .map(({ task_id }) => task_id)
       .join(', ')}${changes.length > LISTED ? ' and more (--json lists all)' : ''}`;
-  const verdict =
-    interval[0] > 0 ? 'B is better.' : interval[1] < 0 ? 'A is better.' : 'These tasks cannot tell them apart.';
-  return facts({
+  const table = facts({
     A: side(a),
     B: side(b),
-    'B - A': `${difference > 0 ? '+' : ''}${round(difference)} (95% interval ${span(interval)}), paired over ${count(tasks, 'task')}. ${verdict}`,
+    'B - A': `${difference > 0 ? '+' : ''}${round(difference)} (95% interval ${span(interval)}), paired over ${count(tasks, 'task')}. ${verdictOf(comparison)}.`,
     gained: ids(gained),
     lost: ids(lost),
   });
+  return [table, ...warnings.map((warning) => inert(`warning: ${warning}`))].join('\n');
 }
 
 /** An older server's report has none. */

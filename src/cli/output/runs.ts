@@ -1,6 +1,7 @@
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import type { Components } from '../../contract/components.ts';
 import type { EpisodeRecord, Step } from '../../contract/episode.ts';
+import { isCutOff } from '../../contract/generation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -101,11 +102,15 @@ export function shapeOf(run: RunDetail): string {
 const specIn = (run: RunDetail) => run.spec as unknown as JobSpec;
 
 export function episodeSummary({ episodes }: Run): string {
-  const { scored, faulted, abandoned, undecided, unreadable, mean_reward: mean } = episodes;
+  const { scored, faulted, abandoned, undecided, unreadable, validation, mean_reward: mean } = episodes;
+  const apart = validation
+    ? `; ${validation.scored} of them for validation, with ${round(validation.mean_reward ?? 0)}`
+    : '';
+  const means = mean === null ? apart.slice(2) : `mean reward ${round(mean)}${apart}`;
   const unread = Object.entries({ undecided, unreadable }).flatMap(([name, amount]) =>
     amount ? `${amount} ${name}` : [],
   );
-  const outcomes = `${scored} scored${mean === null ? '' : ` (mean reward ${round(mean)})`}, ${faulted} faulted, ${abandoned} abandoned`;
+  const outcomes = `${scored} scored${means && ` (${means})`}, ${faulted} faulted, ${abandoned} abandoned`;
   return unread.length > 0 ? `${outcomes}; of these, ${unread.join(' and ')}` : outcomes;
 }
 
@@ -123,6 +128,8 @@ export function episodeText(
     components,
     opening,
     steps,
+    finish,
+    validation,
     workspace,
     details,
     fault,
@@ -142,11 +149,12 @@ export function episodeText(
     details === undefined ? '' : `details: ${stringifyJson(details)}`,
     undecided ? "undecided: the reply used up the verifier's CPU budget, so it scored 0" : '',
     unreadable ? 'unreadable: the verifier fails on this reply every time, although it scores others' : '',
+    isCutOff({ steps, finish }) ? 'cut off: it reached a limit on tokens' : '',
     fault ? `fault: the ${fault.source} failed: ${fault.message}` : '',
     fault?.detail?.trimEnd() ?? '',
   ];
   const when = attempt ? `  attempt ${attempt}` : train_step === undefined ? '' : `  step ${train_step}`;
-  const heading = `#${seq}  ${namesEnvironment ? `${environment}  ` : ''}task ${task_index} (${task_id})${when}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
+  const heading = `#${seq}  ${namesEnvironment ? `${environment}  ` : ''}task ${task_index} (${task_id})${when}${validation ? '  validation' : ''}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
   return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
 }
 

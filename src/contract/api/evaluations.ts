@@ -19,6 +19,10 @@ export const measurement = z.object({
   outdated: z.int().describe('Attempts whose only reward is from a revision before `verifier_revision`'),
   undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
   unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
+  truncated: z.int().describe('Among the scored, those that the job said were cut off at a limit on tokens'),
+  tokens: z
+    .object({ prompt: z.int().nullable(), completion: z.int().nullable() })
+    .describe('Over all turns of the attempts that count, as the job said. Null if it did not'),
   verifier_revision: z
     .int()
     .nullable()
@@ -49,6 +53,13 @@ export const heldOut = z.object({
   unscanned_count: z.int(),
 });
 
+const sampling = z.object({
+  temperature: z.number().nullable().describe("Null leaves it to the endpoint's default"),
+  max_tokens: z.number().nullable(),
+  system_prompt: z.string().nullable().describe("Given at the evaluation. The environment's own is part of its tasks"),
+  other: z.record(z.string(), z.unknown()).describe('Further settings that bear on the replies, such as top_p'),
+});
+
 export const report = z.object({
   ...measurement.shape,
   ...heldOut.shape,
@@ -56,6 +67,7 @@ export const report = z.object({
   environment: z.string(),
   environment_digest: z.string(),
   images: z.array(imageRecord).describe('Those of its workspaces. One that changed before a resume is here twice'),
+  sampling: sampling.nullable().describe("Null for a script of the user's own"),
   verifier: z.string(),
   rubric: z.string().nullable(),
   judge_model: z.string().nullable(),
@@ -63,23 +75,29 @@ export const report = z.object({
 });
 
 const taskChange = z.object({ task_index: z.int(), task_id: z.string(), a: z.number(), b: z.number() });
-const side = report
-  .pick({ held_out: true, samples: true })
-  .extend({ run_id: z.string(), score: z.number(), interval: range });
+const side = report.pick({ held_out: true, samples: true }).extend({
+  run_id: z.string(),
+  score: z.number(),
+  interval: range,
+  compared_score: z.number().describe('On the tasks that are compared'),
+});
 
 export const comparisonQuery = z.object({ a: z.string(), b: z.string() });
 export const comparison = z.object({
   a: side,
   b: side,
-  tasks: z.int(),
-  difference: z.number().describe("B's score less A's"),
+  tasks: z.int().describe('Those that are compared: all but the ones that leaked to either side'),
+  difference: z.number().describe("B's score less A's, on those tasks"),
   interval: range.describe('95%, paired by task'),
   gained: z.array(taskChange).describe('Tasks on which B scored higher, the largest change first'),
   lost: z.array(taskChange),
+  alike: z.boolean().describe('Whether they have the same sampling settings and images, as far as is known'),
+  warnings: z.array(z.string()).describe('What was left out, and whatever else than the model differs'),
 });
 
 export const leaderboardQuery = z.object({ environment: z.string().describe('[owner/]name[@version]') });
 const leaderboardEntry = z.object({
+  rank: z.int().nullable().describe('Null for a score that is missing, contaminated or of another revision'),
   run_id: z.string(),
   user: z.string(),
   experiment: z.string(),
@@ -100,7 +118,9 @@ export const leaderboard = z.object({
     .describe('Of a built-in verifier, the revision that is ranked: the newest that has given a score'),
   entries: z
     .array(leaderboardEntry)
-    .describe('Of the newest 200 ended evaluations that the caller may see, those of that revision, the best first'),
+    .describe(
+      'Of the newest 200 ended evaluations that the caller may see, those of that revision, by rank. Those without one come last',
+    ),
   unranked: z.array(leaderboardEntry).describe('Those of other revisions, the newest first'),
 });
 
@@ -109,6 +129,7 @@ export const rescoring = z.strictObject({
 });
 
 export type Measurement = z.output<typeof measurement>;
+export type Sampling = z.output<typeof sampling>;
 export type Leak = z.output<typeof leak>;
 export type HeldOut = z.output<typeof heldOut>;
 export type EvaluationReport = z.output<typeof report>;

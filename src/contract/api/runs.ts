@@ -25,7 +25,11 @@ const episodeTotals = z.object({
   abandoned: z.int(),
   undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
   unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
-  mean_reward: z.number().nullable().describe('Over scored episodes alone'),
+  mean_reward: z.number().nullable().describe('Over scored episodes alone, less those of validation'),
+  validation: z
+    .object({ scored: z.int(), mean_reward: z.number().nullable() })
+    .optional()
+    .describe('Among the scored, those that were played for validation. They count in no other mean, and in no group'),
   components: componentsSchema.describe("Each reward component's mean, over the scored episodes that have it"),
 });
 
@@ -126,6 +130,8 @@ export const episodeQuery = sampleQuery.extend({
   fault: z.enum(FAULT_SOURCES).optional().describe('Whose fault it was'),
   undecided: z.stringbool().optional(),
   unreadable: z.stringbool().optional(),
+  validation: z.stringbool().optional(),
+  cut_off: z.stringbool().optional().describe('Whether a limit on tokens stopped it'),
   task_id: z.string().optional(),
   task_index: z.coerce
     .number()
@@ -159,9 +165,11 @@ export const episodeSummary = storedEpisode
     reward: true,
     undecided: true,
     unreadable: true,
+    validation: true,
   })
   .extend({
     environment: z.string().optional().describe('Only in a mix'),
+    cut_off: z.boolean().optional(),
     fault: z.object({ source: z.enum(FAULT_SOURCES) }).optional(),
     prompt_preview: z
       .string()

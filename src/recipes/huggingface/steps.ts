@@ -15,6 +15,8 @@ export const TRAINER_CHECKPOINTS: CheckpointLayout = {
 
 export const HUGGING_FACE_VARIABLES = { HF_HUB_DISABLE_TELEMETRY: '1', TOKENIZERS_PARALLELISM: 'false' };
 
+export const EVALUATE_MODULE = 'tuneplane._methods.evaluate';
+
 /** The key `eval` of config.yaml. */
 export const evalSchema = z.strictObject({
   temperature: z.number().nonnegative().default(0),
@@ -48,7 +50,7 @@ export function stepCommand(request: CommandRequest, settings: StepSettings): st
     throw new TrainplaneError('invalid_input', 'Name the tasks to evaluate on with --environment.');
   const options = evalSchema.parse(settings.eval ?? {});
   const evaluation = { ...options, max_tokens: options.max_tokens ?? settings.max_tokens ?? 512 };
-  return [...processPerGpu(request, 'tuneplane._methods.evaluate'), stringifyJson({ ...settings, eval: evaluation })];
+  return [...processPerGpu(request, EVALUATE_MODULE), stringifyJson({ ...settings, eval: evaluation })];
 }
 
 const ACROSS_NODES = `exec python3 -m torch.distributed.run --nnodes="$TUNEPLANE_CLUSTER_NUM_NODES" \\

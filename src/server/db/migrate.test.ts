@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderOf } from '../../../test/support/files.ts';
 import { isDiskFull } from '../../files/full-disk.ts';
-import { migrate } from './migrate.ts';
+import { migrate, migrateTo } from './migrate.ts';
 import { openSqlite } from './sqlite.ts';
 
 async function migrated() {
@@ -34,6 +34,8 @@ test.each([
     finished: 1,
     undecided: 0,
     unreadable: 0,
+    validation: 0,
+    cut_off: 0,
     task_index: 0,
     task_id: 't',
     record: '{}',
@@ -54,4 +56,47 @@ test('a transaction that finds no room says so, and the next one works', async (
   await sql`pragma max_page_count = 1`.execute(db);
   await expect(write('x'.repeat(1_000_000))).rejects.toSatisfy(isDiskFull);
   await write('now');
+});
+
+test("validation that release 0.2.0 stored is taken out of its run's mean", async () => {
+  const db = openSqlite(join(folderOf(), 'test.db'));
+  onTestFinished(() => db.destroy());
+  await db.transaction().execute((tx) => migrateTo(tx, 3));
+  await sql`pragma foreign_keys = off`.execute(db);
+  const { rows } = await sql<{ name: string }>`select name from pragma_table_info('runs') where "notnull"`.execute(db);
+  const run = {
+    ...Object.fromEntries(rows.map(({ name }) => [name, 0])),
+    id: 'r',
+    operation: 'train',
+    state: 'succeeded',
+    scored: 3,
+    reward_sum: 2.25,
+  };
+  await db
+    .insertInto('runs')
+    .values(run as never)
+    .execute();
+  const endings = ['"validation":true,"group":1,', '"validation":true,', '"details":{"validation":true},'];
+  for (const [seq, reward] of [1, 1, 0.25].entries()) {
+    const record = `{${endings[seq]}"started_at":""}`;
+    const row = {
+      run_id: 'r',
+      seq,
+      status: 'scored',
+      reward,
+      episode_id: seq,
+      finished: 1,
+      task_index: 0,
+      task_id: 't',
+      record,
+    };
+    await db
+      .insertInto('episodes')
+      .values(row as never)
+      .execute();
+  }
+  await migrate(db);
+  expect(await db.selectFrom('runs').selectAll().execute()).toMatchObject([
+    { reward_sum: 0.25, validation_scored: 2, validation_sum: 2 },
+  ]);
 });

@@ -8,11 +8,12 @@ import { components } from './migrations/005-components.ts';
 import { episodeBlocks } from './migrations/006-episode-blocks.ts';
 import { mixes } from './migrations/007-mixes.ts';
 import { images } from './migrations/008-images.ts';
+import { generation } from './migrations/009-generation.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
 /** Append only: a released migration never changes. Each is SQL that both SQLite and PostgreSQL run. */
-const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts, components, episodeBlocks, mixes, images];
+const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts, components, episodeBlocks, mixes, images, generation];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

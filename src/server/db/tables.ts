@@ -85,7 +85,10 @@ export interface RunRow {
   /** These two are also counted as scored or faulted. */
   undecided: number;
   unreadable: number;
+  /** Of the scored episodes that were not played for validation. The next two are of those that were. */
   reward_sum: number;
+  validation_scored: number;
+  validation_sum: number;
   /** Counts of faulted episodes, by source. */
   faults: Json;
   /** The sums of its scored episodes' reward components. See `ComponentTotals`. */
@@ -129,6 +132,10 @@ export interface EpisodeRow extends OfRun {
   verifier_revision: number | null;
   undecided: Flag;
   unreadable: Flag;
+  validation: Flag;
+  cut_off: Flag;
+  prompt_tokens: number | null;
+  completion_tokens: number | null;
   /** Empty, unless a release up to 0.2.0 stored the episode. Read records with `withRecords`. */
   record: Json;
   /** Where the record lies in the run's blocks. Both are null if it is in `record`. */

@@ -29,7 +29,7 @@ function page(db: Db, runId: string, samples: number, { after, limit }: PageQuer
   return db
     .selectFrom('episodes')
     .select(['seq', 'task_index', 'task_id', 'attempt', 'status', 'finished', 'fault', 'reward'])
-    .select(['verifier_revision', 'undecided', 'unreadable'])
+    .select(['verifier_revision', 'undecided', 'unreadable', 'cut_off', 'prompt_tokens', 'completion_tokens'])
     .where('run_id', '=', runId)
     .where('seq', '>', after)
     .where('attempt', '<=', samples)

@@ -7,6 +7,7 @@ import type { RunRow } from '../db/tables.ts';
 import type { Sight } from '../integrity/sight.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
+import { differencesOf, wereRunAlike } from './differences.ts';
 import { isScoredEvaluation, reportOf } from './report.ts';
 import { countUnscorable, isOldRevision, rescoreCommand } from './revisions.ts';
 import { mean, studentInterval } from './statistics.ts';
@@ -21,7 +22,14 @@ export async function compareRuns(
 ): Promise<Comparison> {
   const [a, b] = [await sideOf(services, first, maySee), await sideOf(services, second, maySee)];
   requireAlike(a, b);
-  const changes = [...a.means].map(([task_index, before]) => ({
+  const leaked = new Set([...a.leaked, ...b.leaked]);
+  const clean = [...a.means].filter(([index]) => !leaked.has(index));
+  if (clean.length === 0)
+    throw new TrainplaneError(
+      'not_comparable',
+      `Every task leaked into the training behind ${first.id} or ${second.id}, so none is left to compare on. "tp job status" of each says how.`,
+    );
+  const changes = clean.map(([task_index, before]) => ({
     task_index,
     task_id: a.ids.get(task_index) ?? '',
     a: before,
@@ -32,18 +40,30 @@ export async function compareRuns(
   const span = Math.max(...ranges) - Math.min(...ranges);
   const largestFirst = changes.sort((x, y) => Math.abs(y.b - y.a) - Math.abs(x.b - x.a));
   return {
-    a: a.summary,
-    b: b.summary,
+    a: { ...a.summary, compared_score: mean(changes.map((change) => change.a)) },
+    b: { ...b.summary, compared_score: mean(changes.map((change) => change.b)) },
     tasks: changes.length,
     difference: mean(differences),
     interval: studentInterval(differences, [-span, span]),
     gained: largestFirst.filter((change) => change.b > change.a),
     lost: largestFirst.filter((change) => change.b < change.a),
+    alike: wereRunAlike(a.report, b.report),
+    warnings: [...leakWarnings({ A: a, B: b }, clean.length), ...differencesOf(a.report, b.report)],
   };
 }
 
+function leakWarnings(sides: Record<string, Side>, clean: number): string[] {
+  return Object.entries(sides)
+    .filter(([, { leaked }]) => leaked.size > 0)
+    .map(
+      ([name, { leaked, means }]) =>
+        `${name} is contaminated: ${leaked.size} of the ${means.size} tasks reached its training. Only the ${clean} that are clean for both are compared.`,
+    );
+}
+
 async function sideOf(services: Services, run: RunRow, maySee: Sight) {
-  const [spec, report] = [specOf(run), await reportOf(services, run, maySee)];
+  const leaked = new Set<number>();
+  const [spec, report] = [specOf(run), await reportOf(services, run, maySee, leaked)];
   if (!report || !isScoredEvaluation(spec))
     throw new TrainplaneError(
       'not_comparable',
@@ -63,6 +83,7 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
   return {
     summary: { run_id: run.id, score, interval, held_out, samples },
     report,
+    leaked,
     environment,
     isOld: isOldRevision(report.verifier_revision, environment),
     canRescore: (await countUnscorable(services.db, spec)) === 0,

@@ -44,11 +44,14 @@ export async function leaderboardOf(services: Services, user: UserRow, ref: stri
   const listed = await Promise.all(evaluations.map((evaluation) => entryOf(db, evaluation, rescorings)));
   const verifier_revision = rankedRevision(listed);
   const isRanked = ({ report }: Entry) => report.verifier_revision === verifier_revision;
-  const rank = ({ report }: Entry) => report.score ?? -Number.MAX_VALUE;
+  const scoreOf = ({ report }: Entry) => report.score ?? -Number.MAX_VALUE;
+  const bestFirst = listed.filter(isRanked).sort((a, b) => scoreOf(b) - scoreOf(a));
+  const sound = bestFirst.filter(({ report }) => report.score !== null && report.held_out !== 'contaminated');
+  for (const entry of sound) entry.rank = 1 + sound.findIndex((other) => scoreOf(other) === scoreOf(entry));
   return {
     environment,
     verifier_revision,
-    entries: listed.filter(isRanked).sort((a, b) => rank(b) - rank(a)),
+    entries: [...sound, ...bestFirst.filter(({ rank }) => rank === null)],
     unranked: listed.filter((entry) => !isRanked(entry)),
   };
 }
@@ -59,6 +62,7 @@ async function entryOf(db: Db, evaluation: Evaluated, rescorings: Map<string, st
   // A run with no score needs completing, which scores its attempts again too.
   const needsRescoring = isOld && !rescored_by && report.score !== null && (await countUnscorable(db, spec)) === 0;
   return {
+    rank: null,
     run_id: run.id,
     user: run.owner,
     experiment: run.experiment,

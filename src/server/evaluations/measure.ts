@@ -41,6 +41,13 @@ export function measure(counted: AttemptRow[], { tasks, samples, range, revision
     outdated: counted.length - attempts.length,
     undecided: attempts.filter(({ undecided }) => undecided).length,
     unreadable: attempts.filter(({ unreadable }) => unreadable).length,
+    truncated: attempts.filter(({ cut_off, status }) => cut_off && status === 'scored').length,
+    tokens: { prompt: sumOf(counted, 'prompt_tokens'), completion: sumOf(counted, 'completion_tokens') },
     verifier_revision: revision,
   };
+}
+
+function sumOf(attempts: AttemptRow[], column: 'prompt_tokens' | 'completion_tokens'): number | null {
+  const counts = attempts.flatMap((attempt) => attempt[column] ?? []);
+  return counts.length > 0 ? counts.reduce((total, count) => total + count, 0) : null;
 }

@@ -7,6 +7,7 @@ import { isFinal } from '../../contract/run-state.ts';
 import { FIRST_REVISION } from '../../contract/verifier-revision.ts';
 import type { ImageRecord } from '../../contract/workspace.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
+import { samplingOf } from '../../recipes/sampling.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
@@ -29,14 +30,25 @@ export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
   return spec.evaluation !== null && soleServedEnvironment(spec) !== null;
 }
 
-/** From the episodes that the platform scored and the runs' frozen specs. Nothing that a job said goes into it. */
-export async function reportOf(services: Services, run: RunRow, maySee: Sight): Promise<EvaluationReport | undefined> {
+/**
+ * From the episodes that the platform scored and the runs' frozen specs. Of what a job said, only its tokens and cut-offs
+ * go into it. The indexes of the tasks that were not held out are added to `leaked`.
+ */
+export async function reportOf(
+  services: Services,
+  run: RunRow,
+  maySee: Sight,
+  leaked = new Set<number>(),
+): Promise<EvaluationReport | undefined> {
   const { db } = services;
   const spec = specOf(run);
   if (!isScoredEvaluation(spec)) return undefined;
   const [environment] = spec.environments;
   const measurement = await measurementOf(db, run, spec);
-  const without = async (leaked: Set<number>) => (measurement.score === null ? null : scoreWithout(db, spec, leaked));
+  const without = async (found: Set<number>) => {
+    for (const index of found) leaked.add(index);
+    return measurement.score === null ? null : scoreWithout(db, spec, found);
+  };
   const canComplete = measurement.score === null && isFinal(run.state) && (await countUnscorable(db, spec)) === 0;
   return {
     ...measurement,
@@ -45,6 +57,7 @@ export async function reportOf(services: Services, run: RunRow, maySee: Sight): 
     environment: formatReference(environment),
     environment_digest: environment.digest,
     images: await imagesOf(db, spec),
+    sampling: samplingOf(await playerOf(db, spec)),
     verifier: traitsOf(environment.serving).scoredBy,
     rubric: environment.rubric && formatReference(environment.rubric),
     judge_model: await judgeModelOf(db, spec),
@@ -78,7 +91,14 @@ export async function measurementOf(
 /** A measurement that lacks these fields was stored by a release that had only the first revision. */
 function defaultsOfOldMeasurement({ serving }: ServedEnvironment): Partial<Measurement> {
   const verifier_revision = currentRevisionOf(serving) === null ? null : FIRST_REVISION;
-  return { outdated: 0, undecided: 0, unreadable: 0, verifier_revision };
+  return {
+    outdated: 0,
+    undecided: 0,
+    unreadable: 0,
+    truncated: 0,
+    tokens: { prompt: null, completion: null },
+    verifier_revision,
+  };
 }
 
 async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): Promise<number | null> {
@@ -91,6 +111,14 @@ async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): 
   const score = mean([...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask)));
   scoresWithout.set(key, score);
   return score;
+}
+
+/** The run that generated the rollouts. One that only scores them has no command. */
+async function playerOf(db: Db, spec: JobSpec): Promise<JobSpec> {
+  const earlier = spec.command.length === 0 && (spec.rescores ?? spec.lineage.resumed_from[0]);
+  const run =
+    earlier && (await db.selectFrom('runs').select(['id', 'spec']).where('id', '=', earlier).executeTakeFirst());
+  return run ? playerOf(db, specOf(run)) : spec;
 }
 
 /** A resumed evaluation keeps the rewards of the runs before it, and so their images count too. */

@@ -9,7 +9,7 @@ type Episodes = SelectQueryBuilder<Tables, 'episodes', object>;
 
 /** The query for one page of a run's episodes, with no columns chosen yet. `filters.environment` is a whole reference. */
 export async function episodePage(db: Db, runId: string, filters: EpisodeQuery): Promise<Episodes> {
-  const { after, before, status, fault, task_id, task_index, train_step, group, undecided, unreadable } = filters;
+  const { after, before, status, fault, task_id, task_index, train_step, group } = filters;
   const ofRun: Episodes = db.selectFrom('episodes').where('run_id', '=', runId);
   let query = ofRun.where('seq', '>', after);
   if (before !== undefined) query = query.where('seq', '<', before);
@@ -17,8 +17,9 @@ export async function episodePage(db: Db, runId: string, filters: EpisodeQuery):
   if (filters.environment !== undefined) query = query.where('environment', '=', filters.environment);
   // This is the expression that the index has.
   if (task_id !== undefined) query = query.where(sql<boolean>`substr(task_id, 1, 200) = substr(${task_id}, 1, 200)`);
-  if (undecided !== undefined) query = query.where('undecided', '=', undecided ? 1 : 0);
-  if (unreadable !== undefined) query = query.where('unreadable', '=', unreadable ? 1 : 0);
+  for (const flag of ['undecided', 'unreadable', 'validation', 'cut_off'] as const) {
+    if (filters[flag] !== undefined) query = query.where(flag, '=', filters[flag] ? 1 : 0);
+  }
   query = await withRewards(withSteps(query, ofRun, filters), ofRun, filters);
   return query.orderBy('seq', filters.newest_first ? 'desc' : 'asc').limit(filters.limit);
 }

@@ -54,7 +54,7 @@ export async function readEpisodeSummaries(
   const rows = await (await episodePage(db, run.id, filters))
     .select(RECORD_PLACE)
     .select(['episode_id', 'task_index', 'task_id', 'attempt', 'group_id', 'train_step', 'prompt_preview'])
-    .select(['environment', 'status', 'reward', 'fault', 'undecided', 'unreadable'])
+    .select(['environment', 'status', 'reward', 'fault', 'undecided', 'unreadable', 'validation', 'cut_off'])
     .execute();
   const previews = new Map<number, string>();
   const withoutPreview = rows.filter(({ prompt_preview }) => prompt_preview === null);
@@ -77,6 +77,8 @@ export async function readEpisodeSummaries(
     fault: row.fault ? { source: row.fault } : undefined,
     undecided: row.undecided === 1 || undefined,
     unreadable: row.unreadable === 1 || undefined,
+    validation: row.validation === 1 || undefined,
+    cut_off: row.cut_off === 1 || undefined,
     prompt_preview: row.prompt_preview ?? previews.get(row.seq) ?? '',
   }));
 }

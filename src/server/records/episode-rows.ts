@@ -1,7 +1,9 @@
 // An episode is a row, with what filters and reports need, and a record, which is the whole episode as JSON.
+
 import { sql } from 'kysely';
 import { PROMPT_PREVIEW_CHARACTERS } from '../../contract/api/runs.ts';
 import type { EpisodeRecord, NumberedEpisode } from '../../contract/episode.ts';
+import { isCutOff, tokensOf } from '../../contract/generation.ts';
 import { KIB } from '../../contract/limits.ts';
 import { publicTask } from '../../contract/task.ts';
 import { insertRows } from '../db/insert-rows.ts';
@@ -85,6 +87,7 @@ async function recordsInRows(db: Db, runId: string, places: RecordPlace[]): Prom
 }
 
 function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: number, isMix: boolean): EpisodeRow {
+  const tokens = tokensOf(episode);
   return {
     run_id: runId,
     seq,
@@ -102,6 +105,10 @@ function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: numbe
     verifier_revision: episode.verifier_revision ?? null,
     undecided: episode.undecided ? 1 : 0,
     unreadable: episode.unreadable ? 1 : 0,
+    validation: episode.validation ? 1 : 0,
+    cut_off: isCutOff(episode) ? 1 : 0,
+    prompt_tokens: tokens.prompt,
+    completion_tokens: tokens.completion,
     record: '',
     record_start: start,
     record_bytes: record.length,

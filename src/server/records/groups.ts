@@ -10,7 +10,7 @@ export interface Group {
   high: number | null;
 }
 
-/** A group is at least two scored rollouts. */
+/** A group is at least two scored rollouts that were played to learn from. */
 export async function latestGroups(db: Db, { id, scored, faulted, abandoned }: RunRow): Promise<Group[]> {
   if (scored < 2) return [];
   return db
@@ -19,6 +19,7 @@ export async function latestGroups(db: Db, { id, scored, faulted, abandoned }: R
     .where('run_id', '=', id)
     .where('seq', '>', scored + faulted + abandoned - LATEST_EPISODES)
     .where('status', '=', 'scored')
+    .where('validation', '=', 0)
     .where('group_id', 'is not', null)
     .groupBy(['group_id', 'environment'])
     .having(({ fn }) => fn.countAll(), '>', 1)

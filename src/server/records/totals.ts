@@ -8,7 +8,16 @@ import { ComponentTotals, TOO_MANY_COMPONENTS } from './component-totals.ts';
 import { finite } from './exact-sum.ts';
 import { alertOnce } from './numbered-rows.ts';
 
-const NO_EPISODES = { scored: 0, faulted: 0, abandoned: 0, undecided: 0, unreadable: 0, reward_sum: 0 };
+const NO_EPISODES = {
+  scored: 0,
+  faulted: 0,
+  abandoned: 0,
+  undecided: 0,
+  unreadable: 0,
+  reward_sum: 0,
+  validation_scored: 0,
+  validation_sum: 0,
+};
 
 /** Of a whole run, or of one environment of a mix. */
 export type Counts = Pick<RunRow, keyof typeof NO_EPISODES | 'faults' | 'component_totals'>;
@@ -36,7 +45,7 @@ export async function countEpisodes(
   // Only evaluations and rescorings remove episodes, and neither is a mix.
   for (const ref of isMix ? new Set(added.flatMap(({ episode }) => episode.environment ?? [])) : []) {
     const own = added.filter(({ episode }) => episode.environment === ref);
-    ofMix[ref] = counted(ofMix[ref] ?? NO_COUNTS, { added: own }).counts;
+    ofMix[ref] = counted({ ...NO_COUNTS, ...ofMix[ref] }, { added: own }).counts;
     await recordRewards(tx, runId, own, [], ref);
   }
   const totals = { ...counts, mix_totals: JSON.stringify(ofMix) };
@@ -48,29 +57,35 @@ export async function countEpisodes(
 
 /** The counts of one environment of a mix. */
 export function countsIn({ mix_totals }: Totals, ref: string): Counts {
-  return JSON.parse(mix_totals)[ref] ?? NO_COUNTS;
+  return { ...NO_COUNTS, ...JSON.parse(mix_totals)[ref] };
 }
 
 export function episodesView(totals: Counts): Run['episodes'] {
   const { scored, faulted, abandoned, undecided, unreadable } = totals;
   // Release 0.2.0 stored a sum that overflowed as infinity.
-  const mean_reward = scored > 0 ? finite(totals.reward_sum) / scored : null;
+  const meanOf = (sum: number, count: number) => (count > 0 ? finite(sum) / count : null);
+  const { validation_scored: held, validation_sum } = totals;
+  const mean_reward = meanOf(totals.reward_sum, scored - held);
+  const validation = held > 0 ? { scored: held, mean_reward: meanOf(validation_sum, held) } : undefined;
   const components = new ComponentTotals(totals.component_totals).means();
-  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components };
+  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components, validation };
 }
 
 function counted(before: Counts, { added, removed = [] }: Changes): { counts: Counts; hasLeftOut: boolean } {
-  const { scored, faulted, abandoned, undecided, unreadable, reward_sum } = before;
-  const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum };
+  const { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum } = before;
+  const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum };
   const faults: Record<string, number> = JSON.parse(before.faults);
   const components = new ComponentTotals(before.component_totals);
   const count = ({ episode }: NumberedEpisode, sign: 1 | -1) => {
     counts[episode.status] += sign;
-    counts.reward_sum = finite(counts.reward_sum + sign * (episode.reward ?? 0));
+    const sum = episode.validation ? 'validation_sum' : 'reward_sum';
+    counts[sum] = finite(counts[sum] + sign * (episode.reward ?? 0));
     if (episode.undecided) counts.undecided += sign;
     if (episode.unreadable) counts.unreadable += sign;
     if (episode.fault) faults[episode.fault.source] = (faults[episode.fault.source] ?? 0) + sign;
-    if (episode.status === 'scored' && episode.components) components.count(episode.components, sign);
+    if (episode.status !== 'scored') return;
+    if (episode.validation) counts.validation_scored += sign;
+    else if (episode.components) components.count(episode.components, sign);
   };
   for (const episode of removed) count(episode, -1);
   for (const episode of added) count(episode, 1);

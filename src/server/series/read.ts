@@ -76,7 +76,10 @@ function pointsOf(db: Db, run_id: string, { name, from, to }: SeriesQuery): Entr
 function rewardsOf(db: Db, runId: string, { name, from, to }: SeriesQuery): Entries {
   const { environment } = parseRewardSeriesName(name);
   const withinRange = (seq: number) => Math.max(0, Math.min(seq, Number.MAX_SAFE_INTEGER));
-  let episodes = db.selectFrom('episodes').where('run_id', '=', runId).where('status', 'in', ['scored', 'faulted']);
+  let episodes = db
+    .selectFrom('episodes')
+    .where((row) => row.and({ run_id: runId, validation: 0 }))
+    .where('status', 'in', ['scored', 'faulted']);
   if (environment !== undefined) episodes = episodes.where('environment', '=', environment);
   if (from !== undefined) episodes = episodes.where('seq', '>=', withinRange(Math.ceil(from)));
   if (to !== undefined) episodes = episodes.where('seq', '<=', withinRange(Math.floor(to)));

@@ -70,7 +70,7 @@ export async function recordRewards(
     for (const { seq, episode } of episodes) {
       const { status, train_step: step, validation, reward } = episode;
       if (status === 'abandoned') continue;
-      byEpisode.add(seq, tally(seq, reward));
+      if (!validation) byEpisode.add(seq, tally(seq, reward));
       if (step !== undefined) (validation ? byValidation : byStep).add(step, tally(step, reward));
     }
   };

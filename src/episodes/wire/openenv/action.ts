@@ -1,10 +1,11 @@
 import type { ToolCall, Turn } from '../../../contract/episode.ts';
+import type { Generation } from '../../../contract/generation.ts';
 import { isJsonObject, type JsonObject } from '../../../contract/json.ts';
 import { RequestError } from '../../request-error.ts';
 
 export type Action =
   | { type: 'list_tools' }
-  | { type: 'finish' }
+  | { type: 'finish'; generation?: Generation }
   | { type: 'call_tool'; tool_name: string; arguments?: unknown }
   | { type: 'text'; text: string }
   | { type: 'turn'; turn: Turn };
@@ -12,7 +13,7 @@ export type Action =
 const COMMON_KEYS = ['type', 'metadata', 'split'];
 const OWN_KEYS: Record<Action['type'], string[]> = {
   list_tools: [],
-  finish: [],
+  finish: ['finish_reason', 'usage'],
   call_tool: ['tool_name', 'arguments'],
   text: ['text'],
   turn: ['text', 'tool_calls', 'finish_reason', 'usage'],
@@ -37,23 +38,25 @@ export function readAction(data: unknown): Action {
       return { type, tool_name: requireString(data.tool_name, 'tool_name'), arguments: data.arguments };
     case 'turn':
       return { type, turn: readTurn(data) };
+    case 'finish':
+      return data.finish_reason || data.usage ? { type, generation: readGeneration(data) } : { type };
     default:
       return { type };
   }
 }
 
 /** Chat APIs give null for whatever a turn lacks, so null is as good as leaving a key out. */
-function readTurn({ text, tool_calls: calls, finish_reason: reason, usage = null }: JsonObject): Turn {
+function readTurn(data: JsonObject): Turn {
+  const { text, tool_calls: calls } = data;
   if (text === undefined && calls === undefined) throw invalid('A turn needs "text", "tool_calls" or both.');
   const listed = calls ?? [];
   if (!Array.isArray(listed)) throw invalid('The action\'s "tool_calls" must be a list.');
+  return { text: optionalString(text, 'text') ?? '', tool_calls: listed.map(readCall), ...readGeneration(data) };
+}
+
+function readGeneration({ finish_reason: reason, usage = null }: JsonObject): Generation {
   if (usage !== null && !isJsonObject(usage)) throw invalid('The action\'s "usage" must be an object.');
-  return {
-    text: optionalString(text, 'text') ?? '',
-    tool_calls: listed.map(readCall),
-    finish_reason: optionalString(reason, 'finish_reason'),
-    usage: usage ?? undefined,
-  };
+  return { finish_reason: optionalString(reason, 'finish_reason'), usage: usage ?? undefined };
 }
 
 function readCall(call: unknown, position: number): ToolCall {

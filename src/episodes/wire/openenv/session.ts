@@ -64,7 +64,11 @@ export class Session {
       const deadline = receivedAt + this.#replyTimeoutMs;
       switch (action.type) {
         case 'finish':
-          return this.#named({ observation: {}, reward: await episode.finish(deadline), done: true });
+          return this.#named({
+            observation: {},
+            reward: await episode.finish(deadline, action.generation),
+            done: true,
+          });
         case 'turn':
           return this.#named(turnResult(await episode.takeTurn(action.turn, deadline), episode));
         case 'text':
