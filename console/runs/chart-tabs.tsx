@@ -76,9 +76,10 @@ export function HardwareTab({ run }: { run: RunDetail }): ReactNode {
 function RewardChart({ run, series }: { run: RunDetail; series: SeriesSummary }): ReactNode {
   const navigate = useNavigate();
   const axis = axisOf(series);
-  const { environment } = parseRewardSeriesName(series.name);
+  const { environment, by } = parseRewardSeriesName(series.name);
+  const played_for = run.episodes.validation && (by === 'validation' ? by : 'training');
   const open = ({ from, to }: Bucket) =>
-    navigate(runTab(run.run_id, 'rollouts', { environment, [`${axis}_from`]: from, [`${axis}_to`]: to }));
+    navigate(runTab(run.run_id, 'rollouts', { environment, played_for, [`${axis}_from`]: from, [`${axis}_to`]: to }));
   const sources = [{ runId: run.run_id, label: 'The mean', series }];
   const hint = environment ? undefined : 'Click a point for its rollouts. Drag to zoom.';
   return (

@@ -65,7 +65,7 @@ def play(
                 going_on.append(rollout)
         active = going_on
     # Only the want of tokens leaves an episode open.
-    batch.finish([{"finish_reason": "length"}] * len(batch))
+    batch.finish([{"finish_reason": "length"}] * len(rollouts))
     return rollouts
 
 
