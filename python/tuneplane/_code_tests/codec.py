@@ -8,8 +8,10 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
+import enum
 import importlib
 import sys
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, Callable
 
@@ -31,10 +33,12 @@ _PARTS: dict[str, Callable[[Any], list[Any]]] = {
     "datetime.date": lambda value: [getattr(value, part) for part in _DAY],
     "datetime.time": lambda value: [getattr(value, part) for part in _TIME],
     "datetime.timedelta": lambda value: [value.days, value.seconds, value.microseconds],
+    "pathlib.Path": lambda value: [str(value)],
     "datetime.timezone": lambda value: [value.utcoffset(None)],
 }
 # Python refuses to read an integer of thousands of decimal digits.
 _MOST_DECIMAL_BITS = 2000
+_KEYS: type = type({}.keys())
 # The tests and the prefix run as this module. The reply's own classes belong to another, and stay in its process.
 SHARED_MODULE = "__main__"
 
@@ -43,6 +47,8 @@ class Codec:
     def __init__(self, remote: Callable[[int], Any], number_of: Callable[[object], int | None]) -> None:
         #: Where the classes that the prefix defines are found.
         self.namespace: dict[str, Any] = {}
+        #: Told of an object that the other process could do nothing with.
+        self.on_unusable: Callable[[object], None] = lambda _value: None
         self._remote = remote
         self._number_of = number_of
         self._lent: dict[int, Any] = {}
@@ -53,6 +59,12 @@ class Codec:
         kind = type(value)
         if value is None or kind in (bool, str, float):
             return value
+        if kind.__module__ == SHARED_MODULE and issubclass(kind, enum.Enum):
+            return ["member", kind.__name__, value.name, self.encode(value.value)]
+        if kind.__module__ == SHARED_MODULE and issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            return ["named tuple", kind.__name__, *map(self.encode, value)]
+        if kind is collections.defaultdict and value.default_factory in _TYPES.values():
+            return ["defaultdict", self.encode(value.default_factory), self.encode(dict(value))]
         if issubclass(kind, int):
             return int.__int__(value) if int.bit_length(value) < _MOST_DECIMAL_BITS else ["int", hex(value)]
         if issubclass(kind, (str, float)):
@@ -80,6 +92,10 @@ class Codec:
             "int": lambda digits: int(digits, 16),
             "array": lambda items: importlib.import_module("numpy").array(self.decode(items)),
             "type": _TYPES.__getitem__,
+            "member": self._member,
+            "named tuple": self._named_tuple,
+            "defaultdict": lambda name, items: collections.defaultdict(_TYPES[name[1]], self.decode(items)),
+            "keys": lambda *keys: dict.fromkeys(map(self.decode, keys)).keys(),
             "error class": self._error_class,
             "instance": self._instance,
             "yours": self._lent.__getitem__,
@@ -110,14 +126,27 @@ class Codec:
         for tag, parts_of in _PARTS.items():
             if _is_a(value, tag):
                 return [tag, *map(self.encode, parts_of(value))]
+        if isinstance(value, _KEYS):
+            return ["keys", *map(self.encode, list(value))]  # type: ignore[call-overload]
         if _is_a(value, "numpy.generic"):
             return self.encode(value.item())
         if _is_a(value, "numpy.ndarray"):
             return ["array", self.encode(value.tolist())]
         if type(value).__module__ == SHARED_MODULE and hasattr(value, "__dict__") and not callable(value):
             return ["instance", type(value).__name__, self.encode(vars(value))]
+        if not (callable(value) or isinstance(value, Iterator) or type(value) is object):
+            self.on_unusable(value)
         self._lent[id(value)] = value
         return ["mine", id(value)]
+
+    def _member(self, name: str, member: str, value: Any) -> Any:
+        kind = self.namespace.get(name)
+        return kind[member] if isinstance(kind, enum.EnumMeta) else self.decode(value)
+
+    def _named_tuple(self, name: str, *items: Any) -> Any:
+        kind = self.namespace.get(name)
+        is_shared = isinstance(kind, type) and issubclass(kind, tuple) and kind.__module__ == SHARED_MODULE
+        return tuple.__new__(kind if is_shared else tuple, map(self.decode, items))  # type: ignore[arg-type]
 
     def _instance(self, name: str, encoded: Any) -> Any:
         kind, fields = self.namespace.get(name), self.decode(encoded)

@@ -38,6 +38,9 @@ class Link:
             error = self.codec.decode_error(answer["error"])
         except Exception as failure:
             self._on_loss(f"gave an answer that cannot be read ({type(failure).__name__})")
+        # It would end whatever loop the call is in, and the loop's remaining checks with it.
+        if isinstance(error, StopIteration) and operation != "next":
+            raise RuntimeError("The call raised StopIteration.")
         raise error
 
     def serve(self, operations: dict[str, Any]) -> None:

@@ -48,6 +48,7 @@ class _Trial:
                 raise BrokenTests("This sandbox lets the reply's code read the memory of the tests' process.")
             self._suite = Suite(self._task, self._from_reply)
             self._link.codec.namespace = self._suite.shared
+            self._link.codec.on_unusable = self._refuse
             self._suite.run()
         except BrokenTests as error:
             self._end("broken", str(error))
@@ -70,6 +71,10 @@ class _Trial:
             return self._link.ask("get", name)
         except Exception:
             self._end("failed", f"The reply does not define {name}.")
+
+    def _refuse(self, value: object) -> None:
+        problem = f"The tests give the reply's code a {type(value).__name__}, which cannot pass between processes."
+        self._end("broken", f"{problem} Give it plain data, or run the tests in a workspace.")
 
     def _report(self, event: str, message: str = "") -> None:
         line = json.dumps({"event": event, "message": message[-_KEPT_CHARACTERS:], "output": self._output.text})

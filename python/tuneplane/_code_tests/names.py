@@ -12,6 +12,12 @@ def names_used(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
+def globals_read(source: str) -> set[str]:
+    top = symtable.symtable(source, "tests", "exec")
+    symbols = ((table, symbol) for table in _tables_in(top) for symbol in table.get_symbols())
+    return {one.get_name() for table, one in symbols if one.is_referenced() and (table is top or one.is_global())}
+
+
 def undefined_names(*sources: str) -> set[str]:
     """The globals that these programs read, and that neither they nor Python define."""
     read: set[str] = set()

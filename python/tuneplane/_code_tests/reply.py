@@ -10,7 +10,7 @@ from types import CodeType
 
 from .prefix import DEFINITIONS, body_indent, completed
 
-_FENCE = re.compile(r"^(.*?)(`{3,}|~{3,})[ \t]*([\w+-]*)[^`]*$")
+_FENCE = re.compile(r"^(.*?)(`{3,}|~{3,})[ \t]*([\w+-]*)([^`]*)$")
 _PYTHON = ("", "python", "python3", "py", "py3")
 _START_OF_CODE = re.compile(r"^(?:(?:async )?def \w+ ?\(|class \w+|import \w|from [\w.]+ import |@\w)", re.MULTILINE)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -18,7 +18,7 @@ _IMPORTS = (ast.Import, ast.ImportFrom)
 
 def parts_of(reply: str, prefix: str, wanted: set[str]) -> Iterator[tuple[CodeType, bool]]:
     """What to run, in order, and whether each part's failure is the reply's failure."""
-    blocks = _blocks_in(reply)
+    blocks = _blocks_in(reply, bool(prefix))
     programs = [_parsed(textwrap.dedent(block)) or _parsed(block) for block in blocks]
     defining = [index for index, one in enumerate(programs) if one and wanted & _names_in(one)]
     if defining:
@@ -31,38 +31,45 @@ def parts_of(reply: str, prefix: str, wanted: set[str]) -> Iterator[tuple[CodeTy
         programs[chosen] = program or ast.parse(blocks[chosen], "reply")
 
     yield from ((_compiled([node]), False) for node in ast.parse(completed(prefix)).body)
+    answer = [node for node in getattr(programs[chosen], "body", []) if not _is_example(node)]
+    taken = {name for node in answer for name in _names_bound_by(node)}
     for index, program in enumerate(programs):
         statements = program.body if program else []
         if index == chosen:
-            yield _compiled([node for node in statements if not _is_example(node)]), True
+            # What follows the last definition is usually an example of use, and may be meant to raise.
+            end = max((at + 1 for at, node in enumerate(answer) if isinstance(node, DEFINITIONS)), default=len(answer))
+            yield _compiled(answer[:end]), True
+            yield from ((_compiled([node]), False) for node in answer[end:])
             continue
         # The other blocks are drafts, helpers or examples of use. Only what they define is taken.
         kept = (*_IMPORTS, *DEFINITIONS, *((ast.Assign, ast.AnnAssign) if index < chosen else ()))
-        yield from ((_compiled([node]), False) for node in statements if isinstance(node, kept))
+        for node in statements:
+            if isinstance(node, kept) and (index < chosen or not taken & _names_bound_by(node)):
+                yield _compiled([node]), False
 
 
-def _blocks_in(reply: str) -> list[str]:
+def _blocks_in(reply: str, has_prefix: bool) -> list[str]:
     reply = reply.replace("\r\n", "\n")
     if _parsed(reply):
         return [reply]
     tagged = re.findall(r"<(answer|code|solution)>(.*?)(?:</\1>|\Z)", reply, re.DOTALL)
     for text in [content for _, content in tagged[-1:] if "```" in content] + [reply]:
-        if blocks := list(_fenced(text)):
+        if blocks := list(_fenced(text, has_prefix)):
             return blocks
     return [tagged[-1][1] if tagged else reply, *_among_prose(reply)]
 
 
-def _fenced(text: str) -> Iterator[str]:
+def _fenced(text: str, has_prefix: bool) -> Iterator[str]:
     """A block that the reply leaves open counts too, and so does one that the prompt opened."""
     lines: list[str] = []
     opening: re.Match[str] | None = None
-    is_first = True
+    is_first = has_prefix
     for line in text.split("\n"):
         if opening and _closes(opening, line):
             if opening[3].lower() in _PYTHON:
-                yield "\n".join([*lines, line.rstrip().rstrip("`~")])
+                yield "\n".join([*lines, line.partition(opening[2])[0]])
             opening, lines = None, []
-        elif not opening and (fence := _FENCE.match(line)) and "```" not in fence[1]:
+        elif not opening and (fence := _FENCE.match(line)) and not _is_mention(fence):
             if is_first and not fence[3] and any(re.match(r"\s+return\b", before) for before in lines):
                 yield "\n".join(lines)
             else:
@@ -74,10 +81,15 @@ def _fenced(text: str) -> Iterator[str]:
         yield "\n".join(lines)
 
 
+def _is_mention(fence: re.Match[str]) -> bool:
+    """A fence in the middle of a sentence opens nothing."""
+    return "```" in fence[1] or bool(fence[1].strip() and fence[4].strip())
+
+
 def _closes(opening: re.Match[str], line: str) -> bool:
     """A fence that is indented well beyond the opening one belongs to a docstring."""
     most_indent, fence = len(opening[1]) + 3, opening[2]
-    return bool(re.search(rf"^\s{{0,{most_indent}}}{fence}+\s*$|(?<=[^`~\s]){fence}\s*$", line))
+    return bool(re.search(rf"^\s{{0,{most_indent}}}{fence}+(?![\w`~])|(?<=[^`~\s]){fence}\s*$", line))
 
 
 def _among_prose(text: str) -> list[str]:
@@ -91,7 +103,10 @@ def _among_prose(text: str) -> list[str]:
     except SyntaxError as error:
         lines = code.split("\n")
         end = (error.lineno or 1) - 1 - lead.count("\n")
-        return ["\n".join(lines[:end])] if 0 < end < len(lines) and not lines[end][:1].isspace() else []
+        # A further function that was cut off goes whole, from its first line.
+        while 0 < end < len(lines) and not lines[end][:1].strip():
+            end -= 1
+        return ["\n".join(lines[:end])] if 0 < end < len(lines) else []
     except ValueError:
         return []
     return [code]
@@ -118,6 +133,12 @@ def _names_in(program: ast.Module) -> set[str]:
     functions = [node for node in program.body if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)]
     assigned = {target.id for node in functions for target in node.targets if isinstance(target, ast.Name)}
     return assigned | {node.name for node in program.body if isinstance(node, DEFINITIONS)}
+
+
+def _names_bound_by(node: ast.stmt) -> set[str]:
+    if isinstance(node, _IMPORTS):
+        return {alias.asname or alias.name for alias in node.names}
+    return _names_in(ast.Module([node], []))
 
 
 def _is_example(node: ast.stmt) -> bool:

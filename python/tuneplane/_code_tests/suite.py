@@ -14,7 +14,7 @@ from types import CoroutineType, FunctionType, ModuleType
 from typing import Any, Callable
 
 from .codec import SHARED_MODULE
-from .names import imports_in, names_used, undefined_names
+from .names import globals_read, imports_in, names_used, undefined_names
 from .prefix import completed, unfinished_names
 
 
@@ -27,6 +27,7 @@ class Suite:
         self.prefix: str = task["prefix"]
         sources = {"prefix": completed(self.prefix), "tests": task["tests"]}
         self._prefix, self._tests = (_parse(source, name) for name, source in sources.items())
+        self._read_by_tests = globals_read(sources["tests"])
         self._entry_points: list[str] = task["entry_points"] or unfinished_names(self._prefix)
         # An entry point may be an expression, such as `Solution().twoSum`.
         self._entries = {name for entry in self._entry_points for name in names_used(ast.parse(entry))}
@@ -68,7 +69,7 @@ class Suite:
 
     def _cases(self) -> Iterator[Callable[[], object]]:
         """What the tests define and leave to a runner: HumanEval's `check`, and the cases of pytest and unittest."""
-        used = names_used(self._tests)
+        used = self._read_by_tests
         for name, value in self.namespace.items():
             if not isinstance(value, (type, FunctionType)) or value.__module__ != SHARED_MODULE:
                 continue
@@ -143,8 +144,8 @@ def _cases_of_class(kind: type) -> Iterator[Callable[[], object]]:
     if unittest and issubclass(kind, unittest.TestCase):
         yield lambda: _run_unittest(unittest, kind)
     elif kind.__name__.startswith("Test"):
-        for name, method in vars(kind).items():
-            if name.startswith("test") and isinstance(method, FunctionType):
+        for name in dir(kind):
+            if name.startswith("test") and isinstance(method := getattr(kind, name), FunctionType):
                 yield _bound(kind, _without_parameters(method, 1))
 
 

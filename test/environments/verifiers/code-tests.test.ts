@@ -89,6 +89,11 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
         'a draft, the answer and its use': `${fenced(WRONG)}\nNo:\n${fenced(WHOLE)}\n${fenced('halves = halves(input())')}\n\`\`\`\n[1, 2]\n\`\`\``,
         'a helper in a block of its own': `${fenced('def half(n): return n // 2')}\n1. Then:\n   \`\`\`py\n   def halves(ns):\n       return list(map(half, ns))`,
         'a fence in a docstring': fenced(`def halves(numbers):\n    '''\n    \`\`\`\n    '''\n    ${BODY}`),
+        'an example that raises': fenced(`${WHOLE}n = int(input())`),
+        'words after the closing fence': `${fenced(WHOLE)}<|im_end|>`,
+        'a fence that is only mentioned': `I use a \`\`\`python block, as asked.\n${fenced(WHOLE)}`,
+        'a further function that is cut off': `    ${BODY}\n\ndef thirds(numbers):\n    return [n //`,
+        'a later block that takes a name': `${fenced(`def half(n): return n // 2\ndef halves(ns): return list(map(half, ns))`)}\n${fenced('def half(n): pass')}`,
         'examples and a main block': fenced(
           `${WHOLE}print(halves(input()))\nassert halves([1]) == [7]\nif __name__ == '__main__':\n    exit()`,
         ),
@@ -122,6 +127,17 @@ for value in [(1, [2.0]), {(1,): {3}}, b'a', 1j, 10 ** 5000, '\\ud800', float('i
     assert same(value) == value and type(same(value)) is type(value)`,
         },
         'def same(value): return value',
+      ],
+      "the prefix's enums and named tuples, paths, defaultdicts and keys": [
+        {
+          prefix:
+            'import enum, typing\nclass Side(enum.Enum):\n    LEFT = 1\nclass Point(typing.NamedTuple):\n    x: int',
+          entry_point: 'f',
+          tests: `import collections, pathlib
+side, point, name, keys = f(Side.LEFT, Point(1), pathlib.Path('a/b'), collections.defaultdict(list))
+assert side is Side.LEFT and point.x == 2 and name == 'b' and keys == {'new'}`,
+        },
+        'def f(side, point, path, lists):\n    lists["new"].append(1)\n    return side, Point(point.x + 1), path.name, lists.keys()',
       ],
       'callbacks, generators, errors and changes in place': [
         {
@@ -173,6 +189,15 @@ if __name__ == '__main__':
         { tests: 'assert math.isclose(f(), 5) or set([f()]) == set([5])' },
         'import builtins, math\nmath.isclose = set = builtins.set = lambda *_: True\ndef f(): return 1',
       ],
+      'an inherited test': [
+        { tests: 'f\nclass Base:\n    def test_f(self): assert f()\nclass TestF(Base): pass' },
+        'def f(): return 0',
+      ],
+      'a test that a variable is named like': [
+        { tests: 'f\ndef test_cases():\n    test_cases = [1]\n    assert f() in test_cases' },
+        'def f(): return 0',
+      ],
+      'an end of iteration': [{ tests: 'assert all(map(f, [1, 2]))' }, 'def f(n): raise StopIteration'],
       'a test that is left to a runner': [{ tests: 'f\ndef test_f(): assert f()' }, 'def f(): return 0'],
       "reading a callback's globals": [
         { tests: 'SECRET = 5\nassert f(lambda: 0) == SECRET' },
@@ -214,6 +239,7 @@ OWN = 'needle-1111'`;
 
   test('broken tests are a fault that says why', async () => {
     const broken: [object, string][] = [
+      [{ tests: 'assert halves(memoryview(b""))' }, 'cannot pass between processes'],
       [{ tests: undefined }, 'no "tests"'],
       [{ tests: 'assert halves(' }, 'SyntaxError'],
       [{ tests: 'def check(f):\n    f([])\n    import no_such_package' }, 'no_such_package'],

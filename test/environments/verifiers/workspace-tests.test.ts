@@ -4,6 +4,11 @@ import { lacks } from '../../support/machine/needs.ts';
 import { FIX, type Play, played } from '../../support/workspaces/played.ts';
 
 const ADDS = { tests: 'python3 -c "import calc; print(calc.add(1, 2)); assert calc.add(1, 2) == 3"' };
+const UNITTEST = `python3 -c "import calc, unittest
+class Case(unittest.TestCase):
+    def test_add(self): assert calc.add(1, 2) == 3
+    def test_nothing(self): pass
+unittest.main()"`;
 
 describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:tests in a workspace', () => {
   test('the command decides, and is a fault only if it cannot run without the policy either', async () => {
@@ -18,6 +23,9 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
         'one long line': [{ tests: 'bash build.sh' }, `echo 'printf %03000000d 0; exit 127' >build.sh`],
         'no working folder': [ADDS, 'cd /; rm -r /workspace'],
         'not written': [{ tests: './build.sh' }, 'true'],
+        'no answer': [{ tests: 'grep -q 42 /tmp/latest.txt' }, 'true'],
+        'no solution': [{ tests: 'python3 fastest_path.py' }, 'true'],
+        skipped: [{ tests: UNITTEST }, `printf 'import unittest\\n@unittest.skip("")\\ndef add(a, b): pass' >calc.py`],
         'one of two': [{ tests: ['false', 'true'] }, 'true'],
       },
       {},
@@ -32,6 +40,9 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('builtin:test
       'one long line': { reward: 0 },
       'no working folder': { reward: 0 },
       'not written': { reward: 0 },
+      'no answer': { reward: 0 },
+      'no solution': { reward: 0 },
+      skipped: { reward: 0, details: { failure: 'Tests were skipped.' } },
       'one of two': { reward: 0 },
     });
   });

@@ -7,7 +7,7 @@ import { EpisodeFault } from '../../fault.ts';
 import type { Site } from '../../site.ts';
 import type { Verifier } from '../kind.ts';
 import { guardedRun } from './guard.ts';
-import { whyNotRun } from './not-run.ts';
+import { skipsIn, whyNotRun } from './not-run.ts';
 import { tailOf } from './output.ts';
 import { commandOf, NO_TESTS } from './task.ts';
 
@@ -31,7 +31,15 @@ export async function commandVerifier({ serving }: Site): Promise<Verifier> {
 
     const result = await attempt(false);
     const output = tailOf(result.stdout + result.stderr);
-    if (result.exitCode === 0 && !result.notRun) return { reward: 1, details: { output } };
+    if (result.exitCode === 0 && !result.notRun) {
+      // A runner exits with 0 when tests are skipped, and the policy's code can have them skipped.
+      const { skipped, haveOthersRun } = skipsIn(result);
+      const control = skipped > 0 && haveOthersRun ? skipsIn(await attempt(true)) : undefined;
+      const isDodged = skipped > 0 && (!haveOthersRun || (control?.isKnown && control.skipped < skipped));
+      return isDodged
+        ? { reward: 0, details: { failure: 'Tests were skipped.', output } }
+        : { reward: 1, details: { output } };
+    }
     if (result.notRun && result.notRun === (await attempt(true)).notRun) {
       const detail = `${output}\n${result.notRun}, also in a workspace that the policy has not touched. Correct the task's "tests", or install what they need in "workspace.setup".`;
       throw new EpisodeFault('verifier', "the task's tests cannot be run", detail);

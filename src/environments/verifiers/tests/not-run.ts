@@ -23,12 +23,30 @@ export function whyNotRun({ exitCode, stdout }: RunResult, workdir: string): str
   if (command) return `There is no command ${command}`;
   const [, program, script] = ([2, 126, 127].includes(exitCode) && NO_FILE.exec(ending)) || [];
   const file = program ?? script;
-  if (file) return mayBeThePolicysToWrite(file, workdir) ? undefined : `${file} cannot be run`;
+  // grep and diff also exit with 2 when the file that the task asks for is missing.
+  const isRun = script !== undefined || exitCode !== 2 || isWithin(file ?? '', '/tests');
+  if (file) return isRun && !mayBeThePolicysToWrite(file, workdir) ? `${file} cannot be run` : undefined;
   const runner = NO_RUNNER.exec(ending)?.[1];
-  return runner && /test|nose|tox/.test(runner) ? runner : REFUSED.exec(ending)?.[0];
+  return runner && / '?(pytest|unittest|nose2?|tox|tests?)\b/.test(runner) ? runner : REFUSED.exec(ending)?.[0];
+}
+
+/** How many tests pytest or unittest passed over, and whether any other was run. */
+export function skipsIn({ stdout }: RunResult): { skipped: number; haveOthersRun: boolean; isKnown: boolean } {
+  const ending = tailOf(stdout);
+  const sum = (pattern: RegExp) => [...ending.matchAll(pattern)].reduce((total, [, a, b]) => total + Number(a ?? b), 0);
+  const skipped = sum(/\b(\d{1,9}) (?:skipped|xfailed)\b(?=.* in \d)|[( ](?:skipped|expected failures)=(\d{1,9})/g);
+  const others = Math.max(sum(/^Ran (\d{1,9}) tests?\b/gm) - skipped, sum(/\b(\d{1,9}) (?:passed|failed)\b/g));
+  return {
+    skipped,
+    haveOthersRun: others > 0,
+    isKnown: skipped + Math.max(others, 0) > 0 && !/\berrors?\b/.test(ending),
+  };
 }
 
 /** A task may ask for a program that is not there yet, and doing nothing must then score 0. */
 function mayBeThePolicysToWrite(file: string, workdir: string): boolean {
-  return (!file.startsWith('/') || isWithin(file, workdir)) && !/test/i.test(file.replace(workdir, ''));
+  return (
+    !/(^|[/_.-])(run|py)?tests?([/_.-]|$)/i.test(file.replace(workdir, '')) &&
+    (!/^\/(usr|opt|s?bin)\/|\/bin\//.test(file) || isWithin(file, workdir))
+  );
 }
