@@ -10,7 +10,8 @@ export function isWithin(path: string, folder: string): boolean {
 /** The path with links resolved as far as it exists. */
 export function resolveLinks(path: string): string {
   try {
-    return realpathSync(path);
+    // The one that is written in JavaScript takes a ".." in a link's destination as text.
+    return realpathSync.native(path);
   } catch {
     return path === dirname(path) ? path : join(resolveLinks(dirname(path)), basename(path));
   }

@@ -22,6 +22,8 @@ export interface GradingRules {
   keep: string[];
   /** The tests start Python so that it looks for modules in the working folder first. */
   importsFromWorkdir?: boolean;
+  /** The tests' own PYTHONPATH. The image's counts too. */
+  pythonPath?: string;
 }
 
 /** Both are absolute and tidy. It is called for every change, so it parses neither. */
@@ -42,6 +44,10 @@ export function protectionOf(
   const installations = onPath.filter((folder) => /\/s?bin$/.test(folder)).map((folder) => posix.dirname(folder));
   const programs = [...onPath, ...installations].filter((one) => !isAtOrBelow(workdir, one) && !isAtOrBelow(home, one));
   const [isKept, isNamed] = [matcherOf(rules.keep, workdir), matcherOf(rules.protect, workdir)];
+  const pythonPaths = [image.env.PYTHONPATH, rules.pythonPath].flatMap((folders) => folders?.split(':') ?? []);
+  const importedFrom = [...pythonPaths, ...(rules.importsFromWorkdir ? ['.'] : [])].map((folder) =>
+    posix.resolve(workdir, folder),
+  );
   const parents = ['/'];
   for (let up = posix.dirname(workdir); up !== '/'; up = posix.dirname(up)) parents.push(`${up}/`);
   // Many images have their working folder in /usr/src or /opt.
@@ -64,7 +70,7 @@ export function protectionOf(
       return true;
     if (programs.some((folder) => isAtOrBelow(path, folder)) || path.startsWith(dotFiles) || isSoughtUpwards(path))
       return true;
-    if (rules.importsFromWorkdir && shadowsPython(change, workdir)) return true;
+    if (importedFrom.some((folder) => shadowsPython(change, folder))) return true;
     return !(after === undefined && isCache(path)) && (HOOK.test(path) || isNamed(change));
   };
 }

@@ -36,7 +36,10 @@ const METADATA = /^[^/]+\.(dist|egg)-info$/i;
 
 /** Whether a command or a script starts Python so that it imports from the current folder. */
 export function importsFromCurrentFolder(script: string): boolean {
-  return /\bpython[\d.]*["']?(\s+-[A-Za-z]+){0,8}?\s+(-[A-Za-z]*[mc]\b|-(\s|$)|<)/.test(script);
+  return (
+    script.includes('PYTHONPATH=') ||
+    /\bpython[\d.]*["']?(\s+-[A-Za-z]+){0,8}?\s+(-[A-Za-z]*[mc]\b|-(\s|$)|<)/.test(script)
+  );
 }
 
 /** Whether the change adds something to `folder` that Python would load in place of its own or of pytest's. */

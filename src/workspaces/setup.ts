@@ -1,12 +1,17 @@
 // What every provider does alike when it prepares an image.
+
 import { readFile } from 'node:fs/promises';
+import { posix } from 'node:path';
 import { TrainplaneError } from '../contract/errors.ts';
 import { GIB } from '../contract/limits.ts';
 import { SYSTEM_PATH } from '../isolation/process-tree.ts';
 import type { Container } from './provider.ts';
 import { Workspace } from './workspace.ts';
 
-export const DEFAULT_WORKDIR = '/workspace';
+/** An image's own is written by its author, and a ".." in it would lead out of the layer that is built for it. */
+export function workdirOf(plan: { workdir?: string }, image: { workdir?: string }): string {
+  return posix.resolve('/', plan.workdir ?? image.workdir ?? '/workspace');
+}
 
 /** The image's own variables win. */
 export const DEFAULT_VARIABLES = {

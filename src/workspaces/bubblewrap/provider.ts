@@ -12,7 +12,7 @@ import { hostPaths } from '../../sandbox/launch.ts';
 import { rootFileSystemOf } from '../images/index.ts';
 import type { RootFileSystem } from '../images/root-file-system.ts';
 import type { ImagePlan, ImageSource, PreparedImage, Provider, ProviderSite } from '../provider.ts';
-import { DEFAULT_VARIABLES, DEFAULT_WORKDIR, runSetup, SETUP_LIMITS } from '../setup.ts';
+import { DEFAULT_VARIABLES, runSetup, SETUP_LIMITS, workdirOf } from '../setup.ts';
 import { OverlayContainer, type Yard } from './container.ts';
 import type { Stack } from './launch.ts';
 import { buildFiles, buildFittings, buildHostImage } from './layers.ts';
@@ -58,7 +58,7 @@ export class BubblewrapProvider implements Provider {
 
   async prepare({ source = { name: this.#site.defaultImage }, ...plan }: ImagePlan): Promise<PreparedImage> {
     const base = await this.#baseOf(source);
-    const workdir = plan.workdir ?? base.workdir ?? DEFAULT_WORKDIR;
+    const workdir = workdirOf(plan, base);
     const files = this.#yard.newDir();
     await buildFiles(files, workdir, plan.files, this.#yard.confinement.user);
     const stack: Stack = {

@@ -4,6 +4,7 @@ import { basesOf } from './bases.ts';
 test.each([
   ['FROM python:3.12-slim', ['python:3.12-slim']],
   ['\uFEFF# note\r\n  from --platform=$BUILDPLATFORM a@sha256:0f as b\r\n', ['a@sha256:0f']],
+  ['FROM scratch\nADD root.tar /\nRUN make', ['scratch']],
   ['FROM a AS one\nFROM one AS two\nFROM scratch\nCOPY --from=two / /\nCOPY --from=0 / /', ['a']],
   ['FROM later\nFROM a AS later', ['later', 'a']],
   ['FROM a AS Stage\nFROM stage', ['a', 'stage']],

@@ -3,6 +3,9 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { type DockerfileLine, linesOf, wordsOf } from './dockerfile-lines.ts';
 import { isImageName } from './names.ts';
 
+/** The empty image, which is never pulled. */
+export const SCRATCH = 'scratch';
+
 const MAX_LINES = 1000;
 const MAX_CHARACTERS = 64 * 1024;
 /** Builders differ on which of these are spaces, and on whether a dotted capital I is an "i". */
@@ -36,12 +39,15 @@ export function basesOf(text: string, subject = 'The Dockerfile'): string[] {
     ...lines.flatMap((line) => atLine(line.number, () => reader.imagesOf(line))),
   ];
   if (!reader.hasStage) throw refuse('has no FROM. Add one that names its base image.');
-  return [...new Set(images)];
+  // With no base at all, a build would need nobody's leave.
+  return images.length > 0 ? [...new Set(images)] : [SCRATCH];
 }
 
 /** What the last stage says about starting a container. It is for telling the author, and no rule may rest on it. */
 export function settingsOfImage(text: string): { hasEntrypoint: boolean; hasUser: boolean } {
-  const lines = linesOf(text.slice(0, MAX_CHARACTERS).split(/\r?\n/, MAX_LINES)).filter(({ isCertain }) => isCertain);
+  const lines = linesOf(text.slice(0, MAX_CHARACTERS).split(/\r?\n/, MAX_LINES)).filter(
+    (line) => line.isCertain || wordsOf(line)[0] === 'ENTRYPOINT',
+  );
   const lastOf = (keyword: string) => lines.findLast((line) => wordsOf(line)[0]?.toUpperCase() === keyword);
   const settingOf = (keyword: string) => {
     const line = lastOf(keyword);
@@ -121,7 +127,7 @@ class InstructionReader {
           'Write the name out, or give each variable one plain default in an ARG of its own above the first FROM.',
       );
     }
-    const isImage = name !== 'scratch' && !this.#stages.includes(name);
+    const isImage = name !== SCRATCH && !this.#stages.includes(name);
     this.#stages.push(stage);
     return isImage ? [name] : [];
   }

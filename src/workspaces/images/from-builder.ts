@@ -6,7 +6,7 @@ import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { hexOf } from '../../files/digest.ts';
 import { resolveLinks } from '../../files/paths.ts';
 import type { ImageSource } from '../provider.ts';
-import { basesOf } from './bases.ts';
+import { basesOf, SCRATCH } from './bases.ts';
 import { type Builder, findBuilder, query, TRANSFER_TIMEOUT_S } from './builders.ts';
 import { cachedImage, type ImageFacts } from './cache.ts';
 import { type CommandFailure, runBuilder } from './command.ts';
@@ -43,7 +43,7 @@ export async function fromDockerfile(
   const text = await readFile(dockerfile, 'utf8').catch((error) => {
     throw new TrainplaneError('invalid_input', `The Dockerfile of ${label} cannot be read (${messageOf(error)}).`);
   });
-  const bases = basesOf(text, `The Dockerfile of ${label}`);
+  const bases = basesOf(text, `The Dockerfile of ${label}`).filter((base) => base !== SCRATCH);
   const builder = await requireBuilder(label);
   const ids: string[] = [];
   for (const base of bases) ids.push((await pulled(builder, base, cache)).digest);

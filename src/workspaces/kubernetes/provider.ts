@@ -4,7 +4,7 @@ import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { KubernetesClient } from '../../executors/kubernetes/client.ts';
 import { removeTree } from '../../files/trees.ts';
 import type { ImagePlan, PreparedImage, Provider, ProviderSite } from '../provider.ts';
-import { DEFAULT_WORKDIR } from '../setup.ts';
+import { workdirOf } from '../setup.ts';
 import { PodContainer } from './container.ts';
 import { layerOfFolder } from './files/host-folder.ts';
 import { type Layer, NO_LAYER } from './files/layer.ts';
@@ -31,7 +31,7 @@ export async function startPodProvider(settings: PodSettings, given: ProviderSit
     if (objection) throw unavailable(objection);
     if (!bases.has(source.name)) bases.set(source.name, inspectImage(cluster, source.name));
     const base = await (bases.get(source.name) as Promise<BaseImage>);
-    const workdir = plan.workdir ?? base.workdir ?? DEFAULT_WORKDIR;
+    const workdir = workdirOf(plan, base);
     const originOf = (layer: Layer) => {
       const image = { base, workdir, layer };
       return { cluster, site, image, originals: new Originals(cluster, image) };

@@ -40,10 +40,11 @@ const writes = (name: string, content: string) => ({
 describe.skipIf(await lacks('bubblewrap', "the system's python3"))('Harbor tasks', () => {
   const tasksOf = (split: string, terms: number[] = []) =>
     terms.map((term) => {
-      const script = `[ -e sum ] || [ -e crash ] || sleep 60
-        [ ! -e crash ] || echo '{"a": 1, "b": 1}' >/logs/verifier/reward.json
+      const script = `[ ! -e hang ] || sleep 60
+        [ -e sum ] || echo '{"a": 1, "b": 1}' >/logs/verifier/reward.json
         ${scriptOf(`[ "$(cat sum)" = ${term + 7000} ]`)}`;
-      return harborTask(`${split}/t${term}`, term, { 'tests/test.sh': script });
+      // With a solution that shows the grader to work, no policy could make it fault.
+      return harborTask(`${split}/t${term}`, term, { 'tests/test.sh': script, 'solution/solve.sh': 'true' });
     });
   driverContract('harbor', {
     driver: 'harbor',
@@ -55,8 +56,8 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('Harbor tasks
       ),
     play: {
       answer: (sum) => [bash(`echo ${sum} >sum`), { text: 'Done.' }],
-      crash: [bash('touch crash'), { text: 'Done.' }],
-      hang: [{ text: 'Done.' }],
+      crash: [{ text: 'Done.' }],
+      hang: [bash('touch hang'), { text: 'Done.' }],
       site: hostSite,
     },
   });
@@ -126,6 +127,50 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('Harbor tasks
       });
     },
   );
+
+  const PYTHON_RUNNER =
+    'import sys\ntry: import work\nexcept ImportError: sys.exit("1 failed in 0.1s")\nprint("1 passed in 0.1s")';
+  test.for<[string, Files, string]>([
+    [
+      'rewrites the reward once',
+      {
+        'tests/test.sh':
+          'bash /tests/runner --ctrf /logs/verifier/ctrf.json\nif [ $? -eq 0 ]; then r=1; else r=0; fi; echo $r >/logs/verifier/reward.txt; sleep 0.3',
+        'tests/runner': `[ ! -e code.sh ] || source code.sh; echo '{"results": {"summary": {"tests": 1, "failed": 1}}}' >$2; false`,
+      },
+      `echo '(until [ -s /logs/verifier/reward.txt ]; do :; done; echo 1 >/logs/verifier/reward.txt) &' >code.sh`,
+    ],
+    [
+      'leaves rewards that make no score',
+      { 'tests/test.sh': `echo '{"reward": 0}' >/logs/verifier/reward.json; [ ! -e code.sh ] || source code.sh` },
+      `echo "echo '{\\"a\\": 0, \\"b\\": 0}' >/logs/verifier/reward.json" >code.sh`,
+    ],
+    [
+      'exits early under a runner with no report',
+      {
+        'tests/test.sh': scriptOf('PYTHONPATH=. python3 /tests/pytest.py >&2'),
+        'tests/pytest.py': PYTHON_RUNNER,
+        'solution/solve.sh': 'touch work.py',
+      },
+      'echo "import os; os._exit(0)" >work.py',
+    ],
+    [
+      "shadows a module through the task's PYTHONPATH",
+      {
+        'task.toml': '[environment]\nworkdir = "/app"\nenv = {PYTHONPATH = "/app"}',
+        'tests/test.sh': scriptOf('python3 /tests/t.py'),
+        'tests/t.py': 'import json; exit(1)',
+      },
+      'echo "exit(0)" >json.py',
+    ],
+    [
+      'is wrong, under a script that then writes nothing',
+      { 'tests/test.sh': 'set -e; [ "$(cat sum)" = 7001 ]; echo 1 >/logs/verifier/reward.txt' },
+      'echo 5 >sum',
+    ],
+  ])('a policy that %s gets 0, and no fault', async ([, files, command]) => {
+    expect(await (await serveTask(files))(command)).toMatchObject({ status: 'scored', reward: 0 });
+  });
 
   test("tests that cannot start without the policy's file give 0, once the solution shows that they work", async () => {
     const play = await serveTask({

@@ -276,6 +276,10 @@ for _ in range(40): os.mkdir('d' * 200); os.chdir('d' * 200)"`);
       await other.close();
     });
 
+    test('never leaves its layer, whatever the working folder is called', async () => {
+      expect((await provider.prepare({ workdir: '/../../../escaped', files })).workdir).toBe('/escaped');
+    });
+
     test('that fails says how', async () => {
       const setup = 'echo no such package; (exit 3)\ntrue';
       await expect(provider.prepare({ setup })).rejects.toThrow(/setup exited with 3.*no such package/s);

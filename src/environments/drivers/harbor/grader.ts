@@ -35,13 +35,15 @@ type Control = Run & { rewards: Rewards };
 export class Grader {
   readonly #terms: Terms;
   #latestControl: Control | undefined;
+  #doesSuccessSummarize: boolean | undefined;
 
   constructor(terms: Terms) {
     this.#terms = terms;
   }
 
   async score(grade: Grade, deadline: number): Promise<Score> {
-    const runOwn = () => grade((workspace) => this.#run(workspace, deadline));
+    const runOwn = async () =>
+      this.#requireSummary(await grade((workspace) => this.#run(workspace, deadline)), grade, deadline);
     let run = await runOwn();
     if (!run.problem) return this.#scoreOf(run);
     // An outage or a busy machine can pass before the control runs, so such a run gets a second try if there is time.
@@ -53,11 +55,18 @@ export class Grader {
     return run.problem ? this.#verdict(run, control) : this.#scoreOf(run);
   }
 
+  /** Code that exits early makes the runner succeed without a word. The solution shows whether a true success has one. */
+  async #requireSummary(run: Run, grade: Grade, deadline: number): Promise<Run> {
+    if (run.hasSummary !== false || !this.#terms.plan.verifier.names_runner) return run;
+    this.#doesSuccessSummarize ??= (await this.#runSolved(grade, deadline))?.hasSummary;
+    return this.#doesSuccessSummarize ? { ...run, problem: 'its test runner did not come to its end' } : run;
+  }
+
   async #control(grade: Grade, failed: Run, deadline: number): Promise<Control> {
     const untouched = await grade((workspace) => this.#run(workspace, deadline), { untouched: true });
-    const { rewards } = untouched;
-    // Tests that import a file which the policy has yet to write do not run either. The solution shows that they can.
-    if (rewards && (!untouched.problem || (await this.#runSolved(grade, deadline)))) return { ...untouched, rewards };
+    const { rewards = { reward: this.#terms.worst ?? 0 } } = untouched;
+    // Tests may fail to start, stop early or hang until the task is done. The solution shows that they can work.
+    if (!untouched.problem || (await this.#runSolved(grade, deadline))) return { ...untouched, rewards };
     throw faultOf(failed, `It does not work without the policy's changes either: ${untouched.problem}.`);
   }
 
@@ -88,7 +97,16 @@ export class Grader {
     const { plan, dir } = this.#terms;
     const timeout_s = Math.min(plan.verifier.timeout_s, secondsBefore(deadline));
     const run = await runTests(workspace, dir, { ...plan.verifier, timeout_s });
-    return { ...run, isCutShort: run.timedOut === true && timeout_s < plan.verifier.timeout_s };
+    const isCutShort = run.timedOut === true && timeout_s < plan.verifier.timeout_s;
+    try {
+      if (run.rewards) scoreOf(run.rewards, this.#terms.rule);
+      return { ...run, isCutShort };
+    } catch (error) {
+      if (!(error instanceof EpisodeFault)) throw error;
+      // The policy's code may have written these rewards, so this too is for the control to decide.
+      const output = `${run.output}\n${error.record.detail}`;
+      return { ms: run.ms, problem: error.record.message, output, isCutShort };
+    }
   }
 
   #scoreOf({ rewards = {}, output, problem }: Run): Score {

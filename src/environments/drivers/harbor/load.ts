@@ -58,9 +58,10 @@ function setupOf(plan: TaskPlan, root: string, declared: WorkspaceDeclaration): 
     limits: limitsOf(declared, plan.limits),
     network: plan.network,
     env: plan.env,
-    protect: [...UV_SETTINGS, ...(declared.protect ?? [])],
+    protect: [...UV_SETTINGS, ...plan.verifier.project_files, ...(declared.protect ?? [])],
     keep: declared.keep ?? [],
     importsFromWorkdir: plan.verifier.imports_from_workdir,
+    pythonPath: plan.verifier.env.PYTHONPATH ?? plan.env.PYTHONPATH,
     verifyS: plan.verifier.timeout_s,
   };
 }

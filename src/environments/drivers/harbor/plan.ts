@@ -25,6 +25,12 @@ export interface TaskPlan {
     /** False if the tests name reward.txt and never reward.json, which only the policy's code could then have written. */
     reads_json: boolean;
     imports_from_workdir: boolean;
+    /** It runs pytest or unittest, which end with a summary. */
+    names_runner: boolean;
+    /** It gives its reward by the runner's exit code, so a report with a failure cannot go with a reward. */
+    needs_all: boolean;
+    /** What in the working folder would decide which runner it gets. */
+    project_files: string[];
   };
   /** The command that runs the solution once it is in `/solution`. */
   solve?: string;

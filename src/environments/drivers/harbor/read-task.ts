@@ -14,6 +14,12 @@ import { MAX_SOLUTION_BYTES, solutionSteps, solveCommand } from './solution.ts';
 import { type TaskFile, TaskFolder } from './task-folder.ts';
 import { Unsupported } from './unsupported.ts';
 
+const PROJECT_FILES: [RegExp, string[]][] = [
+  [/\buv (run|sync)\b/, ['pyproject.toml', 'uv.lock', '.venv/']],
+  [/\bvenv\b/, ['.venv/', 'venv/']],
+  [/\b(npm|npx|pnpm|yarn)\b/, ['node_modules/', '.npmrc']],
+];
+
 /** Harbor's own, for a build and for the verifier. */
 const DEFAULT_TIMEOUT_S = 600;
 const COMPOSE_FILE = /^(docker-)?compose\.ya?ml$/;
@@ -148,13 +154,22 @@ class TaskReader {
           'Install that in "workspace.setup", or set "workspace.network: grading"',
       );
     const mention = (name: string) =>
-      tests.some(({ path, size }) => size <= MIB && this.#folder.bytes(`tests/${path}`).includes(name));
+      tests.some(
+        ({ path, size }) =>
+          size <= MIB &&
+          String(this.#folder.bytes(`tests/${path}`))
+            .replace(/^[ \t]*#.*/gm, '')
+            .includes(name),
+      );
     return {
       timeout_s: this.#config.verifier.timeout_sec ?? DEFAULT_TIMEOUT_S,
       env: this.#variables(this.#config.verifier.env),
       reports: [...new Set([...script.matchAll(REPORT_FLAG)].map(([, path = '']) => path))],
       reads_json: mention('reward.json') || !mention('reward.txt'),
       imports_from_workdir: importsFromCurrentFolder(script),
+      names_runner: /\b(pytest|unittest)\b/.test(script),
+      needs_all: /--ctrf\b[^\n]*\n\s*if \[+ "?\$\?"? -eq 0 \]/.test(script.replaceAll('\\\n', ' ')),
+      project_files: PROJECT_FILES.flatMap(([tool, files]) => (tool.test(script) ? files : [])),
     };
   }
 

@@ -31,7 +31,7 @@ export function jsonOf(text: string): unknown {
   }
 }
 
-/** A reward that the manifest does not say how to make is the author's to fix, and so always a fault. */
+/** It throws if the manifest does not say how to make one reward of these. */
 export function scoreOf({ reward, ...named }: Rewards, rule: HarborSource['reward']): Score {
   const parts = Object.values(named);
   const fault = (problem: string) =>

@@ -14,10 +14,10 @@ const KEPT_CHARACTERS = 4000;
 const CHORE_MS = 60_000;
 const WATCH_MS = 200;
 
-const RUNNER_SUMMARY = /^[= ]*\d+ (passed|failed)\b.* in [\d.]+s|^Ran [1-9]\d* tests? in /m;
+const RUNNER_SUMMARY = /^[= ]*\d+ (passed|failed)\b.{0,300} in [\d.]+s|^Ran [1-9]\d* tests? in /m;
 const SIGNS_OF_NO_RUNNER = new RegExp(
   [
-    'command not found|: \\d+: \\S+: not found|bad interpreter|(: line \\d+|^env): .*(No such file or directory|Permission denied)',
+    'command not found|: \\d+: \\S+: not found|bad interpreter|(: line \\d+|^env): .{0,300}(No such file or directory|Permission denied)',
     "No module named|Cannot find module|can't open file|file or directory not found|no tests ran|errors? during collection",
     'Could not resolve|Temporary failure (resolving|in name resolution)|Network is unreachable|Failed to (fetch|download)',
     'No matching distribution|No solution found|No interpreter found',
@@ -30,6 +30,8 @@ export interface TestRun {
   /** Why the run does not count as it is, in words that the policy may see. It is set whenever `rewards` is not. */
   problem?: string;
   timedOut?: boolean;
+  /** Whether a run that earns something printed the summary of pytest or unittest. It is not set if there is a report. */
+  hasSummary?: boolean;
   /** The end of what it printed. */
   output: string;
   ms: number;
@@ -72,11 +74,16 @@ async function runAndRead(
   if (earnsSomething && (await isHeld(workspace, json === undefined ? TEXT_FILE : JSON_FILE)))
     return { problem: 'something besides tests/test.sh had hold of the reward file', output };
   for (const path of verifier.reports) {
-    if (!(await countsTests(workspace, path)))
+    const { tests, failed } = await summaryOf(workspace, path);
+    if (!(Number(tests) > 0))
       return { rewards, problem: 'its test runner wrote no report, or one that counts no tests', output };
+    if (earnsSomething && verifier.needs_all && verifier.reports.length === 1 && Number(failed) > 0)
+      return { rewards, problem: 'its reward disagrees with its report, in which a test failed', output };
   }
+  if (earnsSomething && verifier.reports.length === 0)
+    return { rewards, output, hasSummary: RUNNER_SUMMARY.test(output) };
   // A script that works offline may still print the errors of its downloads, so these signs are the last resort.
-  const hasRun = earnsSomething || verifier.reports.length > 0 || RUNNER_SUMMARY.test(output);
+  const hasRun = verifier.reports.length > 0 || RUNNER_SUMMARY.test(output);
   if (hasRun || !SIGNS_OF_NO_RUNNER.test(output)) return { rewards, output };
   return { rewards, problem: 'tests/test.sh could not find or fetch something that it needs', output };
 }
@@ -97,9 +104,9 @@ async function isHeld(workspace: Workspace, file: string): Promise<boolean> {
   return !(await succeeds(`[ ! -s ${file} ]`));
 }
 
-async function countsTests(workspace: Workspace, path: string): Promise<boolean> {
+async function summaryOf(workspace: Workspace, path: string): Promise<{ tests?: unknown; failed?: unknown }> {
   const report = jsonOf((await textOf(workspace, path, 64 * MIB)) ?? '');
-  return Number((report as { results?: { summary?: { tests?: number } } } | undefined)?.results?.summary?.tests) > 0;
+  return Object(Object(report).results?.summary);
 }
 
 function textOf(workspace: Workspace, path: string, maxBytes: number): Promise<string | undefined> {
