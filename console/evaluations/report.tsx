@@ -33,6 +33,7 @@ function Score({ runId, report }: { runId: string; report: EvaluationReport }): 
       <Facts
         of={{
           'Measured on': `${count(tasks, 'task')}, ${count(samples, 'attempt')} at each`,
+          'Only a part': report.part_of && `The first ${tasks} of ${report.part_of} tasks, so it is on no leaderboard`,
           Missing: missing > 0 && count(missing, 'attempt'),
           'Of those, scored by an older revision': report.outdated > 0 && count(report.outdated, 'attempt'),
           Faulted: linkTo('faulted'),

@@ -46,3 +46,16 @@ test('a key is sent without the newline that ended its file, and is masked in th
   const service = await scriptedService(({ headers }) => ({ body: { got: headers.authorization } }));
   expect(await ask(service.url, { token: 'a-key-of-some-length\n' })).toEqual({ got: 'Bearer ***' });
 });
+
+test('a rate limit that names no time is waited out, with growing pauses that use no attempt', async () => {
+  const service = await scriptedService((_, earlier) => (earlier.length < 2 ? { status: 429 } : { body: {} }));
+  await ask(service.url);
+  const [first = 0, second = 0, third = 0] = service.received.map(({ at }) => at);
+  expect([second - first >= 990, third - second >= 1990]).toEqual([true, true]);
+});
+
+test('an account with no credit is not waited for', async () => {
+  const service = await scriptedService(() => ({ status: 429, body: { error: { code: 'insufficient_quota' } } }));
+  await expect(ask(service.url)).rejects.toThrow('HTTP 429');
+  expect(service.received).toHaveLength(2);
+});

@@ -6,10 +6,13 @@ import { parseJson } from '../contract/json.ts';
 import { shapeProblem } from '../contract/json-shape.ts';
 import { MAX_SERVICE_REPLY_BYTES, MIB } from '../contract/limits.ts';
 import { ReplyTooLarge, reasonOf, requestText } from './http.ts';
+import { proxyAgentFor } from './proxy.ts';
 
 const MIN_MASKED_LENGTH = 12;
 /** A timer can fire a little early. The last pause ends this long after the deadline, so that no attempt follows it. */
 const TIMER_SLACK_MS = 5;
+/** Limits on requests are mostly for each minute. Pauses double from the first to the longest. */
+const RATE_LIMITS = { firstPauseMs: 1000, longestPauseMs: 30_000, patienceMs: 180_000 };
 
 /** Why a service gave no usable answer. `message` is in our own words; `detail` is the service's. */
 export class ServiceFailure extends Error {
@@ -22,6 +25,9 @@ export class ServiceFailure extends Error {
     this.status = status;
   }
 }
+
+/** A 429 that does not say how long to wait. */
+class RateLimited extends ServiceFailure {}
 
 /** No request is sent before this time, in epoch milliseconds. */
 type Pace = { notBefore: number };
@@ -41,6 +47,8 @@ export interface Question<Answer> {
   deadline: number;
   /** Shared by all questions to one service, so that its Retry-After holds them all back. */
   pace?: Pace;
+  /** It is someone else's, so the proxy variables apply. Our own servers are always reached directly. */
+  isOutside?: boolean;
   isFinal?(failure: ServiceFailure): boolean;
 }
 
@@ -52,8 +60,18 @@ export async function askService<Answer>(question: Question<Answer>): Promise<An
     if (Date.now() >= deadline) throw new AbortError(failure ?? new ServiceFailure('its turn did not come in time'));
     return question.read(await post(question, question.body(failure), pace));
   };
+  // A rate limit passes by itself, so waiting it out uses no attempt. The last attempt has no such leave.
+  const limit = { pauses: 0, endsAt: Math.min(deadline, Date.now() + RATE_LIMITS.patienceMs) };
+  const waitsOutRateLimit = async (error: unknown): Promise<boolean> => {
+    const pauseMs =
+      Math.min(RATE_LIMITS.firstPauseMs * 2 ** limit.pauses, RATE_LIMITS.longestPauseMs) * (1 + Math.random() / 2);
+    if (!(error instanceof RateLimited) || Date.now() + pauseMs >= limit.endsAt) return false;
+    limit.pauses++;
+    return sleep(pauseMs, true);
+  };
   return pRetry(attempt, {
     retries: attempts - 1,
+    shouldConsumeRetry: async ({ error, retriesLeft }) => !(retriesLeft > 0 && (await waitsOutRateLimit(error))),
     minTimeout: 250,
     maxTimeout: 4000,
     maxRetryTime: Math.max(0, deadline - Date.now()) + TIMER_SLACK_MS,
@@ -78,14 +96,15 @@ function isRefusal({ status = 500 }: ServiceFailure): boolean {
 }
 
 async function post(
-  { url, token, headers, timeoutMs, deadline }: Question<unknown>,
+  { url, token, headers, timeoutMs, deadline, isOutside }: Question<unknown>,
   body: string,
   pace: Pace,
 ): Promise<unknown> {
   const waitMs = Math.max(1, Math.ceil(Math.min(timeoutMs, deadline - Date.now())));
   const signal = AbortSignal.timeout(waitMs);
   const request = { method: 'POST', token, headers, body, signal, maxBytes: MAX_SERVICE_REPLY_BYTES };
-  const reply = await requestText(url, request).catch((error) => {
+  const send = async () => requestText(url, { ...request, agent: isOutside ? await proxyAgentFor(url) : undefined });
+  const reply = await send().catch((error) => {
     if (error instanceof ReplyTooLarge)
       throw new ServiceFailure(`its reply is larger than ${MAX_SERVICE_REPLY_BYTES / MIB} MiB`);
     if (signal.aborted) throw new ServiceFailure(`it gave no answer within ${Math.round(waitMs / 100) / 10} s`);
@@ -94,8 +113,11 @@ async function post(
   // Some services quote the key. A short one is a placeholder such as "EMPTY", and may be a word of the reply.
   const text = token && token.length >= MIN_MASKED_LENGTH ? reply.text.replaceAll(token.trim(), '***') : reply.text;
   if (!reply.ok) {
-    pace.notBefore = Math.max(pace.notBefore, retryAt(reply.headers['retry-after']));
-    throw new ServiceFailure(`it answered with HTTP ${reply.status}`, text, reply.status);
+    const told = retryAt(reply.headers['retry-after']);
+    pace.notBefore = Math.max(pace.notBefore, told);
+    // OpenAI also answers 429 when an account has no credit, and no wait mends that.
+    const isRateLimit = reply.status === 429 && !told && !text.includes('insufficient_quota');
+    throw new (isRateLimit ? RateLimited : ServiceFailure)(`it answered with HTTP ${reply.status}`, text, reply.status);
   }
   const problem = shapeProblem(text);
   if (problem) throw new ServiceFailure(`its reply ${problem.split('. ')[0]}`);

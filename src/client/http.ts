@@ -1,6 +1,6 @@
 // The one way that the clients and the SDK make an HTTP request. It follows no redirect, since a redirect could carry
 // a task and its answer to a host that nobody allowed. It uses node:http, because fetch takes five times as long to load.
-import { type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
+import { type Agent, type ClientRequest, request as httpRequest, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
 import { errnoOf, messageOf } from '../contract/errors.ts';
 
@@ -10,6 +10,7 @@ export interface HttpRequest {
   headers?: Record<string, string>;
   /** It is sent as JSON, unless `headers` give another content type. */
   body?: string | Buffer | Readable;
+  agent?: Agent;
   /** Ends the request, and the reading of its reply. */
   signal?: AbortSignal;
   /** The longest wait for a connection. */
@@ -27,11 +28,11 @@ export class ReplyTooLarge extends Error {}
 
 /** Resolves once the reply's headers have come, whatever its status. The caller must read the reply. */
 export async function sendRequest(address: string | URL, options: HttpRequest): Promise<IncomingMessage> {
-  const { method, body, signal, connectTimeoutMs = CONNECT_TIMEOUT_MS, idleTimeoutMs } = options;
+  const { method, body, agent, signal, connectTimeoutMs = CONNECT_TIMEOUT_MS, idleTimeoutMs } = options;
   const url = new URL(address);
   const open = url.protocol === 'https:' ? (await import('node:https')).request : httpRequest;
   return new Promise((resolve, reject) => {
-    const request = open(url, { method, headers: headersOf(options), signal, timeout: idleTimeoutMs }, resolve);
+    const request = open(url, { method, headers: headersOf(options), agent, signal, timeout: idleTimeoutMs }, resolve);
     request.on('error', reject);
     if (idleTimeoutMs) request.on('timeout', () => request.destroy(new Error('it does not answer')));
     limitConnecting(request, connectTimeoutMs);

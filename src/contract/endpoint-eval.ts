@@ -2,6 +2,14 @@ import * as z from 'zod';
 
 export const ENDPOINT_EVAL_METHOD = 'builtin/eval';
 
+/** How the built-in evaluation tells its runner that prompts did not fit, and what the run's status then says. */
+export const LONG_PROMPTS = {
+  exitCode: 65,
+  reason:
+    "Some first prompts do not fit the model's context. Serve it with a longer context and resume, or evaluate anew with a " +
+    'lower --max-tokens, or with --fail-long-prompts to count those attempts as failed.',
+};
+
 /** The config of an evaluation of an OpenAI-compatible endpoint. */
 export const endpointEvalSchema = z.strictObject({
   model: z.string().min(1),
@@ -16,6 +24,9 @@ export const endpointEvalSchema = z.strictObject({
   concurrency: z.int().positive().max(1024).default(16),
   max_turns: z.int().positive().default(32),
   request_timeout_s: z.number().positive().max(86_400).default(600),
+  system_prompt: z.string().regex(/\S/, 'this is empty. Write some text, or leave it out.').optional(),
+  /** Whether an attempt whose first prompt does not fit is scored as one that gave no reply. */
+  fail_long_prompts: z.boolean().optional(),
   /** Further members of each request, such as `temperature`. */
   request: z.record(z.string(), z.unknown()).default({}),
 });

@@ -64,6 +64,8 @@ export interface JobSpec {
 export interface Evaluation {
   /** How many of each task's attempts count. */
   samples: number;
+  /** Only the first so many tasks are served. It is set only if that leaves some out. */
+  limit?: number;
   /** The endpoint that answers in place of a checkpoint. */
   model_url?: string;
 }

@@ -18,6 +18,8 @@ export interface Machine {
 /** Where one split of an environment is loaded, and what it is given there. */
 export interface Site extends Machine {
   serving: Serving;
+  /** Only the first so many of its tasks are served. */
+  limit?: number;
   /** Of the environment's files. */
   digest: string;
   /** An unpacked bundle, which no job can see. */

@@ -12,7 +12,7 @@ export function samplingOf({ recipe, command }: Pick<JobSpec, 'recipe' | 'comman
   const isEndpoint = recipe.name === ENDPOINT_EVAL_METHOD && command.length > 0;
   if (!isEndpoint && !command.includes(EVALUATE_MODULE)) return null;
   const settings = parseJson(command.at(-1) ?? '{}') as JsonObject;
-  const { max_turns, system_prompt, chat_template, chat_template_kwargs } = settings;
+  const { max_turns, fail_long_prompts, system_prompt, chat_template, chat_template_kwargs } = settings;
   // The size of a batch is not meant to change a score, and one seed is as good as another.
   const {
     temperature,
@@ -22,7 +22,7 @@ export function samplingOf({ recipe, command }: Pick<JobSpec, 'recipe' | 'comman
     seed: _seed,
     ...other
   } = Object(isEndpoint ? settings.request : settings.eval);
-  const given = Object.entries({ ...other, max_turns, chat_template, chat_template_kwargs });
+  const given = Object.entries({ ...other, max_turns, fail_long_prompts, chat_template, chat_template_kwargs });
   return {
     temperature: numberIn(temperature),
     max_tokens: numberIn(max_completion_tokens ?? max_tokens),

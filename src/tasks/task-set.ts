@@ -21,9 +21,14 @@ export class TaskSet {
   readonly #parsed = new Map<number, ServedTask>();
   #indexOfId: Map<string, number> | undefined;
 
-  constructor(path: string) {
+  /** With `limit`, it has only the first so many. */
+  constructor(path: string, limit = Number.POSITIVE_INFINITY) {
     this.#content = readFileSync(path);
-    for (let end = this.#content.indexOf('\n'); end >= 0; end = this.#content.indexOf('\n', end + 1)) {
+    for (
+      let end = this.#content.indexOf('\n');
+      end >= 0 && this.size < limit;
+      end = this.#content.indexOf('\n', end + 1)
+    ) {
       this.#lineStarts.push(end + 1);
     }
   }

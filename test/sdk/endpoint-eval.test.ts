@@ -86,6 +86,7 @@ test("a model's own mistakes are scored: broken arguments, and never coming to a
     outside,
   );
   expect(run.report).toMatchObject({ score: 0 });
+  expect(model.received.at(-1)?.body.messages[1].tool_calls[0].function.arguments).toBe('{}');
   expect((await site.api().episodes(run.run_id, {}))[0]?.steps).toMatchObject(
     Array(3).fill({ error: { error_type: 'invalid_args' } }),
   );
@@ -100,6 +101,51 @@ test.each([
   expect((await site.run(`eval --environment sums --model-url ${model.url} --model m`, outside)).report).toMatchObject({
     score: 1,
   });
+});
+
+const TOO_LONG = {
+  status: 400,
+  body: {
+    object: 'error',
+    message: "This model's maximum context length is 8 tokens. However, you requested 9 tokens.",
+    code: 400,
+  },
+};
+
+test('a context that overflows after the first turn is scored as it stands, and a part says that it is one', async () => {
+  const model = await scriptedService((request) => (request.body.messages.length > 2 ? TOO_LONG : adder(request)));
+  const words = ['eval', ...`--environment sums --model-url ${model.url} --model m --limit 1`.split(' ')];
+  const { run_id, report } = await site.run([...words, '--system-prompt', 'Be brief.'], outside);
+  expect(report).toMatchObject({
+    score: 0,
+    truncated: 1,
+    tasks: 1,
+    part_of: 2,
+    sampling: { system_prompt: 'Be brief.' },
+  });
+  expect(model.received[0]?.body.messages).toMatchObject([{ role: 'system', content: 'Be brief.' }, { role: 'user' }]);
+  expect(JSON.stringify(await site.api().leaderboard('sums'))).not.toContain(run_id);
+});
+
+test('a first prompt that does not fit is named as the cause, or counts as failed if that is asked for', async () => {
+  const cutOff = { body: completion('It is 7888', { finish_reason: 'length' }) };
+  const model = await scriptedService(({ raw }) => (raw.includes('999') ? TOO_LONG : cutOff));
+  const command = `eval --environment sums --model-url ${model.url} --model m`;
+  const failed = await site.json(`${command} --wait`, outside, 1);
+  expect(failed).toMatchObject({
+    reason: expect.stringMatching(/do not fit.*--fail-long-prompts/),
+    report: { missing: 1 },
+  });
+  const { report } = await site.run(`${command} --fail-long-prompts`, outside);
+  expect(report).toMatchObject({ score: 0.5, truncated: 2, tokens: { prompt: 100, completion: 10 } });
+});
+
+test("an endpoint is reached through the server's proxy", async () => {
+  const proxy = await scriptedService(() => ({ body: completion('7888') }));
+  const behind = Deployment.forTest({}, { HTTP_PROXY: proxy.url, http_proxy: proxy.url });
+  await behind.pushEnvironment();
+  const run = await behind.run('eval --environment sums --model-url http://model.localhost:9/v1 --model m');
+  expect([run.report?.score, proxy.received[0]?.path]).toEqual([0.5, 'http://model.localhost:9/v1/chat/completions']);
 });
 
 test('a refused key ends the run at once, with advice', async () => {

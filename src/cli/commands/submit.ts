@@ -31,10 +31,16 @@ export function register(program: Command): void {
     .option('--environment <ref>', 'evaluate on the eval split of [owner/]name[@version]', repeated)
     .option(...RUN_ID)
     .option(...SAMPLES)
+    .option('--limit <N>', 'only the first N tasks; such a report is on no leaderboard', wholeNumber)
     .option('--model-url <url>', 'in place of an experiment: an OpenAI-compatible endpoint, whose key --secret names')
     .option('--concurrency <count>', 'with --model-url: attempts at once; by default 16', wholeNumber)
     .option('--temperature <number>', "with --model-url; by default the endpoint's", anyNumber)
-    .option('--max-tokens <count>', "with --model-url, for each turn; by default the endpoint's", wholeNumber);
+    .option('--max-tokens <count>', "with --model-url, for each turn; by default the endpoint's", wholeNumber)
+    .option('--system-prompt <text>', "with --model-url: put before each task's messages")
+    .option(
+      '--fail-long-prompts',
+      'with --model-url: score an attempt whose first prompt does not fit as one with no reply',
+    );
   jobCommand(program.command('export').description("run an experiment's export step"), 'export')
     .option(...RUN_ID)
     .option(...OUTPUT_DATASET);

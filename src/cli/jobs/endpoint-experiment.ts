@@ -11,6 +11,8 @@ export interface EndpointFlags {
   concurrency?: number;
   temperature?: number;
   maxTokens?: number;
+  systemPrompt?: string;
+  failLongPrompts?: boolean;
 }
 
 const USAGE = 'tp eval --environment REF --model-url URL --model NAME';
@@ -30,6 +32,8 @@ export function withEndpointExperiment<Result>(
     model_url: modelUrl,
     key_secret: secret[0],
     concurrency,
+    system_prompt: flags.systemPrompt,
+    fail_long_prompts: flags.failLongPrompts,
     request: { temperature, max_tokens: maxTokens },
   };
   const [problem] = endpointEvalSchema.safeParse(config).error?.issues ?? [];
@@ -39,10 +43,14 @@ export function withEndpointExperiment<Result>(
   return withTemporaryExperiment(outline, use);
 }
 
-export function requireNoEndpointFlags({ modelUrl, concurrency, temperature, maxTokens }: EndpointFlags): void {
-  if ([modelUrl, concurrency, temperature, maxTokens].every((flag) => flag === undefined)) return;
+export function requireNoEndpointFlags(flags: EndpointFlags): void {
+  const { modelUrl, concurrency, temperature, maxTokens, systemPrompt, failLongPrompts } = flags;
+  if (
+    [modelUrl, concurrency, temperature, maxTokens, systemPrompt, failLongPrompts].every((flag) => flag === undefined)
+  )
+    return;
   throw new TrainplaneError(
     'usage',
-    `--model-url, --concurrency, --temperature and --max-tokens are for an endpoint, which needs no experiment: ${USAGE}. An experiment's settings change with --set.`,
+    `--model-url, --concurrency, --temperature, --max-tokens, --system-prompt and --fail-long-prompts are for an endpoint, which needs no experiment: ${USAGE}. An experiment's settings change with --set.`,
   );
 }

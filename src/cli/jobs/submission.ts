@@ -28,6 +28,7 @@ export interface SubmitFlags {
   runId?: string;
   step?: number;
   samples?: number;
+  limit?: number;
   then?: ('eval' | 'export')[];
   timeLimit?: string;
 }
@@ -72,6 +73,7 @@ export async function draftSubmission(
     output_dataset: flags.outputDataset,
     ...readCheckpoint(flags),
     samples: flags.samples,
+    limit: flags.limit,
     follow_with: flags.then,
     env: Object.fromEntries((flags.envVar ?? []).map(readVariable)),
     secrets: flags.secret,

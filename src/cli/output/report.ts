@@ -12,6 +12,9 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
   const files = unscanned.slice(0, 3).map(({ source, path }) => `${path} in ${source}`);
   return {
     score: scoreText(report),
+    'only a part': report.part_of
+      ? `the first ${report.tasks} of ${report.part_of} tasks, so it is on no leaderboard`
+      : null,
     'complete it': report.complete_with,
     'pass@k':
       passes && samples > 1

@@ -65,6 +65,7 @@ export const report = z.object({
   ...heldOut.shape,
   complete_with: z.string().nullable().describe('The command that completes it, once the run has ended, if one can'),
   environment: z.string(),
+  part_of: z.int().nullable().describe('If it covers only the first `tasks`, how many the split has'),
   environment_digest: z.string(),
   images: z.array(imageRecord).describe('Those of its workspaces. One that changed before a resume is here twice'),
   sampling: sampling.nullable().describe("Null for a script of the user's own"),

@@ -36,6 +36,7 @@ export const submission = z.strictObject({
   input_run_id: z.string().optional(),
   step: z.int().nonnegative().optional().describe("Which of that run's checkpoints"),
   samples: z.int().min(1).max(1024).optional().describe("In an evaluation, how many of each task's attempts count"),
+  limit: z.int().min(1, 'give at least 1.').optional().describe('In an evaluation, serve only the first so many tasks'),
   follow_with: z.array(z.enum(['eval', 'export'])).default([]),
   env: z.record(variableName, variableValue).default({}),
   secrets: z.array(variableName).default([]),

@@ -37,6 +37,7 @@ export async function fetchSite(
     ...access,
     rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
     samples: spec.evaluation?.samples,
+    limit: spec.evaluation?.limit,
     tag: config.runId,
   };
 }

@@ -6,6 +6,7 @@ import type { NodePlace, Placement } from '../../contract/job-variables.ts';
 import { poolOfRank, realGpusOf } from '../../contract/ranks.ts';
 import { experimentDir } from '../../contract/run-layout.ts';
 import { HOST_RUNTIME, type Runtime } from '../../contract/runtime.ts';
+import { networkVariables } from '../../isolation/installer-variables.ts';
 import { shellQuote } from '../../text/shell.ts';
 import type { RunnerContext } from '../context/context.ts';
 import type { Workspace } from './workspace.ts';
@@ -62,6 +63,8 @@ export function trainerConfig(
       CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
       // Without this, torchrun kills its workers 30 s after SIGTERM, even while they save. It takes whole seconds.
       TORCH_ELASTIC_SHUTDOWN_TIMEOUT: String(Math.ceil(spec.supervision.stop_grace_s)),
+      // An endpoint is reached as the server would reach it.
+      ...(spec.evaluation?.model_url && networkVariables(process.env)),
       ...variables,
       PYTHONPATH: [...workspace.pythonPath, variables.PYTHONPATH].filter(Boolean).join(':'),
     },

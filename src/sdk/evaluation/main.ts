@@ -1,6 +1,7 @@
 // The built-in evaluation: it plays the eval split with a model behind an OpenAI-compatible endpoint.
+import { isOverflow } from '../../client/ask-model.ts';
 import { ServiceFailure } from '../../client/ask-service.ts';
-import type { EndpointEval } from '../../contract/endpoint-eval.ts';
+import { type EndpointEval, LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
 import type { RemoteSettings } from '../../contract/openenv-play.ts';
@@ -23,7 +24,7 @@ const { TUNEPLANE_JOB_ENVIRONMENT_URL: url = '', TUNEPLANE_JOB_ENVIRONMENT_REMOT
 const remote = manifest ? await remoteEvaluation(url, parseJson(manifest) as RemoteSettings).catch(giveUp) : undefined;
 const attempts = remote?.attempts ?? (await servedAttempts());
 const model = chatModel(settings, settings.key_secret && process.env[settings.key_secret]);
-const tally = { started: 0, played: 0, failed: 0, failedInARow: 0, drawn: -1 };
+const tally = { started: 0, played: 0, failed: 0, tooLong: 0, failedInARow: 0, drawn: -1 };
 let hopeless: string | undefined;
 
 draw();
@@ -36,6 +37,10 @@ if (tally.failed > 0) {
   process.exitCode = 1;
 }
 if (remote && !(await remote.conclude())) process.exitCode = 1;
+if (tally.tooLong > 0) {
+  console.log(`error: ${tally.tooLong} attempts were not made. ${LONG_PROMPTS.reason}`);
+  process.exitCode = LONG_PROMPTS.exitCode;
+}
 
 async function servedAttempts(): Promise<number[]> {
   const environment = await EnvironmentClient.connect();
@@ -52,11 +57,12 @@ async function playInTurn(): Promise<void> {
   while (!hopeless && tally.started < attempts.length) {
     try {
       const index = attempts[tally.started++] ?? 0;
-      if (environment) await play(environment, index, model, settings.max_turns);
-      else await remote?.play(index, model, settings.max_turns);
+      if (environment) await play(environment, index, model, settings);
+      else await remote?.play(index, model, settings);
       tally.failedInARow = 0;
     } catch (error) {
-      if (error instanceof ServiceFailure) noteFailure(error);
+      if (isOverflow(error)) noteLongPrompt(error);
+      else if (error instanceof ServiceFailure) noteFailure(error);
       else if (remote) giveUp(error);
       // The platform has a fault on record, and says so itself.
       else if (!(error instanceof EnvironmentError && error.code === 'EPISODE_FAULTED')) throw error;
@@ -65,6 +71,10 @@ async function playInTurn(): Promise<void> {
     draw();
   }
   environment?.close();
+}
+
+function noteLongPrompt({ detail = '' }: ServiceFailure): void {
+  if (++tally.tooLong === 1) console.log(`\nA first prompt does not fit the model's context. ${detail.slice(0, 300)}`);
 }
 
 function noteFailure({ message, detail = '', status = 0 }: ServiceFailure): void {

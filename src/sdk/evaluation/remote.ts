@@ -6,14 +6,14 @@ import { fault } from '../remote/signals.ts';
 import { ownTaskCount } from '../remote/survey.ts';
 import * as report from '../report.ts';
 import type { ChatModel } from './chat-model.ts';
-import { play } from './play.ts';
+import { type PlayRules, play } from './play.ts';
 import { type StockPlayer, stockPlayer } from './stock-player.ts';
 
 const FAULTS_LOGGED = 5;
 
 export interface RemoteEvaluation {
   attempts: number[];
-  play(index: number, model: ChatModel, maxTurns: number): Promise<void>;
+  play(index: number, model: ChatModel, rules: PlayRules): Promise<void>;
   /** Prints and reports the mean, and says whether there is one. */
   conclude(): Promise<boolean>;
 }
@@ -26,9 +26,9 @@ export async function remoteEvaluation(url: string, settings: RemoteSettings): P
   let faulted = 0;
   return {
     attempts,
-    async play(index, model, maxTurns) {
+    async play(index, model, rules) {
       try {
-        rewards.push(await player.play(index, model, maxTurns));
+        rewards.push(await player.play(index, model, rules));
       } catch (error) {
         if (!(error instanceof EnvironmentError)) throw error;
         if (++faulted <= FAULTS_LOGGED)
@@ -55,11 +55,11 @@ export async function remoteEvaluation(url: string, settings: RemoteSettings): P
 function ownPlayer(url: string, taskCount: number): StockPlayer {
   return {
     taskCount,
-    async play(index, model, maxTurns) {
+    async play(index, model, rules) {
       const environment = await EnvironmentClient.connect(url).catch((error) => {
         throw fault('The service cannot be reached.', messageOf(error));
       });
-      return play(environment, index, model, maxTurns).finally(() => environment.close());
+      return play(environment, index, model, rules).finally(() => environment.close());
     },
   };
 }

@@ -5,11 +5,12 @@ import { Sessions } from '../remote/session.ts';
 import { doubtAbout, schemasOf, tasksOf } from '../remote/survey.ts';
 import { describeView } from '../remote/view.ts';
 import type { ChatModel } from './chat-model.ts';
+import { type PlayRules, unlessOutOfRoom } from './play.ts';
 
 export interface StockPlayer {
   taskCount: number;
   /** Plays one attempt to its end, and gives its reward. */
-  play(index: number, model: ChatModel, maxTurns: number): Promise<number>;
+  play(index: number, model: ChatModel, rules: PlayRules): Promise<number>;
 }
 
 export async function stockPlayer(url: string, settings: RemoteSettings): Promise<StockPlayer> {
@@ -30,14 +31,15 @@ export async function stockPlayer(url: string, settings: RemoteSettings): Promis
   if (doubt) console.log(`remote: ${doubt}`);
   return {
     taskCount: tasks.count,
-    play: (index, model, maxTurns) =>
+    play: (index, model, rules) =>
       sessions.within(tasks.resetOf(index), async (session, opening) => {
         const messages = promptOf(settings, opening);
         const game = new Game(settings, controls, session);
         let steps = 0;
         const goesOn = () => !game.isOver && steps < max_steps;
-        for (let turns = 0; turns < maxTurns && goesOn(); turns++) {
-          const turn = await model(messages, controls.tools);
+        for (let turns = 0; turns < rules.max_turns && goesOn(); turns++) {
+          const turn = (await unlessOutOfRoom(model(messages, controls.tools), rules, () => turns > 0))?.message;
+          if (!turn) break;
           messages.push(turn);
           if (!turn.tool_calls) {
             steps += 1;

@@ -1,7 +1,7 @@
 import type { Submission } from '../../contract/api/submission.ts';
 import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import type { JobSpec } from '../../contract/job-spec.ts';
+import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
@@ -22,6 +22,8 @@ import { termsFor } from './terms.ts';
 export async function draftSubmission(applicant: Applicant, submission: Submission): Promise<Plan> {
   if (submission.samples && ![submission.operation, ...submission.follow_with].includes('eval'))
     throw new TrainplaneError('invalid_input', '--samples is for an evaluation. Leave it out, or add --then eval.');
+  if (submission.limit && submission.operation !== 'eval')
+    throw new TrainplaneError('invalid_input', '--limit is for an evaluation. Leave it out.');
   if (submission.operation === 'eval' && submission.follow_with.length > 0)
     throw new TrainplaneError(
       'invalid_input',
@@ -85,7 +87,10 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
       runsOnEachNode: !capabilitiesOf(resources).runsOnServer,
     }),
     model: typeof config.values.model === 'string' ? config.values.model : null,
-    evaluation: operation === 'eval' ? { samples: submission.samples ?? 1, model_url: modelUrl } : null,
+    evaluation:
+      operation === 'eval'
+        ? { samples: submission.samples ?? 1, limit: limitOf(submission, served), model_url: modelUrl }
+        : null,
     rescores: null,
     recipe: identityOf(recipe),
     provenance: { ...submission.provenance, config_sha: hexOf(digestOf(config.text)) },
@@ -101,4 +106,10 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     env: submission.env,
     secrets: submission.secrets,
   };
+}
+
+function limitOf({ limit }: Submission, [environment]: ServedEnvironment[]): number | undefined {
+  if (limit === undefined) return undefined;
+  if (environment) return limit < environment.task_count ? limit : undefined;
+  throw new TrainplaneError('invalid_input', '--limit needs an environment whose tasks are served here. Leave it out.');
 }

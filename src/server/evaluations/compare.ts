@@ -57,7 +57,7 @@ function leakWarnings(sides: Record<string, Side>, clean: number): string[] {
     .filter(([, { leaked }]) => leaked.size > 0)
     .map(
       ([name, { leaked, means }]) =>
-        `${name} is contaminated: ${leaked.size} of the ${means.size} tasks reached its training. Only the ${clean} that are clean for both are compared.`,
+        `${name} is contaminated: ${[...means.keys()].filter((index) => leaked.has(index)).length} of the ${means.size} tasks reached its training. Only the ${clean} that are clean for both are compared.`,
     );
 }
 
@@ -96,11 +96,13 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
 }
 
 const NEED_NEW_PLAY = ['tasks', 'workspaces', 'tools or step limits'];
+const LIMITS = 'numbers of tasks';
 const REVISIONS = 'verifier revisions';
 
 function requireAlike(a: Side, b: Side): void {
   const aspects: Record<string, (side: Side) => unknown> = {
     tasks: ({ environment }) => environment.tasks_digest,
+    [LIMITS]: ({ report }) => report.tasks,
     workspaces: ({ environment }) => environment.serving.workspace,
     verifiers: ({ environment }) => (environment.rubric ? 'rubric' : environment.serving.verifier),
     sources: ({ environment }) => environment.serving.source,
@@ -116,7 +118,11 @@ function requireAlike(a: Side, b: Side): void {
     const scoredBy = `revision ${report.verifier_revision} of ${report.verifier}`;
     return `${summary.run_id} (${unlike === REVISIONS ? scoredBy : report.environment})`;
   });
-  const advice = NEED_NEW_PLAY.includes(unlike) ? 'Evaluate both on one version.' : rescoringAdvice(a, b);
+  const anew =
+    unlike === LIMITS
+      ? 'Evaluate both with the same --limit.'
+      : NEED_NEW_PLAY.includes(unlike) && 'Evaluate both on one version.';
+  const advice = anew || rescoringAdvice(a, b);
   throw new TrainplaneError(
     'not_comparable',
     `${one} and ${other} have different ${unlike}, so their difference would not be the models'. ${advice}`,

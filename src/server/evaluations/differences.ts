@@ -13,6 +13,7 @@ export function differencesOf(a: EvaluationReport, b: EvaluationReport): string[
     ...settingsDifferences(a.sampling, b.sampling),
     unknown.length === 1 &&
       `${unknown[0]} ran a script of its own, so its temperature, token limit and system prompt are not known.`,
+    a.part_of !== null && `Both cover only the first ${a.tasks} of the ${a.part_of} tasks.`,
     a.samples !== b.samples && `They differ in attempts at each task: ${a.samples} for A, and ${b.samples} for B.`,
     a.truncated + b.truncated > 0 && `Attempts were cut off at a token limit: ${cutOff.join(', and ')}.`,
     !haveSameImages(a, b) && 'Their workspaces had different images. Each report has the digests.',

@@ -36,7 +36,7 @@ export async function leaderboardOf(services: Services, user: UserRow, ref: stri
   const evaluations: Evaluated[] = [];
   for (const run of runs.filter(({ id }) => !completed.has(id))) {
     const [spec, report] = [specOf(run), await reportOf(services, run, maySee)];
-    if (!report || !isScoredEvaluation(spec)) continue;
+    if (!report || !isScoredEvaluation(spec) || report.part_of !== null) continue;
     const [evaluated] = spec.environments;
     evaluations.push({ run, spec, report, isOld: isOldRevision(report.verifier_revision, evaluated) });
   }

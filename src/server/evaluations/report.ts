@@ -55,6 +55,7 @@ export async function reportOf(
     ...(await traceHeldOut(services, spec, environment, maySee, without)),
     complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
+    part_of: measurement.tasks < environment.task_count ? environment.task_count : null,
     environment_digest: environment.digest,
     images: await imagesOf(db, spec),
     sampling: samplingOf(await playerOf(db, spec)),
@@ -68,12 +69,12 @@ export async function reportOf(
 export async function measurementOf(
   db: Db,
   run: RunRow,
-  { environments: [environment], evaluation: { samples } }: EvaluationSpec,
+  { environments: [environment], evaluation: { samples, limit } }: EvaluationSpec,
 ): Promise<Measurement> {
   if (run.measurement) return { ...defaultsOfOldMeasurement(environment), ...JSON.parse(run.measurement) };
   const attempts = await countedAttempts(db, run.id, samples);
   const design = {
-    tasks: environment.task_count,
+    tasks: Math.min(limit ?? Number.POSITIVE_INFINITY, environment.task_count),
     samples,
     range: environment.serving.reward_range ?? ([0, 1] as [number, number]),
     revision: revisionOf(attempts, environment),
@@ -102,13 +103,13 @@ function defaultsOfOldMeasurement({ serving }: ServedEnvironment): Partial<Measu
 }
 
 async function scoreWithout(db: Db, spec: EvaluationSpec, leaked: Set<number>): Promise<number | null> {
-  const [environment] = spec.environments;
-  if (leaked.size === environment.task_count) return null;
   const key = `${spec.run_id} ${leaked.size}`;
   const known = scoresWithout.get(key);
   if (known !== undefined) return known;
   const rewards = rewardsByTask(await countedAttempts(db, spec.run_id, spec.evaluation.samples));
-  const score = mean([...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask)));
+  const clean = [...rewards].flatMap(([index, ofTask]) => (leaked.has(index) ? [] : ofTask));
+  if (clean.length === 0) return null;
+  const score = mean(clean);
   scoresWithout.set(key, score);
   return score;
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { askService, type Question, ServiceFailure } from '../../client/ask-service.ts';
+import { askModel, type ModelMemory, type ModelQuestion } from '../../client/ask-model.ts';
+import { ServiceFailure } from '../../client/ask-service.ts';
 import type { JudgeUse, ScoreRequest } from '../../contract/api/judge.ts';
 import { isComplete } from '../../contract/completion.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -24,7 +25,7 @@ export interface Asker {
   meter?<Answer>(askModel: () => Promise<Answer>): Promise<Answer>;
 }
 
-interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'deadline'> {
+interface Request<Answer> extends Pick<ModelQuestion<Answer>, 'request' | 'read' | 'deadline' | 'mayDropTemperature'> {
   timeoutMs?: number;
   isCacheable(answer: Answer): boolean;
   /** Whether an identical request may be answered from the cache, or by one that is under way. */
@@ -34,7 +35,7 @@ interface Request<Answer> extends Pick<Question<Answer>, 'body' | 'read' | 'dead
 /** The deployment's one door to its judge model: it holds the limit on concurrency, the cache, and the retries. */
 export class Judge {
   readonly #queue = new JudgeQueue();
-  #pace = { url: '', notBefore: 0 };
+  #memory: ModelMemory & { of: string } = { of: '', notBefore: 0 };
   readonly #underWay = new Map<string, Promise<unknown>>();
   readonly #cache = new LRUCache<string, object>({
     maxSize: CACHE_CHARACTERS,
@@ -53,14 +54,15 @@ export class Judge {
     return this.#ask(
       asker,
       {
-        body: (failure) => {
+        mayDropTemperature: !('temperature' in parameters),
+        request: (failure) => {
           // At temperature 0 the same question would get the same answer.
           const reminder =
             failure?.detail && !failure.status ? `\nAn earlier attempt was discarded: ${failure.message}.` : '';
           const asked = messages.map((message) =>
             message.role === 'user' ? { ...message, content: message.content + reminder } : message,
           );
-          return stringifyJson({ ...Object.fromEntries(given), model, messages: asked });
+          return { ...Object.fromEntries(given), model, messages: asked };
         },
         read: (reply) => readMarks(reply, rubric, stringifyJson(request.rollout)),
         timeoutMs: request.attempt_timeout_s && request.attempt_timeout_s * 1000,
@@ -76,7 +78,7 @@ export class Judge {
   chat(asker: Asker, request: JsonObject): Promise<object> {
     const { model, timeout, attempts } = asker.settings;
     return this.#ask(asker, {
-      body: () => stringifyJson({ ...request, model }),
+      request: () => ({ ...request, model }),
       read: (reply) => {
         firstChoice(reply);
         return reply as object;
@@ -94,7 +96,7 @@ export class Judge {
 
   async #ask<Answer extends object>(asker: Asker, request: Request<Answer>, context = ''): Promise<Answer> {
     const { user, settings, use } = asker;
-    const key = digestOf([user, settings.url, context, request.body(undefined)].join('\n'));
+    const key = digestOf([user, settings.url, context, stringifyJson(request.request(undefined))].join('\n'));
     const known = request.isRepeatable ? (this.#cache.get(key) ?? this.#underWay.get(key)) : undefined;
     use.requests += 1;
     try {
@@ -123,9 +125,13 @@ export class Judge {
     }
   }
 
-  #askModel<Answer>(asker: Asker, { body, read, deadline, timeoutMs }: Request<Answer>): Promise<Answer> {
+  #askModel<Answer>(
+    asker: Asker,
+    { request, mayDropTemperature, read, deadline, timeoutMs }: Request<Answer>,
+  ): Promise<Answer> {
     const { settings, use, waiter, meter } = asker;
-    if (this.#pace.url !== settings.url) this.#pace = { url: settings.url, notBefore: 0 };
+    const of = `${settings.url} ${settings.model}`;
+    if (this.#memory.of !== of) this.#memory = { of, notBefore: 0 };
     const countThenRead = (reply: unknown): Answer => {
       for (const kind of ['prompt_tokens', 'completion_tokens'] as const) {
         const tokens = Object(reply).usage?.[kind];
@@ -134,16 +140,19 @@ export class Judge {
       return read(reply);
     };
     const ask = () =>
-      askService({
-        body,
-        deadline,
-        read: countThenRead,
-        pace: this.#pace,
-        attempts: settings.attempts,
-        token: settings.api_key,
-        url: `${settings.url.replace(/\/+$/, '')}/chat/completions`,
-        timeoutMs: timeoutMs ?? settings.timeout * 1000,
-      });
+      askModel(
+        {
+          request,
+          mayDropTemperature,
+          deadline,
+          read: countThenRead,
+          attempts: settings.attempts,
+          token: settings.api_key,
+          url: `${settings.url.replace(/\/+$/, '')}/chat/completions`,
+          timeoutMs: timeoutMs ?? settings.timeout * 1000,
+        },
+        this.#memory,
+      );
     return this.#queue.run(meter ? () => meter(ask) : ask, settings.concurrency, deadline, waiter);
   }
 }

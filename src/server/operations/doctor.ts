@@ -111,6 +111,7 @@ async function checkJudge(settings: Settings): Promise<Result> {
     url: `${url.replace(/\/+$/, '')}/chat/completions`,
     token,
     attempts: 1,
+    isOutside: true,
     timeoutMs: JUDGE_TIMEOUT_MS,
     deadline: Date.now() + JUDGE_TIMEOUT_MS,
     body: () => JSON.stringify({ ...parameters, model, messages: [{ role: 'user', content: 'Reply with "OK".' }] }),
