@@ -73,7 +73,7 @@ async function serve(config: EpisodeServerConfig): Promise<void> {
   tell({ type: 'ready', origin: server.origin, url: server.url, members: mix.describe(), images, notice });
   // Only evaluations and rescorings have stored rollouts, and they have one environment.
   if (stored) tell({ type: 'notice', line: storedNotice(await catchUp(mix.members[0].environment, stored)) });
-  for (const { environment, watch } of loaded) watch.watchRewards(environment);
+  for (const { environment, watch } of loaded) watch.watchRewards(environment, config.runId);
   tell({ type: 'caught-up' });
   keepHeapSmall();
 }

@@ -7,6 +7,7 @@ import type { EnvironmentSite } from './load.ts';
 
 /** What the runner sends its episode server first, over their IPC channel. Closing the channel ends it at once. */
 export interface EpisodeServerConfig {
+  runId: string;
   /** Several make a mix. */
   sites: EnvironmentSite[];
   host: string;

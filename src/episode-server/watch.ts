@@ -1,7 +1,9 @@
 import type { Alert } from '../contract/api/ingest.ts';
 import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
 import type { FaultPolicy } from '../contract/job-spec.ts';
+import { CutOffShare } from '../diagnosis/cut-off-share.ts';
 import { FlatReward } from '../diagnosis/flat-reward.ts';
+import { OneReply } from '../diagnosis/one-reply.ts';
 import { UnreadReplies } from '../diagnosis/unread-replies.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { FaultRate } from '../episodes/fault-rate.ts';
@@ -10,8 +12,8 @@ import type { EpisodeServerEvent } from './messages.ts';
 const FAULTS_LOGGED = 5;
 
 /**
- * Watches one environment's episodes for faults, unread replies and a flat reward. Each environment of a mix has its
- * own, since the others' episodes would hide the trouble of one that is seldom drawn.
+ * Watches one environment's episodes for faults, unread replies, a flat reward and a policy that degenerates. Each
+ * environment of a mix has its own, since the others' episodes would hide the trouble of one that is seldom drawn.
  */
 export class Watch {
   readonly #tell: (event: EpisodeServerEvent) => void;
@@ -19,6 +21,8 @@ export class Watch {
   readonly #unreadReplies = new UnreadReplies((alert) => this.alert(alert));
   #faultRate: FaultRate | undefined;
   #flatReward: FlatReward | undefined;
+  #oneReply: OneReply | undefined;
+  #cutOffShare: CutOffShare | undefined;
   #faults = 0;
 
   /** `label` names the environment in all that is told of it. Only a mix needs that. */
@@ -31,8 +35,13 @@ export class Watch {
     this.#faultRate = new FaultRate(policy, this.#label ? `episodes of ${this.#label}` : 'episodes', activity);
   }
 
-  watchRewards(environment: Environment): void {
-    this.#flatReward = new FlatReward(environment, (alert) => this.alert(alert));
+  watchRewards(environment: Environment, runId: string): void {
+    const onAlert = (alert: Alert) => this.alert(alert);
+    this.#flatReward = new FlatReward(environment, onAlert);
+    if (environment.attempts) return;
+    const samples = `tp job samples ${runId}${this.#label ? ` --environment ${this.#label}` : ''} --no-validation`;
+    this.#oneReply = new OneReply(environment, samples, onAlert);
+    this.#cutOffShare = new CutOffShare(samples, onAlert);
   }
 
   observe(episode: EpisodeRecord, startedAt: number): void {
@@ -42,9 +51,13 @@ export class Watch {
     if (ruling) this.#tell({ type: 'fault-rate', ...ruling });
     this.#unreadReplies.observe(episode);
     this.#flatReward?.observe(episode);
+    if (episode.validation) return;
+    this.#oneReply?.observe(episode);
+    this.#cutOffShare?.observe(episode);
   }
 
   async atEnd(): Promise<void> {
+    this.#cutOffShare?.closeBlock();
     await this.#flatReward?.atEnd();
   }
 

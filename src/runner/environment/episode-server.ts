@@ -85,6 +85,7 @@ export class EpisodeServer {
       secret,
       faults: spec.supervision.faults,
       episodeLimit: spec.supervision.limits.episodes,
+      runId: spec.run_id,
       spoolFile: journal.spoolFiles.episodes,
       stored: await fetchStoredRollouts(this.#context, spec, signal),
       sites,

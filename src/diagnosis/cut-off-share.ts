@@ -1,0 +1,93 @@
+import type { Alert } from '../contract/api/ingest.ts';
+import type { EpisodeRecord } from '../contract/episode.ts';
+import { isCutOff } from '../contract/generation.ts';
+
+const BLOCK = 64;
+const RECENT_BLOCKS = 16;
+const RISE = 0.2;
+/** It is high because the test is made again after every block. */
+const STANDARD_ERRORS = 4;
+
+interface Tally {
+  episodes: number;
+  cutOff: number;
+  /** One task's rollouts tend to be cut off together, so a share is only as sure as its number of groups makes it. */
+  groups: number;
+}
+
+const NONE: Tally = { episodes: 0, cutOff: 0, groups: 0 };
+
+/** Alerts once if the share of episodes that the token limit cut off is clearly higher than earlier in the run. */
+export class CutOffShare {
+  readonly #samples: string;
+  readonly #onAlert: (alert: Alert) => void;
+  /** The oldest first. It grows to hold all that came before the recent ones. */
+  readonly #blocks: Tally[] = [];
+  readonly #groups = new Set<number | string>();
+  #open = { ...NONE };
+  #step: number | undefined;
+  #stepOfCutOff: number | undefined;
+  #hasAlerted = false;
+
+  /** `samples` is the command that lists this environment's episodes. */
+  constructor(samples: string, onAlert: (alert: Alert) => void) {
+    this.#samples = samples;
+    this.#onAlert = onAlert;
+  }
+
+  observe(episode: EpisodeRecord): void {
+    const { train_step: step, status, group, episode_id } = episode;
+    if (this.#hasAlerted || status === 'abandoned') return;
+    // The longest rollouts of a step end last, so a block holds whole steps.
+    if (step === undefined || step !== this.#step) this.closeBlock();
+    this.#step = step;
+    this.#open.episodes += 1;
+    this.#groups.add(group ?? episode_id);
+    if (!isCutOff(episode)) return;
+    this.#open.cutOff += 1;
+    this.#stepOfCutOff = step;
+  }
+
+  closeBlock(): void {
+    if (this.#hasAlerted || this.#open.episodes < BLOCK) return;
+    const blocks = this.#blocks;
+    blocks.push({ ...this.#open, groups: this.#groups.size });
+    this.#open = { ...NONE };
+    this.#groups.clear();
+    if (blocks.length > RECENT_BLOCKS + 1) blocks.unshift(sum(blocks.splice(0, 2)));
+    for (let start = blocks.length - 1; start > 0 && !this.#hasAlerted; start--) {
+      const [before, recent] = [sum(blocks.slice(0, start)), sum(blocks.slice(start))];
+      if (hasClimbed(before, recent)) this.#raise(before, recent);
+    }
+  }
+
+  #raise(before: Tally, recent: Tally): void {
+    this.#hasAlerted = true;
+    const percent = (tally: Tally) => `${Math.round(100 * shareOf(tally))}%`;
+    const step = this.#stepOfCutOff === undefined ? '' : ` --step ${this.#stepOfCutOff}`;
+    this.#onAlert({
+      code: 'cut_off_rising',
+      message: `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit, up from ${percent(before)} before them. The policy may be repeating itself, or need a higher limit. Read them with "${this.#samples} --cut-off${step}".`,
+    });
+  }
+}
+
+function hasClimbed(before: Tally, recent: Tally): boolean {
+  const pooled = shareOf(sum([before, recent]));
+  // A few groups that are all cut off are likely even where that is rare, which the pooled share alone would miss.
+  const variance = Math.max(pooled * (1 - pooled), RISE * (1 - RISE));
+  const standardError = Math.sqrt(variance * (1 / before.groups + 1 / recent.groups));
+  return shareOf(recent) - shareOf(before) >= Math.max(RISE, STANDARD_ERRORS * standardError);
+}
+
+function shareOf({ cutOff, episodes }: Tally): number {
+  return cutOff / episodes;
+}
+
+function sum(tallies: Tally[]): Tally {
+  return tallies.reduce((total, { episodes, cutOff, groups }) => ({
+    episodes: total.episodes + episodes,
+    cutOff: total.cutOff + cutOff,
+    groups: total.groups + groups,
+  }));
+}
