@@ -105,6 +105,14 @@ export const COMMON_KEYS = {
     .refine(([worst, best]) => worst < best, 'write the worst reward first, as in [-1, 1].')
     .optional(),
   sandbox: z.strictObject({ required: z.boolean() }).optional(),
+  checks: z
+    .strictObject({
+      skip: z.array(
+        z.literal('shortcuts', 'only "shortcuts" can be skipped. Fix what the other checks find.'),
+        'write a list, as in [shortcuts].',
+      ),
+    })
+    .optional(),
 };
 
 export type Manifest = z.output<z.ZodObject<typeof COMMON_KEYS>>;

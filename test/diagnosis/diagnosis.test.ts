@@ -47,7 +47,7 @@ describe('tp env check', () => {
 
   test.each<[string, Environment]>([
     ['a built-in verifier', [{}, {}]],
-    ['one that wants its answer in tags', python('f"<answer>{task[\'answer\']}</answer>" in rollout["text"]')],
+    ['one that wants its answer in tags', python('rollout["text"].endswith(f"<answer>{task[\'answer\']}</answer>")')],
     ['one that gives 0 or -1', python('(rollout["text"] == str(task["answer"])) - 1')],
     ['one that reads the state, given solutions', python(BY_STATE, TOOLS, SOLVED)],
   ])('passes %s', async (_, environment) => {

@@ -9,6 +9,7 @@ import { askReasoningGym, gymFiles } from '../support/drivers/reasoning-gym.ts';
 import type { Files } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { shareSourcePackages } from '../support/machine/source-packages.ts';
+import { shortcutsIn } from '../support/shortcuts.ts';
 
 const COMPOSITE = { datasets: [{ name: 'leg_counting' }, { name: 'countdown', weight: 2 }] };
 const WITHOUT_REFERENCE = ['boxnet', 'rush_hour'];
@@ -72,6 +73,17 @@ describe.skipIf(await lacks('bubblewrap', 'python3.10 or later', 'g++'))('reason
       expect(await site.json(['env', 'push', dir], { env: { PYTHONHASHSEED: '2' } })).toMatchObject({ digest });
     },
   );
+
+  test.for([
+    ['coin_flip', 'failed'],
+    ['game_of_life_halting', 'failed'],
+    ['puzzle24', 'failed'],
+    ['knights_knaves', 'passed'],
+    ['syllogism', 'passed'],
+  ])('the check for shortcuts in %s has %s', async ([dataset, status]) => {
+    const dir = site.folder({ ...gymFiles({ dataset, eval: 24 }), ...locked });
+    expect(await shortcutsIn(site, dir)).toMatchObject({ status });
+  });
 
   test('the push warns of a dataset that pays any text', async () => {
     const { warnings } = await site.json(['env', 'push', folderOf('game_of_life_halting')]);

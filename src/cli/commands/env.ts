@@ -53,7 +53,7 @@ export function register(program: Command): void {
     );
   env
     .command('check')
-    .description("test a folder's verifier on its tasks' references and on wrong replies, with no model and no server")
+    .description("test a folder's verifier on its tasks' references, on wrong replies and on shortcuts")
     .argument('[dir]', "the environment's folder", '.')
     .option('-n, --limit <count>', 'try only so many tasks of each split, evenly spread', wholeNumber)
     .action(

@@ -1,16 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { TrainplaneError } from '../../contract/errors.ts';
+import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { sandboxUnavailable } from '../../contract/sandbox.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import type { RubricScorer } from '../../environments/site.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { homeLayout } from '../../installation/home.ts';
+import { readLiveAddress } from '../../isolation/server-address.ts';
 import { probeSandbox, startSandbox } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
 import { DEFAULT_CHOICE } from '../../workspaces/catalog.ts';
-import { connect } from '../connection/connection.ts';
+import { connect, currentLogin } from '../connection/connection.ts';
 import { warn } from '../output/result.ts';
 
 type Access = Pick<EnvironmentSite, 'rubricScorer' | 'verifierToken' | 'sandbox' | 'workspaces'> & {
@@ -25,6 +26,13 @@ export async function authorsAccess(site: EnvironmentSite, workDir: string): Pro
     verifierToken: service?.secret && secretFromShell(service.secret),
     ...(await sandboxAccess(site, workDir)),
   };
+}
+
+/** The judge of the author's login, or why there is none. It never starts the embedded server. */
+export async function scorerAtHand(rubric: string): Promise<RubricScorer | string> {
+  if (!currentLogin().server && !readLiveAddress(homeLayout().address))
+    return 'A rubric needs a judge. Run "tp login" or "tp server start" for a server that has one, and check again.';
+  return scorerOf(rubric).catch((error) => `The rubric ${rubric} cannot be tried. ${messageOf(error)}`);
 }
 
 async function scorerOf(rubric: string): Promise<RubricScorer> {

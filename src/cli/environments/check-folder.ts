@@ -3,9 +3,12 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Step } from '../../contract/episode.ts';
 import { messageOf } from '../../contract/errors.ts';
+import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { SPLITS } from '../../contract/operation.ts';
 import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../../diagnosis/checks.ts';
 import { Prober } from '../../diagnosis/prober.ts';
+import { COSTLY_TASKS, type Played, playShortcuts } from '../../diagnosis/shortcuts/play.ts';
+import { shortcutsCheck } from '../../diagnosis/shortcuts/verdict.ts';
 import { toolsCheck } from '../../diagnosis/tools-check.ts';
 import type { LoadedDriver } from '../../environments/driver.ts';
 import { driverOf, isHosted, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
@@ -15,11 +18,12 @@ import type { Environment } from '../../episodes/environment.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { checklist, count } from '../output/layout.ts';
 import { type CommandResult, note } from '../output/result.ts';
-import { authorsAccess } from './authors-access.ts';
+import { authorsAccess, scorerAtHand } from './authors-access.ts';
 import { type StagedSite, stageFolder } from './stage-folder.ts';
 
-const NO_JUDGE = 'A rubric needs a judge, and this check uses no model. Try one with "tp rubric try".';
-/** An environment with a rubric does not load without a scorer. The check loads it for its tools, and scores nothing. */
+const NO_JUDGE = 'This check does not use a judge. Try the rubric with "tp rubric try".';
+const ACKNOWLEDGED = `${MANIFEST_FILE} lists it under "checks.skip".`;
+/** An environment with a rubric does not load without a scorer. With no judge at hand, it is loaded only for its tools. */
 const UNUSED_SCORER = { url: '', token: undefined };
 
 /** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
@@ -30,10 +34,11 @@ export async function checkFolder(dir: string, { limit }: { limit?: number }): P
   const checks = isScoredHere
     ? await withTemporaryFolder(tmpdir(), async (workDir) => {
         const sites = await stageFolder(dir, workDir, SPLITS);
-        return [...(await runChecks(sites, workDir, limit)), columnsCheck(sites[0])];
+        const skipsShortcuts = manifest.checks?.skip.includes('shortcuts') ?? false;
+        return [...(await runChecks(sites, workDir, { limit, skipsShortcuts })), columnsCheck(sites[0])];
       })
     : skipped(
-        ['plugins', ...VERIFIER_CHECKS, 'columns'],
+        ['plugins', ...VERIFIER_CHECKS, 'shortcuts', 'columns'],
         `With the protocol ${manifest.protocol}, it is not scored here.`,
       );
   const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
@@ -54,27 +59,42 @@ function columnsCheck({ unserved }: StagedSite): Check {
     : { name: 'columns', status: 'passed', message: 'No column that looks like part of the question is left out.' };
 }
 
-async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, limit?: number): Promise<Check[]> {
+async function runChecks(
+  sites: [StagedSite, ...StagedSite[]],
+  workDir: string,
+  { limit, skipsShortcuts }: { limit?: number; skipsShortcuts: boolean },
+): Promise<Check[]> {
   const { serving } = sites[0];
-  const isJudged = traitsOf(serving).needs.rubric !== undefined;
-  const unjudged = { ...sites[0], rubricScorer: UNUSED_SCORER };
-  const { close, ...access } = await authorsAccess(isJudged ? unjudged : sites[0], workDir);
+  const { rubric } = traitsOf(serving).needs;
+  const isJudged = rubric !== undefined;
+  const scorer = isJudged && !skipsShortcuts ? await scorerAtHand(rubric) : undefined;
+  let whyNoShortcuts = skipsShortcuts ? ACKNOWLEDGED : typeof scorer === 'string' ? scorer : undefined;
+  const judged = { ...sites[0], rubricScorer: typeof scorer === 'object' ? scorer : UNUSED_SCORER };
+  const { close, ...access } = await authorsAccess(isJudged ? judged : sites[0], workDir);
   const trials: Trial[] = [];
+  const played: Played[] = [];
   let described: Pick<LoadedDriver, 'tools' | 'toolProblems'> = { tools: [] };
   try {
-    for (const site of isJudged ? [unjudged] : sites) {
+    for (const site of isJudged ? [judged] : sites) {
       const environment = await load({ ...site, ...access, scratchDir: join(site.scratchDir, site.serving.split) });
       if (typeof environment === 'string')
         return [
           { name: 'plugins', status: 'failed', message: environment },
           ...skipped(
-            [...VERIFIER_CHECKS, ...(traitsOf(serving).hasTools ? ['tools'] : [])],
+            [...VERIFIER_CHECKS, 'shortcuts', ...(traitsOf(serving).hasTools ? ['tools'] : [])],
             'The plugins do not load.',
           ),
         ];
       described = environment.driver;
-      const tried = await (isJudged ? Promise.resolve([]) : tryTasks(environment, limit)).finally(environment.close);
-      for (const trial of tried) trials.push(trial);
+      try {
+        if (isJudged && whyNoShortcuts) break;
+        const tried = await tryTasks(environment, isJudged ? Math.min(limit || COSTLY_TASKS, COSTLY_TASKS) : limit);
+        for (const trial of tried) trials.push(trial);
+        if (isJudged) whyNoShortcuts = judgeFailure(tried);
+        if (!whyNoShortcuts) played.push(...(await playShortcuts(environment, tried)));
+      } finally {
+        await environment.close();
+      }
     }
   } finally {
     await close();
@@ -89,8 +109,16 @@ async function runChecks(sites: [StagedSite, ...StagedSite[]], workDir: string, 
     ...(isJudged
       ? skipped(VERIFIER_CHECKS, NO_JUDGE)
       : checksOf(trials, serving.reward_range, traitsOf(serving).needsToolCall)),
+    ...(whyNoShortcuts ? skipped(['shortcuts'], whyNoShortcuts) : [shortcutsCheck(played)]),
     ...(traitsOf(serving).hasTools ? [toolsCheck(described)] : []),
   ];
+}
+
+function judgeFailure(trials: Trial[]): string | undefined {
+  const faults = trials.flatMap(({ wrong }) => (typeof wrong === 'number' ? [] : wrong));
+  const [fault] = faults;
+  if (!fault || faults.length < trials.length) return undefined;
+  return `The judge scored nothing: ${fault.detail ?? fault.message}\nTry it with "tp rubric try".`;
 }
 
 function load(site: EnvironmentSite) {
