@@ -70,7 +70,7 @@ The files that a job writes are not limited. Nor are its episodes and judge toke
 | what | limit |
 | --- | --- |
 | A row of a task file | ${count(limits.MAX_ROW_CHARACTERS)} characters |
-| A Parquet row group | ${bytes(limits.MAX_ROW_GROUP_BYTES)}, and ${count(limits.MAX_ROW_GROUP_VALUES)} values |
+| A Parquet row group or an Arrow record batch | ${bytes(limits.MAX_ROW_GROUP_BYTES)}, and ${count(limits.MAX_ROW_GROUP_VALUES)} values |
 | JSON's nesting | ${limits.MAX_JSON_DEPTH} levels |
 | Lists and objects in one piece of JSON | ${count(limits.MAX_JSON_CONTAINERS)} |
 | A YAML file: manifest, config, rubric or settings | ${bytes(limits.MAX_YAML_BYTES)}, ${count(limits.MAX_YAML_VALUES)} keys and values, ${limits.MAX_YAML_DEPTH} levels; all with its aliases written out |
@@ -97,6 +97,9 @@ An upload or a backup is refused, and leaves nothing behind, if it has:
 - a path of over ${count(limits.MAX_ARCHIVE_PATH_CHARACTERS)} characters;
 - over ${bytes(limits.ANY_RATIO_UP_TO_BYTES)} of content at over ${limits.MAX_COMPRESSION_RATIO} times its own size. This holds for a gzipped task file too. What \`tp\` packs
   stays below that ratio, even if it is all zeros.
+
+A zip or tar archive among the pushed files is [searched](held-out.md#archives) within the same sizes, entries and ratio, and
+${limits.MAX_NESTED_ARCHIVES} archives deep. What lies beyond is listed as unscanned.
 
 A sandbox's image is held to a backup's numbers, but keeps its symbolic links, and its devices are passed over.
 

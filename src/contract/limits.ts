@@ -40,6 +40,10 @@ export const MAX_PUSH_BYTES = { environment: 2 * GIB, dataset: TIB, volume: TIB,
 export const MAX_ARCHIVE_ENTRIES = 200_000;
 /** Those that paths only imply count too, as each costs an inode. */
 export const FOLDERS_PER_ARCHIVE_ENTRY = 5;
+/** How deep the search for held-out tasks follows archives inside archives. */
+export const MAX_NESTED_ARCHIVES = 4;
+/** Of a stored archive whose fingerprints an earlier release took, and that is scanned again while a request waits. */
+export const MAX_RESCANNED_BYTES = 64 * MIB;
 export const MAX_SYSTEM_ARCHIVE_ENTRIES = 20_000_000;
 export const MAX_ARCHIVE_PATH_CHARACTERS = 1024;
 /** With gzip -9, one JSON row repeated comes to 412 and zeros to 1,028. At the level that we pack with, zeros come to 229. */

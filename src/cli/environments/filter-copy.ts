@@ -24,7 +24,10 @@ export async function filterCopy(ref: string, file: string, flags: { output?: st
   if (!flags.output && existsSync(output))
     throw new TrainplaneError('already_exists', `${output} exists. Remove it, or name another with --output.`);
   if (filteredName(output) !== output)
-    throw new TrainplaneError('usage', `The copy of a Parquet file is JSON Lines. Name it ${filteredName(output)}.`);
+    throw new TrainplaneError(
+      'usage',
+      `The copy of a Parquet or Arrow file is JSON Lines. Name it ${filteredName(output)}.`,
+    );
 
   const client = await api();
   const files = [{ path: basename(file), size: stats.size }];

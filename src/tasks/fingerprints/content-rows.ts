@@ -1,6 +1,7 @@
 import { parseJson, stringifyJson } from '../../contract/json.ts';
 import { shapeProblem } from '../../contract/json-shape.ts';
 import { isUsualPromptColumn } from '../columns/columns.ts';
+import { readArrow } from '../formats/arrow.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { readJsonDocument, readJsonLines } from '../formats/json.ts';
 import type { JsonPiece } from '../formats/json-splitter.ts';
@@ -21,9 +22,9 @@ export interface ContentPiece {
 
 export async function* readContentPieces(file: DataFile): AsyncGenerator<ContentPiece> {
   if (file.format === 'table') return yield* tablePieces(file);
-  if (file.format === 'parquet') {
+  if (file.format === 'parquet' || file.format === 'arrow') {
     let line = 0;
-    for await (const value of readParquet(file)) {
+    for await (const value of (file.format === 'arrow' ? readArrow : readParquet)(file)) {
       yield { kind: 'row', line: ++line, value, text: () => stringifyJson(value) };
     }
     return;

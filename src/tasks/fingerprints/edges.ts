@@ -23,6 +23,7 @@ export function edgeBetween(text: string, before: number, after: number): number
   const opensWord = rightKind === Kind.capital && (isSpaced || leftKind === Kind.other);
   const begins =
     opensWord ||
+    (rightKind === Kind.capital && leftKind !== Kind.capital && kindAt(text, after + 1) === Kind.letter) ||
     (QUOTES.includes(left) && !isApostrophe) ||
     '>】、'.includes(left) ||
     (isSpaced && (rightKind === Kind.ideograph || ')]|'.includes(left))) ||

@@ -6,10 +6,10 @@ import { createGzip } from 'node:zlib';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { type DataFile, openDataFile } from '../formats/data-file.ts';
 import { linesOf, readText } from '../formats/text.ts';
-import { markLines } from './content-prints.ts';
 import { type ContentPiece, readContentPieces } from './content-rows.ts';
 import { ContentMarker } from './marks.ts';
 import { Matcher } from './matcher.ts';
+import { markLines, markListedStrings } from './running-text.ts';
 import { TaskIndex } from './task-index.ts';
 
 export interface Filtered {
@@ -17,17 +17,20 @@ export interface Filtered {
   removed: number;
 }
 
-/** The name that suits a file's filtered copy: its own, except that Parquet becomes JSON Lines. */
+/** The name that suits a file's filtered copy: its own, except that Parquet and Arrow become JSON Lines. */
 export function filteredName(path: string): string {
-  return path.replace(/\.(parquet|pq)(\.gz)?$/i, '.jsonl$2');
+  return path.replace(/\.(parquet|pq|arrows?|feather|ipc)(\.gz)?$/i, '.jsonl$2');
 }
 
 /** Copies a file, as UTF-8, without the rows or lines that hold the tasks. `into` may be the file itself. */
 export async function filterFile(file: string, into: string, taskPrints: string): Promise<Filtered> {
   const index = await TaskIndex.load(taskPrints);
   const source = await openDataFile(file, file);
-  if (source.format === 'archive' || source.format === 'binary') {
-    throw new TrainplaneError('invalid_input', `${file} is not text or Parquet, so it cannot be filtered. Unpack it.`);
+  if (['zip', 'tar', 'archive', 'binary'].includes(source.format)) {
+    throw new TrainplaneError(
+      'invalid_input',
+      `${file} is not text, Parquet or Arrow, so it cannot be filtered. Unpack it.`,
+    );
   }
   const tally = { kept: 0, removed: 0 };
   if (source.format !== 'text') {
@@ -47,8 +50,11 @@ async function* keptPieces(file: DataFile, index: TaskIndex, tally: Filtered): A
   let matches = 0;
   const matcher = new Matcher(index, () => matches++);
   const marker = new ContentMarker(matcher);
+  const hasStringRows = file.format === 'json' || file.format === 'jsonl';
+  const inLists = await rowsWithTasks(index, async (lines) => hasStringRows && markListedStrings(file, lines, 'piece'));
+  let number = 0;
   for await (const piece of readContentPieces(file)) {
-    matches = 0;
+    matches = inLists.has(number++) ? 1 : 0;
     marker.row(piece);
     matcher.endRow();
     if (matches > 0) tally.removed += 1;
@@ -75,12 +81,7 @@ async function* asJsonDocument(pieces: AsyncIterable<ContentPiece>): AsyncGenera
 }
 
 async function* keptLines(file: DataFile, index: TaskIndex, tally: Filtered): AsyncGenerator<string> {
-  const removed = new Set<number>();
-  const matcher = new Matcher(index, ({ firstRow, lastRow }) => {
-    for (let line = firstRow; line <= lastRow; line++) removed.add(line);
-  });
-  await markLines(file, new ContentMarker(matcher));
-  matcher.endRow();
+  const removed = await rowsWithTasks(index, (marker) => markLines(file, marker));
   let [number, lineCount] = [1, 0];
   for await (const chunk of readText(file)) {
     for (const part of linesOf(chunk)) {
@@ -91,6 +92,19 @@ async function* keptLines(file: DataFile, index: TaskIndex, tally: Filtered): As
   }
   tally.removed += removed.size;
   tally.kept = lineCount - removed.size;
+}
+
+async function rowsWithTasks(
+  index: TaskIndex,
+  mark: (marker: ContentMarker) => Promise<unknown>,
+): Promise<Set<number>> {
+  const rows = new Set<number>();
+  const matcher = new Matcher(index, ({ firstRow, lastRow }) => {
+    for (let row = firstRow; row <= lastRow; row++) rows.add(row);
+  });
+  await mark(new ContentMarker(matcher));
+  matcher.endRow();
+  return rows;
 }
 
 /** A failure leaves no half-written copy. */

@@ -4,7 +4,9 @@ import { isChat } from '../columns/chat.ts';
 import { plainName } from '../columns/plain-name.ts';
 import type { ContentPiece } from './content-rows.ts';
 import { ENDS } from './edges.ts';
-import { ENDING_LENGTH, type Print, printOf, RunningHash } from './running-hash.ts';
+import { LetterPacker } from './letters.ts';
+import { ENDING_LENGTH, type Print, printOf, RunningHash, SHORTEST_JOINED } from './running-hash.ts';
+import { unwrappedPassages } from './unwrap.ts';
 
 /** Below these are the edges of `edges.ts`, whose tag is the ending. */
 export const Mark = {
@@ -16,6 +18,12 @@ export const Mark = {
   value: 6,
   /** A whole short line of running text. */
   line: 7,
+  /** Its three fields are characters of the text, as `letters.ts` packs them. */
+  letters: 8,
+  /** Another reading begins, which does not go on from the text before it. */
+  restart: 9,
+  /** A part of the name of the next file, which is in an archive. */
+  name: 10,
 } as const;
 
 export interface MarkSink {
@@ -46,6 +54,9 @@ function spellingInside(value: unknown): string {
 export class ContentMarker {
   readonly #sink: MarkSink;
   readonly #tags = new Map<string, number>();
+  readonly #letters = new LetterPacker((first, second, third) =>
+    this.#sink.mark(Mark.letters, 0, first, second, third),
+  );
   #runningText = new RunningHash();
 
   constructor(sink: MarkSink) {
@@ -54,6 +65,11 @@ export class ContentMarker {
 
   file(index: number): void {
     this.#sink.mark(Mark.file, 0, index, 0, 0);
+    this.#runningText = new RunningHash();
+  }
+
+  restart(): void {
+    this.#sink.mark(Mark.restart, 0, 0, 0, 0);
     this.#runningText = new RunningHash();
   }
 
@@ -69,14 +85,14 @@ export class ContentMarker {
   line(number: number, text: string, isInList: boolean): void {
     if (!text.trim()) return;
     this.#sink.mark(Mark.row, 0, number, 0, 0);
-    this.#edgesOf(text, this.#runningText);
+    this.#edgesOf(text, this.#runningText, true);
     if (isInList && text.length <= LONGEST_SHORT_LINE) this.#value(printOf(text), NO_COLUMN, true);
   }
 
   #walk(value: unknown, column: number, depth: number): void {
     if (!Array.isArray(value) && !isJsonObject(value)) {
       const text = String(value ?? '');
-      this.#value(text.length < ENDING_LENGTH ? printOf(text) : this.#edgesOf(text, new RunningHash()), column);
+      this.#value(text.length < ENDING_LENGTH ? printOf(text) : this.#readingsOf(text), column);
       return;
     }
     if (depth > 0 && depth <= DEEPEST_INPUT && column !== NO_COLUMN && !isChat(value)) {
@@ -86,6 +102,12 @@ export class ContentMarker {
       // A number in a list is neither a prompt nor a column, and token ids come by the million.
       for (const item of value)
         if (typeof item === 'string' || isContainer(item)) this.#walk(item, NO_COLUMN, depth + 1);
+      if (value.length > 1 && value.every((item) => typeof item === 'string')) {
+        // They may be the lines of one text, as in a notebook's cell. Single words are more likely its tokens.
+        const lines = value.map((item) => item.trimEnd());
+        this.#readingsOf(lines.join(value.some((item) => item.includes(' ')) ? '\n' : ' '));
+        this.restart();
+      }
       return;
     }
     for (const [key, item] of Object.entries(value)) {
@@ -96,10 +118,24 @@ export class ContentMarker {
     }
   }
 
-  #edgesOf(text: string, hash: RunningHash): RunningHash {
+  /** Marks a value as it is written, and without what wraps its lines. It gives the print of the first. */
+  #readingsOf(text: string): Print {
+    const isLong = text.length >= SHORTEST_JOINED;
+    const print = this.#edgesOf(text, new RunningHash(), isLong);
+    for (const passage of isLong ? unwrappedPassages(text) : []) {
+      this.restart();
+      for (const line of passage) this.#edgesOf(line.text, this.#runningText, true);
+    }
+    return print;
+  }
+
+  #edgesOf(text: string, hash: RunningHash, withLetters: boolean): RunningHash {
     const onEdge = (edge: number) => this.#sink.mark(edge, hash.ending, hash.length, hash.a, hash.b);
-    hash.write(text, onEdge);
+    const letters = withLetters ? this.#letters : undefined;
+    hash.write(text, onEdge, letters);
     onEdge(ENDS);
+    letters?.boundary(ENDS);
+    letters?.flush();
     return hash;
   }
 

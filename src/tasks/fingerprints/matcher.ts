@@ -1,4 +1,6 @@
 import { BEGINS, ENDS } from './edges.ts';
+import { JoinedSearch } from './joined.ts';
+import { LetterUnpacker } from './letters.ts';
 import { Mark, type MarkSink, NO_COLUMN } from './marks.ts';
 import type { Occurrence, TaskIndex } from './task-index.ts';
 
@@ -17,6 +19,8 @@ export class Matcher implements MarkSink {
   readonly #onMatch: (match: Match) => void;
   /** A ring of the current text's latest beginnings: the length so far, both hashes and the row. */
   readonly #beginnings = new Int32Array(4 * REMEMBERED_BEGINNINGS);
+  readonly #joined: JoinedSearch;
+  readonly #letters: LetterUnpacker;
   #beginningCount = 0;
   #file = 0;
   #row = 0;
@@ -28,24 +32,36 @@ export class Matcher implements MarkSink {
   constructor(index: TaskIndex, onMatch: (match: Match) => void) {
     this.#index = index;
     this.#onMatch = onMatch;
+    this.#joined = new JoinedSearch(index, (text, row) => this.#note(text, false, row));
+    this.#letters = new LetterUnpacker(this.#joined);
   }
 
   mark(kind: number, tag: number, number: number, a: number, b: number): void {
     if (kind < Mark.file) {
       if (kind & ENDS) this.#lookBack(this.#index.longestWithEnding[tag] ?? 0, number, a, b);
       if (kind & BEGINS) this.#remember(number, a, b);
+    } else if (kind === Mark.letters) {
+      this.#letters.read(number);
+      this.#letters.read(a);
+      this.#letters.read(b);
+    } else if (kind === Mark.restart) {
+      this.#restart();
     } else if (kind === Mark.value || kind === Mark.line) {
       this.#note(this.#index.texts.find(a, b, number), true, this.#row);
       if (kind === Mark.value) this.#endValue(tag);
-    } else {
+    } else if (kind === Mark.row) {
       this.endRow();
-      if (kind === Mark.row) this.#row = number;
-      else [this.#file, this.#beginningCount] = [number, 0];
+      this.#row = this.#joined.row = number;
+    } else if (kind === Mark.file) {
+      this.endRow();
+      this.#file = number;
+      this.#restart();
     }
   }
 
   /** Call it after the last mark. */
   endRow(): void {
+    this.#joined.settle();
     if (this.#occurrences.length > 0) {
       for (const { task, firstRow } of this.#index.tasksAmong(this.#occurrences, this.#columns)) {
         this.#onMatch({ task, file: this.#file, firstRow, lastRow: this.#row });
@@ -83,10 +99,15 @@ export class Matcher implements MarkSink {
     if (text >= 0) this.#occurrences.push({ text, isWhole, column: NO_COLUMN, row });
   }
 
+  #restart(): void {
+    this.#beginningCount = 0;
+    this.#joined.restart();
+  }
+
   #endValue(column: number): void {
+    this.#restart();
     for (const occurrence of this.#occurrences.slice(this.#firstInValue)) occurrence.column = column;
     this.#firstInValue = this.#occurrences.length;
     if (column !== NO_COLUMN) this.#columns.push(column);
-    this.#beginningCount = 0;
   }
 }

@@ -2,6 +2,7 @@
 // lies between, so content is stored as the values at its edges, and can later be searched for any task.
 import { folded, Kind, kindOf, unescaped } from './characters.ts';
 import { BEGINS, ENDS, edgeBetween } from './edges.ts';
+import { type LetterSink, NEW_WORD } from './letters.ts';
 
 const BASE_A = 0x2c9277b5;
 const BASE_B = 0x5f35649b;
@@ -9,6 +10,8 @@ const SPACE = 0x20;
 
 /** The ending covers this many characters, so nothing shorter can be looked for inside a text. */
 export const ENDING_LENGTH = 8;
+/** Nothing shorter is looked for where it is joined to other words. */
+export const SHORTEST_JOINED = 10;
 
 export interface Print {
   length: number;
@@ -30,7 +33,7 @@ export class RunningHash implements Print {
   }
 
   /** Reads on, and calls `onEdge` at each edge before the end of `written`. Its start is one. */
-  write(written: string, onEdge?: (edge: number) => void): this {
+  write(written: string, onEdge?: (edge: number) => void, letters?: LetterSink): this {
     const text = unescaped(written);
     let gap: number = Kind.lineBreak;
     let last = -1;
@@ -47,11 +50,16 @@ export class RunningHash implements Print {
       // Spacing is ignored, except between digits: sorting "1 23" is not sorting "12 3".
       if (gap > Kind.invisible && kind === Kind.digit && this.#lastKind === Kind.digit) {
         if (edge & ENDS) onEdge?.(ENDS);
+        if (edge & ENDS) letters?.boundary(ENDS);
         edge &= BEGINS;
-        this.#add(SPACE);
+        this.add(SPACE);
+        letters?.letter(SPACE);
       }
       if (edge) onEdge?.(edge);
-      this.#add(folded(code));
+      const startsWord = gap > Kind.invisible || (kind === Kind.capital && this.#lastKind !== Kind.capital);
+      if (edge || startsWord) letters?.boundary(edge | (startsWord ? NEW_WORD : 0));
+      this.add(folded(code));
+      letters?.letter(folded(code));
       this.#lastKind = kind;
       gap = 0;
       last = at;
@@ -59,7 +67,8 @@ export class RunningHash implements Print {
     return this;
   }
 
-  #add(code: number): void {
+  /** Takes one character that is already folded. */
+  add(code: number): void {
     this.length = (this.length + 1) | 0;
     this.a = (Math.imul(this.a, BASE_A) + code) | 0;
     this.b = (Math.imul(this.b, BASE_B) + code) | 0;

@@ -3,13 +3,14 @@
 import { closeSync, createReadStream, openSync, writeFileSync } from 'node:fs';
 import { TrainplaneError } from '../../contract/errors.ts';
 
-const VERSION = 1;
+/** Version 2 of content has more kinds of mark, and hashes as version 1 does. So the earlier one is still read. */
+const VERSIONS = { content: 2, tasks: 1 };
 const FIELDS = { content: 4, tasks: 6 };
 const RECORDS_IN_A_BATCH = 8192;
 
 type PrintKind = keyof typeof FIELDS;
 
-const headerOf = (kind: PrintKind) => `trainplane ${kind} prints ${VERSION}\n`;
+const headerOf = (kind: PrintKind, version = VERSIONS[kind]) => `trainplane ${kind} prints ${version}\n`;
 
 export class PrintWriter {
   readonly #fd: number;
@@ -55,7 +56,7 @@ export async function readPrints(
     unread = Buffer.concat([unread, chunk]);
     let at = 0;
     if (!names) {
-      if (unread.toString('latin1', 0, header.length) !== header) break;
+      if (![header, headerOf(kind, 1)].includes(unread.toString('latin1', 0, header.length))) break;
       at = unread.indexOf('\n', header.length) + 1;
       if (at === 0) continue;
       names = JSON.parse(unread.toString('utf8', header.length, at));
@@ -69,7 +70,7 @@ export async function readPrints(
   if (names && unread.length === 0) return names;
   throw new TrainplaneError(
     'failed',
-    `${path} is damaged, or is not version ${VERSION} of Trainplane's ${kind} fingerprints. ` +
+    `${path} is damaged, or is not version ${VERSIONS[kind]} of Trainplane's ${kind} fingerprints. ` +
       'Use the same release of Trainplane as the server, and push the files again.',
   );
 }

@@ -1,6 +1,6 @@
 import { KeyTable } from '../identity/key-table.ts';
 import { NO_COLUMN } from './marks.ts';
-import { shiftsFor } from './running-hash.ts';
+import { SHORTEST_JOINED, shiftsFor } from './running-hash.ts';
 import { readPrints } from './stored.ts';
 import { NEW_COPY, ONLY_WHOLE } from './task-prints.ts';
 
@@ -26,6 +26,7 @@ interface Part {
 
 /** A shorter input, such as `7`, is too likely to be the row's id or answer, unless it is in a column of its name. */
 const SHORTEST_RENAMED_INPUT = 5;
+const FILTER_BITS = 22;
 
 /** A split's task prints, arranged for looking up. */
 export class TaskIndex {
@@ -34,6 +35,9 @@ export class TaskIndex {
   readonly longestWithEnding = new Int32Array(2 ** 16);
   /** Has only the lengths that some part has. */
   readonly shiftsOfLength = new Map<number, [number, number]>();
+  /** For each ending, the lengths of the parts that may be joined to other words, each followed by its first shift. */
+  readonly spansWithEnding: (number[] | undefined)[] = new Array(2 ** 16).fill(undefined);
+  readonly #firstHashes = new Uint8Array(2 ** (FILTER_BITS - 3));
   readonly #byKey: (Part | undefined)[] = [];
 
   static async load(taskPrints: string): Promise<TaskIndex> {
@@ -43,6 +47,12 @@ export class TaskIndex {
       previous = index.#add(fields, previous);
     });
     return index;
+  }
+
+  /** Rules out most hashes without a look at `texts`, which is too large for the processor's cache. */
+  mayHave(a: number): boolean {
+    const bit = filterBitOf(a);
+    return ((this.#firstHashes[bit >>> 3] ?? 0) & (1 << (bit & 7))) !== 0;
   }
 
   /** The tasks that have all their parts in one row, each with the earliest row that a part began in. */
@@ -72,9 +82,23 @@ export class TaskIndex {
     if (isDistinctive) {
       this.longestWithEnding[ending] = Math.max(this.longestWithEnding[ending] ?? 0, length);
       if (!this.shiftsOfLength.has(length)) this.shiftsOfLength.set(length, shiftsFor(length));
+      if (length >= SHORTEST_JOINED) this.#addSpan(ending, length, a);
     }
     return part;
   }
+
+  #addSpan(ending: number, length: number, a: number): void {
+    const spans = this.spansWithEnding[ending] ?? [];
+    this.spansWithEnding[ending] = spans;
+    if (!spans.some((one, at) => at % 2 === 0 && one === length))
+      spans.push(length, this.shiftsOfLength.get(length)?.[0] ?? 0);
+    const bit = filterBitOf(a);
+    this.#firstHashes[bit >>> 3] = (this.#firstHashes[bit >>> 3] ?? 0) | (1 << (bit & 7));
+  }
+}
+
+function filterBitOf(a: number): number {
+  return a >>> (32 - FILTER_BITS);
 }
 
 function occurrenceOf(part: Part, occurrences: Occurrence[], columns: number[]): Occurrence | undefined {

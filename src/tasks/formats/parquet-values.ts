@@ -26,11 +26,12 @@ function typesIn({ element, children }: SchemaTree): unknown[] {
   return [element.type, ...children.flatMap(typesIn)];
 }
 
-function jsonValueOf(value: unknown, isSingle: boolean): unknown {
+export function jsonValueOf(value: unknown, isSingle: boolean): unknown {
   if (typeof value === 'number') return Number.isFinite(value) ? (isSingle ? shortestSingle(value) : value) : null;
   if (typeof value !== 'object') return value ?? null;
   if (value instanceof Date) return value.toJSON();
   if (value instanceof Uint8Array) return Buffer.from(value).toString(isUtf8(value) ? 'utf8' : 'base64');
+  if (ArrayBuffer.isView(value)) return jsonValueOf(Array.from(value as Float64Array), value instanceof Float32Array);
   if (Array.isArray(value)) return value.map((item) => jsonValueOf(item, isSingle));
   if (!isJsonObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, jsonValueOf(item, isSingle)]));

@@ -1,0 +1,54 @@
+// Marks what is read as running text, in which a task may go on from one line to the next.
+import type { DataFile } from '../formats/data-file.ts';
+import { inWholeLines, linesOf, readText } from '../formats/text.ts';
+import { readContentPieces } from './content-rows.ts';
+import type { ContentMarker } from './marks.ts';
+import { unwrappedPassages } from './unwrap.ts';
+
+const LISTS = ['.txt', ''];
+const SOURCE_CODE = ['.py', '.js', '.mjs', '.cjs', '.ts'];
+/** The quotes between two string literals that are joined across a line break. */
+const JOINT = /(?<!["'])["'][ +\\]*\n[ \t+]*[fr]?["'](?!["'])/g;
+/** This much of a chunk is read again with the next, for a passage that lies in both. */
+const OVERLAP_CHARACTERS = 32 * 1024;
+
+export async function markLines(file: DataFile, marker: ContentMarker, fatal = true): Promise<void> {
+  let number = 1;
+  for await (const chunk of inWholeLines(readText(file, fatal))) {
+    for (const line of linesOf(SOURCE_CODE.includes(file.extension) ? chunk.replace(JOINT, '\n') : chunk)) {
+      marker.line(number, line, LISTS.includes(file.extension));
+      if (line.endsWith('\n')) number += 1;
+    }
+  }
+  await markUnwrapped(file, marker);
+}
+
+/**
+ * The strings of a list in a JSON document are each a row, and may also be the lines of one text. The filter has them
+ * numbered by `piece`, since it removes rows and a line may hold many.
+ */
+export async function markListedStrings(file: DataFile, marker: ContentMarker, by: 'line' | 'piece'): Promise<void> {
+  let [index, isInList] = [0, false];
+  for await (const { value, line } of readContentPieces(file)) {
+    if (typeof value === 'string') {
+      if (!isInList) marker.restart();
+      marker.line(by === 'line' ? line : index, value, false);
+    }
+    isInList = typeof value === 'string';
+    index += 1;
+  }
+}
+
+async function markUnwrapped(file: DataFile, marker: ContentMarker): Promise<void> {
+  let [overlap, firstLine] = ['', 1];
+  for await (const chunk of inWholeLines(readText(file, false))) {
+    const text = overlap + chunk;
+    for (const passage of unwrappedPassages(text, firstLine)) {
+      marker.restart();
+      for (const line of passage) marker.line(line.number, line.text, false);
+    }
+    const cut = Math.max(0, text.length - OVERLAP_CHARACTERS);
+    firstLine += text.slice(0, cut).split('\n').length - 1;
+    overlap = text.slice(cut);
+  }
+}
