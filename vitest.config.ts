@@ -16,6 +16,7 @@ const SLOW = [
   'test/environments/workers/workspace.test.ts',
   'test/executors/slurm.test.ts',
   'test/installation/install.test.ts',
+  'test/server/integrity/leaks.test.ts',
 ];
 
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */

@@ -2,7 +2,7 @@ import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { ArtifactDetail, ShareChange } from '../../src/contract/api/registry.ts';
 import { api } from '../api.ts';
-import { Card } from '../ui/layout.tsx';
+import { Badge, Card } from '../ui/layout.tsx';
 import { Problem } from '../ui/states.tsx';
 
 export function Sharing({ environment }: { environment: ArtifactDetail }): ReactNode {
@@ -58,6 +58,11 @@ export function Sharing({ environment }: { environment: ArtifactDetail }): React
           Share
         </button>
       </form>
+      {share.data?.warnings.map((warning) => (
+        <p key={warning} role="alert" className="small">
+          <Badge tone="warn">warning</Badge> {warning}
+        </p>
+      ))}
       <Problem error={share.error} />
     </Card>
   );

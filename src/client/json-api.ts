@@ -61,13 +61,13 @@ export function jsonApi(http: JsonTransport) {
     volumes: () => get<registry.Volume[]>('/api/volumes'),
 
     preview: (submission: SubmissionInput) => post<Preview>('/api/previews', submission),
-    submit: (submission: SubmissionInput) => post<runs.RunDetail>('/api/runs', submission),
+    submit: (submission: SubmissionInput) => post<runs.SubmittedRun>('/api/runs', submission),
 
     runs: (query: Partial<runs.RunQuery>) => get<runs.Run[]>('/api/runs', query),
     run: (id: string) => get<runs.RunDetail>(runPath(id)),
     stop: (id: string) => post<runs.RunDetail>(runPath(id, '/stop')),
-    resume: (id: string) => post<runs.RunDetail>(runPath(id, '/resume')),
-    rescore: (id: string, environment?: string) => post<runs.RunDetail>(runPath(id, '/rescore'), { environment }),
+    resume: (id: string) => post<runs.SubmittedRun>(runPath(id, '/resume')),
+    rescore: (id: string, environment?: string) => post<runs.SubmittedRun>(runPath(id, '/rescore'), { environment }),
     compare: (a: string, b: string) => get<Comparison>('/api/comparison', { a, b }),
     leaderboard: (environment: string) => get<Leaderboard>('/api/leaderboard', { environment }),
     deleteRun: (id: string) => remove(runPath(id)),

@@ -62,8 +62,25 @@ async function expectSameAnswers(site: Deployment, { answers, runs }: Release): 
   const lastRun = answers.find(({ words }) => words === `job status ${runs.failed}`)?.answer as { ended_at: string };
   await site.json('server start', { env: withClockAt(lastRun.ended_at) });
   // Today's answer may have more fields.
-  for (const { as, words, answer } of answers) expect(await site.json(words, { as }), words).toMatchObject(answer);
+  for (const { as, words, answer } of answers)
+    expect(await site.json(words, { as }), words).toMatchObject(withVolumeUnscanned(answer));
   await site.json('server stop');
+}
+
+/**
+ * What a volume held is not stored, so it cannot be scanned again as the rest is. The reports of the run that read it must
+ * now say so, and differ in nothing else.
+ */
+function withVolumeUnscanned(answer: object): object {
+  return JSON.parse(JSON.stringify(answer), (_, value) => {
+    if (!(value?.lineage?.length > 1) || value.unscanned_count !== 0) return value;
+    return {
+      ...value,
+      held_out_reason: value.held_out_reason.replace('here.', 'here, unless in what could not be scanned (1 listed).'),
+      unscanned: [{ source: 'the volume alice/notes', path: 'every file' }],
+      unscanned_count: 1,
+    };
+  });
 }
 
 async function expectToTrainOn(site: Deployment, { runs }: Release): Promise<string> {

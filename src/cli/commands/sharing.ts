@@ -26,6 +26,7 @@ export function addShareCommand(group: Command, kind: ShareKind): void {
           add: revoke ? [] : grantees,
           remove: revoke ? grantees : [],
         });
+        warn(sharing.warnings ?? []);
         if (ref.includes('@') && !revoke)
           warn([`sharing covers every version of ${sharing.ref}, later ones included.`]);
         if (revoke && sharing.shared_with.includes('everyone'))

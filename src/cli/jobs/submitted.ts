@@ -1,5 +1,5 @@
 import type { ApiClient } from '../../client/api-client.ts';
-import type { RunDetail } from '../../contract/api/runs.ts';
+import type { RunDetail, SubmittedRun } from '../../contract/api/runs.ts';
 import { runPage } from '../../contract/console-path.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
@@ -13,11 +13,13 @@ import { printLog } from './follow.ts';
 /** The outcome of a command that has queued a run. With `wait`, that is once the run and its `--then` steps end. */
 export async function afterSubmitting(
   api: ApiClient,
-  run: RunDetail,
+  run: SubmittedRun,
   wait: boolean | undefined,
 ): Promise<CommandResult> {
   const headline = `Submitted ${run.run_id}: ${operationOf(run)} ${run.experiment} on ${shapeOf(run)}${run.environment ? `, with ${environmentsText(run)}` : ''}.`;
-  warn(await doubtsAbout(api, run));
+  // A server of an earlier release sends none.
+  const { warnings = [] } = run;
+  warn([...warnings, ...(await doubtsAbout(api, run))]);
   const url = api.serverUrl() + runPage(run.run_id);
   if (!wait) {
     const waitsFor = run.state === 'queued' && run.reason ? [run.reason] : [];
@@ -29,7 +31,7 @@ export async function afterSubmitting(
   const all = [ended];
   for (const stepId of ended.follow_up_run_ids) all.push(await watch(api, stepId));
   return {
-    json: { ...ended, url, steps: all.slice(1) },
+    json: { ...ended, url, warnings, steps: all.slice(1) },
     text: all.map(verdict).join('\n'),
     failed: all.some(({ state }) => state !== 'succeeded'),
   };

@@ -88,7 +88,12 @@ export const shareChange = z.strictObject({
     .describe('For an environment. By default, newcomers get train and others keep theirs'),
   remove: z.array(name).default([]),
 });
-export const sharing = z.object({ ref: z.string(), shared_with: sharedWith, may_evaluate: mayEvaluate });
+export const sharing = z.object({
+  ref: z.string(),
+  shared_with: sharedWith,
+  may_evaluate: mayEvaluate,
+  warnings: z.array(z.string()).describe('Where one version of an environment trains on what another holds out'),
+});
 
 export const filterQuery = z.object({ ref: z.string(), digest });
 /** Beside the filtered copy, in the archive that the filter answers with. */

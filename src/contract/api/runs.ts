@@ -88,6 +88,11 @@ export const runDetail = run.extend({
   hparams: z.record(z.string(), z.unknown()),
   spec: z.record(z.string(), z.unknown()),
 });
+export const submittedRun = runDetail.extend({
+  warnings: z
+    .array(z.string())
+    .describe('Data that could not be searched for held-out tasks, and a contaminated checkpoint'),
+});
 
 export const runQuery = z.object({
   all: z.stringbool().default(false).describe("Also others' runs that the caller may see"),
@@ -196,6 +201,7 @@ export const outputFile = z.object({
 });
 
 export type Run = z.output<typeof run>;
+export type SubmittedRun = z.output<typeof submittedRun>;
 export type RunDetail = z.output<typeof runDetail>;
 export type RunQuery = z.output<typeof runQuery>;
 export type LogQuery = z.output<typeof logQuery>;

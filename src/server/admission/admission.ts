@@ -5,10 +5,12 @@ import type { Recipe } from '../../recipes/recipe.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
 import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
+import { trainingWarnings } from '../integrity/warnings.ts';
+import { requireAccess } from '../runs/access.ts';
 import type { Services } from '../services/services.ts';
-import { requireEnvironmentAccess, requireInputAccess, requireRunAccess } from './access.ts';
 import type { Applicant } from './applicant.ts';
 import { requireExecutorCanRun } from './executor.ts';
+import { requireUsableInputs } from './inputs.ts';
 import { requireNoReservedVariable, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
 import { requireRuntimeContents } from './runtime-contents.ts';
 import { requireVerifierAvailable } from './scoring.ts';
@@ -19,14 +21,17 @@ export interface Plan {
   followUps: JobSpec[];
 }
 
+export interface Admitted extends Plan {
+  warnings: string[];
+}
+
 /** Throws to refuse the spec. `follows` is the run that a `--then` step follows, which is not stored yet. */
 type Rule = (applicant: Applicant, spec: JobSpec, follows?: JobSpec) => unknown;
 
 /** Every spec passes all of these, in this order. */
 const RULES: Rule[] = [
-  requireEnvironmentAccess,
-  requireInputAccess,
-  requireRunAccess,
+  ({ db, user }, spec, follows) => requireAccess(db, user, spec, follows),
+  requireUsableInputs,
   ({ user, settings }, spec) => requireWithinQuota(spec, user, settings),
   (_, spec) => requireNoReservedVariable(spec),
   (_, spec) => requireRuntimeForPlugins(spec),
@@ -43,12 +48,12 @@ export async function admit(
   services: Services,
   user: UserRow,
   draft: (applicant: Applicant) => Promise<Plan>,
-): Promise<Plan> {
+): Promise<Admitted> {
   const applicant = { services, db: services.db, user, settings: await services.settings.current() };
   const plan = await draft(applicant);
   for (const rule of RULES) await rule(applicant, plan.spec);
   for (const step of plan.followUps) for (const rule of RULES) await rule(applicant, step, plan.spec);
-  return plan;
+  return { ...plan, warnings: await trainingWarnings(services, user, plan.spec, plan.followUps) };
 }
 
 /** A run that only scores stored rollouts starts no method, so it needs nothing of its nodes. */

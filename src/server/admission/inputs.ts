@@ -13,6 +13,14 @@ import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import type { Applicant } from './applicant.ts';
 
+/** Since a stored spec was drafted, the version that it publishes may have been taken. */
+export async function requireUsableInputs(applicant: Applicant, spec: JobSpec, follows?: JobSpec): Promise<void> {
+  const { operation, output_dataset: output, lineage } = spec;
+  await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
+  const { input_run_id } = lineage;
+  if (input_run_id && spec.command.length > 0 && !follows) await admitInputRun(applicant, { input_run_id });
+}
+
 export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {
   const datasets: Pinned[] = [];
   for (const ref of refs) datasets.push(pin(await resolveArtifact(db, user.name, 'dataset', ref), 'source'));

@@ -5,17 +5,12 @@ import type { Readable } from 'node:stream';
 import { unpackArchive } from '../../archives/archive.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PACKAGE_BYTES } from '../../contract/limits.ts';
-import { hexOf } from '../../files/digest.ts';
 import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import type { HomeLayout } from '../../installation/home.ts';
-import { printsKey, storeContentPrints } from '../archives/prints.ts';
+import { packagePath } from '../archives/paths.ts';
+import { hasCurrentPrints, printsKey, storeContentPrints } from '../archives/prints.ts';
 import { receiveArchive } from '../archives/upload.ts';
-
-/** Packages are kept per user, so that knowing a digest is never enough to have someone else's archive unpacked. */
-export function packagePath(home: HomeLayout, user: string, digest: string): string {
-  return join(home.packages, user, `${hexOf(digest)}.tar.gz`);
-}
 
 export function storePackage(home: HomeLayout, user: string, stream: Readable): Promise<string> {
   return withTemporaryFolder(home.incoming, async (dir) => {
@@ -23,7 +18,7 @@ export function storePackage(home: HomeLayout, user: string, stream: Readable): 
     const digest = await receiveArchive(stream, upload, MAX_PACKAGE_BYTES);
     const path = packagePath(home, user, digest);
     // An archive that the runner would refuse is refused now, before there is a run.
-    if (!existsSync(path)) {
+    if (!existsSync(path) || !hasCurrentPrints(home, printsKey(digest, 'files'))) {
       const root = join(dir, 'files');
       await unpackArchive(upload, root, { maxBytes: MAX_PACKAGE_BYTES });
       const files = await listFiles({ root, folders: ['.'] });
@@ -32,6 +27,7 @@ export function storePackage(home: HomeLayout, user: string, stream: Readable): 
         printsKey(digest, 'files'),
         root,
         files.map((file) => file.path),
+        MAX_PACKAGE_BYTES,
       );
     }
     await mkdir(dirname(path), { recursive: true });

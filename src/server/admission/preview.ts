@@ -7,13 +7,17 @@ import { secretsFor } from '../accounts/secrets.ts';
 import { grantOf, placeOnFreeGpus } from '../queue/placement.ts';
 import { specView } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
-import type { Plan } from './admission.ts';
+import type { Admitted } from './admission.ts';
 
 const MASK = '***';
 const LOCAL = 'http://127.0.0.1:<port>';
 
 /** What a job would be given. Whatever is decided only at its start is shown as it would be on an idle machine. */
-export async function previewOf(services: Services, { spec, followUps }: Plan, serverUrl: string): Promise<Preview> {
+export async function previewOf(
+  services: Services,
+  { spec, followUps, warnings: doubts }: Admitted,
+  serverUrl: string,
+): Promise<Preview> {
   const placement: Placement = {
     storageRoot: services.storageRoot,
     node: {
@@ -32,5 +36,10 @@ export async function previewOf(services: Services, { spec, followUps }: Plan, s
   const sensitive = new Set(sensitiveValues(spec, placement));
   const { variables, warnings } = jobEnvironment(spec, placement);
   const masked = Object.entries(variables).map(([name, value]) => [name, sensitive.has(value) ? MASK : value]);
-  return { spec: specView(spec), follow_ups: followUps.map(specView), variables: Object.fromEntries(masked), warnings };
+  return {
+    spec: specView(spec),
+    follow_ups: followUps.map(specView),
+    variables: Object.fromEntries(masked),
+    warnings: [...warnings, ...doubts],
+  };
 }

@@ -1,3 +1,4 @@
+import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import type { TaskDeclaration } from '../../contract/manifest.ts';
 import { BUNDLE_SOURCE, bundleTaskFile } from '../../environments/bundle.ts';
 import type { Contents } from '../../environments/driver.ts';
@@ -17,7 +18,8 @@ export async function fingerprintSplits(
   const served = files
     .filter(({ path }) => folders.some((folder) => path.startsWith(`${folder}/`)))
     .map(({ path }) => `${BUNDLE_SOURCE}/${path}`);
-  if (tasks.train) await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served]);
+  if (tasks.train)
+    await storeContentPrints(home, train, workDir, [bundleTaskFile('train'), ...served], MAX_PUSH_BYTES.environment);
   if (tasks.eval) await storeTaskPrints(home, held, workDir, tasks);
   if (!tasks.train || !tasks.eval) return [];
   const found = await tasksIn(home, train, held);

@@ -3,7 +3,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
-import type { FoundTask } from '../../tasks/fingerprints/index.ts';
+import { type FoundTask, INSIDE } from '../../tasks/fingerprints/index.ts';
 import { shellWord } from '../../text/shell.ts';
 import { printsFile, printsKey, tasksIn } from '../archives/prints.ts';
 import { placeInSplit } from '../archives/splits.ts';
@@ -20,15 +20,12 @@ export async function requireNoEvalTasks(services: Services, spec: JobSpec): Pro
   }
 }
 
-async function requireNoEvalTasksOf(
-  { db, home }: Services,
-  spec: JobSpec,
-  environment: ServedEnvironment,
-): Promise<void> {
+async function requireNoEvalTasksOf(services: Services, spec: JobSpec, environment: ServedEnvironment): Promise<void> {
+  const { db, home } = services;
   const tasksKey = printsKey(environment.digest, 'eval');
   if (!existsSync(printsFile(home, tasksKey))) return;
   const ref = formatReference(environment);
-  for (const { label, of, prints } of await sourcesOf(db, spec, now(), now())) {
+  for (const { label, of, prints } of await sourcesOf(services, spec, now(), now())) {
     const isPackage = of.kind === 'run';
     // The push has judged the environment's own split. A preview through the API may name a package that is not here.
     if (prints === printsKey(environment.digest, 'train') || (isPackage && !existsSync(printsFile(home, prints))))
@@ -42,11 +39,14 @@ async function requireNoEvalTasksOf(
     const { path, line } = found[0];
     const others = [...new Set(found.map((task) => task.path))].filter((other) => other !== path);
     const then = isPackage ? 'put it in place of the original' : 'push it in place of the original';
+    const remedy = path.includes(INSIDE)
+      ? `Unpack the archive, filter that file with "tp env filter ${ref} <file>", pack it again`
+      : `Make a copy without them with "tp env filter ${ref} ${shellWord(path)}"`;
     throw new TrainplaneError(
       'split_overlap',
       `${path} in ${label} holds eval tasks of ${ref}, the first at line ${line}` +
         `${others.length > 0 ? `, and so ${others.length > 1 ? 'do' : 'does'} ${others.slice(0, 5).join(', ')}` : ''}: ${found.length} in all. ` +
-        `Training on them would spoil the score. Make a copy without them with "tp env filter ${ref} ${shellWord(path)}", and ${then}.`,
+        `Training on them would spoil the score. ${remedy}, and ${then}.`,
     );
   }
 }

@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { FoundTask, Unscanned } from '../../tasks/fingerprints/index.ts';
-import { tasksIn, unscannedOf } from '../archives/prints.ts';
+import { hasCurrentPrints, tasksIn, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
@@ -42,7 +42,22 @@ export async function searchLineage(services: Services, runId: string, tasksKey:
   return lineage;
 }
 
-async function searchRun({ db, home }: Services, id: string, tasksKey: string): Promise<SearchedRun> {
+/** The same runs, without searching them. */
+export async function lineageOf(db: Db, runId: string): Promise<JobSpec[]> {
+  const specs: JobSpec[] = [];
+  const ids = new Set([runId]);
+  for (const id of ids) {
+    const spec = specOf(
+      await db.selectFrom('runs').select(['id', 'spec']).where('id', '=', id).executeTakeFirstOrThrow(),
+    );
+    specs.push(spec);
+    for (const parent of await parentsOf(db, spec)) ids.add(parent);
+  }
+  return specs;
+}
+
+async function searchRun(services: Services, id: string, tasksKey: string): Promise<SearchedRun> {
+  const { db, home } = services;
   const key = `${id} ${tasksKey}`;
   const known = ended.get(key);
   if (known) return known;
@@ -54,7 +69,7 @@ async function searchRun({ db, home }: Services, id: string, tasksKey: string): 
     .executeTakeFirstOrThrow();
   const spec = specOf(run);
   const sources: SearchedSource[] = [];
-  for (const source of await sourcesOf(db, spec, run.started_at ?? now(), run.ended_at ?? now())) {
+  for (const source of await sourcesOf(services, spec, run.started_at ?? now(), run.ended_at ?? now())) {
     const found = await tasksIn(home, source.prints, tasksKey);
     const unscanned = unscannedOf(home, source.prints);
     sources.push({
@@ -65,7 +80,9 @@ async function searchRun({ db, home }: Services, id: string, tasksKey: string): 
     });
   }
   const searched = { spec, parents: await parentsOf(db, spec), sources: [...sources, ...mountsOf(spec)] };
-  if (run.ended_at) ended.set(key, searched);
+  // Prints of an earlier release may yet be replaced, by a push of the same files.
+  if (run.ended_at && sources.every(({ prints, archive }) => !archive || hasCurrentPrints(home, prints)))
+    ended.set(key, searched);
   return searched;
 }
 

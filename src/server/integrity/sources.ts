@@ -1,9 +1,11 @@
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
+import { archivePath, packagePath } from '../archives/paths.ts';
 import { printsKey } from '../archives/prints.ts';
-import type { Db } from '../db/tables.ts';
+import { rescanIfOld } from '../archives/rescan.ts';
 import type { Shared } from '../registry/shares.ts';
+import type { Services } from '../services/services.ts';
 
 /** Something that a job could read. */
 export interface Source {
@@ -11,17 +13,25 @@ export interface Source {
   /** What it is a part of. Only those who may see that are told its label and its paths. */
   of: Shared;
   prints: string;
+  /** Where its files are stored. A volume's are not. */
+  archive?: string;
 }
 
-/** What was given to a job between two times. A volume counts once for each content that it had. */
-export async function sourcesOf(db: Db, spec: JobSpec, from: string, until: string): Promise<Source[]> {
+/** What was given to a job between two times, ready to be searched. A volume counts once for each content that it had. */
+export async function sourcesOf({ db, home }: Services, spec: JobSpec, from: string, until: string): Promise<Source[]> {
   const pushed = (kind: 'dataset' | 'plugin', item: Pinned, role: string = kind): Source => ({
     label: `the ${role} ${formatReference(item)}`,
     of: { kind, owner: item.owner, name: item.name },
     prints: printsKey(item.digest, 'files'),
+    archive: archivePath(home, item.archive_digest),
   });
   const sources: Source[] = [
-    { label: 'the job package', of: asShared(spec), prints: printsKey(spec.package_digest, 'files') },
+    {
+      label: 'the job package',
+      of: asShared(spec),
+      prints: printsKey(spec.package_digest, 'files'),
+      archive: packagePath(home, spec.user, spec.package_digest),
+    },
     ...spec.datasets.map((dataset) => pushed('dataset', dataset)),
     ...spec.plugins.map((plugin) => pushed('plugin', plugin)),
   ];
@@ -45,8 +55,10 @@ export async function sourcesOf(db: Db, spec: JobSpec, from: string, until: stri
         label: `the train split of ${formatReference(environment)}`,
         of: { kind: 'environment', owner: environment.owner, name: environment.name },
         prints: printsKey(environment.digest, 'train'),
+        archive: archivePath(home, environment.archive_digest),
       });
   }
+  for (const { prints, archive } of sources) if (archive) await rescanIfOld(home, prints, archive);
   return sources;
 }
 

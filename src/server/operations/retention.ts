@@ -4,7 +4,7 @@ import { readPages } from '../../client/pages.ts';
 import type { PageQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit, expireAudit } from '../accounts/audit.ts';
-import { packagePath } from '../admission/packages.ts';
+import { packagePath } from '../archives/paths.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
 import { deleteRun } from '../runs/lifecycle.ts';

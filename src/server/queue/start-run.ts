@@ -17,6 +17,7 @@ import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 import { beginEnding } from './end-run.ts';
 import { explainWait, type Handle, handleOf, privateDirOf, saveHandle } from './handle.ts';
+import { lostAccess } from './lost-access.ts';
 import type { Grant } from './placement.ts';
 
 /** If a server dies while it starts a run, other servers wait this long before they try. */
@@ -39,6 +40,10 @@ export async function startRun(services: Services, run: RunRow): Promise<void> {
     return beginEnding(services, run, handle, {
       verdict: { state: 'stopped', reason: 'It was stopped before it started.' },
     });
+
+  // It is checked at each attempt, since an engine may be away for hours.
+  const refusal = await lostAccess(db, spec);
+  if (refusal) return beginEnding(services, run, handle, { verdict: { state: 'failed', reason: refusal } });
 
   const executor = executors.at(handle.engine);
   const offer = async (): Promise<string | undefined> => {

@@ -33,10 +33,10 @@ export const KINDS: Record<
   { maxBytes: number; read(upload: Upload, home: HomeLayout): Promise<Reading> }
 > = {
   environment: { maxBytes: MAX_PUSH_BYTES.environment, read: readEnvironment },
-  dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted(async () => ({ warnings: [] })) },
+  dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted('dataset', async () => ({ warnings: [] })) },
   plugin: {
     maxBytes: MAX_PUSH_BYTES.plugin,
-    read: fingerprinted(describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)),
+    read: fingerprinted('plugin', describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)),
   },
   rubric: { maxBytes: MAX_PUSH_BYTES.rubric, read: describedBy(RUBRIC_FILE, rubricSchema) },
 };
@@ -72,6 +72,7 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
 }
 
 function fingerprinted(
+  kind: 'dataset' | 'plugin',
   read: (upload: Upload) => Promise<Reading>,
 ): (upload: Upload, home: HomeLayout) => Promise<Reading> {
   return async (upload, home) => {
@@ -81,6 +82,7 @@ function fingerprinted(
       printsKey(upload.digest, 'files'),
       upload.dir,
       upload.files.map(({ path }) => path),
+      MAX_PUSH_BYTES[kind],
     );
     return reading;
   };

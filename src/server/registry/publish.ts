@@ -1,13 +1,11 @@
 import { mkdir, rename } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { ArtifactKind, Pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { requireUsableDatasetName } from '../../contract/job-environment.ts';
 import { formatReference } from '../../contract/reference.ts';
-import { hexOf } from '../../files/digest.ts';
 import { totalBytes } from '../../files/list-files.ts';
-import type { HomeLayout } from '../../installation/home.ts';
 import { audit } from '../accounts/audit.ts';
+import { archivePath } from '../archives/paths.ts';
 import { type Incoming, withUpload } from '../archives/upload.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
@@ -22,10 +20,6 @@ export interface Publication {
   /** A run's dataset may have none, and then takes the next free `vN`. */
   version?: string;
   producedBy?: string;
-}
-
-export function archivePath(home: HomeLayout, digest: string): string {
-  return join(home.archives, `${hexOf(digest)}.tar.gz`);
 }
 
 /** Archives are stored before the row that names them, so a version exists whole or not at all. */

@@ -26,7 +26,7 @@ export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
   return db.selectFrom('shares').select('name').where('kind', '=', kind).where('grantee', 'in', [user, EVERYONE]);
 }
 
-export async function granteesOf(db: Db, shared: Shared): Promise<Omit<Sharing, 'ref'>> {
+export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
   const rows = await db
     .selectFrom('shares')
     .select(['grantee', 'may_evaluate'])

@@ -9,9 +9,9 @@ import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
 import { bundleTaskFile } from '../../environments/bundle.ts';
+import { archivePath } from '../archives/paths.ts';
 import type { Services } from '../services/services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
-import { archivePath } from './publish.ts';
 
 /** Others get the train split as a policy would: ids and prompts. Answers and the eval split are the owner's alone. */
 export async function listTasks(

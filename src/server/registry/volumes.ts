@@ -51,6 +51,7 @@ export function pushVolume(
       prints,
       uploaded,
       files.map(({ path }) => path),
+      MAX_PUSH_BYTES.volume,
     );
     await db.insertInto('volume_contents').values({ owner, name, since: now(), prints }).execute();
     await moveInto(uploaded, dir);

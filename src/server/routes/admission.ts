@@ -3,7 +3,7 @@ import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { digest } from '../../contract/api/common.ts';
 import { rescoring } from '../../contract/api/evaluations.ts';
-import { runDetail } from '../../contract/api/runs.ts';
+import { submittedRun } from '../../contract/api/runs.ts';
 import {
   executorHealth,
   preview,
@@ -14,7 +14,7 @@ import {
 } from '../../contract/api/submission.ts';
 import { executorName } from '../../executors/catalog/settings.ts';
 import { hashOf } from '../accounts/tokens.ts';
-import { admit, type Plan } from '../admission/admission.ts';
+import { type Admitted, admit } from '../admission/admission.ts';
 import { requireNotCompleted } from '../admission/completion.ts';
 import { requirePackage, storePackage } from '../admission/packages.ts';
 import { previewOf } from '../admission/preview.ts';
@@ -45,7 +45,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     const request = { ...body, runtime: isLocal ? body.runtime : undefined };
     return admit(services, user, (applicant) => draftSubmission(applicant, request));
   };
-  const queue = async (user: UserRow, { spec, followUps }: Plan) => {
+  const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted) => {
     await db.transaction().execute(async (tx) => {
       const [resumed] = spec.lineage.resumed_from;
       // The lock makes two requests to complete one evaluation take turns.
@@ -53,7 +53,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       await enqueue(tx, services.presence.id, spec, followUps);
     });
     await supervisor.catchUp();
-    return describeRun(services, user, spec.run_id);
+    return { ...(await describeRun(services, user, spec.run_id)), warnings };
   };
 
   api.get(
@@ -95,7 +95,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       previewOf(services, await admitRequest(request, request.body), `${request.protocol}://${request.host}`),
   );
 
-  api.post('/api/runs', route('operator', 'Submit a job', { body: submission }, runDetail), async (request) => {
+  api.post('/api/runs', route('operator', 'Submit a job', { body: submission }, submittedRun), async (request) => {
     requirePackage(home, request.user.name, request.body.package_digest);
     return queue(request.user, await admitRequest(request, request.body));
   });
@@ -106,7 +106,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       'operator',
       'Continue a stopped or failed run, or complete an evaluation, as a new run',
       { params: z.object({ id: z.string() }) },
-      runDetail,
+      submittedRun,
     ),
     async ({ user, params }) => {
       const run = await requireRun(db, user, params.id);
@@ -120,7 +120,7 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
       'operator',
       "Score a run's stored rollouts again, as a new run",
       { params: z.object({ id: z.string() }), body: rescoring },
-      runDetail,
+      submittedRun,
     ),
     async ({ user, params, body }) => {
       const run = await requireRun(db, user, params.id);

@@ -5,6 +5,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
+import { leaksBetweenVersions } from '../integrity/versions.ts';
 import { requireRun } from '../records/queries.ts';
 import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { publish } from '../registry/publish.ts';
@@ -48,7 +49,8 @@ export function registryRoutes(api: Api, services: Services): void {
     route('operator', 'Publish a version', { params, querystring: schemas.pushQuery, ...ARCHIVE }, schemas.pushed),
     async ({ user, params: { kind }, query: { digest, ...named }, raw }) => {
       const pushed = await publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest });
-      return { ...pushed, preview: await previewOf(services, pushed) };
+      const leaks = kind === 'environment' ? await leaksBetweenVersions(services, pushed) : [];
+      return { ...pushed, warnings: [...pushed.warnings, ...leaks], preview: await previewOf(services, pushed) };
     },
   );
 
@@ -79,8 +81,8 @@ export function registryRoutes(api: Api, services: Services): void {
   api.post(
     '/api/shares',
     route('operator', 'Share something, or stop sharing it', { body: schemas.shareChange }, schemas.sharing),
-    ({ user, body }) =>
-      db.transaction().execute(async (tx) => {
+    async ({ user, body }) => {
+      const { shared, ...sharing } = await db.transaction().execute(async (tx) => {
         const shared = await findShared(tx, user, body);
         const ref = shared.kind === 'run' ? shared.name : `${shared.owner}/${shared.name}`;
         if (shared.owner !== user.name)
@@ -92,8 +94,11 @@ export function registryRoutes(api: Api, services: Services): void {
           subject: ref,
           detail: [shared.kind, ...changes, body.grant ?? ''].join(' ').trim(),
         });
-        return { ref, ...(await granteesOf(tx, shared)) };
-      }),
+        return { shared, ref, ...(await granteesOf(tx, shared)) };
+      });
+      const opensTasks = shared.kind === 'environment' && body.add.length > 0;
+      return { ...sharing, warnings: opensTasks ? await leaksBetweenVersions(services, shared) : [] };
+    },
   );
 }
 

@@ -14,8 +14,8 @@ import type { HomeLayout } from '../../installation/home.ts';
 import { definitionOf } from '../../workspaces/catalog.ts';
 import { secretsFor } from '../accounts/secrets.ts';
 import { hashOf, randomToken } from '../accounts/tokens.ts';
-import { packagePath } from '../admission/packages.ts';
 import { verifierTokenOf } from '../admission/scoring.ts';
+import { archivePath, packagePath } from '../archives/paths.ts';
 import { specOf } from '../db/specs.ts';
 import { storedRollouts } from '../evaluations/stored-rollouts.ts';
 import { type Api, ARCHIVE, download, OK, route } from '../http/api.ts';
@@ -25,7 +25,7 @@ import { receiveExit } from '../queue/end-run.ts';
 import type { Grant } from '../queue/placement.ts';
 import { startNodes } from '../queue/start-run.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
-import { archivePath, publish } from '../registry/publish.ts';
+import { publish } from '../registry/publish.ts';
 import { transition } from '../runs/lifecycle.ts';
 import type { Services } from '../services/services.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { packFiles } from '../../../src/archives/archive.ts';
 import { digestOf } from '../../../src/files/digest.ts';
-import { archivePath } from '../../../src/server/registry/publish.ts';
+import { archivePath } from '../../../src/server/archives/paths.ts';
 import { Deployment } from '../../support/deployment/deployment.ts';
 import { environmentFiles, type Files, writeFiles } from '../../support/files.ts';
 import { lacks } from '../../support/machine/needs.ts';

@@ -1,44 +1,33 @@
-// The rules that a user may use everything that a spec names. A stored spec may name what is no longer shared.
+// The rules that a user may use everything that a spec names. They are checked at admission, and again at the start.
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
-import type { Db } from '../db/tables.ts';
+import type { Db, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
-import type { Applicant } from './applicant.ts';
-import { admitInputRun, admitOutputDataset, admitVolumes } from './inputs.ts';
+import { resolveVolume } from '../registry/volumes.ts';
 
-export async function requireEnvironmentAccess(applicant: Applicant, spec: JobSpec): Promise<void> {
-  await requireTaskAccess(applicant, spec);
+/** `follows` is the run that a `--then` step follows, while that is not stored yet. */
+export async function requireAccess(db: Db, user: UserRow, spec: JobSpec, follows?: JobSpec): Promise<void> {
+  await requireTaskAccess(db, user, spec);
   for (const environment of servedEnvironments(spec)) {
     const { harness, rubric } = environment;
-    if (harness && 'plugin' in harness) await requireOwnerAccess(applicant.db, environment, 'plugin', harness.plugin);
-    if (rubric) await requireOwnerAccess(applicant.db, environment, 'rubric', rubric);
+    if (harness && 'plugin' in harness) await requireOwnerAccess(db, environment, 'plugin', harness.plugin);
+    if (rubric) await requireOwnerAccess(db, environment, 'rubric', rubric);
   }
-}
-
-export async function requireInputAccess(applicant: Applicant, spec: JobSpec): Promise<void> {
-  const { db, user } = applicant;
-  const { operation, output_dataset: output } = spec;
   for (const dataset of spec.datasets) await resolveArtifact(db, user.name, 'dataset', formatReference(dataset));
   for (const plugin of spec.plugins) await resolveArtifact(db, user.name, 'plugin', formatReference(plugin));
-  await admitVolumes(applicant, spec.volumes.map(formatReference));
-  await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
-}
-
-/** Checks the run whose output the job reads, and the run whose rollouts it scores again. */
-export async function requireRunAccess(applicant: Applicant, spec: JobSpec, follows?: JobSpec): Promise<void> {
+  for (const volume of spec.volumes) await resolveVolume(db, user.name, formatReference(volume));
   const { input_run_id } = spec.lineage;
-  if (input_run_id && spec.command.length > 0 && !follows) await admitInputRun(applicant, { input_run_id });
-  if (!spec.rescores) return;
+  if (input_run_id && spec.command.length > 0 && !follows) await requireRun(db, user, input_run_id);
   // The rollouts show the tasks that they were played on, so the user must have access to those too.
-  await requireTaskAccess(applicant, specOf(await requireRun(applicant.db, applicant.user, spec.rescores)));
+  if (spec.rescores) await requireTaskAccess(db, user, specOf(await requireRun(db, user, spec.rescores)));
 }
 
-async function requireTaskAccess({ db, user }: Applicant, { environments, operation }: JobSpec): Promise<void> {
+async function requireTaskAccess(db: Db, user: UserRow, { environments, operation }: JobSpec): Promise<void> {
   for (const environment of environments) {
     await resolveArtifact(db, user.name, 'environment', formatReference(environment));
     if (operation === 'eval') await requireEvalGrant(db, user.name, environment);
