@@ -61,6 +61,11 @@ test.each<[string, string, number]>([
   expect(await search([SHEEP, CODE], { [name]: copy })).toMatchObject({ places: [], unscanned: [] });
 });
 
+test('a quoted prompt may have escapes of its own', async () => {
+  const task = `Let $x \\neq 0$.\n${SECOND}`;
+  expect((await search([task], { 'a.md': prefixed('> ', task) })).places).toEqual(['a.md:1']);
+});
+
 test('a quote is found where it lies in two chunks of a long file', async () => {
   const lines = 2 ** 18 / 64 - 1;
   const text = `${'.'.padEnd(63)}\n`.repeat(lines) + prefixed('> ');

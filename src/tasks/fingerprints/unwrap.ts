@@ -22,7 +22,9 @@ const JOINTS_IN_A_LINE = [/(?<!\\)", ?"(?=[^"\n ]{0,80} )/g, /(?<!\\)', ?'(?=[^'
 /** The passages that read differently without what wraps their lines. Most texts have none. */
 export function* unwrappedPassages(written: string, firstLine = 1): Generator<Line[]> {
   const text = written.includes('\\') ? written.replace(ESCAPED_BREAK, SOFT_BREAK) : written;
-  if (MARKED_LINE.test(text)) yield* withoutMarks(numbered(text, firstLine), 1);
+  // What looks like an escaped line break may be the prompt's own, as in LaTeX's "\neq", and then no mark follows it.
+  for (const reading of text === written ? [text] : [text, written])
+    if (MARKED_LINE.test(reading)) yield* withoutMarks(numbered(reading, firstLine), 1);
   if (!/["'][ ,+\\\n]/.test(text)) return;
   for (const joint of [JOINT_OF_LINES, ...JOINTS_IN_A_LINE]) {
     const joined = text.replace(joint, (between) => (between.includes('\n') ? '\n' : SOFT_BREAK));
