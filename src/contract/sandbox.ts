@@ -16,7 +16,7 @@ export function sandboxUnavailable(
 ): TrainplaneError {
   return new TrainplaneError(
     'sandbox_unavailable',
-    `${environment} declares sandbox.required, and there is no sandbox; model-written code never runs in the training ` +
+    `${environment} declares or implies sandbox.required, and there is no sandbox; model-written code never runs in the training ` +
       `container instead. ${advice}`,
   );
 }

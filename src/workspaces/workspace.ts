@@ -61,6 +61,7 @@ export class Workspace {
   #cwd: string;
   #untoldStop: StopCause | undefined;
   #hasRunCode = false;
+  #isRuined = false;
 
   /** `env` is added to the image's variables. */
   constructor(container: Container, workdir: string, env: Record<string, string> = {}) {
@@ -73,6 +74,13 @@ export class Workspace {
   /** Where the shell now is. */
   get cwd(): string {
     return this.#cwd;
+  }
+
+  /** Starts it now, so that the wait is not taken for a command's. If it cannot start, the next call says so. */
+  async start(): Promise<void> {
+    await this.#use(async () => {}).catch((error) =>
+      error instanceof ContainerStopped ? undefined : Promise.reject(error),
+    );
   }
 
   /** Runs a command in the lasting shell. */
@@ -195,7 +203,8 @@ export class Workspace {
   }
 
   async #start(): Promise<Control> {
-    const agent = await this.#container.start();
+    const agent = this.#isRuined ? undefined : await this.#container.start();
+    this.#isRuined = !agent;
     if (!agent) throw new Ruined(this.#untoldStop ?? 'exit');
     this.#control = new Control(agent);
     agent.stdin.write(`cd -- ${shellQuote(this.workdir)}; ${exportsOf(this.#env)}\n`);

@@ -48,11 +48,17 @@ export class EpisodeWorkspace {
   async call(name: string, given: JsonObject, deadline: number): Promise<CallResult> {
     const { limits, verifyMs } = this.#terms;
     if (deadline - Date.now() < verifyMs) this.#terms.onShortDeadline();
+    const askedAt = Date.now();
     const workspace = await this.current();
+    await faulting(() => workspace.start());
+    const waitedMs = Date.now() - askedAt;
     // A command that hangs must be answered before the client gives up, with time left to grade if this is the last step.
     const leftMs = deadline - Date.now() - WIND_DOWN_MS;
     const allowedMs = leftMs - Math.min(leftMs / 2, verifyMs + 10_000);
     const command_s = Math.min(limits.command_s, allowedMs / 1000);
+    // A command that had less time because we were slow must not count against the policy.
+    if (command_s < limits.command_s && waitedMs > Math.max(allowedMs, WIND_DOWN_MS))
+      throw new EpisodeFault('sandbox', "the workspace took too much of the client's reply_timeout_s to start");
     if (command_s < Math.min(1, limits.command_s))
       return mistake('execution_error', 'This call was not run, as the turn has no time left. Make it again.');
     // The policy can make any tool hang, by replacing the programs that it uses.

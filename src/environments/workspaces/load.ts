@@ -101,6 +101,6 @@ function shortDeadline(verifyS: number): Alert {
     code: 'reply_timeout',
     message:
       `Grading may take ${verifyS} s, and the client waits less than that. A solution that hangs is then a fault, and escapes its 0. ` +
-      `Pass a reply_timeout_s well above ${verifyS} at each reset, or push the environment with a lower timeouts.verify.`,
+      `Pass a reply_timeout_s well above ${verifyS} at each reset, or give its tests a lower timeout.`,
   };
 }
