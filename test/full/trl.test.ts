@@ -59,6 +59,10 @@ test('GRPO without tools: steps, validation, a chosen checkpoint and an export',
   expect(weightsIn(run.out_dir, 'checkpoint-3')).not.toEqual(weightsIn(tiny));
   const learnt = await expectSameRewards(site, run, 'reward', GROUP);
   expect(learnt).toHaveLength(3 * 2 * GROUP);
+  expect(learnt[0]?.steps[0]?.turn).toMatchObject({
+    finish_reason: expect.stringMatching(/^(stop|length)$/),
+    usage: { completion_tokens: expect.any(Number) },
+  });
 
   const heldBack = (await site.api().episodes(run.run_id, { limit: 1000 })).filter(({ validation }) => validation);
   expect(new Set(heldBack.map(({ task_id }) => task_id)).size).toBe(2);

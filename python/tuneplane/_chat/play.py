@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Optional
+from typing import Any, Optional
 
 from tuneplane._chat.tokens import ChatFormat
 from tuneplane.episodes import Batch, Episode, Message
@@ -69,10 +69,10 @@ def play(
     return rollouts
 
 
-def take_turn(episode: Episode, turn: Message) -> list[Message]:
+def take_turn(episode: Episode, turn: Message, **generation: Any) -> list[Message]:
     """Makes the assistant's tool calls, or else its reply, and gives what it should read next."""
     move = _move_of(turn)
-    return _without_ids(episode.turn(move.get("text"), move.get("tool_calls")))
+    return _without_ids(episode.turn(move.get("text"), move.get("tool_calls"), **generation))
 
 
 def _move_of(turn: Message) -> Message:

@@ -100,6 +100,9 @@ function trainingCommand(request: CommandRequest, chosen: JsonObject): string[] 
     'algorithm.adv_estimator': 'grpo_of_scored',
     'reward.custom_reward_function.path': `pkg://${GLUE}`,
     'reward.custom_reward_function.name': 'compute_score',
+    'reward.reward_manager.source': 'importlib',
+    'reward.reward_manager.module.path': `pkg://${GLUE}.rewards`,
+    'reward.reward_manager.name': 'TokenCountingManager',
     ...(request.sandbox && {
       'reward.sandbox_fusion.url': fromJob('TUNEPLANE_JOB_SANDBOX_FUSION_URL,null'),
       // verl's limit is for each of its reward workers.

@@ -71,6 +71,9 @@ export function advantagesOf({ out_dir }: RunDetail, step: number, task: number)
 
 /** Tasks 6 and 7 are held back. The stand-in's reply to one is worth 5, and that to the other faults. */
 export async function expectValidationApart(site: Deployment, { run_id }: RunDetail, steps: number[]): Promise<void> {
+  const [scored] = await site.api().episodes(run_id, { status: 'scored', validation: false, limit: 1 });
+  const usage = { prompt_tokens: expect.any(Number), completion_tokens: expect.any(Number) };
+  expect(scored?.steps[0]?.turn).toMatchObject({ finish_reason: 'stop', usage });
   const episodes = await site.api().episodes(run_id, { limit: 1000 });
   const tasks = (isValidation: boolean) =>
     new Set(episodes.filter(({ validation }) => Boolean(validation) === isValidation).map(({ task_id }) => task_id));

@@ -40,7 +40,7 @@ class TextEnvironment(BaseTextEnv):  # type: ignore[misc]
     def step(self, action: str) -> dict[str, Any]:
         self.turns += 1
         episode = self._episode
-        observations = take_turn(episode, self._read_turn(action))
+        observations = take_turn(episode, self._read_turn(action), **self._extras.get("generation", {}))
         if episode.fault is not None and not self._is_lent:
             raise Fault(f"The task {episode.task_id} cannot be scored: {episode.fault}")
         reward = 0.0 if self._is_lent or episode.reward is None else episode.reward

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import dataclasses
 import math
 import statistics
@@ -18,6 +19,25 @@ from tuneplane.episodes import Message
 from tuneplane.integrations.skyrl.turns import turn_reader
 
 _SAMPLES_PER_STEP = 4
+#: How the latest turn of this task's rollout was generated.
+_generation: contextvars.ContextVar[dict[str, Any]] = contextvars.ContextVar("generation")
+
+
+class _NotingEngine:
+    """SkyRL gives an environment only a turn's text, so the rest is noted as it comes from the engine."""
+
+    def __init__(self, engine: Any) -> None:
+        self._engine = engine
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._engine, name)
+
+    async def generate(self, request: Any, **options: Any) -> Any:
+        output = await self._engine.generate(request, **options)
+        prompt, reply = request["prompt_token_ids"][0], output["response_ids"][0]
+        usage = {"prompt_tokens": len(prompt), "completion_tokens": len(reply)}
+        _generation.get({}).update(finish_reason=output["stop_reasons"][0], usage=usage)
+        return output
 
 
 class Generator(SkyRLGymGenerator):  # type: ignore[misc]
@@ -28,7 +48,8 @@ class Generator(SkyRLGymGenerator):  # type: ignore[misc]
         self._divides_by_spread = config.trainer.algorithm.grpo_norm_by_std
         with_tools = {**options, "tools": schemas(tools)} if tools else options
         settings = dataclasses.replace(config.generator, chat_template_kwargs=with_tools)
-        super().__init__(settings, config.environment.skyrl_gym, inference_engine_client, tokenizer, model_name)
+        engine = _NotingEngine(inference_engine_client)
+        super().__init__(settings, config.environment.skyrl_gym, engine, tokenizer, model_name)
 
     async def generate(self, input_batch: Any, disable_tqdm: bool = True) -> Any:
         batch = input_batch["batch_metadata"]
@@ -48,10 +69,11 @@ class Generator(SkyRLGymGenerator):  # type: ignore[misc]
 
     async def agent_loop(self, prompt: list[Message], env_class: str, extras: Any, *args: Any, **kwargs: Any) -> Any:
         episode = extras["episode"]
-        lent = {"episode": episode, "read_turn": self._read_turn}
+        _generation.set({})
+        lent = {"episode": episode, "read_turn": self._read_turn, "generation": _generation.get()}
         output = await super().agent_loop(prompt, env_class, lent, *args, **kwargs)
         # SkyRL would give 0, unasked, to an episode that ran out of tokens.
-        reward = await self._run_in_executor_if_available(episode.finish)
+        reward = await self._run_in_executor_if_available(lambda: episode.finish(finish_reason="length"))
         output.reward = math.nan if reward is None else reward
         # Each is averaged over the rollouts that have it.
         output.env_metrics = {"mean_faults": 1} if reward is None else {"mean_faults": 0, "mean_reward": reward}

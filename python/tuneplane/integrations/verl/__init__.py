@@ -30,7 +30,7 @@ def dataset_row(task: dict[str, Any], is_validation: bool = False) -> dict[str, 
 def compute_score(solution_str: str, extra_info: dict[str, Any], **unused: Any) -> dict[str, float]:
     step, is_validation = extra_info.get("train_step"), bool(extra_info["validation"])
     episode = _environment().start(int(extra_info["index"]), train_step=step, validation=is_validation)
-    reward = episode.finish(solution_str)
+    reward = episode.finish(solution_str, **extra_info.get("generation", {}))
     if reward is None:
         raise Fault(f"A rollout of the task {episode.task_id} is left out: {episode.fault}")
     if (step, is_validation) not in _SAMPLED_STEPS:
