@@ -34,9 +34,48 @@ test.for([
   ['{"error": {"code": "context_length_exceeded"}}', 400, true],
   ['The decoder prompt (length 9) is longer than the maximum model length of 8.', 400, true],
   ['The maximum context length is unknown, as the server is starting.', 503, false],
+  ['Input length (9000 tokens) exceeds the maximum allowed length (8192 tokens).', 400, true],
+  ['Input validation error: `inputs` must have less than 4096 tokens. Given: 5000', 422, true],
   ['Unknown model.', 400, false],
 ] as const)('whether %s with HTTP %d is an overflow is %s', ([detail, status, expected]) => {
   expect(isOverflow(new ServiceFailure('', detail, status))).toBe(expected);
+});
+
+test('a prompt that fits is answered, although its token limit does not', async () => {
+  const tooLarge = {
+    status: 400,
+    body: { message: "'max_tokens' is too large. This model's maximum context length is 8" },
+  };
+  const model = await scriptedService(({ body }) => ('max_tokens' in body ? tooLarge : { body: 7 }));
+  expect(await ask(model.url, { notBefore: 0 })).toBe('7');
+  const strict = await scriptedService(({ body }) => ('max_tokens' in body ? tooLarge : { status: 400, body: {} }));
+  expect(isOverflow(await ask(strict.url, { notBefore: 0 }).catch((error) => error))).toBe(true);
+});
+
+test.for([
+  ['0.0.0.0', false],
+  ['[::]', false],
+  ['10.1.2.3', false],
+  ['11.1.2.3', true],
+  ['[fd00::1]', false],
+  ['llm.corp.example', false],
+  ['mycorp.example', true],
+] as const)('whether %s takes the proxy is %s', async ([host, expected]) => {
+  vi.stubEnv('http_proxy', 'http://127.0.0.1:9');
+  vi.stubEnv('no_proxy', '10.0.0.0/8, fd00::/8,corp.example,11.0.0.0/99');
+  expect((await proxyAgentFor(`http://${host}/`)) !== undefined).toBe(expected);
+});
+
+test('a proxy that never opens the tunnel does not outlast the time limit', async () => {
+  const proxy = createServer().on('connect', (_, socket) => onTestFinished(() => void socket.destroy()));
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  vi.stubEnv('https_proxy', `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  vi.stubEnv('no_proxy', 'none');
+  const question = { url: 'https://model.localhost:9/v1', request: () => ({}), read: String, attempts: 1 };
+  await expect(askModel({ ...question, timeoutMs: 1000, deadline: Infinity }, { notBefore: 0 })).rejects.toThrow(
+    'no answer within 1 s',
+  );
 });
 
 test('HTTPS is tunnelled through its proxy, and loopback and NO_PROXY take none', async () => {

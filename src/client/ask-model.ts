@@ -4,7 +4,7 @@ import { askService, type Question, ServiceFailure } from './ask-service.ts';
 
 /** How OpenAI, vLLM, SGLang, llama.cpp, TGI, Anthropic, Gemini and Mistral say that a request does not fit. */
 const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|maximum (context|model) length|model's context length|available context size|prompt is too long|`inputs` tokens \+|exceeds the maximum number of tokens/i;
+  /context_length_exceeded|exceed_context_size|maximum (context|model) length|model's context length|available context size|prompt is too long|`inputs` (tokens \+|must have less than)|maximum allowed length|exceed context limit|max_tokens must be at least 1, got -|exceeds the maximum number of tokens/i;
 
 /** What has been learnt of one model. All questions to it share this. */
 export interface ModelMemory {
@@ -39,9 +39,26 @@ export async function askModel<Answer>(question: ModelQuestion<Answer>, memory: 
       RegExp(`unsupported (parameter|value): .?${name}\\b`, 'i').test(error.detail ?? '');
     if (refuses('max_tokens')) memory.wantsCompletionTokens = true;
     else if (refuses('temperature') && question.mayDropTemperature) memory.hasFixedTemperature = true;
+    else if (isOverflow(error) && (sent.max_tokens ?? sent.max_completion_tokens) !== undefined)
+      return askWithRoomLeft(question, memory, error);
     else throw error;
     return askModel(question, memory);
   }
+}
+
+/** Most servers refuse a prompt that fits, if its token limit does not. With no limit they give the room left, which is less. */
+function askWithRoomLeft<Answer>(
+  question: ModelQuestion<Answer>,
+  memory: ModelMemory,
+  overflow: ServiceFailure,
+): Promise<Answer> {
+  const request: typeof question.request = (failure) => {
+    const { max_tokens: _old, max_completion_tokens: _new, ...unlimited } = question.request(failure);
+    return unlimited;
+  };
+  return askModel({ ...question, request }, memory).catch((error) => {
+    throw error instanceof ServiceFailure && [400, 422].includes(error.status ?? 0) ? overflow : error;
+  });
 }
 
 export function isOverflow(error: unknown): error is ServiceFailure {

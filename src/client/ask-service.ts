@@ -116,7 +116,7 @@ async function post(
     const told = retryAt(reply.headers['retry-after']);
     pace.notBefore = Math.max(pace.notBefore, told);
     // OpenAI also answers 429 when an account has no credit, and no wait mends that.
-    const isRateLimit = reply.status === 429 && !told && !text.includes('insufficient_quota');
+    const isRateLimit = reply.status === 429 && told <= Date.now() && !text.includes('insufficient_quota');
     throw new (isRateLimit ? RateLimited : ServiceFailure)(`it answered with HTTP ${reply.status}`, text, reply.status);
   }
   const problem = shapeProblem(text);

@@ -34,6 +34,10 @@ export async function sendRequest(address: string | URL, options: HttpRequest): 
   return new Promise((resolve, reject) => {
     const request = open(url, { method, headers: headersOf(options), agent, signal, timeout: idleTimeoutMs }, resolve);
     request.on('error', reject);
+    // A request that still waits for a proxy's tunnel has no socket, and so emits no error when it is aborted.
+    const giveUp = () => request.socket || reject(signal?.reason);
+    signal?.addEventListener('abort', giveUp, { once: true });
+    request.on('close', () => signal?.removeEventListener('abort', giveUp));
     if (idleTimeoutMs) request.on('timeout', () => request.destroy(new Error('it does not answer')));
     limitConnecting(request, connectTimeoutMs);
     if (!(body instanceof Readable)) return void request.end(body);

@@ -49,7 +49,9 @@ export function trainerConfig(
 ): TrainerConfig {
   const { resources } = spec;
   const placement = { ...whole, node, devices: devicesOf(spec, node, whole.devices, given) };
-  journal.masker.add(sensitiveValues(spec, placement));
+  const network = spec.evaluation?.model_url ? serversNetwork({ ...placement.extraEnv, ...spec.env }) : {};
+  const passwords = Object.values(network).flatMap((value) => /:([^:@/]+)@/.exec(value)?.[1] ?? []);
+  journal.masker.add([...sensitiveValues(spec, placement), ...passwords]);
   const { variables, warnings } = jobEnvironment(spec, placement);
   for (const warning of node.rank === 0 ? warnings : []) journal.notice(`warning: ${warning}`);
   return {
@@ -63,8 +65,7 @@ export function trainerConfig(
       CUDA_DEVICE_ORDER: 'PCI_BUS_ID',
       // Without this, torchrun kills its workers 30 s after SIGTERM, even while they save. It takes whole seconds.
       TORCH_ELASTIC_SHUTDOWN_TIMEOUT: String(Math.ceil(spec.supervision.stop_grace_s)),
-      // An endpoint is reached as the server would reach it.
-      ...(spec.evaluation?.model_url && networkVariables(process.env)),
+      ...network,
       ...variables,
       PYTHONPATH: [...workspace.pythonPath, variables.PYTHONPATH].filter(Boolean).join(':'),
     },
@@ -87,6 +88,14 @@ export function writeSecretsFile({ layout, config }: RunnerContext, secrets: Pla
   writeFileSync(layout.secretsFile, lines.join(''), { mode: 0o600 });
   if (config.jobUser) chownSync(layout.secretsFile, config.jobUser.uid, config.jobUser.gid);
   return { source: layout.secretsFile, access: 'read' };
+}
+
+/** An endpoint is reached as the server would reach it. Proxy variables come in two cases, and the run's own beats both. */
+function serversNetwork(own: Record<string, string>): Record<string, string> {
+  const names = Object.keys(own).map((name) => name.toLowerCase());
+  return Object.fromEntries(
+    Object.entries(networkVariables(process.env)).filter(([name]) => !names.includes(name.toLowerCase())),
+  );
 }
 
 function devicesOf(

@@ -54,7 +54,7 @@ export async function compareRuns(
 
 function leakWarnings(sides: Record<string, Side>, clean: number): string[] {
   return Object.entries(sides)
-    .filter(([, { leaked }]) => leaked.size > 0)
+    .filter(([, { leaked, means }]) => [...leaked].some((index) => means.has(index)))
     .map(
       ([name, { leaked, means }]) =>
         `${name} is contaminated: ${[...means.keys()].filter((index) => leaked.has(index)).length} of the ${means.size} tasks reached its training. Only the ${clean} that are clean for both are compared.`,

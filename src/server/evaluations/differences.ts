@@ -8,7 +8,9 @@ const QUOTED_CHARACTERS = 60;
 export function differencesOf(a: EvaluationReport, b: EvaluationReport): string[] {
   const sides = Object.entries({ A: a, B: b });
   const unknown = sides.filter(([, { sampling }]) => !sampling).map(([name]) => name);
-  const cutOff = sides.map(([name, { truncated, scored }]) => `${truncated} of ${name}'s ${scored}`);
+  const cutOff = sides.map(([name, { truncated, scored, tokens }]) =>
+    truncated === 0 && tokens.completion === null ? `${name} did not say` : `${truncated} of ${name}'s ${scored}`,
+  );
   return [
     ...settingsDifferences(a.sampling, b.sampling),
     unknown.length === 1 &&
