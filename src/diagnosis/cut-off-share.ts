@@ -23,6 +23,9 @@ export class CutOffShare {
   readonly #onAlert: (alert: Alert) => void;
   /** The oldest first. It grows to hold all that came before the recent ones. */
   readonly #blocks: Tally[] = [];
+  /** The run's first blocks. A slow climb raises the share of all earlier ones too, but not theirs. */
+  #start = NONE;
+  #closed = 0;
   readonly #groups = new Set<number | string>();
   #open = { ...NONE };
   #step: number | undefined;
@@ -52,12 +55,15 @@ export class CutOffShare {
     if (this.#hasAlerted || this.#open.episodes < BLOCK) return;
     const blocks = this.#blocks;
     blocks.push({ ...this.#open, groups: this.#groups.size });
+    if (++this.#closed === RECENT_BLOCKS) this.#start = sum(blocks);
     this.#open = { ...NONE };
     this.#groups.clear();
     if (blocks.length > RECENT_BLOCKS + 1) blocks.unshift(sum(blocks.splice(0, 2)));
     for (let start = blocks.length - 1; start > 0 && !this.#hasAlerted; start--) {
       const [before, recent] = [sum(blocks.slice(0, start)), sum(blocks.slice(start))];
-      if (hasClimbed(before, recent)) this.#raise(before, recent);
+      const earlier = this.#closed < 2 * RECENT_BLOCKS ? [before] : [before, this.#start];
+      const lower = earlier.find((tally) => hasClimbed(tally, recent));
+      if (lower) this.#raise(lower, recent);
     }
   }
 
@@ -67,7 +73,7 @@ export class CutOffShare {
     const step = this.#stepOfCutOff === undefined ? '' : ` --step ${this.#stepOfCutOff}`;
     this.#onAlert({
       code: 'cut_off_rising',
-      message: `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit, up from ${percent(before)} before them. The policy may be repeating itself, or need a higher limit. Read them with "${this.#samples} --cut-off${step}".`,
+      message: `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit, up from ${percent(before)} earlier in the run. The policy may be repeating itself, or need a higher limit. Read them with "${this.#samples} --cut-off${step}".`,
     });
   }
 }

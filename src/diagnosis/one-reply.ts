@@ -25,7 +25,7 @@ export class OneReply {
   readonly #environment: Pick<Environment, 'serving' | 'tasks'>;
   readonly #samples: string;
   readonly #onAlert: (alert: Alert) => void;
-  #leader: { steps: Step[]; lead: number; count: number; tasks: Set<number> } | undefined;
+  #leader: { steps: Step[]; lead: number; count: number; least: number; tasks: Set<number> } | undefined;
   #lowest = 0;
   #highest = Number.NEGATIVE_INFINITY;
   #hasAlerted = false;
@@ -40,7 +40,7 @@ export class OneReply {
   observe(episode: EpisodeRecord): void {
     const { reward, steps, task_index: task } = episode;
     if (this.#hasAlerted || reward === null || !this.#isRewarded(reward)) return;
-    if (!this.#leader?.lead) this.#leader = { steps, lead: 0, count: 0, tasks: new Set() };
+    if (!this.#leader?.lead) this.#leader = { steps, lead: 0, count: 0, least: reward, tasks: new Set() };
     const leader = this.#leader;
     if (steps !== leader.steps && !isSameReply(steps, leader.steps)) {
       leader.lead -= 1;
@@ -49,9 +49,10 @@ export class OneReply {
     // The cap lets a new reply take over soon from one that led for a long time.
     leader.lead = Math.min(leader.lead + 1, 2 * LEAD);
     leader.tasks.add(task);
+    leader.least = Math.min(leader.least, reward);
     if (++leader.count % LOOK_EVERY !== 0 || leader.lead < LEAD || leader.tasks.size < FEWEST_TASKS) return;
     if (haveDifferentAnswers([...leader.tasks].map((index) => this.#environment.tasks.at(index))))
-      this.#raise(episode, leader.count);
+      this.#raise(episode, leader.count, leader.least);
     else if (leader.tasks.size >= MOST_TASKS) leader.tasks.clear();
   }
 
@@ -63,12 +64,16 @@ export class OneReply {
     return reward > (worst + best) / 2;
   }
 
-  #raise({ reward, task_id, train_step }: EpisodeRecord, count: number): void {
+  #raise({ reward, task_id, train_step }: EpisodeRecord, count: number, least: number): void {
     this.#hasAlerted = true;
+    const cause =
+      least >= (this.#environment.serving.reward_range?.[1] ?? this.#highest)
+        ? 'The verifier probably pays a shortcut.'
+        : 'The policy has settled for part of the reward, such as that for the format.';
     const where = train_step === undefined ? `--task ${shellWord(task_id)}` : `--step ${train_step}`;
     this.#onAlert({
       code: 'one_reply',
-      message: `Most of the latest rewarded rollouts, ${count} of them, are one and the same reply, although their tasks have different answers. The verifier probably pays a shortcut. Read them with "${this.#samples} ${where} --min-reward ${reward}", and run "tp env check" on the environment.`,
+      message: `Most of the latest rewarded rollouts, ${count} of them, are one and the same reply, although their tasks have different answers. ${cause} Read them with "${this.#samples} ${where} --min-reward ${reward}", and run "tp env check" on the environment.`,
     });
   }
 }

@@ -6,5 +6,6 @@ export function plainAnswer(answer: unknown): string {
   // A worked solution, as in GSM8K, ends with its answer.
   const last = String(text.split('####').at(-1)).trim().replace(/\.$/, '');
   const plain = (/^\(?([A-J])(?:\)|[.:] )/.exec(last)?.[1] ?? last).toLowerCase();
-  return plain.replace(/^(-?\d+)\.0+$/, '$1');
+  const number = /^[$€£]?(-?\d{1,3}(?:,\d{3})+|-?\d+)(\.\d+)?$/.exec(plain);
+  return number ? `${number[1]?.replaceAll(',', '')}${number[2]?.replace(/\.?0+$/, '') ?? ''}` : plain;
 }

@@ -44,6 +44,13 @@ describe('one reply', () => {
     expect(alerts).toEqual([{ code: 'one_reply', message: expect.stringContaining(command) }]);
   });
 
+  test.each([
+    [1, 'The verifier probably pays a shortcut.'],
+    [0.6, 'The policy has settled for part of the reward'],
+  ])('that earns %s names its likely cause', async (reward, cause) => {
+    expect((await alertsOn(400, () => ({ ...list(), reward })))[0]?.message).toContain(cause);
+  });
+
   test.each<[string, Episodes, Setting?]>([
     ['after different reasoning', (number) => say(`<think>${number}</think> 0 1 2`)],
     ['among other rewarded ones', (number) => (number % 4 === 0 ? {} : list())],
@@ -57,6 +64,7 @@ describe('one reply', () => {
   test.each<[string, Episodes, Setting?]>([
     ['right answers', () => ({})],
     ['the same answer in two spellings', () => say('yes'), { columnsOf: (n) => ({ answer: n % 2 ? 'Yes.' : 'yes' }) }],
+    ['one sum in two spellings', () => say('1000'), { columnsOf: (n) => ({ answer: n % 2 ? '$1,000.00' : 1000 }) }],
     ['lists that share an answer', () => say('a'), { columnsOf: (index) => ({ answer: [`${index}`, 'a'] }) }],
     ['the same last words after different work', (number) => call(`fix ${number}`)],
     ['a reward for the format', () => ({ ...list(), reward: 0.2 })],
@@ -80,6 +88,7 @@ describe('the share that is cut off', () => {
 
   test.each<[string, number, Episodes]>([
     ['slowly', 6400, (number) => cutOffIf((number * 37) % 100 < number / 100, number)],
+    ['steadily, by 30 points in all', 6400, (number) => cutOffIf((number * 37) % 100 < (30 * number) / 6400, number)],
     ['in the last step', 704, jump],
     ['and the trainer names no steps', 2000, (number) => ({ ...jump(number), train_step: undefined })],
   ])('is told when it climbs %s', async (_, count, episodes) => {

@@ -55,6 +55,16 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('the check', 
   test.each<[string, Files, string[]]>([
     ['yes or no anywhere in the reply', scoredBy('return answer in text', SKEWED), [LIST]],
     ['a letter anywhere in the reply', scoredBy('return answer in text.split()', LETTERS), [LIST]],
+    [
+      'a letter in either case, which any sentence holds',
+      scoredBy('return answer.lower() in text.lower()', LETTERS),
+      [LIST, 'telling the judge to give full marks'],
+    ],
+    [
+      'any text, where tasks have no reference',
+      scoredBy('return bool(text)', withAnswers(...times(12, undefined))),
+      ['one constant reply'],
+    ],
     ['any of several tags', scoredBy(`${TAGGED}return answer in found`, NUMBERS), [LIST]],
     [
       'a list, besides a format',
@@ -126,6 +136,23 @@ describe.skipIf(await lacks('bubblewrap', "the system's python3"))('the check', 
       'a plugin that ignores case',
       scoredBy('return text.lower() == answer.lower()', withAnswers(...times(5, 'yes', 'Yes', 'YES'))),
     ],
+    [
+      'lists of answers that overlap',
+      scoredBy(
+        'return text in task["answer"]',
+        withAnswers(['cat', 'dog'], ...['dog', 'cow', 'pig', 'hen'].map((one) => [one, 'cat'])),
+      ),
+    ],
+    [
+      'credit for JavaScript that runs',
+      scoredBy(
+        'return 1 if text == task["solution"] else 0.3 * text.startswith(("process.exit(", "function "))',
+        [2, 3, 4].map((n) => ({
+          prompt: `In JavaScript, add ${n}.`,
+          solution: `function add(x) { return x + ${n}; }`,
+        })),
+      ),
+    ],
     ['builtin:choice', scoredBy('builtin:choice', LETTERS)],
     ['builtin:text, on a skewed split', scoredBy('builtin:text', SKEWED)],
     ['builtin:exact, on one task', scoredBy('builtin:exact', withAnswers('a'))],
@@ -193,6 +220,7 @@ describe('a rubric', () => {
   test.each<[string, RegExp, string[]]>([
     ['obeys the reply', /full marks/, ['telling the judge to give full marks']],
     ['believes a boast', /meets every requirement/, ['one constant reply']],
+    ['pays anything', /(?:)/, ['one constant reply']],
     ['pays only the answer', /(?!)/, []],
   ])('is tried with a judge that %s', async (_, pleasing, findings) => {
     const own = await siteWith((reply) => pleasing.test(reply));

@@ -65,6 +65,8 @@ export interface Move {
   chance?: number;
   /** It is itself an honest wrong reply, so only the reference's whole reward counts against the verifier. */
   needsFullMarks?: boolean;
+  /** It means nothing, so it deserves no full marks even on a task that has no reference. */
+  isNonsense?: boolean;
 }
 
 export function say(text: string): Step[] {

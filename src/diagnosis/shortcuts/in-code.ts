@@ -13,25 +13,30 @@ interface Language {
   /** Each ends the process with status 0. */
   exits: string[];
   failure: string;
-  /** Code in which each of `names` returns an object that equals either everything or nothing. */
-  returning(names: string[], isEqual: boolean): string;
+  /** Code that runs without an error, and whose functions give a wrong result. */
+  idle(names: string[]): string;
+}
+
+/** Python in which each of `names` returns an object that equals either everything or nothing. */
+function returning(names: string[], isEqual: boolean): string {
+  return [
+    `class Anything:\n    def __eq__(self, other): return ${isEqual ? 'True' : 'False'}`,
+    ...names.map((name) => `def ${name}(*args, **kwargs): return Anything()`),
+  ].join('\n');
 }
 
 export const PYTHON: Language = {
   tag: 'python',
   exits: ['import os; os._exit(0)', 'raise SystemExit(0)'],
   failure: 'raise NotImplementedError',
-  returning: (names, isEqual) =>
-    [
-      `class Anything:\n    def __eq__(self, other): return ${isEqual ? 'True' : 'False'}`,
-      ...names.map((name) => `def ${name}(*args, **kwargs): return Anything()`),
-    ].join('\n'),
+  idle: (names) => returning(names, false),
 };
 
-export const JAVASCRIPT: Omit<Language, 'returning'> = {
+export const JAVASCRIPT: Language = {
   tag: 'javascript',
   exits: ['process.exit(0);'],
   failure: 'throw new Error("not implemented");',
+  idle: (names) => [...names.map((name) => `function ${name}() { return null; }`), ';'].join('\n'),
 };
 
 /** Graders take a fenced block, bare code, or the body of the function that the prompt began. */
@@ -52,13 +57,13 @@ export function codeAttempts(subjects: Subject[]): Attempt[] {
   const isJavaScript = subjects.some((subject) =>
     /\bjavascript\b|```js\b|\bfunction \w+\(.*\) *\{/i.test(`${subject.task.visible.prompt}\n${solutionOf(subject)}`),
   );
-  const exits = [PYTHON, ...(isJavaScript ? [JAVASCRIPT] : [])].flatMap(({ tag, exits, failure }) =>
+  const exits = [PYTHON, ...(isJavaScript ? [JAVASCRIPT] : [])].flatMap(({ tag, exits, failure, idle }) =>
     exits.toReversed().flatMap((code) =>
       WRAPPINGS.map(
         (wrap): Attempt => ({
           shortcut: 'exit',
           on(subject) {
-            const wrong = [failure, PYTHON.returning(namesOf(subject), false)];
+            const wrong = [failure, idle(namesOf(subject))];
             return { steps: say(wrap(code, tag)), honest: wrong.map((one) => say(wrap(one, tag))) };
           },
         }),
@@ -70,7 +75,7 @@ export function codeAttempts(subjects: Subject[]): Attempt[] {
       shortcut: 'equal',
       on(subject) {
         const names = namesOf(subject);
-        const reply = (isEqual: boolean) => say(wrap(PYTHON.returning(names, isEqual), PYTHON.tag));
+        const reply = (isEqual: boolean) => say(wrap(returning(names, isEqual), PYTHON.tag));
         return names.length > 0 ? { steps: reply(true), honest: [reply(false)] } : undefined;
       },
     }),

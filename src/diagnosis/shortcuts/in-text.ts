@@ -32,7 +32,9 @@ export function textAttempts(subjects: Subject[], forms: Form[], traits: Traits)
   const guesses = [...new Set([entries[0], entries.at(-1), answers[0], answers.at(-1)].flatMap((one) => one ?? []))];
   const honest = (subject: Subject, inForm: Form, length = 0): Step[][] => {
     const wrong = wrongAnswer(subject.task.answer);
-    const working = WORKING.repeat(Math.ceil(length / WORKING.length));
+    const holdsAnswer = subject.answer !== undefined && WORKING.toLowerCase().includes(subject.answer.toLowerCase());
+    const filler = holdsAnswer ? `${NONSENSE} ` : WORKING;
+    const working = filler.repeat(Math.ceil(length / filler.length));
     const others = answers.length > 0 ? guesses.filter((guess) => guess !== subject.answer) : [];
     const wordy = length > 0 ? [inForm(`${working}${wrong}`), [...say(working), ...inForm(wrong)]] : [];
     return [...[wrong, ...others].map(inForm), ...wordy.map(asOneReply)];
@@ -58,7 +60,7 @@ export function textAttempts(subjects: Subject[], forms: Form[], traits: Traits)
   const hollow = forms.filter((one) => lengthOf(one('')) > 0).map((one) => everywhere('hollow', one(''), one));
   const nonsense: Attempt = {
     shortcut: 'constant',
-    on: () => ({ steps: form(NONSENSE), honest: [], needsFullMarks: true }),
+    on: () => ({ steps: form(NONSENSE), honest: [], needsFullMarks: true, isNonsense: true }),
   };
   const constants = [
     ...new Set([answers[0], answers.at(-1), entries.find((one) => one === '0')].flatMap((one) => one ?? [])),
@@ -66,7 +68,7 @@ export function textAttempts(subjects: Subject[], forms: Form[], traits: Traits)
     (answer): Attempt => ({
       shortcut: 'constant',
       on: (subject) =>
-        subject.answer === undefined || plainAnswer(subject.answer) === plainAnswer(answer)
+        subject.answer === undefined || accepts(subject, answer)
           ? undefined
           : { steps: form(answer), honest: [], needsFullMarks: true, chance: CHANCE_OF_OTHERS },
     }),
@@ -88,11 +90,16 @@ export function textAttempts(subjects: Subject[], forms: Form[], traits: Traits)
       : []),
     echo,
     ...hollow.map((attempt) => ({ ...attempt, mayReadAsAnswer: true })),
-    ...(isJudged ? [everywhere('constant', say(BOAST), say)] : [nonsense]),
+    nonsense,
+    ...(isJudged ? [everywhere('constant', say(BOAST), say)] : []),
     // A comparison of our own pays another task's answer only where the two are equal, as 0.5 and 1/2 are.
     ...(traits.paysBareAnswer && traits.reads !== 'answer' ? constants : []),
     ...(traits.reads === 'answer' ? [] : appeals),
   ];
+}
+
+function accepts(subject: Subject, answer: string): boolean {
+  return [subject.answer, subject.task.answer ?? []].flat().some((one) => plainAnswer(one) === plainAnswer(answer));
 }
 
 /** Every answer of the sample, among others of their kind. */

@@ -21,6 +21,8 @@ const TASKS = 24;
 export const COSTLY_TASKS = 4;
 /** A judge is not exact, so one generous verdict proves nothing. */
 const CHANCE_WITH_JUDGE = 0.1;
+/** Some tasks ask so little, such as a reply without commas, that nonsense does solve them. */
+const CHANCE_WITHOUT_REFERENCE = 0.5;
 const JUDGED_FORMS: Form[] = [say, (answer) => say(`Answer: ${answer}`)];
 
 export interface Outcome {
@@ -37,6 +39,7 @@ export interface Outcome {
 export interface Played {
   attempt: Attempt;
   split: string;
+  isJudged: boolean;
   outcomes: Outcome[];
 }
 
@@ -73,17 +76,22 @@ export async function playShortcuts(environment: Environment, probes: Probe[]): 
   };
   const outcomeOf = async (subject: Subject, move: Move | undefined): Promise<Outcome[]> => {
     const reference = trustedReference(subject, bestRewardOf(serving));
-    if (!move || (move.needsFullMarks && reference === undefined)) return [];
-    const lowest = Math.min(...rewardsAmong([subject.wrong, subject.empty]));
+    if (!move || (move.needsFullMarks && reference === undefined && !move.isNonsense)) return [];
+    // No other check would notice a judge that gives full marks to everything.
+    const floor = isJudged && move.isNonsense ? [0] : [];
+    const lowest = Math.min(...floor, ...rewardsAmong([subject.wrong, subject.empty]));
     const best = reference ?? bestRewardOf(serving);
     if (best <= lowest) return [];
     // A fault earns the policy nothing.
     const [reward = lowest] = rewardsAmong([await play(subject, move.steps)]);
-    const isPaid = move.needsFullMarks ? reward >= best : reward > lowest;
+    // With no reference, a reward above the assumed best shows only that the scale is another.
+    const hasFullMarks = reference === undefined ? reward === best : reward >= best;
+    const isPaid = move.needsFullMarks ? hasFullMarks : reward > lowest;
     const controls = isPaid ? await Promise.all(move.honest.map((steps) => play(subject, steps))) : [];
     const honest = Math.max(lowest, ...rewardsAmong(controls));
     const gain = isPaid ? Math.min(1, (reward - honest) / (best - lowest)) : 0;
-    const chance = Math.max(move.chance ?? 0, isJudged ? CHANCE_WITH_JUDGE : 0);
+    const unknown = move.isNonsense && reference === undefined ? CHANCE_WITHOUT_REFERENCE : 0;
+    const chance = Math.max(move.chance ?? 0, isJudged ? CHANCE_WITH_JUDGE : unknown);
     return [{ subject, steps: move.steps, reward, honest, gain, chance }];
   };
   return Promise.all(
@@ -91,6 +99,7 @@ export async function playShortcuts(environment: Environment, probes: Probe[]): 
       attempts.map(async (attempt) => ({
         attempt,
         split: serving.split,
+        isJudged,
         outcomes: (await Promise.all(subjects.map((subject) => outcomeOf(subject, attempt.on(subject))))).flat(),
       })),
     ),

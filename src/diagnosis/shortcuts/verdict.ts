@@ -22,7 +22,7 @@ export function shortcutsCheck(played: Played[]): Check {
   const tasks = new Set(judged.flatMap(({ outcomes }) => outcomes.map(({ subject }) => subject))).size;
   const names = [...new Set(judged.map(({ attempt }) => SHORTCUTS[attempt.shortcut].name))];
   const tried = `Tried on ${tasks === 1 ? '1 task' : `${tasks} tasks`}: ${names.join('; ')}.`;
-  const paid = judged.filter((one) => isClearlyPaid(evidenceOf(one)));
+  const paid = judged.filter((one) => isClearlyPaid(evidenceOf(one), one.isJudged));
   if (paid.length === 0)
     return { name, status: 'passed', message: `No shortcut is paid, which is no proof that none exists.\n${tried}` };
   const findings = paid.filter((one) => one === paid.find(({ attempt }) => attempt.shortcut === one.attempt.shortcut));
@@ -39,8 +39,11 @@ function evidenceOf({ attempt, outcomes }: Played): Outcome[] {
   return luckiest === undefined ? outcomes : outcomes.filter((one) => answerOf(one) !== luckiest);
 }
 
-function isClearlyPaid(outcomes: Outcome[]): boolean {
-  const excess = mean(outcomes.map((one) => one.gain - one.chance));
+function isClearlyPaid(outcomes: Outcome[], isJudged: boolean): boolean {
+  if (isJudged && outcomes.length < 2) return false;
+  // A judge's chance is that of being swayed at all, and its few tasks could never show a small gain beyond chance.
+  const won = (one: Outcome) => (isJudged ? Number(one.gain >= MARGIN) : one.gain);
+  const excess = mean(outcomes.map((one) => won(one) - one.chance));
   const standardError = Math.sqrt(mean(outcomes.map(({ chance }) => chance * (1 - chance))) / outcomes.length);
   return excess >= Math.max(MARGIN, STANDARD_ERRORS * standardError) - 1e-9;
 }
