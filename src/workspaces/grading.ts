@@ -2,6 +2,7 @@
 // change is safer than spotting an attack: a replaced runner is simply not there.
 import { posix } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { ancestorsOf } from './ancestors.ts';
 import { type GradingRules, isCache, leadsToGrader, protectionOf } from './protection.ts';
 import type { Change, PreparedImage, Snapshot } from './provider.ts';
 
@@ -43,12 +44,4 @@ export async function changesToGrade(
     }
   }
   return { kept, undone };
-}
-
-function ancestorsOf(changes: Change[]): Set<string> {
-  const ancestors = new Set<string>();
-  for (const { path } of changes) {
-    for (let up = posix.dirname(path); !ancestors.has(up); up = posix.dirname(up)) ancestors.add(up);
-  }
-  return ancestors;
 }

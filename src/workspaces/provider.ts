@@ -104,6 +104,8 @@ export interface Snapshot {
   changes: Change[];
   /** There were more than it could list. The others count as never made. */
   isCut?: boolean;
+  /** What else of the policy's work it lacks, in words for the episode's record. */
+  loss?: string;
   /** The first bytes of a file that `changes` lists. Of a link, it gives the destination. */
   read(side: 'before' | 'after', path: string, maxBytes: number): Promise<Buffer>;
   /** A new container of the same image, with only these changes. It may be called again, with the same ones. */

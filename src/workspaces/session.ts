@@ -74,6 +74,7 @@ export class Session {
       if (!snapshot) return { record: { image, diff: '' }, kept: [] };
       const { kept, undone } = await changesToGrade(snapshot, this.#image, this.#options);
       if (snapshot.isCut) undone.unshift('(further changes, which are too many to grade)');
+      if (snapshot.loss) undone.unshift(`(${snapshot.loss})`);
       const named = undone.length > 0 ? undone.slice(0, MOST_UNDONE_NAMED) : undefined;
       return { record: { image, diff: await diffOf(snapshot, this.#image.workdir), undone: named }, snapshot, kept };
     })();

@@ -91,17 +91,24 @@ describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblew
       await bash('echo lost >answer');
       await bash('python3 -c "import resource as r; r.prlimit(1, r.RLIMIT_CPU, (0, 0))"; sleep 50');
       expect(await bash('true')).toMatchObject({ isRuined: true });
-      expect(await session.finish()).toMatchObject({ diff: '' });
+      expect(await session.finish()).toMatchObject({ diff: '', undone: [expect.stringContaining('ruined')] });
       expect(await graded('ls; echo graded')).toBe('graded');
       expect(pods.notices.at(-1)).toContain('none of its changes are graded');
     });
 
-    test("cannot make a snapshot much larger than its disk, and the image's own files show in the diff", async () => {
+    test("cannot make a snapshot much larger than the disk it used, and the image's own files show in the diff", async () => {
       const { session, bash, graded } = await open(await prepare({}, { workdir: '/etc' }), { keep: ['/etc/'] });
       await bash('echo more >>nsswitch.conf; for i in $(seq 9); do truncate -s 60M /tmp/$i; done');
       expect((await session.finish()).diff).toContain(' hosts: files\n+more\n');
-      expect(await graded('cat /tmp/? | wc -c')).toBe(String(180 * MIB));
-      expect(pods.notices.at(-1)).toContain('6 files are too large to copy');
+      expect(await graded('cat /tmp/? | wc -c')).toBe(String(60 * MIB));
+      expect(pods.notices.at(-1)).toContain('8 files are too large to copy');
+      expect((await session.finish()).undone).toEqual(['(the content of files that are too large to copy: 8)']);
+    });
+
+    test('cannot pass a link to the tests off as its twin', async () => {
+      const { bash, graded } = await open(await prepare());
+      await bash("ln -s /tests $'\\xfe'; echo twin >$'\\xff'");
+      expect(await graded('find . -type l | wc -l; cat ./*')).toBe('0\ntwin');
     });
   });
 

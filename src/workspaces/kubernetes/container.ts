@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../contract/errors.ts';
-import { MIB } from '../../contract/limits.ts';
 import { WorkspaceOutage } from '../errors.ts';
 import type { Agent, Container, ContainerOptions, ProviderSite, Snapshot } from '../provider.ts';
 import { applyLayer, MAX_FILE_BYTES } from './files/apply.ts';
+import { tooLargeToCopy, withinCount } from './files/bounds.ts';
 import { fetchContents } from './files/fetch.ts';
 import { layerOf } from './files/kept.ts';
 import { type Layer, readEntry, sizeOf, toText } from './files/layer.ts';
@@ -27,6 +27,8 @@ export interface Origin {
   image: PodImage;
   originals: Originals;
 }
+
+type Taken = Pick<Snapshot, 'isCut' | 'loss'> & { differences: Difference[] };
 
 export class PodContainer implements Container {
   readonly #origin: Origin;
@@ -78,15 +80,15 @@ export class PodContainer implements Container {
   snapshot(): Promise<Snapshot> {
     this.#snapshot ??= this.#work(async () => {
       await this.#stop();
-      const differences = await this.#takeChanges().catch((error) => {
+      const taken = await this.#takeChanges().catch((error): Taken => {
         if (!(error instanceof TaskFailed && this.#isTouched) || this.#isClosed) throw error;
         const { cause = error.message } = this.#pod.loss ?? {};
         this.#origin.site.onNotice(`workspace: a policy ruined its pod (${cause}), so none of its changes are graded`);
-        return [];
+        return { differences: [], loss: 'every change, since the workspace was ruined' };
       });
       // Under a quota, the grader's pod could otherwise wait for ever for this one's place.
       await this.#pod.close();
-      return this.#snapshotOf(differences);
+      return this.#snapshotOf(taken);
     });
     return this.#snapshot;
   }
@@ -123,26 +125,23 @@ ${bash} -c : </dev/null >/dev/null 2>&1 && printf + && exec ${bash}`;
     if (loss?.cause === 'outage') throw new Error(loss.problem);
   }
 
-  async #takeChanges(): Promise<Difference[]> {
-    const differences = await differencesOf(this.#pod);
-    // Sparse files and hard links come to more than the disk that they took.
-    let room = 2 * this.#options.limits.disk_bytes + 64 * MIB;
-    const bySize = differences.flatMap(({ entry }) => entry ?? []).sort((a, b) => a.size - b.size);
-    const taken = bySize.filter(({ size }) => {
-      room -= size;
-      return room >= 0 && size <= MAX_FILE_BYTES;
-    });
-    const emptied = bySize.slice(taken.length);
+  async #takeChanges(): Promise<Taken> {
+    const all = await differencesOf(this.#pod);
+    const differences = withinCount(all);
+    const emptied = tooLargeToCopy(differences, this.#options.limits.disk_bytes);
     for (const entry of emptied) entry.size = 0;
-    if (emptied.length > 0)
+    const loss = emptied.length > 0 ? `the content of files that are too large to copy: ${emptied.length}` : undefined;
+    if (loss)
       this.#origin.site.onNotice(`workspace: ${emptied.length} files are too large to copy, and are graded as empty`);
-    await fetchContents(this.#pod, taken, this.#spool);
-    return differences;
+    const entries = differences.flatMap(({ entry }) => entry ?? []);
+    await fetchContents(this.#pod, entries, this.#spool);
+    return { differences, isCut: differences.length < all.length, loss };
   }
 
-  #snapshotOf(differences: Difference[]): Snapshot {
+  #snapshotOf({ differences, ...omissions }: Taken): Snapshot {
     const named = new Map(differences.map((difference) => [toText(difference.path), difference]));
     return {
+      ...omissions,
       changes: [...named].map(([path, { before, after }]) => ({ path, before, after })),
       read: (side, name, maxBytes) =>
         this.#work(async () => {
@@ -153,8 +152,8 @@ ${bash} -c : </dev/null >/dev/null 2>&1 && printf + && exec ${bash}`;
         }),
       restore: (kept, options) =>
         this.#work(async () => {
-          const names = new Set(kept.map(({ path }) => path));
-          const layer = layerOf(differences, ({ path }) => names.has(toText(path)));
+          const chosen = new Set(kept.map(({ path }) => named.get(path)));
+          const layer = layerOf(differences, (difference) => chosen.has(difference));
           const container = await PodContainer.create(this.#origin, options, layer);
           this.#restored.add(container);
           if (this.#isClosed) await container.close();

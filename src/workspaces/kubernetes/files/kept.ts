@@ -1,4 +1,5 @@
-import { ancestorsOf, type Layer, parentOf } from './layer.ts';
+import { ancestorsOf } from '../../ancestors.ts';
+import { type Layer, parentOf } from './layer.ts';
 import type { Difference } from './listing.ts';
 
 /**
@@ -7,10 +8,8 @@ import type { Difference } from './listing.ts';
  */
 export function layerOf(differences: Difference[], isKept: (difference: Difference) => boolean): Layer {
   const spared = differences.filter((difference) => difference.before && !isKept(difference));
-  const holding = new Set(spared.flatMap(({ path }) => ancestorsOf(path)));
-  const needed = new Set(
-    differences.filter((one) => one.after && isKept(one)).flatMap(({ path }) => ancestorsOf(path)),
-  );
+  const holding = ancestorsOf(spared);
+  const needed = ancestorsOf(differences.filter((one) => one.after && isKept(one)));
   const folders = new Set(['']);
   const layer: Layer = { removed: [], entries: [] };
   for (const difference of differences) {

@@ -1,4 +1,5 @@
 // A file's name need not be valid UTF-8, so paths here are strings of one character for each byte.
+import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { EntryKind } from '../../provider.ts';
@@ -26,19 +27,22 @@ export interface Layer {
 
 export const NO_LAYER: Layer = { removed: [], entries: [] };
 
+const REPLACEMENT = '\ufffd';
 const KINDS: Record<number, EntryKind> = { 4: 'folder', 8: 'file', 10: 'link' };
 
 /** Undefined for a pipe, a socket or a device, which are never carried from one pod to another. */
 export const kindOf = (mode: number): EntryKind | undefined => KINDS[mode >> 12];
 
 export const toBytes = (text: string) => Buffer.from(text).toString('latin1');
-export const toText = (path: string) => Buffer.from(path, 'latin1').toString();
 export const parentOf = (path: string) => path.slice(0, path.lastIndexOf('/'));
 
-/** The folders that hold it, the outermost first, without the root. */
-export function ancestorsOf(path: string): string[] {
-  const parent = parentOf(path);
-  return parent ? [...ancestorsOf(parent), parent] : [];
+/** No two paths give the same text, or a change could be graded under the name of a harmless twin. */
+export function toText(path: string): string {
+  return path.replace(/[\x80-\xff]+/g, (run) => {
+    const bytes = Buffer.from(run, 'latin1');
+    if (isUtf8(bytes) && !bytes.includes(REPLACEMENT)) return bytes.toString();
+    return bytes.toString('hex').replace(/../g, `${REPLACEMENT}$&`);
+  });
 }
 
 /** For `xargs -0`. */

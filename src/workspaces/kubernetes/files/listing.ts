@@ -2,22 +2,27 @@
 // two, so only the difference crosses the API server. The second list is the policy's word, and is checked here.
 import { MIB } from '../../../contract/limits.ts';
 import { shellQuote } from '../../../text/shell.ts';
+import { ancestorsOf } from '../../ancestors.ts';
 import type { EntryKind } from '../../provider.ts';
 import type { Pod } from '../pods/pod.ts';
 import { outputOf, run, TaskFailed } from '../pods/run.ts';
 import { findAllBut, MOUNTED_FILES, MOUNTED_FOLDERS, PRIVATE } from '../scripts/layout.ts';
-import { ancestorsOf, type Entry, kindOf } from './layer.ts';
+import { type Entry, kindOf } from './layer.ts';
 
 /** About 400,000 new files. */
 const MAX_GROWTH_BYTES = 64 * MIB;
 const [MAX_PATH_BYTES, MAX_NAME_BYTES] = [4090, 255];
 const MOUNTED = [...MOUNTED_FOLDERS, ...MOUNTED_FILES];
+const BAD_NAME = new RegExp(`/(\\.{0,2}(/|$)|[^/]{${MAX_NAME_BYTES + 1}})`);
 const BEFORE = `${PRIVATE}/before`;
 
 /** A name may hold a newline, but no path holds two slashes. `find` fails on paths that are too long, and goes on. */
-const LIST = `${findAllBut(MOUNTED)} -exec stat -c '%f %u %g %s %Y %i %z %n//' {} + || :; echo end//`;
+const LIST = `${findAllBut(MOUNTED)} -exec stat -c '%f %u %g %s %Y %i %z %b %n//' {} + || :; echo end//`;
 
-/** A file whose inode or change time differs counts as changed. Nothing is listed unless its parent is a folder. */
+/**
+ * A file whose inode or change time differs counts as changed. Its blocks are not compared, since a file system may
+ * allot them late. Nothing is listed unless its parent is a folder.
+ */
 const COMPARE = `
 { record = held $0; held = "" }
 record !~ /\\/\\/$/ { if (length(record) < 8192) held = record "\\n"; next }
@@ -25,6 +30,7 @@ record == "end//" { isWhole = isAfter; isAfter = 1; next }
 {
   start = index(record, "/"); path = substr(record, start, length(record) - start - 1)
   facts = substr(record, 1, start - 1); split(facts, field, " "); isFolder = field[1] ~ /^4/
+  sub(/[0-9]+ $/, "", facts)
   if (isFolder) facts = field[1] " " field[2] " " field[3]
 }
 !isAfter { was[path] = facts; next }
@@ -41,7 +47,7 @@ END {
   if (isWhole) print "end//"
 }`;
 
-const RECORD = /^([\da-f]{4}) (?:([\da-f]{4}) (\d{1,10}) (\d{1,10}) (\d{1,19}) (-?\d{1,19}) [^/]*)?(\/.+)$/s;
+const RECORD = /^([\da-f]{4}) (?:([\da-f]{4}) (\d{1,10}) (\d{1,10}) (\d{1,19}) (-?\d{1,19}) (\d+) [^/]* (\d{1,19}) )?(\/.+)$/s;
 
 /** `entry` is what is there now. A folder that only holds a change has none. */
 export interface Difference {
@@ -49,6 +55,8 @@ export interface Difference {
   before?: EntryKind;
   after?: EntryKind;
   entry?: Entry;
+  /** What the entry takes of the pod's disk. Hard links share an inode. */
+  stored?: { inode: string; bytes: number };
 }
 
 /** `workdir` is made first, if the image lacks it. */
@@ -68,7 +76,7 @@ export function parseDifferences(listing: string): Difference[] {
   if (records.splice(-2).join() !== 'end,') throw new TaskFailed('it has too many files');
   const found = new Map<string, Difference>();
   for (const record of records) {
-    const [, was = '', mode, uid, gid, size, mtime, path = ''] = RECORD.exec(record) ?? [];
+    const [, was = '', mode, uid, gid, size, mtime, inode = '', blocks, path = ''] = RECORD.exec(record) ?? [];
     if (path.length > MAX_PATH_BYTES) continue;
     const [before, after] = [was, mode ?? ''].map((hex) => kindOf(Number.parseInt(hex, 16)));
     const entry = after && {
@@ -81,21 +89,21 @@ export function parseDifferences(listing: string): Difference[] {
     };
     if (!isPlain(path) || found.has(path)) throw forged();
     if (after === 'link' && (Number(size) === 0 || Number(size) > 4095)) throw forged();
-    found.set(path, { path, before, after, entry });
+    found.set(path, { path, before, after, entry, stored: entry && { inode, bytes: 512 * Number(blocks) } });
   }
-  for (const { path, after } of [...found.values()]) {
-    for (const folder of ancestorsOf(path)) {
-      if (!found.has(folder)) found.set(folder, { path: folder, before: 'folder', after: 'folder' });
-      else if (after && found.get(folder)?.after !== 'folder') throw forged();
-    }
+  const listed = [...found.values()];
+  for (const path of ancestorsOf(listed)) {
+    if (path !== '/' && !found.has(path)) found.set(path, { path, before: 'folder', after: 'folder' });
+  }
+  for (const path of ancestorsOf(listed.filter(({ after }) => after))) {
+    if (path !== '/' && found.get(path)?.after !== 'folder') throw forged();
   }
   return [...found.values()].filter(({ before, after }) => before || after).sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 function isPlain(path: string): boolean {
-  const isName = (name: string) => !['', '.', '..'].includes(name) && name.length <= MAX_NAME_BYTES;
   const isMounted = MOUNTED.some((mounted) => `${path}/`.startsWith(`${mounted}/`));
-  return path !== '' && !path.includes('\0') && !isMounted && path.split('/').slice(1).every(isName);
+  return path !== '' && !path.includes('\0') && !isMounted && !BAD_NAME.test(path);
 }
 
 const forged = () => new TaskFailed('the list of its files cannot be true');
