@@ -36,6 +36,12 @@ export function mountArguments(mounts: Mount[], hidden: string[]): string[] {
   return [...links.flatMap((link) => ['--symlink', readlinkSync(link), link]), ...layers];
 }
 
+/** Whether it lies in the system's folders, which every confined process can read. */
+export function isShownToAll(path: string): boolean {
+  const real = resolveLinks(path);
+  return SYSTEM_FOLDERS.some((folder) => isWithin(real, resolveLinks(folder)));
+}
+
 function bindLayer({ source, access, ...mount }: Mount): Layer {
   const real = resolveLinks(source);
   // Links in the system's folders show inside too, so it is their destination that has to exist.
