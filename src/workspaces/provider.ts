@@ -81,10 +81,13 @@ export interface Agent {
   /** Tells the provider whether a command is running, so that it can watch an idle container less often. */
   setBusy?(isBusy: boolean): void;
   /** Whether the machine has killed any process for want of memory since this one started. */
-  hasMachineRunOut?(): boolean;
+  hasMachineRunOut?(ask: Ask): boolean | Promise<boolean>;
   /** Ends every process of the container. */
   kill(): void;
 }
+
+/** Runs a script in the agent, and gives what it printed. */
+export type Ask = (script: string) => Promise<string>;
 
 /** `exit` is `kill`, or anything else that was done from inside. `outage` is a failure of ours, and so a fault. */
 export type Ending = { cause: 'exit' | 'memory' | 'disk' | 'processes' } | { cause: 'outage'; problem: string };

@@ -118,7 +118,8 @@ export class Workspace {
       this.#hasRunCode = true;
       const { status, output } = await control.call(script, { timeoutMs });
       const timedOut = status === KILLED && output.includes('late');
-      if (status === KILLED && !timedOut && control.agent.hasMachineRunOut?.())
+      const ask = async (question: string) => (await control.call(question)).output.toString();
+      if (status === KILLED && !timedOut && (await control.agent.hasMachineRunOut?.(ask)))
         throw new WorkspaceOutage('the machine ran out of memory');
       const printed = async (name: string) =>
         (await control.call(`cat ${STREAMS}.${name}`, { maxBytes: RUN_OUTPUT_BYTES })).output.toString();

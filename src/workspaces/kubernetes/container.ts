@@ -15,6 +15,7 @@ import { bashWith, openPod, orClosed, type PodImage } from './image.ts';
 import type { Originals } from './originals.ts';
 import type { Cluster } from './pods/cluster.ts';
 import type { PodOptions } from './pods/manifest.ts';
+import { hasNodeRunOut } from './pods/node-memory.ts';
 import type { Pod } from './pods/pod.ts';
 import { TaskFailed } from './pods/run.ts';
 
@@ -36,8 +37,9 @@ export class PodContainer implements Container {
   readonly #pod: Pod;
   readonly #spool: string;
   readonly #restored = new Set<Container>();
-  /** Once the policy has had a hand in it, a container that fails in a sound pod is the policy's doing. */
-  #isTouched: boolean;
+  readonly #hasKeptChanges: boolean;
+  /** Once the policy's code may have run in it, a container that fails in a sound pod is the policy's doing. */
+  #hasRun = false;
   #agent: Agent | undefined;
   #snapshot: Promise<Snapshot> | undefined;
   #isClosed = false;
@@ -53,11 +55,11 @@ export class PodContainer implements Container {
     });
   }
 
-  private constructor(origin: Origin, options: ContainerOptions, pod: Pod, isTouched: boolean) {
+  private constructor(origin: Origin, options: ContainerOptions, pod: Pod, hasKeptChanges: boolean) {
     this.#origin = origin;
     this.#options = options;
     this.#pod = pod;
-    this.#isTouched = isTouched;
+    this.#hasKeptChanges = hasKeptChanges;
     this.#spool = join(origin.site.scratchDir, `snapshot-${randomUUID()}`);
   }
 
@@ -67,12 +69,16 @@ export class PodContainer implements Container {
       await this.#stop();
       const agent = await this.#pod.begin({ script: this.#agentScript(), isLimited: true });
       this.#agent = agent;
-      if (agent && (await hasStarted(agent))) {
-        this.#isTouched = true;
-        return agent;
+      const outcome = agent && (await startOf(agent));
+      if (agent && outcome === 'started') {
+        this.#hasRun = true;
+        return { ...agent, hasMachineRunOut: hasNodeRunOut };
       }
       await this.#stop();
-      if (!this.#isTouched) throw new Error(`the bash of ${this.#origin.image.base.name} did not start`);
+      // Kept changes can break bash, but they do not explain a slow or a lost pod.
+      const isBrokenByChanges = this.#hasKeptChanges && outcome === 'failed' && !this.#pod.loss;
+      if (!this.#hasRun && !isBrokenByChanges)
+        throw new Error(`the bash of ${this.#origin.image.base.name} did not start`);
       return undefined;
     });
   }
@@ -81,7 +87,7 @@ export class PodContainer implements Container {
     this.#snapshot ??= this.#work(async () => {
       await this.#stop();
       const taken = await this.#takeChanges().catch((error): Taken => {
-        if (!(error instanceof TaskFailed && this.#isTouched) || this.#isClosed) throw error;
+        if (!(error instanceof TaskFailed && this.#hasRun) || this.#isClosed) throw error;
         const { cause = error.message } = this.#pod.loss ?? {};
         this.#origin.site.onNotice(`workspace: a policy ruined its pod (${cause}), so none of its changes are graded`);
         return { differences: [], loss: 'every change, since the workspace was ruined' };
@@ -174,9 +180,11 @@ ${bash} -c : </dev/null >/dev/null 2>&1 && printf + && exec ${bash}`;
 }
 
 /** The script prints one byte once it has seen that bash works. */
-async function hasStarted({ stdout }: Agent): Promise<boolean> {
-  await once(stdout, 'readable', { signal: AbortSignal.timeout(BASH_TIMEOUT_MS) }).catch(() => {});
-  return stdout.read(1) !== null;
+async function startOf({ stdout }: Agent): Promise<'started' | 'failed' | 'late'> {
+  const signal = AbortSignal.timeout(BASH_TIMEOUT_MS);
+  await once(stdout, 'readable', { signal }).catch(() => {});
+  if (stdout.read(1) !== null) return 'started';
+  return signal.aborted ? 'late' : 'failed';
 }
 
 function asOutage<Result>(work: () => Promise<Result>): Promise<Result> {

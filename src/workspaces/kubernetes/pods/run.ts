@@ -46,6 +46,8 @@ export async function run(pod: Pod, { input = [], onOutput, timeoutMs = TIMEOUT_
   if (error) throw error instanceof Error ? error : new Error(messageOf(error));
   const [, words = complaint, status] = /^(.*)\nstatus (\d+)$/s.exec(complaint) ?? [];
   if (status === '0') return;
+  // A slow node or link looks like this. A warden that the policy broke would not have stopped the task when told to.
+  if (isLate && !pod.loss) throw new Error('a task in its pod ran out of time');
   const limit = ending?.cause === 'exit' ? 'was killed' : `went over its limit of ${ending?.cause}`;
   const how = isLate ? 'ran out of time' : status ? `exited with code ${status}` : limit;
   throw new TaskFailed(words.trim() ? `it ${how}:\n${words.trim()}` : `it ${how}`);
