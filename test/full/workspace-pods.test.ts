@@ -79,6 +79,14 @@ describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblew
       }
     });
 
+    test('meets its limit of disk though it has stopped the gauge', async () => {
+      const { bash } = await open(await prepare());
+      const stop = `for p in /proc/[0-9]*; do grep -qa 'gaug[e].watch' $p/cmdline && kill -STOP \${p#/proc/} && echo stopped; done`;
+      expect((await bash(stop)).output).toContain('stopped');
+      const fill = 'for i in 1 2 3; do head -c 40M /dev/zero >/tmp/$i; done; sleep 50';
+      expect(await bash(fill)).toMatchObject({ restartedFor: 'disk' });
+    });
+
     test('is graded even after it has removed everything else', async () => {
       const { bash, graded } = await open(await prepare());
       await bash('echo done >answer; rm -rf /bin /etc /lib /lib64 /tmp /usr /dev; while :; do :; done');

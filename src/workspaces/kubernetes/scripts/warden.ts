@@ -35,28 +35,32 @@ pause() {
   read -t $1 unused <&5
 }
 
-is_over_memory() {
-  read bytes <$charged
-  [ $bytes -gt $memory ] || return 1
+check_memory() {
+  read bytes <$charged || { cause=exit; return; }
+  [ $bytes -gt $memory ] || return
   bytes=0
   while read name amount; do
     case $name in
       anon | shmem | pagetables | slab_unreclaimable | sock | total_rss | total_shmem) bytes=$((bytes + amount)) ;;
     esac
   done <$details
-  [ $bytes -gt $memory ]
+  [ $bytes -gt 0 ] || cause=exit
+  [ $bytes -le $memory ] || cause=memory
 }
 
 start_gauge() {
-  ${SH} ${SHARED}/gauge watch $disk "$since" $1 3<&- 4<&- 6>&- &
+  setsid ${SH} ${SHARED}/gauge watch $disk "$since" $1 3<&- 4<&- 6>&- &
   gauge=$!
 }
 
 check_limits() {
-  if is_over_memory; then cause=memory; return; fi
-  read threads <$count
+  check_memory
+  [ -z "$cause" ] || return
+  read threads <$count || { cause=exit; return; }
   if [ $threads -gt $processes ]; then cause=processes; return; fi
   [ -c /dev/null ] || { cause=exit; return; }
+  # The policy can stop the gauge, or any process of its pipeline.
+  kill -CONT -$gauge
   kill -0 $gauge && return
   wait $gauge
   if [ $? = ${GAUGE_FULL} ]; then cause=disk; else start_gauge $disk; fi
