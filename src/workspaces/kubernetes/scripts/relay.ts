@@ -40,6 +40,7 @@ echo over >&3
 /**
  * Hands a script to the warden, and carries its streams. The arguments are the task's number, its kind, the script,
  * and the filter of its output. This holds the pipes open itself, so that a task which never opens them still ends.
+ * Any process of the task's container can open them too, and so can answer in the task's place.
  */
 export const TASK = `
 ${PREAMBLE}
