@@ -182,7 +182,7 @@ ${bash} -c : </dev/null >/dev/null 2>&1 && printf + && exec ${bash}`;
 /** The script prints one byte once it has seen that bash works. */
 async function startOf({ stdout }: Agent): Promise<'started' | 'failed' | 'late'> {
   const signal = AbortSignal.timeout(BASH_TIMEOUT_MS);
-  await once(stdout, 'readable', { signal }).catch(() => {});
+  await Promise.race(['readable', 'end'].map((event) => once(stdout, event, { signal }))).catch(() => {});
   if (stdout.read(1) !== null) return 'started';
   return signal.aborted ? 'late' : 'failed';
 }
