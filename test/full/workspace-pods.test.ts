@@ -1,5 +1,5 @@
 // Workspaces in real pods, under a real kubelet and containerd. The cluster's network plugin ignores NetworkPolicy.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { MIB } from '../../src/contract/limits.ts';
 import { WorkspaceOutage } from '../../src/workspaces/errors.ts';
@@ -18,6 +18,7 @@ import { podsForSuite } from '../support/workspaces/pods.ts';
 
 const LIMITS = { memory_bytes: 256 * MIB, disk_bytes: 64 * MIB, processes: 64 };
 const KUBELET_PORT = 10250;
+const MEMORY_V1 = '/sys/fs/cgroup/memory';
 const PATIENCE_MS = 200_000;
 
 describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblewrap'))('workspaces in pods', () => {
@@ -168,6 +169,18 @@ describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblew
       const named = (name: string) => prepare({ start_timeout: 12 }, { source: { name } });
       await expect(named(PYTHON_IMAGE)).rejects.toThrow('Add bash to the image');
       await expect(named('127.0.0.1:9/absent:1')).rejects.toThrow('the image 127.0.0.1:9/absent:1 cannot be pulled');
+    });
+
+    test.skipIf(!existsSync(MEMORY_V1))('is an outage when it kills a command for its own want of memory', async () => {
+      await expect.poll(podNames).toEqual([]);
+      const workspace = await (await open(await prepare())).session.current();
+      const run = (command: string) => workspace.run(command, { timeoutMs: PATIENCE_MS });
+      expect(await run('kill -9 $$')).toMatchObject({ exitCode: 137 });
+      // To the container, a limit on the cgroup above it is the same as a full node.
+      const uids = (await kubectl('get pods -o jsonpath={.items[*].metadata.uid}')).split(' ');
+      const limits = uids.flatMap((uid) => globSync(`${MEMORY_V1}/**/pod${uid}/memory.limit_in_bytes`));
+      for (const limit of limits) writeFileSync(limit, String(128 * MIB));
+      await expect(run(`exec python3 -c "held = b'x' * 200 * 2**20"`)).rejects.toThrow('ran out of memory');
     });
 
     test('may not change an image under a run', async () => {

@@ -47,7 +47,10 @@ export async function portableKubeconfig(settings: PodSettings): Promise<{ text:
 /** The library reads the token, and forgets where it was. */
 async function tokenFilesOf(kubeconfig: string, userName: string): Promise<(string | undefined)[]> {
   const text = await readFile(kubeconfig, 'utf8');
-  const users: { name: string; user?: Record<string, string> }[] = parse(text, { merge: true, logLevel: 'error' }).users;
+  const users: { name: string; user?: Record<string, string> }[] = parse(text, {
+    merge: true,
+    logLevel: 'error',
+  }).users;
   const user = users.find(({ name }) => name === userName)?.user;
   return [user?.['token-file'], user?.tokenFile];
 }

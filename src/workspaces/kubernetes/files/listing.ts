@@ -47,7 +47,8 @@ END {
   if (isWhole) print "end//"
 }`;
 
-const RECORD = /^([\da-f]{4}) (?:([\da-f]{4}) (\d{1,10}) (\d{1,10}) (\d{1,19}) (-?\d{1,19}) (\d+) [^/]* (\d{1,19}) )?(\/.+)$/s;
+const RECORD =
+  /^([\da-f]{4}) (?:([\da-f]{4}) (\d{1,10}) (\d{1,10}) (\d{1,19}) (-?\d{1,19}) (\d+) [^/]* (\d{1,19}) )?(\/.+)$/s;
 
 /** `entry` is what is there now. A folder that only holds a change has none. */
 export interface Difference {
