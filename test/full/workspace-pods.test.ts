@@ -1,5 +1,6 @@
 // Workspaces in real pods, under a real kubelet and containerd. The cluster's network plugin ignores NetworkPolicy.
-import { existsSync, globSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { MIB } from '../../src/contract/limits.ts';
 import { WorkspaceOutage } from '../../src/workspaces/errors.ts';
@@ -177,9 +178,9 @@ describe.skipIf(await lacks('root', 'containerd', 'network namespaces', 'bubblew
       const run = (command: string) => workspace.run(command, { timeoutMs: PATIENCE_MS });
       expect(await run('kill -9 $$')).toMatchObject({ exitCode: 137 });
       // To the container, a limit on the cgroup above it is the same as a full node.
-      const uids = (await kubectl('get pods -o jsonpath={.items[*].metadata.uid}')).split(' ');
-      const limits = uids.flatMap((uid) => globSync(`${MEMORY_V1}/**/pod${uid}/memory.limit_in_bytes`));
-      for (const limit of limits) writeFileSync(limit, String(128 * MIB));
+      const uid = await kubectl('get pods --sort-by .metadata.creationTimestamp -o jsonpath={.items[-1].metadata.uid}');
+      const cgroup = execFileSync('find', [MEMORY_V1, '-ignore_readdir_race', '-name', `pod${uid}`, '-print', '-quit']);
+      writeFileSync(`${String(cgroup).trim()}/memory.limit_in_bytes`, String(128 * MIB), { flag: 'r+' });
       await expect(run(`exec python3 -c "held = b'x' * 200 * 2**20"`)).rejects.toThrow('ran out of memory');
     });
 
