@@ -66,8 +66,9 @@ export class Shell {
       ) {
         const note = await control.race(reported, Math.min(pauseMs, deadline - Date.now()));
         if (note !== undefined) return { exitCode: this.#read(note), isShellGone: false };
-        if ((await control.call('kill -0 $shell && kill -0 $relay')).status !== 0)
-          return { exitCode: await this.#end(reported), isShellGone: true };
+        // A status would not do, since every call fails once the policy has removed /dev/null.
+        const probe = await control.call('kill -0 $shell && kill -0 $relay || printf gone');
+        if (probe.output.includes('gone')) return { exitCode: await this.#end(reported), isShellGone: true };
       }
       // The report may be waiting, if this process was held up.
       const late = await control.race(reported, 20);
