@@ -31,7 +31,7 @@ export const tarMembers: MemberReader = async function* (archive, into, allowanc
     counted = bytes;
   };
   try {
-    for await (const piece of tarPieces(archive, onInflated)) {
+    for await (const piece of tarPieces(archive, onInflated, true)) {
       if (Buffer.isBuffer(piece)) {
         await current?.file.appendFile(piece);
         if (current) current.missing -= piece.length;

@@ -2,13 +2,17 @@ import { Parser, type ReadEntry } from 'tar';
 import { messageOf, TrainplaneError } from '../contract/errors.ts';
 import { inflate, isGzipped, startsAsGzip } from './inflate.ts';
 
+const END_MARKER = Buffer.alloc(1024);
+
 /**
  * Each entry of a tar, gzipped or not, followed by its content. It reads only as fast as its caller, and no further.
- * `onInflated` hears how many bytes have come out so far, padding and all.
+ * `onInflated` hears how many bytes have come out so far, padding and all. With `mustBeWhole`, anything but zeros
+ * after the tar's end is an error.
  */
 export async function* tarPieces(
   archive: string,
   onInflated: (bytes: number) => void,
+  mustBeWhole = false,
 ): AsyncGenerator<ReadEntry | Buffer> {
   const pieces: (ReadEntry | Buffer | Error)[] = [];
   let [bytes, hasEnded] = [0, false];
@@ -34,8 +38,11 @@ export async function* tarPieces(
     for await (const chunk of inflate(archive, await isGzipped(archive))) {
       if (bytes === 0 && startsAsGzip(chunk)) throw new Error('it is gzipped twice');
       bytes += chunk.length;
-      // What follows the end is read only for gzip's checksum.
-      if (!hasEnded) parser.write(chunk);
+      // What follows the end is not parsed, but is still read for gzip's checksum.
+      for (const part of mustBeWhole ? cutAfterZeros(chunk) : [chunk]) {
+        if (!hasEnded) parser.write(part);
+        else if (part.some(Boolean)) pieces.push(new Error('more follows its end, as when archives are concatenated'));
+      }
       yield* parsed();
       onInflated(bytes);
     }
@@ -43,6 +50,16 @@ export async function* tarPieces(
     yield* parsed();
   } catch (error) {
     throw error instanceof TrainplaneError ? error : unreadableArchive(messageOf(error));
+  }
+}
+
+/** The parser does not tell where a tar ends, so it is given parts that stop wherever one might. */
+function* cutAfterZeros(chunk: Buffer): Generator<Buffer> {
+  for (let [start, end] = [0, 0]; start < chunk.length; start = end) {
+    end = chunk[start] === 0 ? start : chunk.indexOf(END_MARKER, start);
+    if (end < 0) end = chunk.length;
+    while (chunk[end] === 0) end++;
+    yield chunk.subarray(start, end);
   }
 }
 

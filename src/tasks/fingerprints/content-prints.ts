@@ -7,6 +7,7 @@ import { ArchiveWalk } from './archive-walk.ts';
 import { readContentPieces } from './content-rows.ts';
 import { ContentMarker, type MarkSink } from './marks.ts';
 import { markName } from './member-names.ts';
+import { PrintBudget } from './print-budget.ts';
 import { markLines, markListedStrings } from './running-text.ts';
 import { PrintWriter } from './stored.ts';
 
@@ -29,12 +30,14 @@ export async function fingerprintFiles(
 ): Promise<{ unscanned: Unscanned[] }> {
   const unscanned: Unscanned[] = [];
   const writer = new PrintWriter(into, 'content', paths);
+  const budget = new PrintBudget();
   const sink: MarkSink = {
     mark(kind, tag, number, a, b) {
       writer.write(kind | (tag << 16));
       writer.write(number);
       writer.write(a);
       writer.write(b);
+      budget.spend(kind);
     },
   };
   const marker = new ContentMarker(sink);
@@ -50,6 +53,7 @@ export async function fingerprintFiles(
   });
   const scan = async (path: string, index: number) => {
     const file = await openDataFile(join(root, path), path);
+    await budget.startFile(file);
     if (!ArchiveWalk.opens(file)) return markEachReading(file, index, marker);
     return archives.walk(file).then(
       () => undefined,

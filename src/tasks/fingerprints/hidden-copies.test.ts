@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { columnFromArray, nullType, tableFromColumns, tableToIPC } from '@uwdata/flechette';
 import { describe, expect, test } from 'vitest';
 import { type Files, fixturePath, folderOf, jsonl } from '../../../test/support/files.ts';
 import { filteredName, filterFile, findTasks, fingerprintFiles, fingerprintTasks } from './index.ts';
@@ -34,6 +35,11 @@ test.each<[string, string, number]>([
   ),
   ['a.md', `Keep me\n> ${FIRST}\n>\n> ${SECOND}\n`, 2],
   ['a.md', `Keep me\n${prefixed('> ', CODE)}\n`, 2],
+  ['a.md', `Keep me\n> ${FIRST}<br>\n> ${SECOND}\n`, 2],
+  ['a.md', `Keep me\n${prefixed('> ', CODE).replace(/> ( +4)$/, '$1')}\n`, 2],
+  ['a.ipynb', notebook(`${FIRST}<br />\n${SECOND}`), 8],
+  ['a.json', JSON.stringify(['Keep me', `> ${FIRST}`, `> ${SECOND}`], null, 1), 3],
+  ['a.json', JSON.stringify(['Keep me', ...sourceOf(prefixed('> ', CODE))]), 1],
   ['a.c', `Keep me\n/* ${FIRST}\n * ${SECOND} */\n`, 2],
   ['a.py', `Keep me\nx = 1  # ${FIRST}\n       # ${SECOND}\n`, 2],
   ['a.py', `Keep me\nx = ${JSON.stringify(prefixed('> '))}\n`, 2],
@@ -81,6 +87,8 @@ test.each([
   [SHEEP, `question${SHEEP}answer`],
   [SHEEP, `so tell me ${SHEEP.toLowerCase()} thanks`],
   [SHEEP, prefixed('> ', `q1${SHEEP.toLowerCase()}answer`)],
+  [SHEEP, `question${SHEEP}`],
+  ['seven plus twelve equals what number?', 'and then she asked seven plus twelve equals what number?'],
   [SUM, `please solve${SUM}thanks`],
   [OPEN, `${OPEN} and be quick`],
   [OPEN, `${OPEN}and be quick`],
@@ -97,6 +105,15 @@ test.each([
   [OPEN, `${OPEN}erpillar`],
   [OPEN, `${OPEN}erpillar\nAnswer: rallipretac`],
   [OPEN, `${OPEN}, dog`],
+  ...[
+    ['', 'Reverse the order of the following words: apple pear', ' plum'],
+    ['', 'Write the following number in scientific notation: 12', ' million'],
+    ['', 'Spell this word backward (example: sun -> nus): cat', 'erpillar please'],
+    ['twenty ', 'seven plus twelve equals what number?', ''],
+    ['un', 'happy is the opposite of which word?', ''],
+    ['GG', 'ACGTTGCA is a DNA strand. Give its complement.', ''],
+    ['GG', 'ACGTTGCAACGTTGCAACGTTGCA is a DNA strand. Give its complement.', ''],
+  ].map(([before, task = '', after]): [string, string] => [task, `${before}${task}${after}`]),
   ['name the capital of the state of New York', 'name the capital of the state of New Yorkshire and its river'],
   ['17 sheep are in a pen. How many legs have they?', 'Say 117 sheep are in a pen. How many legs have they?'],
   ['x + 3 = 11. What is the value of x?', 'Let 2x + 3 = 11. What is the value of x?'],
@@ -108,6 +125,24 @@ test.each([
   ['is it true or not?', 'Tell me, is it true or not?'],
 ])('%j is not found in %j', async (task, text) => {
   expect(await placesOf(task, text)).toEqual([]);
+});
+
+describe('the size of prints', () => {
+  test('is bounded by that of the file, and later files are still searched', async () => {
+    const nulls = tableFromColumns({ a: columnFromArray(Array(300_000).fill(null), nullType()) });
+    const files = { 'a.arrow': tableToIPC(nulls, {}) ?? '', 'b.md': SUM };
+    expect(await search([SUM], files)).toMatchObject({
+      places: ['b.md:1'],
+      unscanned: [{ path: 'a.arrow', reason: expect.stringContaining('grew too large') }],
+    });
+  });
+
+  test('allows for a long system prompt in every row of a gzipped file', async () => {
+    const system = 'Think it over. Be brief. '.repeat(100);
+    const rows = [...Array.from({ length: 1600 }, (_, n) => `Halve ${n}.`), SUM].map((q) => ({ system, q }));
+    const files = { 'a.jsonl.gz': gzipSync(jsonl(rows)) };
+    expect(await search([SUM], files)).toMatchObject({ places: ['a.jsonl.gz:1601'], unscanned: [] });
+  });
 });
 
 const arrow = (name: string) => readFileSync(fixturePath(`arrow/${name}`));
@@ -124,6 +159,17 @@ describe('Arrow', () => {
       if (name === 'saved.arrow') expect(readFileSync(into, 'utf8')).toContain('"input_ids":[1,1152921504606846976]');
     },
   );
+
+  test.each([
+    ['saved.arrow', undefined],
+    ['saved.arrow', -8],
+    ['dictionary.feather', undefined],
+  ])('%s is listed if another follows it (cut at %s)', async (name, end) => {
+    const both = Buffer.concat([arrow(name).subarray(0, end), arrow(name)]);
+    expect((await search([SUM], { [name]: both })).unscanned).toEqual([
+      { path: name, reason: expect.stringContaining('concatenated') },
+    ]);
+  });
 
   test('that is cut short or compressed is listed', async () => {
     const files = { 'cut.arrow': arrow('saved.arrow').subarray(0, -40), 'lz4.feather': arrow('lz4.feather') };
@@ -150,6 +196,20 @@ describe('archives', () => {
       places: ['all.tgz!/a/in.zip.gz!/données/rows.jsonl.gz:2', 'all.tgz!/z.md:1', 'rows.data!/saved.arrow:2'],
       unscanned: [{ path: 'all.tgz!/a/in.zip.gz!/w.bin', reason: 'it is binary' }],
     });
+  });
+
+  test('that are concatenated are listed', async () => {
+    const tar = packed('tarfile', { 'a.txt': 'Nothing.', 'b.txt': `b${'\0'.repeat(3000)}b` });
+    const next = packed('tarfile', { 'rows.jsonl': ROWS });
+    const files = {
+      'a.tar': Buffer.concat([tar, next]),
+      'b.tgz': Buffer.concat([gzipSync(tar), gzipSync(next)]),
+      'c.tar': tar,
+    };
+    const { unscanned } = await search([SUM], files);
+    expect(unscanned.filter(({ path }) => !path.endsWith('b.txt'))).toEqual(
+      ['a.tar', 'b.tgz'].map((path) => ({ path, reason: expect.stringContaining('concatenated') })),
+    );
   });
 
   test('that are damaged, encrypted or too deep are listed, and what can be read is searched', async () => {

@@ -13,6 +13,8 @@ const LOOKAHEAD = 64;
 const SHORTEST = { closed: 2 * SHORTEST_JOINED, open: 4 * SHORTEST_JOINED };
 /** Fewer letters in a row may be a variable, or a function such as `sin`. */
 const WORD = { own: 4, adjoining: 3 };
+/** So few words beside a task, in the same sentence, more likely make another task than surround a copy. */
+const FEW_WORDS = 2;
 
 interface Hit {
   text: number;
@@ -94,17 +96,32 @@ export class JoinedSearch implements LetterSink {
     const beginsAtEdge = this.#has(start, BEGINS);
     const begins = beginsAtEdge || this.#isWord(start, WORD.own) || this.#isWord(start - WORD.adjoining);
     if (!begins || length < SHORTEST.closed) return false;
-    if (this.#has(end, ENDS)) return true;
+    if (this.#has(end, ENDS)) return beginsAtEdge || isDense || !this.#onlyLengthensStart(start, end);
     if (!this.#isWord(end)) return false;
     if (this.#kindAt(end - 1) === Kind.other) return true;
-    return length >= SHORTEST.open && !(beginsAtEdge && this.#onlyLengthensLastWord(end));
+    return length >= SHORTEST.open && !(beginsAtEdge && this.#onlyLengthensEnd(end));
   }
 
-  /** "Spell this backwards: caterpillar" is another task than "Spell this backwards: cat". */
-  #onlyLengthensLastWord(end: number): boolean {
-    let at = end;
-    while (at < this.#hash.length && !this.#has(at, NEW_WORD | ENDS)) at++;
-    return at > end && this.#has(at, ENDS);
+  /** "Spell this backwards: caterpillar please" is another task than "Spell this backwards: cat". */
+  #onlyLengthensEnd(end: number): boolean {
+    for (let at = end + 1, words = 1; at <= this.#hash.length && words <= FEW_WORDS; at++) {
+      if (this.#has(at, ENDS)) return true;
+      if (this.#has(at, NEW_WORD)) words++;
+    }
+    return false;
+  }
+
+  /** "unhappy is the opposite of?" is another task than "happy is the opposite of?", as "twenty six" is than "six". */
+  #onlyLengthensStart(start: number, end: number): boolean {
+    const isJoinedAtEnd = end !== this.#hash.length && !this.#has(end, NEW_WORD) && this.#isWord(end);
+    if (isJoinedAtEnd) return false;
+    const isInWord = !this.#has(start, NEW_WORD) && this.#isWord(start - 1, 2);
+    const most = end - start < SHORTEST.open ? FEW_WORDS : isInWord ? 1 : 0;
+    for (let at = start - 1, words = 1; at >= start - LOOKAHEAD && words <= most; at--) {
+      if (this.#has(at, BEGINS)) return true;
+      if (this.#has(at, NEW_WORD)) words++;
+    }
+    return false;
   }
 
   #isWord(from: number, letters = WORD.adjoining): boolean {

@@ -1,9 +1,10 @@
 // Marks what is read as running text, in which a task may go on from one line to the next.
+import { CHUNK_BYTES } from '../../archives/inflate.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { inWholeLines, linesOf, readText } from '../formats/text.ts';
 import { readContentPieces } from './content-rows.ts';
 import type { ContentMarker } from './marks.ts';
-import { unwrappedPassages } from './unwrap.ts';
+import { type Line, unwrappedPassages } from './unwrap.ts';
 
 const LISTS = ['.txt', ''];
 const SOURCE_CODE = ['.py', '.js', '.mjs', '.cjs', '.ts'];
@@ -28,15 +29,50 @@ export async function markLines(file: DataFile, marker: ContentMarker, fatal = t
  * numbered by `piece`, since it removes rows and a line may hold many.
  */
 export async function markListedStrings(file: DataFile, marker: ContentMarker, by: 'line' | 'piece'): Promise<void> {
-  let [index, isInList] = [0, false];
-  for await (const { value, line } of readContentPieces(file)) {
-    if (typeof value === 'string') {
-      if (!isInList) marker.restart();
-      marker.line(by === 'line' ? line : index, value, false);
+  let isInList = false;
+  let hasList = false;
+  for await (const item of listedStrings(file, by)) {
+    if (item) {
+      if (isInList) hasList = true;
+      else marker.restart();
+      marker.line(item.number, item.text, false);
     }
-    isInList = typeof value === 'string';
+    isInList = item !== undefined;
+  }
+  if (hasList) await markUnwrappedStrings(listedStrings(file, by), marker);
+}
+
+/** A piece that is not a string is undefined, and ends a list. */
+async function* listedStrings(file: DataFile, by: 'line' | 'piece'): AsyncGenerator<Line | undefined> {
+  let index = 0;
+  for await (const { value, line } of readContentPieces(file)) {
+    yield typeof value === 'string' ? { number: by === 'line' ? line : index, text: value } : undefined;
     index += 1;
   }
+}
+
+async function markUnwrappedStrings(items: AsyncIterable<Line | undefined>, marker: ContentMarker): Promise<void> {
+  let lines: Line[] = [];
+  let unmarked = 0;
+  const markAndKeep = (characters: number) => {
+    for (const passage of unmarked > 0 ? unwrappedPassages(lines.map(({ text }) => text).join('\n'), 0) : []) {
+      marker.restart();
+      for (const { number, text } of passage) marker.line(lines[number]?.number ?? 0, text, false);
+    }
+    let from = lines.length;
+    for (let kept = 0; from > 0 && kept < characters; ) kept += (lines[--from]?.text.length ?? 0) + 1;
+    [lines, unmarked] = [lines.slice(from), 0];
+  };
+  for await (const item of items) {
+    if (!item) {
+      markAndKeep(0);
+      continue;
+    }
+    for (const text of item.text.trimEnd().split('\n')) lines.push({ number: item.number, text });
+    unmarked += item.text.length + 1;
+    if (unmarked > CHUNK_BYTES) markAndKeep(OVERLAP_CHARACTERS);
+  }
+  markAndKeep(0);
 }
 
 async function markUnwrapped(file: DataFile, marker: ContentMarker): Promise<void> {

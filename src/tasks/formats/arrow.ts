@@ -7,9 +7,13 @@ import { jsonValueOf } from './parquet-values.ts';
 import { readBytes, type Source } from './text.ts';
 
 const ROWS_BETWEEN_PAUSES = 1000;
+const SCHEMA = 1;
 const RECORD_BATCH = 3;
 const FILE_MAGIC = 'ARROW1';
 const PREFIX_BYTES = 8;
+/** A file ends with its footer's length and the magic. */
+const SUFFIX_BYTES = 4 + FILE_MAGIC.length;
+const CONCATENATED = 'more follows its end, as when files are concatenated';
 
 interface Nested {
   length: number;
@@ -65,13 +69,16 @@ async function* messagesIn(source: Source): AsyncGenerator<{ bytes: Buffer; isBa
   };
   try {
     await fill(PREFIX_BYTES);
-    if (unread.toString('latin1', 0, FILE_MAGIC.length) === FILE_MAGIC) unread = unread.subarray(PREFIX_BYTES);
+    const hasFooter = unread.toString('latin1', 0, FILE_MAGIC.length) === FILE_MAGIC;
+    if (hasFooter) unread = unread.subarray(PREFIX_BYTES);
+    let schemas = 0;
     while (await fill(PREFIX_BYTES)) {
       if (unread.readInt32LE(0) !== -1) throw new Error('a message does not start where the last one ends');
       const bodyStart = PREFIX_BYTES + unread.readUInt32LE(4);
-      if (bodyStart === PREFIX_BYTES) return;
+      if (bodyStart === PREFIX_BYTES) return await requireEnd(unread.subarray(PREFIX_BYTES), chunks, hasFooter);
       await fill(bodyStart);
       const { type, bodyBytes } = headerOf(unread.subarray(PREFIX_BYTES, bodyStart));
+      if (type === SCHEMA && ++schemas > 1) throw new Error(CONCATENATED);
       await fill(bodyStart + bodyBytes);
       // The copy starts at an aligned address, as typed arrays need.
       const bytes = Buffer.from(new Uint8Array(unread.subarray(0, bodyStart + bodyBytes)).buffer);
@@ -81,6 +88,18 @@ async function* messagesIn(source: Source): AsyncGenerator<{ bytes: Buffer; isBa
   } finally {
     await chunks.return(undefined);
   }
+}
+
+/** Only a file's own footer, or zeros, may follow the last message. */
+async function requireEnd(unread: Buffer, chunks: AsyncIterable<Buffer>, hasFooter: boolean): Promise<void> {
+  let [length, isBlank, suffix] = [unread.length, !unread.some(Boolean), unread.subarray(-SUFFIX_BYTES)];
+  for await (const chunk of chunks) {
+    length += chunk.length;
+    isBlank &&= !chunk.some(Boolean);
+    suffix = Buffer.concat([suffix, chunk]).subarray(-SUFFIX_BYTES);
+  }
+  const isFooter = hasFooter && length >= SUFFIX_BYTES && suffix.readUInt32LE(0) === length - SUFFIX_BYTES;
+  if (!isBlank && !isFooter) throw new Error(CONCATENATED);
 }
 
 /** Reads the second and fourth fields of the FlatBuffers table `Message`. A field that is absent is zero. */
