@@ -10,7 +10,7 @@ import type { Services } from '../services/services.ts';
 
 const LISTED = 5;
 
-/** Versions whose split has the same tasks. The first is the oldest, and is searched for all of them. */
+/** Versions whose split has the same tasks, and in training the same served files. The first is the oldest, and is searched for all of them. */
 type Alike = [ArtifactRow, ...ArtifactRow[]];
 
 /** Warnings for the owner. If a `version` is given, they are only those in which it has a part. */
@@ -43,11 +43,13 @@ export async function leaksBetweenVersions(
     : warnings;
 }
 
-function bySplit(versions: ArtifactRow[], split: 'train' | 'eval'): Alike[] {
+export function bySplit(versions: ArtifactRow[], split: 'train' | 'eval'): Alike[] {
   const groups = new Map<string, Alike>();
   for (const row of versions.toSorted((a, b) => a.created_at.localeCompare(b.created_at))) {
     const digest = detailsOf(row).tasks_digests?.[split];
-    if (digest) groups.set(digest, [...(groups.get(digest) ?? []), row] as ArtifactRow[] as Alike);
+    if (!digest) continue;
+    const key = split === 'train' ? `${digest} ${pin(row, 'train').archive_digest}` : digest;
+    groups.set(key, [...(groups.get(key) ?? []), row] as ArtifactRow[] as Alike);
   }
   return [...groups.values()];
 }

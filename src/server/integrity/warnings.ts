@@ -5,7 +5,8 @@ import { servedEnvironments } from '../../contract/run-environment.ts';
 import { printsKey, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import { specOrProblem } from '../db/specs.ts';
-import type { ArtifactRow, Db, UserRow } from '../db/tables.ts';
+import type { ArtifactRow, Db, RunRow, UserRow } from '../db/tables.ts';
+import { visibleRuns } from '../records/queries.ts';
 import { detailsOf, listArtifacts } from '../registry/artifacts.ts';
 import { mayEvaluate } from '../registry/shares.ts';
 import type { Services } from '../services/services.ts';
@@ -76,18 +77,14 @@ async function contaminatedCheckpoint(
 
 /**
  * The versions that the user may see of each environment that the job or the checkpoint's lineage uses, or that the
- * lineage was evaluated on. Searching for every environment on the server would hold up the submission.
+ * lineage was evaluated on in a run that the user may see. Searching for every environment on the server would hold up
+ * the submission.
  */
 async function environmentsAround(db: Db, user: UserRow, checkpoint: string, specs: JobSpec[]): Promise<ArtifactRow[]> {
   const lineage = await lineageOf(db, checkpoint);
   const related = [...specs, ...lineage];
   for (const { run_id } of lineage) {
-    const evaluations = await db
-      .selectFrom('runs')
-      .selectAll()
-      .where('operation', '=', 'eval')
-      .where('spec', 'like', `%"${run_id}"%`)
-      .execute();
+    const evaluations = await evaluationsOf(db, user, run_id);
     related.push(...evaluations.map(specOrProblem).filter((spec) => typeof spec !== 'string'));
   }
   const names = new Set(related.flatMap(servedEnvironments).map(({ owner, name }) => `${owner}/${name}`));
@@ -99,4 +96,8 @@ async function environmentsAround(db: Db, user: UserRow, checkpoint: string, spe
     if (tasks && names.has(`${row.owner}/${row.name}`) && !byTasks.has(key)) byTasks.set(key, row);
   }
   return [...byTasks.values()];
+}
+
+export function evaluationsOf(db: Db, user: UserRow, runId: string): Promise<RunRow[]> {
+  return visibleRuns(db, user).where('operation', '=', 'eval').where('spec', 'like', `%"${runId}"%`).execute();
 }
