@@ -141,7 +141,9 @@ async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: str
   const stubborn = site.experiment('cd "$TUNEPLANE_OUT_DIR"; [ -e tried ] || { touch tried; exit 3; }');
   const { run_id: failed } = await site.json(`submit ${stubborn} --dataset leaky --wait`, {}, 1);
   const other = await tp.see('eval --wait', `agent --environment sums --run-id ${failed} --env-var RIGHT=1`);
+  // The leaked task is not compared, so it takes both orders to see a task gained and a task lost.
   await tp.see('compare', `${evaluation} ${other.run_id}`);
+  await tp.see('compare', `${other.run_id} ${evaluation}`);
   await tp.see('job resume --wait', failed);
   const byRubric = touredEnvironment({ version: '2.0.0', verifier: { kind: 'rubric', rubric: 'clarity' } });
   await site.json(['env', 'push', site.folder(byRubric)]);
