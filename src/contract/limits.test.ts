@@ -100,7 +100,7 @@ An upload or a backup is refused, and leaves nothing behind, if it has:
 
 A zip or tar archive among the pushed files is [searched](held-out.md#archives) within the same sizes, entries and ratio, and
 ${limits.MAX_NESTED_ARCHIVES} archives deep. What lies beyond is listed as unscanned. What an earlier release fingerprinted is
-[scanned again](held-out.md#what-is-stored) if its stored archive has at most ${bytes(limits.MAX_RESCANNED_BYTES)}.
+[scanned again](held-out.md#what-is-stored) if its stored archive unpacks to at most ${bytes(limits.MAX_RESCANNED_BYTES)}.
 
 A sandbox's image is held to a backup's numbers, but keeps its symbolic links, and its devices are passed over.
 
