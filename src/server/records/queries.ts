@@ -4,7 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { soleEnvironment } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleTo } from '../registry/shares.ts';
+import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleRuns } from '../registry/shares.ts';
 
 const MAX_SEARCH_WORDS = 10;
 
@@ -57,11 +57,6 @@ export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<
   const run = await requireRun(db, user, id);
   if (run.owner === user.name || user.role === 'admin') return run;
   throw new TrainplaneError('forbidden', `${id} is ${run.owner}'s run. Ask them, or an administrator.`);
-}
-
-export function visibleRuns(db: Db, user: UserRow) {
-  const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
-  return user.role === 'admin' ? runs : runs.where(visibleTo(user.name, 'run', 'runs'));
 }
 
 /** The environment whose held-out prompts the run's content could show to this user for the first time. */

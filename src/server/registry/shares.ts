@@ -2,7 +2,7 @@ import { type Expression, type SqlBool, sql } from 'kysely';
 import type { ShareChange, ShareKind, Sharing } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { EVERYONE, requireUser } from '../accounts/users.ts';
-import type { Db } from '../db/tables.ts';
+import type { Db, UserRow } from '../db/tables.ts';
 
 export interface Shared {
   kind: ShareKind;
@@ -20,6 +20,11 @@ export function visibleTo(user: string, kind: ShareKind, table: keyof typeof NAM
     where shares.kind = ${kind} and shares.owner = ${owner} and shares.name = ${name}
       and shares.grantee in (${user}, ${EVERYONE})
   ))`;
+}
+
+export function visibleRuns(db: Db, user: UserRow) {
+  const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
+  return user.role === 'admin' ? runs : runs.where(visibleTo(user.name, 'run', 'runs'));
 }
 
 export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
