@@ -30,11 +30,12 @@ async function evaluateScripts(url: string, settings: Partial<RemoteSettings>, s
       played.seen[name] = seen;
       played.tools = tools;
       const turn = solved(turns[seen.length - 1] ?? '', seen[0] ?? '');
-      if (typeof turn === 'string') return { role: 'assistant', content: turn };
+      if (typeof turn === 'string') return { message: { role: 'assistant', content: turn } };
       const call = { name: turn.tool, arguments: turn.arguments ?? '' };
-      return { role: 'assistant', content: '', tool_calls: [{ id: 'one', type: 'function', function: call }] };
+      const tool_calls = [{ id: 'one', type: 'function' as const, function: call }];
+      return { message: { role: 'assistant', content: '', tool_calls } };
     };
-    played.rewards[name] = await player.play(index, model, 32).catch((error) => {
+    played.rewards[name] = await player.play(index, model, { max_turns: 32 }).catch((error) => {
       expect(error.code).toBe('EPISODE_FAULTED');
       return null;
     });
