@@ -30,7 +30,13 @@ export const bubblewrap: ProviderDefinition<Choice> = {
     return `${need}, and none of them works here. Ask an administrator to install one.`;
   },
 
-  sweep: async ({ dir }) => void (dir && (await removeAbandonedFolders(join(dir, 'runs')))),
+  async sweep({ dir }) {
+    if (!dir) return;
+    const remove = () => removeAbandonedFolders(join(dir, 'runs'));
+    await remove();
+    // A killed runner's processes can outlive the run's end, and a folder is not abandoned until its owner is gone.
+    for (const seconds of [2, 10, 60]) setTimeout(() => remove().catch(() => {}), seconds * 1000).unref();
+  },
 
   async start({ dir }, site) {
     if (!site.confinement)
