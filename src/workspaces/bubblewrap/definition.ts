@@ -1,10 +1,10 @@
 import { isAbsolute, join } from 'node:path';
 import * as z from 'zod';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
-import { removeAbandonedFolders } from '../../files/trees.ts';
 import { absolutePath } from '../../formats/setting-values.ts';
 import type { ProviderDefinition, ProviderSite } from '../provider.ts';
 import { findSlirp } from './network.ts';
+import { removeRunFolders } from './run-folders.ts';
 
 export const bubblewrapSettings = z.strictObject({ kind: z.literal('bubblewrap'), dir: absolutePath.optional() });
 
@@ -30,12 +30,8 @@ export const bubblewrap: ProviderDefinition<Choice> = {
     return `${need}, and none of them works here. Ask an administrator to install one.`;
   },
 
-  async sweep({ dir }) {
-    if (!dir) return;
-    const remove = () => removeAbandonedFolders(join(dir, 'runs'));
-    await remove();
-    // A killed runner's processes can outlive the run's end, and a folder is not abandoned until its owner is gone.
-    for (const seconds of [2, 10, 60]) setTimeout(() => remove().catch(() => {}), seconds * 1000).unref();
+  async sweep({ dir }, tag) {
+    if (dir) await removeRunFolders(join(dir, 'runs'), tag);
   },
 
   async start({ dir }, site) {

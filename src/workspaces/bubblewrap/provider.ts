@@ -1,12 +1,10 @@
 import { existsSync, mkdirSync } from 'node:fs';
-import { lstat, mkdir, mkdtemp, readdir, readlink, rename, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readlink, rename, writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { Confinement } from '../../contract/isolation.ts';
-import { temporaryPrefix } from '../../files/abandoned-folders.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { digestOf, digestOfFile, digestOfFiles, hexOf } from '../../files/digest.ts';
-import { removeAbandonedFolders } from '../../files/trees.ts';
 import { installerVariables } from '../../isolation/installer-variables.ts';
 import { hostPaths } from '../../sandbox/launch.ts';
 import { rootFileSystemOf } from '../images/index.ts';
@@ -17,6 +15,7 @@ import { OverlayContainer, type Yard } from './container.ts';
 import type { Stack } from './launch.ts';
 import { buildFiles, buildFittings, buildHostImage } from './layers.ts';
 import { removeOwnFiles } from './own-files.ts';
+import { makeRunFolder } from './run-folders.ts';
 import { seccompFilter } from './seccomp.ts';
 import { Watcher } from './watcher.ts';
 
@@ -34,9 +33,7 @@ export class BubblewrapProvider implements Provider {
   readonly #bases = new Map<string, Promise<Base>>();
 
   static async start(site: ProviderSite, confinement: Confinement): Promise<BubblewrapProvider> {
-    await mkdir(site.scratchDir, { recursive: true, mode: 0o700 });
-    await removeAbandonedFolders(site.scratchDir);
-    const dir = await mkdtemp(temporaryPrefix(site.scratchDir));
+    const dir = await makeRunFolder(site.scratchDir, site.tag);
     await mkdir(join(dir, 'fittings'));
     await buildFittings(join(dir, 'fittings'), confinement.user);
     await writeFile(join(dir, 'seccomp'), seccompFilter());
