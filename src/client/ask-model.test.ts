@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { scriptedService } from '../../test/support/deployment/service.ts';
@@ -66,11 +66,15 @@ test.for([
   expect((await proxyAgentFor(`http://${host}/`)) !== undefined).toBe(expected);
 });
 
-test('a proxy that never opens the tunnel does not outlast the time limit', async () => {
-  const proxy = createServer().on('connect', (_, socket) => onTestFinished(() => void socket.destroy()));
+async function sendHttpsThrough(proxy: Server) {
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void proxy.close());
   vi.stubEnv('https_proxy', `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+}
+
+test('a proxy that never opens the tunnel does not outlast the time limit', async () => {
+  const proxy = createServer().on('connect', (_, socket) => onTestFinished(() => void socket.destroy()));
+  await sendHttpsThrough(proxy);
   vi.stubEnv('no_proxy', 'none');
   const question = { url: 'https://model.localhost:9/v1', request: () => ({}), read: String, attempts: 1 };
   await expect(askModel({ ...question, timeoutMs: 1000, deadline: Infinity }, { notBefore: 0 })).rejects.toThrow(
@@ -84,9 +88,7 @@ test('HTTPS is tunnelled through its proxy, and loopback and NO_PROXY take none'
     tunnels.push(url);
     socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
   });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void proxy.close());
-  vi.stubEnv('https_proxy', `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  await sendHttpsThrough(proxy);
   vi.stubEnv('no_proxy', 'inside.localhost');
   await expect(ask('https://model.localhost:9/v1', { notBefore: 0 })).rejects.toThrow('HTTP 403');
   expect(tunnels).toEqual(['model.localhost:9']);

@@ -49,7 +49,7 @@ test('a key is sent without the newline that ended its file, and is masked in th
 
 test('a rate limit that names no time is waited out, with growing pauses that use no attempt', async () => {
   const service = await scriptedService((_, earlier) => (earlier.length < 2 ? { status: 429 } : { body: {} }));
-  await ask(service.url);
+  await ask(service.url, { attempts: 1 });
   const [first = 0, second = 0, third = 0] = service.received.map(({ at }) => at);
   expect([second - first >= 990, third - second >= 1990]).toEqual([true, true]);
 });

@@ -55,23 +55,23 @@ export interface Question<Answer> {
 export async function askService<Answer>(question: Question<Answer>): Promise<Answer> {
   const { attempts, deadline, pace = { notBefore: 0 }, isFinal = isRefusal } = question;
   let failure: ServiceFailure | undefined;
-  const attempt = async () => {
+  const limit = { pauses: 0, endsAt: Math.min(deadline, Date.now() + RATE_LIMITS.patienceMs) };
+  // A rate limit passes by itself, so waiting it out uses no attempt.
+  const attempt = async (): Promise<Answer> => {
     await waitForTurn(pace, deadline);
     if (Date.now() >= deadline) throw new AbortError(failure ?? new ServiceFailure('its turn did not come in time'));
-    return question.read(await post(question, question.body(failure), pace));
-  };
-  // A rate limit passes by itself, so waiting it out uses no attempt. The last attempt has no such leave.
-  const limit = { pauses: 0, endsAt: Math.min(deadline, Date.now() + RATE_LIMITS.patienceMs) };
-  const waitsOutRateLimit = async (error: unknown): Promise<boolean> => {
-    const pauseMs =
-      Math.min(RATE_LIMITS.firstPauseMs * 2 ** limit.pauses, RATE_LIMITS.longestPauseMs) * (1 + Math.random() / 2);
-    if (!(error instanceof RateLimited) || Date.now() + pauseMs >= limit.endsAt) return false;
-    limit.pauses++;
-    return sleep(pauseMs, true);
+    try {
+      return question.read(await post(question, question.body(failure), pace));
+    } catch (error) {
+      const pauseMs =
+        Math.min(RATE_LIMITS.firstPauseMs * 2 ** limit.pauses, RATE_LIMITS.longestPauseMs) * (1 + Math.random() / 2);
+      if (!(error instanceof RateLimited) || Date.now() + pauseMs >= limit.endsAt) throw error;
+      limit.pauses++;
+      return sleep(pauseMs).then(attempt);
+    }
   };
   return pRetry(attempt, {
     retries: attempts - 1,
-    shouldConsumeRetry: async ({ error, retriesLeft }) => !(retriesLeft > 0 && (await waitsOutRateLimit(error))),
     minTimeout: 250,
     maxTimeout: 4000,
     maxRetryTime: Math.max(0, deadline - Date.now()) + TIMER_SLACK_MS,
