@@ -32,7 +32,7 @@ export async function virtualEnvironment(
   const name = [...(python ? [`python${python}`] : []), ...requirements, ...bare.map((one) => `bare-${one}`)];
   const dir = await cached(folderName(name), async (fresh) => {
     await run(await interpreter(python), ['-m', 'venv', '--clear', '--without-pip', fresh]);
-    const install = ['pip', 'install', '--quiet', '--native-tls', '--compile-bytecode', '--python', fresh];
+    const install = ['pip', 'install', '--quiet', '--system-certs', '--compile-bytecode', '--python', fresh];
     if (requirements.length > 0) await run(join(uv, 'bin', 'uv'), [...install, ...requirements]);
     if (bare.length > 0) await run(join(uv, 'bin', 'uv'), [...install, '--no-deps', ...bare]);
   });
