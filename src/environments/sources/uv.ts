@@ -12,7 +12,7 @@ import type { Machine } from '../site.ts';
 import { installRequirements } from '../workers/requirements.ts';
 import { runStep } from './steps.ts';
 
-const UV_REQUIREMENT = 'uv==0.13.15';
+export const UV_REQUIREMENT = 'uv==0.13.15';
 
 export interface UvStep {
   title: string;

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { RELEASES } from '../../../src/environments/drivers/verifiers/api.ts';
+import { UV_REQUIREMENT } from '../../../src/environments/sources/uv.ts';
 import { completion, type Received, scriptedService } from '../deployment/service.ts';
 import type { Turn } from '../episodes/scripted-policy.ts';
 import type { serveFiles } from '../episodes/served.ts';
@@ -47,7 +48,7 @@ export async function ownRewards(fixture: Fixture, settings: object, scripts: Tu
   const model = await scriptedService((request) => replyOf(scripts[Number(request.body.model)] ?? [], request));
   // The v1 harness installs itself with uv, and would download that if it were not on the PATH.
   const uv = api === 'v1' && {
-    ...(await virtualEnvironment('uv==0.13.15')),
+    ...(await virtualEnvironment(UV_REQUIREMENT)),
     UV_CACHE_DIR: join(CACHE, 'uv-downloads'),
     UV_SYSTEM_CERTS: '1',
   };

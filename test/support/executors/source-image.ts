@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { UV_REQUIREMENT } from '../../../src/environments/sources/uv.ts';
 import { folderOf } from '../files.ts';
 import { virtualEnvironment } from '../machine/python.ts';
 import { PYTHON_IMAGE } from './images.ts';
@@ -22,7 +23,7 @@ export async function sourceImageContext(lockFile: string): Promise<string> {
     cpSync(join(wheels, wheel), join(project, wheel));
     writeFileSync(join(project, 'index.html'), `<a href="${wheel}">${wheel}</a>`);
   }
-  cpSync(join((await virtualEnvironment('uv')).VIRTUAL_ENV, 'bin/uv'), join(dir, 'root/usr/bin/uv'));
+  cpSync(join((await virtualEnvironment(UV_REQUIREMENT)).VIRTUAL_ENV, 'bin/uv'), join(dir, 'root/usr/bin/uv'));
   // uv does not start without certificates, even for an index on disk.
   const certificates = '/etc/ssl/certs/ca-certificates.crt';
   cpSync(certificates, join(dir, 'root', certificates));

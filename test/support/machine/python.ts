@@ -4,6 +4,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { UV_REQUIREMENT } from '../../../src/environments/sources/uv.ts';
 
 const run = promisify(execFile);
 export const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'trainplane-tests');
@@ -25,9 +26,9 @@ export async function virtualEnvironment(
 ): Promise<NodeJS.ProcessEnv & { VIRTUAL_ENV: string }> {
   const { python, withoutDependencies: bare = [] } = typeof first === 'string' ? {} : first;
   const requirements = typeof first === 'string' ? [first, ...rest] : rest;
-  const uv = await cached('uv', async (dir) => {
+  const uv = await cached(folderName(['installer', UV_REQUIREMENT]), async (dir) => {
     await run('python3', ['-m', 'venv', '--clear', dir]);
-    await run(join(dir, 'bin', 'pip'), ['install', '--quiet', 'uv']);
+    await run(join(dir, 'bin', 'pip'), ['install', '--quiet', UV_REQUIREMENT]);
   });
   const name = [...(python ? [`python${python}`] : []), ...requirements, ...bare.map((one) => `bare-${one}`)];
   const dir = await cached(folderName(name), async (fresh) => {
