@@ -31,7 +31,7 @@ export async function virtualEnvironment(
     await run(join(dir, 'bin', 'pip'), ['install', '--quiet', UV_REQUIREMENT]);
   });
   const name = [...(python ? [`python${python}`] : []), ...requirements, ...bare.map((one) => `bare-${one}`)];
-  const dir = await cached(folderName(name), async (fresh) => {
+  const dir = await cached(folderName(name) || 'empty', async (fresh) => {
     await run(await interpreter(python), ['-m', 'venv', '--clear', '--without-pip', fresh]);
     const install = ['pip', 'install', '--quiet', '--system-certs', '--compile-bytecode', '--python', fresh];
     if (requirements.length > 0) await run(join(uv, 'bin', 'uv'), [...install, ...requirements]);
