@@ -9,11 +9,23 @@ import { episodeBlocks } from './migrations/006-episode-blocks.ts';
 import { mixes } from './migrations/007-mixes.ts';
 import { images } from './migrations/008-images.ts';
 import { generation } from './migrations/009-generation.ts';
+import { sweeps } from './migrations/010-sweeps.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
 /** Append only: a released migration never changes. Each is SQL that both SQLite and PostgreSQL run. */
-const MIGRATIONS = [initial, reportedBytes, runFilters, verdicts, components, episodeBlocks, mixes, images, generation];
+const MIGRATIONS = [
+  initial,
+  reportedBytes,
+  runFilters,
+  verdicts,
+  components,
+  episodeBlocks,
+  mixes,
+  images,
+  generation,
+  sweeps,
+];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -60,6 +60,7 @@ export interface RunRow {
   evaluated_tasks: string | null;
   /** Of an evaluation that has ended, kept once it is computed. */
   measurement: Json | null;
+  sweep_id: string | null;
   gpus: number;
   /** The GPUs that it was given; `null` while it is queued. */
   gpu_grant: Json;
