@@ -1,6 +1,7 @@
 import * as z from 'zod';
 
 export const ENDPOINT_EVAL_METHOD = 'builtin/eval';
+export const ENDPOINT_ROLLOUT_METHOD = 'builtin/rollout';
 
 /** How the built-in evaluation tells its runner that prompts did not fit, and what the run's status then says. */
 export const LONG_PROMPTS = {
@@ -30,5 +31,8 @@ export const endpointEvalSchema = z.strictObject({
   /** Further members of each request, such as `temperature`. */
   request: z.record(z.string(), z.unknown()).default({}),
 });
+
+/** The config of `tp rollout`, which plays each training task `samples` times. */
+export const endpointRolloutSchema = endpointEvalSchema.extend({ samples: z.int().min(1).max(1024).default(4) });
 
 export type EndpointEval = z.output<typeof endpointEvalSchema>;

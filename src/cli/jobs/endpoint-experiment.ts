@@ -1,7 +1,7 @@
 import { endpointEvalSchema } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { toName } from '../../contract/reference.ts';
-import { endpointEval } from '../../recipes/builtin/eval.ts';
+import { endpointEval } from '../../recipes/builtin/endpoint.ts';
 import type { Experiment } from '../project/experiment.ts';
 import { withTemporaryExperiment } from '../project/temporary-experiment.ts';
 import type { SubmitFlags } from './submission.ts';

@@ -5,7 +5,7 @@ import type { JsonObject } from '../../contract/json.ts';
 import { suggestion } from '../../text/spelling.ts';
 import { axolotlGrpo } from '../axolotl/grpo.ts';
 import { profileCheck } from '../builtin/doctor.ts';
-import { endpointEval } from '../builtin/eval.ts';
+import { endpointEval, endpointRollout } from '../builtin/endpoint.ts';
 import { custom } from '../custom/recipe.ts';
 import { nemoRlGrpo } from '../nemo-rl/grpo.ts';
 import type { Recipe } from '../recipe.ts';
@@ -18,7 +18,7 @@ import { verlGrpo } from '../verl/grpo.ts';
 export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, unslothGrpo, axolotlGrpo, nemoRlGrpo, skyrlGrpo, verlGrpo];
 
 export function findRecipe(name: string): Recipe {
-  const recipe = [...RECIPES, endpointEval, profileCheck].find((candidate) => candidate.name === name);
+  const recipe = [...RECIPES, endpointEval, endpointRollout, profileCheck].find((candidate) => candidate.name === name);
   if (recipe) return recipe;
   const known = RECIPES.map((candidate) => candidate.name);
   throw new TrainplaneError('not_found', `There is no method "${name}". ${suggestion(name, known)}`);

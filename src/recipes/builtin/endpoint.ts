@@ -1,4 +1,9 @@
-import { ENDPOINT_EVAL_METHOD, endpointEvalSchema } from '../../contract/endpoint-eval.ts';
+import {
+  ENDPOINT_EVAL_METHOD,
+  ENDPOINT_ROLLOUT_METHOD,
+  endpointEvalSchema,
+  endpointRolloutSchema,
+} from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { HOST_RUNTIME } from '../../contract/runtime.ts';
@@ -24,6 +29,27 @@ export const endpointEval: Recipe = {
     throw new TrainplaneError(
       'invalid_input',
       'An endpoint can only be evaluated, with --environment and without --run-id.',
+    );
+  },
+};
+
+/** What `tp rollout` submits. It runs as training, which is why it can be served only training tasks. */
+export const endpointRollout: Recipe = {
+  ...endpointEval,
+  name: ENDPOINT_ROLLOUT_METHOD,
+  configSchema: endpointRolloutSchema,
+  mixes: 'any',
+  command({ operation, environment, isRemote, config, lineage }) {
+    if (isRemote)
+      throw new TrainplaneError(
+        'protocol_unsupported',
+        "A remote service's episodes are not recorded here, so its rollouts would be lost. Use an environment that is served here.",
+      );
+    if (operation === 'train' && environment && !lineage.input_run_id)
+      return ['/bin/sh', '-c', LAUNCH, 'rollout', stringifyJson(config)];
+    throw new TrainplaneError(
+      'invalid_input',
+      'Rollouts of an endpoint need --environment. They leave no checkpoint, so they take no --then and no --init-from.',
     );
   },
 };
