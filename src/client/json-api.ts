@@ -4,6 +4,7 @@ import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type { Finding } from '../contract/api/operations.ts';
 import type * as registry from '../contract/api/registry.ts';
+import type { RunTask, RunTaskQuery } from '../contract/api/run-tasks.ts';
 import type * as runs from '../contract/api/runs.ts';
 import type { SignIn, Ticket } from '../contract/api/sessions.ts';
 import type {
@@ -82,6 +83,7 @@ export function jsonApi(http: JsonTransport) {
       get<runs.StoredEpisode[]>(runPath(id, '/episodes'), query),
     episodeSummaries: (id: string, query: Partial<runs.EpisodeSummaryQuery>) =>
       get<runs.EpisodeSummary[]>(runPath(id, '/episodes/summaries'), query),
+    runTasks: (id: string, query: Partial<RunTaskQuery>) => get<RunTask[]>(runPath(id, '/tasks'), query),
     metrics: (id: string, query: Partial<runs.MetricQuery>) => get<runs.MetricPoint[]>(runPath(id, '/metrics'), query),
     samples: (id: string, query: Partial<runs.SampleQuery>) => get<runs.StoredSample[]>(runPath(id, '/samples'), query),
     outputFiles: (id: string) => get<runs.OutputFile[]>(runPath(id, '/files')),

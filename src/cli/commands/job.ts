@@ -16,6 +16,7 @@ import { runStatus, runTable } from '../output/runs.ts';
 import { metrics } from './job-metrics.ts';
 import { rewards } from './job-rewards.ts';
 import { samples } from './job-samples.ts';
+import { tasks } from './job-tasks.ts';
 import { addShareCommand } from './sharing.ts';
 
 type RunHandler<Flags> = (client: ApiClient, run: RunDetail, flags: Flags) => Promise<CommandResult> | CommandResult;
@@ -70,6 +71,21 @@ export function register(program: Command): void {
     .option('-o, --output <file>', 'write those lines to a file')
     .option('--reported', 'the samples that the job reported instead')
     .option('-n, --limit <count>', 'how many; 0 for all. By default 20, or all as JSONL', wholeNumber);
+  onRun('tasks', "list each task's attempts, mean reward, spread and faults", tasks)
+    .option('--solved', 'those that always got the full reward')
+    .option('--unsolved', 'those that always got the same reward, below the full one')
+    .option('--mixed', 'those whose rewards differ, and so can teach')
+    .option('--min-scored <count>', 'only those with at least so many scored attempts', wholeNumber)
+    .option('--environment <ref>', "only those of this one of a mix's environments", once)
+    .option('--step <N>', "count only this training step's episodes", wholeNumber)
+    .option('--min-step <N>', 'count only the episodes from this step on', wholeNumber)
+    .option('--max-step <N>', 'count only the episodes up to this step', wholeNumber)
+    .option('--validation', 'count the episodes that were played for validation instead')
+    .option('--ids', 'only their ids, one on each line')
+    .option(
+      '-o, --output <file>',
+      'write them to a file for "tp submit --tasks", as JSON or, to a .jsonl, as JSON Lines',
+    );
   onRun('stop', 'send a job SIGTERM, and end it after the grace period', stop).option(
     '--no-wait',
     'do not wait until it has ended',

@@ -84,12 +84,12 @@ export async function readEpisodeSummaries(
 }
 
 /** Rollouts show an environment's tasks, so they need access to it. Gives the environments that the query asks for. */
-async function requireEnvironments(
+export async function requireEnvironments<Query extends Pick<EpisodeQuery, 'environment'>>(
   db: Db,
   user: UserRow,
   run: RunRow,
-  query: EpisodeQuery,
-): Promise<{ environments: ServedEnvironment[]; filters: EpisodeQuery }> {
+  query: Query,
+): Promise<{ environments: ServedEnvironment[]; filters: Query }> {
   const spec = specOf(run);
   const served = servedEnvironments(spec);
   const named = query.environment === undefined ? undefined : environmentNamed(query.environment, served);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply } from 'fastify';
 import * as z from 'zod';
 import { done } from '../../contract/api/common.ts';
+import { runTask, runTaskQuery } from '../../contract/api/run-tasks.ts';
 import * as schemas from '../../contract/api/runs.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
@@ -16,6 +17,7 @@ import { listOutput, openOutputFile } from '../records/output.ts';
 import { listRuns, requireOwnRun, requireRunContent } from '../records/queries.ts';
 import { readLog, readMetrics } from '../records/records.ts';
 import { samplesAsJson } from '../records/samples.ts';
+import { readTaskResults } from '../records/task-results.ts';
 import { deleteRun, requestStop } from '../runs/lifecycle.ts';
 import { purgeRun } from '../runs/purge.ts';
 import { describeRun, runView } from '../runs/view.ts';
@@ -118,6 +120,12 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       z.array(schemas.episodeSummary),
     ),
     async (request) => readEpisodeSummaries(db, request.user, await contentOf(request), request.query),
+  );
+
+  api.get(
+    '/api/runs/:id/tasks',
+    route('viewer', "Sum up a run's episodes by task", { params, querystring: runTaskQuery }, z.array(runTask)),
+    async (request) => readTaskResults(db, request.user, await contentOf(request), request.query),
   );
 
   api.get(

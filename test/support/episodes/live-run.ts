@@ -54,3 +54,10 @@ function episodeLine(fields: Partial<EpisodeRecord>): string {
 export function replying(text: string): Partial<EpisodeRecord> {
   return { text, steps: [{ type: 'text', text }] };
 }
+
+/** The fields of an episode that got this reward, or for null that faulted. */
+export function endingIn(reward: number | null): Partial<EpisodeRecord> {
+  return reward === null
+    ? { status: 'faulted', reward, fault: { source: 'verifier', message: 'It fell.' } }
+    : { reward };
+}
