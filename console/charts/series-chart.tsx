@@ -33,7 +33,8 @@ export function SeriesChart({ title, axis, sources, isLarge, hint, onPick }: Cha
   const [[from, to], zoom] = useZoom(axis);
   const smoothing = useSmoothing();
   const [hovered, setHovered] = useState<number>();
-  const kind = sources[0]?.series.kind ?? 'metric';
+  // Components and groups are means over episodes, and are drawn as the reward is.
+  const kind = (sources[0]?.series.kind ?? 'metric') === 'metric' ? 'metric' : 'reward';
   // A source holds its series' length, so this is read again exactly when there is more.
   const query = useQuery({
     queryKey: ['lines', sources, from, to],

@@ -1,7 +1,7 @@
 import { keepPreviousData, queryOptions } from '@tanstack/react-query';
 import type { SeriesId } from '../../src/contract/api/browsing.ts';
 import type { Run } from '../../src/contract/api/runs.ts';
-import { parseRewardSeriesName } from '../../src/contract/reward-series.ts';
+import { parseRewardSeriesName, rewardSeriesTitle } from '../../src/contract/reward-series.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
 import type { Axis } from './controls.tsx';
@@ -17,7 +17,7 @@ const REWARD_TITLES: Record<string, string> = {
 export function seriesOf({ run_id, state }: Run) {
   return queryOptions({
     queryKey: ['series', run_id, state],
-    queryFn: () => api.series(run_id),
+    queryFn: () => api.series(run_id, { breakdowns: true }),
     placeholderData: keepPreviousData,
     refetchInterval: !isFinal(state) && LIVE_MS,
   });
@@ -32,6 +32,7 @@ export function titleOf({ kind, name }: SeriesId): string {
     const { by, environment } = parseRewardSeriesName(name);
     return `${REWARD_TITLES[by] ?? by}${environment ? ` in ${environment}` : ''}`;
   }
+  if (kind !== 'metric') return rewardSeriesTitle({ kind, name }).replace(/^./, (first) => first.toUpperCase());
   if (!name.startsWith(HARDWARE)) return name;
   return name
     .slice(HARDWARE.length)
@@ -44,5 +45,5 @@ export function titleOf({ kind, name }: SeriesId): string {
 
 export function axisOf(series: SeriesId): Axis {
   if (isHardware(series)) return 'second';
-  return series.kind === 'reward' && parseRewardSeriesName(series.name).by === 'episode' ? 'episode' : 'step';
+  return series.kind !== 'metric' && parseRewardSeriesName(series.name).by === 'episode' ? 'episode' : 'step';
 }

@@ -6,14 +6,18 @@ import { count, score, span } from '../ui/format.ts';
 import { Card, Facts, Folded } from '../ui/layout.tsx';
 import { pathWith, RunLink, runTab } from '../ui/links.tsx';
 import { Command } from '../ui/states.tsx';
+import { Breakdown } from './breakdown.tsx';
 import { HeldOutBadge, IntervalBar } from './measures.tsx';
 
 export function Report({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
   return (
-    <div className="columns even">
-      <Score runId={runId} report={report} />
-      <HeldOut report={report} />
-    </div>
+    <>
+      <div className="columns even">
+        <Score runId={runId} report={report} />
+        <HeldOut report={report} />
+      </div>
+      <Breakdown report={report} />
+    </>
   );
 }
 

@@ -3,7 +3,7 @@ import { Fragment, type ReactNode } from 'react';
 import { useNavigate } from 'react-router';
 import type { Bucket, SeriesSummary } from '../../src/contract/api/browsing.ts';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
-import { parseRewardSeriesName, rewardsToShow } from '../../src/contract/reward-series.ts';
+import { breakdownsToShow, parseRewardSeriesName, rewardsToShow } from '../../src/contract/reward-series.ts';
 import { ChartControls } from '../charts/controls.tsx';
 import { axisOf, isHardware, seriesOf, titleOf } from '../charts/series.ts';
 import { SeriesChart } from '../charts/series-chart.tsx';
@@ -43,6 +43,8 @@ export function OverviewTab({ run }: { run: RunDetail }): ReactNode {
                   )}
                 </Fragment>
               ))}
+              <Breakdowns run={run} all={all} kind="component" title="Components of the reward" />
+              <Breakdowns run={run} all={all} kind="group" title="Reward by group of tasks" />
               {metrics.length > 0 && <h2>Reported by the job</h2>}
               <MetricCharts run={run} metrics={metrics.filter(({ name }) => name.toLowerCase().includes(wanted))} />
             </>
@@ -94,7 +96,31 @@ function RewardChart({ run, series }: { run: RunDetail; series: SeriesSummary })
   );
 }
 
-function MetricCharts({ run, metrics }: { run: RunDetail; metrics: SeriesSummary[] }): ReactNode {
+function Breakdowns(props: {
+  run: RunDetail;
+  all: SeriesSummary[];
+  kind: SeriesSummary['kind'];
+  title: string;
+}): ReactNode {
+  const shown = breakdownsToShow(props.all).filter(({ kind }) => kind === props.kind);
+  if (shown.length === 0) return null;
+  return (
+    <>
+      <h2>{props.title}</h2>
+      <MetricCharts run={props.run} metrics={shown} label="The mean" />
+    </>
+  );
+}
+
+function MetricCharts({
+  run,
+  metrics,
+  label = 'The value',
+}: {
+  run: RunDetail;
+  metrics: SeriesSummary[];
+  label?: string;
+}): ReactNode {
   return (
     <div className="charts">
       {metrics.map((series) => (
@@ -102,7 +128,7 @@ function MetricCharts({ run, metrics }: { run: RunDetail; metrics: SeriesSummary
           key={series.name}
           title={titleOf(series)}
           axis={axisOf(series)}
-          sources={[{ runId: run.run_id, label: 'The value', series }]}
+          sources={[{ runId: run.run_id, label, series }]}
         />
       ))}
     </div>

@@ -77,7 +77,8 @@ export function jsonApi(http: JsonTransport) {
       get<browsing.LogWindow>(runPath(id, '/logs/window'), query),
     searchLog: (id: string, query: browsing.LogSearchQuery) =>
       get<browsing.LogMatches>(runPath(id, '/logs/search'), query),
-    series: (id: string) => get<browsing.SeriesSummary[]>(runPath(id, '/series')),
+    series: (id: string, query: Partial<browsing.SeriesListQuery> = {}) =>
+      get<browsing.SeriesSummary[]>(runPath(id, '/series'), query),
     buckets: (id: string, query: browsing.SeriesQuery) => get<browsing.Bucket[]>(runPath(id, '/series/buckets'), query),
     episodes: (id: string, query: Partial<runs.EpisodeQuery>) =>
       get<runs.StoredEpisode[]>(runPath(id, '/episodes'), query),

@@ -60,6 +60,7 @@ export const episodeSchema = z.object({
   environment: z.string().optional().describe('The environment that it was played in, as owner/name@version'),
   task_index: z.int().nonnegative().describe("The task's place in that environment's split, even in a mix"),
   task_id: z.string(),
+  task_group: z.string().optional().describe("The task's value in the column that the manifest's `group_by` names"),
   prompt: z.union([z.string(), messages]).optional(),
   opening: messages.optional().describe("What the policy was first shown, where that was not the task's prompt"),
   attempt: z

@@ -23,7 +23,7 @@ like \`512M\` or \`2G\`, and a run keeps the values that it was submitted under.
 | Metrics, \`metric_limit\` | ${bytes(run.metric_bytes)} | Later points are dropped. Alert \`metric_limit\` |
 | Samples, \`sample_limit\` | ${bytes(run.sample_bytes)} | Later samples are dropped. Alert \`sample_limit\` |
 | Metric names | ${count(limits.MAX_METRIC_NAMES)} | New names are dropped, and known ones go on. Alert \`metric_names_limit\` |
-| Names of reward components | ${limits.MAX_RUN_COMPONENT_NAMES} | New names get no mean, and stay in their episodes. Alert \`component_names_limit\` |
+| Names of reward components | ${limits.MAX_RUN_COMPONENT_NAMES} | New names get no mean and no curve, and stay in their episodes. Alert \`component_names_limit\` |
 | One call's metrics | ${bytes(limits.MAX_METRICS_CALL_CHARACTERS)} as JSON | The call is dropped. Alert \`records_dropped\` |
 | Hyperparameters | ${bytes(limits.MAX_HPARAMS_CHARACTERS)} as JSON | The latest are dropped. Alert \`records_dropped\` |
 
@@ -70,6 +70,7 @@ The files that a job writes are not limited. Nor are its episodes and judge toke
 | what | limit |
 | --- | --- |
 | A row of a task file | ${count(limits.MAX_ROW_CHARACTERS)} characters |
+| Values of \`group_by\` in one split | ${limits.MAX_TASK_GROUPS}, of ${limits.MAX_TASK_GROUP_CHARACTERS} characters each |
 | A Parquet row group or an Arrow record batch | ${bytes(limits.MAX_ROW_GROUP_BYTES)}, and ${count(limits.MAX_ROW_GROUP_VALUES)} values |
 | JSON's nesting | ${limits.MAX_JSON_DEPTH} levels |
 | Lists and objects in one piece of JSON | ${count(limits.MAX_JSON_CONTAINERS)} |

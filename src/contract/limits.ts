@@ -33,6 +33,9 @@ export const MAX_YAML_ALIASES = 1000;
 export const MAX_ROW_CHARACTERS = 16 * MIB;
 export const MAX_ROW_GROUP_BYTES = 512 * MIB;
 export const MAX_ROW_GROUP_VALUES = 100_000_000;
+/** How many values the column of `group_by` may have in one split. Each gets curves, and a row in reports. */
+export const MAX_TASK_GROUPS = 256;
+export const MAX_TASK_GROUP_CHARACTERS = 100;
 
 // Archives
 export const MAX_PACKAGE_BYTES = 200 * MIB;

@@ -46,6 +46,8 @@ const distinctColumns = columnNames
   .min(1, 'name at least one column.')
   .refine((names) => new Set(names).size === names.length, 'a name is here twice. Give each column its own.');
 
+export const groupBy = z.string('name one column.').regex(/\S/, 'name a column.').optional();
+
 export const taskDeclarationSchema = z
   .strictObject({
     train: pathInFolder.optional(),
@@ -70,6 +72,7 @@ export const taskDeclarationSchema = z
     columns: distinctColumns.optional(),
     encoding: z.string().optional(),
     hidden: columnNames.optional(),
+    group_by: groupBy,
   })
   .superRefine((declared, context) => {
     const complain = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });

@@ -18,6 +18,8 @@ export interface Serving {
   workspace?: WorkspaceDeclaration;
   /** Whatever else the driver needs. Two runs that differ in it do not compare. */
   source?: JsonObject;
+  /** The column of the tasks by whose values curves and reports are also given. */
+  group_by?: string;
   reward_range?: [number, number];
   unreadable_reply?: 'fault' | 'worst';
   sandbox_required: boolean;

@@ -82,7 +82,10 @@ export interface Imported {
   notes?: string[];
 }
 
-export type DriverSettings = Pick<Serving, 'tools' | 'verifier' | 'workspace' | 'unreadable_reply' | 'source'>;
+export type DriverSettings = Pick<
+  Serving,
+  'tools' | 'verifier' | 'workspace' | 'unreadable_reply' | 'source' | 'group_by'
+>;
 
 /** Which of the folder's files belong to the environment. All paths are relative to the folder. */
 export interface Contents {

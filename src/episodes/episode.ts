@@ -6,6 +6,7 @@ import type { ChatMessage } from '../contract/task.ts';
 import { readArguments } from '../contract/tool-arguments.ts';
 import type { DriverEpisode, OnReads } from '../environments/driver.ts';
 import { asFault, type EpisodeFault } from '../environments/fault.ts';
+import { groupOf } from '../tasks/groups/group-of.ts';
 import type { ServedTask } from '../tasks/task-set.ts';
 import { groupByTurn, messagesAfterTurn, turnOf } from './conversation.ts';
 import { withinDeadline } from './deadline.ts';
@@ -207,6 +208,7 @@ export class Episode {
       environment: this.#environment.ref,
       task_index: this.task.index,
       task_id: this.task.visible.task_id,
+      task_group: groupOf(this.task, this.#environment.serving.group_by),
       prompt: this.task.prompt,
       opening: this.#opening,
       attempt: this.#attempt,

@@ -4,6 +4,7 @@ import { parseEpisode } from '../contract/spooled-episode.ts';
 import { isOutdated } from '../contract/verifier-revision.ts';
 import { asFault, EpisodeFault } from '../environments/fault.ts';
 import { readLines } from '../files/lines.ts';
+import { groupOf } from '../tasks/groups/group-of.ts';
 import type { ServedTask, TaskSet } from '../tasks/task-set.ts';
 import { withinDeadline } from './deadline.ts';
 import { faulted, scored } from './ending.ts';
@@ -58,7 +59,7 @@ function taskOf({ task_index: index, task_id: id, prompt }: EpisodeRecord, tasks
 }
 
 async function scoreAgain(
-  { ref, driver, record }: Environment,
+  { ref, serving, driver, record }: Environment,
   task: ServedTask,
   stored: EpisodeRecord,
 ): Promise<void> {
@@ -72,5 +73,11 @@ async function scoreAgain(
     scored,
     (error) => faulted(asFault(error)),
   );
-  record({ ...stored, ...ending, environment: ref, task_index: task.index });
+  record({
+    ...stored,
+    ...ending,
+    environment: ref,
+    task_index: task.index,
+    task_group: groupOf(task, serving.group_by),
+  });
 }

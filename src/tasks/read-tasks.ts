@@ -111,7 +111,7 @@ function toTask(row: Row, declared: Declared, forms: AnswerForm[], note: Note): 
 }
 
 /** Options are of no use without an answer, so with `choices` the names that such files give it count as well. */
-function columnOf(field: Field, row: Row, declared: Declared): string | undefined {
+export function columnOf(field: Field, row: Row, declared: Declared): string | undefined {
   const { choices } = declared;
   const column = columnFor(field, row, declared);
   if (column !== undefined || field !== 'answer' || !choices || declared.fields?.answer) return column;

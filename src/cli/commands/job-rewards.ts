@@ -1,43 +1,47 @@
 import type { ApiClient } from '../../client/api-client.ts';
-import type { Bucket } from '../../contract/api/browsing.ts';
 import type { Run } from '../../contract/api/runs.ts';
-import { parseRewardSeriesName, rewardsToShow } from '../../contract/reward-series.ts';
-import { chart } from '../output/chart.ts';
-import { count, round } from '../output/layout.ts';
-import type { CommandResult } from '../output/result.ts';
+import { parseRewardSeriesName, rewardSeriesTitle } from '../../contract/reward-series.ts';
+import { type Curve, curveText } from '../output/curves.ts';
+import { type CommandResult, wantsJson } from '../output/result.ts';
+import { overviewOf, readCurves, scoredSeries } from './job-curves.ts';
 
-const POINTS = 300;
-/** Single rewards are mostly 0 or 1, and show no trend. */
-const EPISODES_PER_POINT = 8;
-
-interface Curve {
-  /** `step`, `validation` or `episode`. */
-  by: string;
-  /** Null for the whole run. */
-  environment: string | null;
-  buckets: Bucket[];
+interface Flags {
+  components?: boolean;
+  groups?: boolean;
 }
 
-export async function rewards(client: ApiClient, { run_id }: Run): Promise<CommandResult> {
-  const shown = rewardsToShow(await client.series(run_id)).flatMap(({ whole, parts }) => [whole, ...parts]);
-  const curves: Curve[] = [];
-  for (const { kind, name, count: scored, gaps } of shown) {
-    const { by, environment = null } = parseRewardSeriesName(name);
-    const points = by === 'episode' ? Math.min(POINTS, Math.ceil((scored + gaps) / EPISODES_PER_POINT) || 1) : POINTS;
-    curves.push({ by, environment, buckets: await client.buckets(run_id, { kind, name, points }) });
+export async function rewards(client: ApiClient, run: Run, flags: Flags): Promise<CommandResult> {
+  const all = await scoredSeries(client, run);
+  const isOverview = !flags.components && !flags.groups;
+  if (isOverview && !wantsJson()) {
+    const howToDraw = '--components and --groups draw all of these in full.';
+    const texts = await overviewOf(client, run, all, { titleOf: rewardSeriesTitle, howToDraw });
+    return { json: undefined, text: texts.join('\n\n') || `${run.run_id} has no rewards that were scored here.` };
   }
+  const wanted = { reward: isOverview, component: flags.components, group: flags.groups, metric: false };
+  const curves = await readCurves(
+    client,
+    run,
+    all.filter(({ kind }) => wanted[kind]),
+  );
   return {
-    json: curves,
-    text: curves.map(curveText).join('\n\n') || `${run_id} has no rewards that were scored here.`,
+    json: curves.map(curveJson),
+    text: curves.map((curve) => curveText(curve)).join('\n\n') || whyNone(run, flags),
   };
 }
 
-function curveText({ by, environment, buckets }: Curve): string {
-  const points = buckets.flatMap(({ to: step, mean: value }) => (value === null ? [] : { step, value }));
-  const faults = buckets.reduce((sum, { gaps }) => sum + gaps, 0);
-  const last = points.at(-1);
-  const title = `${by === 'validation' ? 'validation ' : ''}reward${environment ? ` in ${environment}` : ''}`;
-  const latest = last ? `${round(last.value)} at ${by === 'episode' ? by : 'step'} ${last.step}` : 'none';
-  const heading = `${title}: ${latest}${faults > 0 ? ` (${count(faults, 'fault')}, not in the mean)` : ''}`;
-  return points.length > 1 ? `${heading}\n${chart(points, Math.min(process.stdout.columns || 80, 120))}` : heading;
+/** `by` is `step`, `validation` or `episode`. `environment` is null unless the curve is of one environment of a mix. */
+function curveJson({ series: { kind, name }, buckets }: Curve) {
+  const { by, environment = null, label } = parseRewardSeriesName(name);
+  return { by, environment, ...(kind !== 'reward' && { [kind]: label }), buckets };
+}
+
+function whyNone({ run_id, operation }: Run, { components, groups }: Flags): string {
+  if (operation === 'eval')
+    return `${run_id} is an evaluation. "tp job status ${run_id}" has its components and groups.`;
+  const hints = [
+    components && 'A verifier gives components by returning {reward, components}.',
+    groups && "Tasks are grouped by the column that the manifest's tasks.group_by names.",
+  ];
+  return [`${run_id} has no such curves.`, ...hints].filter(Boolean).join(' ');
 }

@@ -5,7 +5,7 @@ import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/a
 import type { Run } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
-import { count, round, table } from '../output/layout.ts';
+import { count, oneLine, round, table } from '../output/layout.ts';
 import { isMixed } from '../output/mix.ts';
 import { type CommandResult, note, wantsJson } from '../output/result.ts';
 
@@ -84,7 +84,7 @@ function taskTable(found: RunTask[], run: Run): string {
   const rows = found.map((task) => ({
     ...(isMixed(run) && { environment: task.environment }),
     index: task.task_index,
-    task: task.task_id.replace(/\s/g, ' '),
+    task: oneLine(task.task_id),
     attempts: task.attempts,
     mean: task.mean === null ? null : round(task.mean),
     std: task.std === null ? null : round(task.std),

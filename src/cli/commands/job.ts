@@ -47,12 +47,15 @@ export function register(program: Command): void {
   onRun('logs', "print a run's log, and follow it until the run ends", logs)
     .option('-n, --lines <count>', 'start this many lines from the end; 0 for all', wholeNumber, 0)
     .option('--no-follow', 'print only what is there now');
-  onRun('metrics', 'draw the metrics that a job reported', metrics)
-    .option('--key <key>', 'only this metric')
+  onRun('metrics', 'draw the reward that was scored here, and the metrics that a job reported', metrics)
+    .option('--key <key>', 'only this metric, such as loss or platform:reward')
+    .option('--rewards', 'put the reward, its components and its groups in the JSON or CSV too')
     .option('--hardware', 'CPU, memory and GPU use instead')
     .option('--csv', 'print every point as CSV')
     .option('-o, --output <file>', 'write that CSV to a file');
-  onRun('rewards', 'draw the mean reward that was scored here, also for each environment of a mix', rewards);
+  onRun('rewards', 'draw the mean reward that was scored here, also for each environment of a mix', rewards)
+    .option('--components', "each of the verifier's components instead")
+    .option('--groups', "the reward for each value of the manifest's group_by instead");
   onRun('samples', "show a run's episodes", samples)
     .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
     .addOption(new Option('--fault [whose]', 'only those that faulted').choices(FAULT_SOURCES))

@@ -3,6 +3,17 @@ import { round } from './layout.ts';
 
 const HEIGHT = 8;
 const LABEL_WIDTH = 11;
+const BARS = '▁▂▃▄▅▆▇█';
+
+export function terminalWidth(): number {
+  return Math.min(process.stdout.columns || 80, 120);
+}
+
+/** A curve in one line, from its lowest value to its highest. */
+export function sparkline(values: number[]): string {
+  const [low, high] = extent(values);
+  return values.map((value) => BARS[scale(value, low, high, BARS.length)]).join('');
+}
 
 /** A curve in text. Each column spans the lowest to the highest value in it, so no spike is lost. */
 export function chart(points: Pick<MetricPoint, 'step' | 'value'>[], columns: number): string {

@@ -34,6 +34,14 @@ export function round(value: number | bigint): string {
   return String(Number(Number(value).toPrecision(4)));
 }
 
+export function span([low, high]: [number, number]): string {
+  return `${round(low)} to ${round(high)}`;
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\s/g, ' ');
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 }

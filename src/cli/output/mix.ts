@@ -1,6 +1,7 @@
 // A server of release 0.2.0 sends no `environments`.
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import { shareText } from '../../contract/mix.ts';
+import { flatShareText } from './generation.ts';
 import { round, table } from './layout.ts';
 
 export function isMixed({ environments = [] }: Run): boolean {
@@ -14,7 +15,7 @@ export function environmentsText(run: Run): string | undefined {
 
 /** A row for each environment. It is empty unless the run is a mix. */
 export function mixTable(run: RunDetail): string {
-  const rows = (isMixed(run) ? run.environments : []).map(({ ref, weight, episodes, groups }) => ({
+  const rows = (isMixed(run) ? run.environments : []).map(({ ref, weight, episodes, groups, generation }) => ({
     environment: ref,
     weight,
     scored: episodes.scored,
@@ -22,6 +23,7 @@ export function mixTable(run: RunDetail): string {
     abandoned: episodes.abandoned,
     reward: episodes.mean_reward === null ? null : round(episodes.mean_reward),
     'groups without variance': groups && `${groups.without_variance} of ${groups.count}`,
+    'spent on such groups': generation && flatShareText(generation),
   }));
   return table(rows, '');
 }

@@ -1,6 +1,6 @@
 import type { Comparison, EvaluationReport } from '../../contract/api/evaluations.ts';
 import { samplingText, tokensText, verdictOf } from '../../contract/report-wording.ts';
-import { count, facts, inert, round } from './layout.ts';
+import { count, facts, inert, round, span } from './layout.ts';
 
 const LISTED = 10;
 
@@ -15,6 +15,7 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
     'only a part': report.part_of
       ? `the first ${report.tasks} of ${report.part_of} tasks, so it is on no leaderboard`
       : null,
+    'by group': report.group_by && !report.by_group ? `by ${report.group_by}, once every attempt is scored` : null,
     'complete it': report.complete_with,
     'pass@k':
       passes && samples > 1
@@ -77,8 +78,4 @@ function scoreText(report: EvaluationReport): string {
     return `${round(score)} (95% interval ${span(interval)}) on ${count(tasks, 'task')}${samples > 1 ? `, ${samples} attempts each` : ''}`;
   const why = outdated ? ` (${outdated} scored only by an older revision of the verifier)` : '';
   return `none: of ${count(tasks * samples, 'attempt')}, ${missing} are missing${why} and ${faulted} faulted. It would be ${span(bounds)}.`;
-}
-
-function span([low, high]: [number, number]): string {
-  return `${round(low)} to ${round(high)}`;
 }

@@ -8,7 +8,9 @@ import { formatReference } from '../../contract/reference.ts';
 import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
 import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
-import { ago, facts, inert, round, table } from './layout.ts';
+import { breakdownTables } from './breakdown.ts';
+import { generationFacts } from './generation.ts';
+import { ago, facts, inert, oneLine, round, table } from './layout.ts';
 import { environmentsText, isMixed, mixTable } from './mix.ts';
 import { reportFacts } from './report.ts';
 
@@ -43,12 +45,12 @@ export function runStatus(run: RunDetail): string {
     environment: environment && `${environmentsText(run)}, split ${environment.split}`,
     digest: ofEach(run, ({ digest }) => digest) ?? environment?.digest,
     episodes: environment && (isScoredHere(environment) ? episodeSummary(run) : REMOTE_SPLIT_NOTICE),
-    components:
-      ofEach(run, ({ episodes }) => componentsText(episodes.components)) ?? componentsText(run.episodes.components),
+    components: componentMeans(run),
     ...(run.report && reportFacts(run.report)),
     groups:
       run.groups &&
       `${run.groups.without_variance} of the latest ${run.groups.count} have no reward variance (${Math.round(100 * run.groups.share_without_variance)}%)`,
+    ...generationFacts(run),
     rescores: run.rescores,
     faults: Object.entries(run.faults)
       .flatMap(([source, faults]) => (faults ? `${source} ${faults}` : []))
@@ -79,7 +81,17 @@ export function runStatus(run: RunDetail): string {
     output: run.out_dir,
   });
   const alerts = run.alerts.map(({ code, message }) => `alert ${code}: ${message}`);
-  return [summary, ...(isMixed(run) ? ['', mixTable(run)] : []), ...alerts].join('\n');
+  const tables = [mixTable(run), ...(run.report ? breakdownTables(run.report) : [])].filter(Boolean);
+  return [[summary, ...tables].join('\n\n'), ...alerts].join('\n');
+}
+
+/** A complete evaluation has a table instead. That of an incomplete one must not pass for a result. */
+function componentMeans(run: RunDetail): string {
+  const { report, episodes } = run;
+  const means = ofEach(run, (one) => componentsText(one.episodes.components)) ?? componentsText(episodes.components);
+  if (!report || !means) return means;
+  if (report.score === null) return `so far, and not a result: ${means}`;
+  return Object.keys(report.components ?? {}).length > 0 ? '' : means;
 }
 
 /** One fact for each environment of a mix that has it. Undefined unless the run is a mix. */
@@ -120,6 +132,7 @@ export function episodeText(
     environment,
     task_index,
     task_id,
+    task_group,
     prompt,
     attempt,
     train_step,
@@ -154,13 +167,13 @@ export function episodeText(
     fault?.detail?.trimEnd() ?? '',
   ];
   const when = attempt ? `  attempt ${attempt}` : train_step === undefined ? '' : `  step ${train_step}`;
-  const heading = `#${seq}  ${namesEnvironment ? `${environment}  ` : ''}task ${task_index} (${task_id})${when}${validation ? '  validation' : ''}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
+  const heading = `#${seq}  ${namesEnvironment ? `${environment}  ` : ''}task ${task_index} (${task_id})${task_group ? `  in ${task_group}` : ''}${when}${validation ? '  validation' : ''}  ${status}${reward === null ? '' : `, reward ${reward}`}`;
   return inert([heading, ...lines.filter(Boolean)].join('\n').replaceAll('\n', '\n  '));
 }
 
 /** A server of release 0.2.0 sends no components. */
 function componentsText(components: Components = {}): string {
-  const all = Object.entries(components).map(([name, value]) => `${name.replace(/\s/g, ' ')} ${round(value)}`);
+  const all = Object.entries(components).map(([name, value]) => `${oneLine(name)} ${round(value)}`);
   const more = all.length > COMPONENTS_SHOWN ? [`and ${all.length - COMPONENTS_SHOWN} more, which --json shows`] : [];
   return [...all.slice(0, COMPONENTS_SHOWN), ...more].join(', ');
 }

@@ -4,11 +4,12 @@ import * as z from 'zod';
 const whole = z.coerce.number().int().nonnegative();
 
 const seriesId = z.object({
-  kind: z.enum(['metric', 'reward']),
+  kind: z.enum(['metric', 'reward', 'component', 'group']),
   name: z
     .string()
     .describe(
-      "A metric's key. Rewards are by `step`, by `episode`, and by step for `validation` episodes. A mix also has each as `step:<environment>`",
+      "A metric's key. Rewards are by `step`, by `episode`, and by step for `validation` episodes. A mix also has each as `step:<environment>`. " +
+        'A component, or the reward in a group of tasks, is as `step:<environment>:<its name>`, with no environment unless the run is a mix',
     ),
 });
 
@@ -19,6 +20,9 @@ const tally = z.object({
   gaps: z.int().describe('Values that are NaN or infinite, or faulted episodes. They are in no mean'),
 });
 
+export const seriesListQuery = z.object({
+  breakdowns: z.stringbool().default(false).describe('Also the series of components and of groups'),
+});
 export const seriesSummary = seriesId.extend(tally.shape);
 
 export const seriesQuery = seriesId.extend({
@@ -54,6 +58,7 @@ export const logMatches = z.object({
 });
 
 export type SeriesId = z.output<typeof seriesId>;
+export type SeriesListQuery = z.output<typeof seriesListQuery>;
 export type SeriesSummary = z.output<typeof seriesSummary>;
 export type SeriesQuery = z.output<typeof seriesQuery>;
 export type Bucket = z.output<typeof bucket>;

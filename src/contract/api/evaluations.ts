@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { byName } from '../named.ts';
 import { imageRecord } from '../workspace.ts';
 import { timestamp } from './common.ts';
 
@@ -11,6 +12,12 @@ export const measurement = z.object({
   bounds: range.describe('The score with the attempts that lack a reward at their worst, and at their best'),
   reward_range: range.describe('That worst and that best'),
   pass_at_k: z.record(z.string(), z.number()).nullable().describe('By k. An attempt passes with the best reward'),
+  components: byName(z.object({ mean: z.number(), interval: range, tasks: z.int(), attempts: z.int() }))
+    .nullable()
+    .describe("Each component's mean over the tasks that have it, with its 95% interval. Null whenever the score is"),
+  by_group: byName(z.object({ score: z.number(), interval: range, tasks: z.int() }))
+    .nullable()
+    .describe('The score for each value of `group_by`, with its 95% interval. Null whenever the score is'),
   tasks: z.int(),
   samples: z.int().describe('Attempts that count, for each task'),
   scored: z.int(),
@@ -66,6 +73,7 @@ export const report = z.object({
   complete_with: z.string().nullable().describe('The command that completes it, once the run has ended, if one can'),
   environment: z.string(),
   part_of: z.int().nullable().describe('If it covers only the first `tasks`, how many the split has'),
+  group_by: z.string().nullable().describe('The column that the manifest groups its tasks by'),
   environment_digest: z.string(),
   images: z.array(imageRecord).describe('Those of its workspaces. One that changed before a resume is here twice'),
   sampling: sampling.nullable().describe("Null for a script of the user's own"),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { componentsSchema } from '../components.ts';
 
 const seconds = z.number().positive().max(86_400);
 
@@ -12,6 +13,7 @@ export const scoreRequest = z.object({
 
 export const score = z.object({
   reward: z.number().describe("The weighted mean of the criteria's scores, each scaled to 0..1"),
+  components: componentsSchema.describe("Each criterion's score, scaled to 0..1"),
   details: z.object({
     rubric: z.string(),
     judge_model: z.string(),

@@ -40,6 +40,16 @@ const groups = z
   .nullable()
   .describe('Groups of rollouts among the latest 4,096 episodes. One whose rewards are all equal teaches nothing');
 
+const generation = z
+  .object({
+    unit: z.enum(['completion_tokens', 'rollouts']).describe('Tokens, if the trainer gave them for every rollout'),
+    total: z.int().describe('Of all scored rollouts, less those of validation'),
+    without_variance: z.int().describe('Of those in a group whose rewards are all equal'),
+    share_without_variance: z.number(),
+  })
+  .nullable()
+  .describe('What a training run generated, from its start. Null until it has a group of two scored rollouts');
+
 const faults = z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episodes, by whose fault it was');
 
 export const run = z.object({
@@ -68,9 +78,10 @@ export const run = z.object({
 export const runDetail = run.extend({
   report: report.optional().describe('For an evaluation that is scored here'),
   environments: z
-    .array(countedEnvironment.extend({ groups, faults, rubric: z.string().nullable() }))
+    .array(countedEnvironment.extend({ groups, generation, faults, rubric: z.string().nullable() }))
     .describe('All of them, in order'),
   groups,
+  generation,
   alerts: z.array(alert),
   faults,
   rubric: z.string().nullable().describe('Of a mix, see `environments`'),

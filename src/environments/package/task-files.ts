@@ -6,6 +6,7 @@ import { stringifyJsonAsWritten } from '../../contract/json.ts';
 import type { AnswerForm, TaskDeclaration } from '../../contract/manifest.ts';
 import { SPLITS, type Split } from '../../contract/operation.ts';
 import type { TaskImages } from '../../contract/workspace.ts';
+import { GroupCheck } from '../../tasks/groups/check-groups.ts';
 import { UnservedColumns } from '../../tasks/hints/unserved.ts';
 import { SplitOverlap } from '../../tasks/overlap/split-overlap.ts';
 import { isComposed } from '../../tasks/questions/question.ts';
@@ -49,6 +50,7 @@ export async function writeExportedTasks(
   const oddities = new Oddities();
   const overlap = new SplitOverlap(tasks, exported.naming);
   const columns = new UnservedColumns(tasks, { meant: shownColumns, hasReaders });
+  const groups = tasks.group_by === undefined ? undefined : new GroupCheck(tasks.group_by, tasks);
   const images: Record<Split, TaskImages[]> = { train: [], eval: [] };
   const forms = await answerFormsBySplit(dir, tasks);
 
@@ -68,6 +70,8 @@ export async function writeExportedTasks(
           if (exported.imagesOf) images[split].push(exported.imagesOf(read.task, split));
           splits[split] = (splits[split] ?? 0) + 1;
           const json = stringifyJsonAsWritten(read.task);
+          const ofGroup = groups?.inspect(split, read, json, place);
+          if (ofGroup) oddities.note(ofGroup, place);
           if (composed)
             appendFileSync(composed.fd, `${stringifyJsonAsWritten({ task: read.task, question: read.question })}\n`);
           yield `${json}\n`;
@@ -76,9 +80,17 @@ export async function writeExportedTasks(
       createWriteStream(join(bundleDir, bundleTaskFile(split)), { highWaterMark: 2 ** 18 }),
     ).finally(() => composed?.close());
   }
+  const ofGroups = groups?.judge() ?? [];
   const unserved = columns.warnings();
   const nearCopies = await overlap.judge(exported.areRowsEditable);
-  const warnings = [folder.warnings, exported.warnings ?? [], oddities.warnings(), unserved, nearCopies].flat();
+  const warnings = [
+    folder.warnings,
+    exported.warnings ?? [],
+    oddities.warnings(),
+    ofGroups,
+    unserved,
+    nearCopies,
+  ].flat();
   return {
     splits,
     warnings,

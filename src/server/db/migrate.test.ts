@@ -13,6 +13,27 @@ async function migrated() {
   return db;
 }
 
+async function withTrainingRunAt(version: number) {
+  const db = openSqlite(join(folderOf(), 'test.db'));
+  onTestFinished(() => db.destroy());
+  await db.transaction().execute((tx) => migrateTo(tx, version));
+  await sql`pragma foreign_keys = off`.execute(db);
+  const { rows } = await sql<{ name: string }>`select name from pragma_table_info('runs') where "notnull"`.execute(db);
+  const run = {
+    ...Object.fromEntries(rows.map(({ name }) => [name, 0])),
+    id: 'r',
+    operation: 'train',
+    state: 'succeeded',
+    scored: 3,
+    reward_sum: 2.25,
+  };
+  await db
+    .insertInto('runs')
+    .values(run as never)
+    .execute();
+  return db;
+}
+
 test('migrating twice is harmless, and a newer schema is refused', async () => {
   const db = await migrated();
   await migrate(db);
@@ -59,23 +80,7 @@ test('a transaction that finds no room says so, and the next one works', async (
 });
 
 test("validation that release 0.2.0 stored is taken out of its run's mean", async () => {
-  const db = openSqlite(join(folderOf(), 'test.db'));
-  onTestFinished(() => db.destroy());
-  await db.transaction().execute((tx) => migrateTo(tx, 3));
-  await sql`pragma foreign_keys = off`.execute(db);
-  const { rows } = await sql<{ name: string }>`select name from pragma_table_info('runs') where "notnull"`.execute(db);
-  const run = {
-    ...Object.fromEntries(rows.map(({ name }) => [name, 0])),
-    id: 'r',
-    operation: 'train',
-    state: 'succeeded',
-    scored: 3,
-    reward_sum: 2.25,
-  };
-  await db
-    .insertInto('runs')
-    .values(run as never)
-    .execute();
+  const db = await withTrainingRunAt(3);
   const endings = ['"validation":true,"group":1,', '"validation":true,', '"details":{"validation":true},'];
   for (const [seq, reward] of [1, 1, 0.25].entries()) {
     const record = `{${endings[seq]}"started_at":""}`;
@@ -98,5 +103,41 @@ test("validation that release 0.2.0 stored is taken out of its run's mean", asyn
   await migrate(db);
   expect(await db.selectFrom('runs').selectAll().execute()).toMatchObject([
     { reward_sum: 0.25, validation_scored: 2, validation_sum: 2 },
+  ]);
+});
+
+test('the generation of a run that is stored already is counted, and its groups can go on', async () => {
+  const db = await withTrainingRunAt(10);
+  const rollouts = [
+    { group_id: 1, reward: 1, completion_tokens: 10 },
+    { group_id: 1, reward: 1, completion_tokens: 20 },
+    { group_id: 1, reward: 0, completion_tokens: 900, validation: 1 },
+    { group_id: 2, reward: 0, completion_tokens: 1 },
+    { group_id: 2, reward: 1 },
+    { reward: 1 },
+    { reward: 1 },
+  ];
+  const row = { run_id: 'r', status: 'scored', episode_id: 'e', finished: 1, task_index: 0, task_id: 't', record: '' };
+  for (const [seq, rollout] of rollouts.entries())
+    await db
+      .insertInto('episodes')
+      .values({ ...row, seq, ...rollout } as never)
+      .execute();
+  await migrate(db);
+  expect(await db.selectFrom('generation_totals').selectAll().execute()).toEqual([
+    {
+      run_id: 'r',
+      environment: '',
+      rollouts: 6,
+      tokens: 31,
+      with_tokens: 3,
+      group_count: 2,
+      flat_rollouts: 2,
+      flat_tokens: 30,
+    },
+  ]);
+  expect(await db.selectFrom('rollout_groups').selectAll().execute()).toMatchObject([
+    { group_id: 1, rollouts: 2, tokens: 30, low: 1, high: 1 },
+    { group_id: 2, rollouts: 2, tokens: 1, low: 0, high: 1 },
   ]);
 });

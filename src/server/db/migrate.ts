@@ -10,6 +10,7 @@ import { mixes } from './migrations/007-mixes.ts';
 import { images } from './migrations/008-images.ts';
 import { generation } from './migrations/009-generation.ts';
 import { sweeps } from './migrations/010-sweeps.ts';
+import { signals } from './migrations/011-signals.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
@@ -25,6 +26,7 @@ const MIGRATIONS = [
   images,
   generation,
   sweeps,
+  signals,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

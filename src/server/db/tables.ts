@@ -144,6 +144,31 @@ export interface EpisodeRow extends OfRun {
   record_bytes: number | null;
   /** Null if it is to be taken from the record. */
   prompt_preview: string | null;
+  /** These two are set only for an evaluation's attempts, so that its report need read no record. */
+  task_group: string | null;
+  components: Json | null;
+}
+
+/** The scored rollouts of one task that a trainer compares. `environment` is empty unless the run is a mix. */
+export interface RolloutGroup {
+  run_id: string;
+  group_id: number;
+  environment: string;
+  rollouts: number;
+  /** Completion tokens. */
+  tokens: number;
+  low: number;
+  high: number;
+}
+
+/** Of the scored rollouts that were played to learn from. The flat ones are in groups whose rewards are all equal. */
+export interface GenerationTotals extends Pick<RolloutGroup, 'run_id' | 'environment' | 'rollouts' | 'tokens'> {
+  /** The rollouts whose tokens the trainer gave. */
+  with_tokens: number;
+  /** The groups of at least two. */
+  group_count: number;
+  flat_rollouts: number;
+  flat_tokens: number;
 }
 
 /** Some of a series' values, summed up. `gaps` counts those that are no number, and they are in no other column. */
@@ -180,6 +205,8 @@ export interface Tables {
   episodes: EpisodeRow;
   /** `content` is compressed with Brotli. `start` and `bytes` count bytes before compression. */
   episode_blocks: { run_id: string; start: number; bytes: number; content: Buffer | ArrayBuffer };
+  rollout_groups: RolloutGroup;
+  generation_totals: GenerationTotals;
   alerts: OfRun & { code: string; message: string };
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };

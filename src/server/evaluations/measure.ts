@@ -1,7 +1,8 @@
 import type { Measurement } from '../../contract/api/evaluations.ts';
 import { isOutdated } from '../../contract/verifier-revision.ts';
 import { type AttemptRow, rewardsByTask } from './attempts.ts';
-import { clusteredInterval, mean, passAtK, type Range } from './statistics.ts';
+import type { Breakdown } from './breakdown.ts';
+import { clusteredInterval, mean, passAtK, type Range, widened } from './statistics.ts';
 
 export interface Design {
   tasks: number;
@@ -12,14 +13,14 @@ export interface Design {
   revision: number | null;
 }
 
-export function measure(counted: AttemptRow[], { tasks, samples, range, revision }: Design): Measurement {
+export function measure(
+  counted: AttemptRow[],
+  { tasks, samples, range, revision }: Design,
+): Omit<Measurement, keyof Breakdown> {
   const attempts = counted.filter((attempt) => !isOutdated(attempt, revision));
   const byTask = [...rewardsByTask(attempts).values()];
   const rewards = byTask.flat();
-  const [worst, best] = rewards.reduce<Range>(
-    ([low, high], reward) => [Math.min(low, reward), Math.max(high, reward)],
-    range,
-  );
+  const [worst, best] = widened(range, rewards);
   const [wanted, sum] = [tasks * samples, rewards.reduce((total, reward) => total + reward, 0)];
   const lacking = wanted - rewards.length;
   const faulted = attempts.filter(({ status }) => status === 'faulted').length;

@@ -14,6 +14,7 @@ import { traceHeldOut } from '../integrity/held-out.ts';
 import type { Sight } from '../integrity/sight.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
+import { breakdownOf } from './breakdown.ts';
 import { measure } from './measure.ts';
 import { countUnscorable, currentRevisionOf, revisionOf } from './revisions.ts';
 import { mean } from './statistics.ts';
@@ -56,6 +57,7 @@ export async function reportOf(
     complete_with: canComplete ? `tp job resume ${run.id}` : null,
     environment: formatReference(environment),
     part_of: measurement.tasks < environment.task_count ? environment.task_count : null,
+    group_by: environment.serving.group_by ?? null,
     environment_digest: environment.digest,
     images: await imagesOf(db, spec),
     sampling: samplingOf(await playerOf(db, spec)),
@@ -71,7 +73,11 @@ export async function measurementOf(
   run: RunRow,
   { environments: [environment], evaluation: { samples, limit } }: EvaluationSpec,
 ): Promise<Measurement> {
-  if (run.measurement) return { ...defaultsOfOldMeasurement(environment), ...JSON.parse(run.measurement) };
+  if (run.measurement) {
+    const stored = JSON.parse(run.measurement);
+    const none = stored.score === null ? null : {};
+    return { ...defaultsOfOldMeasurement(environment), components: none, by_group: none, ...stored };
+  }
   const attempts = await countedAttempts(db, run.id, samples);
   const design = {
     tasks: Math.min(limit ?? Number.POSITIVE_INFINITY, environment.task_count),
@@ -79,7 +85,13 @@ export async function measurementOf(
     range: environment.serving.reward_range ?? ([0, 1] as [number, number]),
     revision: revisionOf(attempts, environment),
   };
-  const measurement = measure(attempts, design);
+  const whole = measure(attempts, design);
+  // The attempts that are missing may be the hard ones, in any group, so a part would mislead.
+  const breakdown =
+    whole.score === null
+      ? { components: null, by_group: null }
+      : await breakdownOf(db, run, attempts, whole.reward_range);
+  const measurement = { ...whole, ...breakdown };
   if (isFinal(run.state))
     await db
       .updateTable('runs')

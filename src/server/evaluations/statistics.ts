@@ -9,14 +9,18 @@ export function mean(values: number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
-/** The 95% interval of the mean. `rewards` has a list for each task, and all are equally long. */
+export function widened(range: Range, values: number[]): Range {
+  return values.reduce<Range>(([low, high], value) => [Math.min(low, value), Math.max(high, value)], range);
+}
+
+/** The 95% interval of the mean of the tasks' means. `rewards` has a list for each task. */
 export function clusteredInterval(rewards: number[][], [worst, best]: Range): Range {
   const means = rewards.map(mean);
   if (rewards.some((ofTask) => ofTask.some((reward) => reward !== worst && reward !== best)))
     return studentInterval(means, [worst, best]);
   // Pass or fail: near either end a symmetric interval covers too rarely, and at the end it has no width.
   const shares = means.map((value) => (value - worst) / (best - worst));
-  const [share, tasks, attempts] = [mean(shares), rewards.length, rewards.length * (rewards[0]?.length ?? 1)];
+  const [share, tasks, attempts] = [mean(shares), rewards.length, rewards.reduce((sum, { length }) => sum + length, 0)];
   const spread = mean(shares.map((value) => (value - share) ** 2));
   // So many independent attempts would give the variance that the tasks show, less what estimating it costs.
   const effective =

@@ -16,6 +16,7 @@ import {
 import { formatBytes } from '../../text/sizes.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
+import { storableText } from '../db/text.ts';
 import { alertOnce } from '../records/numbered-rows.ts';
 import { listSeries } from '../series/read.ts';
 import { PastLimit } from './read-records.ts';
@@ -88,7 +89,7 @@ export function fullTypesOf(run: RunRow): Report['type'][] {
 }
 
 export function storableName(metric: string): string {
-  return metric.slice(0, MAX_METRIC_NAME_CHARACTERS).replace(/[\0\p{Surrogate}]/gu, '\uFFFD');
+  return storableText(metric.slice(0, MAX_METRIC_NAME_CHARACTERS));
 }
 
 function limitsOf(run: RunRow): RunLimits {
@@ -102,7 +103,7 @@ async function dropExcessNames(
   run: RunRow,
   records: Report[],
 ): Promise<{ count: number; hasDropped: boolean }> {
-  const known = new Set((await listSeries(tx, run.id)).filter(({ kind }) => kind === 'metric').map(({ name }) => name));
+  const known = new Set((await listSeries(tx, run.id, ['metric'])).map(({ name }) => name));
   let hasDropped = false;
   for (const record of records) {
     if (record.type !== 'metrics') continue;

@@ -4,6 +4,7 @@ import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, type NewEpisode } from '../records/episode-rows.ts';
+import { countGeneration } from '../records/generation-totals.ts';
 import { lastSeq } from '../records/numbered-rows.ts';
 import { countEpisodes } from '../records/totals.ts';
 import { readRecords } from './read-records.ts';
@@ -24,9 +25,15 @@ export async function storeEpisodes(tx: Db, run: RunRow, lines: string[]): Promi
     freed.delete(episode.episode_id);
     return { seq, episode, record: Buffer.from(line) };
   });
-  const isMixed = isMix(specOf(run));
+  const spec = specOf(run);
+  const isMixed = isMix(spec);
   await insertEpisodes(tx, run.id, added, isMixed);
   await countEpisodes(tx, run.id, run, { added, removed, isMix: isMixed });
+  await countGeneration(
+    tx,
+    spec,
+    added.map(({ episode }) => episode),
+  );
 }
 
 function checkedEpisode(line: string): EpisodeRecord {

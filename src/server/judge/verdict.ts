@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ServiceFailure } from '../../client/ask-service.ts';
 import type { Score } from '../../contract/api/judge.ts';
 import { isComplete } from '../../contract/completion.ts';
+import type { Components } from '../../contract/components.ts';
 import { parseJsonAsWritten } from '../../contract/json.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import { escapeLatex, escapeReasons } from './escapes.ts';
@@ -65,6 +66,11 @@ export function readMarks(reply: unknown, rubric: Rubric, policyText: string): M
 export function rewardOf(marks: Marks): number {
   const earned = marks.reduce((sum, { score, min, max, weight }) => sum + (weight * (score - min)) / (max - min), 0);
   return earned / marks.reduce((sum, { weight }) => sum + weight, 0);
+}
+
+/** Components are public, so they leave out the judge's reasons, which may quote the task's answer. */
+export function componentsOf(marks: Marks): Components {
+  return Object.fromEntries(marks.map(({ name, score, min, max }) => [name, (score - min) / (max - min)]));
 }
 
 /** Only the very end counts. An earlier object may be a draft, or a quotation. */

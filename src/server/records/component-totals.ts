@@ -29,8 +29,8 @@ export class ComponentTotals {
     this.#totals = new Map((JSON.parse(json) as Total[]).map((total) => [total.name, total]));
   }
 
-  /** Adds an episode's components, or with a sign of -1 takes them out. */
-  count(components: Components, sign: 1 | -1): void {
+  /** Adds an episode's components, or with a sign of -1 takes them out. With 0, their names only take a place. */
+  count(components: Components, sign: 1 | 0 | -1): void {
     for (const [name, value] of Object.entries(components)) {
       const known = this.#totals.get(name);
       if (!known && sign < 0) continue;
@@ -39,6 +39,10 @@ export class ComponentTotals {
         this.#totals.set(name, { name, episodes: episodes + sign, sum: plus(sum, sign * value) });
       } else this.hasLeftOut = true;
     }
+  }
+
+  names(): Set<string> {
+    return new Set(this.#totals.keys());
   }
 
   means(): Components {

@@ -88,6 +88,7 @@ async function recordsInRows(db: Db, runId: string, places: RecordPlace[]): Prom
 
 function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: number, isMix: boolean): EpisodeRow {
   const tokens = tokensOf(episode);
+  const { task_group, components }: Partial<EpisodeRecord> = episode.attempt === undefined ? {} : episode;
   return {
     run_id: runId,
     seq,
@@ -113,5 +114,7 @@ function rowOf(runId: string, { seq, episode, record }: NewEpisode, start: numbe
     record_start: start,
     record_bytes: record.length,
     prompt_preview: record.length > PREVIEWED_BYTES ? promptPreviewOf(episode) : null,
+    task_group: task_group ?? null,
+    components: components ? JSON.stringify(components) : null,
   };
 }

@@ -3,7 +3,7 @@
 import type { Run } from '../../contract/api/runs.ts';
 import type { NumberedEpisode } from '../../contract/episode.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { recordRewards } from '../series/record.ts';
+import { recordBreakdowns, recordRewards } from '../series/record.ts';
 import { ComponentTotals, TOO_MANY_COMPONENTS } from './component-totals.ts';
 import { finite } from './exact-sum.ts';
 import { alertOnce } from './numbered-rows.ts';
@@ -40,18 +40,22 @@ export async function countEpisodes(
   before: Totals,
   { added, removed = [], isMix = false }: Changes & { isMix?: boolean },
 ): Promise<Totals> {
-  const { counts, hasLeftOut } = counted(before, { added, removed });
+  const { counts, components } = counted(before, { added, removed });
   const ofMix: Record<string, Counts> = JSON.parse(before.mix_totals);
   // Only evaluations and rescorings remove episodes, and neither is a mix.
   for (const ref of isMix ? new Set(added.flatMap(({ episode }) => episode.environment ?? [])) : []) {
     const own = added.filter(({ episode }) => episode.environment === ref);
-    ofMix[ref] = counted({ ...NO_COUNTS, ...ofMix[ref] }, { added: own }).counts;
+    const ofOwn = counted({ ...NO_COUNTS, ...ofMix[ref] }, { added: own });
+    ofMix[ref] = ofOwn.counts;
     await recordRewards(tx, runId, own, [], ref);
+    await recordBreakdowns(tx, runId, { added: own }, ofOwn.components.names(), ref);
   }
   const totals = { ...counts, mix_totals: JSON.stringify(ofMix) };
   await tx.updateTable('runs').set(totals).where('id', '=', runId).execute();
   await recordRewards(tx, runId, added, removed);
-  if (hasLeftOut) await alertOnce(tx, runId, TOO_MANY_COMPONENTS);
+  // One name may mean different things in two environments, so a mix has these only for each.
+  if (!isMix) await recordBreakdowns(tx, runId, { added, removed }, components.names());
+  if (components.hasLeftOut) await alertOnce(tx, runId, TOO_MANY_COMPONENTS);
   return totals;
 }
 
@@ -71,7 +75,7 @@ export function episodesView(totals: Counts): Run['episodes'] {
   return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components, validation };
 }
 
-function counted(before: Counts, { added, removed = [] }: Changes): { counts: Counts; hasLeftOut: boolean } {
+function counted(before: Counts, { added, removed = [] }: Changes): { counts: Counts; components: ComponentTotals } {
   const { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum } = before;
   const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum };
   const faults: Record<string, number> = JSON.parse(before.faults);
@@ -85,12 +89,13 @@ function counted(before: Counts, { added, removed = [] }: Changes): { counts: Co
     if (episode.fault) faults[episode.fault.source] = (faults[episode.fault.source] ?? 0) + sign;
     if (episode.status !== 'scored') return;
     if (episode.validation) counts.validation_scored += sign;
-    else if (episode.components) components.count(episode.components, sign);
+    // Validation adds to no mean, but its names get curves, and so count against the limit.
+    components.count(episode.components ?? {}, episode.validation ? 0 : sign);
   };
   for (const episode of removed) count(episode, -1);
   for (const episode of added) count(episode, 1);
   return {
     counts: { ...counts, faults: JSON.stringify(faults), component_totals: JSON.stringify(components) },
-    hasLeftOut: components.hasLeftOut,
+    components,
   };
 }

@@ -11,8 +11,16 @@ const params = z.object({ id: z.string() });
 export function browsingRoutes(api: Api, db: Db): void {
   api.get(
     '/api/runs/:id/series',
-    route('viewer', "List a run's metric and reward series", { params }, z.array(schemas.seriesSummary)),
-    async ({ user, params: { id } }) => listSeries(db, (await requireRunContent(db, user, id)).id),
+    route(
+      'viewer',
+      "List a run's metric and reward series",
+      { params, querystring: schemas.seriesListQuery },
+      z.array(schemas.seriesSummary),
+    ),
+    async ({ user, params: { id }, query }) => {
+      const breakdowns = query.breakdowns ? (['component', 'group'] as const) : [];
+      return listSeries(db, (await requireRunContent(db, user, id)).id, ['metric', 'reward', ...breakdowns]);
+    },
   );
 
   api.get(

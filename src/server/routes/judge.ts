@@ -12,7 +12,7 @@ import type { ArtifactRow, RunRow } from '../db/tables.ts';
 import { type Api, route } from '../http/api.ts';
 import { type Asker, Judge } from '../judge/judge.ts';
 import { NO_USE, requireJudge } from '../judge/use.ts';
-import { rewardOf } from '../judge/verdict.ts';
+import { componentsOf, rewardOf } from '../judge/verdict.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
 import { askForRun } from '../runs/ask-judge.ts';
 import type { Services } from '../services/services.ts';
@@ -32,6 +32,7 @@ export function judgeRoutes(api: Api, services: Services): void {
     const criteria = await judge.grade(asker, artifactView(row).manifest as Rubric, request);
     return {
       reward: rewardOf(criteria),
+      components: componentsOf(criteria),
       details: { rubric: formatReference(row), judge_model: asker.settings.model, criteria },
     };
   };

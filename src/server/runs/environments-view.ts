@@ -5,7 +5,8 @@ import type { JobEnvironment, JobSpec } from '../../contract/job-spec.ts';
 import { isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { describeEnvironment, isServed } from '../../contract/run-environment.ts';
-import type { RunRow } from '../db/tables.ts';
+import type { GenerationTotals, RunRow } from '../db/tables.ts';
+import { generationView } from '../records/generation-totals.ts';
 import { type Group, groupsView } from '../records/groups.ts';
 import { type Counts, countsIn, episodesView } from '../records/totals.ts';
 
@@ -17,12 +18,18 @@ export function environmentView(run: RunRow, spec: JobSpec, one: JobEnvironment)
   };
 }
 
-export function environmentDetails(run: RunRow, spec: JobSpec, groups: Group[]): RunDetail['environments'] {
+export function environmentDetails(
+  run: RunRow,
+  spec: JobSpec,
+  groups: Group[],
+  generation: GenerationTotals[],
+): RunDetail['environments'] {
   return spec.environments.map((one) => {
     const view = environmentView(run, spec, one);
     return {
       ...view,
       groups: groupsView(groups.filter(({ environment }) => environment === null || environment === view.ref)),
+      generation: generationView(generation.filter(({ environment }) => !environment || environment === view.ref)),
       faults: faultsView(countsOf(run, spec, one)),
       rubric: isServed(one) && one.rubric ? formatReference(one.rubric) : null,
     };

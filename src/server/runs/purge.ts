@@ -8,6 +8,8 @@ const TABLES_OF_A_RUN = [
   'log_chunks',
   'episodes',
   'episode_blocks',
+  'rollout_groups',
+  'generation_totals',
   'alerts',
   'metric_points',
   'series_buckets',

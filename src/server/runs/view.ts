@@ -13,6 +13,7 @@ import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
 import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
+import { generationTotalsOf, generationView } from '../records/generation-totals.ts';
 import { groupsView, latestGroups } from '../records/groups.ts';
 import { mayReadContent, requireRun } from '../records/queries.ts';
 import { episodesView } from '../records/totals.ts';
@@ -44,7 +45,8 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   const spec = specOf(run);
   const steps = followUpsOf(run);
   const groups = await latestGroups(db, run);
-  const environments = environmentDetails(run, spec, groups);
+  const generation = await generationTotalsOf(db, spec);
+  const environments = environmentDetails(run, spec, groups, generation);
   const stepIds = steps.map((step) => step.run_id);
   const queued =
     stepIds.length > 0
@@ -56,6 +58,7 @@ export async function describeRun(services: Services, user: UserRow, id: string)
     report: await reportOf(services, run, sightOf(db, user)),
     environments,
     groups: groupsView(groups),
+    generation: generationView(generation),
     alerts: await alertsOf(db, run, environments),
     faults: faultsView(run),
     rubric: isMix(spec) ? null : (environments[0]?.rubric ?? null),

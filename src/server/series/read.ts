@@ -1,8 +1,8 @@
 import type { AliasableExpression } from 'kysely';
-import type { Bucket, SeriesQuery, SeriesSummary } from '../../contract/api/browsing.ts';
+import type { Bucket, SeriesId, SeriesQuery, SeriesSummary } from '../../contract/api/browsing.ts';
 import { parseRewardSeriesName } from '../../contract/reward-series.ts';
 import type { Db, RunRow, Tally } from '../db/tables.ts';
-import { downsample, hasRowsOfItsOwn, tallyOf, WIDEST, WIDTHS } from './tally.ts';
+import { downsample, hasRowsOfItsOwn, tallyOf, WIDEST, WIDTHS, widthsOf } from './tally.ts';
 
 /** Widths go up by eight, so the finest that fits still has about a row for each point asked for. */
 const ROWS_PER_POINT = 8;
@@ -10,7 +10,7 @@ const SPARKLINE_POINTS = 40;
 /** Single rewards are mostly 0 or 1, and show no trend. */
 const EPISODES_PER_SPARK = 8;
 
-export function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
+export function listSeries(db: Db, runId: string, kinds: SeriesId['kind'][]): Promise<SeriesSummary[]> {
   return db
     .selectFrom('series_buckets')
     .select(({ fn }) => [
@@ -21,6 +21,7 @@ export function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
       fn.sum<number>('gaps').as('gaps'),
     ])
     .where((row) => row.and({ run_id: runId, width: WIDEST }))
+    .where('kind', 'in', kinds)
     .groupBy(['kind', 'name'])
     .orderBy('kind')
     .orderBy('name')
@@ -29,7 +30,7 @@ export function listSeries(db: Db, runId: string): Promise<SeriesSummary[]> {
 
 export async function readSeries(db: Db, runId: string, query: SeriesQuery): Promise<Bucket[]> {
   const most = query.points * ROWS_PER_POINT;
-  for (const width of WIDTHS.slice(0, -1)) {
+  for (const width of (hasRowsOfItsOwn(query) ? WIDTHS : widthsOf(query)).slice(0, -1)) {
     const tallies = await talliesAt(db, runId, query, width, most);
     if (tallies) return downsample(tallies, query.points);
   }

@@ -5,8 +5,9 @@ import type { NumberedEpisode } from '../../contract/episode.ts';
 import { rewardSeriesName } from '../../contract/reward-series.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, Tables, Tally } from '../db/tables.ts';
+import { storableText } from '../db/text.ts';
 import { listSeries } from './read.ts';
-import { combine, hasRowsOfItsOwn, retractionOf, tallyOf, WIDTHS } from './tally.ts';
+import { combine, retractionOf, tallyOf, widthsOf } from './tally.ts';
 
 type Point = Pick<Tables['metric_points'], 'metric' | 'step' | 'value'>;
 type Bucket = Tally & { width: number; bucket: number };
@@ -19,7 +20,7 @@ class Addition {
 
   constructor(id: SeriesId) {
     this.id = id;
-    this.#widths = hasRowsOfItsOwn(id) ? WIDTHS.slice(1) : WIDTHS;
+    this.#widths = widthsOf(id);
   }
 
   add(position: number, tally: Tally): void {
@@ -43,7 +44,7 @@ class Addition {
 /** A metric's steps may be fractions, far apart or out of order, so its points are bucketed in order of arrival. */
 export async function recordMetrics(tx: Db, runId: string, points: Point[]): Promise<void> {
   if (points.length === 0) return;
-  const stored = (await listSeries(tx, runId)).filter(({ kind }) => kind === 'metric');
+  const stored = await listSeries(tx, runId, ['metric']);
   const lengths = new Map(stored.map(({ name, count, gaps }) => [name, count + gaps]));
   const additions = new Map<string, Addition>();
   for (const { metric: name, step, value } of points) {
@@ -77,6 +78,38 @@ export async function recordRewards(
   count(removed, retractionOf);
   count(added, tallyOf);
   await store(tx, runId, [byEpisode, byStep, byValidation]);
+}
+
+/**
+ * The series of each component among `components`, and of the reward in each group of tasks. An episode is in those by
+ * episode only if it has no step, which halves their cost. An evaluation has its report instead.
+ */
+export async function recordBreakdowns(
+  tx: Db,
+  runId: string,
+  { added, removed = [] }: { added: NumberedEpisode[]; removed?: NumberedEpisode[] },
+  components: Set<string>,
+  environment?: string,
+): Promise<void> {
+  const additions = new Map<string, Addition>();
+  const count = ({ seq, episode }: NumberedEpisode, tally: typeof tallyOf) => {
+    const { status, attempt, train_step: step, validation, reward, task_group } = episode;
+    if (status === 'abandoned' || attempt !== undefined || (validation && step === undefined)) return;
+    const by = validation ? 'validation' : step === undefined ? 'episode' : 'step';
+    const add = (kind: SeriesId['kind'], label: string, value: number | null) => {
+      // One statement may not write a row twice, so names that would be stored alike are one series.
+      const name = rewardSeriesName(by, environment, storableText(label));
+      const addition = additions.get(kind + name) ?? new Addition({ kind, name });
+      addition.add(step ?? seq, tally(step ?? seq, value));
+      additions.set(kind + name, addition);
+    };
+    if (task_group !== undefined) add('group', task_group, reward);
+    for (const [name, value] of Object.entries((status === 'scored' && episode.components) || {}))
+      if (components.has(name)) add('component', name, value);
+  };
+  for (const episode of removed) count(episode, retractionOf);
+  for (const episode of added) count(episode, tallyOf);
+  await store(tx, runId, [...additions.values()]);
 }
 
 function addTo(tallies: Map<number, Tally>, bucket: number, tally: Tally): void {

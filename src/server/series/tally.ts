@@ -6,9 +6,14 @@ import type { Tally } from '../db/tables.ts';
 export const WIDTHS = [1, 8, 64, 512, 4096, 32_768, 262_144];
 export const WIDEST = Math.max(...WIDTHS);
 
-/** Whether its single entries are read from the table of points or of episodes, and so need no buckets of width 1. */
+/** Whether its single entries are read from the table of points or of episodes. */
 export function hasRowsOfItsOwn({ kind, name }: SeriesId): boolean {
-  return kind === 'metric' || parseRewardSeriesName(name).by === 'episode';
+  return kind === 'metric' || (kind === 'reward' && parseRewardSeriesName(name).by === 'episode');
+}
+
+/** The widths at which a series has buckets. Only a series by step has any of width 1. */
+export function widthsOf({ kind, name }: SeriesId): number[] {
+  return kind === 'metric' || parseRewardSeriesName(name).by === 'episode' ? WIDTHS.slice(1) : WIDTHS;
 }
 
 /** PostgreSQL refuses a sum that overflows, and that would stop a run's reports for good. */

@@ -39,10 +39,10 @@ export class UnservedColumns {
   #hasChat = false;
 
   constructor(declared: Declared, { meant = [], hasReaders = false }: OtherUses = {}) {
-    const { hidden = [], choices = [], prompt = '', fields } = declared;
+    const { hidden = [], choices = [], prompt = '', fields, group_by = [] } = declared;
     this.#declared = declared;
     this.#hasReaders = hasReaders;
-    this.#meant = [...meant, ...hidden, ...choices, ...parseTemplate(prompt).columns];
+    this.#meant = [...meant, ...hidden, ...choices, ...parseTemplate(prompt).columns].concat(group_by);
     const { prompt: _, ...unserved } = fields ?? {};
     this.#meant.push(...Object.values(unserved).filter(Boolean));
   }

@@ -90,6 +90,11 @@ test("a run pins its rubric, keeps each criterion's score and reason, and counts
     ],
   });
   expect(JSON.stringify(run)).not.toMatch(/7111\b|the-judges-own-key/);
+
+  expect(run.episodes.components).toEqual({ correct: 1, clear: 0 });
+  const [seenByBob] = await site.api('bob').episodes(run.run_id, {});
+  expect(seenByBob?.components).toEqual({ correct: 1, clear: 0 });
+  expect(JSON.stringify(seenByBob)).not.toMatch(/It says|Terse/);
 });
 
 test('every way in which the judge can fail is retried three times, and is then a fault', async () => {

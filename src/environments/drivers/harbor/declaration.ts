@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { pathInFolder } from '../../../contract/manifest.ts';
+import { groupBy, pathInFolder } from '../../../contract/manifest.ts';
 import type { WorkspaceDeclaration } from '../../../contract/workspace.ts';
 
 const REWARD_RULE = 'write "mean", or a weight for each named reward, as in {correctness: 0.8, speed: 0.2}.';
@@ -11,6 +11,7 @@ export const sourceSchema = z.strictObject({
   exclude: z.array(pathInFolder).optional(),
   build: z.boolean().optional(),
   identify_by: z.enum(['instruction', 'files']).optional(),
+  group_by: groupBy,
   reward: z
     .union(
       [
@@ -23,6 +24,11 @@ export const sourceSchema = z.strictObject({
 });
 
 export type HarborSource = z.output<typeof sourceSchema>;
+
+/** The column that a task's row has for `source.group_by`, which is a key of the `[metadata]` in its task.toml. */
+export function groupColumnOf({ group_by }: HarborSource): string | undefined {
+  return group_by && `metadata.${group_by}`;
+}
 
 export interface Declared {
   source: HarborSource;

@@ -1,7 +1,7 @@
 import { SPLITS } from '../../../contract/operation.ts';
 import type { HostedDriver } from '../../driver.ts';
 import { isDockerfile, needsOfWorkspace, workspaceSchema } from '../../workspaces/declaration.ts';
-import { type Declared, sourceSchema } from './declaration.ts';
+import { type Declared, groupColumnOf, sourceSchema } from './declaration.ts';
 import { exportTasks } from './export-tasks.ts';
 import { importTasks } from './import.ts';
 import { CONFIG_FILE, excludedFolders } from './task-list.ts';
@@ -37,7 +37,10 @@ export const harbor: HostedDriver<Declared> = {
     shownInTraining: source.train ? [source.train] : [],
   }),
   exportTasks,
-  settingsOf: ({ source: { kind, reward, build }, workspace = {} }) => ({ workspace, source: { kind, reward, build } }),
+  settingsOf: ({ source, workspace = {} }) => {
+    const { kind, reward, build } = source;
+    return { workspace, source: { kind, reward, build }, group_by: groupColumnOf(source) };
+  },
   traitsOf: ({ workspace = {} }) => ({
     needs: needsOfWorkspace(workspace),
     scoredBy: "the Harbor tasks' tests",

@@ -7,7 +7,7 @@ import type { Task } from '../../../contract/task.ts';
 import type { TaskImages } from '../../../contract/workspace.ts';
 import { digestOfFiles } from '../../../files/digest.ts';
 import type { ExportedTasks } from '../../driver.ts';
-import type { Declared } from './declaration.ts';
+import { type Declared, groupColumnOf } from './declaration.ts';
 import { PLAN_COLUMN, type TaskPlan } from './plan.ts';
 import { type HarborTask, readTask } from './read-task.ts';
 import { CONFIG_FILE, taskFoldersIn } from './task-list.ts';
@@ -43,7 +43,8 @@ export async function exportTasks(declared: Declared, dir: string, scratchDir: s
       ...Object.fromEntries(splits.map((split) => [split, `${split}.jsonl`])),
       fields: { id: 'id', prompt: 'prompt', answer: 'answer', solution: 'solution' },
       inputs: source.identify_by === 'files' ? [FILES_COLUMN] : undefined,
-      hidden: [PLAN_COLUMN],
+      hidden: source.group_by ? [PLAN_COLUMN, 'metadata'] : [PLAN_COLUMN],
+      group_by: groupColumnOf(source),
     },
     hasReaders: true,
     shownColumns: [FILES_COLUMN],
@@ -73,8 +74,19 @@ function includedIn(dir: string, { source }: Declared, split: Split): string[] {
   return paths;
 }
 
-async function rowOf({ instruction, solution, plan, definingFiles }: HarborTask, dir: string, { source }: Declared) {
-  const row = { id: posix.basename(plan.folder), prompt: instruction, answer: null, solution, [PLAN_COLUMN]: plan };
+async function rowOf(
+  { instruction, solution, plan, metadata, definingFiles }: HarborTask,
+  dir: string,
+  { source }: Declared,
+) {
+  const row = {
+    id: posix.basename(plan.folder),
+    prompt: instruction,
+    answer: null,
+    solution,
+    [PLAN_COLUMN]: plan,
+    metadata: source.group_by && metadata,
+  };
   if (source.identify_by !== 'files') return row;
   return {
     ...row,

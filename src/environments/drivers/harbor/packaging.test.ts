@@ -5,8 +5,10 @@ import { expect, test } from 'vitest';
 import { harborManifest, harborTask } from '../../../../test/support/drivers/harbor.ts';
 import { type Files, folderOf } from '../../../../test/support/files.ts';
 import { importSource } from '../../../cli/environments/import-source.ts';
+import { groupValueIn } from '../../../tasks/groups/group-of.ts';
 import { readEnvironmentFolder } from '../../package/read-folder.ts';
 import { writeTaskFiles } from '../../package/task-files.ts';
+import { servingOf } from '../catalog/lookup.ts';
 
 async function pushFolder(dir: string) {
   const [folder, bundleDir] = [await readEnvironmentFolder(dir), folderOf()];
@@ -174,4 +176,13 @@ test('an import holds its tasks out unless they are split, and excludes those th
   });
   await expect(imported({ 'README.md': '' })).rejects.toThrow('has no task.toml, nor folders that have one');
   await expect(imported(harborTask('b', 2, gpu))).rejects.toThrow(/No task of .* can run here/);
+});
+
+test('tasks are grouped by a key of their metadata, which a row has only then', async () => {
+  const files = { 'task.toml': '[metadata]\ncategory = "games"' };
+  const { manifest, rows, warnings } = await pushOne(files, { group_by: 'category' });
+  const { group_by = '' } = servingOf(manifest, 'train', 'sums');
+  expect([groupValueIn(JSON.stringify(rows('train')[0]), group_by), warnings]).toEqual(['games', []]);
+  expect((await pushOne(files)).rows('train')[0]).not.toHaveProperty('metadata');
+  await expect(pushOne(files, { group_by: 'categry' })).rejects.toThrow('Did you mean "metadata.category"?');
 });

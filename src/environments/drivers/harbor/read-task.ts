@@ -32,6 +32,8 @@ export interface HarborTask {
   instruction: string;
   plan: TaskPlan;
   solution?: object;
+  /** The `[metadata]` of its task.toml. */
+  metadata?: unknown;
   /** What decides the task besides its instruction, relative to its folder. */
   definingFiles: string[];
   /** Where it will not run as it does under Harbor. Tasks that differ in the same way have the same words. */
@@ -98,6 +100,7 @@ class TaskReader {
         solve,
       },
       solution,
+      metadata: this.#config.metadata,
       definingFiles: [...context.map(({ path }) => `environment/${path}`), ...tests.map(({ path }) => `tests/${path}`)],
       differences: [...new Set(this.#differences)],
     };

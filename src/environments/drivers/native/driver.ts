@@ -27,7 +27,13 @@ export const native: HostedDriver<Format> = {
     checkHarness(manifest, shared);
   },
   exportTasks,
-  settingsOf: ({ tools, verifier, workspace, unreadable_reply }) => ({ tools, verifier, workspace, unreadable_reply }),
+  settingsOf: ({ tasks, tools, verifier, workspace, unreadable_reply }) => ({
+    tools,
+    verifier,
+    workspace,
+    unreadable_reply,
+    group_by: tasks?.group_by,
+  }),
   traitsOf,
   load: async (site, listeners) => (await import('./load.ts')).load(site, listeners),
 };
