@@ -179,7 +179,7 @@ test('an import holds its tasks out unless they are split, and excludes those th
 });
 
 test('tasks are grouped by a key of their metadata, which a row has only then', async () => {
-  const files = { 'task.toml': '[metadata]\ncategory = "games"' };
+  const files = { ...DOCKERFILE, 'task.toml': '[metadata]\ncategory = "games"' };
   const { manifest, rows, warnings } = await pushOne(files, { group_by: 'category' });
   const { group_by = '' } = servingOf(manifest, 'train', 'sums');
   expect([groupValueIn(JSON.stringify(rows('train')[0]), group_by), warnings]).toEqual(['games', []]);
