@@ -14,6 +14,7 @@ import type {
   RuntimeStatus,
   SubmissionInput,
 } from '../contract/api/submission.ts';
+import type * as sweeps from '../contract/api/sweeps.ts';
 import type { JsonTransport } from './calls.ts';
 
 export const segment = encodeURIComponent;
@@ -63,7 +64,11 @@ export function jsonApi(http: JsonTransport) {
 
     preview: (submission: SubmissionInput) => post<Preview>('/api/previews', submission),
     submit: (submission: SubmissionInput) => post<runs.SubmittedRun>('/api/runs', submission),
+    previewSweep: (request: sweeps.SweepRequestInput) => post<sweeps.SweepPreview>('/api/sweeps/previews', request),
+    submitSweep: (request: sweeps.SweepRequestInput) => post<sweeps.SubmittedSweep>('/api/sweeps', request),
+    stopSweep: (id: string) => post<sweeps.StoppedSweep>(`/api/sweeps/${segment(id)}/stop`),
 
+    selectedTasks: (id: string) => get<runs.SelectedTask[]>(runPath(id, '/selection')),
     runs: (query: Partial<runs.RunQuery>) => get<runs.Run[]>('/api/runs', query),
     run: (id: string) => get<runs.RunDetail>(runPath(id)),
     stop: (id: string) => post<runs.RunDetail>(runPath(id, '/stop')),

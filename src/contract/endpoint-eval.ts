@@ -3,11 +3,15 @@ import * as z from 'zod';
 export const ENDPOINT_EVAL_METHOD = 'builtin/eval';
 export const ENDPOINT_ROLLOUT_METHOD = 'builtin/rollout';
 
+export function asksEndpoint({ name }: { name: string }): boolean {
+  return name === ENDPOINT_EVAL_METHOD || name === ENDPOINT_ROLLOUT_METHOD;
+}
+
 /** How the built-in evaluation tells its runner that prompts did not fit, and what the run's status then says. */
 export const LONG_PROMPTS = {
   exitCode: 65,
   reason:
-    "Some first prompts do not fit the model's context. Serve it with a longer context and resume, or evaluate anew with a " +
+    "Some first prompts do not fit the model's context. Serve it with a longer context and resume, or submit anew with a " +
     'lower --max-tokens, or with --fail-long-prompts to count those attempts as failed.',
 };
 
@@ -36,3 +40,4 @@ export const endpointEvalSchema = z.strictObject({
 export const endpointRolloutSchema = endpointEvalSchema.extend({ samples: z.int().min(1).max(1024).default(4) });
 
 export type EndpointEval = z.output<typeof endpointEvalSchema>;
+export type EndpointRollout = z.output<typeof endpointRolloutSchema>;

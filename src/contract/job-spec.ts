@@ -6,6 +6,7 @@ import type { RemotePlay } from './openenv-play.ts';
 import type { Operation, Split } from './operation.ts';
 import type { Runtime } from './runtime.ts';
 import type { SandboxChoice } from './sandbox.ts';
+import type { Selection } from './selection.ts';
 import type { Serving } from './serving.ts';
 import type { TaskImages, WorkspaceTerms } from './workspace.ts';
 
@@ -59,6 +60,14 @@ export interface JobSpec {
   env: Record<string, string>;
   secrets: string[];
   supervision: Supervision;
+  sweep?: SweepMember;
+}
+
+/** A `--then` step has that of the run which it follows. */
+export interface SweepMember {
+  id: string;
+  /** This run's value for each key of the grid, as `--set` takes it. */
+  settings: Record<string, string>;
 }
 
 export interface Evaluation {
@@ -105,6 +114,8 @@ export interface ServedEnvironment extends Pinned {
   /** The digest of the split's tasks alone. Versions that differ only in their code have the same one. */
   tasks_digest: string;
   task_count: number;
+  /** In training, the only tasks that are served. */
+  selection?: Selection;
   /** Those of the split's workspaces. */
   images?: TaskImages;
   /** In a mix, how often its tasks are drawn, relative to the others. By default it is 1. */

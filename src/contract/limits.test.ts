@@ -103,6 +103,9 @@ A zip or tar archive among the pushed files is [searched](held-out.md#archives) 
 ${limits.MAX_NESTED_ARCHIVES} archives deep. What lies beyond is listed as unscanned. What an earlier release fingerprinted is
 [scanned again](held-out.md#what-is-stored) if its stored archive unpacks to at most ${bytes(limits.MAX_RESCANNED_BYTES)}.
 
+A file's [fingerprints](held-out.md#what-is-stored) may take ${limits.MAX_PRINTS_RATIO.plain} times its stored size, or ${count(limits.MAX_PRINTS_RATIO.packed)} times for gzip, Parquet, Arrow, zip and tar.
+Beyond that, the files of a push share ${bytes(limits.PRINTS_RESERVE_BYTES)}. A file that needs more is searched up to there and listed as unscanned.
+
 A sandbox's image is held to a backup's numbers, but keeps its symbolic links, and its devices are passed over.
 
 ## The API
@@ -110,6 +113,8 @@ A sandbox's image is held to a backup's numbers, but keeps its symbolic links, a
 | what | limit |
 | --- | --- |
 | A JSON body | ${bytes(limits.MAX_REQUEST_BYTES)}, and ${count(limits.MAX_REQUEST_VALUES)} values |
+| The tasks that \`--tasks\` lists | ${count(limits.MAX_LISTED_TASKS)} |
+| The runs of a sweep | ${limits.MAX_SWEEP_RUNS} |
 | A rollout to score | ${bytes(limits.MAX_RECORD_BYTES)} |
 | A batch from a job or a runner | ${bytes(limits.MAX_BATCH_BYTES)} |
 | A sign-in to the console | ${bytes(limits.MAX_SIGN_IN_BYTES)} |

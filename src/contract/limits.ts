@@ -14,6 +14,11 @@ export const MAX_RECORD_BYTES = 32 * MIB;
 /** A record is JSON inside a JSON string, and escaping can double it. */
 export const MAX_BATCH_BYTES = 2 * MAX_RECORD_BYTES + MIB;
 
+// Submissions
+/** Their ids are values of one request. */
+export const MAX_LISTED_TASKS = 99_000;
+export const MAX_SWEEP_RUNS = 256;
+
 // Signing in
 export const MAX_FAILED_LOGINS = 20;
 export const FAILED_LOGIN_WINDOW_S = 60;
@@ -47,6 +52,13 @@ export const FOLDERS_PER_ARCHIVE_ENTRY = 5;
 export const MAX_NESTED_ARCHIVES = 4;
 /** Of a stored archive whose fingerprints an earlier release took, and that is scanned again while a request waits. */
 export const MAX_RESCANNED_BYTES = 64 * MIB;
+/**
+ * How large a file's fingerprints may be, in times its stored size. Lines of one letter come to 40 times their size, and a
+ * long system prompt in every row compresses several hundredfold.
+ */
+export const MAX_PRINTS_RATIO = { plain: 64, packed: 2000 };
+/** What the files of a push share beyond that, since a floor for each would add up over many small files. */
+export const PRINTS_RESERVE_BYTES = 8 * MIB;
 export const MAX_SYSTEM_ARCHIVE_ENTRIES = 20_000_000;
 export const MAX_ARCHIVE_PATH_CHARACTERS = 1024;
 /** With gzip -9, one JSON row repeated comes to 412 and zeros to 1,028. At the level that we pack with, zeros come to 229. */

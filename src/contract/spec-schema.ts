@@ -15,6 +15,7 @@ const servedEnvironment = pinned.extend({
   serving: z.object({ driver: z.string(), split: z.string() }),
   tasks_digest: z.string(),
   task_count: z.number(),
+  selection: z.object({ count: z.number(), bits: z.string() }).optional(),
   weight: z.number().optional(),
   rubric: pinned.nullable(),
 });
@@ -68,4 +69,5 @@ export const specSchema = z.object({
     faults: z.object({ action: z.string() }),
     limits: z.record(z.string(), z.number()),
   }),
+  sweep: z.object({ id: z.string(), settings: variables }).optional(),
 } satisfies Record<keyof JobSpec, z.ZodType>);

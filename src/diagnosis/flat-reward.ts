@@ -46,7 +46,7 @@ export class FlatReward {
     const { reward, length, tasks } = this.#streak;
     const hasVaried = this.#hasVaried;
     const prober = new Prober(this.#environment);
-    const probes = await Promise.all([...tasks].map((index) => prober.probe(this.#environment.tasks.at(index))));
+    const probes = await Promise.all([...tasks].map((index) => prober.probe(this.#environment.tasks.inSplitAt(index))));
     const { code, message } = causeOf(reward, probes, hasVaried);
     // Full marks are what an evaluation hopes for, and what training is to arrive at.
     if (this.#hasAlerted || (code === 'too_easy' && (hasVaried || this.#environment.attempts))) return;

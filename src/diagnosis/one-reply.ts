@@ -51,7 +51,7 @@ export class OneReply {
     leader.tasks.add(task);
     leader.least = Math.min(leader.least, reward);
     if (++leader.count % LOOK_EVERY !== 0 || leader.lead < LEAD || leader.tasks.size < FEWEST_TASKS) return;
-    if (haveDifferentAnswers([...leader.tasks].map((index) => this.#environment.tasks.at(index))))
+    if (haveDifferentAnswers([...leader.tasks].map((index) => this.#environment.tasks.inSplitAt(index))))
       this.#raise(episode, leader.count, leader.least);
     else if (leader.tasks.size >= MOST_TASKS) leader.tasks.clear();
   }

@@ -2,6 +2,7 @@ import type { Alert } from '../contract/api/ingest.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { Runtime } from '../contract/runtime.ts';
 import type { Binding } from '../contract/sandbox.ts';
+import type { Selection } from '../contract/selection.ts';
 import type { Serving } from '../contract/serving.ts';
 import type { WorkspaceTerms } from '../contract/workspace.ts';
 
@@ -20,6 +21,8 @@ export interface Site extends Machine {
   serving: Serving;
   /** Only the first so many of its tasks are served. */
   limit?: number;
+  /** Only these of its tasks are served. */
+  selection?: Selection;
   /** Of the environment's files. */
   digest: string;
   /** An unpacked bundle, which no job can see. */

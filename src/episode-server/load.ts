@@ -30,7 +30,7 @@ export async function loadEnvironment(
   listeners: EnvironmentListeners,
 ): Promise<LoadedEnvironment> {
   const { ref, weight, serving, bundleDir, samples } = site;
-  const tasks = new TaskSet(join(bundleDir, bundleTaskFile(serving.split)), site.limit);
+  const tasks = new TaskSet(join(bundleDir, bundleTaskFile(serving.split)), site);
   const host = hostOf(serving);
   const driver = await host.load(site, listeners);
   return {

@@ -97,6 +97,7 @@ export class EnvironmentClient {
       environment?: string;
       train_step?: number;
       reply_timeout_s?: number;
+      score_attempts?: number;
     } = {},
   ): Promise<ResetObservation> {
     return (await this.#request<StepResult<ResetObservation>>('reset', options)).observation;

@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { parseJson, parseJsonAsWritten } from '../contract/json.ts';
+import { indexesIn, type Selection } from '../contract/selection.ts';
 import { type PublicTask, publicTask, type Task } from '../contract/task.ts';
 
 export interface ServedTask {
+  /** Its place in the whole split. */
   index: number;
   /** The whole task, answer included, as JSON that keeps its numbers' spelling. */
   json: string;
@@ -19,10 +21,12 @@ export class TaskSet {
   readonly #content: Buffer;
   readonly #lineStarts: number[] = [0];
   readonly #parsed = new Map<number, ServedTask>();
+  readonly #selected: number[] | undefined;
   #indexOfId: Map<string, number> | undefined;
 
-  /** With `limit`, it has only the first so many. */
-  constructor(path: string, limit = Number.POSITIVE_INFINITY) {
+  /** With `limit`, it has only the first so many. With `selection`, it has only those, numbered from 0. */
+  constructor(path: string, part: { limit?: number; selection?: Selection } = {}) {
+    const { limit = Number.POSITIVE_INFINITY, selection } = part;
     this.#content = readFileSync(path);
     for (
       let end = this.#content.indexOf('\n');
@@ -31,13 +35,20 @@ export class TaskSet {
     ) {
       this.#lineStarts.push(end + 1);
     }
+    this.#selected = selection && indexesIn(selection);
   }
 
   get size(): number {
-    return this.#lineStarts.length - 1;
+    return this.#selected?.length ?? this.#lineStarts.length - 1;
   }
 
-  at(index: number): ServedTask {
+  /** By the number that a job asks for it with. */
+  at(position: number): ServedTask {
+    return this.inSplitAt(this.#selected?.[position] ?? position);
+  }
+
+  /** By an episode's `task_index`. */
+  inSplitAt(index: number): ServedTask {
     let task = this.#parsed.get(index);
     if (!task) {
       task = this.#parse(index);
@@ -48,7 +59,7 @@ export class TaskSet {
   }
 
   indexOf(taskId: string): number | undefined {
-    this.#indexOfId ??= new Map(Array.from({ length: this.size }, (_, i) => [this.#parse(i).visible.task_id, i]));
+    this.#indexOfId ??= new Map(Array.from({ length: this.size }, (_, i) => [this.at(i).visible.task_id, i]));
     return this.#indexOfId.get(taskId);
   }
 

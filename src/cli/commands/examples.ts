@@ -24,20 +24,30 @@ tp runtime install trl/grpo --torch-backend cu126
 tp submit my-agent --environment sums --then eval --wait
 tp submit my-agent --profile h200:8 --environment alice/calculator-tasks@1.0.0
 tp submit my-agent --environment sums --set 'train=python3 train.py --fast' --dry-run
+tp submit my-agent --environment sums --tasks mixed.json
+tp sweep my-agent --environment sums --set-grid learning_rate=1e-6,1e-5 --set-grid beta=0,0.04
+tp rollout --environment sums --model-url http://localhost:8000/v1 --model my-model --samples 8 --wait
+tp eval my-agent --run-id run-k3v9x2m7qd --step best
 tp eval my-agent --environment sums --run-id run-k3v9x2m7qd --wait
 tp eval --environment sums --model-url http://localhost:8000/v1 --model my-model --secret MODEL_KEY
 tp export my-agent --run-id run-k3v9x2m7qd --wait
 tp job ls
 tp job ls --state failed --exp my-agent
+tp job ls --sweep sweep-m4t7c2x9rb
 tp job status run-k3v9x2m7qd
 tp job logs
 tp job logs run-k3v9x2m7qd -n 50 --no-follow
 tp job metrics run-k3v9x2m7qd --key reward
 tp job metrics --csv -o metrics.csv
+tp job metrics --key platform:reward --csv
 tp job rewards run-k3v9x2m7qd
+tp job rewards --components --groups
+tp job tasks run-k3v9x2m7qd
+tp job tasks --mixed -o mixed.json
 tp job samples run-k3v9x2m7qd --max-reward 0
 tp job samples --fault
 tp job stop run-k3v9x2m7qd
+tp job stop-sweep sweep-m4t7c2x9rb
 tp job resume run-k3v9x2m7qd --wait
 tp job rescore run-k3v9x2m7qd --environment sums@1.1.0 --wait
 tp job download run-k3v9x2m7qd -o checkpoint

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readPages } from '../../client/pages.ts';
 import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/api/run-tasks.ts';
-import type { Run } from '../../contract/api/runs.ts';
+import type { Run, SelectedTask } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
 import { count, oneLine, round, table } from '../output/layout.ts';
@@ -17,13 +17,18 @@ interface Flags extends Partial<Pick<RunTaskQuery, 'environment' | 'validation' 
   maxStep?: number;
   minScored?: number;
   ids?: boolean;
+  selected?: boolean;
   output?: string;
+}
+
+interface Listing {
+  found: SelectedTask[];
+  asText(): string;
 }
 
 export async function tasks(client: ApiClient, run: Run, flags: Flags): Promise<CommandResult> {
   const { ids, output: file } = flags;
-  const found = await readTasks(client, run, flags);
-  for (const caveat of caveatsOf(found, run, flags)) note(caveat);
+  const { found, asText } = await (flags.selected ? selectedTasks : playedTasks)(client, run, flags);
   if (file) {
     await writeFile(file, ids ? idLines(found) : jsonText(found, file));
     return {
@@ -32,7 +37,21 @@ export async function tasks(client: ApiClient, run: Run, flags: Flags): Promise<
     };
   }
   if (ids) return { json: found.map(({ task_id }) => task_id), text: wantsJson() ? '' : idLines(found).trimEnd() };
-  return { json: found, text: wantsJson() ? '' : taskTable(found, run) };
+  return { json: found, text: wantsJson() ? '' : asText() };
+}
+
+async function playedTasks(client: ApiClient, run: Run, flags: Flags): Promise<Listing> {
+  const found = await readTasks(client, run, flags);
+  for (const caveat of caveatsOf(found, run, flags)) note(caveat);
+  return { found, asText: () => taskTable(found, run) };
+}
+
+async function selectedTasks(client: ApiClient, run: Run, flags: Flags): Promise<Listing> {
+  if (Object.keys(flags).some((flag) => !['selected', 'ids', 'output'].includes(flag)))
+    throw new TrainplaneError('usage', '--selected lists all that the run was given. Leave the filters out.');
+  const found = await client.selectedTasks(run.run_id);
+  const rows = found.map(({ environment, task_index: index, task_id: task }) => ({ environment, index, task }));
+  return { found, asText: () => table(rows, '') };
 }
 
 async function readTasks(client: ApiClient, run: Run, flags: Flags): Promise<RunTask[]> {
@@ -98,7 +117,7 @@ function taskTable(found: RunTask[], run: Run): string {
   return `${table(rows, '')}\n\n${count(found.length, 'task')}: ${totals.join(', ')}.`;
 }
 
-function idLines(found: RunTask[]): string {
+function idLines(found: SelectedTask[]): string {
   const odd = found.find(({ task_id }) => /[\p{Cc}\u2028\u2029]|^\s|\s$/u.test(task_id));
   if (!odd) return found.map(({ task_id }) => `${task_id}\n`).join('');
   throw new TrainplaneError(
@@ -107,7 +126,7 @@ function idLines(found: RunTask[]): string {
   );
 }
 
-function jsonText(found: RunTask[], file: string): string {
+function jsonText(found: SelectedTask[], file: string): string {
   const lines = found.map((task) => JSON.stringify(task));
   return /\.(jsonl|ndjson)$/i.test(file) ? lines.map((line) => `${line}\n`).join('') : `[${lines.join(',\n')}]\n`;
 }

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
 import type { ApiClient } from '../../client/api-client.ts';
-import { whileServerIsAway } from '../../client/retry.ts';
 import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
 import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -8,11 +7,12 @@ import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection/connection.ts';
 import { anyNumber, once, WAIT, wholeNumber } from '../input/options.ts';
 import { downloadOutput } from '../jobs/download.ts';
-import { followLog, printLog } from '../jobs/follow.ts';
+import { followLog, printLog, untilEnded } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
 import { count } from '../output/layout.ts';
 import { action, type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { runStatus, runTable } from '../output/runs.ts';
+import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
 import { metrics } from './job-metrics.ts';
 import { rewards } from './job-rewards.ts';
 import { samples } from './job-samples.ts';
@@ -40,8 +40,9 @@ export function register(program: Command): void {
     .description('list your runs, the newest first')
     .option('--all', "also others' runs that you may see")
     .option('--exp <experiment>', "only this experiment's")
+    .option('--sweep <sweep>', "only this sweep's, the best by validation first")
     .addOption(new Option('--state <state>', 'only those in this state').choices(RUN_STATES))
-    .option('-n, --limit <count>', 'how many', wholeNumber, 100)
+    .option('-n, --limit <count>', 'how many; by default 100, or all of a sweep', wholeNumber)
     .action(action(list));
   onRun('status', 'describe a run', (_client, run) => ({ json: run, text: runStatus(run) }));
   onRun('logs', "print a run's log, and follow it until the run ends", logs)
@@ -84,6 +85,7 @@ export function register(program: Command): void {
     .option('--min-step <N>', 'count only the episodes from this step on', wholeNumber)
     .option('--max-step <N>', 'count only the episodes up to this step', wholeNumber)
     .option('--validation', 'count the episodes that were played for validation instead')
+    .option('--selected', 'instead, the tasks that --tasks gave the run, played or not')
     .option('--ids', 'only their ids, one on each line')
     .option(
       '-o, --output <file>',
@@ -93,6 +95,11 @@ export function register(program: Command): void {
     '--no-wait',
     'do not wait until it has ended',
   );
+  job
+    .command('stop-sweep <sweep>')
+    .description("stop all of a sweep's runs and --then steps")
+    .option('--no-wait', 'do not wait until they have ended')
+    .action(action(stopSweep));
   onRun('resume', 'continue a stopped or failed run, or complete an evaluation, as a new run', resume).option(...WAIT);
   onRun('rescore', "score a run's stored rollouts with another verifier, as a new run", rescore)
     .option('--environment <ref>', "by default, the newest version of the run's; of a mix, name one", once)
@@ -116,8 +123,12 @@ async function newestRun(client: ApiClient): Promise<string> {
 }
 
 async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Promise<CommandResult> {
-  const runs = await (await api()).runs({ ...query, experiment: exp });
-  if (runs.length === query.limit) note(`These are the newest ${runs.length}. -n shows more.`);
+  const client = await api();
+  if (query.sweep !== undefined)
+    return sweepResult(await client.runs({ ...query, experiment: exp, limit: WHOLE_SWEEP }), query.limit);
+  const { limit = 100 } = query;
+  const runs = await client.runs({ ...query, experiment: exp, limit, differences: true });
+  if (runs.length === limit) note(`These are the newest ${runs.length}. -n shows more.`);
   return { json: runs, text: runTable(runs, { withUser: Boolean(query.all) }) };
 }
 
@@ -138,10 +149,17 @@ async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: bool
   let run = await client.stop(id);
   if (wait && !isFinal(run.state)) {
     note(`Stopping ${id}.`);
-    await followLog(client, id, { tail: 1, untilEnd: true, write: () => {} });
-    run = await whileServerIsAway(() => client.run(id), { forMs: 60_000 });
+    run = await untilEnded(client, id);
   }
   return { json: run, text: isFinal(before.state) ? `${id} had already ${run.state}.` : `${id} is ${run.state}.` };
+}
+
+async function stopSweep(id: string, { wait }: { wait: boolean }): Promise<CommandResult> {
+  const client = await api();
+  const result = await client.stopSweep(id);
+  for (const runId of wait ? result.stopped : []) await untilEnded(client, runId);
+  const done = `${wait ? 'Stopped' : 'Stopping'} ${count(result.stopped.length, 'run')} of ${id}.`;
+  return { json: result, text: result.stopped.length > 0 ? done : `No run of ${id} was left to stop.` };
 }
 
 async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<CommandResult> {

@@ -16,6 +16,12 @@ export function wholeNumber(text: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
+export function stepNumber(text: string): number | 'best' {
+  if (text === 'best') return text;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number, or "best".');
+}
+
 export function anyNumber(text: string): number {
   if (text.trim() && Number.isFinite(Number(text))) return Number(text);
   throw new InvalidArgumentError('Give a number.');

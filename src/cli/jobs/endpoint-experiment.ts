@@ -1,7 +1,6 @@
-import { endpointEvalSchema } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { toName } from '../../contract/reference.ts';
-import { endpointEval } from '../../recipes/builtin/endpoint.ts';
+import type { Recipe } from '../../recipes/recipe.ts';
 import type { Experiment } from '../project/experiment.ts';
 import { withTemporaryExperiment } from '../project/temporary-experiment.ts';
 import type { SubmitFlags } from './submission.ts';
@@ -17,9 +16,11 @@ export interface EndpointFlags {
 
 const USAGE = 'tp eval --environment REF --model-url URL --model NAME';
 
-/** `tp eval --model-url` is an ordinary job, whose experiment is written here for the occasion. */
+/** `tp eval --model-url` and `tp rollout` are ordinary jobs, whose experiment is written here for the occasion. */
 export function withEndpointExperiment<Result>(
+  recipe: Recipe,
   flags: SubmitFlags & EndpointFlags,
+  more: object,
   use: (experiment: Experiment) => Promise<Result>,
 ): Promise<Result> {
   const { environment, model, modelUrl, concurrency, temperature, maxTokens, secret = [] } = flags;
@@ -35,11 +36,12 @@ export function withEndpointExperiment<Result>(
     system_prompt: flags.systemPrompt,
     fail_long_prompts: flags.failLongPrompts,
     request: { temperature, max_tokens: maxTokens },
+    ...more,
   };
-  const [problem] = endpointEvalSchema.safeParse(config).error?.issues ?? [];
+  const [problem] = recipe.configSchema.safeParse(config).error?.issues ?? [];
   if (problem) throw new TrainplaneError('usage', `--${String(problem.path[0]).replace('_', '-')}: ${problem.message}`);
 
-  const outline = { project: 'endpoints', name: toName(model, 'model'), recipe: endpointEval, config };
+  const outline = { project: 'endpoints', name: toName(model, 'model'), recipe, config };
   return withTemporaryExperiment(outline, use);
 }
 

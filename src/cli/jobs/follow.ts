@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { ApiClient } from '../../client/api-client.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
+import type { RunDetail } from '../../contract/api/runs.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { ColourFilter } from '../../text/colour-filter.ts';
 import { note } from '../output/result.ts';
@@ -43,4 +44,10 @@ export async function printLog(
   const filter = new ColourFilter();
   const write = (text: string) => stream.write(filter.push(text)) || once(stream, 'drain');
   await followLog(api, runId, { ...extent, write }).finally(() => stream.write(filter.end()));
+}
+
+/** Waits without printing the log, and gives the run as it ended. */
+export async function untilEnded(api: ApiClient, runId: string): Promise<RunDetail> {
+  await followLog(api, runId, { tail: 1, untilEnd: true, write: () => {} });
+  return whileServerIsAway(() => api.run(runId), { forMs: 60_000 });
 }

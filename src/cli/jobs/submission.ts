@@ -10,8 +10,10 @@ import { detectRuntimeOrNode } from '../../isolation/runtime.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { DURATION_RULE, parseTimeLimit } from '../../text/duration.ts';
+import { stepNumber } from '../input/options.ts';
 import { type Experiment, readConfig, readPluginLock, readRecipeLock } from '../project/experiment.ts';
 import { listPackage } from '../project/package.ts';
+import { readTaskList } from './task-list.ts';
 
 export interface SubmitFlags {
   profile?: string[];
@@ -26,7 +28,8 @@ export interface SubmitFlags {
   outputDataset?: string;
   initFrom?: string;
   runId?: string;
-  step?: number;
+  step?: number | 'best';
+  tasks?: string;
   samples?: number;
   limit?: number;
   then?: ('eval' | 'export')[];
@@ -72,6 +75,7 @@ export async function draftSubmission(
     plugins: readPluginLock(experiment),
     output_dataset: flags.outputDataset,
     ...readCheckpoint(flags),
+    tasks: flags.tasks === undefined ? undefined : await readTaskList(flags.tasks),
     samples: flags.samples,
     limit: flags.limit,
     follow_with: flags.then,
@@ -110,8 +114,8 @@ function readTimeLimit(text: string): number {
 function readCheckpoint({ initFrom, runId, step }: SubmitFlags): Pick<SubmissionInput, 'input_run_id' | 'step'> {
   const text = initFrom ?? runId;
   if (text === undefined) return { step };
-  const [, id, spelt] = /^(?:run\/)?([^/@]+)(?:\/checkpoint)?(?:@step=(\d{1,15}))?$/.exec(text) ?? [];
-  if (id) return { input_run_id: id, step: step ?? (spelt ? Number(spelt) : undefined) };
+  const [, id, spelt] = /^(?:run\/)?([^/@]+)(?:\/checkpoint)?(?:@step=(\d{1,15}|best))?$/.exec(text) ?? [];
+  if (id) return { input_run_id: id, step: step ?? (spelt ? stepNumber(spelt) : undefined) };
   throw new TrainplaneError(
     'usage',
     `"${text}" is not a run's id. Give the id alone, and pick a checkpoint with --step.`,

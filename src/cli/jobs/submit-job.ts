@@ -3,6 +3,7 @@ import { packFiles } from '../../archives/archive.ts';
 import type { ApiClient } from '../../client/api-client.ts';
 import type { Preview, SubmissionInput } from '../../contract/api/submission.ts';
 import type { Operation } from '../../contract/operation.ts';
+import { endpointEval, endpointRollout } from '../../recipes/builtin/endpoint.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import { connect } from '../connection/connection.ts';
 import { facts } from '../output/layout.ts';
@@ -17,9 +18,17 @@ export type JobFlags = SubmitFlags & EndpointFlags & { wait?: boolean; dryRun?: 
 /** With no experiment's name, it evaluates an endpoint. */
 export function submitJob(name: string | undefined, operation: Operation, flags: JobFlags): Promise<CommandResult> {
   if (name === undefined)
-    return withEndpointExperiment(flags, (experiment) => submit(experiment, operation, { profile: ['cpu'], ...flags }));
+    return withEndpointExperiment(endpointEval, flags, {}, (experiment) =>
+      submit(experiment, operation, { profile: ['cpu'], ...flags }),
+    );
   requireNoEndpointFlags(flags);
   return submit(findExperiment(name), operation, flags);
+}
+
+export function submitRollout({ samples, ...flags }: JobFlags): Promise<CommandResult> {
+  return withEndpointExperiment(endpointRollout, flags, { samples }, (experiment) =>
+    submit(experiment, 'train', { profile: ['cpu'], ...flags }),
+  );
 }
 
 async function submit(experiment: Experiment, operation: Operation, flags: JobFlags): Promise<CommandResult> {

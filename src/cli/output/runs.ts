@@ -1,5 +1,6 @@
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import type { Components } from '../../contract/components.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
 import type { EpisodeRecord, Step } from '../../contract/episode.ts';
 import { isCutOff } from '../../contract/generation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
@@ -13,10 +14,13 @@ import { generationFacts } from './generation.ts';
 import { ago, facts, inert, oneLine, round, table } from './layout.ts';
 import { environmentsText, isMixed, mixTable } from './mix.ts';
 import { reportFacts } from './report.ts';
+import { settingsText } from './settings.ts';
 
 const COMPONENTS_SHOWN = 12;
+const DIFFERENCES_SHOWN = 4;
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
+  const differ = runs.some(({ differs = {} }) => Object.keys(differs).length > 0);
   const rows = runs.map((run) => ({
     run: run.run_id,
     ...(withUser && { user: run.user }),
@@ -27,9 +31,16 @@ export function runTable(runs: Run[], { withUser }: { withUser: boolean }): stri
     environment: isMixed(run) ? `${run.environment?.ref} +${run.environments.length - 1}` : run.environment?.ref,
     reward: run.episodes.mean_reward === null ? null : round(run.episodes.mean_reward),
     submitted: ago(run.created_at),
+    ...(differ && { differs: differencesText(run) }),
   }));
   const waits = runs.filter((run) => run.state === 'queued' && run.reason).map((run) => `${run.run_id}: ${run.reason}`);
   return [table(rows, 'There are no runs. Start one with "tp submit <experiment>".'), ...waits].join('\n');
+}
+
+function differencesText({ differs = {} }: Run): string | null {
+  const given = Object.entries(differs).filter(([, value]) => value !== null);
+  const more = given.length > DIFFERENCES_SHOWN ? ` +${given.length - DIFFERENCES_SHOWN} more` : '';
+  return settingsText(Object.fromEntries(given.slice(0, DIFFERENCES_SHOWN))) + more || null;
 }
 
 export function runStatus(run: RunDetail): string {
@@ -44,6 +55,8 @@ export function runStatus(run: RunDetail): string {
     isolation: run.isolation,
     environment: environment && `${environmentsText(run)}, split ${environment.split}`,
     digest: ofEach(run, ({ digest }) => digest) ?? environment?.digest,
+    tasks: ofEach(run, selectionText) ?? (run.environments[0] && selectionText(run.environments[0])),
+    sweep: run.sweep && `${run.sweep.id}, with ${settingsText(run.sweep.settings)}`,
     episodes: environment && (isScoredHere(environment) ? episodeSummary(run) : REMOTE_SPLIT_NOTICE),
     components: componentMeans(run),
     ...(run.report && reportFacts(run.report)),
@@ -100,8 +113,13 @@ function ofEach(run: RunDetail, fact: (one: RunDetail['environments'][number]) =
   return run.environments.flatMap((one) => (fact(one) ? `${one.ref}: ${fact(one)}` : [])).join('; ');
 }
 
-export function operationOf({ rescores, operation }: Run): string {
-  return rescores ? 'rescore' : operation;
+function selectionText({ selection }: Run['environments'][number]): string | null {
+  return selection ? `${selection.count} of ${selection.of} selected` : null;
+}
+
+export function operationOf({ rescores, operation, method }: Run): string {
+  if (rescores) return 'rescore';
+  return method === ENDPOINT_ROLLOUT_METHOD ? 'rollout' : operation;
 }
 
 export function shapeOf(run: RunDetail): string {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { SPLITS } from '../operation.ts';
 import { episodeQuery } from './runs.ts';
 
 export const TASK_OUTCOMES = ['solved', 'unsolved', 'mixed'] as const;
@@ -19,6 +20,7 @@ export const runTask = z.object({
   seq: z.int().describe('Pass the last one seen as `after`. It rises with `task_index`, and has gaps'),
   task_id: z.string(),
   environment: z.string().describe('As owner/name@version'),
+  split: z.enum(SPLITS),
   task_index: z.int().describe("The task's place in that environment's split, even in a mix"),
   attempts: z.int().describe('The scored and the faulted. In an evaluation, only those that count'),
   scored: z.int(),

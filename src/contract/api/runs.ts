@@ -10,6 +10,7 @@ import { pageQuery, timestamp } from './common.ts';
 import { report } from './evaluations.ts';
 import { alert, metricValue } from './ingest.ts';
 import { judgeUse } from './judge.ts';
+import { sweepMember, validationResult } from './sweeps.ts';
 
 const environment = z.object({
   ref: z.string(),
@@ -33,7 +34,11 @@ const episodeTotals = z.object({
   components: componentsSchema.describe("Each reward component's mean, over the scored episodes that have it"),
 });
 
-const countedEnvironment = environment.extend({ weight: z.number(), episodes: episodeTotals });
+const countedEnvironment = environment.extend({
+  weight: z.number(),
+  episodes: episodeTotals,
+  selection: z.object({ count: z.int(), of: z.int() }).optional().describe('Only so many of its tasks are served'),
+});
 
 const groups = z
   .object({ count: z.int(), without_variance: z.int(), share_without_variance: z.number() })
@@ -69,6 +74,14 @@ export const run = z.object({
   environments: z.array(countedEnvironment).describe('All of them, in order'),
   episodes: episodeTotals,
   sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
+  method: z.string(),
+  sweep: sweepMember.optional(),
+  differs: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('If asked for, its settings that are not the same in all listed runs of its experiment'),
+  validation: validationResult.nullable().optional().describe('In the list of a sweep, its best step'),
+  rank: z.int().nullable().optional().describe('In the list of a sweep, its place by that validation'),
   out_dir: z.string(),
   created_at: timestamp,
   started_at: timestamp.nullable(),
@@ -112,6 +125,8 @@ export const runQuery = z.object({
   operation: z.enum(OPERATIONS).optional(),
   search: z.string().optional().describe('Words, each part of its id, experiment, owner or environment'),
   before: z.string().optional().describe('List those older than this run'),
+  sweep: z.string().optional().describe("Only this sweep's training runs, whoever's they are"),
+  differences: z.stringbool().default(false),
   sparklines: z.stringbool().default(false),
   limit: z.coerce.number().int().min(1).max(10_000).default(20),
 });
@@ -192,6 +207,8 @@ export const episodeSummary = storedEpisode
       .describe(`The first ${PROMPT_PREVIEW_CHARACTERS} characters of the prompt, or of a chat's last user message`),
   });
 
+export const selectedTask = z.object({ environment: z.string(), task_id: z.string(), task_index: z.int() });
+
 export const metricQuery = pageQuery.extend({ key: z.string().optional() });
 export const metricPoint = z.object({
   seq: z.int(),
@@ -227,3 +244,4 @@ export type MetricQuery = z.output<typeof metricQuery>;
 export type MetricPoint = z.output<typeof metricPoint>;
 export type StoredSample = z.output<typeof storedSample>;
 export type OutputFile = z.output<typeof outputFile>;
+export type SelectedTask = z.output<typeof selectedTask>;

@@ -34,9 +34,25 @@ export const submission = z.strictObject({
   plugins: z.array(z.strictObject({ ref: z.string(), digest })).default([]),
   output_dataset: z.string().optional(),
   input_run_id: z.string().optional(),
-  step: z.int().nonnegative().optional().describe("Which of that run's checkpoints"),
+  step: z
+    .union([z.int().nonnegative(), z.literal('best')])
+    .optional()
+    .describe("Which of that run's checkpoints. The best is the one that did best in validation"),
+  tasks: z
+    .array(
+      z.strictObject({
+        environment: z.string().optional().describe('Whose ids they are, as [owner/]name[@version]'),
+        ids: z.array(z.string()),
+      }),
+    )
+    .optional()
+    .describe('Train on only these tasks'),
   samples: z.int().min(1).max(1024).optional().describe("In an evaluation, how many of each task's attempts count"),
-  limit: z.int().min(1, 'give at least 1.').optional().describe('In an evaluation, serve only the first so many tasks'),
+  limit: z
+    .int()
+    .min(1, 'give at least 1.')
+    .optional()
+    .describe('In an evaluation or a rollout, serve only the first so many tasks'),
   follow_with: z.array(z.enum(['eval', 'export'])).default([]),
   env: z.record(variableName, variableValue).default({}),
   secrets: z.array(variableName).default([]),

@@ -66,7 +66,7 @@ export async function loadWorkspaces(
     }
   };
   try {
-    const tasks = new TaskSet(join(site.bundleDir, bundleTaskFile(serving.split)), site.limit);
+    const tasks = new TaskSet(join(site.bundleDir, bundleTaskFile(serving.split)), site);
     const plans = new Map<string, ServedTask>();
     for (let index = tasks.size - 1; index >= 0; index--)
       plans.set(JSON.stringify(setupFor(tasks.at(index)).image), tasks.at(index));

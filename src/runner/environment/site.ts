@@ -38,6 +38,7 @@ export async function fetchSite(
     rubricScorer: access.judge && { url: `${access.judge.endpoint}/rubric`, token: access.judge.token },
     samples: spec.evaluation?.samples,
     limit: spec.evaluation?.limit,
+    selection: environment.selection,
     tag: config.runId,
   };
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { runsOnServer } from '../../contract/api/runner-config.ts';
-import { LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
+import { asksEndpoint, LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { gymEnvironment, remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
@@ -132,7 +132,7 @@ export class Job {
     return { ...plan, workspace: { ...workspace, mounts } };
   }
 
-  async #supervise(trainer: Trainer, { supervision, evaluation }: JobSpec): Promise<JobExit> {
+  async #supervise(trainer: Trainer, { supervision, recipe }: JobSpec): Promise<JobExit> {
     void this.#episodeServer?.gone.then((reason) => this.interrupt('failed', reason));
     const first = await Promise.race([this.#interrupted, trainer.exited]);
     await trainer.end(supervision.stop_grace_s * 1000);
@@ -140,7 +140,7 @@ export class Job {
     if ('state' in first) return { ...first, exit_code: exitCodeOf(await trainer.exited) };
     // A trainer that fails for want of its episode server may be noticed first, and is not the cause.
     const cause = first.code !== 0 && (await Promise.race([this.#episodeServer?.gone, undefined]));
-    const reason = cause || (evaluation?.model_url && first.code === LONG_PROMPTS.exitCode && LONG_PROMPTS.reason);
+    const reason = cause || (asksEndpoint(recipe) && first.code === LONG_PROMPTS.exitCode && LONG_PROMPTS.reason);
     return reason ? { state: 'failed', exit_code: first.code, reason } : jobExitOf(first);
   }
 

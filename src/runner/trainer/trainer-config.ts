@@ -1,4 +1,5 @@
 import { chownSync, writeFileSync } from 'node:fs';
+import { asksEndpoint } from '../../contract/endpoint-eval.ts';
 import type { Confinement, Mount } from '../../contract/isolation.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { JobSpec, Resources, Supervision } from '../../contract/job-spec.ts';
@@ -49,7 +50,7 @@ export function trainerConfig(
 ): TrainerConfig {
   const { resources } = spec;
   const placement = { ...whole, node, devices: devicesOf(spec, node, whole.devices, given) };
-  const network = spec.evaluation?.model_url ? serversNetwork({ ...placement.extraEnv, ...spec.env }) : {};
+  const network = asksEndpoint(spec.recipe) ? serversNetwork({ ...placement.extraEnv, ...spec.env }) : {};
   const passwords = Object.values(network).flatMap((value) => /:([^:@/]+)@/.exec(value)?.[1] ?? []);
   journal.masker.add([...sensitiveValues(spec, placement), ...passwords]);
   const { variables, warnings } = jobEnvironment(spec, placement);

@@ -1,7 +1,7 @@
-// The built-in evaluation: it plays the eval split with a model behind an OpenAI-compatible endpoint.
+// The job of `tp eval --model-url` and of `tp rollout`: it plays the split that it is served with a model behind an OpenAI-compatible endpoint.
 import { isOverflow } from '../../client/ask-model.ts';
 import { ServiceFailure } from '../../client/ask-service.ts';
-import { type EndpointEval, LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
+import { type EndpointEval, type EndpointRollout, LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
 import type { RemoteSettings } from '../../contract/openenv-play.ts';
@@ -9,6 +9,7 @@ import { EnvironmentClient, EnvironmentError } from '../environment-client.ts';
 import { chatModel } from './chat-model.ts';
 import { play } from './play.ts';
 import { remoteEvaluation } from './remote.ts';
+import { RolloutPlan } from './rollout-plan.ts';
 
 const BAR_WIDTH = 30;
 const FAILURES_LOGGED = 3;
@@ -19,10 +20,11 @@ const ADVICE: Record<number, string> = {
   404: 'Check --model, and that --model-url ends as its documentation says, often in /v1.',
 };
 
-const settings = parseJson(process.argv[2] ?? '') as EndpointEval;
+const settings = parseJson(process.argv[2] ?? '') as EndpointEval | EndpointRollout;
 const { TUNEPLANE_JOB_ENVIRONMENT_URL: url = '', TUNEPLANE_JOB_ENVIRONMENT_REMOTE: manifest } = process.env;
 const remote = manifest ? await remoteEvaluation(url, parseJson(manifest) as RemoteSettings).catch(giveUp) : undefined;
-const attempts = remote?.attempts ?? (await servedAttempts());
+const rollouts = 'samples' in settings ? await planRollouts(settings) : undefined;
+const attempts = (remote ?? rollouts)?.attempts ?? (await servedAttempts());
 const model = chatModel(settings, settings.key_secret && process.env[settings.key_secret]);
 const tally = { started: 0, played: 0, failed: 0, tooLong: 0, failedInARow: 0, drawn: -1 };
 let hopeless: string | undefined;
@@ -47,6 +49,15 @@ async function servedAttempts(): Promise<number[]> {
   return environment.attempts().finally(() => environment.close());
 }
 
+async function planRollouts({ samples }: EndpointRollout): Promise<RolloutPlan> {
+  const environment = await EnvironmentClient.connect();
+  const { num_tasks } = await environment.state().finally(() => environment.close());
+  const plan = new RolloutPlan(process.env.TUNEPLANE_OUT_DIR ?? '', num_tasks, samples);
+  if (plan.doneBefore > 0)
+    console.log(`rollout: ${plan.doneBefore} of ${num_tasks} tasks are done, and stay with the run that played them.`);
+  return plan;
+}
+
 function giveUp(error: unknown): never {
   console.log(`\nerror: The remote environment cannot be played. ${messageOf(error)}`);
   process.exit(1);
@@ -59,6 +70,7 @@ async function playInTurn(): Promise<void> {
       const index = attempts[tally.started++] ?? 0;
       if (environment) await play(environment, index, model, settings);
       else await remote?.play(index, model, settings);
+      rollouts?.noteScored(index);
       tally.failedInARow = 0;
     } catch (error) {
       if (isOverflow(error)) noteLongPrompt(error);

@@ -4,7 +4,7 @@ import type { EndpointEval } from '../../contract/endpoint-eval.ts';
 import type { EnvironmentClient } from '../environment-client.ts';
 import type { ChatModel, ModelTurn } from './chat-model.ts';
 
-const REPLY_TIMEOUT_S = 1800;
+const RESET_OPTIONS = { reply_timeout_s: 1800, score_attempts: 3 };
 
 export type PlayRules = Pick<EndpointEval, 'max_turns' | 'fail_long_prompts'>;
 
@@ -15,7 +15,7 @@ export async function play(
   model: ChatModel,
   rules: PlayRules,
 ): Promise<number> {
-  const { messages } = await environment.reset({ index, reply_timeout_s: REPLY_TIMEOUT_S });
+  const { messages } = await environment.reset({ index, ...RESET_OPTIONS });
   let tools = await environment.listTools();
   for (let turns = 0; turns < rules.max_turns; turns++) {
     // An attempt that an earlier run began has steps before its first turn here.

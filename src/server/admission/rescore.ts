@@ -42,7 +42,7 @@ export async function draftRescoring(applicant: Applicant, run: RunRow, ref: str
       ? (await readmitRuntimes(services, settings, scoring)).runtime
       : await admitServerRuntime(services, scoring);
   const lineage = { ...earlier.lineage, resumed_from: [] };
-  return { spec: { ...scoring, rescores: run.id, env: {}, lineage, runtime }, followUps: [] };
+  return { spec: { ...scoring, rescores: run.id, env: {}, lineage, runtime, sweep: undefined }, followUps: [] };
 }
 
 /** A mix is scored again one environment at a time, by any version of that environment. */

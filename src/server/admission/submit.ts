@@ -1,5 +1,5 @@
 import type { Submission } from '../../contract/api/submission.ts';
-import { ENDPOINT_EVAL_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_EVAL_METHOD, ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
@@ -10,20 +10,26 @@ import { identityOf, lockedRecipe, runtimeOwnerOf } from '../../recipes/catalog/
 import { resolveConfig } from '../../recipes/config.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
-import { requireCheckpoint } from './checkpoints.ts';
+import { admitStep } from './checkpoints.ts';
 import { admitEnvironments, requireProtocolOf } from './environment.ts';
 import * as inputs from './inputs.ts';
 import { evaluatedAfter, namedIn, requireSoundMix, trainedOn } from './mix.ts';
 import { resolveResources } from './resources.ts';
 import { admitMethodRuntime, admitServerRuntime } from './runtimes.ts';
+import { selectTasks } from './selection.ts';
 import { termsFor } from './terms.ts';
 
 /** Drafts the specs of a submission and of its `--then` steps, with every reference pinned to a version. */
 export async function draftSubmission(applicant: Applicant, submission: Submission): Promise<Plan> {
   if (submission.samples && ![submission.operation, ...submission.follow_with].includes('eval'))
     throw new TrainplaneError('invalid_input', '--samples is for an evaluation. Leave it out, or add --then eval.');
-  if (submission.limit && submission.operation !== 'eval')
-    throw new TrainplaneError('invalid_input', '--limit is for an evaluation. Leave it out.');
+  if (submission.limit && submission.operation !== 'eval' && submission.recipe.name !== ENDPOINT_ROLLOUT_METHOD)
+    throw new TrainplaneError('invalid_input', '--limit is for an evaluation or a rollout. Leave it out.');
+  if (submission.tasks && submission.operation !== 'train')
+    throw new TrainplaneError(
+      'invalid_input',
+      '--tasks is for training, since a score over chosen tasks says little. Leave it out, or use --limit.',
+    );
   if (submission.operation === 'eval' && submission.follow_with.length > 0)
     throw new TrainplaneError(
       'invalid_input',
@@ -46,10 +52,16 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const config = resolveConfig(recipe, submission);
   const runtimeOwner = runtimeOwnerOf(recipe, config.values);
   const inputRun = follows ?? (await inputs.admitInputRun(applicant, submission));
-  await requireCheckpoint(services.storageRoot, inputRun, submission.step);
+  if (inputRun?.recipe.name === ENDPOINT_ROLLOUT_METHOD)
+    throw new TrainplaneError(
+      'invalid_input',
+      `${inputRun.run_id} played an endpoint's model, and has no checkpoint. Train on "tp dataset from-run ${inputRun.run_id}" instead.`,
+    );
+  const step = await admitStep(services, inputRun, submission.step);
   const named = namedIn(submission);
   const takesDefault = named.length === 0 && operation === 'eval' && inputRun;
-  const environments = await admitEnvironments(applicant, operation, takesDefault ? trainedOn(inputRun) : named);
+  const whole = await admitEnvironments(applicant, operation, takesDefault ? trainedOn(inputRun) : named);
+  const environments = operation === 'train' ? await selectTasks(services.home, whole, submission) : whole;
   requireSoundMix(recipe, environments);
   requireProtocolOf(recipe, environments);
   const terms = await termsFor(applicant, {
@@ -62,7 +74,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   // Admission has this rule too. Here it comes before the advice to install a runtime that the profile could not use.
   recipe.requireResources?.(resources);
   const datasets = await inputs.admitDatasets(applicant, submission.datasets);
-  const lineage = { input_run_id: inputRun?.run_id ?? null, step: submission.step, resumed_from: [] };
+  const lineage = { input_run_id: inputRun?.run_id ?? null, step, resumed_from: [] };
   const served = servedEnvironments({ environments });
   const isRemote = remoteEnvironments({ environments }).length > 0;
   const modelUrl = recipe.name === ENDPOINT_EVAL_METHOD ? String(config.values.model_url) : undefined;

@@ -40,7 +40,7 @@ export async function termsFor({ services, settings, user }: Applicant, job: Job
   const containers = admitContainers(settings, resources, job.image);
   return {
     spec_version: SPEC_VERSION,
-    run_id: newRunId(),
+    run_id: newId('run'),
     user: user.name,
     resources,
     containers,
@@ -52,9 +52,9 @@ export async function termsFor({ services, settings, user }: Applicant, job: Job
   };
 }
 
-function newRunId(): string {
+export function newId(kind: 'run' | 'sweep'): string {
   const alphabet = '23456789abcdefghjkmnpqrstuvwxyz';
-  return `run-${Array.from({ length: 10 }, () => alphabet[randomInt(alphabet.length)]).join('')}`;
+  return `${kind}-${Array.from({ length: 10 }, () => alphabet[randomInt(alphabet.length)]).join('')}`;
 }
 
 function supervisionOf(settings: Settings): Supervision {

@@ -10,9 +10,19 @@ const MAX_SEARCH_WORDS = 10;
 
 /** The newest first. */
 export async function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise<RunRow[]> {
-  const { all, experiment, state, operation, search = '', before, limit } = filter;
+  const {
+    experiment,
+    state,
+    sweep,
+    operation = sweep === undefined ? undefined : 'train',
+    search = '',
+    before,
+    limit,
+  } = filter;
+  const all = filter.all || sweep !== undefined;
   let query = visibleRuns(db, user).orderBy('ordinal', 'desc').limit(limit);
   if (experiment) query = query.where('experiment', '=', experiment);
+  if (sweep !== undefined) query = query.where('sweep_id', '=', sweep);
   if (state) query = query.where('state', '=', state);
   if (operation) query = query.where('operation', '=', operation);
   if (before) query = query.where('ordinal', '<', db.selectFrom('runs').select('ordinal').where('id', '=', before));

@@ -1,8 +1,10 @@
 // How each task of a run fared, summed up from its episodes' rows.
+
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/api/run-tasks.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { isMix } from '../../contract/mix.ts';
+import type { Split } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { specOf } from '../db/specs.ts';
@@ -13,6 +15,7 @@ import { isInEnvironment, type TaskTally, talliesFrom } from './task-tallies.ts'
 interface Member {
   position: number;
   ref: string;
+  split: Split;
   fullReward: number;
 }
 
@@ -24,7 +27,12 @@ export async function readTaskResults(db: Db, user: UserRow, run: RunRow, query:
   for (const [position, environment] of servedEnvironments(spec).entries()) {
     const ref = formatReference(environment);
     const inRows = isMix(spec) ? ref : null;
-    members.set(inRows, { position, ref, fullReward: await fullRewardOf(db, run.id, environment, inRows) });
+    members.set(inRows, {
+      position,
+      ref,
+      split: environment.serving.split,
+      fullReward: await fullRewardOf(db, run.id, environment, inRows),
+    });
   }
   if (members.size === 0) return [];
 
@@ -48,12 +56,13 @@ export async function readTaskResults(db: Db, user: UserRow, run: RunRow, query:
   return page.slice(0, query.limit);
 }
 
-function resultOf(tally: TaskTally, { position, ref, fullReward }: Member, environments: number): RunTask {
+function resultOf(tally: TaskTally, { position, ref, split, fullReward }: Member, environments: number): RunTask {
   const { task_index, task_id, attempts, scored, low, high } = tally;
   const task = {
     seq: task_index * environments + position + 1,
     task_id,
     environment: ref,
+    split,
     task_index,
     attempts,
     scored,

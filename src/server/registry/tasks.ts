@@ -51,7 +51,7 @@ export async function previewOf(services: Services, { owner, ref, splits }: Push
 }
 
 /** It unpacks nothing, and reads no further than its caller does. */
-async function* linesInArchive(archive: string, file: string): AsyncGenerator<string> {
+export async function* linesInArchive(archive: string, file: string): AsyncGenerator<string> {
   const content = new PassThrough();
   const parser = new Parser({
     strict: true,

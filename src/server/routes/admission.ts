@@ -12,6 +12,7 @@ import {
   type Submission,
   submission,
 } from '../../contract/api/submission.ts';
+import { type SweepRequest, submittedSweep, sweepPreview, sweepRequest } from '../../contract/api/sweeps.ts';
 import { executorName } from '../../executors/catalog/settings.ts';
 import { hashOf } from '../accounts/tokens.ts';
 import { type Admitted, admit } from '../admission/admission.ts';
@@ -22,6 +23,7 @@ import { draftRescoring } from '../admission/rescore.ts';
 import { draftResumption } from '../admission/resume.ts';
 import { listRuntimes } from '../admission/runtimes.ts';
 import { draftSubmission } from '../admission/submit.ts';
+import { admitSweep } from '../admission/sweep.ts';
 import type { UserRow } from '../db/tables.ts';
 import { isScoredEvaluation } from '../evaluations/report.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
@@ -39,12 +41,15 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
   const { db, home, settings } = services;
 
   /** A runtime names folders to mount, so it counts only from someone who could read them without us. */
-  const admitRequest = ({ user, headers }: FastifyRequest, body: Submission) => {
+  const trusted = ({ headers }: FastifyRequest, body: Submission): Submission => {
     const key = hashOf(String(headers['x-trainplane-local-key']));
     const isLocal = timingSafeEqual(Buffer.from(key), Buffer.from(hashOf(services.localKey)));
-    const request = { ...body, runtime: isLocal ? body.runtime : undefined };
-    return admit(services, user, (applicant) => draftSubmission(applicant, request));
+    return { ...body, runtime: isLocal ? body.runtime : undefined };
   };
+  const admitRequest = (request: FastifyRequest, body: Submission) =>
+    admit(services, request.user, (applicant) => draftSubmission(applicant, trusted(request, body)));
+  const admitGrid = (request: FastifyRequest, { submission, grid }: SweepRequest) =>
+    admitSweep(services, request.user, { submission: trusted(request, submission), grid });
   const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted) => {
     await db.transaction().execute(async (tx) => {
       const [resumed] = spec.lineage.resumed_from;
@@ -99,6 +104,37 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     requirePackage(home, request.user.name, request.body.package_digest);
     return queue(request.user, await admitRequest(request, request.body));
   });
+
+  api.post(
+    '/api/sweeps/previews',
+    route('operator', 'Admit a sweep without running it', { body: sweepRequest }, sweepPreview),
+    async (request) => {
+      const { members } = await admitGrid(request, request.body);
+      const url = `${request.protocol}://${request.host}`;
+      return Promise.all(
+        members.map(async (member) => ({ ...(await previewOf(services, member, url)), settings: member.settings })),
+      );
+    },
+  );
+
+  api.post(
+    '/api/sweeps',
+    route('operator', 'Submit a job for each combination of a grid, or none', { body: sweepRequest }, submittedSweep),
+    async (request) => {
+      requirePackage(home, request.user.name, request.body.submission.package_digest);
+      const { id, members } = await admitGrid(request, request.body);
+      await db.transaction().execute(async (tx) => {
+        for (const { spec, followUps } of members) await enqueue(tx, services.presence.id, spec, followUps);
+      });
+      await supervisor.catchUp();
+      return {
+        sweep_id: id,
+        run_ids: members.map(({ spec }) => spec.run_id),
+        settings: members.map(({ settings }) => settings),
+        warnings: [...new Set(members.flatMap(({ warnings }) => warnings))],
+      };
+    },
+  );
 
   api.post(
     '/api/runs/:id/resume',

@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { done } from '../../contract/api/common.ts';
 import { runTask, runTaskQuery } from '../../contract/api/run-tasks.ts';
 import * as schemas from '../../contract/api/runs.ts';
+import { stoppedSweep } from '../../contract/api/sweeps.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
@@ -14,14 +15,16 @@ import { type Api, download, OK, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { episodesAsJson, readEpisodeSummaries } from '../records/episode-pages.ts';
 import { listOutput, openOutputFile } from '../records/output.ts';
-import { listRuns, requireOwnRun, requireRunContent } from '../records/queries.ts';
+import { requireOwnRun, requireRunContent } from '../records/queries.ts';
 import { readLog, readMetrics } from '../records/records.ts';
 import { samplesAsJson } from '../records/samples.ts';
 import { readTaskResults } from '../records/task-results.ts';
 import { deleteRun, requestStop } from '../runs/lifecycle.ts';
+import { describeRuns } from '../runs/listing.ts';
 import { purgeRun } from '../runs/purge.ts';
-import { describeRun, runView } from '../runs/view.ts';
-import { sparklineOf } from '../series/read.ts';
+import { selectedTasks } from '../runs/selected-tasks.ts';
+import { stopSweep } from '../runs/sweeps.ts';
+import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
 
 const LOG_WAIT_MS = 1000;
@@ -42,13 +45,7 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
   api.get(
     '/api/runs',
     route('viewer', 'List runs, the newest first', { querystring: schemas.runQuery }, z.array(schemas.run)),
-    async ({ user, query }) =>
-      Promise.all(
-        (await listRuns(db, user, query)).map(async (run) => ({
-          ...runView(run, storageRoot),
-          sparkline: query.sparklines ? await sparklineOf(db, run) : undefined,
-        })),
-      ),
+    ({ user, query }) => describeRuns(services, user, query),
   );
 
   api.get(
@@ -69,6 +66,22 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
       await supervisor.catchUp();
       return describeRun(services, request.user, id);
     },
+  );
+
+  api.post(
+    '/api/sweeps/:id/stop',
+    route('operator', "Ask all of a sweep's runs to stop", { params }, stoppedSweep),
+    async ({ user, params: { id } }) => {
+      const stopped = await stopSweep(db, user, id);
+      await supervisor.catchUp();
+      return { sweep_id: id, stopped };
+    },
+  );
+
+  api.get(
+    '/api/runs/:id/selection',
+    route('viewer', 'List the tasks that --tasks gave a run', { params }, z.array(schemas.selectedTask)),
+    async (request) => selectedTasks(services, request.user, await contentOf(request)),
   );
 
   api.delete(

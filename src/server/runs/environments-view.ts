@@ -13,6 +13,7 @@ import { type Counts, countsIn, episodesView } from '../records/totals.ts';
 export function environmentView(run: RunRow, spec: JobSpec, one: JobEnvironment): Run['environments'][number] {
   return {
     ...describeEnvironment(one),
+    selection: isServed(one) && one.selection ? { count: one.selection.count, of: one.task_count } : undefined,
     weight: (isServed(one) && one.weight) || 1,
     episodes: episodesView(countsOf(run, spec, one)),
   };

@@ -30,6 +30,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       state: 'queued',
       created_at: now(),
       ...specColumns(spec, followUps),
+      sweep_id: spec.sweep?.id ?? null,
       gpus: spec.resources.gpus,
       gpu_grant: 'null',
       hparams: '{}',

@@ -30,6 +30,8 @@ export function runView(run: RunRow, storageRoot: string): Run {
     project,
     isolation,
     rescores: spec.rescores,
+    method: spec.recipe.name,
+    sweep: spec.sweep,
     profile: resources.profile,
     environment: spec.environments.map(describeEnvironment)[0] ?? null,
     environments: spec.environments.map((one) => environmentView(run, spec, one)),

@@ -1,24 +1,21 @@
 import { stat } from 'node:fs/promises';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { MAX_PRINTS_RATIO, PRINTS_RESERVE_BYTES } from '../../contract/limits.ts';
 import type { DataFile } from '../formats/data-file.ts';
 import { Mark } from './marks.ts';
 
 const MARK_BYTES = 16;
-/** Lines of one letter come to 40 times their size. A long system prompt in every row compresses several hundredfold. */
-const TIMES_STORED_SIZE = { plain: 64, packed: 2000 };
-/** The files of a push share it, since a floor for each would add up over many small files. */
-const RESERVE_BYTES = 8 * 2 ** 20;
 /** No character is half written after these, so the next file's marks are read rightly. */
 const STOPPING_PLACES: number[] = [Mark.file, Mark.row, Mark.value, Mark.restart];
 
 /** Keeps a small file from filling the disk with its prints. */
 export class PrintBudget {
-  #reserve = RESERVE_BYTES;
+  #reserve = PRINTS_RESERVE_BYTES;
   #left = 0;
 
   async startFile({ path, format, gzipped }: DataFile): Promise<void> {
     const isPacked = gzipped || ['parquet', 'arrow', 'zip', 'tar'].includes(format);
-    this.#left = (await stat(path)).size * TIMES_STORED_SIZE[isPacked ? 'packed' : 'plain'];
+    this.#left = (await stat(path)).size * MAX_PRINTS_RATIO[isPacked ? 'packed' : 'plain'];
   }
 
   /** Counts a mark that has been written, and throws if the file must stop there. */

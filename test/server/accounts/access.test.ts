@@ -44,6 +44,8 @@ const batch = () => ({ sender: 'test', start: 0, end: 1, lines: [] });
 const sample = () => ({ rubric: 'alice/kind@1', task: { prompt: 'Hi' }, rollout: { text: 'Hello' } });
 const archive = () => bodies.archive;
 const submission = () => bodies.submission;
+const grid = [{ key: 'seed', values: ['1'] }];
+const sweep = () => ({ submission: bodies.submission, grid });
 
 // Rows that use something up come last, and each is tried by those who must be refused first.
 const ROWS: Record<string, Row> = {
@@ -89,6 +91,9 @@ const ROWS: Record<string, Row> = {
   'POST /api/packages': { expected: OPERATORS, body: archive },
   'POST /api/previews': { expected: OWNER_WRITES, body: submission },
   'POST /api/runs': { expected: OWNER_WRITES, body: submission },
+  'POST /api/sweeps/previews': { expected: OWNER_WRITES, body: sweep },
+  'POST /api/sweeps': { expected: OWNER_WRITES, body: sweep },
+  'POST /api/sweeps/{id}/stop': { expected: RUN_WRITERS, path: '/api/sweeps/SWEEP/stop' },
   'GET /api/runs/{id}': { expected: RUN_READERS },
   'GET /api/runs/{id}/logs': { expected: RUN_READERS },
   'GET /api/runs/{id}/logs/window': { expected: RUN_READERS },
@@ -100,6 +105,8 @@ const ROWS: Record<string, Row> = {
   },
   'GET /api/runs/{id}/episodes': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/episodes/summaries': { expected: [200, 404, 404, 403, 401, 401, 401] },
+  'GET /api/runs/{id}/tasks': { expected: [200, 404, 404, 403, 401, 401, 401] },
+  'GET /api/runs/{id}/selection': { expected: [200, 404, 404, 403, 401, 401, 401], path: '/api/runs/CHOOSY/selection' },
   'GET /api/runs/{id}/metrics': { expected: RUN_READERS },
   'GET /api/runs/{id}/samples': { expected: RUN_READERS },
   'GET /api/runs/{id}/files': { expected: RUN_READERS },
@@ -184,6 +191,11 @@ beforeAll(async () => {
   });
   bodies.archive = await buffer(packFiles(files, ['a']));
   bodies.submission = { ...(await submissionOf(site, quick, 'alice')), environment: 'alice/sums' };
+  const [first] = (await site.api('alice').tasks({ ref: 'sums', split: 'train', offset: 0, limit: 1 })).tasks;
+  const swept = await site
+    .api('alice')
+    .submitSweep({ grid, submission: { ...bodies.submission, tasks: [{ ids: [first.id] }] } });
+  Object.assign(names, { SWEEP: swept.sweep_id, CHOOSY: swept.run_ids[0] });
 });
 
 async function call(caller: string, method: string, path: string, body?: unknown) {

@@ -5,7 +5,7 @@ import type { Entry } from './surface.ts';
 export const JSON_SECTION = 'json';
 
 /** Job variables and methods' parameters have entries of their own. A spec is recorded once, for all commands. */
-const COMMAND_RULES = { opaque: /( > (variables|parameters|spec)|--dry-run > follow_ups > \*)$/ };
+const COMMAND_RULES = { opaque: /( > (variables|parameters|spec|differs|settings)|--dry-run > follow_ups > \*)$/ };
 /** These list the machine's folders and variables, and may be empty on another one. */
 const SPEC_RULES = { opaque: / > runtime > (path|mounts|hidden|env)$/ };
 

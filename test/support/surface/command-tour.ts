@@ -156,16 +156,28 @@ async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: str
   await tp.see('job metrics', training);
   await tp.see('job metrics --output', `metrics.csv ${training}`);
   await tp.see('job rewards', training);
+  await tp.see('job metrics --rewards', training);
+  await tp.see('job tasks', training);
+  await tp.see('job tasks --ids', training);
+  await tp.see('job tasks --output', `tasks.json ${training}`);
   await tp.see('job logs', training);
   await tp.see('job download', training);
   await tp.see('job share', `${training} alice`);
   await tp.see('job ls');
   await tp.see('job delete', rescored);
-  return { training, evaluation };
+
+  await tp.see('sweep --dry-run', 'agent --environment sums --set-grid model=small --tasks tasks.json');
+  const { sweep_id } = await tp.see('sweep --wait', `${site.experiment('true')} --set-grid seed=1`);
+  await tp.see('job ls --sweep', sweep_id);
+  return { training, evaluation, modelUrl };
 }
 
 /** A run that may start would be caught in a different state each time, so one job holds the others in the queue. */
-async function tourLiveRuns(tp: CommandReplies, site: Deployment, runs: { training: string; evaluation: string }) {
+async function tourLiveRuns(
+  tp: CommandReplies,
+  site: Deployment,
+  runs: Record<'training' | 'evaluation' | 'modelUrl', string>,
+) {
   await site.json('admin set-quota admin --jobs 1');
   const holder = await site.start(`submit ${site.experiment(FOREVER)}`);
   await site.untilLogged(holder, 'ready');
@@ -177,7 +189,11 @@ async function tourLiveRuns(tp: CommandReplies, site: Deployment, runs: { traini
     await tp.see('eval', 'agent --environment sums'),
     await tp.see('export', `agent --run-id ${runs.training}`),
     await tp.see('job rescore', runs.evaluation),
+    await tp.see('rollout', `--environment sums --model-url ${runs.modelUrl} --model queued`),
   ];
+  const sweep = await tp.see('sweep', 'agent --environment sums --set-grid model=small --tasks tasks.json');
+  await tp.see('job tasks --selected', sweep.run_ids[0]);
+  await tp.see('job stop-sweep', sweep.sweep_id);
   for (const { run_id } of queued) await site.api().stop(run_id);
   await tp.see('job stop', holder);
 }
