@@ -1,65 +1,17 @@
-import { execFile, spawn } from 'node:child_process';
-import { existsSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Deployment } from '../support/deployment/deployment.ts';
-import { fixturePath, jsonl } from '../support/files.ts';
+import { jsonl } from '../support/files.ts';
+import { llamaServer } from '../support/machine/llama-server.ts';
 import { lacks } from '../support/machine/needs.ts';
-import { CACHE, virtualEnvironment } from '../support/machine/python.ts';
 
-const run = promisify(execFile);
-const PROGRAMS = join(CACHE, 'llama-cpp');
-const MODEL = join(PROGRAMS, 'smollm2-135m.gguf');
 const CONTEXT = 256;
-const STARTING_MS = 120_000;
 const PARIS = { prompt: 'What is the capital of France?', answer: 'Paris' };
 const FILLER = 'and so on '.repeat(CONTEXT);
 const VERIFIER = 'export const verify = (task, { text }) => text.includes(task.answer);';
 
 describe.skipIf(await lacks('python3.10 or later'))("llama.cpp's server", () => {
   const site = Deployment.forSuite();
-  let stop = () => {};
-  let url = '';
-  afterAll(() => stop());
-
-  beforeAll(async () => {
-    if (!existsSync(join(PROGRAMS, 'bin/llama-server')))
-      await run('micromamba', [
-        'create',
-        '--yes',
-        '--quiet',
-        '--prefix',
-        PROGRAMS,
-        '--override-channels',
-        '--channel',
-        'conda-forge',
-        'llama.cpp=*=cpu*',
-      ]);
-    if (!existsSync(MODEL)) {
-      const env = {
-        ...process.env,
-        ...(await virtualEnvironment('gguf', 'huggingface-hub')),
-        HF_HUB_DISABLE_TELEMETRY: '1',
-      };
-      await run(
-        'python',
-        [fixturePath('endpoints/to_gguf.py'), 'HuggingFaceTB/SmolLM2-135M-Instruct', `${MODEL}.part`],
-        { env },
-      );
-      renameSync(`${MODEL}.part`, MODEL);
-    }
-    const flags = `--host 127.0.0.1 --port 0 --jinja --offline --threads 1 --parallel 1 --ctx-size ${CONTEXT}`.split(
-      ' ',
-    );
-    const server = spawn('timeout', ['1800', join(PROGRAMS, 'bin/llama-server'), '--model', MODEL, ...flags]);
-    stop = () => void server.kill();
-    let said = '';
-    for (const stream of [server.stdout, server.stderr]) stream.on('data', (chunk) => (said += chunk));
-    await vi.waitFor(() => expect(said).toMatch(/listening on http:\S+/), STARTING_MS);
-    url = /listening on (http:\S+)/.exec(said)?.[1] ?? '';
-    await vi.waitFor(async () => expect((await fetch(`${url}/health`)).status).toBe(200), STARTING_MS);
-  });
+  const server = llamaServer(CONTEXT);
 
   async function commandFor(name: string, tasks: object[], manifest: object = {}, files: object = {}) {
     const verifier = { kind: 'plugin', entry: 'plugin/v.mjs:verify' };
@@ -67,7 +19,7 @@ describe.skipIf(await lacks('python3.10 or later'))("llama.cpp's server", () => 
       { name, tasks: { eval: 'eval.jsonl' }, verifier, ...manifest },
       { 'eval.jsonl': jsonl(tasks), 'plugin/v.mjs': VERIFIER, ...files },
     );
-    return `eval --environment ${name} --model-url ${url}/v1 --model smol --temperature 0 --concurrency 1`;
+    return `eval --environment ${name} --model-url ${server.url}/v1 --model smol --temperature 0 --concurrency 1`;
   }
 
   test('its tokens and cut-offs are recorded, and a comparison names the limit', async () => {
