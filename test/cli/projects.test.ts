@@ -27,13 +27,13 @@ test.skipIf(lacksPython)('what "init", "new" and "env init" write trains and eva
   await site.json('env init environments/sums', here);
   await site.json('env push environments/sums', here);
   expect(await site.json('ls', here)).toEqual([{ experiment: 'my-agent', method: 'custom/custom' }]);
-  expect((await site.run('submit my-agent --environment sums', here)).episodes).toMatchObject({
-    scored: 3,
-    mean_reward: 1 / 3,
+  expect((await site.run('submit my-agent --environment sums --set steps=1', here)).episodes).toMatchObject({
+    scored: 16 * 8 + 40,
+    validation: { scored: 40 },
   });
   expect(
     (await site.run('eval . --environment sums', { cwd: join(here.cwd, 'experiments/my-agent') })).episodes.scored,
-  ).toBe(2);
+  ).toBe(200);
   for (const again of ['init .', 'new my-agent', 'env init environments/sums']) {
     expect((await site.refusal(again, here)).code).toBe('already_exists');
   }

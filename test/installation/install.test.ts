@@ -131,8 +131,8 @@ describe.skipIf(await lacks('git', "the system's python3"))(
         for (const words of ['env init environments/sums', 'env push environments/sums', 'new my-agent'])
           await site.json(words, { cwd });
         const { run_id, episodes } = await site.run('submit my-agent --environment sums', { cwd });
-        expect(episodes).toMatchObject({ scored: 3, faulted: 0 });
-        expect(await site.json(`job metrics ${run_id} --key reward`)).toHaveLength(3);
+        expect(episodes).toMatchObject({ scored: 20 * 16 * 8 + 4 * 40, faulted: 0 });
+        expect(await site.json(`job metrics ${run_id} --key reward`)).toHaveLength(20);
       });
     });
   },

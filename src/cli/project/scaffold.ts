@@ -4,6 +4,7 @@ import { stringify } from 'yaml';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { PROJECT_FILE } from './project.ts';
+import { starterTasks } from './starter-tasks.ts';
 
 /** Writes new files. If any of them exists, it writes none. */
 export function writeNewFiles(dir: string, files: Record<string, string | Buffer>): void {
@@ -29,8 +30,7 @@ export function scaffoldProject(dir: string, name: string): void {
 }
 
 export function scaffoldEnvironment(dir: string, name: string): void {
-  const sums = (...pairs: [number, number][]) =>
-    pairs.map(([a, b]) => `${JSON.stringify({ prompt: `What is ${a} + ${b}?`, answer: String(a + b) })}\n`).join('');
+  const tasks = starterTasks();
   writeNewFiles(dir, {
     [MANIFEST_FILE]: `${stringify({ name })}version: 1.0.0
 tasks:
@@ -41,7 +41,7 @@ verifier: {kind: plugin, entry: "builtin:number"}
 # tools: plugin/tools.py:Tools
 # max_steps: 8
 `,
-    'train.jsonl': sums([2, 3], [40, 2], [17, 8]),
-    'eval.jsonl': sums([6, 9], [21, 21]),
+    'train.jsonl': tasks.train,
+    'eval.jsonl': tasks.eval,
   });
 }

@@ -117,11 +117,11 @@ test('"env serve" serves the train split of what "env init" writes, until it is 
   const server = site.spawn('env serve environments/starter --json');
   const { url, num_tasks } = JSON.parse(String((await once(server.stdout, 'data'))[0]));
   try {
-    expect([url, num_tasks]).toEqual([expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\/e\/\w+$/), 3]);
+    expect([url, num_tasks]).toEqual([expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+\/e\/\w+$/), 400]);
     const wire = await Wire.connect(`${url}/ws`);
     expect((await wire.reset({ split: 'eval' })).type).toBe('error');
-    await wire.reset({ index: 1 });
-    expect((await wire.say('42')).data.reward).toBe(1);
+    await wire.reset({ index: 0 });
+    expect((await wire.say('75')).data.reward).toBe(1);
   } finally {
     server.kill('SIGINT');
   }
