@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import { nearestSpelling } from '../text/spelling.ts';
 import { TrainplaneError } from './errors.ts';
 import type { JobSpec } from './job-spec.ts';
 import { JOB_VARIABLES, type Placement } from './job-variables.ts';
 import { gymEnvironment } from './run-environment.ts';
 import { datasetDir, runLayout } from './run-layout.ts';
+import { HOST_RUNTIME } from './runtime.ts';
 
 export const VARIABLE_NAME = /^[A-Za-z_][A-Za-z0-9_]*$/;
 export const VARIABLE_NAME_RULE = 'use letters, digits and "_", and do not start with a digit';
@@ -36,7 +38,13 @@ export function jobEnvironment(
     NEMO_GYM_EXTRA_ROOTS: layout.environment,
     RAY_USAGE_STATS_ENABLED: '0',
   };
-  const variables = new Map(Object.entries({ ...forGym, ...spec.method_env }));
+  // Left to itself, W&B writes to the working folder and the home, which do not outlive the job.
+  const forWandb = spec.recipe.runtime_id !== HOST_RUNTIME && {
+    WANDB_DIR: layout.out,
+    WANDB_DATA_DIR: join(layout.out, 'wandb'),
+    WANDB_ERROR_REPORTING: 'false',
+  };
+  const variables = new Map(Object.entries({ ...forGym, ...forWandb, ...spec.method_env }));
   const warnings: string[] = [];
   const sources = {
     extra_env: placement.extraEnv,

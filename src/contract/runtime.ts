@@ -13,6 +13,17 @@ export const runtimeSchema = z.object({
   mounts: z.array(absolutePath).describe('What must be visible, read-only, for them to run'),
   env: z.partialRecord(z.enum(['VIRTUAL_ENV', 'CONDA_PREFIX', 'PYTHONUSERBASE']), absolutePath),
   hidden: z.array(absolutePath).describe("The submitter's home and project, which stay out of sight"),
+  packages: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('Of a method\'s runtime, the versions of what "tp runtime install --with" added, by name'),
 });
 
 export type Runtime = z.output<typeof runtimeSchema>;
+
+/** As in "wandb 0.22.1, vllm 0.30.0". It is empty if there are none. */
+export function packagesText(packages: Runtime['packages'] = {}): string {
+  return Object.entries(packages)
+    .map(([name, version]) => `${name} ${version}`)
+    .join(', ');
+}

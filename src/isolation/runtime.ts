@@ -16,9 +16,10 @@ mapped = [path + ".py" * (not os.path.exists(path)) for one in finders for path 
 facts = [sys.executable, sys.prefix, sys.base_prefix, user_site, site.getuserbase(), sys.version]
 print(*facts, *sys.path, *mapped, sep="\\0", end="")`;
 
-const PRINT_VERSION = `import importlib.metadata as metadata, sys
-try: print(metadata.version(sys.argv[1]))
-except metadata.PackageNotFoundError: pass`;
+const PRINT_VERSIONS = `import importlib.metadata as metadata, sys
+for name in sys.argv[1:]:
+    try: print(name, metadata.version(name))
+    except metadata.PackageNotFoundError: pass`;
 
 const PARTS_OF_A_PREFIX = ['bin', 'lib', 'lib64', 'include', 'pyvenv.cfg'];
 
@@ -106,7 +107,14 @@ export function activePython(): string | undefined {
 
 /** Undefined if that Python lacks the distribution. One that is slow or broken throws a `PythonFailure`. */
 export async function installedVersion(python: string, distribution: string): Promise<string | undefined> {
-  return (await askPython(python, ['-I', '-c', PRINT_VERSION, distribution])).trim() || undefined;
+  return (await installedVersions(python, [distribution]))[distribution];
+}
+
+/** By name, for those of the distributions that it has. */
+export async function installedVersions(python: string, distributions: string[]): Promise<Record<string, string>> {
+  const answer = await askPython(python, ['-I', '-c', PRINT_VERSIONS, ...distributions]);
+  const lines = answer.split('\n').map((line) => line.trim().split(' '));
+  return Object.fromEntries(lines.filter(([name = '']) => distributions.includes(name)));
 }
 
 async function describePython(program: string) {

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { packagesText, type Runtime } from '../../contract/runtime.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
@@ -16,18 +18,20 @@ export function register(program: Command): void {
     .command('install <method>')
     .description("build a method's runtime for this machine's server, with uv")
     .option('--python <program>', 'the Python to build it from; by default, uv chooses')
-    .option('--with <extra>', 'add vllm or deepspeed', repeated)
+    .option('--with <package>', 'add vllm, deepspeed, or any requirement on PyPI, such as wandb', repeated)
+    .option('--without <package>', 'remove a requirement that was added', repeated)
     .option('--torch-backend <backend>', "PyTorch's build: cpu, pypi, or one such as cu126; by default, this machine's")
     .option('--reinstall', 'build it again even if it is there')
     .action(action(install));
 }
 
 async function list(): Promise<CommandResult> {
-  const runtimes = await (await api()).runtimes();
-  const rows = runtimes.map(({ method, runtime_id, python }) => ({
+  const runtimes: (RuntimeStatus & Pick<Runtime, 'packages'>)[] = await (await api()).runtimes();
+  const rows = runtimes.map(({ method, runtime_id, python, packages }) => ({
     method,
     runtime: runtime_id,
     python: python ?? `not ready: see "tp runtime install ${method}"`,
+    added: packagesText(packages),
   }));
   return { json: runtimes, text: table(rows, '') };
 }
@@ -44,12 +48,6 @@ async function install(method: string, flags: InstallFlags): Promise<CommandResu
     const mapping = `set runtimes.${runtimeId}.python in server.yaml to its environment`;
     throw new TrainplaneError('usage', `${name} is installed by hand: ${runtime.manualInstall}, and ${mapping}.`);
   }
-  const extras = Object.keys(runtime.extras ?? {});
-  const unknown = flags.with?.find((extra) => !extras.includes(extra));
-  if (unknown) {
-    const advice = extras.length > 0 ? `Choose among ${extras.join(', ')}.` : 'Leave out --with.';
-    throw new TrainplaneError('usage', `${name} has no extra "${unknown}" to install. ${advice}`);
-  }
   const home = homeLayout();
   const { server } = currentLogin();
   if (server && server !== readLiveAddress(home.address)?.url) {
@@ -58,9 +56,12 @@ async function install(method: string, flags: InstallFlags): Promise<CommandResu
       `Your jobs run on ${server}, and a runtime here would be of no use to them. Ask its administrator to run this there.`,
     );
   }
-  const { dir, created } = await installRuntime(home, runtimeId, runtime, flags);
+  const { dir, created, changed, packages } = await installRuntime(home, runtimeId, runtime, flags);
+  const added = packagesText(packages);
   return {
-    json: { method: name, runtime_id: runtimeId, dir, created },
-    text: `${runtimeId} is ${created ? 'now' : 'already'} installed in ${dir}.\nTry it on a profile with "tp doctor --profile NAME".`,
+    json: { method: name, runtime_id: runtimeId, dir, created, changed, packages },
+    text:
+      `${runtimeId} is ${changed ? 'now' : 'already'} installed in ${dir}${added && `, with ${added}`}.\n` +
+      'Try it on a profile with "tp doctor --profile NAME".',
   };
 }

@@ -1,110 +1,166 @@
 import { existsSync } from 'node:fs';
-import { rename, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { buildOnce } from '../../files/build-once.ts';
+import { withLock } from '../../files/lock.ts';
 import { findProgram } from '../../files/paths.ts';
 import { removeTree } from '../../files/trees.ts';
+import { readAdded } from '../../installation/added-packages.ts';
 import type { HomeLayout } from '../../installation/home.ts';
-import { activePython, installedVersion } from '../../isolation/runtime.ts';
-import type { RuntimeDefinition } from '../../recipes/recipe.ts';
-import { runStep, type Step, withProgress } from './step.ts';
-import { chooseTorchBackend, FROM_PYPI } from './torch-backend.ts';
+import { activePython, installedVersions } from '../../isolation/runtime.ts';
+import type { Extra, RuntimeDefinition } from '../../recipes/recipe.ts';
+import { setAddedPackages } from './add-packages.ts';
+import { removeEarlierBuilds, replaceBuild } from './earlier-builds.ts';
+import { changedRequirements, nameOf, sortWanted } from './requirements.ts';
+import { compileModules, INSTALL_ADVICE, requireStep } from './step.ts';
+import { backendOf, chooseTorchBackend, FROM_PYPI } from './torch-backend.ts';
 
 export interface InstallFlags {
   python?: string;
   reinstall?: boolean;
   with?: string[];
+  without?: string[];
   torchBackend?: string;
+}
+
+interface Contents {
+  extras: string[];
+  /** The requirements that are added beside those. */
+  packages: string[];
+}
+
+export interface Installed {
+  dir: string;
+  /** Whether it was built, for the first time or again. */
+  created: boolean;
+  changed: boolean;
+  /** The versions of its extras and added packages. */
+  packages: Record<string, string>;
 }
 
 /**
  * The environment appears whole or not at all, so a server never admits a job to half of one. An earlier one stays
- * until its replacement is built, and hands on its extras.
+ * until its replacement is built, and hands on its extras and added packages.
  */
-export async function installRuntime(
+export function installRuntime(
   home: HomeLayout,
   id: string,
   runtime: RuntimeDefinition,
   flags: InstallFlags,
-): Promise<{ dir: string; created: boolean }> {
+): Promise<Installed> {
   const dir = join(home.runtimes, id);
-  const present = await extrasIn(dir, runtime);
-  const extras = [...new Set([...present, ...(flags.with ?? [])])];
-  const isWanted = flags.reinstall || flags.torchBackend || extras.length > present.length;
-  if (existsSync(dir) && !isWanted) return { dir, created: false };
+  const asked = sortWanted(runtime, flags.with ?? []);
   // A job may run as another user, who has to read it.
   process.umask(0o022);
-  const uv = findProgram('uv') ?? (await fetchUv(home));
-  const installedTorch = flags.reinstall ? undefined : await versionIn(dir, 'torch');
-  const make = (draft: string) => build(uv, draft, runtime, { ...flags, with: extras, installedTorch });
-  if (!existsSync(dir)) return { dir: await buildOnce(dir, make), created: true };
+  // Two changes at once would each drop what the other adds.
+  return withLock(`${dir}.change`, async () => {
+    const present = await contentsOf(dir, runtime);
+    const wanted = {
+      extras: [...new Set([...present.extras, ...asked.extras])],
+      packages: changedRequirements(present.packages, asked.packages, flags.without ?? []),
+    };
+    const created =
+      !existsSync(dir) ||
+      Boolean(flags.reinstall || flags.torchBackend) ||
+      wanted.extras.length > present.extras.length;
+    const changed = created || !isDeepStrictEqual(wanted.packages, present.packages);
+    if (changed) {
+      const uv = findProgram('uv') ?? (await fetchUv(home));
+      await (created ? rebuild(uv, dir, runtime, wanted, flags) : addPackages(uv, dir, runtime, wanted));
+    }
+    await removeEarlierBuilds(dir);
+    return {
+      dir,
+      created,
+      changed,
+      packages: await versionsIn(dir, [...wanted.extras, ...wanted.packages.map(nameOf)]),
+    };
+  });
+}
 
+async function rebuild(uv: string, dir: string, runtime: RuntimeDefinition, wanted: Contents, flags: InstallFlags) {
+  const installedTorch = flags.reinstall ? undefined : (await versionsIn(dir, ['torch'])).torch;
+  const make = async (draft: string) => {
+    await build(uv, draft, runtime, wanted, { ...flags, installedTorch });
+    if (wanted.packages.length > 0) await addPackages(uv, draft, runtime, wanted);
+  };
+  if (!existsSync(dir)) return void (await buildOnce(dir, make));
   const next = `${dir}.next`;
   await removeTree(next);
-  await buildOnce(next, make);
-  await withProgress('Removing the earlier build', () => removeTree(dir));
-  await rename(next, dir);
-  return { dir, created: true };
+  await replaceBuild(dir, await buildOnce(next, make));
 }
 
 async function build(
   uv: string,
   draft: string,
   runtime: RuntimeDefinition,
+  wanted: Contents,
   flags: InstallFlags & { installedTorch?: string },
 ): Promise<void> {
   const python = flags.python ?? runtime.python;
-  const extras = Object.entries(runtime.extras ?? {}).filter(([name]) => flags.with?.includes(name));
-  const parts = [runtime, ...extras.map(([, extra]) => extra)];
+  const parts = partsOf(runtime, wanted);
   const requirements = parts.flatMap((part) => part.requirements);
   await requireStep(`Install Python ${runtime.python}, and name it with --python.`, {
     title: `Making an environment with Python ${python}`,
     command: [uv, 'venv', '--relocatable', '--no-project', '--quiet', '--python', python, draft],
   });
-  const install = [uv, 'pip', 'install', '--python', draft];
   const backend = await chooseTorchBackend({
-    install,
+    install: [uv, 'pip', 'install', '--python', draft],
     requirements,
     hasKernels: parts.some(({ hasKernels }) => hasKernels),
     asked: flags.torchBackend ?? process.env.UV_TORCH_BACKEND,
     installed: flags.installedTorch,
   });
+  await requireStep(INSTALL_ADVICE, {
+    title: 'Installing the packages',
+    command: [...(await installCommand(uv, draft, backend, runtime.leftOut)), ...requirements],
+    output: 'bars',
+  });
+  await compileModules(draft, join(draft, 'lib'));
+}
+
+async function addPackages(uv: string, dir: string, runtime: RuntimeDefinition, wanted: Contents): Promise<void> {
+  const { torch } = await versionsIn(dir, ['torch']);
+  const leftOut = runtime.leftOut?.filter((name) => !wanted.packages.some((one) => nameOf(one) === name));
+  const install = await installCommand(uv, dir, backendOf(torch), leftOut);
+  const pins = partsOf(runtime, wanted).flatMap((part) => part.requirements);
+  await setAddedPackages({ dir, install, pins }, wanted.packages);
+}
+
+function partsOf(runtime: RuntimeDefinition, { extras }: Contents): (RuntimeDefinition | Extra)[] {
+  return [
+    runtime,
+    ...Object.entries(runtime.extras ?? {}).flatMap(([name, extra]) => (extras.includes(name) ? extra : [])),
+  ];
+}
+
+async function installCommand(uv: string, dir: string, backend: string, leftOut: string[] = []): Promise<string[]> {
   // uv reads this variable too, and it must not overrule the choice.
   delete process.env.UV_TORCH_BACKEND;
   const options = [
     ...(backend === FROM_PYPI ? [] : [`--torch-backend=${backend}`]),
-    ...(await leavingOut(runtime, draft)),
+    ...(await leavingOut(leftOut, dir)),
   ];
-  await requireStep('Its message is above. Behind a proxy with its own certificates, set UV_SYSTEM_CERTS=1.', {
-    title: 'Installing the packages',
-    command: [...install, ...options, ...requirements],
-    output: 'bars',
-  });
-  // Jobs get it read-only, and would otherwise compile every module at every start. Some files never compile.
-  await runStep({
-    title: 'Compiling the modules',
-    command: [join(draft, 'bin', 'python'), '-W', 'ignore', '-m', 'compileall', '-qq', '-j0', join(draft, 'lib')],
-  });
+  return [uv, 'pip', 'install', '--python', dir, ...options];
 }
 
 /** An override whose marker is never true drops a dependency, in every release of uv. */
-async function leavingOut({ leftOut }: RuntimeDefinition, draft: string): Promise<string[]> {
-  if (!leftOut) return [];
-  const file = join(draft, 'left-out.txt');
+async function leavingOut(leftOut: string[], dir: string): Promise<string[]> {
+  if (leftOut.length === 0) return [];
+  const file = join(dir, 'left-out.txt');
   await writeFile(file, leftOut.map((name) => `${name}; sys_platform == "never"\n`).join(''));
   return ['--overrides', file];
 }
 
-async function extrasIn(dir: string, { extras = {} }: RuntimeDefinition): Promise<string[]> {
-  const names = Object.keys(extras);
-  const versions = await Promise.all(names.map((name) => versionIn(dir, name)));
-  return names.filter((_, index) => versions[index]);
+async function contentsOf(dir: string, { extras = {} }: RuntimeDefinition): Promise<Contents> {
+  return { extras: Object.keys(await versionsIn(dir, Object.keys(extras))), packages: Object.values(readAdded(dir)) };
 }
 
 /** An environment that is missing or broken has nothing installed. */
-function versionIn(dir: string, distribution: string): Promise<string | undefined> {
-  return installedVersion(join(dir, 'bin', 'python'), distribution).catch(() => undefined);
+function versionsIn(dir: string, distributions: string[]): Promise<Record<string, string>> {
+  return installedVersions(join(dir, 'bin', 'python'), distributions).catch(() => ({}));
 }
 
 async function fetchUv(home: HomeLayout): Promise<string> {
@@ -117,9 +173,4 @@ async function fetchUv(home: HomeLayout): Promise<string> {
     await requireStep(advice, { title: 'Fetching uv', command });
   });
   return join(dir, 'bin', 'uv');
-}
-
-async function requireStep(advice: string, step: Step): Promise<void> {
-  const { ok } = await runStep(step);
-  if (!ok) throw new TrainplaneError('failed', `${step.title} failed, so nothing was installed. ${advice}`);
 }

@@ -1,10 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { TrainplaneError } from '../../contract/errors.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { note } from '../output/result.ts';
 
 const PROGRESS_INTERVAL_MS = 10_000;
+
+export const INSTALL_ADVICE = 'Its message is above. Behind a proxy with its own certificates, set UV_SYSTEM_CERTS=1.';
 
 export interface Step {
   /** Such as "Fetching uv". */
@@ -25,6 +29,19 @@ export function runStep({ title, command, output }: Step): Promise<{ ok: boolean
     return { ok: code === 0, output: texts.join('') };
   };
   return withProgress(title, run, output === 'bars' && process.stderr.isTTY);
+}
+
+export async function requireStep(advice: string, step: Step): Promise<void> {
+  const { ok } = await runStep(step);
+  if (!ok) throw new TrainplaneError('failed', `${step.title} failed, so nothing was installed. ${advice}`);
+}
+
+/** Jobs get a runtime read-only, and would otherwise compile every module at every start. Some files never compile. */
+export async function compileModules(runtimeDir: string, folder: string): Promise<void> {
+  await runStep({
+    title: 'Compiling the modules',
+    command: [join(runtimeDir, 'bin', 'python'), '-W', 'ignore', '-m', 'compileall', '-qq', '-j0', folder],
+  });
 }
 
 /** Says what starts, and then at intervals that it goes on, unless the work shows that by itself. */

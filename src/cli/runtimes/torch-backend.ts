@@ -30,8 +30,7 @@ export async function chooseTorchBackend(need: Need): Promise<string> {
     return FROM_PYPI;
   }
   if (asked && asked !== 'auto') return asked;
-  // The builds on PyTorch's own index have their backend as a local version, as in 2.13.0+cu126.
-  if (!asked && installed) return installed.split('+')[1] ?? FROM_PYPI;
+  if (!asked && installed) return backendOf(installed);
 
   const pin = requirements.find((one) => one.startsWith('torch==')) ?? 'torch';
   const { ok, output } = await runStep({
@@ -46,6 +45,11 @@ export async function chooseTorchBackend(need: Need): Promise<string> {
   }
   if (/torch==\S+\+cpu/.test(output)) await requireNoGpu(pin);
   return 'auto';
+}
+
+/** The builds on PyTorch's own index have their backend as a local version, as in 2.13.0+cu126. */
+export function backendOf(torchVersion: string | undefined): string {
+  return torchVersion?.split('+')[1] ?? FROM_PYPI;
 }
 
 /** uv also settles for the CPU build when the driver is too old for every other. */

@@ -2,10 +2,11 @@
 
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { installedVersion } from '../../isolation/runtime.ts';
+import { installedVersion, installedVersions } from '../../isolation/runtime.ts';
 import { findRecipe, runtimeOwnerOf } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { extrasNeeded } from '../../recipes/extras.ts';
+import { trackersNeeded } from '../../recipes/trackers.ts';
 
 export async function requireRuntimeContents(spec: JobSpec): Promise<void> {
   const { resources, operation, experiment } = spec;
@@ -25,9 +26,22 @@ export async function requireRuntimeContents(spec: JobSpec): Promise<void> {
     );
   }
   if (operation !== 'train' || !runtime) return;
-  for (const { name, key } of extrasNeeded(runtime, config, resources.overrides)) {
-    if (await installedVersion(python, name)) continue;
-    const advice = `${install(`--with ${name}`)}, or turn "${key}" off.`;
-    throw refuse(`"${key}" needs ${name}, which ${python} does not have. ${advice}`);
-  }
+  const extras = extrasNeeded(runtime, config, resources.overrides).map(({ name, key }) => ({ key, packages: [name] }));
+  const needs = [...extras, ...trackersNeeded(runtime, config, resources.overrides)];
+  if (needs.length === 0) return;
+  const present = await installedVersions(
+    python,
+    needs.flatMap(({ packages }) => packages),
+  );
+  const unmet = needs.filter(({ packages }) => !packages.some((name) => present[name]));
+  if (unmet.length === 0) return;
+  const names = [...new Set(unmet.map(({ packages }) => packages[0]))];
+  const keys = [...new Set(unmet.map(({ key }) => `"${key}"`))];
+  const adding = runtime.manualInstall
+    ? 'Install that into it'
+    : `${install(names.map((name) => `--with ${name}`).join(' '))}, or use pip if server.yaml names that Python`;
+  throw refuse(
+    `${keys.join(' and ')} ${keys.length > 1 ? 'need' : 'needs'} ${names.join(' and ')}, which ${python} does not have. ` +
+      `${adding}. Or turn ${keys.join(' and ')} off.`,
+  );
 }

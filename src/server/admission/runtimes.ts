@@ -1,21 +1,26 @@
 import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import type { Runtime } from '../../contract/runtime.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
+import { addedLayout, readAdded } from '../../installation/added-packages.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { PythonFailure } from '../../isolation/ask-python.ts';
-import { detectRuntime, installedVersion } from '../../isolation/runtime.ts';
+import { detectRuntime, installedVersions } from '../../isolation/runtime.ts';
 import { RECIPES } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
-type Found = { python: string; problem?: undefined } | { python?: undefined; problem: string };
+type ListedRuntime = RuntimeStatus & Pick<Runtime, 'packages'>;
+
+type Found =
+  | { python: string; packages: Record<string, string>; problem?: undefined }
+  | { python?: undefined; packages?: undefined; problem: string };
 
 /** Null for a method that runs on the submitter's own Python. */
 export async function admitMethodRuntime(
@@ -26,7 +31,10 @@ export async function admitMethodRuntime(
   if (!recipe.runtime) return null;
   const found = await findPython(home, settings, recipe, recipe.runtime.distribution);
   if (found.problem !== undefined) throw new TrainplaneError('runtime_unavailable', found.problem);
-  return detectRuntime([homedir()], found.python);
+  const runtime = await detectRuntime([homedir()], found.python);
+  if (Object.keys(found.packages).length === 0) return runtime;
+  const programs = [addedLayout(prefixOf(found.python)).bin].filter((folder) => existsSync(folder));
+  return { ...runtime, path: runtime.path.toSpliced(1, 0, ...programs), packages: found.packages };
 }
 
 /** The server's own runtime, for a job whose submitter sent none. In a container, plugins use the image's Python. */
@@ -38,11 +46,11 @@ export function admitServerRuntime(
   return machine.runtime({ needsPython });
 }
 
-export function listRuntimes(home: HomeLayout, settings: Settings): Promise<RuntimeStatus[]> {
-  const describe = async (recipe: Recipe, distribution: string): Promise<RuntimeStatus> => {
-    const { python = null, problem = null } = await findPython(home, settings, recipe, distribution);
+export function listRuntimes(home: HomeLayout, settings: Settings): Promise<ListedRuntime[]> {
+  const describe = async (recipe: Recipe, distribution: string): Promise<ListedRuntime> => {
+    const { python = null, problem = null, packages = {} } = await findPython(home, settings, recipe, distribution);
     const image = settings.runtimes[recipe.runtimeId]?.image;
-    return { method: recipe.name, runtime_id: recipe.runtimeId, python, image, problem };
+    return { method: recipe.name, runtime_id: recipe.runtimeId, python, image, problem, packages };
   };
   return Promise.all(
     RECIPES.flatMap((recipe) => (recipe.runtime ? describe(recipe, recipe.runtime.distribution) : [])),
@@ -66,13 +74,19 @@ async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, 
     return { problem: `${name} needs the runtime ${runtimeId}, which ${why}. ${advice}` };
   }
   const python = statSync(place).isDirectory() ? join(place, 'bin', 'python') : place;
-  const version = await installedVersion(python, distribution).catch((failure: PythonFailure) => failure);
-  if (version instanceof PythonFailure) {
-    const problem = `${name} needs the runtime ${runtimeId}, but ${version.message}`;
-    return { problem: version.isSlow ? problem : `${problem} ${advice}` };
+  const added = Object.keys({ ...recipe.runtime?.extras, ...readAdded(prefixOf(python)) });
+  const versions = await installedVersions(python, [distribution, ...added]).catch((failure: PythonFailure) => failure);
+  if (versions instanceof PythonFailure) {
+    const problem = `${name} needs the runtime ${runtimeId}, but ${versions.message}`;
+    return { problem: versions.isSlow ? problem : `${problem} ${advice}` };
   }
+  const { [distribution]: version, ...packages } = versions;
   // A local build's "+cu128" is still that release.
-  if (version?.split('+')[0] === frameworkVersion) return { python };
+  if (version?.split('+')[0] === frameworkVersion) return { python, packages };
   const has = version ? `has ${distribution} ${version}` : `does not have ${distribution}`;
   return { problem: `${name} is pinned to ${distribution} ${frameworkVersion}, and ${place} ${has}. ${advice}` };
+}
+
+function prefixOf(python: string): string {
+  return dirname(dirname(python));
 }

@@ -7,7 +7,11 @@ import { standInRuntime } from '../../support/trainers/stand-in-runtime.ts';
 
 describe.skipIf(await lacks("the system's python3"))("what a method's runtime lacks is refused", () => {
   const site = Deployment.forSuite({
-    profiles: { box: { gpus_per_node: 1 }, sharded: { overrides: ['deepspeed=zero3.json'] } },
+    profiles: {
+      box: { gpus_per_node: 1 },
+      sharded: { overrides: ['deepspeed=zero3.json'] },
+      tracked: { overrides: ['report_to=wandb'] },
+    },
   });
   const install = (versions: Record<string, string> = {}) =>
     standInRuntime(join(site.home.runtimes, TRL.runtimeId), { trl: TRL.frameworkVersion, ...versions });
@@ -28,6 +32,16 @@ describe.skipIf(await lacks("the system's python3"))("what a method's runtime la
     expect(await site.refusal(`${SUBMIT} --profile sharded`)).toEqual(refusalWith('--with deepspeed'));
     const evaluation = await site.json('eval agent --environment sums --set use_vllm=true --dry-run');
     expect(evaluation.spec.operation).toBe('eval');
+  });
+
+  test('a tracker, by any of the packages that provide it', async () => {
+    install({ tensorboardX: '2.6' });
+    expect(await site.refusal(`${SUBMIT} --set report_to=[tensorboard,wandb,mlflow]`)).toEqual(
+      refusalWith('"tp runtime install trl/grpo --with wandb --with mlflow"'),
+    );
+    expect(await site.refusal(`${SUBMIT} --profile tracked`)).toEqual(refusalWith('"report_to" needs wandb'));
+    const { variables } = await site.json(`${SUBMIT} --set report_to=tensorboard --dry-run`);
+    expect(variables.WANDB_DIR).toBe(variables.TUNEPLANE_OUT_DIR);
   });
 
   test('a CUDA build of PyTorch, on a profile with real GPUs alone', async () => {
