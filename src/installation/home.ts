@@ -10,6 +10,7 @@ export function homeLayout(dir: string = process.env.TUNEPLANE_HOME || join(home
     home,
     settings: join(home, 'server.yaml'),
     login: join(home, 'login.json'),
+    program: join(home, 'tp.json'),
     storage: join(home, 'storage'),
     runtimes: join(home, 'runtimes'),
     state,

@@ -5,6 +5,7 @@ import { readJsonFile } from '../../files/json-file.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { ensureServer } from './embedded-server.ts';
+import { recordProgram } from './record-program.ts';
 
 /** With no `server`, it is the embedded one. */
 export interface Login {
@@ -34,7 +35,8 @@ export async function connect({ server, token }: Login = currentLogin()): Promis
       'The token has spaces or other stray characters in it. Copy it again.',
     );
   }
-  if (!server) await ensureServer(home);
+  if (server) recordProgram(home);
+  else await ensureServer(home);
   const isEmbedded = !server || server === readLiveAddress(home.address)?.url;
   const endpoint = (): Endpoint => {
     if (!isEmbedded) return { url: server, token };

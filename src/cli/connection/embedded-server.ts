@@ -6,12 +6,14 @@ import type { HomeLayout } from '../../installation/home.ts';
 import { programPath } from '../../installation/installation.ts';
 import { isAlive, signalProcess } from '../../isolation/process-table.ts';
 import { readLiveAddress, type ServerAddress, type ServerEvent } from '../../isolation/server-address.ts';
+import { recordProgram } from './record-program.ts';
 
 const START_TIMEOUT_MS = 60_000;
 const STOP_TIMEOUT_MS = 30_000;
 
 /** The server of this home, started if need be. Commands that race all end up with the same one. */
 export async function ensureServer(home: HomeLayout): Promise<ServerAddress> {
+  recordProgram(home);
   const deadline = Date.now() + START_TIMEOUT_MS;
   for (let address = readLiveAddress(home.address); Date.now() < deadline; address = readLiveAddress(home.address)) {
     if (address) return address;
