@@ -9,7 +9,11 @@ Operation = Literal["train", "eval", "export"]
 HeldOut = Literal["clean", "contaminated", "unknown"]
 
 
-class Run(TypedDict):
+class _Evaluated(TypedDict, total=False):
+    report: dict[str, Any]
+
+
+class Run(_Evaluated):
     """A run as ``tp job status --json`` gives it. It has further fields, which the server's OpenAPI document lists."""
 
     run_id: str
@@ -108,8 +112,8 @@ class Comparison(TypedDict):
     warnings: list[str]
 
 
-RunRow = TypedDict(
-    "RunRow",
+_RunColumns = TypedDict(
+    "_RunColumns",
     {
         "run_id": str,
         "user": str,
@@ -132,6 +136,17 @@ RunRow = TypedDict(
         "ended_at": Optional[str],
     },
 )
+
+_SweepColumns = TypedDict(
+    "_SweepColumns",
+    {"sweep.id": str, "rank": Optional[int], "validation.step": float, "validation.value": float},
+    total=False,
+)
+
+
+class RunRow(_RunColumns, _SweepColumns):
+    """In the list of a sweep, it also has the run's rank and its best validation."""
+
 
 EpisodeRow = TypedDict(
     "EpisodeRow",

@@ -2,7 +2,7 @@ const CONFIG = `# Each command runs in this folder. Any further key is yours, an
 train: python3 train.py
 eval: python3 train.py
 
-learning_rate: 1.0
+learning_rate: 0.5
 steps: 20
 tasks_per_step: 16
 group_size: 8 # rollouts of each task, which are compared with each other
