@@ -8,6 +8,7 @@ const SYSTEM = ['test/**/*.test.ts', '!test/{docs,full}/**'];
 /** System suites that `.ci/full` runs, since `.ci/run` has no time for them. */
 const SLOW = [
   'test/cli/demo.test.ts',
+  'test/cli/runtime-packages.test.ts',
   'test/environments/drivers/harbor.test.ts',
   'test/environments/drivers/reasoning-gym.test.ts',
   'test/environments/drivers/verifiers.test.ts',

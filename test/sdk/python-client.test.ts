@@ -109,6 +109,28 @@ show(
     expect(tail).toBe('all played\n');
   });
 
+  test('task rows feed a sweep, whose best checkpoint is evaluated', async () => {
+    for (const words of ['new learner', 'env init environments/starter', 'env push environments/starter'])
+      await site.json(words);
+    const [count, rates, step, refused] = await python(`
+import pandas
+short = {"environment": "starter", "set": {"steps": 5}}
+run = client.wait(client.submit("learner", **short))
+mixed = pandas.DataFrame(client.tasks(run, mixed=True))
+sweep = client.sweep("learner", {"learning_rate": [0.1, 0.5]}, tasks=mixed, **short)
+client.wait_all(sweep)
+runs = client.runs(sweep=sweep)
+evaluation = client.wait(client.evaluate("learner", run_id=runs[0], step="best"))
+show(
+    int((mixed["min"] < mixed["max"]).sum()) - len(mixed),
+    sorted(row["sweep.settings.learning_rate"] for row in runs),
+    client.report(evaluation)["step"],
+    error_of(lambda: client.submit("learner", environment="starter", tasks=client.tasks(evaluation))),
+)`);
+    expect([count, rates, step]).toEqual([0, ['0.1', '0.5'], 5]);
+    expect(refused).toEqual(['Refused', 'invalid_input', expect.stringContaining('held-out')]);
+  });
+
   test("refusals keep tp's and the server's code and message", async () => {
     const leaky = site.experiment('true', { '.env': 'KEY=1' });
     const plain = site.experiment('true');

@@ -20,6 +20,7 @@ tp recipe upgrade my-agent
 tp runtime ls
 tp runtime install trl/grpo
 tp runtime install trl/grpo --with vllm
+tp runtime install trl/grpo --with wandb
 tp runtime install trl/grpo --torch-backend cu126
 tp submit my-agent --environment sums --then eval --wait
 tp submit my-agent --profile h200:8 --environment alice/calculator-tasks@1.0.0

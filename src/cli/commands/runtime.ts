@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { packagesText, type Runtime } from '../../contract/runtime.ts';
+import { packagesText } from '../../contract/runtime.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
@@ -26,7 +25,7 @@ export function register(program: Command): void {
 }
 
 async function list(): Promise<CommandResult> {
-  const runtimes: (RuntimeStatus & Pick<Runtime, 'packages'>)[] = await (await api()).runtimes();
+  const runtimes = await (await api()).runtimes();
   const rows = runtimes.map(({ method, runtime_id, python, packages }) => ({
     method,
     runtime: runtime_id,

@@ -7,6 +7,7 @@ import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
+import { packagesText } from '../../contract/runtime.ts';
 import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { breakdownTables } from './breakdown.ts';
@@ -45,7 +46,7 @@ function differencesText({ differs = {} }: Run): string | null {
 
 export function runStatus(run: RunDetail): string {
   const { environment, judge, started_at: started, ended_at: ended } = run;
-  const { datasets, volumes, provenance, resources } = specIn(run);
+  const { datasets, volumes, provenance, resources, method_runtime } = specIn(run);
   const summary = facts({
     run: run.run_id,
     state: run.state + (run.exit_code ? ` (exit code ${run.exit_code})` : ''),
@@ -85,6 +86,7 @@ export function runStatus(run: RunDetail): string {
       .join(', '),
     datasets: datasets.map(formatReference).join(', '),
     volumes: volumes.map(formatReference).join(', '),
+    packages: packagesText(method_runtime?.packages),
     commit:
       provenance.git_commit && `${provenance.git_commit}${provenance.git_dirty ? ', with uncommitted changes' : ''}`,
     'time limit': resources.time_limit_s && formatDuration(resources.time_limit_s),

@@ -94,6 +94,7 @@ export const runtimeStatus = z.object({
   python: z.string().nullable(),
   image: z.string().optional().describe('What Docker and Kubernetes profiles run it in'),
   problem: z.string().nullable().describe('Why the method cannot run here'),
+  packages: runtimeSchema.shape.packages,
 });
 
 export const executorHealth = z.object({

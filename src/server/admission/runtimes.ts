@@ -16,8 +16,6 @@ import type { Recipe } from '../../recipes/recipe.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
-type ListedRuntime = RuntimeStatus & Pick<Runtime, 'packages'>;
-
 type Found =
   | { python: string; packages: Record<string, string>; problem?: undefined }
   | { python?: undefined; packages?: undefined; problem: string };
@@ -46,8 +44,8 @@ export function admitServerRuntime(
   return machine.runtime({ needsPython });
 }
 
-export function listRuntimes(home: HomeLayout, settings: Settings): Promise<ListedRuntime[]> {
-  const describe = async (recipe: Recipe, distribution: string): Promise<ListedRuntime> => {
+export function listRuntimes(home: HomeLayout, settings: Settings): Promise<RuntimeStatus[]> {
+  const describe = async (recipe: Recipe, distribution: string): Promise<RuntimeStatus> => {
     const { python = null, problem = null, packages = {} } = await findPython(home, settings, recipe, distribution);
     const image = settings.runtimes[recipe.runtimeId]?.image;
     return { method: recipe.name, runtime_id: recipe.runtimeId, python, image, problem, packages };
