@@ -32,7 +32,7 @@ describe.skipIf(await lacks('python3.10 or later'))("the manual's walk-through",
     cpSync(join(INSTALL_ROOT, 'examples/smollm'), cwd, { recursive: true });
     const PATH = `${join(INSTALL_ROOT, 'bin')}:${process.env.PATH}`;
     const env = { ...site.env, PATH, TEACHER_URL: `${teacher.url}/v1`, TEACHER: 'smol' };
-    const script = `${WALK_THROUGH}\necho "$rollouts $sft $sweep $best $after $before"`;
+    const script = `${WALK_THROUGH}\necho "$lessons $sft $sweep $best $after $before"`;
     const options = { cwd, env, maxBuffer: 2 ** 26 };
     const { stdout } = await promisify(execFile)('bash', ['-euo', 'pipefail', '-c', script], options);
     console.log(stdout);

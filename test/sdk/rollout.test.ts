@@ -42,6 +42,7 @@ test('a resumed rollout plays only the tasks that are not done', async () => {
   const resumed = await site.run(`job resume ${failed.run_id}`);
   expect(model.received.map(termIn)).toEqual([222, 222]);
   expect(resumed.log).toContain('1 of 2 tasks are done');
+  expect((await site.tp(`job tasks ${resumed.run_id}`)).stderr).toContain(`went on from ${failed.run_id}`);
 });
 
 test('an environment with only an eval split is refused', async () => {

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readPages } from '../../client/pages.ts';
 import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/api/run-tasks.ts';
-import type { Run, SelectedTask } from '../../contract/api/runs.ts';
+import type { Run, RunDetail, SelectedTask } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
 import { count, oneLine, round, table } from '../output/layout.ts';
@@ -26,7 +26,7 @@ interface Listing {
   asText(): string;
 }
 
-export async function tasks(client: ApiClient, run: Run, flags: Flags): Promise<CommandResult> {
+export async function tasks(client: ApiClient, run: RunDetail, flags: Flags): Promise<CommandResult> {
   const { ids, output: file } = flags;
   const { found, asText } = await (flags.selected ? selectedTasks : playedTasks)(client, run, flags);
   if (file) {
@@ -40,7 +40,7 @@ export async function tasks(client: ApiClient, run: Run, flags: Flags): Promise<
   return { json: found, text: wantsJson() ? '' : asText() };
 }
 
-async function playedTasks(client: ApiClient, run: Run, flags: Flags): Promise<Listing> {
+async function playedTasks(client: ApiClient, run: RunDetail, flags: Flags): Promise<Listing> {
   const found = await readTasks(client, run, flags);
   for (const caveat of caveatsOf(found, run, flags)) note(caveat);
   return { found, asText: () => taskTable(found, run) };
@@ -66,14 +66,20 @@ async function readTasks(client: ApiClient, run: Run, flags: Flags): Promise<Run
   return found.sort((a, b) => (positions.get(a.environment) ?? 0) - (positions.get(b.environment) ?? 0));
 }
 
-function caveatsOf(found: RunTask[], run: Run, flags: Flags): string[] {
-  if (found.length === 0) return [whyNone(run, flags)];
+function caveatsOf(found: RunTask[], run: RunDetail, flags: Flags): string[] {
+  const earlier = run.operation === 'train' ? run.lineage.resumed_from : [];
+  const apart =
+    earlier.length > 0 &&
+    `${run.run_id} went on from ${earlier.join(', ')}, whose episodes are not counted here. To use both, list each to a .jsonl file, and join the files.`;
+  if (found.length === 0) return [whyNone(run, flags), ...(apart ? [apart] : [])];
   const once = found.filter(({ scored }) => scored === 1).length;
   const isJudged = flags.solved || flags.unsolved;
   const unusual = new Map(
     found.flatMap((task) => (task.full_reward === 1 ? [] : [[task.environment, task.full_reward]])),
   );
   return [
+    apart,
+    flags.ids && run.operation === 'eval' && 'These are the ids of held-out tasks, and so are not for --tasks.',
     ...[...unusual].map(([ref, full]) => `In ${ref}, a task counts as solved at a reward of ${round(full)}.`),
     isJudged &&
       once > 0 &&
@@ -118,7 +124,7 @@ function taskTable(found: RunTask[], run: Run): string {
 }
 
 function idLines(found: SelectedTask[]): string {
-  const odd = found.find(({ task_id }) => /[\p{Cc}\u2028\u2029]|^\s|\s$/u.test(task_id));
+  const odd = found.find(({ task_id }) => /[\p{Cc}\u2028\u2029]|^[\s[{"]|\s$/u.test(task_id));
   if (!odd) return found.map(({ task_id }) => `${task_id}\n`).join('');
   throw new TrainplaneError(
     'usage',

@@ -1,7 +1,5 @@
-import { isNode, isScalar, isSeq, type ParsedNode, parseDocument } from 'yaml';
 import type { ApiClient } from '../../client/api-client.ts';
-import type { SubmittedSweep, SweepRequest } from '../../contract/api/sweeps.ts';
-import { TrainplaneError } from '../../contract/errors.ts';
+import type { SubmittedSweep } from '../../contract/api/sweeps.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { connect } from '../connection/connection.ts';
@@ -11,16 +9,18 @@ import { settingsText } from '../output/settings.ts';
 import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
 import { findExperiment } from '../project/experiment.ts';
 import { untilEnded } from './follow.ts';
+import { readAxis, type TrySettings, warningsOf } from './grid.ts';
 import { type Draft, draftSubmission } from './submission.ts';
 import { type JobFlags, uploadDraft } from './submit-job.ts';
 
 export type SweepFlags = JobFlags & { setGrid: string[] };
 
 export async function submitSweep(name: string, flags: SweepFlags): Promise<CommandResult> {
-  const grid = flags.setGrid.map(readAxis);
   const experiment = findExperiment(name);
   const draft = await draftSubmission(experiment, 'train', flags);
-  warn([...new Set([...draft.warnings, ...unknownKeys(draft, grid)])]);
+  const trySettings = trialsOn(draft);
+  const grid = flags.setGrid.map((text) => readAxis(text, trySettings));
+  warn([...new Set([...draft.warnings, ...warningsOf(grid, trySettings)])]);
   const { api } = await connect();
   const request = { submission: await uploadDraft(api, experiment, draft), grid };
   if (flags.dryRun) {
@@ -45,36 +45,15 @@ export async function submitSweep(name: string, flags: SweepFlags): Promise<Comm
   return waitForAll(api, sweep);
 }
 
-/** The values are split as a YAML list is, so a comma inside brackets or quotes stays in its value. */
-export function readAxis(text: string): SweepRequest['grid'][number] {
-  const [, key, spelt] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  const source = `[${spelt}]`;
-  const { contents, errors } = parseDocument(source);
-  const isList = errors.length === 0 && isSeq(contents) && contents.range[1] === source.length;
-  if (!key || !isList || !contents.items.every(isNode))
-    throw new TrainplaneError(
-      'usage',
-      `--set-grid ${text}: write key=a,b, as in learning_rate=1e-5,3e-5. Put quotes around a value that has a comma, a colon or a bracket.`,
-    );
-  return { key, values: contents.items.map((item) => spellingOf(item, source)) };
-}
-
-function spellingOf(item: ParsedNode, source: string): string {
-  const spelling = source.slice(item.range[0], item.range[1]).trim();
-  // `--set` takes text without quotes, unless it would then be read as something else, such as a number.
-  return isScalar(item) && item.source !== undefined && !/^([\d.[{+-]|(true|false|null)$)/.test(item.source)
-    ? item.source
-    : spelling;
-}
-
-/** A misspelt key would make every run the same. What else is wrong is left to the server, which names the combination. */
-function unknownKeys({ submission }: Draft, grid: SweepRequest['grid']): string[] {
-  const set = [...(submission.set ?? []), ...grid.map(({ key, values }) => `${key}=${values[0]}`)];
-  try {
-    return resolveConfig(findRecipe(submission.recipe.name), { ...submission, set }).warnings;
-  } catch {
-    return [];
-  }
+function trialsOn({ submission }: Draft): TrySettings {
+  const recipe = findRecipe(submission.recipe.name);
+  return (more) => {
+    try {
+      return resolveConfig(recipe, { ...submission, set: [...(submission.set ?? []), ...more] });
+    } catch {
+      return undefined;
+    }
+  };
 }
 
 async function waitForAll(api: ApiClient, sweep: SubmittedSweep): Promise<CommandResult> {

@@ -56,7 +56,7 @@ export function runStatus(run: RunDetail): string {
     isolation: run.isolation,
     environment: environment && `${environmentsText(run)}, split ${environment.split}`,
     digest: ofEach(run, ({ digest }) => digest) ?? environment?.digest,
-    tasks: ofEach(run, selectionText) ?? (run.environments[0] && selectionText(run.environments[0])),
+    tasks: ofEach(run, selectionText) ?? selectionText(run.environments?.[0]),
     sweep: run.sweep && `${run.sweep.id}, with ${settingsText(run.sweep.settings)}`,
     episodes: environment && (isScoredHere(environment) ? episodeSummary(run) : REMOTE_SPLIT_NOTICE),
     components: componentMeans(run),
@@ -115,7 +115,9 @@ function ofEach(run: RunDetail, fact: (one: RunDetail['environments'][number]) =
   return run.environments.flatMap((one) => (fact(one) ? `${one.ref}: ${fact(one)}` : [])).join('; ');
 }
 
-function selectionText({ selection }: Run['environments'][number]): string | null {
+/** A server of release 0.2.0 sends no environments. */
+function selectionText(environment: Run['environments'][number] | undefined): string | null {
+  const selection = environment?.selection;
   return selection ? `${selection.count} of ${selection.of} selected` : null;
 }
 

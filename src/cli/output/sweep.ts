@@ -1,5 +1,7 @@
 import type { Run } from '../../contract/api/runs.ts';
+import type { ValidationResult } from '../../contract/api/sweeps.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { shellWord } from '../../text/shell.ts';
 import { round, table } from './layout.ts';
 import { type CommandResult, warn } from './result.ts';
 import { settingsText } from './settings.ts';
@@ -16,15 +18,33 @@ export function sweepResult(newestFirst: Run[], limit?: number): CommandResult &
     rank,
     run: run_id,
     state,
-    validation: validation && `${validation.metric} ${round(validation.value)}`,
+    validation: validation && validationText(validation),
     'best step': validation?.step,
     settings: settingsText(sweep?.settings ?? {}),
   }));
   const best = runs.find(({ rank }) => rank === 1);
-  const next = best
-    ? [`\nEvaluate the best with "tp eval ${best.experiment} --run-id ${best.run_id} --step best".`]
-    : [];
+  const next = best ? [`\nTo evaluate the best:\n  ${evaluationOf(best)}`] : [];
   return { json: shown, text: [table(rows, 'No run of that sweep matches.'), ...next].join('\n') };
+}
+
+function validationText({ metric, value, unscored, at_worst }: ValidationResult): string {
+  return `${metric} ${round(value)}${unscored > 0 ? ` (at worst ${round(at_worst)}, as ${unscored} had no reward)` : ''}`;
+}
+
+function evaluationOf({ experiment, run_id, environments, sweep }: Run): string {
+  const environment = environments.length === 1 ? [] : ['--environment', 'REF'];
+  const settings = Object.entries(sweep?.settings ?? {}).flatMap((pair) => ['--set', pair.join('=')]);
+  return ['tp', 'eval', experiment, '--run-id', run_id, '--step', 'best', ...environment, ...settings]
+    .map(shellWord)
+    .join(' ');
+}
+
+/** Where the job only reported a value, these are the settings that choose what is held back. */
+function validationSetOf({ validation, sweep }: Run): string {
+  const choosing = Object.entries(sweep?.settings ?? {}).filter(([key]) =>
+    /(^|\.)(seed|validation|data_files)$/.test(key),
+  );
+  return validation?.tasks ?? JSON.stringify(choosing);
 }
 
 function doubtsAbout(runs: Run[]): string[] {
@@ -38,7 +58,7 @@ function doubtsAbout(runs: Run[]): string[] {
       : [];
   return [
     hasEnded ? [] : 'some runs have not ended, so the ranks may change.',
-    new Set(ranked.map(({ validation }) => validation?.tasks)).size > 1
+    new Set(ranked.map(validationSetOf)).size > 1
       ? 'these runs validated on different tasks, as when their seeds differ, so the ranks say less about their settings.'
       : [],
   ].flat();

@@ -31,6 +31,8 @@ export const validationResult = z.object({
   step: z.number(),
   metric: z.enum(['reward', 'loss']),
   value: z.number(),
+  unscored: z.int().describe('Its episodes that faulted or were abandoned, and are not in `value`'),
+  at_worst: z.number().describe('The value if those had got the worst reward. Steps and runs are ranked by it'),
   tasks: z
     .string()
     .nullable()

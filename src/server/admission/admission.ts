@@ -49,11 +49,13 @@ export async function admit(
   user: UserRow,
   draft: (applicant: Applicant) => Promise<Plan>,
 ): Promise<Admitted> {
-  const applicant = { services, db: services.db, user, settings: await services.settings.current() };
+  const settings = await services.settings.current();
+  const applicant: Applicant = { services, db: services.db, user, settings, warnings: [] };
   const plan = await draft(applicant);
   for (const rule of RULES) await rule(applicant, plan.spec);
   for (const step of plan.followUps) for (const rule of RULES) await rule(applicant, step, plan.spec);
-  return { ...plan, warnings: await trainingWarnings(services, user, plan.spec, plan.followUps) };
+  const doubts = await trainingWarnings(services, user, plan.spec, plan.followUps);
+  return { ...plan, warnings: [...applicant.warnings, ...doubts] };
 }
 
 /** A run that only scores stored rollouts starts no method, so it needs nothing of its nodes. */

@@ -8,4 +8,6 @@ export interface Applicant {
   db: Db;
   user: UserRow;
   settings: Settings;
+  /** A draft adds what the user should know of its choices. */
+  warnings: string[];
 }

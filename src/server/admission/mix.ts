@@ -1,5 +1,7 @@
 // The rules for a submission that names several environments. integrity/admit-inputs.ts has the one about leaks.
+
 import type { Submission } from '../../contract/api/submission.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobEnvironment, JobSpec } from '../../contract/job-spec.ts';
 import { MAX_MIXED_ENVIRONMENTS } from '../../contract/limits.ts';
@@ -15,7 +17,7 @@ import type { Applicant } from './applicant.ts';
 export type Named = NonNullable<Submission['environments']>[number];
 
 /** The environments that a submission names, in either of its two fields. */
-export function namedIn({ environment, environments, operation }: Submission): Named[] {
+export function namedIn({ environment, environments, operation, recipe }: Submission): Named[] {
   if (environment !== undefined && environments) throw invalid('Give "environment" or "environments", and not both.');
   const named: Named[] = environment === undefined ? (environments ?? []) : [{ ref: environment }];
   if (named.length > MAX_MIXED_ENVIRONMENTS)
@@ -29,6 +31,8 @@ export function namedIn({ environment, environments, operation }: Submission): N
   for (const { ref, weight } of named) {
     if (weight === undefined) continue;
     if (operation === 'eval') throw invalid(`An evaluation plays every task of ${ref}. Leave the weight out.`);
+    if (recipe.name === ENDPOINT_ROLLOUT_METHOD)
+      throw invalid(`A rollout plays every task of ${ref}. Leave the weight out.`);
     if (!isWeight(weight))
       throw invalid(`${ref} has the weight ${weight}, and ${WEIGHT_RULE}. Correct it, or leave ${ref} out.`);
   }

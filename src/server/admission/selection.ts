@@ -15,7 +15,7 @@ type Lists = NonNullable<Submission['tasks']>;
 
 interface Candidate {
   environment: ServedEnvironment;
-  indexOfId: Map<string, number>;
+  indexOfId: ReadonlyMap<string, number>;
   chosen: Set<number>;
 }
 
@@ -45,8 +45,7 @@ async function indexesOf(home: HomeLayout, environments: ServedEnvironment[], li
   }
   const candidates: Candidate[] = [];
   for (const environment of environments) {
-    const ids = await trainingTaskIds(home, environment);
-    candidates.push({ environment, indexOfId: new Map(ids.map((id, index) => [id, index])), chosen: new Set() });
+    candidates.push({ environment, indexOfId: await trainingTaskIds(home, environment), chosen: new Set() });
   }
   for (const { environment, ids } of lists) choose(ids, environment ? namedAmong(candidates, environment) : candidates);
   const idle = candidates.find(({ chosen }) => chosen.size === 0);

@@ -57,7 +57,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
       'invalid_input',
       `${inputRun.run_id} played an endpoint's model, and has no checkpoint. Train on "tp dataset from-run ${inputRun.run_id}" instead.`,
     );
-  const step = await admitStep(services, inputRun, submission.step);
+  const step = await admitStep(applicant, inputRun, submission.step);
   const named = namedIn(submission);
   const takesDefault = named.length === 0 && operation === 'eval' && inputRun;
   const whole = await admitEnvironments(applicant, operation, takesDefault ? trainedOn(inputRun) : named);

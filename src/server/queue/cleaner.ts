@@ -46,6 +46,8 @@ async function cleanUp(services: Services, run: RunRow): Promise<void> {
   const folders = [work, scratch, privateDirOf(services, run)];
   const results = await Promise.allSettled([...folders.map((dir) => removeTree(dir)), sweepWorkspaces(run)]);
   for (const result of results) if (result.status === 'rejected') throw result.reason;
+  // These rows only let later rollouts join their group.
+  await services.db.deleteFrom('rollout_groups').where('run_id', '=', run.id).execute();
   await services.db.updateTable('runs').set({ needs_cleanup: 0 }).where('id', '=', run.id).execute();
 }
 

@@ -7,7 +7,7 @@ import type { Db } from '../db/tables.ts';
 const EPISODES_AT_ONCE = 10_000;
 
 /** PostgreSQL refuses a sum or a square that overflows, and a square that underflows. */
-const REWARD = sql`case when reward > 1e140 then 1e140 when reward < -1e140 then -1e140 else reward end`;
+export const REWARD = sql`case when reward > 1e140 then 1e140 when reward < -1e140 then -1e140 else reward end`;
 const SQUARE = sql`case when rise < 1e-140 then 0 else rise * rise end`;
 
 export interface Counted

@@ -8,15 +8,21 @@ import { archivePath } from '../archives/paths.ts';
 import { linesInArchive } from './tasks.ts';
 
 /** Every run of a sweep asks for the same ones, and an archive can take a minute to read. */
-const idsByArchive = new LRUCache<string, string[]>({ maxSize: 2_000_000, sizeCalculation: (ids) => ids.length + 1 });
+const byArchive = new LRUCache<string, Map<string, number>>({
+  maxSize: 1_000_000,
+  sizeCalculation: ({ size }) => size + 1,
+});
 
-/** In the order of the split. */
-export async function trainingTaskIds(home: HomeLayout, { archive_digest }: ServedEnvironment): Promise<string[]> {
-  const known = idsByArchive.get(archive_digest);
+/** Each training task's index by its id, in the order of the split. */
+export async function trainingTaskIds(
+  home: HomeLayout,
+  { archive_digest }: ServedEnvironment,
+): Promise<ReadonlyMap<string, number>> {
+  const known = byArchive.get(archive_digest);
   if (known) return known;
-  const ids: string[] = [];
+  const indexes = new Map<string, number>();
   for await (const line of linesInArchive(archivePath(home, archive_digest), bundleTaskFile('train')))
-    ids.push((parseJson(line) as Task).id);
-  idsByArchive.set(archive_digest, ids);
-  return ids;
+    indexes.set((parseJson(line) as Task).id, indexes.size);
+  byArchive.set(archive_digest, indexes);
+  return indexes;
 }

@@ -1,12 +1,22 @@
+import { LRUCache } from 'lru-cache';
 import { parse } from 'yaml';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { isJsonObject, stringifyJson } from '../../contract/json.ts';
+import { MIB } from '../../contract/limits.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 
 type Settings = Map<string, unknown>;
+
+/** By the text of a config. Parsing a hundred of them would take longer than all the rest of a list. */
+const configLeaves = new LRUCache<string, [string, unknown][]>({
+  maxSize: 8 * MIB,
+  sizeCalculation: (_, text) => text.length + 1,
+  // Admission has bounded its aliases already.
+  memoMethod: (text) => leavesOf(parse(text, { logLevel: 'silent', merge: true, maxAliasCount: -1 }) ?? {}, []),
+});
 
 /**
  * For each run's id, its settings that are not the same in all of these runs of its experiment. A setting is a dotted key
@@ -59,10 +69,19 @@ function settingsOf(spec: JobSpec): Settings {
     '--limit': evaluation?.limit,
   };
   return new Map([
-    ...leavesOf(parse(spec.config, { logLevel: 'silent', merge: true }) ?? {}, []),
+    ...leavesOfConfig(spec),
     ...Object.entries(flags),
     ...variables.map(([name, value]): [string, unknown] => [`$${name}`, value]),
   ]);
+}
+
+function leavesOfConfig({ config }: JobSpec): [string, unknown][] {
+  try {
+    return configLeaves.memo(config);
+  } catch {
+    // One odd config must not keep its owner, or an administrator, from listing runs.
+    return [['(config)', short(digestOf(config))]];
+  }
 }
 
 function leavesOf(value: unknown, path: string[]): [string, unknown][] {

@@ -9,9 +9,10 @@ import { standingsIn } from './sweeps.ts';
 import { runView } from './view.ts';
 
 /** The newest first, with whatever else the query asks for. */
-export async function describeRuns({ db, storageRoot }: Services, user: UserRow, query: RunQuery): Promise<Run[]> {
+export async function describeRuns(services: Services, user: UserRow, query: RunQuery): Promise<Run[]> {
+  const { db, storageRoot } = services;
   const runs = await listRuns(db, user, query);
-  const standings = query.sweep === undefined ? undefined : await standingsIn(db, user, query.sweep);
+  const standings = query.sweep === undefined ? undefined : await standingsIn(services, user, query.sweep);
   const differences = query.differences ? differencesAmong(runs.map(specOf)) : undefined;
   return Promise.all(
     runs.map(async (run) => ({

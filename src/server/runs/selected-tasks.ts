@@ -13,7 +13,7 @@ export async function selectedTasks({ db, home }: Services, user: UserRow, run: 
   for (const served of (await requireEnvironments(db, user, run, {})).environments) {
     if (!served.selection) continue;
     const environment = formatReference(served);
-    const ids = await trainingTaskIds(home, served);
+    const ids = [...(await trainingTaskIds(home, served)).keys()];
     lists.push(
       indexesIn(served.selection).map((task_index) => ({ environment, task_id: ids[task_index] ?? '', task_index })),
     );

@@ -1,12 +1,15 @@
 import type { ValidationResult } from '../../contract/api/sweeps.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import type { JobSpec } from '../../contract/job-spec.ts';
 import { audit } from '../accounts/audit.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { requireOwnRun } from '../records/queries.ts';
 import { visibleRuns } from '../registry/shares.ts';
+import type { Services } from '../services/services.ts';
 import { requestStop } from './lifecycle.ts';
-import { bestValidationOf, betterFirst } from './validation.ts';
+import { savedStepsOf } from './saved-steps.ts';
+import { betterFirst, describeValidation, validationsOf } from './validation.ts';
 
 export interface Standing {
   validation: ValidationResult | null;
@@ -14,11 +17,11 @@ export interface Standing {
 }
 
 /** By run id. Equal results share a rank. A run that was resumed has none, as the run that went on stands for it. */
-export async function standingsIn(db: Db, user: UserRow, sweepId: string): Promise<Map<string, Standing>> {
-  const specs = (await runsOf(db, user, sweepId)).filter(({ operation }) => operation === 'train').map(specOf);
+export async function standingsIn(services: Services, user: UserRow, sweepId: string): Promise<Map<string, Standing>> {
+  const specs = (await runsOf(services.db, user, sweepId)).filter(({ operation }) => operation === 'train').map(specOf);
   const resumed = new Set(specs.flatMap(({ lineage }) => lineage.resumed_from));
   const results = new Map<string, ValidationResult | null>();
-  for (const spec of specs) results.set(spec.run_id, await bestValidationOf(db, spec));
+  for (const spec of specs) results.set(spec.run_id, await bestValidationOf(services, spec));
   const rivals = [...results].flatMap(([id, result]) => (result && !resumed.has(id) ? result : []));
   const rankOf = (result: ValidationResult) =>
     1 + rivals.filter((rival) => rival.metric === result.metric && betterFirst(rival, result) < 0).length;
@@ -43,6 +46,13 @@ export async function stopSweep(db: Db, user: UserRow, sweepId: string): Promise
     }
     return stopped;
   });
+}
+
+/** It is the step that `--step best` takes. A run that saved none that it validated is still ranked, for its settings. */
+async function bestValidationOf({ db, storageRoot }: Services, spec: JobSpec): Promise<ValidationResult | null> {
+  const [validations, { whole }] = [await validationsOf(db, spec), await savedStepsOf(storageRoot, spec)];
+  const best = validations.find(({ step }) => whole.includes(step)) ?? validations[0];
+  return best ? describeValidation(db, best) : null;
 }
 
 async function runsOf(db: Db, user: UserRow, sweepId: string): Promise<RunRow[]> {

@@ -2,67 +2,87 @@
 import { sql } from 'kysely';
 import type { ValidationResult } from '../../contract/api/sweeps.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { servedEnvironments } from '../../contract/run-environment.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import type { Db } from '../db/tables.ts';
+import { REWARD } from '../records/task-tallies.ts';
 
-/** A validation that was cut short, or that mostly faulted, can have any mean. */
-const SCORED_SHARE = 0.9;
+/** A validation of fewer tasks than this share of the run's largest was cut short, and can have any mean. */
+const WHOLE_SHARE = 0.9;
 const REPORTED = ['reward', 'loss'] as const;
 
-type Result = Omit<ValidationResult, 'tasks'> & { run_id: string; isScoredHere: boolean };
+export type Validation = Omit<ValidationResult, 'tasks'> & { run_id: string; isScoredHere: boolean };
 
 /** The best first. Of two steps that did equally well, the later comes first. It includes the runs that this one resumes. */
-export async function validationsOf(db: Db, { run_id, lineage }: JobSpec): Promise<Result[]> {
-  const runIds = [run_id, ...lineage.resumed_from].reverse();
-  const results = (await scoredResults(db, runIds)) ?? (await reportedResults(db, runIds));
+export async function validationsOf(db: Db, spec: JobSpec): Promise<Validation[]> {
+  const runIds = [spec.run_id, ...spec.lineage.resumed_from].reverse();
+  const results = (await scoredResults(db, spec, runIds)) ?? (await reportedResults(db, runIds));
   // A resumed run repeats the steps after its checkpoint, and its own result is the one that belongs to what it saved.
   const inOrder = results.sort((a, b) => runIds.indexOf(a.run_id) - runIds.indexOf(b.run_id));
   const byStep = new Map(inOrder.map((result) => [result.step, result]));
   return [...byStep.values()].sort((a, b) => betterFirst(a, b) || b.step - a.step);
 }
 
-export async function bestValidationOf(db: Db, spec: JobSpec): Promise<ValidationResult | null> {
-  const [best] = await validationsOf(db, spec);
-  if (!best) return null;
-  const { step, metric, value } = best;
-  return { step, metric, value, tasks: best.isScoredHere ? await digestOfTasks(db, best) : null };
+export async function describeValidation(db: Db, validation: Validation): Promise<ValidationResult> {
+  const { run_id, isScoredHere, ...result } = validation;
+  if (!isScoredHere) return { ...result, tasks: null };
+  const tasks = await episodesOf(db, [run_id])
+    .select(['environment', 'task_id'])
+    .distinct()
+    .where('train_step', '=', result.step)
+    .execute();
+  const names = tasks.map(({ environment, task_id }) => `${environment} ${task_id}`).sort();
+  return { ...result, tasks: hexOf(digestOf(names.join('\n'))).slice(0, 12) };
 }
 
-export function betterFirst(a: Pick<Result, 'metric' | 'value'>, b: Pick<Result, 'value'>): number {
-  return a.metric === 'loss' ? a.value - b.value : b.value - a.value;
+type Ranked = Pick<Validation, 'metric' | 'at_worst'>;
+
+/** It goes by the worst case, so that a policy gains nothing by causing faults where it would have failed. */
+export function betterFirst(a: Ranked, b: Ranked): number {
+  return a.metric === 'loss' ? a.at_worst - b.at_worst : b.at_worst - a.at_worst;
 }
 
 /** Undefined if the runs played no validation episode at a known step. */
-async function scoredResults(db: Db, runIds: string[]): Promise<Result[] | undefined> {
-  const steps = await db
-    .selectFrom('episodes')
+async function scoredResults(db: Db, spec: JobSpec, runIds: string[]): Promise<Validation[] | undefined> {
+  const steps = await episodesOf(db, runIds)
     .select(({ fn }) => [
       ...(['run_id', 'train_step'] as const),
       fn.countAll<number>().as('played'),
       fn.count<number>('reward').as('scored'),
-      fn.avg<number>('reward').as('mean'),
+      fn.count<number>('task_id').distinct().as('tasks'),
+      sql<number>`sum(${REWARD})`.as('total'),
+      sql<number | null>`min(${REWARD})`.as('lowest'),
     ])
-    .where('run_id', 'in', runIds)
-    // The partial index serves only a query that spells this out.
-    .where('validation', '=', sql.lit(1))
     .where('train_step', 'is not', null)
     .groupBy(['run_id', 'train_step'])
     .execute();
-  if (steps.length === 0) return undefined;
-  // A trainer may validate twice at its last step, so the usual count is the median and not the largest.
-  const usual = steps.map(({ played }) => played).sort((a, b) => a - b)[steps.length >> 1] ?? 0;
+  const [first, second] = steps;
+  if (!first) return undefined;
+  if (!second && !(await wentOnAfter(db, first.run_id, Number(first.train_step)))) return [];
+  const mostTasks = steps.reduce((most, { tasks }) => Math.max(most, tasks), 0);
+  const declared = servedEnvironments(spec).map(({ serving }) => serving.reward_range?.[0] ?? 0);
+  const worst = steps.reduce((least, { lowest }) => Math.min(least, lowest ?? least), Math.min(...declared));
   return steps
-    .filter(({ played, scored }) => scored >= SCORED_SHARE * Math.max(played, usual))
-    .map(({ run_id, train_step, mean }) => ({
+    .filter(({ tasks, scored }) => scored > 0 && tasks >= WHOLE_SHARE * mostTasks)
+    .map(({ run_id, train_step, played, scored, total }) => ({
       run_id,
       step: Number(train_step),
       metric: 'reward',
-      value: mean,
+      value: total / scored,
+      unscored: played - scored,
+      at_worst: (total + worst * (played - scored)) / played,
       isScoredHere: true,
     }));
 }
 
-async function reportedResults(db: Db, runIds: string[]): Promise<Result[]> {
+/** A run's only validation has no other to be measured against, so only what followed can show that it ended. */
+async function wentOnAfter(db: Db, runId: string, step: number): Promise<boolean> {
+  const succeeded = db.selectFrom('runs').select('id').where('id', '=', runId).where('state', '=', 'succeeded');
+  const later = db.selectFrom('episodes').select('seq').where('run_id', '=', runId).where('train_step', '>', step);
+  return Boolean((await succeeded.executeTakeFirst()) ?? (await later.limit(1).executeTakeFirst()));
+}
+
+async function reportedResults(db: Db, runIds: string[]): Promise<Validation[]> {
   for (const metric of REPORTED) {
     const points = await db
       .selectFrom('metric_points')
@@ -71,21 +91,15 @@ async function reportedResults(db: Db, runIds: string[]): Promise<Result[]> {
       .where('metric', '=', `validation/${metric}`)
       .orderBy('seq')
       .execute();
-    if (points.length > 0)
-      return points.flatMap(({ value, ...point }) =>
-        value === null ? [] : { ...point, value, metric, isScoredHere: false },
-      );
+    if (points.length === 0) continue;
+    return points.flatMap(({ value, ...point }) =>
+      value === null ? [] : { ...point, metric, value, unscored: 0, at_worst: value, isScoredHere: false },
+    );
   }
   return [];
 }
 
-async function digestOfTasks(db: Db, { run_id, step }: Result): Promise<string> {
-  const tasks = await db
-    .selectFrom('episodes')
-    .select(['environment', 'task_id'])
-    .distinct()
-    .where((row) => row.and({ run_id, train_step: step, validation: 1 }))
-    .execute();
-  const names = tasks.map(({ environment, task_id }) => `${environment} ${task_id}`).sort();
-  return hexOf(digestOf(names.join('\n'))).slice(0, 12);
+function episodesOf(db: Db, runIds: string[]) {
+  // The partial index serves only a query that spells the 1 out.
+  return db.selectFrom('episodes').where('run_id', 'in', runIds).where('validation', '=', sql.lit(1));
 }

@@ -65,6 +65,10 @@ describe('a sweep', () => {
     const [first, second] = [await liveRun(site, run_ids[0]), await liveRun(site, run_ids[1])];
     await first.sendEpisodes({ reward: 1, train_step: 1 });
     await validate(first, 1, [0, 1, 0, 0]);
+    // Until training goes on, its only validation may still be under way.
+    expect((await site.api().runs({ sweep: sweep_id })).map(({ rank }) => rank)).toEqual([null, null, null]);
+    await first.sendEpisodes({ reward: 1, train_step: 2 });
+    await validate(first, 0, [1, 1, 1, 1], { saves: false });
     await validate(second, 1, [1, 1, 1, 0]);
     await validate(second, 2, [0, 0, 0, 0]);
     const listed = await site.tp(`job ls --sweep ${sweep_id} --json`);
@@ -101,6 +105,16 @@ describe('a sweep', () => {
   });
 });
 
+test('a config with many aliases is listed, with what differs', async () => {
+  const uses = Array.from({ length: 150 }, (_, index) => `key${index}: {<<: *base}\n`).join('');
+  const experiment = site.experiment('true', { 'config.yaml': `train: "true"\nrate: 1\nbase: &base {a: 1}\n${uses}` });
+  for (const rate of [1, 2]) await site.run(`submit ${experiment} --set rate=${rate}`);
+  expect((await site.json(`job ls --exp ${experiment}`)).map(({ differs }: Run) => differs)).toEqual([
+    { rate: 2 },
+    { rate: 1 },
+  ]);
+});
+
 test('--step best takes the saved step with the best whole validation, also from a run that was resumed', async () => {
   const run = await startRun(site, 'submit --environment sums');
   const { experiment } = await run.status();
@@ -111,9 +125,13 @@ test('--step best takes the saved step with the best whole validation, also from
   await validate(run, 0, [1, 1, 1, 1], { saves: false });
   await validate(run, 10, [1, 1, 1, 0]);
   await validate(run, 20, [1, 0, 0, 0]);
-  await validate(run, 30, [1, null, null, null]);
+  await validate(run, 30, [1, 1, null, null]);
   await validate(run, 40, [1]);
   expect(await bestStep(experiment, run.id)).toBe('10');
+  expect((await site.json(`eval ${experiment} --run-id ${run.id} --step best --dry-run`)).warnings).toEqual([
+    expect.stringMatching(/^step 0 of .* has no checkpoint, so step 10 is taken/),
+    expect.stringContaining('judged by its worst case'),
+  ]);
 
   await run.stop();
   const resumed = await liveRun(site, await site.start(`job resume ${run.id}`));
