@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import type { JobSpec, Resources, ServedEnvironment } from '../contract/job-spec.ts';
+import type { JobSpec, Pinned, Resources, ServedEnvironment } from '../contract/job-spec.ts';
 import type { JsonObject } from '../contract/json.ts';
 import type { Protocol } from '../contract/manifest.ts';
 import type { Operation } from '../contract/operation.ts';
@@ -57,6 +57,25 @@ export interface CheckpointLayout {
   marker: string;
 }
 
+/** A file of a dataset that a trainer might read rows from. */
+export interface RowFile {
+  path: string;
+  /** What its first row has in each column. Absent if that is not known, and empty if it has no rows. */
+  columns?: Record<string, 'text' | 'list' | 'other'>;
+  /** Set for text that is not UTF-8. */
+  encoding?: string;
+}
+
+export interface DatasetRequest {
+  /** Valid by the recipe's schema. */
+  config: JsonObject;
+  /** The profile's, each as `key=value`. */
+  overrides: string[];
+  datasets: Pinned[];
+  /** Undefined if the dataset cannot be looked into in good time. */
+  filesOf(dataset: Pinned): Promise<RowFile[] | undefined>;
+}
+
 /** A method: what its config.yaml may say, and the command that follows from that. */
 export interface Recipe {
   /** `framework/method` */
@@ -86,6 +105,8 @@ export interface Recipe {
   borrowsRuntimeOf?(config: JsonObject): string | undefined;
   /** Refuses a profile that lacks what the method needs. A resume is checked too, as the profile may have changed. */
   requireResources?(resources: Resources): void;
+  /** Refuses datasets that it is sure to be unable to train on. */
+  requireDatasets?(request: DatasetRequest): Promise<void>;
   /** Refuses an operation that the config does not provide for, and a job that the framework could not run. */
   command(request: CommandRequest): string[];
 }

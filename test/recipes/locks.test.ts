@@ -17,6 +17,8 @@ const site = Deployment.forSuite({
 
 const COMMANDS: Record<string, string> = {
   'trl/sft': 'submit --dataset rows',
+  'trl/dpo': 'submit --dataset rows',
+  'trl/kto': 'submit --dataset rows',
   'nemo-rl/grpo': 'submit --environment gym',
   'builtin/eval': 'eval --environment sums',
 };
@@ -27,7 +29,13 @@ beforeAll(async () => {
     { name: 'gym', protocol: 'nemo-gym', harness: 'plugin/agent.py' },
     { 'plugin/agent.py': '' },
   );
-  await site.json(['dataset', 'push', 'rows', 'v1', site.folder({ 'rows.jsonl': '{"text": "a"}' })]);
+  await site.json([
+    'dataset',
+    'push',
+    'rows',
+    'v1',
+    site.folder({ 'rows.jsonl': '{"text": "a", "chosen": "b", "rejected": "c"}' }),
+  ]);
 });
 
 test('this version has its locks', () => {

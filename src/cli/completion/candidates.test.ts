@@ -26,7 +26,7 @@ test.for([
   ["tp admin set-role alice 'v", 'viewer'],
   ['tp submit a --then ', 'eval export'],
   ['tp submit a --set --', ''],
-  ['tp new a --method trl/', 'trl/grpo trl/sft'],
+  ['tp new a --method trl/', 'trl/grpo trl/sft trl/dpo trl/kto'],
   ['tp env push ', 'FILES'],
   ['tp job download -o ', 'FILES'],
   ['tp submit ./', 'FILES'],

@@ -10,12 +10,25 @@ import { custom } from '../custom/recipe.ts';
 import { nemoRlGrpo } from '../nemo-rl/grpo.ts';
 import type { Recipe } from '../recipe.ts';
 import { skyrlGrpo } from '../skyrl/grpo.ts';
+import { trlDpo } from '../trl/dpo.ts';
 import { trlGrpo } from '../trl/grpo.ts';
+import { trlKto } from '../trl/kto.ts';
 import { trlSft } from '../trl/sft.ts';
 import { unslothGrpo } from '../unsloth/grpo.ts';
 import { verlGrpo } from '../verl/grpo.ts';
 
-export const RECIPES: Recipe[] = [custom, trlGrpo, trlSft, unslothGrpo, axolotlGrpo, nemoRlGrpo, skyrlGrpo, verlGrpo];
+export const RECIPES: Recipe[] = [
+  custom,
+  trlGrpo,
+  trlSft,
+  trlDpo,
+  trlKto,
+  unslothGrpo,
+  axolotlGrpo,
+  nemoRlGrpo,
+  skyrlGrpo,
+  verlGrpo,
+];
 
 export function findRecipe(name: string): Recipe {
   const recipe = [...RECIPES, endpointEval, endpointRollout, profileCheck].find((candidate) => candidate.name === name);

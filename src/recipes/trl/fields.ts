@@ -54,3 +54,22 @@ export const SFT_FIELDS = [
   pad_to_multiple_of pad_token padding_free router_aux_loss_coef shuffle_dataset truncation_mode trust_remote_code
 `),
 ];
+
+export const DPO_FIELDS = [
+  ...TRAINER_FIELDS,
+  ...words(`
+  activation_offloading beta dataset_num_proc disable_dropout discopop_tau f_alpha_divergence_coef f_divergence_type
+  label_smoothing ld_alpha loss_type loss_weights max_length model_init_kwargs pad_to_multiple_of pad_token
+  padding_free precompute_ref_batch_size precompute_ref_log_probs ref_model_mixup_alpha ref_model_sync_steps
+  router_aux_loss_coef sync_ref_model truncation_mode trust_remote_code use_weighting
+`),
+];
+
+export const KTO_FIELDS = [
+  ...TRAINER_FIELDS,
+  ...words(`
+  activation_offloading beta dataset_num_proc desirable_weight disable_dropout loss_type max_length model_init_kwargs
+  pad_to_multiple_of precompute_ref_batch_size precompute_ref_log_probs ref_model_mixup_alpha ref_model_sync_steps
+  router_aux_loss_coef sync_ref_model trust_remote_code undesirable_weight
+`),
+];

@@ -6,9 +6,12 @@ import { datasetVariable, requireUsableDatasetName } from '../../contract/job-en
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { findRecipe } from '../../recipes/catalog/catalog.ts';
+import { resolveConfig } from '../../recipes/config.ts';
+import { rowFilesOf } from '../archives/columns.ts';
 import { specOf } from '../db/specs.ts';
 import { requireRun } from '../records/queries.ts';
-import { pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { detailsOf, pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import type { Applicant } from './applicant.ts';
@@ -19,6 +22,22 @@ export async function requireUsableInputs(applicant: Applicant, spec: JobSpec, f
   await admitOutputDataset(applicant, { operation, output_dataset: output ? formatReference(output) : undefined });
   const { input_run_id } = lineage;
   if (input_run_id && spec.command.length > 0 && !follows) await admitInputRun(applicant, { input_run_id });
+  await requireTrainableDatasets(applicant, spec);
+}
+
+async function requireTrainableDatasets({ db, user, services }: Applicant, spec: JobSpec): Promise<void> {
+  const { operation, experiment, datasets, resources } = spec;
+  if (operation !== 'train' || datasets.length === 0) return;
+  const recipe = findRecipe(spec.recipe.name);
+  await recipe.requireDatasets?.({
+    config: resolveConfig(recipe, { experiment, config: spec.config, set: [] }).values,
+    overrides: resources.overrides,
+    datasets,
+    filesOf: async (dataset) => {
+      const { bytes } = detailsOf(await resolveArtifact(db, user.name, 'dataset', formatReference(dataset)));
+      return rowFilesOf(services.home, dataset, bytes);
+    },
+  });
 }
 
 export async function admitDatasets({ db, user }: Applicant, refs: string[]): Promise<Pinned[]> {

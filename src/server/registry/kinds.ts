@@ -15,6 +15,7 @@ import { digestOfFile, saveStream } from '../../files/digest.ts';
 import { readYamlBytes } from '../../formats/yaml/bytes.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
 import type { HomeLayout } from '../../installation/home.ts';
+import { storeColumns } from '../archives/columns.ts';
 import { printsKey, storeContentPrints } from '../archives/prints.ts';
 import { fingerprintSplits } from '../archives/splits.ts';
 import type { StagedArchive, Upload } from '../archives/upload.ts';
@@ -33,7 +34,7 @@ export const KINDS: Record<
   { maxBytes: number; read(upload: Upload, home: HomeLayout): Promise<Reading> }
 > = {
   environment: { maxBytes: MAX_PUSH_BYTES.environment, read: readEnvironment },
-  dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted('dataset', async () => ({ warnings: [] })) },
+  dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted('dataset', readDataset) },
   plugin: {
     maxBytes: MAX_PUSH_BYTES.plugin,
     read: fingerprinted('plugin', describedBy(PLUGIN_MANIFEST_FILE, pluginManifestSchema)),
@@ -71,12 +72,17 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
   };
 }
 
+async function readDataset({ digest, dir, files }: Upload, home: HomeLayout): Promise<Reading> {
+  await storeColumns(home, digest, dir, files);
+  return { warnings: [] };
+}
+
 function fingerprinted(
   kind: 'dataset' | 'plugin',
-  read: (upload: Upload) => Promise<Reading>,
+  read: (upload: Upload, home: HomeLayout) => Promise<Reading>,
 ): (upload: Upload, home: HomeLayout) => Promise<Reading> {
   return async (upload, home) => {
-    const reading = await read(upload);
+    const reading = await read(upload, home);
     await storeContentPrints(
       home,
       printsKey(upload.digest, 'files'),
