@@ -33,6 +33,7 @@ const MAY_IMPORT = {
     'client',
     'workspaces',
     'environments',
+    'episodes',
   ],
   // It starts the server and the runner as processes, and imports neither.
   cli: [...BASICS, 'archives', 'tasks', 'recipes', 'client', 'isolation', 'sandbox', ...SERVING],
@@ -53,6 +54,7 @@ const SERVER_LAYERS = [
   'judge',
   'series',
   'records',
+  'datasets',
   'evaluations',
   'runs',
   'ingest',
@@ -90,6 +92,11 @@ const RULES = [
     name: 'episodes-know-only-the-driver-interface',
     from: { path: '^src/episodes/' },
     to: { path: '^src/environments/', pathNot: '^src/environments/(driver|fault|score|traits)\\.ts$' },
+  },
+  {
+    name: 'server-reads-conversations-and-plays-no-episodes',
+    from: { path: '^src/server/' },
+    to: { path: '^src/episodes/', pathNot: '^src/episodes/conversation\\.ts$' },
   },
   {
     name: 'drivers-and-verifier-kinds-are-reached-through-their-catalog',

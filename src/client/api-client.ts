@@ -11,6 +11,8 @@ export function apiClient(endpoint: () => Endpoint) {
     serverUrl: () => endpoint().url,
     push: (kind: registry.ArtifactKind, query: registry.PushQuery, archive: Readable) =>
       http.json<registry.Pushed>('POST', `/api/registry/${kind}`, { query, archive }),
+    datasetFromRun: (id: string, query: registry.EpisodeFilters, body: registry.FromRunRequest) =>
+      http.json<registry.PublishedFromRun>('POST', runPath(id, '/dataset'), { query, body, isSlow: true }),
     filter: (query: { ref: string; digest: string }, archive: Readable) =>
       http.stream('POST', '/api/filter', { query, archive }),
     pushVolume: (name: string, query: { digest: string; replace: boolean }, archive: Readable) =>

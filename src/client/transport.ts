@@ -16,6 +16,8 @@ export interface Call extends JsonCall {
   archive?: Readable;
   /** JSON Lines, sent in place of a JSON body. */
   lines?: Buffer;
+  /** The server may work on it for as long as on an upload. */
+  isSlow?: boolean;
 }
 
 /** Unpacking and checking a large upload can keep a server quiet for long. */
@@ -40,9 +42,13 @@ export class Transport implements JsonTransport {
     }
   }
 
-  async stream(method: string, path: string, { query, body, archive, lines }: Call = {}): Promise<IncomingMessage> {
+  async stream(
+    method: string,
+    path: string,
+    { query, body, archive, lines, isSlow }: Call = {},
+  ): Promise<IncomingMessage> {
     const { url, token, localKey } = this.#endpoint();
-    const timeoutMs = IDLE_TIMEOUT_MS[archive ? 'upload' : 'other'];
+    const timeoutMs = IDLE_TIMEOUT_MS[archive || isSlow ? 'upload' : 'other'];
     const response = await sendRequest(addressOf(url, path, query), {
       method,
       token,

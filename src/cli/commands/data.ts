@@ -8,7 +8,8 @@ import { ago, count, table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
-import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
+import { addFromRunCommand } from './dataset-from-run.ts';
+import { addRegistryCommands, ownName, PUBLIC_FLAG, push } from './registry.ts';
 import { addShareCommand } from './sharing.ts';
 
 type Visibility = { public?: boolean };
@@ -20,6 +21,7 @@ export function register(program: Command): void {
     .description('publish a version, such as v2, privately')
     .option(...PUBLIC_FLAG)
     .action(action(pushDataset));
+  addFromRunCommand(dataset);
   addRegistryCommands(dataset, 'dataset', 'tp dataset push <name> <version> <dir>');
 
   const volume = program.command('volume').description('keep folders that may change, for jobs to read');
@@ -108,12 +110,4 @@ function removePlugin(unwanted: string, { exp }: { exp: string }): CommandResult
   }
   writePluginLock(experiment, plugins);
   return { json: { plugins }, text: `${experiment.name} no longer uses ${unwanted}.` };
-}
-
-/** The name in a reference that is to be pushed. An owner in it must be the caller. */
-async function ownName(ref: string): Promise<string> {
-  const { owner, name } = parseReference(ref);
-  const caller = owner && (await (await api()).account()).name;
-  if (owner === caller) return name;
-  throw new TrainplaneError('forbidden', `You can push only as ${caller}. Write ${name}, with no owner.`);
 }

@@ -1,5 +1,8 @@
 import type { Command } from 'commander';
 import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { leftOutText } from '../../contract/left-out.ts';
+import { parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { formatBytes } from '../../text/sizes.ts';
@@ -50,7 +53,9 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           verifier: Object.values(one.manifest?.verifier ?? {}).join(' '),
           source: one.manifest?.source ? JSON.stringify(one.manifest.source) : undefined,
           tools: one.manifest?.tools as string | undefined,
-          'made by': one.produced_by,
+          [one.from_run ? 'made from' : 'made by']: one.produced_by,
+          rows: one.from_run && `${one.from_run.rows}, for ${one.from_run.format}`,
+          'left out': one.from_run && leftOutText(one.from_run.left_out),
           versions: one.versions.join(', '),
           access: one.shared_with && audience(kind, one),
           pushed: ago(one.created_at),
@@ -71,6 +76,14 @@ export async function push(kind: ArtifactKind, { dir, files, name, version, ...f
   warn(pushed.warnings);
   const published = `${pushed.created ? 'Published' : 'Already published:'} ${pushed.ref} (${summary(pushed)}).`;
   return { json: pushed, text: pushed.preview ? `${published}\n\n${previewText(pushed.preview)}` : published };
+}
+
+/** The name in a reference that is to be pushed. An owner in it must be the caller. */
+export async function ownName(ref: string): Promise<string> {
+  const { owner, name } = parseReference(ref);
+  const caller = owner && (await (await api()).account()).name;
+  if (owner === caller) return name;
+  throw new TrainplaneError('forbidden', `You can push only as ${caller}. Write ${name}, with no owner.`);
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

@@ -1,9 +1,39 @@
 import * as z from 'zod';
+import { LEFT_OUT_KEYS } from '../left-out.ts';
 import { SPLITS } from '../operation.ts';
 import { digest, name, timestamp, version } from './common.ts';
+import { episodeQuery } from './runs.ts';
 
 export const artifactKind = z.enum(['environment', 'dataset', 'plugin', 'rubric']);
 export const shareKind = z.enum([...artifactKind.options, 'volume', 'run']);
+
+export const ROW_FORMATS = ['sft', 'dpo', 'kto'] as const;
+
+export const episodeFilters = episodeQuery.omit({
+  after: true,
+  before: true,
+  limit: true,
+  max_bytes: true,
+  newest_first: true,
+});
+export const fromRunRequest = z.strictObject({
+  name,
+  version,
+  format: z.enum(ROW_FORMATS),
+  limit: z.int().positive().optional().describe('Stop after this many rows'),
+  threshold: z.number().optional().describe('For kto: the lowest reward that is labelled true'),
+  keep_cut_off: z.boolean().default(false).describe('Also take the rollouts that a limit on tokens stopped'),
+  system_prompt: z.boolean().default(true).describe("Whether rows have the system prompt of an endpoint's rollouts"),
+});
+const fromRun = z.object({
+  format: z.enum(ROW_FORMATS),
+  rows: z.int(),
+  episodes: z.int().describe('How many of the episodes that match the filters were read'),
+  left_out: z.record(z.enum(LEFT_OUT_KEYS), z.int()).describe('Those of them that gave no row, by the reason'),
+  threshold: z.number().optional().describe('For kto: the lowest reward that is labelled true'),
+  desirable: z.int().optional().describe('For kto: how many rows are labelled true'),
+  filters: z.record(z.string(), z.unknown()),
+});
 
 export const artifact = z.object({
   ref: z.string(),
@@ -17,7 +47,8 @@ export const artifact = z.object({
   manifest: z.record(z.string(), z.unknown()).optional(),
   splits: z.object({ train: z.int(), eval: z.int() }).partial().optional().describe("An environment's task counts"),
   warnings: z.array(z.string()),
-  produced_by: z.string().nullable().describe('The run that published it'),
+  produced_by: z.string().nullable().describe('The run that published it, or whose episodes its rows are'),
+  from_run: fromRun.optional().describe("For a dataset of a run's episodes: how it was made"),
   created_at: timestamp,
 });
 
@@ -65,6 +96,8 @@ export const pushed = artifact.extend({
   preview: taskPreview.optional().describe("An environment's first task as the policy will see it, with no answer"),
 });
 
+export const publishedFromRun = pushed.omit({ preview: true, from_run: true }).extend(fromRun.shape);
+
 export const volume = z.object({
   ref: z.string(),
   owner: z.string(),
@@ -108,6 +141,10 @@ export type TaskPage = z.output<typeof taskPage>;
 export type TaskPreview = z.output<typeof taskPreview>;
 export type PushQuery = z.output<typeof pushQuery>;
 export type Pushed = z.output<typeof pushed>;
+export type EpisodeFilters = z.output<typeof episodeFilters>;
+export type FromRunRequest = z.output<typeof fromRunRequest>;
+export type FromRun = z.output<typeof fromRun>;
+export type PublishedFromRun = z.output<typeof publishedFromRun>;
 export type Volume = z.output<typeof volume>;
 export type ShareChange = z.output<typeof shareChange>;
 export type Sharing = z.output<typeof sharing>;

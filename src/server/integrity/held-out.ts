@@ -1,6 +1,7 @@
 // What an evaluation's lineage says of whether its tasks were held out.
 
 import type { HeldOut, Leak } from '../../contract/api/evaluations.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { remoteEnvironments } from '../../contract/run-environment.ts';
@@ -50,10 +51,15 @@ export async function traceHeldOut(
   }
   const specs = lineage.map(({ spec }) => spec);
   const base = baseModelOf(evaluation, specs);
-  const [held_out, held_out_reason] = verdictOf(leaks, leaked.size, doubts, base, unscannedCount);
+  const teachers = teachersIn(specs, base);
+  unscanned.unshift(...teachers);
+  unscannedCount += teachers.length;
+  const [held_out, reason] = verdictOf(leaks, leaked.size, doubts, base, unscannedCount);
+  const taughtBy = [...new Set(teachers.map(({ path }) => path))].join(' and ');
+  const caveat = taughtBy ? ` It learnt from rollouts of ${taughtBy}, whose own training is unchecked too.` : '';
   return {
     held_out,
-    held_out_reason,
+    held_out_reason: held_out === 'clean' ? reason + caveat : reason,
     base_model: base,
     lineage: specs.map(({ run_id }) => run_id),
     contamination:
@@ -89,6 +95,22 @@ async function doubtAbout(spec: JobSpec, maySee: Sight): Promise<string | undefi
 function baseModelOf({ model, lineage }: JobSpec, specs: JobSpec[]): string | null {
   const parent = specs.find(({ run_id }) => run_id === lineage.input_run_id);
   return (parent && baseModelOf(parent, specs)) ?? model;
+}
+
+/**
+ * The other models that played episodes in the lineage. What they were trained on elsewhere is as unknown as the base
+ * model's pre-training, so they are named to every reader as that is, and do not change the verdict.
+ */
+function teachersIn(specs: JobSpec[], base: string | null): HeldOut['unscanned'] {
+  return specs.flatMap((spec) => {
+    const { operation, environments, recipe, run_id, rescores, lineage, model } = spec;
+    // A run that goes on from another has that one's model, and the other is in the lineage too.
+    const isFirst = !rescores && !lineage.input_run_id && lineage.resumed_from.length === 0;
+    const isOther = recipe.name === ENDPOINT_ROLLOUT_METHOD || model !== base;
+    if (operation !== 'train' || environments.length === 0 || !isFirst || !isOther || !model) return [];
+    const reason = 'it is the teacher, and what it was trained on is not known here';
+    return { source: `the rollouts of ${run_id}`, path: model, reason };
+  });
 }
 
 function verdictOf(

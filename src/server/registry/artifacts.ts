@@ -12,7 +12,7 @@ import type { ArtifactRow, Db } from '../db/tables.ts';
 import { visibleTo } from './shares.ts';
 
 export type Archives = { source: string } & Partial<Record<Split, string>>;
-export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings'> & {
+export type Details = Pick<Artifact, 'files' | 'bytes' | 'manifest' | 'splits' | 'warnings' | 'from_run'> & {
   tasks_digests?: Partial<Record<Split, string>>;
   images?: Partial<Record<Split, TaskImages>>;
 };
@@ -57,6 +57,12 @@ export async function resolveArtifact(db: Db, user: string, kind: ArtifactKind, 
     'not_found',
     `There is no ${kind} ${formatReference({ owner, name, version })} that you may use. ${advice}`,
   );
+}
+
+/** What the run's job published with `--output-dataset`. Datasets that were made of its episodes are not that. */
+export async function outputDatasetOf(db: Db, runId: string): Promise<ArtifactRow | undefined> {
+  const rows = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', runId).execute();
+  return rows.find((row) => !detailsOf(row).from_run);
 }
 
 export function pin({ owner, name, version, digest, archives }: ArtifactRow, part: keyof Archives): Pinned {

@@ -1,5 +1,5 @@
 import { mkdir, rename } from 'node:fs/promises';
-import type { ArtifactKind, Pushed } from '../../contract/api/registry.ts';
+import type { ArtifactKind, FromRun, Pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { requireUsableDatasetName } from '../../contract/job-environment.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -10,7 +10,7 @@ import { type Incoming, withUpload } from '../archives/upload.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
-import { artifactView, type Details, versionsOf } from './artifacts.ts';
+import { artifactView, type Details, outputDatasetOf, versionsOf } from './artifacts.ts';
 import { KINDS } from './kinds.ts';
 
 export interface Publication {
@@ -20,11 +20,13 @@ export interface Publication {
   /** A run's dataset may have none, and then takes the next free `vN`. */
   version?: string;
   producedBy?: string;
+  /** Set if it holds that run's episodes, and is not what its job wrote. */
+  fromRun?: FromRun;
 }
 
 /** Archives are stored before the row that names them, so a version exists whole or not at all. */
 export function publish({ db, home }: Services, publication: Publication, incoming: Incoming): Promise<Pushed> {
-  const { kind, owner, producedBy = null } = publication;
+  const { kind, owner, producedBy = null, fromRun } = publication;
   const { maxBytes, read } = KINDS[kind];
   if (kind === 'dataset' && publication.name) requireUsableDatasetName(publication.name);
   return withUpload(incoming, { parent: home.incoming, maxBytes }, async (upload) => {
@@ -32,7 +34,12 @@ export function publish({ db, home }: Services, publication: Publication, incomi
     if (!name || !(version || producedBy))
       throw new TrainplaneError('invalid_input', `A ${kind} needs a name and a version.`);
     const staged = Object.entries({ source: upload.archive, ...bundles });
-    const details: Details = { ...reading, files: upload.files.length, bytes: totalBytes(upload.files) };
+    const details: Details = {
+      ...reading,
+      files: upload.files.length,
+      bytes: totalBytes(upload.files),
+      from_run: fromRun,
+    };
 
     return exclusively(db, 'registry', async (tx) => {
       const versions = await versionsOf(tx, owner, { kind, owner, name });
@@ -47,10 +54,11 @@ export function publish({ db, home }: Services, publication: Publication, incomi
         produced_by: producedBy,
         created_at: now(),
       };
-      const existing = versions.find(
-        (one) => one.version === row.version || (producedBy && one.produced_by === producedBy),
-      );
+      // A runner that lost the answer sends its output again, and must not be given a second version.
+      const sentBefore = producedBy && !fromRun ? await outputDatasetOf(tx, producedBy) : undefined;
+      const existing = sentBefore ?? versions.find((one) => one.version === row.version);
       if (existing && existing.digest !== row.digest) throw versionExists(existing);
+      if (existing && fromRun) requireSameProducer(existing, producedBy);
 
       await mkdir(home.archives, { recursive: true });
       // Storing them again for a version that exists is what mends a damaged copy.
@@ -67,6 +75,15 @@ export function versionExists(existing: ArtifactRow): TrainplaneError {
   return new TrainplaneError(
     'version_exists',
     `The ${existing.kind} ${formatReference(existing)} exists with other content, and a version never changes. Use a new version.`,
+  );
+}
+
+/** A version's lineage never changes either, even where another run gave the same bytes. */
+export function requireSameProducer(existing: ArtifactRow, runId: string | null): void {
+  if (existing.produced_by === runId) return;
+  throw new TrainplaneError(
+    'version_exists',
+    `The dataset ${formatReference(existing)} exists and was not made from ${runId}. A version never changes, so use a new one.`,
   );
 }
 

@@ -3,6 +3,7 @@ import { name } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
+import { publishFromRun } from '../datasets/from-run.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { leaksBetweenVersions } from '../integrity/versions.ts';
@@ -51,6 +52,21 @@ export function registryRoutes(api: Api, services: Services): void {
       const pushed = await publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest });
       const leaks = kind === 'environment' ? await leaksBetweenVersions(services, pushed) : [];
       return { ...pushed, warnings: [...pushed.warnings, ...leaks], preview: await previewOf(services, pushed) };
+    },
+  );
+
+  api.post(
+    '/api/runs/:id/dataset',
+    route(
+      'operator',
+      "Publish a run's episodes as a dataset of the caller's",
+      { params: z.object({ id: z.string() }), querystring: schemas.episodeFilters, body: schemas.fromRunRequest },
+      schemas.publishedFromRun,
+    ),
+    ({ user, params: { id }, query, body }, reply) => {
+      const hungUp = new AbortController();
+      reply.raw.once('close', () => hungUp.abort(new TrainplaneError('wrong_state', 'The client has hung up.')));
+      return publishFromRun(services, user, { runId: id, filters: query, request: body, signal: hungUp.signal });
     },
   );
 
