@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { GRPO_FIELDS, SFT_FIELDS } from '../../src/recipes/trl/fields.ts';
+import { INSTALL_ROOT } from '../../src/installation/installation.ts';
+import { DPO_FIELDS, GRPO_FIELDS, KTO_FIELDS, SFT_FIELDS } from '../../src/recipes/trl/fields.ts';
 import { TRL } from '../../src/recipes/trl/shared.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { fixture, jsonl } from '../support/files.ts';
@@ -46,11 +47,18 @@ beforeAll(async () => {
   await newExperiment(site, 'agent', 'trl/grpo', GRPO, { 'trl_spy.py': fixture('trainers/trl_spy.py') });
 });
 
-test("the keys that admission knows are the installed release's", async () => {
-  const list =
-    'print(json.dumps([sorted(f.name for f in dataclasses.fields(c) if f.init) for c in (trl.GRPOConfig, trl.SFTConfig)]))';
-  const installed = JSON.parse(await python(env, '-c', `import dataclasses, json, trl; ${list}`));
-  expect([GRPO_FIELDS.toSorted(), SFT_FIELDS.toSorted()]).toEqual(installed);
+test("the keys that admission knows are the installed release's, and report_to reaches each config", async () => {
+  const program = `
+import dataclasses, json, trl
+from tuneplane._methods.training import trainer_config
+classes = trl.GRPOConfig, trl.SFTConfig, trl.DPOConfig, trl.KTOConfig
+fields = [sorted(field.name for field in dataclasses.fields(one) if field.init) for one in classes]
+trackers = [[trainer_config(one, given).report_to for given in ({}, {"report_to": "wandb"})] for one in classes]
+print(json.dumps([fields, trackers]))`;
+  const job = { PYTHONPATH: join(INSTALL_ROOT, 'python'), TUNEPLANE_OUT_DIR: site.folder({}) };
+  const [fields, trackers] = JSON.parse(await python({ ...env, ...job }, '-c', program));
+  expect([GRPO_FIELDS, SFT_FIELDS, DPO_FIELDS, KTO_FIELDS].map((known) => known.toSorted())).toEqual(fields);
+  expect(trackers).toEqual(Array(4).fill([[], ['wandb']]));
 });
 
 test('GRPO without tools: steps, validation, a chosen checkpoint and an export', async () => {

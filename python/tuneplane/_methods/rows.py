@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import json
 import os
@@ -13,6 +14,7 @@ from typing import Any
 import datasets
 import pandas
 
+from tuneplane._chat.tools import schemas
 from tuneplane.episodes import hold_back
 
 CHAT_COLUMNS = ("messages", "prompt", "completion", "chosen", "rejected")
@@ -75,12 +77,12 @@ def _data_files(settings: dict[str, Any]) -> tuple[str, list[Path]]:
 
 
 def _first_chat(path: Path) -> dict[str, Any]:
-    """The first row, if the file is JSON Lines of chats that are still to be tokenised."""
+    """The first row, if the file is JSON Lines of chats that are still to be tokenised, and have no pictures."""
     try:
         row = json.loads(next(_lines(path))[1])
         chats = [row[name] for name in CHAT_COLUMNS if name in row]
         is_chat = all(isinstance(chat, list) and isinstance(chat[0], dict) and "role" in chat[0] for chat in chats)
-        return dict(row) if chats and is_chat and "input_ids" not in row else {}
+        return dict(row) if chats and is_chat and not {"input_ids", "image", "images"} & set(row) else {}
     except (StopIteration, ValueError, TypeError, LookupError, OSError):
         return {}
 
@@ -116,8 +118,21 @@ def _chats(
             if missing:
                 raise SystemExit(f'error: {path}:{number} has no "{missing[0]}". Give every row the same columns.')
             row["chat_template_kwargs"] = row.get("chat_template_kwargs") or {}
+            if row.get("tools") and all(name in row for name in _TASK_COLUMNS):
+                row["tools"] = _as_in_episodes(json.dumps(row["tools"]))
             label = {"label": row["label"] if row.get("label") in (True, False) else None} if has_label else {}
             yield {**{name: json.dumps(row.get(name)) for name in as_json}, **label}
+
+
+@functools.lru_cache(256)
+def _as_in_episodes(tools: str) -> Any:
+    """An environment's tools as GRPO and ``tp eval`` will show them, so that their prompt is the one learnt."""
+    given = json.loads(tools)
+    try:
+        return schemas([{**tool["function"], "input_schema": tool["function"]["parameters"]} for tool in given])
+    except (ValueError, TypeError, LookupError):
+        # Those methods could not show such tools at all.
+        return given
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
