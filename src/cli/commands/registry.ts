@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { leftOutText } from '../../contract/left-out.ts';
+import { formatCount } from '../../contract/limits.ts';
 import { parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import type { ListedFile } from '../../files/list-files.ts';
@@ -54,7 +55,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           source: one.manifest?.source ? JSON.stringify(one.manifest.source) : undefined,
           tools: one.manifest?.tools as string | undefined,
           [one.from_run ? 'made from' : 'made by']: one.produced_by,
-          rows: one.from_run && `${one.from_run.rows}, for ${one.from_run.format}`,
+          rows: one.from_run && `${formatCount(one.from_run.rows)}, for ${one.from_run.format}`,
           'left out': one.from_run && leftOutText(one.from_run.left_out),
           versions: one.versions.join(', '),
           access: one.shared_with && audience(kind, one),

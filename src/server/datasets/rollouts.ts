@@ -6,6 +6,7 @@ import { parseEpisode } from '../../contract/spooled-episode.ts';
 import type { Db, EpisodeRow } from '../db/tables.ts';
 import { episodePage } from '../records/episode-filters.ts';
 import { RECORD_PLACE, type RecordPlace, withRecords } from '../records/episode-rows.ts';
+import { inPortions } from '../records/portions.ts';
 import { type Conversation, conversationOf, type Setting } from './conversation.ts';
 
 const PAGE = 1000;
@@ -57,7 +58,12 @@ export class Rollouts {
       if (!final) return;
       const seqs = keys.map(({ seq }) => seq);
       const page = await (await this.#page(0)).where('seq', 'in', seqs).execute();
-      yield* this.#usable(page.sort((a, b) => a.task_index - b.task_index || a.seq - b.seq));
+      for await (const portion of inPortions(page.sort(byTask))) {
+        // Records that were stored together are compressed together, so they are read in that order.
+        const read: Rollout[] = [];
+        for await (const rollout of this.#usable(portion.toSorted((a, b) => a.seq - b.seq))) read.push(rollout);
+        yield* read.sort((a, b) => byTask(a.place, b.place));
+      }
       last = final;
     }
   }
@@ -119,4 +125,8 @@ export class Rollouts {
     if (status !== 'scored') return status;
     return cut_off && !this.#selection.keepCutOff ? 'cut_off' : undefined;
   }
+}
+
+function byTask(a: Place, b: Place): number {
+  return a.task_index - b.task_index || a.seq - b.seq;
 }
