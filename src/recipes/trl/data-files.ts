@@ -21,7 +21,7 @@ export function chosenFiles(all: DataFile[], refs: string[], pattern: string | u
   const where = refs.join(' and ');
   if (all.length === 0)
     throw refusal(
-      `There is no JSON Lines, JSON, Parquet, Arrow or CSV file in ${where}. Push the rows as one of those.`,
+      `No file in ${where} ends in .jsonl, .json, .parquet, .arrow or .csv. Push the rows under such a name, in lower case.`,
     );
   if (files.length === 0)
     throw refusal(`data_files is "${pattern}", which matches no rows in ${where}. Match some of ${pathsOf(all)}.`);

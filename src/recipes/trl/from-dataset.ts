@@ -6,6 +6,7 @@ import type { Pinned } from '../../contract/job-spec.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import type { DatasetRequest, Recipe } from '../recipe.ts';
+import { rowFormatOf } from '../row-formats.ts';
 import { chosenFiles, type DataFile } from './data-files.ts';
 import { type Learning, shapeProblem } from './shapes.ts';
 import { evalOrExportCommand, SHARED_KEYS, SHARED_PARAMETERS, schemaWith, TRL, trainingCommand } from './shared.ts';
@@ -74,6 +75,12 @@ async function requireRows(learning: Learning, request: DatasetRequest): Promise
     if (file.encoding)
       throw refuse(file, 'is not UTF-8, and TRL reads nothing else. Save it so, and push a new version.');
     const problem = file.columns && shapeProblem(learning, file.columns, config);
-    if (problem) throw refuse(file, withRows.length > 1 ? `${problem} To leave a file out, set data_files.` : problem);
+    if (!problem) continue;
+    const hints = [
+      rowFormatOf(file.path) === 'csv' &&
+        'A CSV file needs commas between its cells, and those very names on its first line.',
+      withRows.length > 1 && 'To leave a file out, set data_files.',
+    ];
+    throw refuse(file, [problem, ...hints].filter(Boolean).join(' '));
   }
 }
