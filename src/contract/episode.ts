@@ -63,6 +63,16 @@ export const episodeSchema = z.object({
   task_group: z.string().optional().describe("The task's value in the column that the manifest's `group_by` names"),
   prompt: z.union([z.string(), messages]).optional(),
   opening: messages.optional().describe("What the policy was first shown, where that was not the task's prompt"),
+  tools: z
+    .array(z.object({ name: z.string(), description: z.unknown(), input_schema: z.record(z.string(), z.unknown()) }))
+    .optional()
+    .describe('In training, every tool that the policy was offered. Releases up to 0.2.0 did not record them'),
+  displays: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe(
+      "In training, by a step's position: the result as the policy read it, where that is not its compact JSON",
+    ),
   attempt: z
     .int()
     .optional()

@@ -66,6 +66,6 @@ function callIdOf({ id }: ToolStep, position: number): string {
   return id ?? `call${String(position).padStart(5, '0')}`;
 }
 
-function spelt(result: unknown): string {
+export function spelt(result: unknown): string {
   return typeof result === 'string' ? result : stringifyJson(result ?? null);
 }

@@ -14,6 +14,7 @@ import { ABANDONED, type Ending, faulted, scored } from './ending.ts';
 import type { Environment } from './environment.ts';
 import { RequestError } from './request-error.ts';
 import { scoreWithRetries } from './scoring.ts';
+import { Shown } from './shown.ts';
 import { resultWriter, stepsOf, stepsTaken } from './steps.ts';
 
 /** What the trainer asked for at the reset. */
@@ -45,6 +46,8 @@ export class Episode {
   readonly #onEnd: () => void;
   #played: DriverEpisode | undefined;
   #opening: ChatMessage[] | undefined;
+  /** Only training's episodes can become datasets, so only they keep this. */
+  #shown: Shown | undefined;
   #finalReply = '';
   #state: unknown;
   #finish: Generation | undefined;
@@ -59,6 +62,7 @@ export class Episode {
     this.#options = options;
     this.#attempt = options.attempt;
     this.#onEnd = onEnd;
+    if (environment.serving.split === 'train') this.#shown = new Shown();
     environment.activity.opened(options.labels.train_step);
   }
 
@@ -101,6 +105,7 @@ export class Episode {
   takeTurn(given: Turn, deadline: number): Promise<TakenTurn> {
     return this.#faultOnFailure(deadline, async () => {
       const played = this.#beginPlay();
+      this.#shown?.noteTools(played.tools);
       const position = this.#steps.length;
       const room = Math.min((this.#environment.serving.max_steps ?? Infinity) - position, MAX_CALLS_IN_TURN);
       const calls = given.tool_calls.map((call) => ({ ...call, arguments: readArguments(call.arguments) }));
@@ -114,6 +119,7 @@ export class Episode {
       this.#requireOpen();
       const steps = stepsTaken(planned, displays.length, result);
       this.#steps.length = position + steps.length;
+      this.#shown?.noteResults(steps, position, displays);
       this.#finalReply = result.reply ?? this.#finalReply;
       const reward = result.done || steps.length === room ? await this.#score(played, deadline) : null;
       return { steps, messages: messagesAfterTurn(steps, position, displays), reward };
@@ -194,6 +200,7 @@ export class Episode {
     this.#closePlayed();
     // By now this object is old to the collector, and would keep a young reply alive long after its own end.
     [this.#stepsAtEnd, this.#steps, this.#finalReply] = [this.#steps.length, [], ''];
+    this.#shown = undefined;
   }
 
   /** The episode is on record by now, so a failure to clean up changes nothing, and must not end the server. */
@@ -211,6 +218,8 @@ export class Episode {
       task_group: groupOf(this.task, this.#environment.serving.group_by),
       prompt: this.task.prompt,
       opening: this.#opening,
+      tools: this.#shown?.tools,
+      displays: this.#shown?.displays,
       attempt: this.#attempt,
       finished: this.#isFinished,
       text: this.#finalReply,

@@ -77,6 +77,8 @@ tp rubric ls
 tp rubric show helpfulness
 tp rubric share helpfulness --everyone
 tp dataset push dialogues v2 data/dialogues
+tp dataset from-run run-k3v9x2m7qd solved v1 --format sft --min-reward 1
+tp dataset from-run run-k3v9x2m7qd pairs v1 --format dpo
 tp dataset ls
 tp dataset show dialogues@v2
 tp dataset share dialogues alice bob

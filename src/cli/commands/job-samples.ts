@@ -2,7 +2,7 @@ import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readShortPages } from '../../client/pages.ts';
-import type { EpisodeQuery, PageQuery, Run, StoredEpisode, StoredSample } from '../../contract/api/runs.ts';
+import type { PageQuery, Run, StoredEpisode, StoredSample } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { MIB } from '../../contract/limits.ts';
@@ -11,19 +11,13 @@ import { count, inert } from '../output/layout.ts';
 import { isMixed } from '../output/mix.ts';
 import { type CommandResult, note, wantsJson } from '../output/result.ts';
 import { episodeText } from '../output/runs.ts';
+import { type FilterFlags, filtersOf } from './episode-filters.ts';
 
 const PAGE = 200;
 const PAGE_BYTES = 8 * MIB;
 const SHOWN = 20;
 
-interface Flags extends Pick<EpisodeQuery, 'environment' | 'status' | 'undecided' | 'unreadable' | 'validation'> {
-  cutOff?: boolean;
-  fault?: EpisodeQuery['fault'] | true;
-  task?: string;
-  step?: number;
-  reward?: number;
-  minReward?: number;
-  maxReward?: number;
+interface Flags extends FilterFlags {
   limit?: number;
   jsonl?: boolean;
   output?: string;
@@ -37,7 +31,7 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
   const isExport = flags.output || (flags.jsonl && !wantsJson());
   const most = (flags.limit ?? (isExport ? 0 : SHOWN)) || undefined;
   const isReported = flags.reported || !run.environment;
-  const filters = await filtersOf(client, run, flags);
+  const filters = await filtersOf(client, run_id, flags);
   if (isReported && Object.values(filters).some((value) => value !== undefined))
     throw new TrainplaneError('usage', 'Only episodes can be filtered, and not the samples that a job reported.');
   // What is exported is usually trained on, and validation must stay apart from that.
@@ -66,26 +60,6 @@ export async function samples(client: ApiClient, run: Run, flags: Flags): Promis
   const shown = await write(rows, (row) => `${onlyColours(rowText(row, run))}\n`);
   const none = `${run_id} ${isReported ? 'reported no samples' : 'has no such episodes'}.`;
   return { json: undefined, text: shown === 0 ? none : '' };
-}
-
-/** A task's id may be a number too, and then it wins over the index. */
-async function filtersOf(client: ApiClient, { run_id }: Run, flags: Flags): Promise<Partial<EpisodeQuery>> {
-  const { environment, task, fault, reward } = flags;
-  const isIndex =
-    /^\d{1,9}$/.test(task ?? '') &&
-    (await client.episodes(run_id, { environment, task_id: task, limit: 1 })).length === 0;
-  return {
-    environment,
-    ...(isIndex ? { task_index: Number(task) } : { task_id: task }),
-    ...(fault === true ? { status: 'faulted' } : { status: flags.status, fault }),
-    undecided: flags.undecided,
-    unreadable: flags.unreadable,
-    validation: flags.validation,
-    cut_off: flags.cutOff,
-    train_step: flags.step,
-    min_reward: reward ?? flags.minReward,
-    max_reward: reward ?? flags.maxReward,
-  };
 }
 
 /** Writes each row as it comes, since together they may come to gigabytes, and gives their number. */

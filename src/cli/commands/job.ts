@@ -1,11 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { ApiClient } from '../../client/api-client.ts';
 import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
-import { FAULT_SOURCES } from '../../contract/episode-endings.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection/connection.ts';
-import { anyNumber, once, WAIT, wholeNumber } from '../input/options.ts';
+import { once, WAIT, wholeNumber } from '../input/options.ts';
 import { downloadOutput } from '../jobs/download.ts';
 import { followLog, printLog, untilEnded } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
@@ -13,6 +12,7 @@ import { count } from '../output/layout.ts';
 import { action, type CommandResult, note, wantsJson, warn } from '../output/result.ts';
 import { runStatus, runTable } from '../output/runs.ts';
 import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
+import { withEpisodeFilters } from './episode-filters.ts';
 import { metrics } from './job-metrics.ts';
 import { rewards } from './job-rewards.ts';
 import { samples } from './job-samples.ts';
@@ -57,20 +57,7 @@ export function register(program: Command): void {
   onRun('rewards', 'draw the mean reward that was scored here, also for each environment of a mix', rewards)
     .option('--components', "each of the verifier's components instead")
     .option('--groups', "the reward for each value of the manifest's group_by instead");
-  onRun('samples', "show a run's episodes", samples)
-    .addOption(new Option('--status <status>', 'only those that ended so').choices(['scored', 'faulted', 'abandoned']))
-    .addOption(new Option('--fault [whose]', 'only those that faulted').choices(FAULT_SOURCES))
-    .option('--undecided', "only those that scored 0 for using up a built-in verifier's CPU budget")
-    .option('--unreadable', 'only those whose reply the plugin verifier fails on every time')
-    .option('--cut-off', 'only those that a limit on tokens stopped')
-    .option('--validation', 'only those that were played for validation, which an export otherwise leaves out')
-    .option('--no-validation', 'only the others')
-    .option('--environment <ref>', "only those of this one of a mix's environments", once)
-    .option('--task <id or index>', "only this task's")
-    .option('--step <N>', "only this training step's", wholeNumber)
-    .option('--reward <number>', 'only those with this reward', anyNumber)
-    .option('--min-reward <number>', 'only those with at least this', anyNumber)
-    .option('--max-reward <number>', 'only those with at most this', anyNumber)
+  withEpisodeFilters(onRun('samples', "show a run's episodes", samples))
     .option('--jsonl', 'print one JSON object on each line')
     .option('-o, --output <file>', 'write those lines to a file')
     .option('--reported', 'the samples that the job reported instead')

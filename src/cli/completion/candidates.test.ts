@@ -14,7 +14,7 @@ function offered(line: string, files: Record<string, string> = {}): string {
 
 test.for([
   ['tp co', 'compare console completion'],
-  ['tp --json job  st', 'status stop'],
+  ['tp --json job  st', 'status stop stop-sweep'],
   ['tp help jo', 'job'],
   ['tp job logs --no', '--no-follow'],
   ['tp job ls --j', '--json'],

@@ -4,6 +4,7 @@ import type { EndpointEval } from '../../contract/endpoint-eval.ts';
 import type { ToolDescription } from '../../contract/episode.ts';
 import type { Generation } from '../../contract/generation.ts';
 import { isJsonObject, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { withSystemPrompt } from '../../contract/system-prompt.ts';
 import { type ChatMessage, textOf } from '../../contract/task.ts';
 import { readArguments } from '../../contract/tool-arguments.ts';
 
@@ -73,14 +74,6 @@ function readTurn(reply: unknown, position: number): ModelTurn {
     finish_reason: /length|max_tokens/i.test(ending) ? 'length' : ending ? String(ending) : undefined,
     usage: isJsonObject(usage) ? usage : undefined,
   };
-}
-
-/** Many chat templates take only one system message, so the task's own follows ours in the same one. */
-function withSystemPrompt(messages: ChatMessage[], prompt: string | undefined): ChatMessage[] {
-  if (prompt === undefined) return messages;
-  const [first, ...rest] = messages;
-  if (first?.role !== 'system') return [{ role: 'system', content: prompt }, ...messages];
-  return [{ ...first, content: `${prompt}\n\n${textOf(first.content)}` }, ...rest];
 }
 
 function asFunction({ name, description, input_schema: parameters }: ToolDescription): JsonObject {

@@ -1,5 +1,5 @@
 // An episode as the chat that the policy saw. Only what is named here reaches a row, so no answer, details or state can.
-import type { EpisodeRecord, Step, ToolDescription } from '../../contract/episode.ts';
+import type { EpisodeRecord, Step } from '../../contract/episode.ts';
 import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import type { LeftOutReason } from '../../contract/left-out.ts';
 import { withSystemPrompt } from '../../contract/system-prompt.ts';
@@ -25,10 +25,8 @@ export interface Setting {
   systemPrompt?: string;
 }
 
-type Played = EpisodeRecord & { tools?: ToolDescription[]; displays?: Record<string, string> };
-
 /** For a scored episode. One that cannot be trained on gives the reason instead. */
-export function conversationOf(episode: Played, setting: Setting): Conversation | LeftOutReason {
+export function conversationOf(episode: EpisodeRecord, setting: Setting): Conversation | LeftOutReason {
   const { environment = setting.environment, task_id, episode_id, steps, tools } = episode;
   if (episode.truncated) return 'too_large';
   const opening =

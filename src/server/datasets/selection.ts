@@ -3,14 +3,13 @@ import type { EpisodeFilters, FromRunRequest } from '../../contract/api/registry
 import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentNamed, isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { readEpisodeSummaries } from '../records/episode-pages.ts';
+import { requireEnvironments } from '../records/episode-pages.ts';
 import { lastSeq } from '../records/numbered-rows.ts';
 import type { Selection } from './rollouts.ts';
 
@@ -36,14 +35,11 @@ export async function selectionOf(db: Db, user: UserRow, run: RunRow, order: Ord
     const why = spec.environments.length > 0 ? 'a remote service played them' : 'it had no environment';
     throw new TrainplaneError('invalid_input', `${runId} has no episodes here, because ${why}. Name another run.`);
   }
-  // This refuses whoever may not read these episodes.
-  await readEpisodeSummaries(db, user, run, { ...filters, after: 0, limit: 1, newest_first: false });
-  // Only a mix's rows name their environment.
-  const named = isMix(spec) && filters.environment ? environmentNamed(filters.environment, served) : undefined;
+  const { filters: resolved } = await requireEnvironments(db, user, run, filters);
   const before = (await lastSeq(db, 'episodes', runId)) + 1;
   return {
     runId,
-    filters: { ...filters, environment: named && formatReference(named), before },
+    filters: { ...resolved, before },
     environment: formatReference(served[0]),
     systemPrompt: request.system_prompt ? systemPromptOf(spec) : undefined,
     keepCutOff: request.keep_cut_off || filters.cut_off === true,

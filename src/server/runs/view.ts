@@ -17,6 +17,7 @@ import { generationTotalsOf, generationView } from '../records/generation-totals
 import { groupsView, latestGroups } from '../records/groups.ts';
 import { mayReadContent, requireRun } from '../records/queries.ts';
 import { episodesView } from '../records/totals.ts';
+import { outputDatasetOf } from '../registry/artifacts.ts';
 import type { Services } from '../services/services.ts';
 import { environmentDetails, environmentView, faultsView } from './environments-view.ts';
 
@@ -54,7 +55,7 @@ export async function describeRun(services: Services, user: UserRow, id: string)
     stepIds.length > 0
       ? await db.selectFrom('runs').select('id').where('id', 'in', stepIds).orderBy('ordinal').execute()
       : [];
-  const published = await db.selectFrom('artifacts').selectAll().where('produced_by', '=', run.id).executeTakeFirst();
+  const published = await outputDatasetOf(db, run.id);
   return {
     ...runView(run, storageRoot),
     report: await reportOf(services, run, sightOf(db, user)),

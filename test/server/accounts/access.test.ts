@@ -107,6 +107,11 @@ const ROWS: Record<string, Row> = {
   'GET /api/runs/{id}/episodes/summaries': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/tasks': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/selection': { expected: [200, 404, 404, 403, 401, 401, 401], path: '/api/runs/CHOOSY/selection' },
+  // The owner is let in, and told that the run has no episodes yet.
+  'POST /api/runs/{id}/dataset': {
+    expected: [400, 404, 403, 403, 401, 401, 401],
+    body: () => ({ name: 'rows', version: 'v1', format: 'sft' }),
+  },
   'GET /api/runs/{id}/metrics': { expected: RUN_READERS },
   'GET /api/runs/{id}/samples': { expected: RUN_READERS },
   'GET /api/runs/{id}/files': { expected: RUN_READERS },

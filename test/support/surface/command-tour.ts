@@ -133,6 +133,7 @@ async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: str
   const { run_id: training, steps } = await tp.see('submit --wait', submission);
   const evaluation: string = steps[0].run_id;
   await tp.see('eval --dry-run', `--environment sums --model-url ${modelUrl}/v1 --model scripted`);
+  await tp.see('dataset from-run', `${training} played v1 --format sft`);
   await tp.see('export --dry-run', `agent --run-id ${training}`);
   await tp.see('export --wait', `agent --run-id ${training}`);
 
