@@ -8,6 +8,9 @@ import { settingsText } from './settings.ts';
 
 /** The most that the API lists at once, which is more than any sweep has. */
 export const WHOLE_SWEEP = 10_000;
+/** Keys of TRL's configs. Of a value that a job only reported, nothing else shows what it was measured on. */
+const CHOOSE_WHAT_IS_HELD_BACK = /^(seed|validation|data_files)$/;
+const CHANGE_THE_LOSS = /^(beta|model|max_length|loss_type|label_smoothing|\w+_only_loss|\w*desirable_weight)$/;
 
 /** A sweep's runs, the best first. Those without a rank follow in the order of the grid. */
 export function sweepResult(newestFirst: Run[], limit?: number): CommandResult & { json: Run[] } {
@@ -19,7 +22,7 @@ export function sweepResult(newestFirst: Run[], limit?: number): CommandResult &
     run: run_id,
     state,
     validation: validation && validationText(validation),
-    'best step': validation?.step,
+    'best step': validation && `${validation.step}${validation.saved ? '' : ', no checkpoint found'}`,
     settings: settingsText(sweep?.settings ?? {}),
   }));
   const best = runs.find(({ rank }) => rank === 1);
@@ -39,12 +42,12 @@ function evaluationOf({ experiment, run_id, environments, sweep }: Run): string 
     .join(' ');
 }
 
-/** Where the job only reported a value, these are the settings that choose what is held back. */
-function validationSetOf({ validation, sweep }: Run): string {
-  const choosing = Object.entries(sweep?.settings ?? {}).filter(([key]) =>
-    /(^|\.)(seed|validation|data_files)$/.test(key),
-  );
-  return validation?.tasks ?? JSON.stringify(choosing);
+function settingsLike({ sweep }: Run, pattern: RegExp): string {
+  return JSON.stringify(Object.entries(sweep?.settings ?? {}).filter(([key]) => pattern.test(key)));
+}
+
+function variesIn(runs: Run[], aspectOf: (run: Run) => string): boolean {
+  return new Set(runs.map(aspectOf)).size > 1;
 }
 
 function doubtsAbout(runs: Run[]): string[] {
@@ -57,8 +60,11 @@ function doubtsAbout(runs: Run[]): string[] {
         ]
       : [];
   return [
+    ranked[0]?.validation?.metric === 'loss' && variesIn(ranked, (run) => settingsLike(run, CHANGE_THE_LOSS))
+      ? 'the grid changes how the loss is computed, so a lower one need not be better. Compare them with "tp job metrics".'
+      : [],
     hasEnded ? [] : 'some runs have not ended, so the ranks may change.',
-    new Set(ranked.map(validationSetOf)).size > 1
+    variesIn(ranked, (run) => run.validation?.tasks ?? settingsLike(run, CHOOSE_WHAT_IS_HELD_BACK))
       ? 'these runs validated on different tasks, as when their seeds differ, so the ranks say less about their settings.'
       : [],
   ].flat();

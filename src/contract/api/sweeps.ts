@@ -33,6 +33,7 @@ export const validationResult = z.object({
   value: z.number(),
   unscored: z.int().describe('Its episodes that faulted or were abandoned, and are not in `value`'),
   at_worst: z.number().describe('The value if those had got the worst reward. Steps and runs are ranked by it'),
+  saved: z.boolean().describe('Whether a checkpoint of that step was found'),
   tasks: z
     .string()
     .nullable()

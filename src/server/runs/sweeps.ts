@@ -16,22 +16,26 @@ export interface Standing {
   rank: number | null;
 }
 
-/** By run id. Equal results share a rank. A run that was resumed has none, as the run that went on stands for it. */
+/**
+ * By run id. Equal results share a rank. A run that was resumed has none, as the run that went on stands for it. Nor has
+ * one without a checkpoint, unless no run has one.
+ */
 export async function standingsIn(services: Services, user: UserRow, sweepId: string): Promise<Map<string, Standing>> {
   const specs = (await runsOf(services.db, user, sweepId)).filter(({ operation }) => operation === 'train').map(specOf);
   const resumed = new Set(specs.flatMap(({ lineage }) => lineage.resumed_from));
   const results = new Map<string, ValidationResult | null>();
   for (const spec of specs) results.set(spec.run_id, await bestValidationOf(services, spec));
-  const rivals = [...results].flatMap(([id, result]) => (result && !resumed.has(id) ? result : []));
-  const rankOf = (result: ValidationResult) =>
-    1 + rivals.filter((rival) => rival.metric === result.metric && betterFirst(rival, result) < 0).length;
-  const metric = rivals.some((rival) => rival.metric === 'reward') ? 'reward' : 'loss';
-  return new Map(
-    [...results].map(([id, validation]) => [
-      id,
-      { validation, rank: validation?.metric === metric && !resumed.has(id) ? rankOf(validation) : null },
-    ]),
-  );
+  const entrants = [...results].flatMap(([id, result]) => (result && !resumed.has(id) ? result : []));
+  const alike = preferring(entrants, ({ metric }) => metric === 'reward');
+  const rivals = preferring(alike, ({ saved }) => saved);
+  const rankOf = (result: ValidationResult | null) =>
+    result && rivals.includes(result) ? 1 + rivals.filter((rival) => betterFirst(rival, result) < 0).length : null;
+  return new Map([...results].map(([id, validation]) => [id, { validation, rank: rankOf(validation) }]));
+}
+
+/** Those that pass, or all if none does. */
+function preferring<Item>(items: Item[], passes: (item: Item) => boolean): Item[] {
+  return items.some(passes) ? items.filter(passes) : items;
 }
 
 /** Gives the runs that it stopped. One transaction stops them all, so none starts on the GPUs that another has left. */
@@ -48,11 +52,11 @@ export async function stopSweep(db: Db, user: UserRow, sweepId: string): Promise
   });
 }
 
-/** It is the step that `--step best` takes. A run that saved none that it validated is still ranked, for its settings. */
+/** It is the step that `--step best` takes. Of a run that saved none that it validated, it is the best of those. */
 async function bestValidationOf({ db, storageRoot }: Services, spec: JobSpec): Promise<ValidationResult | null> {
   const [validations, { whole }] = [await validationsOf(db, spec), await savedStepsOf(storageRoot, spec)];
   const best = validations.find(({ step }) => whole.includes(step)) ?? validations[0];
-  return best ? describeValidation(db, best) : null;
+  return best ? { ...(await describeValidation(db, best)), saved: whole.includes(best.step) } : null;
 }
 
 async function runsOf(db: Db, user: UserRow, sweepId: string): Promise<RunRow[]> {

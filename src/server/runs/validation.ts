@@ -11,7 +11,7 @@ import { REWARD } from '../records/task-tallies.ts';
 const WHOLE_SHARE = 0.9;
 const REPORTED = ['reward', 'loss'] as const;
 
-export type Validation = Omit<ValidationResult, 'tasks'> & { run_id: string; isScoredHere: boolean };
+export type Validation = Omit<ValidationResult, 'tasks' | 'saved'> & { run_id: string; isScoredHere: boolean };
 
 /** The best first. Of two steps that did equally well, the later comes first. It includes the runs that this one resumes. */
 export async function validationsOf(db: Db, spec: JobSpec): Promise<Validation[]> {
@@ -23,7 +23,7 @@ export async function validationsOf(db: Db, spec: JobSpec): Promise<Validation[]
   return [...byStep.values()].sort((a, b) => betterFirst(a, b) || b.step - a.step);
 }
 
-export async function describeValidation(db: Db, validation: Validation): Promise<ValidationResult> {
+export async function describeValidation(db: Db, validation: Validation): Promise<Omit<ValidationResult, 'saved'>> {
   const { run_id, isScoredHere, ...result } = validation;
   if (!isScoredHere) return { ...result, tasks: null };
   const tasks = await episodesOf(db, [run_id])
@@ -51,7 +51,6 @@ async function scoredResults(db: Db, spec: JobSpec, runIds: string[]): Promise<V
       fn.count<number>('reward').as('scored'),
       fn.count<number>('task_id').distinct().as('tasks'),
       sql<number>`sum(${REWARD})`.as('total'),
-      sql<number | null>`min(${REWARD})`.as('lowest'),
     ])
     .where('train_step', 'is not', null)
     .groupBy(['run_id', 'train_step'])
@@ -60,8 +59,7 @@ async function scoredResults(db: Db, spec: JobSpec, runIds: string[]): Promise<V
   if (!first) return undefined;
   if (!second && !(await wentOnAfter(db, first.run_id, Number(first.train_step)))) return [];
   const mostTasks = steps.reduce((most, { tasks }) => Math.max(most, tasks), 0);
-  const declared = servedEnvironments(spec).map(({ serving }) => serving.reward_range?.[0] ?? 0);
-  const worst = steps.reduce((least, { lowest }) => Math.min(least, lowest ?? least), Math.min(...declared));
+  const worst = steps.some(({ played, scored }) => scored < played) ? await worstRewardOf(db, spec, runIds) : 0;
   return steps
     .filter(({ tasks, scored }) => scored > 0 && tasks >= WHOLE_SHARE * mostTasks)
     .map(({ run_id, train_step, played, scored, total }) => ({
@@ -73,6 +71,26 @@ async function scoredResults(db: Db, spec: JobSpec, runIds: string[]): Promise<V
       at_worst: (total + worst * (played - scored)) / played,
       isScoredHere: true,
     }));
+}
+
+/** A run that faults wherever it would fail never shows the worst reward itself, so its whole sweep is asked. */
+async function worstRewardOf(db: Db, spec: JobSpec, runIds: string[]): Promise<number> {
+  const declared = Math.min(...servedEnvironments(spec).map(({ serving }) => serving.reward_range?.[0] ?? 0));
+  const rivals = spec.sweep
+    ? await db
+        .selectFrom('runs')
+        .select('id')
+        .where('sweep_id', '=', spec.sweep.id)
+        .where('operation', '=', 'train')
+        .execute()
+    : [];
+  const { lowest } = await db
+    .selectFrom('episodes')
+    .select(sql<number | null>`min(${REWARD})`.as('lowest'))
+    .where('run_id', 'in', [...runIds, ...rivals.map(({ id }) => id)])
+    .where('reward', '<', declared)
+    .executeTakeFirstOrThrow();
+  return lowest ?? declared;
 }
 
 /** A run's only validation has no other to be measured against, so only what followed can show that it ended. */

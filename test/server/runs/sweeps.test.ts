@@ -88,6 +88,26 @@ describe('a sweep', () => {
     await site.stopAll();
   });
 
+  test('is won neither by faulting where it would fail, nor without a checkpoint', async () => {
+    const { sweep_id, run_ids } = await site.json(`sweep ${idle()} --environment sums --set-grid rate=1,2,3`);
+    const played = [
+      [1, 1, 1, -1],
+      [1, 1, null, null],
+      [1, 1, 1, 1],
+    ];
+    for (const [position, rewards] of played.entries()) {
+      const run = await liveRun(site, run_ids[position]);
+      await validate(run, 1, rewards, { saves: position < 2 });
+      await run.sendEpisodes({ reward: 1, train_step: 2 });
+      await run.stop();
+    }
+    expect(await site.json(`job ls --sweep ${sweep_id}`)).toMatchObject([
+      { rank: 1, validation: { value: 0.5, at_worst: 0.5 } },
+      { rank: 2, validation: { value: 1, unscored: 2, at_worst: 0 } },
+      { rank: null, validation: { value: 1, saved: false } },
+    ]);
+  });
+
   test('that is waited for ends with its --then steps, and is ranked by a loss that its jobs report', async () => {
     const script = `import { report } from 'tuneplane';
       import { readFileSync } from 'node:fs';
