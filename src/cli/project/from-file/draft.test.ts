@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { folderOf, jsonl } from '../../../../test/support/files.ts';
 import { draftFor } from './draft.ts';
+import { manifestText } from './manifest-text.ts';
 import { splitFor } from './splits.ts';
 
 const draft = (content: object[] | string, name = 'a.jsonl') =>
@@ -56,6 +58,14 @@ test.each<[string, object[] | string, string, string?]>([
 test('an answer of several spans is warned of, since any one of them scores', async () => {
   const { warnings } = await draft([{ question: 'Who played?', answers_spans: { spans: ['Bears', 'Lions'] } }]);
   expect(warnings).toEqual([expect.stringContaining('builtin:text accepts any one of them')]);
+});
+
+test('a column that is named like a group is offered in a comment', async () => {
+  const { tasks, verifier, groupColumn } = await draft([{ question: 'How many?', Level: 'easy', answer: 2 }]);
+  const text = manifestText('a', tasks, verifier, groupColumn);
+  expect(parse(text).tasks).not.toHaveProperty('group_by');
+  expect(parse(text.replace('# group_by', 'group_by')).tasks.group_by).toBe('Level');
+  expect((await draft([{ question: 'How many?', answer: 2 }])).groupColumn).toBeUndefined();
 });
 
 test('a solution is the reference only if it boxes the answer', async () => {

@@ -20,6 +20,8 @@ import { codeTasksIn } from './code-tasks.ts';
 import { manifestText } from './manifest-text.ts';
 import { scoringFor } from './scoring.ts';
 
+const GROUP_NAMES = /^(subject|category|level|topic|difficulty)$/i;
+
 export type TaskFiles = Partial<Record<Split, string>>;
 
 export interface Draft extends TaskSummary {
@@ -27,6 +29,8 @@ export interface Draft extends TaskSummary {
   tasks: TaskDeclaration;
   verifier: string;
   preview: TaskPreview;
+  /** A column that looks fit for `group_by`. That is left to the user, since whoever sees a run sees its groups. */
+  groupColumn?: string;
 }
 
 /** A refusal ends with as much of the manifest as could be worked out. */
@@ -48,7 +52,9 @@ export async function draftFor(name: string, files: TaskFiles, encoding?: string
       const summary = await writeTaskFiles(await readEnvironmentFolder(folder), dir);
       const split = files.train ? 'train' : 'eval';
       const preview = { split, ...new TaskSet(join(dir, bundleTaskFile(split))).at(0).visible } as const;
-      return { ...summary, warnings: [...summary.warnings, ...doubts], files, tasks: completed, verifier, preview };
+      const groupColumn = guess.columns.find((column) => GROUP_NAMES.test(column) && column !== guess.answerColumn);
+      const warnings = [...summary.warnings, ...doubts];
+      return { ...summary, warnings, files, tasks: completed, verifier, preview, groupColumn };
     });
   } catch (error) {
     if (!(error instanceof TrainplaneError)) throw error;

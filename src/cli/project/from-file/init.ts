@@ -47,7 +47,7 @@ export async function initFromFile(dir: string, name: string, flags: FromFlags):
     );
   warnings.push(...draft.warnings);
 
-  const manifest = manifestText(name, draft.tasks, draft.verifier);
+  const manifest = manifestText(name, draft.tasks, draft.verifier, draft.groupColumn);
   await writeFolder(dir, manifest, Object.values(draft.files));
   warn(warnings);
   const { splits, tasks, verifier, preview } = draft;

@@ -1,8 +1,13 @@
-import { Document, isScalar, visit } from 'yaml';
+import { Document, isMap, isScalar, visit } from 'yaml';
 import type { TaskDeclaration } from '../../../contract/manifest.ts';
 
-/** With no `entry`, the verifier is a plugin that is still to be written. */
-export function manifestText(name: string, tasks: TaskDeclaration, entry = 'plugin/verify.py:verify'): string {
+/** With no `entry`, the verifier is a plugin that is still to be written. `groupColumn` is offered in a comment. */
+export function manifestText(
+  name: string,
+  tasks: TaskDeclaration,
+  entry = 'plugin/verify.py:verify',
+  groupColumn?: string,
+): string {
   const document = new Document({ name, version: '1.0.0', tasks, verifier: { kind: 'plugin', entry } });
   if (tasks.choices?.length === 1) document.setIn(['tasks', 'choices'], tasks.choices[0]);
   visit(document, {
@@ -16,5 +21,7 @@ export function manifestText(name: string, tasks: TaskDeclaration, entry = 'plug
   });
   const held = document.getIn(['tasks', 'eval'], true);
   if (isScalar(held)) held.comment = ' held out: only evaluations are served these';
+  const declared = document.get('tasks');
+  if (groupColumn && isMap(declared)) declared.comment = ` group_by: ${groupColumn}`;
   return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true, flowCollectionPadding: false });
 }
