@@ -55,6 +55,13 @@ describe.skipIf(await lacks('python3'))('what "init", "env init" and "new" write
     expect(await site.log(run_id)).toContain('has no checkpoint-6');
   });
 
+  test('takes keys that are no numbers, any spelling of a number, and other folders in its output', async () => {
+    const train = 'train=mkdir "$TUNEPLANE_OUT_DIR/checkpoint-best" && python3 train.py learning_rate=1E-3 steps=2E0';
+    const set = [train, 'version=1.2.3', 'data_dir=.', 'save_steps=0', 'tasks_per_step=1', 'validation=0'];
+    const words = ['submit', 'my-agent', '--environment=sums', ...set.map((one) => `--set=${one}`)];
+    expect(readdirSync((await site.run(words, here)).out_dir).sort()).toEqual(['checkpoint-2', 'checkpoint-best']);
+  });
+
   test.each(['shuffled', 'constant'])('does not learn from %s rewards', async (kind) => {
     writeFiles(join(here.cwd, 'experiments/my-agent'), { 'uninformative.py': fixture('jobs/uninformative.py') });
     const submit = 'submit my-agent --environment sums --then eval --wait --set'.split(' ');

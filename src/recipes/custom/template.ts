@@ -7,7 +7,7 @@ steps: 20
 tasks_per_step: 16
 group_size: 8 # rollouts of each task, which are compared with each other
 validation: 0.1 # the share of the training tasks to hold back; pick checkpoints by it, never by the eval split
-save_steps: 5
+save_steps: 5 # with 0, only the last step is saved
 seed: 0
 `;
 
@@ -35,7 +35,8 @@ Rollout = tuple[Messages, str, float]  # The prompt, the reply and its reward.
 
 # The standard library reads no YAML, so this takes only the numbers. A profile's overrides come as arguments.
 SETTINGS = "\\n".join([Path("config.yaml").read_text(encoding="utf-8"), *sys.argv[1:]])
-CONFIG = {key: float(value) for key, value in re.findall(r"(?m)^(\\w+)[:=] *(-?[\\d.]+(?:e[-+]?\\d+)?)(?!\\S)", SETTINGS)}
+NUMBER = r"[-+]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eE][-+]?\\d+)?"
+CONFIG = {key: float(value) for key, value in re.findall(rf"(?m)^(\\w+)[:=] *({NUMBER})(?!\\S)", SETTINGS)}
 
 
 # ======== YOUR MODEL GOES HERE. Replace this class, and keep its four methods. ========
@@ -101,7 +102,7 @@ def train(env: Environment, policy: Policy, out: Path, first_step: int) -> None:
                 policy.learn(messages, reply, reward - baseline)
         log("reward", [rollout for group in groups for rollout in group], step)
 
-        if step % CONFIG["save_steps"] == 0 or step == CONFIG["steps"]:
+        if step == CONFIG["steps"] or (CONFIG["save_steps"] and step % CONFIG["save_steps"] == 0):
             draft = out / "draft"  # A job that is stopped while it saves must not leave half a checkpoint.
             draft.mkdir(exist_ok=True)
             policy.save(draft)
@@ -117,7 +118,8 @@ def log(key: str, rollouts: list[Rollout], step: int) -> None:
 
 
 def last_step(output: Path) -> int:
-    return max((int(path.name.split("-")[1]) for path in output.glob("checkpoint-*")), default=0)
+    endings = [path.name.removeprefix("checkpoint-") for path in output.glob("checkpoint-*")]
+    return max((int(ending) for ending in endings if ending.isdecimal()), default=0)
 
 
 def main() -> None:
