@@ -17,7 +17,8 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args, overload
+from urllib.parse import quote
 
 from tuneplane._client import rows
 from tuneplane._client.api import Api, run_path
@@ -33,7 +34,7 @@ from tuneplane._client.errors import (
     TrainplaneWarning,
     WaitTimeout,
 )
-from tuneplane._client.login import find_endpoint
+from tuneplane._client.login import find_endpoint, overridden
 from tuneplane._client.options import (
     EpisodeFilters,
     EvaluateOptions,
@@ -60,6 +61,7 @@ from tuneplane._client.shapes import (
     Run,
     RunRow,
     RunState,
+    StoppedSweep,
     Sweep,
     TaskRow,
 )
@@ -89,6 +91,7 @@ __all__ = [
     "RunFailed",
     "RunRow",
     "ServerUnreachable",
+    "StoppedSweep",
     "SubmitOptions",
     "Sweep",
     "TaskFilters",
@@ -163,7 +166,7 @@ class Client:
     ) -> list[EndedRun]:
         """The same for a sweep, or several runs. A failure is raised only once all have ended."""
         ids, deadline = _ids_of(runs), math.inf if timeout is None else time.monotonic() + timeout
-        api = self._api(deadline, is_patient=True)
+        api = self._api(deadline)
         try:
             ended = [wait_with_steps(api, run_id, deadline, log) for run_id in ids]
         except ServerUnreachable as error:
@@ -174,8 +177,16 @@ class Client:
             require_success(run)
         return ended
 
-    def stop(self, run: RunLike) -> Run:
-        """Asks a run to stop. ``wait`` with ``check=False`` returns once it has."""
+    @overload
+    def stop(self, run: Sweep) -> StoppedSweep: ...
+
+    @overload
+    def stop(self, run: RunLike) -> Run: ...
+
+    def stop(self, run: Any) -> Run | StoppedSweep:
+        """Asks a run, or all of a sweep's, to stop. ``wait`` with ``check=False`` returns once it has."""
+        if isinstance(run, Mapping) and "sweep_id" in run:
+            return cast(StoppedSweep, self._api().post(f"/api/sweeps/{quote(run['sweep_id'], safe='')}/stop"))
         return cast(Run, self._api().post(run_path(id_of(run), "/stop")))
 
     def run(self, run: RunLike) -> Run:
@@ -195,15 +206,23 @@ class Client:
         sweep: str | Sweep | None = None,
         search: str | None = None,
         all: bool = False,
+        differences: bool = False,
         limit: int | None = None,
     ) -> list[RunRow]:
-        """Your runs, the newest first. ``all`` adds the others that you may see."""
+        """Your runs, the newest first. ``all`` adds the others that you may see.
+
+        ``differences`` adds a column ``differs.<key>`` for each setting that varies among an experiment's listed runs.
+        """
         sweep_id = sweep["sweep_id"] if isinstance(sweep, Mapping) else sweep
         filters = {"experiment": experiment, "state": state, "operation": operation, "search": search, "all": all}
         api, found = self._api(), list[RunRow]()
-        while (size := _RUNS_PAGE if limit is None else min(_RUNS_PAGE, limit - len(found))) > 0:
+        # The server compares the runs of one page, so it is asked for its largest.
+        most = _ROWS_PAGE if differences else _RUNS_PAGE
+        while (size := most if limit is None else min(most, limit - len(found))) > 0:
             before = found[-1]["run_id"] if found else None
-            page = api.get("/api/runs", **filters, sweep=sweep_id, before=before, limit=size)
+            page = api.get(
+                "/api/runs", **filters, sweep=sweep_id, differences=differences or None, before=before, limit=size
+            )
             found += map(rows.run_row, page)
             if len(page) < size:
                 break
@@ -219,7 +238,10 @@ class Client:
         ]
 
     def rewards(self, runs: RunLike | Sweep | Iterable[RunLike]) -> list[RewardRow]:
-        """What the platform scored at each training step: the reward, its components, and each group of tasks."""
+        """What the platform scored at each training step: the reward, its components, and each group of tasks.
+
+        If a run's episodes name no step, each row is a stretch of episodes that ends at ``seq``.
+        """
         api = self._api()
         return [row for run_id in _ids_of(runs) for row in reward_rows(api, run_id)]
 
@@ -240,19 +262,18 @@ class Client:
         require_known(filters, EpisodeFilters)
         if detail not in get_args(rows.Detail):
             raise ValueError(f'detail is "summary", "text" or "full", and not {detail!r}.')
-        run_id = id_of(run)
+        api, run_id = self._api(), id_of(run)
+        origin = rows.episode_origin(api.get(run_path(run_id)))
         route, most_bytes = ("/episodes/summaries", None) if detail == "summary" else ("/episodes", _PAGE_BYTES)
-        episodes = self._api().pages(run_path(run_id, route), _ROWS_PAGE, limit, max_bytes=most_bytes, **filters)
-        return (rows.episode_row(run_id, episode, detail) for episode in episodes)
+        episodes = api.pages(run_path(run_id, route), _ROWS_PAGE, limit, max_bytes=most_bytes, **filters)
+        return (rows.episode_row(origin, episode, detail) for episode in episodes)
 
     def tasks(self, run: RunLike, **filters: Unpack[TaskFilters]) -> list[TaskRow]:
         """Each task's attempts, mean, spread and faults. ``submit`` takes these rows as its ``tasks``."""
         require_known(filters, TaskFilters)
-        api, run_id = self._api(), id_of(run)
-        # With the split in each row, tp refuses to train on an evaluation's tasks.
-        origin = {"run_id": run_id, "split": (api.get(run_path(run_id))["environment"] or {}).get("split")}
-        tasks = api.pages(run_path(run_id, "/tasks"), _ROWS_PAGE, None, **filters)
-        return [cast(TaskRow, origin | task) for task in tasks]
+        run_id = id_of(run)
+        tasks = self._api().pages(run_path(run_id, "/tasks"), _ROWS_PAGE, None, **filters)
+        return [cast(TaskRow, {"run_id": run_id, **task}) for task in tasks]
 
     def report(self, run: RunLike) -> ReportRow:
         """The report of an evaluation, or of a training run's ``then="eval"`` step."""
@@ -273,15 +294,15 @@ class Client:
         return cast(Comparison, api.get("/api/comparison", **ids))
 
     def _variables(self) -> dict[str, str]:
-        variables = {**os.environ, **self._given}
+        variables = overridden(os.environ, self._given)
         # tp runs in the project's folder, where a relative path would name another home.
         home = variables.get("TUNEPLANE_HOME")
         return {**variables, "TUNEPLANE_HOME": os.path.abspath(home)} if home else variables
 
-    def _api(self, deadline: float = math.inf, is_patient: bool = False) -> Api:
+    def _api(self, deadline: float = math.inf) -> Api:
         variables = self._variables()
         endpoint = find_endpoint(variables, lambda: run_tp(self._tp, ["server", "start"], variables))
-        return Api(endpoint, deadline, is_patient)
+        return Api(endpoint, deadline)
 
     def _submit(
         self, words: list[str], experiment: str | os.PathLike[str] | None, options: Mapping[str, Any], known: type

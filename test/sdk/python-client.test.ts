@@ -4,9 +4,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { INSTALL_ROOT } from '../../src/installation/installation.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
-import { fixture, writeFiles } from '../support/files.ts';
+import { completion, scriptedService } from '../support/deployment/service.ts';
+import { fixture, jsonl, writeFiles } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
 import { virtualEnvironment } from '../support/machine/python.ts';
 
@@ -112,23 +114,78 @@ show(
   test('task rows feed a sweep, whose best checkpoint is evaluated', async () => {
     for (const words of ['new learner', 'env init environments/starter', 'env push environments/starter'])
       await site.json(words);
-    const [count, rates, step, refused] = await python(`
+    const [count, rates, step, refused, fromEpisodes] = await python(`
 import pandas
 short = {"environment": "starter", "set": {"steps": 5}}
 run = client.wait(client.submit("learner", **short))
 mixed = pandas.DataFrame(client.tasks(run, mixed=True))
-sweep = client.sweep("learner", {"learning_rate": [0.1, 0.5]}, tasks=mixed, **short)
+sweep = client.sweep("learner", {"learning_rate": ["1e-5", 0.1]}, tasks=mixed, **short)
 client.wait_all(sweep)
-runs = client.runs(sweep=sweep)
+runs = client.runs(sweep=sweep, differences=True)
 evaluation = client.wait(client.evaluate("learner", run_id=runs[0], step="best"))
 show(
     int((mixed["min"] < mixed["max"]).sum()) - len(mixed),
-    sorted(row["sweep.settings.learning_rate"] for row in runs),
+    [sorted(row[f"{part}.learning_rate"] for row in runs) for part in ("sweep.settings", "differs")],
     client.report(evaluation)["step"],
     error_of(lambda: client.submit("learner", environment="starter", tasks=client.tasks(evaluation))),
+    error_of(lambda: client.submit("learner", environment="starter", tasks=client.episodes(evaluation, detail="summary"))),
 )`);
-    expect([count, rates, step]).toEqual([0, ['0.1', '0.5'], 5]);
+    expect([count, rates, step]).toEqual([0, Array(2).fill([1e-5, 0.1]), 5]);
     expect(refused).toEqual(['Refused', 'invalid_input', expect.stringContaining('held-out')]);
+    expect(fromEpisodes).toEqual(refused);
+  });
+
+  test('a grid reads its values as "set" does, and a sweep can be stopped', async () => {
+    const experiment = site.experiment({ train: 'sleep 600', value: 0 });
+    const [configs, alone, settings, stopped, columns] = await python(`
+values = ["01-ai/Yi-6B", "1e-5", "a, b", '"1"', "[1, 2]", [float("-inf")]]
+sweep = client.sweep("${experiment}", {"value": values, "model": ["01-ai/Yi-6B"], "train": ["sleep 600 # a, b"]})
+stopped = client.stop(sweep)["stopped"]
+rows = client.runs(sweep=sweep)
+show(
+    [client.run(run)["spec"]["config"] for run in sweep["run_ids"]],
+    client.preview("${experiment}", set={"value": float("inf")}, env_var={"A": None, "B": 1})["spec"],
+    {row["run_id"]: row["sweep.settings.value"] for row in rows}[sweep["run_ids"][3]],
+    sorted(stopped) == sorted(sweep["run_ids"]),
+    [key for key in rows[0] if key.startswith("validation")],
+)`);
+    const values = ['01-ai/Yi-6B', 1e-5, 'a, b', '1', [1, 2], [-Infinity]];
+    expect(configs.map((config: string) => parse(config))).toEqual(
+      values.map((value) => ({ value, model: '01-ai/Yi-6B', train: 'sleep 600 # a, b' })),
+    );
+    expect([parse(alone.config).value, alone.env]).toEqual([Infinity, { B: '1' }]);
+    expect([settings, stopped]).toEqual(['1', true]);
+    expect(columns).toEqual(['validation.step', 'validation.metric', 'validation.value']);
+  });
+
+  test("plays an endpoint's rollouts, breaks a report down, and exports", async () => {
+    const tasks = (...terms: number[]) =>
+      jsonl(
+        terms.map((term) => ({ prompt: `What is ${term} + 0?`, answer: `${term}`, level: term % 2 ? 'odd' : 'even' })),
+      );
+    await site.pushEnvironment(
+      { name: 'levels', tasks: { train: 'train.jsonl', eval: 'eval.jsonl', group_by: 'level' } },
+      { 'train.jsonl': tasks(11, 12), 'eval.jsonl': tasks(21, 22) },
+    );
+    const model = await scriptedService(({ raw }) => ({ body: completion(/\d1(?= \+)/.exec(raw)?.[0] ?? '0') }));
+    const experiment = site.experiment({ train: 'true', export: 'echo "step $TUNEPLANE_CHECKPOINT_STEP"' });
+    const [taskRows, episodes, rewards, groups, log] = await python(`
+endpoint = {"environment": "levels", "model_url": "${model.url}", "model": "teacher"}
+rollout, evaluation, trained = client.wait_all([client.rollout(samples=2.0, **endpoint), client.evaluate(**endpoint), client.submit("${experiment}")])
+exported = client.wait(client.export("${experiment}", run_id=trained, step=5.0))
+show(client.tasks(rollout), client.episodes(rollout, detail="summary"), client.rewards(rollout), client.breakdown(evaluation), client.logs(exported))`);
+    const origin = { environment: 'admin/levels@1.0.0', split: 'train' };
+    expect(taskRows).toMatchObject([1, 0].map((mean) => ({ ...origin, mean, attempts: 2, full_reward: 1 })));
+    expect(episodes).toMatchObject(Array(4).fill(origin));
+    expect(rewards).toContainEqual(
+      expect.objectContaining({ kind: 'reward', step: null, seq: 4, mean: 0.5, scored: 4 }),
+    );
+    expect(rewards).toContainEqual(expect.objectContaining({ kind: 'group', name: 'odd', mean: 1, scored: 2 }));
+    expect(groups).toMatchObject([
+      { kind: 'group', name: 'even', mean: 0, tasks: 1 },
+      { kind: 'group', name: 'odd', mean: 1, tasks: 1 },
+    ]);
+    expect(log).toContain('step 5\n');
   });
 
   test("refusals keep tp's and the server's code and message", async () => {

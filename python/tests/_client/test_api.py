@@ -27,13 +27,51 @@ def test_runs_are_read_past_a_page_and_past_a_reply_that_is_cut_off(server: Scri
     assert len(client.runs(limit=501)) == 501
 
 
-def test_another_programs_answer_fails_at_once_but_not_a_wait(server: ScriptedServer, client: Client) -> None:
+def test_another_programs_answer_fails_at_once_until_the_server_has_answered(
+    server: ScriptedServer, client: Client
+) -> None:
     server.script = lambda _: Reply(b"<html>", 502)
     with pytest.raises(ServerUnreachable, match="something else answered, with HTTP 502"):
         client.runs()
-    assert len(server.requests) == 1
+    with pytest.raises(ServerUnreachable):
+        client.wait("run-a")
+    assert len(server.requests) == 2
+    ended = Reply({"state": "succeeded", "follow_up_run_ids": ["run-b"]})
+    server.script = lambda request: ended if request.path.endswith("run-a") else Reply(b"<html>", 502)
     with pytest.raises(WaitTimeout, match="while the server was away"):
         client.wait("run-a", timeout=0.1)
+
+
+def test_a_wait_gives_up_soon_on_a_repeated_failure(
+    server: ScriptedServer, client: Client, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    # Each request takes ten seconds by this clock.
+    monkeypatch.setattr("time.monotonic", lambda: 10.0 * len(server.requests))
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    broken = Reply({"error": {"code": "internal", "message": "It broke."}}, 500)
+    server.script = lambda _: broken if len(server.requests) > 1 else Reply({"state": "running"})
+    with pytest.raises(TrainplaneError, match="It broke"):
+        client.wait("run-a")
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize(("is_named", "expected"), [(True, "secret"), (False, None)])
+def test_the_environments_token_goes_only_to_the_environments_server(
+    server: ScriptedServer, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, is_named: bool, expected: object
+) -> None:
+    monkeypatch.setenv("TUNEPLANE_SERVER", f"{server.url}/" if is_named else "https://team.example")
+    monkeypatch.setenv("TUNEPLANE_TOKEN", "secret")
+    tp = [sys.executable, "-c", "import json, os; print(json.dumps({'token': os.getenv('TUNEPLANE_TOKEN')}))"]
+    client = Client(server.url, home=tmp_path, tp=tp)
+    client.run("a")
+    assert server.requests[0].headers["authorization"] == (expected and f"Bearer {expected}")
+    assert dict(client.rollout()) == {"token": expected}
+
+
+@pytest.mark.parametrize(("exit_code", "message"), [(1, r"the run may exist.*\[failed\]"), (127, "tp_not_found")])
+def test_a_crash_of_tp_is_told_from_its_absence(tmp_path: Path, exit_code: int, message: str) -> None:
+    with pytest.raises(TrainplaneError, match=message):
+        Client(home=tmp_path, tp=["sh", "-c", f"exit {exit_code}"]).rollout()
 
 
 def test_the_servers_own_failure_is_no_refusal(server: ScriptedServer, client: Client) -> None:

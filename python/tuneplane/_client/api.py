@@ -23,19 +23,19 @@ from tuneplane._client.login import Endpoint
 from tuneplane._plain import plain
 
 _SILENCE_S = 120
-#: How long a server that has answered may then be away, as in a restart.
-_ABSENCE_S = 600
+#: How long a server that has answered may then be away, as in a restart, or go on failing with an error of its own.
+_PATIENCE_S = {"server_unreachable": 600.0, "internal": 30.0}
 _LOG = logging.getLogger("tuneplane")
 
 
 class Api:
     """The requests of one call to the client. They stop at ``deadline``, which is by ``time.monotonic``."""
 
-    def __init__(self, endpoint: Callable[[], Endpoint], deadline: float = math.inf, is_patient: bool = False) -> None:
+    def __init__(self, endpoint: Callable[[], Endpoint], deadline: float = math.inf) -> None:
         self._endpoint = endpoint
         self._deadline = deadline
         # A wrong address fails at once, but a restart must not lose the pages that were read.
-        self._is_patient = is_patient
+        self._has_answered = False
 
     def get(self, path: str, **query: object) -> Any:
         given = {key: _as_text(value) for key, value in query.items() if value is not None}
@@ -45,16 +45,16 @@ class Api:
                 reply = self._send("GET", f"{path}?{urlencode(given)}" if given else path)
             except TrainplaneError as error:
                 now = time.monotonic()
-                if not self._is_patient or error.code not in ("server_unreachable", "internal"):
+                if not self._has_answered or error.code not in _PATIENCE_S:
                     raise
-                if now >= self._deadline or now - (away_since or now) > _ABSENCE_S:
+                if now >= self._deadline or now - (away_since or now) > _PATIENCE_S[error.code]:
                     raise
                 if away_since is None:
                     away_since = now
                     _LOG.warning("%s Jobs are not affected. Waiting for it.", error.message)
                 self.pause((now - away_since) / 4)
             else:
-                self._is_patient = True
+                self._has_answered = True
                 return reply
 
     def post(self, path: str) -> Any:

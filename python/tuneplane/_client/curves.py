@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,27 +10,39 @@ from tuneplane._client.api import Api, run_path
 from tuneplane._client.shapes import RewardRow
 
 _MOST_POINTS = 2000
+#: Single rewards are mostly 0 or 1, and show no trend.
+_EPISODES_PER_POINT = 8
 
 
 def reward_rows(api: Api, run_id: str) -> Iterator[RewardRow]:
-    for series in api.get(run_path(run_id, "/series"), breakdowns=True):
+    scored = [one for one in api.get(run_path(run_id, "/series"), breakdowns=True) if one["kind"] != "metric"]
+    has_steps = any(one["name"] == "step" for one in scored)
+    for series in scored:
         by, environment, label = [*series["name"].split(":", 2), None, None][:3]
-        if series["kind"] == "metric" or by == "episode":
-            continue
-        for bucket in _every_step(api, run_id, series, series["from"], series["to"]):
+        if by != "episode":
+            buckets = _every_step(api, run_id, series, series["from"], series["to"])
+        else:
+            buckets = [] if has_steps else _stretches(api, run_id, series)
+        for bucket in buckets:
             yield {
                 "run_id": run_id,
                 "kind": series["kind"],
                 "name": label,
                 "environment": environment or None,
                 "validation": by == "validation",
-                "step": bucket["from"],
+                "step": None if by == "episode" else bucket["from"],
+                "seq": bucket["to"] if by == "episode" else None,
                 "mean": bucket["mean"],
                 "min": bucket["min"],
                 "max": bucket["max"],
                 "scored": bucket["count"],
                 "faulted": bucket["gaps"],
             }
+
+
+def _stretches(api: Api, run_id: str, series: dict[str, Any]) -> list[dict[str, Any]]:
+    points = min(_MOST_POINTS, math.ceil((series["count"] + series["gaps"]) / _EPISODES_PER_POINT) or 1)
+    return list(api.get(run_path(run_id, "/series/buckets"), kind=series["kind"], name=series["name"], points=points))
 
 
 def _every_step(api: Api, run_id: str, series: dict[str, Any], first: int, last: int) -> list[dict[str, Any]]:

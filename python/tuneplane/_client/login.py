@@ -23,6 +23,13 @@ def home_of(variables: Mapping[str, str]) -> Path:
     return Path(variables.get("TUNEPLANE_HOME") or Path.home() / ".trainplane").resolve()
 
 
+def overridden(variables: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """The environment's token goes only to the server that the environment names, if it names one."""
+    servers = {one.get("TUNEPLANE_SERVER", "").strip().rstrip("/") for one in (variables, given)} - {""}
+    kept = {name: value for name, value in variables.items() if name != "TUNEPLANE_TOKEN" or len(servers) < 2}
+    return {**kept, **given}
+
+
 def find_endpoint(variables: Mapping[str, str], start_server: Callable[[], object]) -> Callable[[], Endpoint]:
     """Gives a function to ask before each request, since the embedded server may have moved in a restart."""
     home = home_of(variables)

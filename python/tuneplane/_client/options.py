@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Union
 
@@ -14,6 +16,9 @@ RunLike = Union[str, Mapping[str, Any]]
 OneOrMore = Union[str, Sequence[str]]
 #: Task ids, rows with a ``task_id``, or the path of a file of either.
 Tasks = Union[Iterable[Union[str, int, Mapping[str, Any]]], str, "os.PathLike[str]"]
+
+#: A word, a quoted text or a collection, which stays one item of a YAML list without further quotes.
+_ONE_ITEM = re.compile(r"""-?[\w./+~][\w./+~-]*|"[^"\\]*"|'[^']*'|\[[^][]*\]|\[\[.*\]\]|\{[^{}]*\}|\{.*\}\}""")
 
 
 class JobOptions(TypedDict, total=False):
@@ -132,12 +137,13 @@ def as_flags(options: Mapping[str, Any]) -> tuple[list[str], str]:
 
 
 def grid_flags(grid: Mapping[str, Iterable[object]]) -> list[str]:
-    """``tp`` splits the values as a YAML list, so in JSON they may hold commas."""
+    """``tp`` splits the values as a YAML list, so a text gets quotes, but only if it needs them."""
     flags = []
     for key, values in grid.items():
         if isinstance(values, (str, Mapping)) or not isinstance(values, Iterable):
             raise TypeError(f'Give a list of the values to try for "{key}", and not {values!r}.')
-        flags.append(f"--set-grid={key}={','.join(_as_json(value) for value in values)}")
+        items = (one if isinstance(one, str) and _ONE_ITEM.fullmatch(one) else _as_yaml(one) for one in values)
+        flags.append(f"--set-grid={key}={','.join(items)}")
     return flags
 
 
@@ -146,17 +152,35 @@ def _texts_of(name: str, value: Any) -> list[str]:
         return [id_of(value)]
     if name == "time_limit" and not isinstance(value, str):
         return [f"{value}s"]
+    if name == "set" and isinstance(value, Mapping):
+        return [f"{key}={_as_setting(one)}" for key, one in value.items()]
     value = plain(value)
     if isinstance(value, dict):
-        return [f"{key}={_as_text(one)}" for key, one in value.items()]
+        return [f"{key}={_as_text(one)}" for key, one in value.items() if one is not None or name != "env_var"]
+    # pandas turns a column of integers into floats once it has a gap.
+    if isinstance(value, float) and value.is_integer():
+        return [str(int(value))]
     return [_as_text(one) for one in (value if isinstance(value, list) else [value])]
 
 
 def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else _as_json(value)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _as_json(value: object) -> str:
+def _as_setting(value: object) -> str:
+    spelt = _as_yaml(value)
+    return str(plain(value)) if spelt.startswith('"') else spelt
+
+
+def _as_yaml(value: Any) -> str:
+    """It is JSON, except that YAML has words for the numbers that JSON lacks."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return re.sub(r"(?=inf|nan)", ".", str(value))
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_as_yaml(str(plain(key)))}: {_as_yaml(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(map(_as_yaml, value))}]"
     return json.dumps(plain(value), ensure_ascii=False)
 
 

@@ -54,9 +54,12 @@ def run_tp(
     if reply is not None and ended.returncode == 0:
         return reply
     said = (ended.stderr or ended.stdout).strip()[-1000:]
-    raise error_in(reply, is_refusal=ended.returncode == 2) or ProgramNotFound(
-        "tp_not_found", f"{command[-1]} exited with {ended.returncode}, and gave no answer ({said}). {_ADVICE}"
-    )
+    silent = f"{command[-1]} exited with {ended.returncode}, and gave no answer ({said})."
+    # These are the codes of a launcher that could not start Node.
+    if ended.returncode in (126, 127):
+        raise ProgramNotFound("tp_not_found", f"{silent} {_ADVICE}")
+    doubt = "If it was submitting, the run may exist. Look in runs() before you submit again."
+    raise error_in(reply, is_refusal=ended.returncode == 2) or TrainplaneError("failed", f"{silent} {doubt}")
 
 
 def warn_of_other_python(variables: Mapping[str, str]) -> None:

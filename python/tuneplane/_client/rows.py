@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, cast
 
@@ -12,17 +13,25 @@ Reply = Mapping[str, Any]
 Detail = Literal["summary", "text", "full"]
 
 _RANGES = ("interval", "bounds", "reward_range")
+#: Where one of these is null, the row has these of its columns, and none for the object itself.
+_NULLABLE_OBJECTS = {
+    "validation": ("step", "metric", "value"),
+    "contamination": ("tasks", "score_without"),
+    **dict.fromkeys(["sampling", "components", "pass_at_k"], ()),
+}
 #: The server leaves these out when they are false or unset. Every row gets them, so a filter on one always works.
 _EPISODE_DEFAULTS = {
-    **dict.fromkeys(["environment", "train_step", "group", "attempt", "fault.source", "prompt", "text"]),
-    **dict.fromkeys(["validation", "cut_off", "undecided", "unreadable"], False),
+    **dict.fromkeys(["train_step", "group", "attempt", "fault.source", "prompt", "text"]),
+    **dict.fromkeys(["validation", "cut_off", "undecided", "unreadable", "truncated"], False),
 }
 _ROLLOUT_PARTS = ("prompt", "opening", "steps", "finish", "state", "details", "workspace")
 
 
 def run_row(run: Reply) -> RunRow:
     environment = ", ".join(one["ref"] for one in run["environments"]) or None
-    return cast(RunRow, _flat({**run, "environment": environment}, without=("environments",)))
+    row = _flat({**run, "environment": environment}, without=("environments",))
+    settings = {key: _setting_in(text) for key, text in row.items() if key.startswith("sweep.settings.")}
+    return cast(RunRow, row | settings)
 
 
 def metric_row(run_id: str, point: Reply) -> MetricRow:
@@ -31,17 +40,23 @@ def metric_row(run_id: str, point: Reply) -> MetricRow:
     return {"run_id": run_id, "key": point["key"], "step": point["step"], "value": value, "time": point["time"]}
 
 
-def episode_row(run_id: str, episode: Reply, detail: Detail) -> EpisodeRow:
-    row = {"run_id": run_id, **_flat(episode, without=(*_ROLLOUT_PARTS, "prompt_preview"))}
+def episode_origin(run: Reply) -> Reply:
+    """An episode of a mix names its own environment. With the split, tp refuses to train on an evaluation's tasks."""
+    environment = run["environment"] or {}
+    return {"run_id": run["run_id"], "environment": environment.get("ref"), "split": environment.get("split")}
+
+
+def episode_row(origin: Reply, episode: Reply, detail: Detail) -> EpisodeRow:
+    row = {**origin, **_flat(episode, without=(*_ROLLOUT_PARTS, "prompt_preview"))}
     # Otherwise rewards of 0 and 1 would make a column of integers.
     row["reward"] = None if episode["reward"] is None else float(episode["reward"])
     if detail == "summary":
-        row["prompt"] = episode["prompt_preview"]
+        row |= {"prompt": episode["prompt_preview"], "truncated": None}
     else:
         endings = [episode.get("finish"), *(step.get("turn") for step in episode["steps"])]
         row["cut_off"] = any(ending.get("finish_reason") == "length" for ending in endings if ending)
         row["tool_calls"] = sum(step["type"] == "call_tool" for step in episode["steps"])
-        row["prompt"] = _question_in(episode.get("prompt"))
+        row["prompt"] = _question_in(episode.get("opening") or episode.get("prompt"))
     if detail == "full":
         row |= {part: episode.get(part) for part in _ROLLOUT_PARTS}
     return cast(EpisodeRow, row | {key: value for key, value in _EPISODE_DEFAULTS.items() if key not in row})
@@ -68,11 +83,25 @@ def _flat(reply: Reply, prefix: str = "", without: tuple[str, ...] = ()) -> dict
             continue
         if key in _RANGES and (value is None or (isinstance(value, list) and len(value) == 2)):
             value = dict(zip(("low", "high"), value or (None, None)))
+        if value is None and prefix + key in _NULLABLE_OBJECTS:
+            value = dict.fromkeys(_NULLABLE_OBJECTS[prefix + key])
         if isinstance(value, dict):
             row |= _flat(value, f"{prefix}{key}.")
         else:
             row[prefix + key] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
     return row
+
+
+def _setting_in(text: str) -> object:
+    """A sweep records each value as it was written. A collection stays text, as in any other column."""
+    if re.fullmatch(r"[-+]?\d+", text):
+        return int(text)
+    if re.fullmatch(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)", text, re.IGNORECASE):
+        return float(text.lower().replace(".inf", "inf"))
+    try:
+        return json.loads(text) if text in ("true", "false", "null") or text.startswith('"') else text
+    except ValueError:
+        return text
 
 
 def _question_in(prompt: str | list[Reply] | None) -> str | None:

@@ -51,6 +51,12 @@ class Sweep(TypedDict):
     run_ids: list[str]
 
 
+class StoppedSweep(TypedDict):
+    sweep_id: str
+    #: The runs and ``then`` steps that had not ended.
+    stopped: list[str]
+
+
 class MetricRow(TypedDict):
     run_id: str
     key: str
@@ -68,7 +74,9 @@ class RewardRow(TypedDict):
     #: None for all of the run's environments together.
     environment: str | None
     validation: bool
-    step: int
+    #: None if the run's episodes name no step. The row is then of those up to the episode ``seq``.
+    step: int | None
+    seq: int | None
     mean: float | None
     min: float | None
     max: float | None
@@ -90,6 +98,8 @@ class TaskRow(TypedDict):
     min: float | None
     max: float | None
     outcome: Literal["solved", "unsolved", "mixed"] | None
+    #: The reward at which a task counts as solved.
+    full_reward: float
 
 
 class TaskChange(TypedDict):
@@ -139,7 +149,7 @@ _RunColumns = TypedDict(
 
 _SweepColumns = TypedDict(
     "_SweepColumns",
-    {"sweep.id": str, "rank": Optional[int], "validation.step": float, "validation.value": float},
+    {"sweep.id": str, "rank": Optional[int], "validation.step": Optional[float], "validation.value": Optional[float]},
     total=False,
 )
 
@@ -154,7 +164,8 @@ EpisodeRow = TypedDict(
         "run_id": str,
         "seq": int,
         "episode_id": str,
-        "environment": Optional[str],
+        "environment": str,
+        "split": Literal["train", "eval"],
         "task_id": str,
         "task_index": int,
         "status": Literal["scored", "faulted", "abandoned"],
@@ -166,6 +177,7 @@ EpisodeRow = TypedDict(
         "cut_off": bool,
         "undecided": bool,
         "unreadable": bool,
+        "truncated": Optional[bool],
         "fault.source": Optional[str],
         "prompt": Any,
         "text": Optional[str],
