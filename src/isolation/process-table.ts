@@ -67,8 +67,13 @@ export function isOutputFilter(pid: number): boolean {
 
 /** Undefined where there is no /proc. */
 export function findByArguments(last: string[]): ProcessInfo | undefined {
-  const ending = Buffer.from(`\0${last.join('\0')}\0`).toString('latin1');
-  return listProcesses().find(({ pid }) => readProc(`${pid}/cmdline`)?.endsWith(ending));
+  const ending = `\0${last.join('\0')}\0`;
+  return listProcesses().find(({ pid }) => commandLineOf(pid)?.endsWith(ending));
+}
+
+/** Each argument ends with "\0". Undefined if the process cannot be seen. */
+export function commandLineOf(pid: number): string | undefined {
+  return readProc(`${pid}/cmdline`, 'utf8');
 }
 
 export function hasVariable(pid: number, prefix: string): boolean {
@@ -81,9 +86,9 @@ function statFields(pid: number): string[] | undefined {
   return stat?.slice(stat.lastIndexOf(')') + 2).split(' ');
 }
 
-function readProc(path: string): string | undefined {
+function readProc(path: string, encoding: BufferEncoding = 'latin1'): string | undefined {
   try {
-    return readFileSync(`/proc/${path}`, 'latin1');
+    return readFileSync(`/proc/${path}`, encoding);
   } catch {
     return undefined;
   }

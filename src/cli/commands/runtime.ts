@@ -7,7 +7,7 @@ import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { api, currentLogin } from '../connection/connection.ts';
 import { repeated } from '../input/options.ts';
 import { table } from '../output/layout.ts';
-import { action, type CommandResult } from '../output/result.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 import { type InstallFlags, installRuntime } from '../runtimes/install.ts';
 
 export function register(program: Command): void {
@@ -55,10 +55,15 @@ async function install(method: string, flags: InstallFlags): Promise<CommandResu
       `Your jobs run on ${server}, and a runtime here would be of no use to them. Ask its administrator to run this there.`,
     );
   }
-  const { dir, created, changed, packages } = await installRuntime(home, runtimeId, runtime, flags);
+  const { dir, created, changed, packages, shadowed } = await installRuntime(home, runtimeId, runtime, flags);
   const added = packagesText(packages);
+  warn(
+    Object.entries(shadowed).map(
+      ([one, own]) => `Jobs import ${one} ${packages[one]}, which was added, in place of the runtime's own ${own}.`,
+    ),
+  );
   return {
-    json: { method: name, runtime_id: runtimeId, dir, created, changed, packages },
+    json: { method: name, runtime_id: runtimeId, dir, created, changed, packages, shadowed },
     text:
       `${runtimeId} is ${changed ? 'now' : 'already'} installed in ${dir}${added && `, with ${added}`}.\n` +
       'Try it on a profile with "tp doctor --profile NAME".',

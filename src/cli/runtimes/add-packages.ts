@@ -1,27 +1,26 @@
 // Added packages go in a folder of their own, a layer, which Python searches before the runtime's own packages. One
-// rename makes a new layer the current one, so a failure changes nothing. A process keeps the layer that it started
-// with, and no file of the runtime or of an earlier layer is touched, so running jobs are safe.
+// rename makes a new layer the current one, so a failure changes nothing. A job keeps the layer that it was
+// admitted with, and no file of the runtime or of an earlier layer is touched, so running jobs are safe.
 
-import { chmod, mkdir, mkdtemp, readdir, readFile, rename, symlink, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
-import { TrainplaneError } from '../../contract/errors.ts';
-import { removeTree } from '../../files/trees.ts';
-import { ADDED_RECORD, addedLayout } from '../../installation/added-packages.ts';
+import { LAYER_VARIABLE } from '../../contract/runtime.ts';
+import { buildOnce } from '../../files/build-once.ts';
+import { digestOf, hexOf } from '../../files/digest.ts';
+import { ADDED_RECORD, type AddedRecord, addedLayout } from '../../installation/added-packages.ts';
 import { askPython } from '../../isolation/ask-python.ts';
-import { nameOf } from './requirements.ts';
-import { compileModules, INSTALL_ADVICE, requireStep, runStep } from './step.ts';
+import { type Base, exactly, resolveAdded } from './resolve-added.ts';
+import { compileModules, INSTALL_ADVICE, requireStep } from './step.ts';
 
-export interface Base {
-  dir: string;
-  /** uv's command to install into it, with the options that it was built with. */
-  install: string[];
-  /** The method's requirements, and those of its extras. */
-  pins: string[];
-}
+const GONE =
+  'error: The runtime was rebuilt without the added packages that this run was admitted with. Resume the run, or submit it again.';
 
+// A .pth file runs one line, and Python would start in spite of an exception in it.
 const ON_PATH = [
   'import os, site, sys',
-  'layer = os.path.realpath(os.path.join(sys.prefix, "added"))',
+  `pinned = os.environ.get("${LAYER_VARIABLE}")`,
+  `pinned and not os.path.exists(pinned) and (os.write(2, b"${GONE}\\n"), os._exit(1))`,
+  'layer = pinned or os.path.realpath(os.path.join(sys.prefix, "added"))',
   'sys.path.insert([os.path.basename(one) for one in sys.path].index("site-packages"), layer)',
   'site.addsitedir(layer)',
 ].join('; ');
@@ -31,47 +30,22 @@ const SCRIPT_HEADER = `#!/bin/sh
 ' '''
 `;
 
-/** Makes `requirements` the runtime's added packages, in place of any that it had. */
-export async function setAddedPackages(base: Base, requirements: string[]): Promise<void> {
+/** Makes `requirements` the runtime's added packages, in place of the `earlier` ones. */
+export async function setAddedPackages(base: Base, requirements: string[], earlier: AddedRecord): Promise<void> {
   const { current, layers } = addedLayout(base.dir);
-  const needed = requirements.length > 0 ? await resolve(base, requirements) : [];
-  await mkdir(layers, { recursive: true });
-  const layer = await mkdtemp(join(layers, 'layer-'));
-  try {
-    await chmod(layer, 0o755);
-    if (needed.length > 0) await fill(base, layer, needed);
-    const record = Object.fromEntries(requirements.map((requirement) => [nameOf(requirement), requirement]));
-    await writeFile(join(layer, ADDED_RECORD), JSON.stringify(record));
-    await putOnPath(base.dir, layer);
-    await symlink(relative(base.dir, layer), join(layer, 'link'));
-    await rename(join(layer, 'link'), current);
-  } catch (error) {
-    await removeTree(layer);
-    throw error;
-  }
-}
-
-/** The exact versions that the runtime lacks. With the pins in the same resolution, the method's own bounds hold too. */
-async function resolve({ install, pins }: Base, requirements: string[]): Promise<string[]> {
-  const { ok, output } = await runStep({
-    title: `Resolving ${requirements.join(', ')}`,
-    command: [...install, '--dry-run', '--color=never', ...pins, ...requirements],
-    output: 'kept',
+  const record = await resolveAdded(base, requirements, earlier);
+  // A rebuild that comes to the same versions gives the layer the same name, so a queued run still finds it.
+  const name = hexOf(digestOf(Object.entries(record.versions).sort().join() + requirements.join())).slice(0, 16);
+  const layer = await buildOnce(join(layers, name), async (draft) => {
+    const needed = exactly(record.versions);
+    if (needed.length > 0) await fill(base, draft, needed);
+    await writeFile(join(draft, ADDED_RECORD), JSON.stringify(record));
   });
-  const said = `uv says:\n${output.replace(/^Using .*\n/, '').trim()}`;
-  const refuse = (why: string) =>
-    new TrainplaneError(
-      'runtime_unavailable',
-      `${requirements.join(', ')} cannot be installed beside the method's pinned versions (${pins.join(' ')}), so ` +
-        `nothing was changed. Check the spelling, or choose another version. ${why}`,
-    );
-  if (!ok && /No solution found/.test(output)) throw refuse(said);
-  if (!ok) throw new TrainplaneError('failed', `The packages could not be resolved, so nothing was changed. ${said}`);
-  const listed = (line: RegExp) => [...output.matchAll(line)].flatMap(([, exact]) => exact ?? []);
-  const pinned = pins.filter((pin) => pin.includes('==')).map(nameOf);
-  const moved = listed(/^ - (\S+==\S+)/gm).find((exact) => pinned.includes(nameOf(exact)));
-  if (moved) throw refuse(`It would replace ${moved}.`);
-  return listed(/^ \+ (\S+==\S+)/gm);
+  await putOnPath(base.dir);
+  const link = `${current}.next`;
+  await rm(link, { force: true });
+  await symlink(relative(base.dir, layer), link);
+  await rename(link, current);
 }
 
 async function fill({ dir, install }: Base, layer: string, needed: string[]): Promise<void> {
@@ -90,10 +64,10 @@ async function fill({ dir, install }: Base, layer: string, needed: string[]): Pr
   }
 }
 
-async function putOnPath(dir: string, layer: string): Promise<void> {
+async function putOnPath(dir: string): Promise<void> {
   const question = 'import sysconfig; print(sysconfig.get_path("purelib"), end="")';
   const packages = await askPython(join(dir, 'bin', 'python'), ['-I', '-c', question]);
-  const draft = join(layer, 'added.pth');
+  const draft = join(dir, 'added.pth');
   await writeFile(draft, `${ON_PATH}\n`);
   await rename(draft, join(packages, basename(draft)));
 }

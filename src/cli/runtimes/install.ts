@@ -7,12 +7,12 @@ import { buildOnce } from '../../files/build-once.ts';
 import { withLock } from '../../files/lock.ts';
 import { findProgram } from '../../files/paths.ts';
 import { removeTree } from '../../files/trees.ts';
-import { readAdded } from '../../installation/added-packages.ts';
+import { type Added, notableAmong, readAdded } from '../../installation/added-packages.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { activePython, installedVersions } from '../../isolation/runtime.ts';
 import type { Extra, RuntimeDefinition } from '../../recipes/recipe.ts';
 import { setAddedPackages } from './add-packages.ts';
-import { removeEarlierBuilds, replaceBuild } from './earlier-builds.ts';
+import { removeEarlierBuilds, replaceBuild, warnOfRebuild } from './earlier-builds.ts';
 import { changedRequirements, nameOf, sortWanted } from './requirements.ts';
 import { compileModules, INSTALL_ADVICE, requireStep } from './step.ts';
 import { backendOf, chooseTorchBackend, FROM_PYPI } from './torch-backend.ts';
@@ -29,6 +29,8 @@ interface Contents {
   extras: string[];
   /** The requirements that are added beside those. */
   packages: string[];
+  /** What was added before this change. */
+  earlier: Added;
 }
 
 export interface Installed {
@@ -38,6 +40,8 @@ export interface Installed {
   changed: boolean;
   /** The versions of its extras and added packages. */
   packages: Record<string, string>;
+  /** Its own versions of the packages that added ones take the place of. */
+  shadowed: Record<string, string>;
 }
 
 /**
@@ -58,6 +62,7 @@ export function installRuntime(
   return withLock(`${dir}.change`, async () => {
     const present = await contentsOf(dir, runtime);
     const wanted = {
+      ...present,
       extras: [...new Set([...present.extras, ...asked.extras])],
       packages: changedRequirements(present.packages, asked.packages, flags.without ?? []),
     };
@@ -70,13 +75,10 @@ export function installRuntime(
       const uv = findProgram('uv') ?? (await fetchUv(home));
       await (created ? rebuild(uv, dir, runtime, wanted, flags) : addPackages(uv, dir, runtime, wanted));
     }
-    await removeEarlierBuilds(dir);
-    return {
-      dir,
-      created,
-      changed,
-      packages: await versionsIn(dir, [...wanted.extras, ...wanted.packages.map(nameOf)]),
-    };
+    await removeEarlierBuilds(dir, home.runs);
+    const added = readAdded(dir);
+    const packages = await versionsIn(dir, [...wanted.extras, ...notableAmong(added)]);
+    return { dir, created, changed, packages, shadowed: added.shadowed };
   });
 }
 
@@ -84,9 +86,10 @@ async function rebuild(uv: string, dir: string, runtime: RuntimeDefinition, want
   const installedTorch = flags.reinstall ? undefined : (await versionsIn(dir, ['torch'])).torch;
   const make = async (draft: string) => {
     await build(uv, draft, runtime, wanted, { ...flags, installedTorch });
-    if (wanted.packages.length > 0) await addPackages(uv, draft, runtime, wanted);
+    if (wanted.packages.length > 0 || wanted.earlier.layer) await addPackages(uv, draft, runtime, wanted);
   };
   if (!existsSync(dir)) return void (await buildOnce(dir, make));
+  warnOfRebuild();
   const next = `${dir}.next`;
   await removeTree(next);
   await replaceBuild(dir, await buildOnce(next, make));
@@ -126,7 +129,8 @@ async function addPackages(uv: string, dir: string, runtime: RuntimeDefinition, 
   const leftOut = runtime.leftOut?.filter((name) => !wanted.packages.some((one) => nameOf(one) === name));
   const install = await installCommand(uv, dir, backendOf(torch), leftOut);
   const pins = partsOf(runtime, wanted).flatMap((part) => part.requirements);
-  await setAddedPackages({ dir, install, pins }, wanted.packages);
+  const lackedExtras = Object.keys(runtime.extras ?? {}).filter((name) => !wanted.extras.includes(name));
+  await setAddedPackages({ dir, install, pins, lackedExtras }, wanted.packages, wanted.earlier);
 }
 
 function partsOf(runtime: RuntimeDefinition, { extras }: Contents): (RuntimeDefinition | Extra)[] {
@@ -155,7 +159,9 @@ async function leavingOut(leftOut: string[], dir: string): Promise<string[]> {
 }
 
 async function contentsOf(dir: string, { extras = {} }: RuntimeDefinition): Promise<Contents> {
-  return { extras: Object.keys(await versionsIn(dir, Object.keys(extras))), packages: Object.values(readAdded(dir)) };
+  const earlier = readAdded(dir);
+  const present = await versionsIn(dir, Object.keys(extras));
+  return { extras: Object.keys(present), packages: Object.values(earlier.requirements), earlier };
 }
 
 /** An environment that is missing or broken has nothing installed. */

@@ -1,8 +1,8 @@
 // Reads what `--with` and `--without` name.
 
+import { distance } from 'fastest-levenshtein';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { RuntimeDefinition } from '../../recipes/recipe.ts';
-import { nearestSpelling } from '../../text/spelling.ts';
 
 const NAME = /^[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?/;
 const AFTER_NAME = /^\s*(\[[\w.,\s-]*\])?\s*((===?|[<>]=?|[!~]=)\s*[\w.*+!-]+\s*(,\s*|$))*$/;
@@ -26,7 +26,12 @@ export function sortWanted(runtime: RuntimeDefinition, wanted: string[]): { extr
     if (pins && rest && !pins.includes(requirement))
       throw refuse(`this runtime pins ${pins.join(' ')}. Write --with ${name}.`);
     // Anyone can publish a package under a misspelling.
-    if (!pins && !rest && name.length > 2 && nearestSpelling(name, known)?.startsWith(name.charAt(0))) {
+    if (
+      !pins &&
+      !rest &&
+      name.length > 2 &&
+      known.some((extra) => extra[0] === name[0] && distance(extra, name) <= 2)
+    ) {
       const otherwise = `If you do mean that package on PyPI, write --with "${requirement}>0".`;
       throw refuse(`it looks like a misspelling of one of the extras ${known.join(', ')}. ${otherwise}`);
     }

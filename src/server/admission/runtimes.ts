@@ -5,9 +5,9 @@ import type { RuntimeStatus } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
-import type { Runtime } from '../../contract/runtime.ts';
+import { LAYER_VARIABLE, type Runtime } from '../../contract/runtime.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
-import { addedLayout, readAdded } from '../../installation/added-packages.ts';
+import { notableAmong, readAdded } from '../../installation/added-packages.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { PythonFailure } from '../../isolation/ask-python.ts';
 import { detectRuntime, installedVersions } from '../../isolation/runtime.ts';
@@ -17,7 +17,7 @@ import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
 
 type Found =
-  | { python: string; packages: Record<string, string>; problem?: undefined }
+  | { python: string; packages: Record<string, string>; layer?: string; problem?: undefined }
   | { python?: undefined; packages?: undefined; problem: string };
 
 /** Null for a method that runs on the submitter's own Python. */
@@ -30,9 +30,14 @@ export async function admitMethodRuntime(
   const found = await findPython(home, settings, recipe, recipe.runtime.distribution);
   if (found.problem !== undefined) throw new TrainplaneError('runtime_unavailable', found.problem);
   const runtime = await detectRuntime([homedir()], found.python);
-  if (Object.keys(found.packages).length === 0) return runtime;
-  const programs = [addedLayout(prefixOf(found.python)).bin].filter((folder) => existsSync(folder));
-  return { ...runtime, path: runtime.path.toSpliced(1, 0, ...programs), packages: found.packages };
+  const { layer, packages } = found;
+  const programs = layer && existsSync(join(layer, 'bin')) ? [join(layer, 'bin')] : [];
+  return {
+    ...runtime,
+    path: runtime.path.toSpliced(1, 0, ...programs),
+    env: { ...runtime.env, [LAYER_VARIABLE]: layer ?? '/dev/null' },
+    ...(Object.keys(packages).length > 0 && { packages }),
+  };
 }
 
 /** The server's own runtime, for a job whose submitter sent none. In a container, plugins use the image's Python. */
@@ -72,19 +77,18 @@ async function findPython(home: HomeLayout, settings: Settings, recipe: Recipe, 
     return { problem: `${name} needs the runtime ${runtimeId}, which ${why}. ${advice}` };
   }
   const python = statSync(place).isDirectory() ? join(place, 'bin', 'python') : place;
-  const added = Object.keys({ ...recipe.runtime?.extras, ...readAdded(prefixOf(python)) });
-  const versions = await installedVersions(python, [distribution, ...added]).catch((failure: PythonFailure) => failure);
+  const added = readAdded(dirname(dirname(python)));
+  const names = [distribution, ...Object.keys(recipe.runtime?.extras ?? {}), ...notableAmong(added)];
+  const versions = await installedVersions(python, names).catch((failure: PythonFailure) => failure);
   if (versions instanceof PythonFailure) {
     const problem = `${name} needs the runtime ${runtimeId}, but ${versions.message}`;
     return { problem: versions.isSlow ? problem : `${problem} ${advice}` };
   }
   const { [distribution]: version, ...packages } = versions;
+  // Another layer may have become the current one while Python was asked.
+  for (const name of notableAmong(added)) if (added.versions[name]) packages[name] = added.versions[name];
   // A local build's "+cu128" is still that release.
-  if (version?.split('+')[0] === frameworkVersion) return { python, packages };
+  if (version?.split('+')[0] === frameworkVersion) return { python, packages, layer: added.layer };
   const has = version ? `has ${distribution} ${version}` : `does not have ${distribution}`;
   return { problem: `${name} is pinned to ${distribution} ${frameworkVersion}, and ${place} ${has}. ${advice}` };
-}
-
-function prefixOf(python: string): string {
-  return dirname(dirname(python));
 }
