@@ -1,4 +1,4 @@
-"""Reads the rows that a method learns from. Admission chooses the same files, in src/recipes/trl/data-files.ts."""
+"""Reads the rows that a method learns from."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import functools
 import gzip
 import json
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,19 +14,18 @@ import datasets
 import pandas
 
 from tuneplane._chat.tools import schemas
+from tuneplane._methods.data_files import chosen_files
 from tuneplane.episodes import hold_back
 
 CHAT_COLUMNS = ("messages", "prompt", "completion", "chosen", "rejected")
 
-_READERS = {".jsonl": "json", ".json": "json", ".parquet": "parquet", ".csv": "csv", ".arrow": "arrow"}
-_BESIDE_ARROW = re.compile(r"state\.json|dataset_info\.json|dataset_dict\.json|cache-.*\.arrow")
-_HELD_APART = ("test", "eval", "val", "dev.")
 _TASK_COLUMNS = ("environment", "task_id")
 
 
 def load_rows(settings: dict[str, Any]) -> Any:
     """The files that ``data_files`` matches in each of the job's datasets, as one table."""
-    reader, files = _data_files(settings)
+    roots = [Path(os.environ[variable]) for variable in settings["data_variables"]]
+    reader, files = chosen_files(roots, settings.get("data_files"))
     print(f"data: {', '.join(map(str, files))}")
     if reader == "json":
         firsts = [_first_chat(path) for path in files]
@@ -51,29 +49,6 @@ def split_rows(rows: Any, validation: float, seed: int) -> tuple[Any, Any]:
     learnt, held_back = ([row for row, key in enumerate(keys) if (key in held) == side] for side in (False, True))
     print(f"rows: {len(learnt)} to learn from, and {len(held_back)} for validation")
     return rows.select(learnt), rows.select(held_back)
-
-
-def _data_files(settings: dict[str, Any]) -> tuple[str, list[Path]]:
-    pattern = settings.get("data_files") or "**/*"
-    roots = [Path(os.environ[variable]) for variable in settings["data_variables"]]
-    matched = {path: path.relative_to(root) for root in roots for path in sorted(root.glob(pattern)) if path.is_file()}
-    readers = {path: _READERS.get(Path(path.name.removesuffix(".gz")).suffix) for path in matched}
-    has_arrow = "arrow" in readers.values()
-    files = [path for path in matched if readers[path] and not (has_arrow and _BESIDE_ARROW.fullmatch(path.name))]
-    if len({readers[path] for path in files}) != 1:
-        found = ", ".join(path.name for path in matched) or "nothing"
-        raise SystemExit(
-            f'error: data_files is "{pattern}", which matches {found}. '
-            "Set it in config.yaml to match JSON Lines, JSON, Parquet, Arrow or CSV files, all of one format."
-        )
-    for path in [] if settings.get("data_files") else files:
-        # save_to_disk names a split by its folder.
-        names = [path.name, f"{matched[path].parent.name}."] if has_arrow else [path.name]
-        if any(name.lower().startswith(_HELD_APART) for name in names):
-            raise SystemExit(
-                f'error: {path} may not be meant for training. Say which files are, as in "data_files: train*".'
-            )
-    return str(readers[files[0]]), files
 
 
 def _first_chat(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-// Which files of its datasets a job will read. python/tuneplane/_methods/rows.py chooses the same ones in the job.
+// Which files of its datasets a job will read. python/tuneplane/_methods/data_files.py chooses the same ones in the job.
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { RowFile } from '../recipe.ts';
 import { rowFormatOf } from '../row-formats.ts';
@@ -16,7 +16,10 @@ export function chosenFiles(all: DataFile[], refs: string[], pattern: string | u
   const matches = globOf(pattern ?? '**/*');
   const matched = all.filter(({ path }) => matches.test(`${path}/`));
   const hasArrow = matched.some(({ path }) => rowFormatOf(path) === 'arrow');
-  const files = matched.filter(({ path }) => !(hasArrow && BESIDE_ARROW.test(path)));
+  const rows = matched.filter(({ path }) => !(hasArrow && BESIDE_ARROW.test(path)));
+  // Release 0.2.0 did not read Arrow, so a dataset that it trained on may have such files beside its rows.
+  const others = rows.filter(({ path }) => rowFormatOf(path) !== 'arrow');
+  const files = others.length > 0 ? others : rows;
   const formats = new Map(files.map((file) => [rowFormatOf(file.path), file]));
   const where = refs.join(' and ');
   if (all.length === 0)
@@ -35,7 +38,7 @@ export function chosenFiles(all: DataFile[], refs: string[], pattern: string | u
   if (!apart) return files;
   throw refusal(
     `${apart.path} in ${apart.ref} may not be meant for training. ` +
-      `Say which files are, as in --set "data_files=${hasArrow ? 'train/*' : 'train*'}".`,
+      `Say which files are, as in --set "data_files=${formats.has('arrow') ? 'train/*' : 'train*'}".`,
   );
 }
 
