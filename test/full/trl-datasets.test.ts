@@ -132,12 +132,20 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
     site.folder({ 'plain.jinja': '{% for one in messages %}{{ one.content }}{% endfor %}' }),
     'plain.jinja',
   );
+  const reply = (content: string, more = {}) => [{ role: 'assistant', content, ...more }];
+  const pair = { prompt, chosen: reply('a'), rejected: reply('b') };
+  const late = [...Array(1000).fill(pair), { ...pair, rejected: JSON.parse(calling('{}')) }];
+  const texts = ['~', '~~'].map((chosen) => ({ prompt: '~', chosen, rejected: '^' }));
   const cases: [string, Files | string, object?][] = [
     ['sft', chats],
     ['dpo', pairs],
     ['kto', pairs],
     ['sft', saved],
     ['dpo', { 'rows.parquet': readFileSync(fixturePath('parquet/pairs.parquet')) }],
+    ['sft', { 'rows.jsonl': jsonl([{ messages: [...prompt, ...reply('a', { reasoning_content: 'Hm.' })] }]) }],
+    // With the end of its text, the first pair has three tokens.
+    ['dpo', { 'rows.jsonl': jsonl(texts) }, { max_length: 3 }],
+    ['dpo', { 'rows.jsonl': jsonl(late) }, { chat_template: plain }],
     ['sft', chats, { chat_template: plain }],
     ['dpo', pairs, { max_length: 4 }],
     ['sft', { 'rows.jsonl': jsonl([{ episode_id: 'e', prompt: 'a', text: 'b', steps: [] }]) }],
@@ -161,7 +169,7 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
     fixture('trainers/rows_learnt.py'),
     JSON.stringify(runs),
   );
-  const [sft, dpo, kto, arrow, parquet, ...refused] = (printed.match(/(?<=^learnt ).*/gm) ?? []).map((line) =>
+  const [sft, dpo, kto, arrow, parquet, , , ...refused] = (printed.match(/(?<=^learnt ).*/gm) ?? []).map((line) =>
     JSON.parse(line),
   );
 
@@ -173,7 +181,10 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
   expect(kto.rows).toHaveLength(4);
   expect(arrow.rows).toEqual([{ input_ids: 'Saved.<|im_end|>' }]);
   expect(parquet.rows[0].rejected_ids).toContain('Go away.');
+  expect(printed).toContain('warning: the rows have reasoning_content');
+  expect(printed).toContain('of 2 rows, 1 are cut short and 0 are dropped, as max_length is 3 tokens');
   expect(refused.map(({ refusal }) => refusal)).toEqual([
+    expect.stringContaining('leaves them out'),
     expect.stringContaining('leaves them out'),
     expect.stringContaining('max_length is 4 tokens'),
     expect.stringContaining('tp dataset from-run --format sft'),

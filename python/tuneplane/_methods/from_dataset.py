@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow.compute
@@ -13,8 +13,6 @@ from tuneplane._methods.reference import nameable_source, reference_arguments
 from tuneplane._methods.rows import CHAT_COLUMNS
 from tuneplane._methods.training import train, trainable
 from tuneplane.integrations.huggingface import TrainerCallback
-
-_ROWS_PROBED = 1000
 
 
 def require_columns(rows: Any, method: str, *choices: Sequence[str]) -> None:
@@ -51,24 +49,40 @@ def learn(trainer_class: Any, settings: dict[str, Any], config: Any, learnt: Any
 
 
 def _require_fitting_template(tokenizer: Any, rows: Any, settings: dict[str, Any]) -> None:
-    """Many templates leave tool calls out without a word, and the model would learn empty turns."""
+    """Many templates leave tool calls or reasoning out without a word, and the model would not learn them."""
     if settings.get("chat_template_path") or "input_ids" in rows.column_names:
         return
-    for row in rows.select(range(min(len(rows), _ROWS_PROBED))):
-        chat = [message for name in CHAT_COLUMNS[:4] if isinstance(row.get(name), list) for message in row[name]]
-        if not chat or not all(isinstance(message, dict) and "role" in message for message in chat):
-            return
+    template = f"the chat template of {tokenizer.name_or_path}"
+    advice = 'Choose another model, or set "chat_template" in config.yaml to a Jinja file or a name like'
+    unseen = ["tool_calls", "reasoning_content"]
+    for chat in _chats_in(rows):
         require_chat_template(tokenizer, needs_tools=False)
-        calling = next((index for index, message in enumerate(chat) if message.get("tool_calls")), None)
-        if calling is None:
-            continue
-        silent = {key: value for key, value in chat[calling].items() if key != "tool_calls"}
-        if _render(tokenizer, chat[: calling + 1]) == _render(tokenizer, [*chat[:calling], silent]):
-            raise SystemExit(
-                f"error: the rows have tool calls, and the chat template of {tokenizer.name_or_path} leaves them out. "
-                'Choose another model, or set "chat_template" in config.yaml to a Jinja file or a name like qwen2_5.'
+        for key in list(unseen):
+            at = next((index for index, message in enumerate(chat) if message.get(key)), None)
+            if at is None:
+                continue
+            unseen.remove(key)
+            without = {name: value for name, value in chat[at].items() if name != key}
+            if _render(tokenizer, chat[: at + 1]) != _render(tokenizer, [*chat[:at], without]):
+                continue
+            if key == "tool_calls":
+                raise SystemExit(f"error: the rows have tool calls, and {template} leaves them out. {advice} qwen2_5.")
+            print(
+                f"warning: the rows have reasoning_content, and {template} leaves it out. {advice} qwen3.", flush=True
             )
-        return
+        if not unseen:
+            return
+
+
+def _chats_in(rows: Any) -> Iterator[list[dict[str, Any]]]:
+    """Each row's conversation, or both of a pair's. There are none in rows of plain text."""
+    for row in rows.select_columns([name for name in CHAT_COLUMNS if name in rows.column_names]):
+        parts = {name: part for name, part in row.items() if isinstance(part, list)}
+        prompt = parts.pop("prompt", [])
+        for chat in [[*prompt, *part] for part in parts.values()] or [prompt]:
+            if not chat or not all(isinstance(message, dict) and "role" in message for message in chat):
+                return
+            yield chat
 
 
 def _render(tokenizer: Any, chat: list[dict[str, Any]]) -> object:
@@ -90,11 +104,14 @@ def _report_long_rows(given: int, prepared: Any, config: Any) -> None:
         name for name in ("input_ids", "completion_ids", "chosen_ids", "rejected_ids") if name in prepared.features
     ]
     prompts = [name for name in ("prompt_ids",) if name in prepared.features]
-    cut = 0
+    # SFT has cut its rows by now, so one that fits exactly cannot be told from one that was longer.
+    is_cut_already = "input_ids" in replies
+    most, cut = config.max_length - is_cut_already, 0
     for batch in prepared.select_columns([*prompts, *replies]).with_format("arrow").iter(1000):
         lengths = {name: pyarrow.compute.list_value_length(batch[name]).to_pylist() for name in batch.column_names}
         for prompt, *others in zip(lengths.get("prompt_ids", [0] * len(batch)), *(lengths[name] for name in replies)):
-            cut += prompt + max(others, default=0) >= config.max_length
+            cut += prompt + max(others, default=0) > most
     dropped = max(0, given - len(prepared))
     if (cut or dropped) and config.process_index == 0:
-        print(f"warning: of {given} rows, {cut} are cut short and {dropped} are dropped, as {advice}", flush=True)
+        fate = "reach the limit, and lose whatever follows," if is_cut_already else "are cut short"
+        print(f"warning: of {given} rows, {cut} {fate} and {dropped} are dropped, as {advice}", flush=True)
