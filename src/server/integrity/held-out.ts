@@ -7,7 +7,7 @@ import { formatReference } from '../../contract/reference.ts';
 import { remoteEnvironments } from '../../contract/run-environment.ts';
 import { printsKey } from '../archives/prints.ts';
 import type { Services } from '../services/services.ts';
-import { type SearchedSource, searchLineage, UNSCANNED_LISTED } from './lineage.ts';
+import { type SearchedRun, type SearchedSource, searchLineage, UNSCANNED_LISTED } from './lineage.ts';
 import type { Sight } from './sight.ts';
 import { asShared } from './sources.ts';
 
@@ -51,7 +51,7 @@ export async function traceHeldOut(
   }
   const specs = lineage.map(({ spec }) => spec);
   const base = baseModelOf(evaluation, specs);
-  const teachers = teachersIn(specs, base);
+  const teachers = teachersIn(lineage, evaluation);
   unscanned.unshift(...teachers);
   unscannedCount += teachers.length;
   const [held_out, reason] = verdictOf(leaks, leaked.size, doubts, base, unscannedCount);
@@ -91,25 +91,33 @@ async function doubtAbout(spec: JobSpec, maySee: Sight): Promise<string | undefi
   return isolation === 'none' ? `${run_id} ran unconfined, and could read the eval tasks.` : undefined;
 }
 
+/** The run, and then those whose checkpoints it came from. */
+function chainOf(spec: JobSpec, specs: JobSpec[]): JobSpec[] {
+  const parent = specs.find(({ run_id }) => run_id === spec.lineage.input_run_id);
+  return [spec, ...(parent ? chainOf(parent, specs) : [])];
+}
+
 /** What the first run of the checkpoint's chain began from. */
-function baseModelOf({ model, lineage }: JobSpec, specs: JobSpec[]): string | null {
-  const parent = specs.find(({ run_id }) => run_id === lineage.input_run_id);
-  return (parent && baseModelOf(parent, specs)) ?? model;
+function baseModelOf(spec: JobSpec, specs: JobSpec[]): string | null {
+  return chainOf(spec, specs).findLast(({ model }) => model)?.model ?? null;
 }
 
 /**
- * The other models that played episodes in the lineage. What they were trained on elsewhere is as unknown as the base
- * model's pre-training, so they are named to every reader as that is, and do not change the verdict.
+ * The other models whose episodes became datasets in the lineage. What they were trained on elsewhere is as unknown as
+ * the base model's pre-training, so they are named to every reader as that is, and do not change the verdict.
  */
-function teachersIn(specs: JobSpec[], base: string | null): HeldOut['unscanned'] {
+function teachersIn(lineage: SearchedRun[], evaluation: JobSpec): HeldOut['unscanned'] {
+  const specs = lineage.map(({ spec }) => spec);
+  const teachers = new Set(lineage.flatMap(({ teachers }) => teachers));
+  const [own, base] = [chainOf(evaluation, specs), baseModelOf(evaluation, specs)];
   return specs.flatMap((spec) => {
-    const { operation, environments, recipe, run_id, rescores, lineage, model } = spec;
-    // A run that goes on from another has that one's model, and the other is in the lineage too.
-    const isFirst = !rescores && !lineage.input_run_id && lineage.resumed_from.length === 0;
-    const isOther = recipe.name === ENDPOINT_ROLLOUT_METHOD || model !== base;
-    if (operation !== 'train' || environments.length === 0 || !isFirst || !isOther || !model) return [];
+    if (!teachers.has(spec.run_id)) return [];
+    const model = baseModelOf(spec, specs);
+    const isOwn = model ? model === base : chainOf(spec, specs).some((run) => own.includes(run));
+    // An endpoint may serve any weights under the base model's name.
+    if (isOwn && spec.recipe.name !== ENDPOINT_ROLLOUT_METHOD) return [];
     const reason = 'it is the teacher, and what it was trained on is not known here';
-    return { source: `the rollouts of ${run_id}`, path: model, reason };
+    return { source: `the rollouts of ${spec.run_id}`, path: model ?? 'an unnamed model', reason };
   });
 }
 

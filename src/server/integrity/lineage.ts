@@ -6,6 +6,7 @@ import { hasCurrentPrints, tasksIn, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
+import { detailsOf } from '../registry/artifacts.ts';
 import type { Services } from '../services/services.ts';
 import { asShared, type Source, sourcesOf } from './sources.ts';
 
@@ -21,6 +22,8 @@ export interface SearchedSource extends Source {
 export interface SearchedRun {
   spec: JobSpec;
   parents: string[];
+  /** The parents whose episodes were made into its datasets. */
+  teachers: string[];
   sources: SearchedSource[];
 }
 
@@ -51,7 +54,7 @@ export async function lineageOf(db: Db, runId: string): Promise<JobSpec[]> {
       await db.selectFrom('runs').select(['id', 'spec']).where('id', '=', id).executeTakeFirstOrThrow(),
     );
     specs.push(spec);
-    for (const parent of await parentsOf(db, spec)) ids.add(parent);
+    for (const parent of (await parentsOf(db, spec)).parents) ids.add(parent);
   }
   return specs;
 }
@@ -79,24 +82,29 @@ async function searchRun(services: Services, id: string, tasksKey: string): Prom
       unscannedCount: unscanned.length,
     });
   }
-  const searched = { spec, parents: await parentsOf(db, spec), sources: [...sources, ...mountsOf(spec)] };
+  const searched = { spec, ...(await parentsOf(db, spec)), sources: [...sources, ...mountsOf(spec)] };
   // Prints of an earlier release may yet be replaced, by a push of the same files.
   if (run.ended_at && sources.every(({ prints, archive }) => !archive || hasCurrentPrints(home, prints)))
     ended.set(key, searched);
   return searched;
 }
 
-async function parentsOf(db: Db, { lineage, rescores, datasets }: JobSpec): Promise<string[]> {
+async function parentsOf(
+  db: Db,
+  { lineage, rescores, datasets }: JobSpec,
+): Promise<Pick<SearchedRun, 'parents' | 'teachers'>> {
+  const teachers: string[] = [];
   const parents = [rescores, lineage.input_run_id, ...lineage.resumed_from];
   for (const { owner, name, version } of datasets) {
     const dataset = await db
       .selectFrom('artifacts')
-      .select('produced_by')
+      .selectAll()
       .where((row) => row.and({ kind: 'dataset', owner, name, version }))
       .executeTakeFirstOrThrow();
     parents.push(dataset.produced_by);
+    if (dataset.produced_by && detailsOf(dataset).from_run) teachers.push(dataset.produced_by);
   }
-  return parents.flatMap((id) => id ?? []);
+  return { parents: parents.flatMap((id) => id ?? []), teachers };
 }
 
 /** A mount has no fingerprints, so its path stands for them in telling one source from another. */
