@@ -52,8 +52,8 @@ class Batch:
     def turn(self, turns: Sequence[Turn]) -> list[list[Message]]:
         """Takes an assistant turn in each episode, and gives the messages that answer it.
 
-        A turn is a text, a chat message, or a dict with ``text``, ``tool_calls``, ``finish_reason`` and ``usage``.
-        None leaves that episode as it is.
+        A turn is a text, a chat message, or a dict with ``text``, ``tool_calls``, ``reasoning_content``,
+        ``finish_reason`` and ``usage``. None leaves that episode as it is.
         """
         self._require_one_each(turns, "turns")
         return self._play([None if turn is None else {"action": turn_action(turn)} for turn in turns])
@@ -95,7 +95,7 @@ def turn_action(turn: str | Mapping[str, Any]) -> Line:
     if not isinstance(turn, Mapping):
         return {"type": "turn", "text": plain(turn)}
     if "role" in turn:
-        turn = {"text": turn.get("content"), "tool_calls": turn.get("tool_calls")}
+        turn = {"text": turn.get("content"), **{key: turn.get(key) for key in ("tool_calls", "reasoning_content")}}
     action: Line = {"type": "turn", **plain(turn)}
     if isinstance(action.get("tool_calls"), list):
         action["tool_calls"] = [_flat_call(call) for call in action["tool_calls"]]

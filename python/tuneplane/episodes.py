@@ -63,6 +63,7 @@ class Episode:
         text: str | None,
         tool_calls: Sequence[Mapping[str, Any]] | None = None,
         *,
+        reasoning_content: str | None = None,
         finish_reason: str | None = None,
         usage: Mapping[str, Any] | None = None,
     ) -> list[Message]:
@@ -71,7 +72,7 @@ class Episode:
         Each call has a ``name``, ``arguments`` and optionally an ``id``. A turn without calls is a ``reply``.
         """
         turn = {"text": text, "tool_calls": tool_calls, "finish_reason": finish_reason, "usage": usage}
-        observation = self._step(turn_action(turn))
+        observation = self._step(turn_action({**turn, "reasoning_content": reasoning_content}))
         if observation is None:
             return []
         self.tools = observation.get("tools", self._common_tools)

@@ -67,12 +67,24 @@ export const episodeSchema = z.object({
     .array(z.object({ name: z.string(), description: z.unknown(), input_schema: z.record(z.string(), z.unknown()) }))
     .optional()
     .describe('In training, every tool that the policy was offered. Releases up to 0.2.0 did not record them'),
+  tools_changed: z.boolean().optional().describe('In training, its turns were not all offered the same tools'),
   displays: z
+    .record(z.string(), z.union([z.string(), z.literal(true)]))
+    .optional()
+    .describe(
+      "In training, by a step's position: the result as the policy read it, where that is not its compact JSON. " +
+        'True stands for that JSON with a blank after each comma and colon',
+    ),
+  reasoning: z
     .record(z.string(), z.string())
     .optional()
     .describe(
-      "In training, by a step's position: the result as the policy read it, where that is not its compact JSON",
+      "In training, by the position of a turn's first step: what the policy thought first. No verifier sees it",
     ),
+  abridged: z
+    .boolean()
+    .optional()
+    .describe("It was too large to store with its reasoning and its results' spelling. Its steps are whole"),
   attempt: z
     .int()
     .optional()
@@ -130,6 +142,8 @@ export type EpisodeLabels = Pick<EpisodeRecord, 'train_step' | 'validation' | 'g
 export interface Turn {
   text: string;
   tool_calls: ToolCall[];
+  /** What a reasoning model thought first, where that is not part of `text`. */
+  reasoning_content?: string;
   finish_reason?: string;
   usage?: Record<string, unknown>;
 }

@@ -3,6 +3,9 @@ import type { EpisodeRecord, Turn } from './episode.ts';
 
 export type Generation = Pick<Turn, 'finish_reason' | 'usage'>;
 
+/** The `finish_reason` of a trainer whose own loop kept some of the policy's tool calls from the episode. */
+const UNSENT_CALLS = 'unsent_calls';
+
 export interface TokenCounts {
   prompt: number | null;
   completion: number | null;
@@ -11,8 +14,20 @@ export interface TokenCounts {
 type Played = Pick<EpisodeRecord, 'steps' | 'finish'>;
 
 /** Whether any turn was stopped by a limit on tokens, or the episode was ended for want of room for another. */
-export function isCutOff({ steps, finish }: Played): boolean {
-  return finish?.finish_reason === 'length' || steps.some(({ turn }) => turn?.finish_reason === 'length');
+export function isCutOff(played: Played): boolean {
+  return hasReason(played, (reason) => reason === 'length');
+}
+
+export function lacksCalls(played: Played): boolean {
+  return hasReason(played, (reason) => reason === UNSENT_CALLS);
+}
+
+export function saysHowItEnded(played: Played): boolean {
+  return hasReason(played, (reason) => reason !== undefined);
+}
+
+function hasReason({ steps, finish }: Played, matches: (reason: string | undefined) => boolean): boolean {
+  return matches(finish?.finish_reason) || steps.some(({ turn }) => matches(turn?.finish_reason));
 }
 
 /** Summed over the turns. A count is null if no turn gave it. */

@@ -10,6 +10,7 @@ export const JSON_LINES = 'application/x-ndjson';
 const MANY_DIGITS = new RegExp(`${'\\d'.repeat(16)}(?<![\\d.]\\d{16})`);
 const LONG_INTEGER = /"|(?<![\d.eE+-])-?[1-9]\d{15,}(?![\d.eE])/g;
 const NON_FINITE = /"|-?Infinity|NaN/g;
+const SEPARATOR = /[",:]/g;
 
 /**
  * Integers beyond 2^53 become bigints, and NaN and Infinity become null.
@@ -40,6 +41,11 @@ export function stringifyJson(value: unknown): string {
 
 export function stringifyJsonAsWritten(value: unknown): string {
   return stringify(value) ?? 'null';
+}
+
+/** Compact JSON as Python spaces it, with a blank after each comma and colon. */
+export function withSpaces(json: string): string {
+  return replaceOutsideStrings(json, SEPARATOR, (token) => `${token} `);
 }
 
 export function isJsonObject(value: unknown): value is JsonObject {

@@ -8,7 +8,7 @@ export const LEFT_OUT_REASONS = {
   cut_off: 'cut off by a limit on tokens',
   too_large: 'too large to store',
   empty: 'without a prompt or a turn of the policy',
-  malformed: 'with tool arguments that are no JSON object',
+  malformed: 'with tool arguments that are no JSON object, or calls that the trainer did not send',
   unpaired: 'without a differently rewarded rollout of the same task to pair with',
 };
 

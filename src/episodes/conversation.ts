@@ -1,5 +1,5 @@
 // An episode is stored as steps, one for each tool call or reply. These functions give it back as turns and messages.
-import type { Step, ToolStep, Turn } from '../contract/episode.ts';
+import type { EpisodeRecord, Step, ToolStep, Turn } from '../contract/episode.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { ChatMessage } from '../contract/task.ts';
 
@@ -26,7 +26,7 @@ export function turnOf(steps: readonly Step[]): Turn {
 }
 
 /** Steps as the chat messages that follow a task's prompt. A tool call's arguments stay an object. */
-export function messagesOfSteps(steps: readonly Step[]): ChatMessage[] {
+export function messagesOfSteps(steps: readonly Step[], reasoning: EpisodeRecord['reasoning'] = {}): ChatMessage[] {
   let position = 0;
   return groupByTurn(steps).flatMap((ofTurn) => {
     const tool_calls = callsIn(ofTurn).map((step, offset) => ({
@@ -34,7 +34,12 @@ export function messagesOfSteps(steps: readonly Step[]): ChatMessage[] {
       type: 'function',
       function: { name: step.tool_name, arguments: step.arguments },
     }));
-    const said = { role: 'assistant', content: turnOf(ofTurn).text, ...(tool_calls.length > 0 && { tool_calls }) };
+    const said = {
+      role: 'assistant',
+      ...(reasoning[position] && { reasoning_content: reasoning[position] }),
+      content: turnOf(ofTurn).text,
+      ...(tool_calls.length > 0 && { tool_calls }),
+    };
     const answers = messagesAfterTurn(ofTurn, position);
     position += ofTurn.length;
     return [said, ...answers];

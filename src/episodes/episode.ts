@@ -62,7 +62,7 @@ export class Episode {
     this.#options = options;
     this.#attempt = options.attempt;
     this.#onEnd = onEnd;
-    if (environment.serving.split === 'train') this.#shown = new Shown();
+    if (environment.serving.split === 'train') this.#shown = new Shown(environment.serving.tools !== undefined);
     environment.activity.opened(options.labels.train_step);
   }
 
@@ -102,11 +102,12 @@ export class Episode {
     });
   }
 
-  takeTurn(given: Turn, deadline: number): Promise<TakenTurn> {
+  takeTurn({ reasoning_content, ...given }: Turn, deadline: number): Promise<TakenTurn> {
     return this.#faultOnFailure(deadline, async () => {
       const played = this.#beginPlay();
       this.#shown?.noteTools(played.tools);
       const position = this.#steps.length;
+      this.#shown?.noteReasoning(position, reasoning_content);
       const room = Math.min((this.#environment.serving.max_steps ?? Infinity) - position, MAX_CALLS_IN_TURN);
       const calls = given.tool_calls.map((call) => ({ ...call, arguments: readArguments(call.arguments) }));
       const planned = stepsOf({ ...given, tool_calls: calls }, room);
@@ -219,7 +220,9 @@ export class Episode {
       prompt: this.task.prompt,
       opening: this.#opening,
       tools: this.#shown?.tools,
+      tools_changed: this.#shown?.toolsChanged,
       displays: this.#shown?.displays,
+      reasoning: this.#shown?.reasoning,
       attempt: this.#attempt,
       finished: this.#isFinished,
       text: this.#finalReply,

@@ -10,13 +10,15 @@ const SURELY_SMALL = MAX_RECORD_BYTES / 3;
 export function storable(episode: EpisodeRecord): string {
   const whole = stringifyEpisode(episode);
   if (whole.length <= SURELY_SMALL || Buffer.byteLength(whole) <= MAX_RECORD_BYTES) return whole;
-  // They repeat the tools' results, and must not cost the episode its rollout.
-  if (episode.displays) return storable({ ...episode, displays: undefined });
+  // Only datasets need these, so they must not cost the episode its rollout.
+  if (episode.displays || episode.reasoning)
+    return storable({ ...episode, displays: undefined, reasoning: undefined, abridged: true });
   return stringifyJson({
     ...episode,
     prompt: undefined,
     opening: undefined,
     tools: undefined,
+    abridged: undefined,
     text: '',
     steps: [],
     state: undefined,

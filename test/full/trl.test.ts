@@ -155,6 +155,27 @@ test("SFT teaches the model to call a tool, and GRPO with LoRA goes on from it, 
     expect(steps[0]).toMatchObject({ tool_name: 'flip' });
 });
 
+test("TRL's own tool loop records what was said and thought, and which rollouts are not whole", async () => {
+  await pushCoinTasks(site, 'scripted', { tools: 'plugin/coin.py:Coin' });
+  const scripts = Object.fromEntries(
+    ['trl_spy.py', 'trl_scripted_turns.py'].map((name) => [name, fixture(`trainers/${name}`)]),
+  );
+  const config = { ...GRPO, max_steps: 1, max_completion_length: 300, chat_template: 'qwen3' };
+  await newExperiment(site, 'thinker', 'trl/grpo', { ...config, reward_funcs: ['trl_scripted_turns:bonus'] }, scripts);
+  const run = await site.run('submit thinker --environment scripted --dataset tiny');
+
+  expect(await site.json(`dataset from-run ${run.run_id} thoughts v1 --format sft`)).toMatchObject({
+    rows: 4,
+    left_out: { cut_off: 2, malformed: 2 },
+  });
+  const thinking = (await site.api().episodes(run.run_id, {})).filter(({ steps }) => steps.length === 2);
+  const whole = {
+    steps: [{ tool_name: 'flip', turn: { text: 'Let me try.' } }, { text: '3' }],
+    reasoning: { 0: 'Either will do.', 1: 'That is it.' },
+  };
+  expect(thinking).toMatchObject([whole, whole]);
+});
+
 test('GRPO learns from episodes of several turns in workspaces', async () => {
   const tests = 'python3 -c "import calc; assert calc.add(1, 2) == 3"';
   await site.pushEnvironment(

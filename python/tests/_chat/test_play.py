@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 from tuneplane._chat import play as playing
-from tuneplane._chat.play import take_turn
+from tuneplane._chat.play import move_of, take_turn
 from tuneplane.episodes import Message
 
 
@@ -102,6 +102,12 @@ def test_a_process_that_is_done_keeps_generating_with_the_others() -> None:
 
     [rollout] = play([Dialogue(1)], Chat(), counting, 100, lambda _: next(others))
     assert (batches, rollout.completion_ids) == ([[[1]], [[1]]], [5, 6])
+
+
+def test_a_turn_keeps_what_was_said_and_thought_beside_its_calls() -> None:
+    call = {"name": "a", "arguments": {}}
+    turn = {"content": "Let me see.", "thinking": "Hm.", "tool_calls": [{"function": call}]}
+    assert move_of(turn) == {"text": "Let me see.", "reasoning_content": "Hm.", "tool_calls": [call]}
 
 
 def test_tool_calls_are_made_in_order_and_are_no_reply() -> None:

@@ -54,7 +54,7 @@ def play(
             is_cut_off = len(rollout.completion_ids) >= max_tokens and not chat.is_closed(ids)
             usage = {"prompt_tokens": len(context), "completion_tokens": len(ids)}
             reason = "length" if is_cut_off else "stop"
-            moves.append({**_move_of(rollout.turns[-1]), "finish_reason": reason, "usage": usage})
+            moves.append({**move_of(rollout.turns[-1]), "finish_reason": reason, "usage": usage})
         going_on = []
         answers = Batch([one.episode for one in active]).turn(moves)
         for rollout, ids, responses in zip(active, taken, map(_without_ids, answers)):
@@ -71,15 +71,15 @@ def play(
 
 def take_turn(episode: Episode, turn: Message, **generation: Any) -> list[Message]:
     """Makes the assistant's tool calls, or else its reply, and gives what it should read next."""
-    move = _move_of(turn)
-    return _without_ids(episode.turn(move.get("text"), move.get("tool_calls"), **generation))
+    return _without_ids(episode.turn(**move_of(turn), **generation))
 
 
-def _move_of(turn: Message) -> Message:
-    """The text beside calls is left out, as TRL's own loop leaves it out, so that a verifier sees the same in both."""
+def move_of(turn: Message) -> Message:
+    """An assistant's message as a turn of the episode. Chat templates have two names for its reasoning."""
     calls = [call["function"] for call in turn.get("tool_calls") or []]
     named = [{"name": str(call["name"]), "arguments": call["arguments"]} for call in calls]
-    return {"tool_calls": named} if named else {"text": turn["content"]}
+    more = {"tool_calls": named, "reasoning_content": turn.get("reasoning_content") or turn.get("thinking")}
+    return {"text": turn.get("content"), **{key: value for key, value in more.items() if value}}
 
 
 def _without_ids(messages: list[Message]) -> list[Message]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tuneplane._batch import take_steps, turn_action
+from tuneplane._chat.play import move_of
 from tuneplane._chat.tools import show_in_full
 from tuneplane.episodes import _ENDED, Batch, Episode, Message
 
@@ -22,6 +25,42 @@ class _Rollout:
     #: The calls of the turn that is about to be sent.
     calls: list[Message] = field(default_factory=list)
     answers: list[Message] | Exception = field(default_factory=list)
+    #: TRL's own list of the rollout's messages. While it calls tools, the last is the turn that called them.
+    completion: list[Message] = field(default_factory=list)
+    calls_taken: int = 0
+
+    def turn(self) -> Message:
+        said = move_of(self.completion[-1]) if self.completion else {}
+        return {**said, "tool_calls": self.calls, "finish_reason": self.omission()}
+
+    def omission(self) -> str | None:
+        """TRL answers a call of an unknown tool itself, and drops those past ``max_tool_calling_iterations``."""
+        made = sum(len(message.get("tool_calls") or []) for message in self.completion)
+        return "unsent_calls" if made > self.calls_taken else None
+
+
+def watch_completions(trainer_class: Any) -> None:
+    """TRL gives a tool only its arguments, and an episode may end with that call. This shows it the whole turn."""
+    loop = getattr(trainer_class, "_tool_call_loop", None)
+    if loop is None or hasattr(loop, "is_watched"):
+        return
+
+    @functools.wraps(loop)
+    def watched(trainer: Any, *arguments: Any, **options: Any) -> Any:
+        completions = inspect.signature(loop).bind(trainer, *arguments, **options).arguments.get("completions", [])
+        for instance, completion in zip(getattr(trainer, "environments", None) or [], completions):
+            if isinstance(getattr(instance, "_rollout", None), _Rollout):
+                instance._rollout.completion = completion
+        return loop(trainer, *arguments, **options)
+
+    watched.is_watched = True  # type: ignore[attr-defined]
+    trainer_class._tool_call_loop = watched
+
+
+def interruption_of(instance: Any, completion: list[Message]) -> str | None:
+    """The ``finish_reason`` of a rollout that is not simply its episode's turns and then a reply."""
+    # TRL takes back results that would pass max_completion_length, and leaves the rollout with its calls unanswered.
+    return instance._rollout.omission() or ("length" if completion[-1].get("tool_calls") else None)
 
 
 class ToolLoop:
@@ -60,6 +99,7 @@ class ToolLoop:
     async def _call(self, rollout: _Rollout, call: Message) -> str:
         position = len(rollout.calls)
         rollout.calls.append(call)
+        rollout.calls_taken += 1
         if position == 0:
             self._calling.append(rollout)
         # This lets the round's other calls join. The first to wake sends them all.
@@ -73,7 +113,7 @@ class ToolLoop:
 
     def _send_calls(self) -> None:
         calling, self._calling = self._calling, []
-        lines = [{"action": turn_action({"tool_calls": rollout.calls})} for rollout in calling]
+        lines = [{"action": turn_action(rollout.turn())} for rollout in calling]
         answers: Sequence[list[Message] | Exception]
         try:
             self._start()

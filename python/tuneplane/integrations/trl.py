@@ -21,9 +21,9 @@ import datasets
 import transformers
 
 from tuneplane import report
-from tuneplane._chat.play import play
+from tuneplane._chat.play import move_of, play
 from tuneplane._chat.tokens import ChatFormat, ends_by_itself
-from tuneplane._chat.tool_loop import ToolLoop
+from tuneplane._chat.tool_loop import ToolLoop, interruption_of, watch_completions
 from tuneplane.episodes import Batch, Environment, Episode, Message
 from tuneplane.integrations.huggingface import TrainerCallback
 from tuneplane.mixing import Mix
@@ -59,6 +59,10 @@ def grpo_arguments(
     if plays_itself:
         arguments["rollout_func"] = rollout_func
     elif environment.tools:
+        # Unsloth puts its own class here when it is imported.
+        from trl import GRPOTrainer
+
+        watch_completions(GRPOTrainer)
         arguments["environment_factory"] = scorer.tool_loop.tools_class(environment.tools)
     return arguments
 
@@ -145,7 +149,8 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
             played = columns.get("environments")
             batch = self.tool_loop.batch_of(played) if played else self.start_many(task_index, is_validation[0])
             generated = columns.get("completion_ids") or [[]] * len(completions)
-            self._latest = batch.finish([self._last_turn(*pair) for pair in zip(completions, generated)])
+            rollouts = zip(completions, generated, played or [None] * len(completions))
+            self._latest = batch.finish([self._last_turn(*rollout) for rollout in rollouts])
         columns["log_metric"]("faulted_ratio", self._latest.count(None) / len(self._latest))
         if columns["trainer_state"].is_world_process_zero:
             shown = columns.get("episode_opening") or prompts
@@ -164,18 +169,16 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         masked.__name__ = getattr(function, "__name__", type(function).__name__)
         return masked
 
-    def _last_turn(self, completion: list[Message], ids: list[int]) -> Message:
+    def _last_turn(self, completion: list[Message], ids: list[int], tools: Any) -> Message:
         """TRL gives a rollout's tokens as one list, so they are counted here, with those of its tools' results."""
+        last = completion[-1]
+        reply = move_of(last) if last["role"] == "assistant" and not last.get("tool_calls") else {}
         if not ids or self._tokenizer is None:
-            return {"text": _reply_in(completion)}
-        reason = "stop" if ends_by_itself(self._tokenizer, ids) else "length"
-        return {"text": _reply_in(completion), "finish_reason": reason, "usage": {"completion_tokens": len(ids)}}
+            return reply
+        reason = (tools and interruption_of(tools, completion)) or "stop"
+        reason = reason if ends_by_itself(self._tokenizer, ids) else "length"
+        return {**reply, "finish_reason": reason, "usage": {"completion_tokens": len(ids)}}
 
     def _step(self, is_validation: bool) -> int | None:
         """The step under which TRL logs these rewards."""
         return None if self._state is None else int(self._state.global_step) + (not is_validation)
-
-
-def _reply_in(completion: list[Message]) -> str | None:
-    last = completion[-1]
-    return last["content"] if last["role"] == "assistant" and not last.get("tool_calls") else None

@@ -179,7 +179,10 @@ export const episodeQuery = sampleQuery.extend({
   before: z.coerce.number().int().positive().optional(),
   newest_first: z.stringbool().default(false),
 });
-export const storedEpisode = episodeSchema.required({ environment: true }).extend({ seq: z.int() });
+export const storedEpisode = episodeSchema
+  .omit({ displays: true })
+  .required({ environment: true })
+  .extend({ seq: z.int() });
 
 export const PROMPT_PREVIEW_CHARACTERS = 200;
 export const episodeSummaryQuery = episodeQuery.omit({ max_bytes: true });

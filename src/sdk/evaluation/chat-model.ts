@@ -20,6 +20,7 @@ export interface ToolCall {
 
 export interface ModelTurn extends Generation {
   message: ChatMessage & { content: string; tool_calls?: ToolCall[] };
+  reasoning_content?: string;
 }
 
 /** Gives the model's next turn, or throws a `ServiceFailure`. It never makes a turn up. */
@@ -71,9 +72,14 @@ function readTurn(reply: unknown, position: number): ModelTurn {
   const { usage } = Object(reply);
   return {
     message: said,
+    reasoning_content: [message.reasoning_content, message.reasoning].find(isText),
     finish_reason: /length|max_tokens/i.test(ending) ? 'length' : ending ? String(ending) : undefined,
     usage: isJsonObject(usage) ? usage : undefined,
   };
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
 }
 
 function asFunction({ name, description, input_schema: parameters }: ToolDescription): JsonObject {

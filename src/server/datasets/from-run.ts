@@ -14,6 +14,7 @@ import { requireRun } from '../records/queries.ts';
 import { versionsOf } from '../registry/artifacts.ts';
 import { publish, requireSameProducer } from '../registry/publish.ts';
 import type { Services } from '../services/services.ts';
+import { DOUBTS, type Doubt } from './conversation.ts';
 import { lineOf, ROW_MAKERS, type Row } from './formats.ts';
 import { Rollouts } from './rollouts.ts';
 import { type Order, selectionOf } from './selection.ts';
@@ -26,7 +27,7 @@ class Tally {
   rows = 0;
   episodes = 0;
   desirable = 0;
-  withoutTools = 0;
+  readonly doubted = new Map<Doubt, number>();
   lowest = Number.POSITIVE_INFINITY;
   highest = Number.NEGATIVE_INFINITY;
 
@@ -35,7 +36,8 @@ class Tally {
     this.rows += 1;
     this.episodes += sources.length;
     if (columns.label === true) this.desirable += 1;
-    if (sources.some(({ lacksTools }) => lacksTools)) this.withoutTools += 1;
+    for (const doubt of Object.keys(DOUBTS) as Doubt[])
+      if (sources.some(({ doubts }) => doubts[doubt])) this.doubted.set(doubt, (this.doubted.get(doubt) ?? 0) + 1);
     this.lowest = Math.min(this.lowest, ...rewards);
     this.highest = Math.max(this.highest, ...rewards);
   }
@@ -126,7 +128,7 @@ function noRows(run: RunRow, { filters }: Order, leftOut: LeftOut): TrainplaneEr
 }
 
 function warningsOf(run: RunRow, { filters, request }: Order, tally: Tally): string[] {
-  const { rows, desirable, withoutTools, lowest, highest } = tally;
+  const { rows, desirable, doubted, lowest, highest } = tally;
   const earlier = specOf(run).lineage.resumed_from;
   return [
     !isFinal(run.state) && `${run.id} is ${run.state}, so the dataset has only the episodes that were stored by now.`,
@@ -139,8 +141,6 @@ function warningsOf(run: RunRow, { filters, request }: Order, tally: Tally): str
     request.format === 'kto' &&
       (desirable === 0 || desirable === rows) &&
       `every row is labelled ${desirable > 0}. KTO learns best from both labels, so check --threshold.`,
-    withoutTools > 0 &&
-      `${formatCount(withoutTools)} of the rows call tools and have no "tools" column, because an earlier release did not ` +
-        'record the schemas. Play the tasks again to get them.',
+    ...Array.from(doubted, ([doubt, count]) => `${formatCount(count)} of the rows ${DOUBTS[doubt]}`),
   ].filter((warning) => typeof warning === 'string');
 }

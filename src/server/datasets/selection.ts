@@ -42,6 +42,7 @@ export async function selectionOf(db: Db, user: UserRow, run: RunRow, order: Ord
     filters: { ...resolved, before },
     environment: formatReference(served[0]),
     systemPrompt: request.system_prompt ? systemPromptOf(spec) : undefined,
+    withTools: served.filter(({ serving }) => serving.tools || serving.workspace).map(formatReference),
     keepCutOff: request.keep_cut_off || filters.cut_off === true,
     signal,
   };

@@ -48,6 +48,7 @@ beforeAll(async () => {
 test("a teacher's rollouts become the chats that it was shown, and its student is clean", async () => {
   const both: Turn = {
     text: 'Both at once.',
+    thought: { reasoning_content: 'Add first.' },
     calls: [
       ['add', '{"a": 1, "b": 2}'],
       ['note', '{"text": "12"}'],
@@ -56,7 +57,7 @@ test("a teacher's rollouts become the chats that it was shown, and its student i
   const { run, requests } = await playDesk(
     site,
     {
-      tools: [[both, 'Which day?', 'Done 1'], ['No 0']],
+      tools: [[both, 'Which day?', { text: 'Done 1', thought: { reasoning: 'Enough.' }, calls: [] }], ['No 0']],
       broken: [['crash'], [{ calls: [['note', '{"text": ']] }, 'Done 1']],
       long: [[{ cut: 'And then 1' }], ['Short 0']],
     },
@@ -91,13 +92,23 @@ test("a teacher's rollouts become the chats that it was shown, and its student i
     { role: 'user', content: '2024-01-01' },
   ];
   const tool_calls = [call('add', { a: 1, b: 2 }), call('note', { text: '12' })];
-  const completion = [{ role: 'assistant', content: 'Both at once.', tool_calls }, ...answers, ...said('Done 1')];
+  const completion = [
+    { role: 'assistant', reasoning_content: 'Add first.', content: 'Both at once.', tool_calls },
+    ...answers,
+    { role: 'assistant', reasoning_content: 'Enough.', content: 'Done 1' },
+  ];
   const { messages: shown, tools } = requests.find(({ messages }) => messages.length === 7);
   expect([shown.slice(0, 2), shown.slice(3), tools.length]).toEqual([prompt, answers, 2]);
   const task = { tools, environment: 'admin/desk@1.0.0', task_id: 'tools' };
   expect(rowsIn(text)).toEqual([
     { messages: [...prompt, ...completion], ...task, episode_id: expect.any(String), reward: 1 },
   ]);
+
+  // A verifier is given the steps and the text.
+  const [played] = await site.api().episodes(run.run_id, { task_id: 'tools', min_reward: 1 });
+  expect(JSON.stringify([played?.steps, played?.text])).not.toMatch(/Add first|Enough/);
+  expect(played?.reasoning).toEqual({ 0: 'Add first.', 3: 'Enough.' });
+  expect(played).not.toHaveProperty('displays');
 
   const pairs = await make(run.run_id, { format: 'dpo', system_prompt: false });
   expect(pairs.left_out).toEqual({ ...NONE, faulted: 1, malformed: 1, cut_off: 1, unpaired: 1 });
@@ -207,7 +218,11 @@ describe('of stored episodes', () => {
   test("a row ends with the policy's last turn, and what may surprise is a warning", async () => {
     const old = await make(run.id, {}, { task_index: 3 });
     expect(await textOf(old)).not.toContain('7111');
-    expect(old.warnings).toEqual([expect.stringContaining('is running'), expect.stringContaining('no "tools" column')]);
+    expect(old.warnings).toEqual([
+      expect.stringContaining('is running'),
+      expect.stringContaining('no "tools" column'),
+      expect.stringContaining('1 of the rows may be cut off'),
+    ]);
     const first = await make(run.id, { limit: 2 }, { task_index: 0 });
     expect([first.rows, first.warnings[1]]).toEqual([2, expect.stringContaining('rewards from 0.5 to 1')]);
   });
@@ -241,6 +256,53 @@ describe('of stored episodes', () => {
     writeFiles(out_dir, { go: '' });
     expect(await site.ended(run.id)).toMatchObject({ state: 'succeeded', output_dataset: 'admin/own@v2' });
   });
+});
+
+test('what a row cannot show truly is left out, or warned of', async () => {
+  await site.pushEnvironment(
+    { name: 'kit', tools: 'plugin/desk.py:Desk' },
+    { 'plugin/desk.py': fixture('plugins/desk.py') },
+  );
+  const run = await startRun(site, 'submit --environment kit');
+  const played = { ...replying('1'), prompt: 'Go', finish: { finish_reason: 'stop' } };
+  const tools = [{ name: 'add', description: '', input_schema: {} }];
+  await run.sendEpisodes(
+    played,
+    { ...played, tools: [] },
+    { ...played, tools, tools_changed: true },
+    { ...played, tools, abridged: true },
+    { ...played, tools, finish: { finish_reason: 'unsent_calls' } },
+  );
+  const dataset = await make(run.id, {});
+  expect(dataset.left_out).toEqual({ ...NONE, too_large: 1, malformed: 1 });
+  expect(dataset.warnings.slice(1)).toEqual([
+    expect.stringContaining('1 of the rows are of an environment with tools'),
+    expect.stringContaining('1 of the rows were offered different tools'),
+  ]);
+  expect((await rowsOf(dataset)).map((row) => row.tools?.length)).toEqual([undefined, undefined, 1]);
+});
+
+test("a teacher is named by its base model, and a job's own output dataset has none", async () => {
+  const write = 'echo a > "$TUNEPLANE_DATASET_OUT_DIR/a"';
+  const { run_id: big } = await site.run(`submit ${site.experiment({ model: 'big', train: 'true' })}`);
+  const files = { 'play.mjs': fixture('jobs/play.mjs') };
+  const player = site.experiment({ train: `node play.mjs 1` }, files);
+  const [named, unnamed] = await Promise.all([
+    site.run(`submit ${player} --environment sums --init-from ${big}`),
+    site.run(`submit ${player} --environment sums`),
+  ]);
+  const other = site.experiment({ model: 'other', train: `node play.mjs 1 && ${write}` }, files);
+  const [, ...made] = await Promise.all([
+    site.run(`submit ${other} --environment sums --output-dataset written`),
+    make(named.run_id, { name: 'of-named' }),
+    make(unnamed.run_id, { name: 'of-unnamed' }),
+  ]);
+  const student = site.experiment({ model: 'small', train: 'true', eval: 'node play.mjs 1' }, files);
+  const datasets = [...made.map(({ ref }) => ref), 'written'].map((ref) => `--dataset ${ref}`).join(' ');
+  const { run_id } = await site.run(`submit ${student} ${datasets}`);
+  const { report } = await site.run(`eval ${student} --run-id ${run_id} --environment sums`);
+  expect(report?.held_out).toBe('clean');
+  expect(report?.unscanned.map(({ path }) => path)).toEqual(['big', 'an unnamed model']);
 });
 
 test("in a mix, a task's rivals are of its own environment, on however many pages", async () => {

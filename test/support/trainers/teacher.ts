@@ -4,7 +4,8 @@ import { completion, scriptedService } from '../deployment/service.ts';
 import { fixture, jsonl } from '../files.ts';
 
 /** A reply, a reply that is cut off, or tool calls with their arguments as the model spells them. */
-export type Turn = string | { cut: string } | { text?: string; calls: [name: string, spelt: string][] };
+export type Turn =
+  string | { cut: string } | { text?: string; thought?: object; calls: [name: string, spelt: string][] };
 
 /** For each task's id, the turns of each of its rollouts. */
 export type Scripts = Record<string, Turn[][]>;
@@ -43,6 +44,6 @@ function replyOf(turn: Turn): object {
     type: 'function',
     function: { name, arguments: spelt },
   }));
-  const message = { role: 'assistant', content: turn.text ?? null, tool_calls };
+  const message = { role: 'assistant', content: turn.text ?? null, tool_calls, ...turn.thought };
   return { choices: [{ index: 0, finish_reason: 'tool_calls', message }] };
 }

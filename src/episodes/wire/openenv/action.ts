@@ -16,7 +16,7 @@ const OWN_KEYS: Record<Action['type'], string[]> = {
   finish: ['finish_reason', 'usage'],
   call_tool: ['tool_name', 'arguments'],
   text: ['text'],
-  turn: ['text', 'tool_calls', 'finish_reason', 'usage'],
+  turn: ['text', 'tool_calls', 'reasoning_content', 'finish_reason', 'usage'],
 };
 const CALL_KEYS = ['id', 'name', 'arguments'];
 
@@ -51,7 +51,12 @@ function readTurn(data: JsonObject): Turn {
   if (text === undefined && calls === undefined) throw invalid('A turn needs "text", "tool_calls" or both.');
   const listed = calls ?? [];
   if (!Array.isArray(listed)) throw invalid('The action\'s "tool_calls" must be a list.');
-  return { text: optionalString(text, 'text') ?? '', tool_calls: listed.map(readCall), ...readGeneration(data) };
+  return {
+    text: optionalString(text, 'text') ?? '',
+    tool_calls: listed.map(readCall),
+    reasoning_content: optionalString(data.reasoning_content, 'reasoning_content'),
+    ...readGeneration(data),
+  };
 }
 
 function readGeneration({ finish_reason: reason, usage = null }: JsonObject): Generation {

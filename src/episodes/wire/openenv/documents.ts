@@ -16,6 +16,7 @@ export const SCHEMAS = {
           type: { const: 'turn' },
           text,
           tool_calls: { type: ['array', 'null'], items: object({ id: text, name: text, arguments: {} }, ['name']) },
+          reasoning_content: { type: ['string', 'null'] },
           finish_reason: { type: ['string', 'null'] },
           usage: { type: ['object', 'null'] },
         },
