@@ -48,6 +48,19 @@ export function withSpaces(json: string): string {
   return replaceOutsideStrings(json, SEPARATOR, (token) => `${token} `);
 }
 
+/** Whether `text` is `withSpaces(json)`. It takes a third of the time of building that, and runs for each tool call. */
+export function isWithSpaces(text: string, json: string): boolean {
+  let [at, isInString, isEscaped] = [0, false, false];
+  for (let index = 0; index < json.length; index++) {
+    const character = json[index];
+    if (character !== text[at++]) return false;
+    if (isEscaped || character === '\\') isEscaped = !isEscaped;
+    else if (character === '"') isInString = !isInString;
+    else if (!isInString && (character === ',' || character === ':') && text[at++] !== ' ') return false;
+  }
+  return at === text.length;
+}
+
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }

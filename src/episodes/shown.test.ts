@@ -13,6 +13,8 @@ const tool = (name: string) => ({ name, description: '', input_schema: {} });
 test.for<[string, 'nothing' | 'a mark' | 'a copy']>([
   ['{"a":[1,2]}', 'nothing'],
   ['{"a, b": ["c:d\\", e\\\\", {}, [], null], "big": 123456789012345678901234567890}', 'a mark'],
+  ['[1, 2,3]', 'a copy'],
+  ['[1, 2] ', 'a copy'],
   ['{"sum": 3.0}', 'a copy'],
   ['{"2": 0, "1": 0}', 'a copy'],
   ['[NaN, 1e-07]', 'a copy'],

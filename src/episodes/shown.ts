@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EpisodeRecord, Step, ToolDescription } from '../contract/episode.ts';
-import { withSpaces } from '../contract/json.ts';
+import { isWithSpaces, withSpaces } from '../contract/json.ts';
 import { spelt } from './conversation.ts';
 
 /**
@@ -46,7 +46,7 @@ export class Shown {
       const compact = spelt(step.result);
       if (display === compact) continue;
       this.displays ??= {};
-      this.displays[position + offset] = display === withSpaces(compact) || display;
+      this.displays[position + offset] = isWithSpaces(display, compact) || display;
     }
   }
 }
