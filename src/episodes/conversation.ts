@@ -1,6 +1,6 @@
 // An episode is stored as steps, one for each tool call or reply. These functions give it back as turns and messages.
 import type { EpisodeRecord, Step, ToolStep, Turn } from '../contract/episode.ts';
-import { stringifyJson } from '../contract/json.ts';
+import { stringifyJson, withSpaces } from '../contract/json.ts';
 import type { ChatMessage } from '../contract/task.ts';
 
 /** The steps of each turn. */
@@ -60,6 +60,15 @@ export function messagesAfterTurn(steps: readonly Step[], position: number, disp
   const last = steps.at(-1);
   const response = last?.type === 'text' ? last.response : undefined;
   return [...results, ...(last?.messages ?? (response === undefined ? [] : [{ role: 'user', content: response }]))];
+}
+
+/** The steps with each result as the text that the policy read. */
+export function stepsAsShown({ steps, displays }: EpisodeRecord): Step[] {
+  return steps.map((step, position) => {
+    const display = displays?.[position];
+    if (step.type !== 'call_tool' || display === undefined) return step;
+    return { ...step, result: display === true ? withSpaces(spelt(step.result)) : display };
+  });
 }
 
 function callsIn(steps: readonly Step[]): ToolStep[] {

@@ -3,8 +3,8 @@ import type { EpisodeRecord, Step } from '../contract/episode.ts';
 import { parseJson } from '../contract/json.ts';
 import { MAX_RECORD_BYTES } from '../contract/limits.ts';
 import { parseEpisode } from '../contract/spooled-episode.ts';
-import { spelt } from './conversation.ts';
-import { Shown, stepsAsShown } from './shown.ts';
+import { spelt, stepsAsShown } from './conversation.ts';
+import { Shown } from './shown.ts';
 import { storable } from './storable.ts';
 
 const stored = (parts: Partial<EpisodeRecord>) => parseEpisode(storable({ text: '', ...parts } as EpisodeRecord));

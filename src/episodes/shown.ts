@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EpisodeRecord, Step, ToolDescription } from '../contract/episode.ts';
-import { isWithSpaces, withSpaces } from '../contract/json.ts';
+import { isWithSpaces } from '../contract/json.ts';
 import { spelt } from './conversation.ts';
 
 /**
@@ -49,13 +49,4 @@ export class Shown {
       this.displays[position + offset] = isWithSpaces(display, compact) || display;
     }
   }
-}
-
-/** The steps with each result as the text that the policy read. */
-export function stepsAsShown({ steps, displays }: EpisodeRecord): Step[] {
-  return steps.map((step, position) => {
-    const display = displays?.[position];
-    if (step.type !== 'call_tool' || display === undefined) return step;
-    return { ...step, result: display === true ? withSpaces(spelt(step.result)) : display };
-  });
 }

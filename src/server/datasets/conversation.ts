@@ -5,8 +5,7 @@ import { isJsonObject, type JsonObject } from '../../contract/json.ts';
 import type { LeftOutReason } from '../../contract/left-out.ts';
 import { withSystemPrompt } from '../../contract/system-prompt.ts';
 import { type ChatMessage, publicTask } from '../../contract/task.ts';
-import { groupByTurn, messagesAfterTurn, messagesOfSteps } from '../../episodes/conversation.ts';
-import { stepsAsShown } from '../../episodes/shown.ts';
+import { groupByTurn, messagesAfterTurn, messagesOfSteps, stepsAsShown } from '../../episodes/conversation.ts';
 
 export interface Conversation {
   environment: string;
