@@ -143,6 +143,7 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
     ['sft', saved],
     ['dpo', { 'rows.parquet': readFileSync(fixturePath('parquet/pairs.parquet')) }],
     ['sft', { 'rows.jsonl': jsonl([{ messages: [...prompt, ...reply('a', { reasoning_content: 'Hm.' })] }]) }],
+    ['sft', { 'rows.jsonl': jsonl([...'abcdefgh'].map((text) => ({ text }))) }, { validation: 0.5 }],
     // With the end of its text, the first pair has three tokens.
     ['dpo', { 'rows.jsonl': jsonl(texts) }, { max_length: 3 }],
     ['dpo', { 'rows.jsonl': jsonl(late) }, { chat_template: plain }],
@@ -169,8 +170,8 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
     fixture('trainers/rows_learnt.py'),
     JSON.stringify(runs),
   );
-  const [sft, dpo, kto, arrow, parquet, , , ...refused] = (printed.match(/(?<=^learnt ).*/gm) ?? []).map((line) =>
-    JSON.parse(line),
+  const [sft, dpo, kto, arrow, parquet, , plainText, , ...refused] = (printed.match(/(?<=^learnt ).*/gm) ?? []).map(
+    (line) => JSON.parse(line),
   );
 
   for (const learnt of [sft, dpo, kto]) {
@@ -179,6 +180,7 @@ test('a trainer is given exactly what the rows hold, and says what it cannot tak
     expect(text).toContain('user\n2024-01-01<|im_end|>');
   }
   expect(kto.rows).toHaveLength(4);
+  expect(plainText.rows).toHaveLength(4);
   expect(arrow.rows).toEqual([{ input_ids: 'Saved.<|im_end|>' }]);
   expect(parquet.rows[0].rejected_ids).toContain('Go away.');
   expect(printed).toContain('warning: the rows have reasoning_content');

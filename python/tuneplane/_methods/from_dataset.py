@@ -76,7 +76,8 @@ def _require_fitting_template(tokenizer: Any, rows: Any, settings: dict[str, Any
 
 def _chats_in(rows: Any) -> Iterator[list[dict[str, Any]]]:
     """Each row's conversation, or both of a pair's. There are none in rows of plain text."""
-    for row in rows.select_columns([name for name in CHAT_COLUMNS if name in rows.column_names]):
+    names = [name for name in CHAT_COLUMNS if name in rows.column_names]
+    for row in rows.select_columns(names) if names else []:
         parts = {name: part for name, part in row.items() if isinstance(part, list)}
         prompt = parts.pop("prompt", [])
         for chat in [[*prompt, *part] for part in parts.values()] or [prompt]:
