@@ -291,7 +291,9 @@ class Client:
         """Compares two evaluations task by task. A training run stands for its ``then="eval"`` step."""
         api = self._api()
         ids = {side: _sole_evaluation(api, run)["run_id"] for side, run in (("a", a), ("b", b))}
-        return cast(Comparison, api.get("/api/comparison", **ids))
+        comparison = api.get("/api/comparison", **ids)
+        changes = {key: [{**row, "split": "eval"} for row in comparison[key]] for key in ("gained", "lost")}
+        return cast(Comparison, {**comparison, **changes})
 
     def _variables(self) -> dict[str, str]:
         variables = overridden(os.environ, self._given)

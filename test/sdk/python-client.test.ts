@@ -72,7 +72,7 @@ show(
     client.logs(first),
     [[one.category.__name__, one.filename, str(one.message)] for one in caught],
     pandas.DataFrame(client.reports(runs)).sort_values("score").to_dict("list") | {"step": None},
-    [comparison["difference"], pandas.DataFrame(comparison["lost"]).task_index.tolist()],
+    [comparison["difference"], pandas.DataFrame(comparison["lost"])[["split", "task_index"]].values.tolist()],
     [runs["episodes.scored"].tolist(), set(runs.environment).pop(), runs.map(pandas.api.types.is_scalar).all(axis=None).item()],
 )`);
     expect(states).toEqual(['succeeded', ['eval'], 0.5]);
@@ -81,7 +81,7 @@ show(
     expect(warned).toEqual([['TrainplaneWarning', '<string>', expect.stringContaining('--set adds "sizes"')]]);
     expect(reports).toMatchObject({ score: [0, 0.5], tasks: [2, 2], held_out: ['clean', 'clean'] });
     expect(reports['interval.low'][0]).toBe(0);
-    expect(comparison).toEqual([-0.5, [0]]);
+    expect(comparison).toEqual([-0.5, [['eval', 0]]]);
     expect(runs).toEqual([[2, 2, 2], 'admin/sums@1.0.0', true]);
   });
 

@@ -39,7 +39,7 @@ class Api:
 
     def get(self, path: str, **query: object) -> Any:
         given = {key: _as_text(value) for key, value in query.items() if value is not None}
-        away_since: float | None = None
+        failing_since: dict[str, float] = {}
         while True:
             try:
                 reply = self._send("GET", f"{path}?{urlencode(given)}" if given else path)
@@ -47,12 +47,13 @@ class Api:
                 now = time.monotonic()
                 if not self._has_answered or error.code not in _PATIENCE_S:
                     raise
-                if now >= self._deadline or now - (away_since or now) > _PATIENCE_S[error.code]:
+                is_first = not failing_since
+                lasted = now - failing_since.setdefault(error.code, now)
+                if now >= self._deadline or lasted > _PATIENCE_S[error.code]:
                     raise
-                if away_since is None:
-                    away_since = now
+                if is_first:
                     _LOG.warning("%s Jobs are not affected. Waiting for it.", error.message)
-                self.pause((now - away_since) / 4)
+                self.pause(lasted / 4)
             else:
                 self._has_answered = True
                 return reply

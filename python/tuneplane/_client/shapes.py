@@ -103,6 +103,7 @@ class TaskRow(TypedDict):
 
 
 class TaskChange(TypedDict):
+    split: str
     task_index: int
     task_id: str
     a: float
