@@ -175,8 +175,8 @@ class Scorer(transformers.TrainerCallback):  # type: ignore[misc]
         reply = move_of(last) if last["role"] == "assistant" and not last.get("tool_calls") else {}
         if not ids or self._tokenizer is None:
             return reply
-        reason = (tools and interruption_of(tools, completion)) or "stop"
-        reason = reason if ends_by_itself(self._tokenizer, ids) else "length"
+        ending = "stop" if ends_by_itself(self._tokenizer, ids) else "length"
+        reason = (tools and interruption_of(tools, completion)) or ending
         return {**reply, "finish_reason": reason, "usage": {"completion_tokens": len(ids)}}
 
     def _step(self, is_validation: bool) -> int | None:

@@ -16,7 +16,7 @@ export async function replaceBuild(dir: string, next: string): Promise<void> {
 export function warnOfRebuild(): void {
   warn([
     'This replaces the runtime. A running job that is not confined, or is on another node, may fail or import from ' +
-      'both builds. If one uses this runtime, press Ctrl-C and rebuild later.',
+      'both builds. A queued run that has added packages may fail as it starts. If any uses this runtime, press Ctrl-C and rebuild later.',
   ]);
 }
 
