@@ -40,7 +40,10 @@ test('from another machine, a login is checked, saved privately, overridden by t
     'There is no token',
   );
   await site.json('logout', laptop());
-  expect(readdirSync(home)).toEqual([]);
+  expect(readdirSync(home)).toEqual(['tp.json']);
+  expect(JSON.parse(readFileSync(join(home, 'tp.json'), 'utf8'))).toEqual({
+    command: [process.execPath, expect.stringMatching(/\/bin\/tp$/)],
+  });
 });
 
 test('a token is stored only as a hash, and is useless once revoked or its user is disabled', async () => {
