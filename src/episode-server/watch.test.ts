@@ -17,7 +17,10 @@ async function alertsOn(count: number, episodeAt: Episodes, setting: Setting = {
   const alerts: Alert[] = [];
   const watch = new Watch((event) => event.type === 'alert' && alerts.push(event.alert), label);
   const at = (index: number) => ({ ...columnsOf(index), json: JSON.stringify(columnsOf(index)) });
-  watch.watchRewards({ serving: {}, tasks: { at }, attempts: isEvaluation } as unknown as Environment, 'run-1');
+  watch.watchRewards(
+    { serving: {}, tasks: { inSplitAt: at }, attempts: isEvaluation } as unknown as Environment,
+    'run-1',
+  );
   for (let number = 0; number < count; number++) {
     const group = Math.floor(number / 8);
     const place = { group, task_index: group, task_id: `t${group}`, train_step: Math.floor(group / 8) };
