@@ -1,12 +1,5 @@
 import * as z from 'zod';
 
-export const ENDPOINT_EVAL_METHOD = 'builtin/eval';
-export const ENDPOINT_ROLLOUT_METHOD = 'builtin/rollout';
-
-export function asksEndpoint({ name }: { name: string }): boolean {
-  return name === ENDPOINT_EVAL_METHOD || name === ENDPOINT_ROLLOUT_METHOD;
-}
-
 /** How the built-in evaluation tells its runner that prompts did not fit, and what the run's status then says. */
 export const LONG_PROMPTS = {
   exitCode: 65,

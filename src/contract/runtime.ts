@@ -23,10 +23,3 @@ export const runtimeSchema = z.object({
 });
 
 export type Runtime = z.output<typeof runtimeSchema>;
-
-/** As in "wandb 0.22.1, vllm 0.30.0". It is empty if there are none. */
-export function packagesText(packages: Runtime['packages'] = {}): string {
-  return Object.entries(packages)
-    .map(([name, version]) => `${name} ${version}`)
-    .join(', ');
-}

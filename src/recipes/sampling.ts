@@ -1,5 +1,5 @@
 import type { Sampling } from '../contract/api/evaluations.ts';
-import { ENDPOINT_EVAL_METHOD } from '../contract/endpoint-eval.ts';
+import { ENDPOINT_EVAL_METHOD } from '../contract/endpoint-methods.ts';
 import type { JobSpec } from '../contract/job-spec.ts';
 import { type JsonObject, parseJson } from '../contract/json.ts';
 import { EVALUATE_MODULE } from './huggingface/steps.ts';

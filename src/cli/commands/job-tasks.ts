@@ -1,8 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import type { ApiClient } from '../../client/api-client.ts';
 import { readPages } from '../../client/pages.ts';
-import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/api/run-tasks.ts';
+import type { RunTask, RunTaskQuery } from '../../contract/api/run-tasks.ts';
 import type { Run, RunDetail, SelectedTask } from '../../contract/api/runs.ts';
+import { TASK_OUTCOMES } from '../../contract/episode-endings.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isScoredHere } from '../../contract/run-environment.ts';
 import { count, oneLine, round, table } from '../output/layout.ts';

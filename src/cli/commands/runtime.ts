@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { packagesText } from '../../contract/runtime.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { readLiveAddress } from '../../isolation/server-address.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { api, currentLogin } from '../connection/connection.ts';
 import { repeated } from '../input/options.ts';
 import { table } from '../output/layout.ts';
+import { packagesText } from '../output/packages.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
 import { type InstallFlags, installRuntime } from '../runtimes/install.ts';
 

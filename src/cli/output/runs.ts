@@ -1,19 +1,19 @@
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import type { Components } from '../../contract/components.ts';
-import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import type { EpisodeRecord, Step } from '../../contract/episode.ts';
 import { isCutOff } from '../../contract/generation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
-import { packagesText } from '../../contract/runtime.ts';
 import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
 import { breakdownTables } from './breakdown.ts';
 import { generationFacts } from './generation.ts';
 import { ago, facts, inert, oneLine, round, table } from './layout.ts';
 import { environmentsText, isMixed, mixTable } from './mix.ts';
+import { packagesText } from './packages.ts';
 import { reportFacts } from './report.ts';
 import { settingsText } from './settings.ts';
 

@@ -1,8 +1,7 @@
 import * as z from 'zod';
+import { TASK_OUTCOMES } from '../episode-endings.ts';
 import { SPLITS } from '../operation.ts';
 import { episodeQuery } from './runs.ts';
-
-export const TASK_OUTCOMES = ['solved', 'unsolved', 'mixed'] as const;
 
 const wanted = z.stringbool().default(false).describe('List the tasks with this outcome. With none of the three, all');
 

@@ -1,9 +1,5 @@
-import {
-  ENDPOINT_EVAL_METHOD,
-  ENDPOINT_ROLLOUT_METHOD,
-  endpointEvalSchema,
-  endpointRolloutSchema,
-} from '../../contract/endpoint-eval.ts';
+import { endpointEvalSchema, endpointRolloutSchema } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_EVAL_METHOD, ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { HOST_RUNTIME } from '../../contract/runtime.ts';

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { runsOnServer } from '../../contract/api/runner-config.ts';
-import { asksEndpoint, LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
+import { LONG_PROMPTS } from '../../contract/endpoint-eval.ts';
+import { asksEndpoint } from '../../contract/endpoint-methods.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { gymEnvironment, remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';

@@ -1,5 +1,5 @@
 import { chownSync, writeFileSync } from 'node:fs';
-import { asksEndpoint } from '../../contract/endpoint-eval.ts';
+import { asksEndpoint } from '../../contract/endpoint-methods.ts';
 import type { Confinement, Mount } from '../../contract/isolation.ts';
 import { jobEnvironment, sensitiveValues } from '../../contract/job-environment.ts';
 import type { JobSpec, Resources, Supervision } from '../../contract/job-spec.ts';

@@ -1,7 +1,7 @@
 // The rules for a submission that names several environments. integrity/admit-inputs.ts has the one about leaks.
 
 import type { Submission } from '../../contract/api/submission.ts';
-import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobEnvironment, JobSpec } from '../../contract/job-spec.ts';
 import { MAX_MIXED_ENVIRONMENTS } from '../../contract/limits.ts';

@@ -1,5 +1,5 @@
 import type { Submission } from '../../contract/api/submission.ts';
-import { ENDPOINT_EVAL_METHOD, ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_EVAL_METHOD, ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';

@@ -1,6 +1,6 @@
 // The rules for which run's episodes a user may make a dataset of.
 import type { EpisodeFilters, FromRunRequest } from '../../contract/api/registry.ts';
-import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';

@@ -1,7 +1,7 @@
 // What an evaluation's lineage says of whether its tasks were held out.
 
 import type { HeldOut, Leak } from '../../contract/api/evaluations.ts';
-import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-eval.ts';
+import { ENDPOINT_ROLLOUT_METHOD } from '../../contract/endpoint-methods.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { remoteEnvironments } from '../../contract/run-environment.ts';

@@ -1,7 +1,8 @@
 // How each task of a run fared, summed up from its episodes' rows.
 
 import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { type RunTask, type RunTaskQuery, TASK_OUTCOMES } from '../../contract/api/run-tasks.ts';
+import type { RunTask, RunTaskQuery } from '../../contract/api/run-tasks.ts';
+import { TASK_OUTCOMES } from '../../contract/episode-endings.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
 import { isMix } from '../../contract/mix.ts';
 import type { Split } from '../../contract/operation.ts';
