@@ -1,5 +1,5 @@
-import { addressOf, type JsonCall, notTrainplane, refusalIn, unreachable } from '../src/client/calls.ts';
-import { jsonApi, runPath } from '../src/client/json-api.ts';
+import { addressOf, type JsonCall, notTrainplane, refusalIn, runPath, unreachable } from '../src/client/calls.ts';
+import { jsonApi } from '../src/client/json-api.ts';
 import { parseJson, stringifyJson } from '../src/contract/json.ts';
 
 /** How often whatever may still change is read again. */

@@ -1,6 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Account, Usage } from '../../src/contract/api/accounts.ts';
+import type { Account } from '../../src/contract/api/accounts.ts';
+import type { Usage } from '../../src/contract/api/quotas.ts';
 import { api, LIVE_MS } from '../api.ts';
 import { ACCOUNT, useAccount } from '../shell/account.ts';
 import { number, sentence } from '../ui/format.ts';

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type * as registry from '../contract/api/registry.ts';
-import { jsonApi, runPath, segment } from './json-api.ts';
+import { runPath, segment } from './calls.ts';
+import { jsonApi } from './json-api.ts';
 import { type Endpoint, Transport } from './transport.ts';
 
 /** A user's side of the API, from Node: the JSON calls, and those that stream files. */

@@ -37,3 +37,15 @@ export function unreachable(server: string, cause: unknown): TrainplaneError {
 export function notTrainplane(server: string, status: number | undefined): TrainplaneError {
   return unreachable(server, `something else answered, with HTTP ${status}`);
 }
+
+export const segment = encodeURIComponent;
+export const runPath = (id: string, rest = '') => `/api/runs/${segment(id)}${rest}`;
+
+/** Short forms for the usual calls. */
+export function verbsOf(http: JsonTransport) {
+  const get = <Reply>(path: string, query = {}) => http.json<Reply>('GET', path, { query });
+  const post = <Reply>(path: string, body: unknown = {}) => http.json<Reply>('POST', path, { body });
+  const remove = <Reply = { ok: true }>(path: string, query = {}) => http.json<Reply>('DELETE', path, { query });
+
+  return { get, post, remove };
+}

@@ -6,7 +6,6 @@ import type { Finding } from '../contract/api/operations.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type { RunTask, RunTaskQuery } from '../contract/api/run-tasks.ts';
 import type * as runs from '../contract/api/runs.ts';
-import type { SignIn, Ticket } from '../contract/api/sessions.ts';
 import type {
   ExecutorHealth,
   Preview,
@@ -15,37 +14,33 @@ import type {
   SubmissionInput,
 } from '../contract/api/submission.ts';
 import type * as sweeps from '../contract/api/sweeps.ts';
-import type { JsonTransport } from './calls.ts';
+import type { IssuedToken } from '../contract/api/tokens.ts';
+import { type JsonTransport, runPath, segment, verbsOf } from './calls.ts';
 
-export const segment = encodeURIComponent;
-export const runPath = (id: string, rest = '') => `/api/runs/${segment(id)}${rest}`;
+import { queueApi } from './queue-api.ts';
+import { signInApi } from './sign-in-api.ts';
+import { storageApi } from './storage-api.ts';
 
 /** A user's side of the API, as far as it is JSON. The command and the console both call it. */
 export function jsonApi(http: JsonTransport) {
-  const get = <Reply>(path: string, query = {}) => http.json<Reply>('GET', path, { query });
-  const post = <Reply>(path: string, body: unknown = {}) => http.json<Reply>('POST', path, { body });
-  const remove = (path: string) => http.json<{ ok: true }>('DELETE', path);
+  const { get, post, remove } = verbsOf(http);
 
   return {
+    ...signInApi(http),
+    ...storageApi(http),
+    ...queueApi(http),
+
     account: () => get<accounts.Account>('/api/me'),
     profiles: () => get<ProfileSummary[]>('/api/profiles'),
     executors: () => get<ExecutorHealth[]>('/api/executors'),
     runtimes: () => get<RuntimeStatus[]>('/api/runtimes'),
 
-    ticket: () => post<Ticket>('/api/tickets'),
-    signIn: (proof: SignIn) => post<{ ok: true }>('/api/session', proof),
-    signOut: () => remove('/api/session'),
-
     doctor: () => post<Finding[]>('/api/doctor'),
     users: () => get<accounts.Account[]>('/api/users'),
-    addUser: (name: string, role?: string) => post<accounts.IssuedToken>('/api/users', { name, role }),
+    addUser: (name: string, role?: string) => post<IssuedToken>('/api/users', { name, role }),
     changeUser: (name: string, body: accounts.UserChange) =>
       http.json<accounts.User>('PATCH', `/api/users/${segment(name)}`, { body }),
     audit: (query: Partial<accounts.AuditQuery>) => get<accounts.AuditEntry[]>('/api/audit', query),
-
-    tokens: (user?: string) => get<accounts.Token[]>('/api/tokens', { user }),
-    issueToken: (request: { user?: string; label?: string }) => post<accounts.IssuedToken>('/api/tokens', request),
-    revokeToken: (id: string) => remove(`/api/tokens/${segment(id)}`),
 
     secrets: () => get<accounts.Secret[]>('/api/secrets'),
     setSecret: (name: string, value: string) =>
@@ -66,17 +61,14 @@ export function jsonApi(http: JsonTransport) {
     submit: (submission: SubmissionInput) => post<runs.SubmittedRun>('/api/runs', submission),
     previewSweep: (request: sweeps.SweepRequestInput) => post<sweeps.SweepPreview>('/api/sweeps/previews', request),
     submitSweep: (request: sweeps.SweepRequestInput) => post<sweeps.SubmittedSweep>('/api/sweeps', request),
-    stopSweep: (id: string) => post<sweeps.StoppedSweep>(`/api/sweeps/${segment(id)}/stop`),
 
     selectedTasks: (id: string) => get<runs.SelectedTask[]>(runPath(id, '/selection')),
     runs: (query: Partial<runs.RunQuery>) => get<runs.Run[]>('/api/runs', query),
     run: (id: string) => get<runs.RunDetail>(runPath(id)),
-    stop: (id: string) => post<runs.RunDetail>(runPath(id, '/stop')),
     resume: (id: string) => post<runs.SubmittedRun>(runPath(id, '/resume')),
     rescore: (id: string, environment?: string) => post<runs.SubmittedRun>(runPath(id, '/rescore'), { environment }),
     compare: (a: string, b: string) => get<Comparison>('/api/comparison', { a, b }),
     leaderboard: (environment: string) => get<Leaderboard>('/api/leaderboard', { environment }),
-    deleteRun: (id: string) => remove(runPath(id)),
     logs: (id: string, query: Partial<runs.LogQuery>) => get<runs.LogPage>(runPath(id, '/logs'), query),
     logWindow: (id: string, query: browsing.LogWindowQuery) =>
       get<browsing.LogWindow>(runPath(id, '/logs/window'), query),

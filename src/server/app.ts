@@ -26,6 +26,8 @@ import { operationRoutes } from './routes/operations.ts';
 import { registryRoutes } from './routes/registry.ts';
 import { runnerRoutes } from './routes/runner.ts';
 import { runRoutes } from './routes/runs.ts';
+import { storageRoutes } from './routes/storage.ts';
+import { tokenRoutes } from './routes/tokens.ts';
 import type { Services } from './services/services.ts';
 
 export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
@@ -52,7 +54,9 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   operationRoutes(api, services);
   api.get('/api/openapi.json', download('public', 'This document', {}), () => api.swagger());
   accountRoutes(api, services, supervisor);
+  tokenRoutes(api, services);
   registryRoutes(api, services);
+  storageRoutes(api, services);
   admissionRoutes(api, services, supervisor);
   runRoutes(api, services, supervisor);
   browsingRoutes(api, services.db);

@@ -1,14 +1,13 @@
-import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
-import type { Role, User, UserChange } from '../../contract/api/accounts.ts';
-import { TrainplaneError } from '../../contract/errors.ts';
+import { Argument, type Command, Option } from 'commander';
+import type { Role, UserChange } from '../../contract/api/accounts.ts';
 import { api } from '../connection/connection.ts';
 import { wholeNumber } from '../input/options.ts';
 import { table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
+import { userTable } from '../output/users.ts';
+import { addQuotaCommand } from './admin-quota.ts';
 
 const ROLES: Role[] = ['admin', 'operator', 'viewer'];
-
-type Limit = number | 'none';
 
 export function register(program: Command): void {
   const admin = program.command('admin').description('manage users, as an administrator');
@@ -23,13 +22,7 @@ export function register(program: Command): void {
     .description("change a user's role")
     .addArgument(new Argument('<role>').choices(ROLES))
     .action(action((name: string, role: Role) => change(name, { role })));
-  admin
-    .command('set-quota <name>')
-    .description('limit what a user may hold. "none" lifts a limit')
-    .option('--gpus <count>', 'GPUs at once', limit)
-    .option('--jobs <count>', 'jobs at once', limit)
-    .option('--daily-gpu-hours <hours>', 'GPU-hours in a UTC day', limit)
-    .action(action(setQuota));
+  addQuotaCommand(admin);
   admin
     .command('disable <name>')
     .description("refuse a user's tokens and hold their queued runs. Running jobs go on")
@@ -46,12 +39,6 @@ export function register(program: Command): void {
     .action(action(audit));
 }
 
-function limit(text: string): Limit {
-  if (text === 'none') return text;
-  if (text.trim() && Number(text) >= 0) return Number(text);
-  throw new InvalidArgumentError('Give a number, or "none".');
-}
-
 async function addUser(name: string, { role }: { role: Role }): Promise<CommandResult> {
   const issued = await (await api()).addUser(name, role);
   return {
@@ -63,15 +50,6 @@ async function addUser(name: string, { role }: { role: Role }): Promise<CommandR
 async function listUsers(): Promise<CommandResult> {
   const users = await (await api()).users();
   return { json: users, text: userTable(users) };
-}
-
-function setQuota(name: string, flags: { gpus?: Limit; jobs?: Limit; dailyGpuHours?: Limit }): Promise<CommandResult> {
-  if (Object.keys(flags).length === 0)
-    throw new TrainplaneError('usage', 'Give at least one of --gpus, --jobs and --daily-gpu-hours.');
-  const [gpus, jobs, daily_gpu_hours] = [flags.gpus, flags.jobs, flags.dailyGpuHours].map((one) =>
-    one === 'none' ? null : one,
-  );
-  return change(name, { quota: { gpus, jobs, daily_gpu_hours } });
 }
 
 async function change(name: string, changes: UserChange): Promise<CommandResult> {
@@ -86,15 +64,4 @@ async function audit(flags: { user?: string; limit: number }): Promise<CommandRe
     detail: detail.replace(/\s+/g, ' ').slice(0, 100),
   }));
   return { json: entries, text: table(rows, 'Nothing has been recorded.') };
-}
-
-function userTable(users: User[]): string {
-  const rows = users.map(({ name, role, disabled, quota }) => ({
-    user: name,
-    role: disabled ? `${role} (disabled)` : role,
-    gpus: quota.gpus,
-    jobs: quota.jobs,
-    'gpu-hours/day': quota.daily_gpu_hours,
-  }));
-  return table(rows, '');
 }

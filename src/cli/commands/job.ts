@@ -13,6 +13,7 @@ import { action, type CommandResult, note, wantsJson, warn } from '../output/res
 import { runStatus, runTable } from '../output/runs.ts';
 import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
 import { withEpisodeFilters } from './episode-filters.ts';
+import { addDeleteCommand } from './job-delete.ts';
 import { metrics } from './job-metrics.ts';
 import { rewards } from './job-rewards.ts';
 import { samples } from './job-samples.ts';
@@ -95,11 +96,7 @@ export function register(program: Command): void {
     .option('-o, --output <dir>', 'where to; by default, a folder named after the run')
     .option('--path <path>', 'only this file or folder of it')
     .option('--overwrite', 'replace files that exist');
-  job
-    .command('delete <run>')
-    .description("delete an ended run's output, log, episodes and metrics, for good")
-    .option('-y, --yes', 'ask nothing, which is also the default')
-    .action(action(remove));
+  addDeleteCommand(job);
   addShareCommand(job, 'run');
 }
 
@@ -174,9 +171,4 @@ async function download(
     json: { run_id: run.run_id, dir, files, skipped },
     text: `Downloaded ${count(files.length, 'file')} of ${run.run_id} (${run.operation}) to ${dir}.`,
   };
-}
-
-async function remove(id: string): Promise<CommandResult> {
-  await (await api()).deleteRun(id);
-  return { json: { run_id: id, deleted: true }, text: `Deleted ${id}.` };
 }

@@ -1,25 +1,14 @@
 import * as z from 'zod';
 import { name, timestamp, variableValue } from './common.ts';
+import { quota, quotaChange, usage } from './quotas.ts';
 
 export const role = z.enum(['admin', 'operator', 'viewer']);
 
-/** Null is no limit. */
-export const quota = z.strictObject({
-  gpus: z.int().nonnegative().nullable(),
-  jobs: z.int().nonnegative().nullable(),
-  daily_gpu_hours: z.number().nonnegative().nullable(),
-});
-
 export const user = z.object({ name: z.string(), role, disabled: z.boolean(), quota, created_at: timestamp });
-export const usage = z.object({ gpus: z.int(), jobs: z.int(), daily_gpu_hours: z.number() });
 export const account = user.extend({ usage });
 
 export const newUser = z.strictObject({ name, role: role.default('operator') });
-export const userChange = z.strictObject({ role, disabled: z.boolean(), quota: quota.partial() }).partial();
-
-export const token = z.object({ id: z.string(), user: z.string(), label: z.string(), created_at: timestamp });
-export const newToken = z.strictObject({ user: name.optional(), label: z.string().max(100).default('') });
-export const issuedToken = token.extend({ token: z.string().describe('Shown this once; only its hash is stored') });
+export const userChange = z.strictObject({ role, disabled: z.boolean(), quota: quotaChange }).partial();
 
 export const secret = z.object({ name: z.string(), updated_at: timestamp });
 export const secretValue = z.strictObject({ value: variableValue.min(4, 'a secret needs at least 4 characters') });
@@ -39,13 +28,9 @@ export const auditQuery = z.object({
 });
 
 export type Role = z.output<typeof role>;
-export type Quota = z.output<typeof quota>;
-export type Usage = z.output<typeof usage>;
 export type User = z.output<typeof user>;
 export type Account = z.output<typeof account>;
 export type UserChange = z.output<typeof userChange>;
-export type Token = z.output<typeof token>;
-export type IssuedToken = z.output<typeof issuedToken>;
 export type Secret = z.output<typeof secret>;
 export type AuditEntry = z.output<typeof auditEntry>;
 export type AuditQuery = z.output<typeof auditQuery>;

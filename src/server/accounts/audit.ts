@@ -19,7 +19,12 @@ interface Deed {
     | 'refusal'
     | 'user'
     | 'token'
-    | 'secret';
+    | 'secret'
+    | 'group'
+    | 'transfer'
+    | 'sign-in'
+    | 'maintenance'
+    | 'webhook';
   subject: string;
   detail?: string;
 }

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { IssuedToken, Token } from '../../contract/api/accounts.ts';
+import type { IssuedToken, Token } from '../../contract/api/tokens.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { now } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';

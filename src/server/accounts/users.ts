@@ -1,8 +1,9 @@
-import type { Quota, Role, User, UserChange } from '../../contract/api/accounts.ts';
+import type { Role, User, UserChange } from '../../contract/api/accounts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import type { Settings } from '../settings/schema.ts';
+import { changedQuota, quotaOf } from './quotas.ts';
 
 /** What a share names in place of a user, so no user may have it. */
 export const EVERYONE = 'everyone';
@@ -11,7 +12,7 @@ export async function addUser(db: Db, name: string, role: Role): Promise<void> {
   if (name === EVERYONE) throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);
   const { numInsertedOrUpdatedRows: inserted } = await db
     .insertInto('users')
-    .values({ name, role, disabled: 0, quota: '{}', created_at: now() })
+    .values({ name, kind: 'user', role, disabled: 0, quota: '{}', created_at: now() })
     .onConflict((conflict) => conflict.doNothing())
     .executeTakeFirst();
   if (inserted) return;
@@ -22,11 +23,16 @@ export async function addUser(db: Db, name: string, role: Role): Promise<void> {
 }
 
 export function listUsers(db: Db): Promise<UserRow[]> {
-  return db.selectFrom('users').selectAll().orderBy('created_at').orderBy('name').execute();
+  return db.selectFrom('users').selectAll().where('kind', '=', 'user').orderBy('created_at').orderBy('name').execute();
 }
 
 export async function requireUser(db: Db, name: string): Promise<UserRow> {
-  const user = await db.selectFrom('users').selectAll().where('name', '=', name).executeTakeFirst();
+  const user = await db
+    .selectFrom('users')
+    .selectAll()
+    .where('kind', '=', 'user')
+    .where('name', '=', name)
+    .executeTakeFirst();
   if (user) return user;
   throw new TrainplaneError(
     'not_found',
@@ -34,14 +40,26 @@ export async function requireUser(db: Db, name: string): Promise<UserRow> {
   );
 }
 
+/** A user or a group. */
+export async function requireOwner(db: Db, name: string): Promise<UserRow> {
+  const owner = await db.selectFrom('users').selectAll().where('name', '=', name).executeTakeFirst();
+  if (owner) return owner;
+  throw new TrainplaneError(
+    'not_found',
+    `There is no user "${name}", and no such group. An administrator adds one with "tp admin user-add" or "tp admin group-add".`,
+  );
+}
+
+/** A group has a quota too, and nothing else that this changes. */
 export function changeUser(db: Db, name: string, change: UserChange): Promise<UserRow> {
   return exclusively(db, 'users', async (tx) => {
-    const user = await requireUser(tx, name);
+    const isOnlyQuota = change.role === undefined && change.disabled === undefined;
+    const user = await (isOnlyQuota ? requireOwner : requireUser)(tx, name);
     const changed: UserRow = {
       ...user,
       role: change.role ?? user.role,
       disabled: (change.disabled ?? user.disabled) ? 1 : 0,
-      quota: JSON.stringify({ ...JSON.parse(user.quota), ...change.quota }),
+      quota: changedQuota(user, change.quota),
     };
     await tx.updateTable('users').set(changed).where('name', '=', name).execute();
     if ((await listUsers(tx)).some(isActiveAdmin)) return changed;
@@ -51,10 +69,6 @@ export function changeUser(db: Db, name: string, change: UserChange): Promise<Us
 
 export function isActiveAdmin({ role, disabled }: UserRow): boolean {
   return role === 'admin' && !disabled;
-}
-
-export function quotaOf(user: UserRow, settings: Settings): Quota {
-  return { gpus: null, jobs: null, daily_gpu_hours: null, ...settings.default_quota, ...JSON.parse(user.quota) };
 }
 
 export function userView(user: UserRow, settings: Settings): User {

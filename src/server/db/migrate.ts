@@ -11,6 +11,10 @@ import { images } from './migrations/008-images.ts';
 import { generation } from './migrations/009-generation.ts';
 import { sweeps } from './migrations/010-sweeps.ts';
 import { signals } from './migrations/011-signals.ts';
+import { groups } from './migrations/012-groups.ts';
+import { removal } from './migrations/013-removal.ts';
+import { signIn } from './migrations/014-sign-in.ts';
+import { queue } from './migrations/015-queue.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
@@ -27,6 +31,10 @@ const MIGRATIONS = [
   generation,
   sweeps,
   signals,
+  groups,
+  removal,
+  signIn,
+  queue,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -2,18 +2,21 @@ import type { Kysely } from 'kysely';
 import type { Role } from '../../contract/api/accounts.ts';
 import type { SeriesId } from '../../contract/api/browsing.ts';
 import type { JudgeUse } from '../../contract/api/judge.ts';
-import type { ArtifactKind, ShareKind } from '../../contract/api/registry.ts';
+import type { ShareKind } from '../../contract/api/registry.ts';
 import type { EpisodeRecord, FaultRecord } from '../../contract/episode.ts';
 import type { Operation } from '../../contract/operation.ts';
 import type { RunState } from '../../contract/run-state.ts';
+import type { Flag, Json, Time } from './columns.ts';
+import type { QueueColumns, QueueTables } from './queue-tables.ts';
+import type { RegistryTables } from './registry-tables.ts';
+import type { SignInTables } from './sign-in-tables.ts';
 
-// Only types that SQLite and PostgreSQL agree on: times are ISO text, structures are JSON text, flags are 0 or 1.
-type Time = string;
-type Json = string;
-type Flag = 0 | 1;
+export type { ArtifactRow, VolumeRow } from './registry-tables.ts';
 
+/** A user or a group. A group has no tokens, so its role means nothing. */
 export interface UserRow {
   name: string;
+  kind: 'user' | 'group';
   role: Role;
   disabled: Flag;
   /** The limits set for this user; the rest come from `default_quota`. */
@@ -21,31 +24,13 @@ export interface UserRow {
   created_at: Time;
 }
 
-export interface ArtifactRow {
-  kind: ArtifactKind;
-  owner: string;
-  name: string;
-  version: string;
-  digest: string;
-  /** Archive digests by part: `source`, and for an environment each split's bundle. */
-  archives: Json;
-  details: Json;
-  produced_by: string | null;
-  created_at: Time;
-}
-
-export interface VolumeRow {
-  owner: string;
-  name: string;
-  files: number;
-  bytes: number;
-  updated_at: Time;
-}
-
-export interface RunRow {
+export interface RunRow extends QueueColumns {
   id: string;
   ordinal: number;
+  /** Its submitter, until a transfer gives it to another user or a group. */
   owner: string;
+  /** It runs with this user's access and secrets, and counts against their quota. */
+  submitter: string;
   experiment: string;
   operation: Operation;
   state: RunState;
@@ -182,21 +167,17 @@ export interface Tally {
   high: number | null;
 }
 
-export interface Tables {
+export interface Tables extends RegistryTables, SignInTables, QueueTables {
   schema_migrations: { version: number; applied_at: Time };
   locks: { name: string; taken_at: Time };
   /** One row, by which further replicas find the folders that all of them share. */
   deployment: { id: string; shared_dir: string; storage_root: string };
   users: UserRow;
-  tokens: { id: string; owner: string; hash: string; label: string; created_at: Time };
-  /** A browser's cookie, or a ticket that can be traded for one. */
-  sessions: { hash: string; kind: 'ticket' | 'cookie'; token_hash: string; expires_at: Time };
+  group_members: { group_name: string; member: string; added_by: 'admin' | 'provider' };
+  /** Where a transferred thing is now. It leads there in one step, however often the thing has moved. */
+  former_names: { kind: ShareKind; owner: string; name: string; new_owner: string; new_name: string };
   secrets: { owner: string; name: string; sealed: string; updated_at: Time };
   audit_log: { ordinal: number; at: Time; actor: string; action: string; subject: string; detail: string };
-  artifacts: ArtifactRow;
-  volumes: VolumeRow;
-  /** Each push's result, so that a report can tell what a volume held while a run read it. */
-  volume_contents: { owner: string; name: string; since: Time; prints: string };
   shares: { kind: ShareKind; owner: string; name: string; grantee: string; may_evaluate: Flag };
   runs: RunRow;
   judge_use: JudgeUse & { run_id: string };

@@ -7,7 +7,7 @@ import { audit, expireAudit } from '../accounts/audit.ts';
 import { packagePath } from '../archives/paths.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
-import { deleteRun } from '../runs/lifecycle.ts';
+import { deleteRun } from '../runs/delete.ts';
 import type { Services } from '../services/services.ts';
 import { removeOldCapsules } from './old-capsules.ts';
 
@@ -28,7 +28,7 @@ export async function applyRetention(services: Services): Promise<void> {
     const isDeleted =
       run.ended_at !== null && run.ended_at < cutoff && (await deleteRun(services, run).then(() => true, unlessInUse));
     if (isDeleted) await audit(db, 'retention', { action: 'delete', subject: run.id });
-    else needed.add(packagePath(home, run.owner, specOf(run).package_digest));
+    else needed.add(packagePath(home, run.submitter, specOf(run).package_digest));
   }
   for (const name of await readdir(home.packages, { recursive: true }).catch(() => [])) {
     const path = join(home.packages, name);

@@ -1,6 +1,6 @@
 // The queue's policy, as pure functions of what is queued, what is held and what each user may have.
 
-import type { Quota } from '../../contract/api/accounts.ts';
+import type { Quota } from '../../contract/api/quotas.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { type Grant, grantOf, placeOnFreeGpus } from './placement.ts';
 import { type Commitment, commitmentOf, gpuHoursToday, type Holding } from './usage.ts';
@@ -68,7 +68,10 @@ export function planQueue(queue: Queued[], { quotaOf, at, ...situation }: Situat
 }
 
 /** The limit, if any, that this job would exceed even if its owner had nothing else running. */
-export function limitNeverMet({ gpus, time_limit_s }: Resources, quota: Quota): keyof Quota | undefined {
+export function limitNeverMet(
+  { gpus, time_limit_s }: Resources,
+  quota: Quota,
+): 'gpus' | 'jobs' | 'daily_gpu_hours' | undefined {
   if (quota.jobs === 0) return 'jobs';
   if (gpus > (quota.gpus ?? gpus)) return 'gpus';
   const hours = quota.daily_gpu_hours;

@@ -1,5 +1,6 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
-import { listUsers, quotaOf } from '../accounts/users.ts';
+import { quotaOf } from '../accounts/quotas.ts';
+import { listUsers } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
 import { specOrProblem } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -8,7 +9,7 @@ import type { Services } from '../services/services.ts';
 import { overDailyBudget, planQueue, type Situation } from './plan.ts';
 import { loadHoldings } from './usage.ts';
 
-const NOTHING = { gpus: 0, jobs: 0, daily_gpu_hours: 0 };
+const NOTHING = { gpus: 0, jobs: 0, daily_gpu_hours: 0, storage: 0 };
 
 /** Checks every quota and reserves GPUs in one transaction, so that no burst of submissions can exceed either. */
 export async function schedule({ db, settings }: Services): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Usage } from '../../contract/api/accounts.ts';
+import type { Usage } from '../../contract/api/quotas.ts';
 import type { Resources } from '../../contract/job-spec.ts';
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import { specOrProblem } from '../db/specs.ts';

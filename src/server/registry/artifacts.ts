@@ -9,6 +9,7 @@ import type { Split } from '../../contract/operation.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { TaskImages } from '../../contract/workspace.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
+import { currentName } from './former-names.ts';
 import { visibleTo } from './shares.ts';
 
 export type Archives = { source: string } & Partial<Record<Split, string>>;
@@ -33,8 +34,9 @@ export async function listArtifacts(db: Db, user: string, kind: ArtifactKind): P
 export async function versionsOf(
   db: Db,
   user: string,
-  { kind, owner, name }: Pick<ArtifactRow, 'kind' | 'owner' | 'name'>,
+  wanted: Pick<ArtifactRow, 'kind' | 'owner' | 'name'>,
 ): Promise<ArtifactRow[]> {
+  const { kind, owner, name } = await currentName(db, wanted);
   return (await visible(db, user, kind).where('owner', '=', owner).where('name', '=', name).execute()).sort(
     newestFirst,
   );
@@ -81,10 +83,13 @@ export function artifactView({ archives: _, details, ...row }: ArtifactRow): Art
   return { ref: formatReference(row), ...row, ...shown };
 }
 
-/** What leads to the held-out split is the owner's: a push's warnings, a remote eval URL, and what a source makes it from. */
-export function artifactViewFor(user: string, row: ArtifactRow): Artifact {
+/**
+ * What leads to the held-out split is the owner's: a push's warnings, a remote eval URL, and what a source makes it from.
+ * `owners` are the names that the reader acts under.
+ */
+export function artifactViewFor(owners: string[], row: ArtifactRow): Artifact {
   const view = artifactView(row);
-  if (row.owner === user) return view;
+  if (owners.includes(row.owner)) return view;
   const { url, source, exported } = view.manifest ?? {};
   if (isJsonObject(url) && url.eval) url.eval = MASKED;
   if (isJsonObject(source) && isJsonObject(source.eval)) source.eval = MASKED;

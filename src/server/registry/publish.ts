@@ -11,11 +11,14 @@ import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
 import { artifactView, type Details, outputDatasetOf, versionsOf } from './artifacts.ts';
+import { requireNameNotTransferred } from './former-names.ts';
 import { KINDS } from './kinds.ts';
 
 export interface Publication {
   kind: ArtifactKind;
   owner: string;
+  /** Who pushes it, if a group is to own it. */
+  member?: string;
   name?: string;
   /** A run's dataset may have none, and then takes the next free `vN`. */
   version?: string;
@@ -42,6 +45,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
     };
 
     return exclusively(db, 'registry', async (tx) => {
+      await requireNameNotTransferred(tx, { kind, owner, name });
       const versions = await versionsOf(tx, owner, { kind, owner, name });
       const row: ArtifactRow = {
         kind,
@@ -53,6 +57,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
         details: JSON.stringify(details),
         produced_by: producedBy,
         created_at: now(),
+        removed_at: null,
       };
       // A runner that lost the answer sends its output again, and must not be given a second version.
       const sentBefore = producedBy && !fromRun ? await outputDatasetOf(tx, producedBy) : undefined;
@@ -65,7 +70,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
       for (const [, { path, digest }] of staged) {
         if ((existing ?? row).archives.includes(digest)) await rename(path, archivePath(home, digest));
       }
-      if (!existing) await insert(tx, row);
+      if (!existing) await insert(tx, row, publication.member ?? owner);
       return { ...artifactView(existing ?? row), created: !existing };
     });
   });
@@ -87,10 +92,10 @@ export function requireSameProducer(existing: ArtifactRow, runId: string | null)
   );
 }
 
-async function insert(tx: Db, row: ArtifactRow): Promise<void> {
+async function insert(tx: Db, row: ArtifactRow, actor: string): Promise<void> {
   await tx.insertInto('artifacts').values(row).execute();
   const detail = `${row.kind} ${row.digest}${row.produced_by ? ` by run ${row.produced_by}` : ''}`;
-  await audit(tx, row.owner, { action: 'push', subject: formatReference(row), detail });
+  await audit(tx, actor, { action: 'push', subject: formatReference(row), detail });
 }
 
 function nextVersion(versions: ArtifactRow[]): string {

@@ -1,8 +1,10 @@
 import { type Expression, type SqlBool, sql } from 'kysely';
 import type { ShareChange, ShareKind, Sharing } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { EVERYONE, requireUser } from '../accounts/users.ts';
+import { ownersFor } from '../accounts/groups.ts';
+import { EVERYONE, requireOwner } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
+import { currentName } from './former-names.ts';
 
 export interface Shared {
   kind: ShareKind;
@@ -12,15 +14,20 @@ export interface Shared {
 
 const NAME_COLUMN = { artifacts: 'name', volumes: 'name', runs: 'id' } as const;
 
-/** The one access rule, as a condition on a table's rows: they are the user's own, or shared with the user. */
+/** The one access rule, as a condition on a table's rows: the user or one of their groups owns them, or has a share. */
 export function visibleTo(user: string, kind: ShareKind, table: keyof typeof NAME_COLUMN): Expression<SqlBool> {
   const [owner, name] = [sql.ref(`${table}.owner`), sql.ref(`${table}.${NAME_COLUMN[table]}`)];
-  return sql`(${owner} = ${user} or exists (
+  return sql`(${owner} = ${user} or ${owner} in ${groupNames(user)} or exists (
     select 1 from shares
     where shares.kind = ${kind} and shares.owner = ${owner} and shares.name = ${name}
-      and shares.grantee in (${user}, ${EVERYONE})
+      and ${reaches(user)}
   ))`;
 }
+
+const groupNames = (user: string) => sql`(select group_name from group_members where member = ${user})`;
+
+const reaches = (user: string) =>
+  sql<SqlBool>`(shares.grantee in (${user}, ${EVERYONE}) or shares.grantee in ${groupNames(user)})`;
 
 export function visibleRuns(db: Db, user: UserRow) {
   const runs = db.selectFrom('runs').selectAll().where('deleted_at', 'is', null);
@@ -28,7 +35,7 @@ export function visibleRuns(db: Db, user: UserRow) {
 }
 
 export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
-  return db.selectFrom('shares').select('name').where('kind', '=', kind).where('grantee', 'in', [user, EVERYONE]);
+  return db.selectFrom('shares').select('name').where('kind', '=', kind).where(reaches(user));
 }
 
 export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
@@ -45,14 +52,16 @@ export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 
 }
 
 export async function mayEvaluate(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<boolean> {
-  if (user === owner) return true;
-  const { may_evaluate } = await granteesOf(db, { kind: 'environment', owner, name });
-  return may_evaluate.includes(user) || may_evaluate.includes(EVERYONE);
+  const environment = await currentName(db, { kind: 'environment' as const, owner, name });
+  const names = [...(await ownersFor(db, user)), EVERYONE];
+  if (names.includes(environment.owner)) return true;
+  return (await granteesOf(db, environment)).may_evaluate.some((grantee) => names.includes(grantee));
 }
 
 /** Evaluating shows the held-out prompts, and so does all that an evaluation leaves behind. */
-export async function requireEvalGrant(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<void> {
-  if (await mayEvaluate(db, user, { owner, name })) return;
+export async function requireEvalGrant(db: Db, user: string, environment: Omit<Shared, 'kind'>): Promise<void> {
+  if (await mayEvaluate(db, user, environment)) return;
+  const { owner, name } = await currentName(db, { ...environment, kind: 'environment' });
   throw new TrainplaneError(
     'forbidden',
     `That would show you the held-out tasks of ${owner}/${name}, and you may not evaluate on it. ` +
@@ -63,7 +72,7 @@ export async function requireEvalGrant(db: Db, user: string, { owner, name }: Om
 export async function changeShares(db: Db, shared: Shared, { add, remove, grant }: ShareChange): Promise<void> {
   if (grant && shared.kind !== 'environment')
     throw new TrainplaneError('invalid_input', 'Only an environment has grants. Leave it out.');
-  for (const grantee of [...add, ...remove]) if (grantee !== EVERYONE) await requireUser(db, grantee);
+  for (const grantee of [...add, ...remove]) if (grantee !== EVERYONE) await requireOwner(db, grantee);
   const may_evaluate = grant === 'train+eval' ? 1 : 0;
   for (const grantee of add) {
     await db

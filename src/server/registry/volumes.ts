@@ -35,7 +35,7 @@ export async function resolveVolume(db: Db, user: string, ref: string): Promise<
 /** Adds and overwrites files, each by a rename, so a running job reads the old file or the new and never half of one. */
 export function pushVolume(
   { db, home, storageRoot }: Services,
-  { owner, name, replace }: { owner: string; name: string; replace: boolean },
+  { owner, name, replace, member = owner }: { owner: string; name: string; replace: boolean; member?: string },
   incoming: Incoming,
 ): Promise<Volume> {
   const merge = async (uploaded: string): Promise<Volume> => {
@@ -58,10 +58,10 @@ export function pushVolume(
     const content = { files: files.length, bytes: totalBytes(files), updated_at: now() };
     await db
       .insertInto('volumes')
-      .values({ owner, name, ...content })
+      .values({ owner, name, folder: `${owner}/${name}`, ...content })
       .onConflict((conflict) => conflict.columns(['owner', 'name']).doUpdateSet(content))
       .execute();
-    await audit(db, owner, { action: 'push', subject: `${owner}/${name}`, detail: `volume ${incoming.digest}` });
+    await audit(db, member, { action: 'push', subject: `${owner}/${name}`, detail: `volume ${incoming.digest}` });
     return volumeView({ owner, name, ...content });
   };
   // It is unpacked under the storage root, as a rename cannot cross file systems.
@@ -103,6 +103,6 @@ function visible(db: Db, user: string) {
     .where(visibleTo(user, 'volume', 'volumes'));
 }
 
-function volumeView(row: VolumeRow): Volume {
+function volumeView(row: Omit<VolumeRow, 'folder'>): Volume {
   return { ref: formatReference(row), ...row };
 }

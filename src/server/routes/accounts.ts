@@ -1,12 +1,11 @@
 import * as z from 'zod';
 import * as schemas from '../../contract/api/accounts.ts';
 import { done, name, variableName } from '../../contract/api/common.ts';
-import { TrainplaneError } from '../../contract/errors.ts';
+import { issuedToken } from '../../contract/api/tokens.ts';
 import { audit, readAudit } from '../accounts/audit.ts';
 import { listSecrets, removeSecret, setSecret } from '../accounts/secrets.ts';
-import { issueToken, listTokens, revokeToken } from '../accounts/tokens.ts';
-import { addUser, changeUser, listUsers, requireUser, userView } from '../accounts/users.ts';
-import type { UserRow } from '../db/tables.ts';
+import { issueToken } from '../accounts/tokens.ts';
+import { addUser, changeUser, listUsers, userView } from '../accounts/users.ts';
 import { type Api, OK, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { commitmentOf, loadHoldings, usageOf } from '../queue/usage.ts';
@@ -14,7 +13,6 @@ import type { Services } from '../services/services.ts';
 
 export function accountRoutes(api: Api, services: Services, supervisor: Supervisor): void {
   userRoutes(api, services, supervisor);
-  tokenRoutes(api, services);
   secretRoutes(api, services);
 }
 
@@ -40,7 +38,7 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
 
   api.post(
     '/api/users',
-    route('admin', 'Add a user, with a first token', { body: schemas.newUser }, schemas.issuedToken),
+    route('admin', 'Add a user, with a first token', { body: schemas.newUser }, issuedToken),
     ({ user, body }) =>
       db.transaction().execute(async (tx) => {
         await addUser(tx, body.name, body.role);
@@ -69,39 +67,6 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
     '/api/audit',
     route('admin', 'Read the audit log', { querystring: schemas.auditQuery }, z.array(schemas.auditEntry)),
     ({ query }) => readAudit(db, query),
-  );
-}
-
-function tokenRoutes(api: Api, { db }: Services): void {
-  const holder = async (caller: UserRow, other = caller.name): Promise<string> => {
-    if (other === caller.name || caller.role === 'admin') return (await requireUser(db, other)).name;
-    throw new TrainplaneError('forbidden', "Only an administrator may handle another user's tokens.");
-  };
-
-  api.get(
-    '/api/tokens',
-    route('viewer', 'List tokens', { querystring: z.object({ user: name.optional() }) }, z.array(schemas.token)),
-    async ({ user, query }) => listTokens(db, await holder(user, query.user)),
-  );
-
-  api.post(
-    '/api/tokens',
-    route('viewer', 'Issue a token', { body: schemas.newToken }, schemas.issuedToken),
-    async ({ user, body }) => {
-      const issued = await issueToken(db, await holder(user, body.user), body.label);
-      await audit(db, user.name, { action: 'token', subject: issued.id, detail: `issued to ${issued.user}` });
-      return issued;
-    },
-  );
-
-  api.delete(
-    '/api/tokens/:id',
-    route('viewer', 'Revoke a token', { params: z.object({ id: z.string() }) }, done),
-    async ({ user, params }) => {
-      await revokeToken(db, user, params.id);
-      await audit(db, user.name, { action: 'token', subject: params.id, detail: 'revoked' });
-      return OK;
-    },
   );
 }
 

@@ -3,6 +3,7 @@ import { name } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
+import { ownersFor } from '../accounts/groups.ts';
 import { publishFromRun } from '../datasets/from-run.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
@@ -22,8 +23,10 @@ export function registryRoutes(api: Api, services: Services): void {
   api.get(
     '/api/registry/:kind',
     route('viewer', 'List every version that the caller may use', { params }, z.array(schemas.artifact)),
-    async ({ user, params: { kind } }) =>
-      (await listArtifacts(db, user.name, kind)).map((row) => artifactViewFor(user.name, row)),
+    async ({ user, params: { kind } }) => {
+      const owners = await ownersFor(db, user.name);
+      return (await listArtifacts(db, user.name, kind)).map((row) => artifactViewFor(owners, row));
+    },
   );
 
   api.get(
@@ -37,10 +40,11 @@ export function registryRoutes(api: Api, services: Services): void {
     async ({ user, params: { kind }, query }) => {
       const row = await resolveArtifact(db, user.name, kind, query.ref);
       const shared = { kind, owner: row.owner, name: row.name };
+      const owners = await ownersFor(db, user.name);
       return {
-        ...artifactViewFor(user.name, row),
+        ...artifactViewFor(owners, row),
         versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
-        ...(row.owner === user.name && (await granteesOf(db, shared))),
+        ...(owners.includes(row.owner) && (await granteesOf(db, shared))),
       };
     },
   );

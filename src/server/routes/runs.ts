@@ -1,9 +1,7 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply } from 'fastify';
 import * as z from 'zod';
-import { done } from '../../contract/api/common.ts';
 import { runTask, runTaskQuery } from '../../contract/api/run-tasks.ts';
 import * as schemas from '../../contract/api/runs.ts';
 import { stoppedSweep } from '../../contract/api/sweeps.ts';
@@ -11,7 +9,7 @@ import { runLayout } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
 import type { UserRow } from '../db/tables.ts';
-import { type Api, download, OK, route } from '../http/api.ts';
+import { type Api, download, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { episodesAsJson, readEpisodeSummaries } from '../records/episode-pages.ts';
 import { listOutput, openOutputFile } from '../records/output.ts';
@@ -19,17 +17,14 @@ import { requireOwnRun, requireRunContent } from '../records/queries.ts';
 import { readLog, readMetrics } from '../records/records.ts';
 import { samplesAsJson } from '../records/samples.ts';
 import { readTaskResults } from '../records/task-results.ts';
-import { deleteRun, requestStop } from '../runs/lifecycle.ts';
+import { requestStop } from '../runs/lifecycle.ts';
 import { describeRuns } from '../runs/listing.ts';
-import { purgeRun } from '../runs/purge.ts';
 import { selectedTasks } from '../runs/selected-tasks.ts';
 import { stopSweep } from '../runs/sweeps.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
 
 const LOG_WAIT_MS = 1000;
-/** A larger run is purged after the reply, so that no client or proxy times out. */
-const PURGE_WAIT_MS = 15_000;
 const params = z.object({ id: z.string() });
 
 interface RunRequest {
@@ -82,18 +77,6 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
     '/api/runs/:id/selection',
     route('viewer', 'List the tasks that --tasks gave a run', { params }, z.array(schemas.selectedTask)),
     async (request) => selectedTasks(services, request.user, await contentOf(request)),
-  );
-
-  api.delete(
-    '/api/runs/:id',
-    route('operator', "Delete a run's output and records", { params }, done),
-    async ({ user, params: { id }, log }) => {
-      await deleteRun(services, await requireOwnRun(db, user, id));
-      await audit(db, user.name, { action: 'delete', subject: id });
-      const purged = purgeRun(services, id).catch((error) => log.error({ err: error }, `purging ${id}`));
-      await Promise.race([purged, sleep(PURGE_WAIT_MS, undefined, { ref: false })]);
-      return OK;
-    },
   );
 
   api.get(

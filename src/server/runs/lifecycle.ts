@@ -1,13 +1,10 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
-import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { describeEnvironment, soleServedEnvironment } from '../../contract/run-environment.ts';
-import { runLayout } from '../../contract/run-layout.ts';
-import { ACTIVE_STATES, isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
-import { removeTree } from '../../files/trees.ts';
+import { type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
-import { followUpsOf, specColumns, specOf } from '../db/specs.ts';
+import { followUpsOf, specColumns } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import { judgeAlertsOf } from '../judge/alerts.ts';
@@ -24,6 +21,8 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
     .values({
       id,
       owner,
+      submitter: owner,
+      priority: 0,
       experiment,
       operation,
       ordinal: nextOrdinal(),
@@ -113,30 +112,4 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
     for (const step of followUpsOf(run)) await enqueue(tx, run.replica, step);
   });
   runChanges.emit(id);
-}
-
-/**
- * Marks the run as deleted, and removes its output. Its records are left for `purgeRun`. The run's row stays, unlisted,
- * for lineage and for the day's GPU-hours.
- */
-export async function deleteRun({ db, storageRoot }: Services, run: RunRow): Promise<void> {
-  if (!isFinal(run.state))
-    throw new TrainplaneError('wrong_state', `${run.id} is ${run.state}. Run "tp job stop ${run.id}" first.`);
-  await db.transaction().execute(async (tx) => {
-    const live = await tx
-      .selectFrom('runs')
-      .select(['id', 'spec'])
-      .where('state', 'in', ['queued', ...ACTIVE_STATES])
-      .execute();
-    const reader = live.find((other) =>
-      [specOf(other).rescores, ...Object.values(specOf(other).lineage).flat()].includes(run.id),
-    );
-    if (reader)
-      throw new TrainplaneError(
-        'wrong_state',
-        `${reader.id} still needs the output of ${run.id}. Wait for it, or stop it.`,
-      );
-    await tx.updateTable('runs').set({ deleted_at: now(), hparams: '{}' }).where('id', '=', run.id).execute();
-  });
-  await removeTree(runLayout(storageRoot, run.id).run);
 }

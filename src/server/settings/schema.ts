@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import * as z from 'zod';
-import { quota } from '../../contract/api/accounts.ts';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
+import { quota } from '../../contract/api/quotas.ts';
 import { imageName } from '../../contract/executor.ts';
 import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
 import { executorSettings } from '../../executors/catalog/settings.ts';

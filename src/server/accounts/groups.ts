@@ -1,0 +1,44 @@
+import { TrainplaneError } from '../../contract/errors.ts';
+import { now } from '../db/ordering.ts';
+import type { Db, UserRow } from '../db/tables.ts';
+import { EVERYONE } from './users.ts';
+
+export function listGroups(db: Db): Promise<UserRow[]> {
+  return db.selectFrom('users').selectAll().where('kind', '=', 'group').orderBy('name').execute();
+}
+
+export async function groupsOf(db: Db, user: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom('group_members')
+    .select('group_name')
+    .where('member', '=', user)
+    .orderBy('group_name')
+    .execute();
+  return rows.map(({ group_name }) => group_name);
+}
+
+/** The names that the user acts under: their own, and those of their groups. */
+export async function ownersFor(db: Db, user: string): Promise<string[]> {
+  return [user, ...(await groupsOf(db, user))];
+}
+
+/** Each member of a group has an owner's rights over what the group owns. */
+export async function actsFor(db: Db, user: string, owner: string): Promise<boolean> {
+  return user === owner || (await groupsOf(db, user)).includes(owner);
+}
+
+/** Makes the group unless it exists, and says whether it did. */
+export async function ensureGroup(db: Db, name: string): Promise<boolean> {
+  if (name === EVERYONE) throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);
+  const { numInsertedOrUpdatedRows: inserted } = await db
+    .insertInto('users')
+    .values({ name, kind: 'group', role: 'viewer', disabled: 0, quota: '{}', created_at: now() })
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirst();
+  const { kind } = await db.selectFrom('users').select('kind').where('name', '=', name).executeTakeFirstOrThrow();
+  if (kind === 'group') return Boolean(inserted);
+  throw new TrainplaneError(
+    'already_exists',
+    `${name} is a user, and a group needs a name of its own. Choose another.`,
+  );
+}

@@ -1,0 +1,1 @@
+export const removal = `alter table artifacts add column removed_at text`;

@@ -1,0 +1,1 @@
+export const queue = `alter table runs add column priority integer not null default 0`;
