@@ -58,6 +58,7 @@ const SERVER_LAYERS = [
   'datasets',
   'evaluations',
   'runs',
+  'ownership',
   'storage',
   'webhooks',
   'ingest',

@@ -16,7 +16,7 @@ export function apiClient(endpoint: () => Endpoint) {
       http.json<registry.PublishedFromRun>('POST', runPath(id, '/dataset'), { query, body, isSlow: true }),
     filter: (query: { ref: string; digest: string }, archive: Readable) =>
       http.stream('POST', '/api/filter', { query, archive }),
-    pushVolume: (name: string, query: { digest: string; replace: boolean }, archive: Readable) =>
+    pushVolume: (name: string, query: { digest: string; replace: boolean; owner?: string }, archive: Readable) =>
       http.json<registry.Volume>('POST', `/api/volumes/${segment(name)}`, { query, archive }),
     uploadPackage: (archive: Readable) => http.json<{ digest: string }>('POST', '/api/packages', { archive }),
     outputFile: (id: string, path: string) => http.stream('GET', runPath(id, '/files/content'), { query: { path } }),

@@ -3,6 +3,7 @@ import type * as browsing from '../contract/api/browsing.ts';
 import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type { Finding } from '../contract/api/operations.ts';
+import type * as ownership from '../contract/api/ownership.ts';
 import type * as registry from '../contract/api/registry.ts';
 import type { RunTask, RunTaskQuery } from '../contract/api/run-tasks.ts';
 import type * as runs from '../contract/api/runs.ts';
@@ -15,6 +16,7 @@ import type {
 } from '../contract/api/submission.ts';
 import type * as sweeps from '../contract/api/sweeps.ts';
 import type { IssuedToken } from '../contract/api/tokens.ts';
+import type * as webhooks from '../contract/api/webhooks.ts';
 import { type JsonTransport, runPath, segment, verbsOf } from './calls.ts';
 
 import { queueApi } from './queue-api.ts';
@@ -42,10 +44,22 @@ export function jsonApi(http: JsonTransport) {
       http.json<accounts.User>('PATCH', `/api/users/${segment(name)}`, { body }),
     audit: (query: Partial<accounts.AuditQuery>) => get<accounts.AuditEntry[]>('/api/audit', query),
 
-    secrets: () => get<accounts.Secret[]>('/api/secrets'),
-    setSecret: (name: string, value: string) =>
-      http.json<accounts.Secret>('PUT', `/api/secrets/${segment(name)}`, { body: { value } }),
-    removeSecret: (name: string) => remove(`/api/secrets/${segment(name)}`),
+    groups: () => get<ownership.Group[]>('/api/groups'),
+    changeGroup: (name: string, change: Partial<ownership.GroupChange>) =>
+      post<ownership.ChangedGroup>(`/api/groups/${segment(name)}`, change),
+    belongings: (name: string) => get<ownership.Belongings>(`/api/users/${segment(name)}/belongings`),
+    transfer: (name: string, request: { to: string; dry_run?: boolean }) =>
+      post<ownership.Transfer>(`/api/users/${segment(name)}/transfer`, request),
+
+    secrets: (owner?: string) => get<accounts.Secret[]>('/api/secrets', { owner }),
+    setSecret: (name: string, value: string, owner?: string) =>
+      http.json<accounts.Secret>('PUT', `/api/secrets/${segment(name)}`, { query: { owner }, body: { value } }),
+    removeSecret: (name: string, owner?: string) => remove(`/api/secrets/${segment(name)}`, { owner }),
+
+    webhooks: () => get<webhooks.Webhook[]>('/api/webhooks'),
+    addWebhook: (webhook: Partial<webhooks.NewWebhook>) => post<webhooks.AddedWebhook>('/api/webhooks', webhook),
+    testWebhook: (id: string) => post<webhooks.WebhookTest>(`/api/webhooks/${segment(id)}/test`),
+    removeWebhook: (id: string) => remove(`/api/webhooks/${segment(id)}`),
 
     artifacts: (kind: registry.ArtifactKind) => get<registry.Artifact[]>(`/api/registry/${kind}`),
     artifact: (kind: registry.ArtifactKind, ref: string) =>

@@ -23,11 +23,13 @@ import { evaluationRoutes } from './routes/evaluations.ts';
 import { ingestRoutes } from './routes/ingest.ts';
 import { judgeRoutes } from './routes/judge.ts';
 import { operationRoutes } from './routes/operations.ts';
+import { ownershipRoutes } from './routes/ownership.ts';
 import { registryRoutes } from './routes/registry.ts';
 import { runnerRoutes } from './routes/runner.ts';
 import { runRoutes } from './routes/runs.ts';
 import { storageRoutes } from './routes/storage.ts';
 import { tokenRoutes } from './routes/tokens.ts';
+import { webhookRoutes } from './routes/webhooks.ts';
 import type { Services } from './services/services.ts';
 
 export async function buildApp(services: Services, supervisor: Supervisor): Promise<Api> {
@@ -55,6 +57,8 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   api.get('/api/openapi.json', download('public', 'This document', {}), () => api.swagger());
   accountRoutes(api, services, supervisor);
   tokenRoutes(api, services);
+  webhookRoutes(api, services);
+  ownershipRoutes(api, services);
   registryRoutes(api, services);
   storageRoutes(api, services);
   admissionRoutes(api, services, supervisor);

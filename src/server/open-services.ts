@@ -4,7 +4,7 @@ import { Executors } from '../executors/catalog/executors.ts';
 import { removeTree } from '../files/trees.ts';
 import type { HomeLayout } from '../installation/home.ts';
 import { ensureFirstAdmin } from './accounts/first-admin.ts';
-import { loadSecretKey } from './accounts/secrets.ts';
+import { loadSecretKey } from './accounts/sealing.ts';
 import { migrate } from './db/migrate.ts';
 import { openDatabase } from './db/open.ts';
 import { exclusively } from './db/ordering.ts';

@@ -1,16 +1,20 @@
 import { Argument, type Command, Option } from 'commander';
-import type { Role, UserChange } from '../../contract/api/accounts.ts';
+import type { Role } from '../../contract/api/accounts.ts';
 import { api } from '../connection/connection.ts';
 import { wholeNumber } from '../input/options.ts';
 import { table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
 import { userTable } from '../output/users.ts';
+import { addGroupCommands } from './admin-groups.ts';
+import { addLeavingCommands } from './admin-leaving.ts';
 import { addQuotaCommand } from './admin-quota.ts';
 
 const ROLES: Role[] = ['admin', 'operator', 'viewer'];
 
 export function register(program: Command): void {
-  const admin = program.command('admin').description('manage users, as an administrator');
+  const admin = program
+    .command('admin')
+    .description('manage users, groups, storage and the queue, as an administrator');
   admin
     .command('user-add <name>')
     .description('add a user, and print their token')
@@ -21,16 +25,10 @@ export function register(program: Command): void {
     .command('set-role <name>')
     .description("change a user's role")
     .addArgument(new Argument('<role>').choices(ROLES))
-    .action(action((name: string, role: Role) => change(name, { role })));
+    .action(action(setRole));
   addQuotaCommand(admin);
-  admin
-    .command('disable <name>')
-    .description("refuse a user's tokens and hold their queued runs. Running jobs go on")
-    .action(action((name: string) => change(name, { disabled: true })));
-  admin
-    .command('enable <name>')
-    .description('undo "disable"')
-    .action(action((name: string) => change(name, { disabled: false })));
+  addLeavingCommands(admin);
+  addGroupCommands(admin);
   admin
     .command('audit')
     .description('show who pushed, shared, submitted and was refused, the latest first')
@@ -52,8 +50,8 @@ async function listUsers(): Promise<CommandResult> {
   return { json: users, text: userTable(users) };
 }
 
-async function change(name: string, changes: UserChange): Promise<CommandResult> {
-  const user = await (await api()).changeUser(name, changes);
+async function setRole(name: string, role: Role): Promise<CommandResult> {
+  const user = await (await api()).changeUser(name, { role });
   return { json: user, text: userTable([user]) };
 }
 

@@ -9,10 +9,16 @@ import { action, type CommandResult } from '../output/result.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
 import { addFromRunCommand } from './dataset-from-run.ts';
-import { addRegistryCommands, ownName, PUBLIC_FLAG, push } from './registry.ts';
+import {
+  addRegistryCommands,
+  OWNER_FLAG,
+  PUBLIC_FLAG,
+  type PushFlags,
+  push,
+  pushTarget,
+  requireMayPushAs,
+} from './registry.ts';
 import { addShareCommand } from './sharing.ts';
-
-type Visibility = { public?: boolean };
 
 export function register(program: Command): void {
   const dataset = program.command('dataset').description('publish and share frozen versions of data');
@@ -20,6 +26,7 @@ export function register(program: Command): void {
     .command('push <name> <version> <dir>')
     .description('publish a version, such as v2, privately')
     .option(...PUBLIC_FLAG)
+    .option(...OWNER_FLAG)
     .action(action(pushDataset));
   addFromRunCommand(dataset);
   addRegistryCommands(dataset, 'dataset', 'tp dataset push <name> <version> <dir>');
@@ -29,6 +36,7 @@ export function register(program: Command): void {
     .command('push <name> <dir>')
     .description("add a folder's files to a volume, overwriting those of the same name")
     .option('--replace', 'also remove the files that the folder lacks')
+    .option(...OWNER_FLAG)
     .action(action(pushVolume));
   volume.command('ls').description('list the volumes that you may use').action(action(listVolumes));
   addShareCommand(volume, 'volume');
@@ -38,6 +46,7 @@ export function register(program: Command): void {
     .command('publish <dir>')
     .description('publish a folder with a plugin.yaml, privately')
     .option(...PUBLIC_FLAG)
+    .option(...OWNER_FLAG)
     .action(action(publishPlugin));
   const experiment = ['--exp <experiment>', 'the experiment'] as const;
   plugin
@@ -53,20 +62,24 @@ export function register(program: Command): void {
   addRegistryCommands(plugin, 'plugin', 'tp plugin publish <dir>');
 }
 
-async function pushDataset(ref: string, version: string, dir: string, flags: Visibility): Promise<CommandResult> {
-  const name = await ownName(`${ref}@${version}`);
-  return push('dataset', { dir, files: await listFolder(dir, { linksMayLeave: true }), name, version, ...flags });
+async function pushDataset(ref: string, version: string, dir: string, flags: PushFlags): Promise<CommandResult> {
+  const target = pushTarget(`${ref}@${version}`, flags.owner);
+  return push('dataset', { dir, files: await listFolder(dir, { linksMayLeave: true }), version, ...flags, ...target });
 }
 
 async function pushVolume(
   ref: string,
   dir: string,
-  { replace = false }: { replace?: boolean },
+  { replace = false, ...flags }: { replace?: boolean; owner?: string },
 ): Promise<CommandResult> {
   if (ref.includes('@'))
     throw new TrainplaneError('invalid_input', 'Volumes have no versions. For those, use "tp dataset push".');
-  const [name, files, client] = [await ownName(ref), await listFolder(dir, { linksMayLeave: true }), await api()];
-  const volume = await upload(dir, files, (digest, archive) => client.pushVolume(name, { digest, replace }, archive));
+  const { owner, name } = pushTarget(ref, flags.owner);
+  await requireMayPushAs(owner);
+  const [files, client] = [await listFolder(dir, { linksMayLeave: true }), await api()];
+  const volume = await upload(dir, files, (digest, archive) =>
+    client.pushVolume(name, { digest, replace, owner }, archive),
+  );
   return { json: volume, text: `${volume.ref} now has ${count(volume.files, 'file')}, ${formatBytes(volume.bytes)}.` };
 }
 
@@ -84,7 +97,7 @@ async function listVolumes(): Promise<CommandResult> {
   };
 }
 
-async function publishPlugin(dir: string, flags: Visibility): Promise<CommandResult> {
+async function publishPlugin(dir: string, flags: PushFlags): Promise<CommandResult> {
   const files = await listFolder(dir, { linksMayLeave: false });
   refuseCredentials(files);
   return push('plugin', { dir, files, ...flags });

@@ -7,9 +7,10 @@ import { anyNumber, wholeNumber } from '../input/options.ts';
 import { count } from '../output/layout.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
 import { type FilterFlags, filtersOf, withEpisodeFilters } from './episode-filters.ts';
-import { ownName } from './registry.ts';
+import { OWNER_FLAG, pushTarget, requireMayPushAs } from './registry.ts';
 
 interface Flags extends FilterFlags, Pick<FromRunRequest, 'format' | 'threshold' | 'limit'> {
+  owner?: string;
   keepCutOff?: boolean;
   systemPrompt: boolean;
 }
@@ -25,12 +26,15 @@ export function addFromRunCommand(dataset: Command): void {
     .option('--threshold <reward>', 'for kto, the lowest good reward; by default, the higher of two', anyNumber)
     .option('--no-system-prompt', 'leave out the --system-prompt that "tp rollout" was given')
     .option('-n, --limit <count>', 'stop after this many rows; 0 for all', wholeNumber)
+    .option(...OWNER_FLAG)
     .action(action(publishFromRun));
 }
 
 async function publishFromRun(runId: string, wanted: string, version: string, flags: Flags): Promise<CommandResult> {
-  const [name, client] = [await ownName(`${wanted}@${version}`), await api()];
+  const [{ owner, name }, client] = [pushTarget(`${wanted}@${version}`, flags.owner), await api()];
+  await requireMayPushAs(owner);
   const made = await client.datasetFromRun(runId, await filtersOf(client, runId, flags), {
+    owner,
     name,
     version,
     format: flags.format,

@@ -12,7 +12,7 @@ import { wholeNumber } from '../input/options.ts';
 import { action } from '../output/result.ts';
 import type { FromFlags } from '../project/from-file/init.ts';
 import { scaffoldEnvironment } from '../project/scaffold.ts';
-import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
+import { addRegistryCommands, OWNER_FLAG, PUBLIC_FLAG, type PushFlags, push } from './registry.ts';
 
 export function register(program: Command): void {
   const env = program.command('env').description('write, publish and share environments');
@@ -86,8 +86,9 @@ export function register(program: Command): void {
     .description('publish a version, privately')
     .argument('[dir]', "the environment's folder", '.')
     .option(...PUBLIC_FLAG)
+    .option(...OWNER_FLAG)
     .action(
-      action(async (dir: string, flags: { public?: boolean }) =>
+      action(async (dir: string, flags: PushFlags) =>
         withTemporaryFolder(tmpdir(), async (workDir) =>
           push('environment', { ...(await prepareFolder(dir, workDir)), ...flags }),
         ),

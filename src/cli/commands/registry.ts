@@ -14,16 +14,21 @@ import { action, type CommandResult, warn } from '../output/result.ts';
 import { previewText } from '../output/task-preview.ts';
 import { addShareCommand, audience } from './sharing.ts';
 
-export interface Push {
+export interface PushFlags {
+  /** Share it with everyone. */
+  public?: boolean;
+  owner?: string;
+}
+
+export interface Push extends PushFlags {
   dir: string;
   files: ListedFile[];
   name?: string;
   version?: string;
-  /** Share it with everyone. */
-  public?: boolean;
 }
 
 export const PUBLIC_FLAG = ['--public', 'also share it with everyone'] as const;
+export const OWNER_FLAG = ['--owner <group>', 'one of your groups, which is to own it'] as const;
 
 /** The commands that environments, datasets and plugins have in common. `pushCommand` is named when there are none. */
 export function addRegistryCommands(group: Command, kind: ArtifactKind, pushCommand: string): void {
@@ -70,21 +75,38 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
   addShareCommand(group, kind);
 }
 
-export async function push(kind: ArtifactKind, { dir, files, name, version, ...flags }: Push): Promise<CommandResult> {
+export async function push(
+  kind: ArtifactKind,
+  { dir, files, name, version, owner, ...flags }: Push,
+): Promise<CommandResult> {
   const client = await api();
-  const pushed = await upload(dir, files, (digest, archive) => client.push(kind, { digest, name, version }, archive));
+  await requireMayPushAs(owner);
+  const pushed = await upload(dir, files, (digest, archive) =>
+    client.push(kind, { digest, name, version, owner }, archive),
+  );
   if (flags.public) await client.share({ kind, ref: pushed.ref, add: ['everyone'], remove: [] });
   warn(pushed.warnings);
   const published = `${pushed.created ? 'Published' : 'Already published:'} ${pushed.ref} (${summary(pushed)}).`;
   return { json: pushed, text: pushed.preview ? `${published}\n\n${previewText(pushed.preview)}` : published };
 }
 
-/** The name in a reference that is to be pushed. An owner in it must be the caller. */
-export async function ownName(ref: string): Promise<string> {
-  const { owner, name } = parseReference(ref);
-  const caller = owner && (await (await api()).account()).name;
-  if (owner === caller) return name;
-  throw new TrainplaneError('forbidden', `You can push only as ${caller}. Write ${name}, with no owner.`);
+/** The owner and the name to push to. A group may be named in the reference, or by the flag. */
+export function pushTarget(ref: string, flag: string | undefined): { owner?: string; name: string } {
+  const { owner = flag, name } = parseReference(ref);
+  if (flag && owner !== flag)
+    throw new TrainplaneError('usage', `${ref} names the owner ${owner}, and --owner names ${flag}. Give only one.`);
+  return { owner, name };
+}
+
+/** A server from before groups would ignore the owner, and publish under the caller's name. */
+export async function requireMayPushAs(owner: string | undefined): Promise<void> {
+  if (!owner) return;
+  const { name, groups = [] } = await (await api()).account();
+  if (owner === name || groups.includes(owner)) return;
+  throw new TrainplaneError(
+    'forbidden',
+    `You can push only as ${[name, ...groups].join(' or ')}. Leave the owner out, or have an administrator add you to the group ${owner}.`,
+  );
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

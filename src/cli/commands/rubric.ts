@@ -10,7 +10,7 @@ import { parseYamlFile } from '../../formats/yaml/file.ts';
 import { api } from '../connection/connection.ts';
 import { round, table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
-import { addRegistryCommands, PUBLIC_FLAG, push } from './registry.ts';
+import { addRegistryCommands, OWNER_FLAG, PUBLIC_FLAG, type PushFlags, push } from './registry.ts';
 
 export function register(program: Command): void {
   const rubric = program.command('rubric').description("publish criteria for the platform's judge to score by");
@@ -18,6 +18,7 @@ export function register(program: Command): void {
     .command('push <file>')
     .description('publish a version, privately')
     .option(...PUBLIC_FLAG)
+    .option(...OWNER_FLAG)
     .action(action(pushRubric));
   rubric
     .command('try <ref>')
@@ -29,7 +30,7 @@ export function register(program: Command): void {
   addRegistryCommands(rubric, 'rubric', 'tp rubric push <file>');
 }
 
-async function pushRubric(file: string, flags: { public?: boolean }): Promise<CommandResult> {
+async function pushRubric(file: string, flags: PushFlags): Promise<CommandResult> {
   const bytes = readYamlBytes(file);
   if (!bytes) throw new TrainplaneError('not_found', `${file} is not a file. Give the rubric's YAML file.`);
   // Here, so that a mistake is reported under the file's own name.

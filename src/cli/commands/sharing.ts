@@ -12,7 +12,7 @@ export function addShareCommand(group: Command, kind: ShareKind): void {
     .command('share')
     .description(`let others use one of your ${kind}s`)
     .argument(kind === 'run' ? '<run>' : '<name>')
-    .argument('[users...]', 'who')
+    .argument('[users...]', 'users or groups')
     .option('--everyone', 'every user of this server')
     .option('--revoke', 'take it back from them instead')
     .action(

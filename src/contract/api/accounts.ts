@@ -5,10 +5,14 @@ import { quota, quotaChange, usage } from './quotas.ts';
 export const role = z.enum(['admin', 'operator', 'viewer']);
 
 export const user = z.object({ name: z.string(), role, disabled: z.boolean(), quota, created_at: timestamp });
-export const account = user.extend({ usage });
+export const account = user.extend({ usage, groups: z.array(z.string()) });
 
 export const newUser = z.strictObject({ name, role: role.default('operator') });
 export const userChange = z.strictObject({ role, disabled: z.boolean(), quota: quotaChange }).partial();
+
+export const ownerQuery = z.object({
+  owner: name.optional().describe('A group that the caller is a member of; by default, the caller'),
+});
 
 export const secret = z.object({ name: z.string(), updated_at: timestamp });
 export const secretValue = z.strictObject({ value: variableValue.min(4, 'a secret needs at least 4 characters') });

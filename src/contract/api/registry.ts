@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { LEFT_OUT_KEYS } from '../left-out.ts';
 import { SPLITS } from '../operation.ts';
+import { ownerQuery } from './accounts.ts';
 import { digest, name, timestamp, version } from './common.ts';
 import { episodeQuery } from './runs.ts';
 
@@ -17,6 +18,7 @@ export const episodeFilters = episodeQuery.omit({
   newest_first: true,
 });
 export const fromRunRequest = z.strictObject({
+  ...ownerQuery.shape,
   name,
   version,
   format: z.enum(ROW_FORMATS),
@@ -52,7 +54,7 @@ export const artifact = z.object({
   created_at: timestamp,
 });
 
-const sharedWith = z.array(z.string()).describe('Users, or "everyone"');
+const sharedWith = z.array(z.string()).describe('Users, groups, or "everyone"');
 
 const mayEvaluate = z.array(z.string()).describe('Those of them who may evaluate on an environment too');
 
@@ -80,7 +82,7 @@ export const taskPage = z.object({
   ),
 });
 
-export const pushQuery = z.object({
+export const pushQuery = ownerQuery.extend({
   digest: digest.describe("Of the archive's files, which the server computes again"),
   name: name.optional().describe('For a dataset; the other kinds have a manifest'),
   version: version.optional(),
@@ -106,7 +108,7 @@ export const volume = z.object({
   bytes: z.number(),
   updated_at: timestamp,
 });
-export const volumePushQuery = z.object({
+export const volumePushQuery = ownerQuery.extend({
   digest,
   replace: z.stringbool().default(false).describe('Also remove the files that the archive lacks'),
 });

@@ -27,6 +27,16 @@ export async function actsFor(db: Db, user: string, owner: string): Promise<bool
   return user === owner || (await groupsOf(db, user)).includes(owner);
 }
 
+/** The owner that a request names, which is the caller unless it is one of their groups. */
+export async function requireActsFor(db: Db, user: string, owner: string = user): Promise<string> {
+  if (await actsFor(db, user, owner)) return owner;
+  throw new TrainplaneError(
+    'forbidden',
+    `You can act only as ${(await ownersFor(db, user)).join(' or ')}, and not as ${owner}. ` +
+      `If that is a group, an administrator can add you with "tp admin group-add ${owner} ${user}".`,
+  );
+}
+
 /** Makes the group unless it exists, and says whether it did. */
 export async function ensureGroup(db: Db, name: string): Promise<boolean> {
   if (name === EVERYONE) throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);

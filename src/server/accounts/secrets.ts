@@ -1,24 +1,15 @@
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import type { Secret } from '../../contract/api/accounts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isContractVariable } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
+import { seal, unseal } from './sealing.ts';
+import { requireOwner } from './users.ts';
 
 /** The one secret that reaches a user's every job unasked. */
 export const HUB_TOKEN = 'HF_TOKEN';
-const CIPHER = 'aes-256-gcm';
-
-/** The key is kept apart from the database, so a copy of that alone gives no secret away. */
-export function loadSecretKey(path: string): Buffer {
-  const saved = readJsonFile<{ key: string }>(path);
-  const key = saved?.key ?? randomBytes(32).toString('base64');
-  if (!saved) writeJsonFile(path, { key });
-  return Buffer.from(key, 'base64');
-}
 
 export async function setSecret(
   { db, secretKey }: Services,
@@ -52,7 +43,8 @@ export async function removeSecret(db: Db, owner: string, name: string): Promise
     .where('owner', '=', owner)
     .where('name', '=', name)
     .executeTakeFirst();
-  if (!numDeletedRows) throw new TrainplaneError('not_found', `You have no secret ${name}. "tp secret ls" lists them.`);
+  if (!numDeletedRows)
+    throw new TrainplaneError('not_found', `${owner} has no secret ${name}. "tp secret ls" lists them.`);
 }
 
 type SecretUser = Pick<JobSpec, 'user' | 'secrets'>;
@@ -60,6 +52,11 @@ type SecretUser = Pick<JobSpec, 'user' | 'secrets'>;
 /** The values that a job gets. One that it names and that is not stored is refused. */
 export async function secretsFor(services: Services, job: SecretUser): Promise<Record<string, string>> {
   const values = await storedSecretsOf(services, job);
+  if (values.size > 0 && (await requireOwner(services.db, job.user)).disabled)
+    throw new TrainplaneError(
+      'forbidden',
+      `${job.user} is disabled, so no job gets their secrets. Ask an administrator.`,
+    );
   const missing = job.secrets.find((name) => !values.has(name));
   if (!missing) return Object.fromEntries(values);
   throw new TrainplaneError('not_found', `You have no secret ${missing}. Store it with "tp secret set ${missing}".`);
@@ -78,28 +75,15 @@ export async function storedSecretsOf(
     .execute();
   const { hf_token: deploymentToken } = await settings.lastGood();
   const values = new Map(deploymentToken ? [[HUB_TOKEN, deploymentToken]] : []);
-  for (const { owner, name, sealed } of rows) values.set(name, unseal(secretKey, `${owner}/${name}`, sealed));
+  for (const { owner, name, sealed } of rows) values.set(name, open(secretKey, `${owner}/${name}`, sealed));
   return values;
 }
 
-/** `place` is authenticated too, so a sealed value that is copied to another row does not open. */
-function seal(key: Buffer, place: string, value: string): string {
-  const nonce = randomBytes(12);
-  const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(place));
-  const content = Buffer.concat([cipher.update(value, 'utf8'), cipher.final()]);
-  return [nonce, cipher.getAuthTag(), content].map((part) => part.toString('base64')).join('.');
-}
-
-function unseal(key: Buffer, place: string, sealed: string): string {
-  const [nonce = '', tag = '', content = ''] = sealed.split('.');
-  try {
-    const decipher = createDecipheriv(CIPHER, key, Buffer.from(nonce, 'base64'), { authTagLength: 16 });
-    decipher.setAAD(Buffer.from(place)).setAuthTag(Buffer.from(tag, 'base64'));
-    return Buffer.concat([decipher.update(content, 'base64'), decipher.final()]).toString();
-  } catch {
-    throw new TrainplaneError(
-      'wrong_state',
-      `The secret ${place} was stored under another key. Run "tp secret set" again.`,
-    );
-  }
+function open(key: Buffer, place: string, sealed: string): string {
+  const value = unseal(key, place, sealed);
+  if (value !== undefined) return value;
+  throw new TrainplaneError(
+    'wrong_state',
+    `The secret ${place} was stored under another key. Run "tp secret set" again.`,
+  );
 }

@@ -16,6 +16,11 @@ export async function addUser(db: Db, name: string, role: Role): Promise<void> {
     .onConflict((conflict) => conflict.doNothing())
     .executeTakeFirst();
   if (inserted) return;
+  if ((await requireOwner(db, name)).kind === 'group')
+    throw new TrainplaneError(
+      'already_exists',
+      `${name} is a group, and a user needs a name of their own. Choose another.`,
+    );
   throw new TrainplaneError(
     'already_exists',
     `The user ${name} exists. For a new token, run "tp token create --user ${name}".`,
@@ -27,22 +32,17 @@ export function listUsers(db: Db): Promise<UserRow[]> {
 }
 
 export async function requireUser(db: Db, name: string): Promise<UserRow> {
-  const user = await db
-    .selectFrom('users')
-    .selectAll()
-    .where('kind', '=', 'user')
-    .where('name', '=', name)
-    .executeTakeFirst();
-  if (user) return user;
-  throw new TrainplaneError(
-    'not_found',
-    `There is no user "${name}". An administrator adds one with "tp admin user-add".`,
-  );
+  const user = await findOwner(db, name);
+  if (user?.kind === 'user') return user;
+  const advice = user
+    ? 'That is a group. Name one of its members.'
+    : 'An administrator adds one with "tp admin user-add".';
+  throw new TrainplaneError('not_found', `There is no user "${name}". ${advice}`);
 }
 
 /** A user or a group. */
 export async function requireOwner(db: Db, name: string): Promise<UserRow> {
-  const owner = await db.selectFrom('users').selectAll().where('name', '=', name).executeTakeFirst();
+  const owner = await findOwner(db, name);
   if (owner) return owner;
   throw new TrainplaneError(
     'not_found',
@@ -62,6 +62,8 @@ export function changeUser(db: Db, name: string, change: UserChange): Promise<Us
       quota: changedQuota(user, change.quota),
     };
     await tx.updateTable('users').set(changed).where('name', '=', name).execute();
+    // This happens on enabling too, since release 0.2.0 kept a disabled user's tokens.
+    if (changed.disabled !== user.disabled) await tx.deleteFrom('tokens').where('owner', '=', name).execute();
     if ((await listUsers(tx)).some(isActiveAdmin)) return changed;
     throw new TrainplaneError('wrong_state', `${name} is the last administrator. Make another user one first.`);
   });
@@ -73,4 +75,8 @@ export function isActiveAdmin({ role, disabled }: UserRow): boolean {
 
 export function userView(user: UserRow, settings: Settings): User {
   return { ...user, disabled: Boolean(user.disabled), quota: quotaOf(user, settings) };
+}
+
+function findOwner(db: Db, name: string): Promise<UserRow | undefined> {
+  return db.selectFrom('users').selectAll().where('name', '=', name).executeTakeFirst();
 }

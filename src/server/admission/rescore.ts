@@ -10,6 +10,7 @@ import type { Serving } from '../../contract/serving.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow } from '../db/tables.ts';
 import { countsIn } from '../records/totals.ts';
+import { currentOwner } from '../registry/former-names.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
 import { admitEnvironments } from './environment.ts';
@@ -33,12 +34,13 @@ export async function draftRescoring(applicant: Applicant, run: RunRow, ref: str
   const environments = await admitEnvironments(applicant, run.operation, [
     { ref: ref ?? `${played.owner}/${played.name}` },
   ]);
-  requireCanRescore(played, soleServedEnvironment({ environments }));
+  const owner = await currentOwner(applicant.db, played);
+  requireCanRescore({ ...played, owner }, soleServedEnvironment({ environments }));
 
   const scoring = await redraft(applicant, { ...withoutJob(earlier), environments });
   // The earlier runtime names folders to mount, which only its own submitter may be given.
   const runtime =
-    run.owner === user.name && !pythonProblemOf(scoring)
+    run.submitter === user.name && !pythonProblemOf(scoring)
       ? (await readmitRuntimes(services, settings, scoring)).runtime
       : await admitServerRuntime(services, scoring);
   const lineage = { ...earlier.lineage, resumed_from: [] };

@@ -7,9 +7,11 @@ import { remoteEnvironments, servedEnvironments } from '../../contract/run-envir
 import { type SandboxChoice, sandboxUnavailable } from '../../contract/sandbox.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { storedSecretsOf } from '../accounts/secrets.ts';
+import { requireOwner } from '../accounts/users.ts';
 import type { Db } from '../db/tables.ts';
 import { requireJudge } from '../judge/use.ts';
 import { pin, resolveArtifact } from '../registry/artifacts.ts';
+import { currentOwner } from '../registry/former-names.ts';
 import type { Services } from '../services/services.ts';
 import { isHostAllowed } from '../settings/allowed-hosts.ts';
 import type { Settings } from '../settings/schema.ts';
@@ -63,13 +65,21 @@ function requireHostAllowed(settings: Settings, url: string, subject: string): v
 export async function verifierTokenOf(services: Services, environment: ServedEnvironment): Promise<string | undefined> {
   const secret = traitsOf(environment.serving).needs.service?.secret;
   if (!secret) return undefined;
-  const { owner } = environment;
+  const { name: owner, kind, disabled } = await requireOwner(services.db, await currentOwner(services.db, environment));
+  const needs = `The verifier of ${formatReference(environment)} needs ${owner}'s secret ${secret}.`;
+  if (disabled) {
+    throw new TrainplaneError(
+      'forbidden',
+      `${needs} ${owner} is disabled, so it is no longer used. An administrator can give the environment a new owner with "tp admin transfer".`,
+    );
+  }
   const token = (await storedSecretsOf(services, { user: owner, secrets: [secret] })).get(secret);
   if (token) return token;
-  throw new TrainplaneError(
-    'not_found',
-    `The verifier of ${formatReference(environment)} needs ${owner}'s secret ${secret}. ${owner} can store it with "tp secret set".`,
-  );
+  const advice =
+    kind === 'group'
+      ? `A member can store it with "tp secret set ${secret} --owner ${owner}".`
+      : `${owner} can store it with "tp secret set".`;
+  throw new TrainplaneError('not_found', `${needs} ${advice}`);
 }
 
 /** A provider that is set and does not work refuses every job, since each is promised the sandbox variables. */

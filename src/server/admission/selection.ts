@@ -1,4 +1,5 @@
 // Narrows training to some of its tasks. Ids are looked up in the train split alone, so a refusal tells nothing of the other.
+
 import type { Submission } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobEnvironment, ServedEnvironment } from '../../contract/job-spec.ts';
@@ -6,8 +7,10 @@ import { formatCount } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { remoteEnvironments, servedEnvironments } from '../../contract/run-environment.ts';
 import { selectionOf } from '../../contract/selection.ts';
-import type { HomeLayout } from '../../installation/home.ts';
+import type { Db } from '../db/tables.ts';
+import { currentOwner } from '../registry/former-names.ts';
 import { trainingTaskIds } from '../registry/task-ids.ts';
+import type { Services } from '../services/services.ts';
 
 const LISTED = 3;
 
@@ -21,7 +24,7 @@ interface Candidate {
 
 /** With `limit`, each environment keeps only the first so many of its tasks, or of those that are listed. */
 export async function selectTasks(
-  home: HomeLayout,
+  services: Services,
   environments: JobEnvironment[],
   { tasks, limit }: Pick<Submission, 'tasks' | 'limit'>,
 ): Promise<JobEnvironment[]> {
@@ -30,7 +33,7 @@ export async function selectTasks(
   if (remote)
     throw invalid(`${formatReference(remote)} is a remote service, which keeps its own tasks. Train on all of them.`);
   const served = servedEnvironments({ environments });
-  const listed = tasks && (await indexesOf(home, served, tasks));
+  const listed = tasks && (await indexesOf(services, served, tasks));
   return served.map((environment, position) => {
     const { task_count: length } = environment;
     const indexes = listed?.[position] ?? Array.from({ length }, (_, index) => index);
@@ -38,7 +41,7 @@ export async function selectTasks(
   });
 }
 
-async function indexesOf(home: HomeLayout, environments: ServedEnvironment[], lists: Lists): Promise<number[][]> {
+async function indexesOf({ db, home }: Services, environments: ServedEnvironment[], lists: Lists): Promise<number[][]> {
   if (environments.length === 0) {
     const [named = 'REF'] = lists.flatMap(({ environment }) => environment ?? []);
     throw invalid(`--tasks picks among an environment's tasks. Add --environment ${named}.`);
@@ -47,15 +50,17 @@ async function indexesOf(home: HomeLayout, environments: ServedEnvironment[], li
   for (const environment of environments) {
     candidates.push({ environment, indexOfId: await trainingTaskIds(home, environment), chosen: new Set() });
   }
-  for (const { environment, ids } of lists) choose(ids, environment ? namedAmong(candidates, environment) : candidates);
+  for (const { environment, ids } of lists)
+    choose(ids, environment ? await namedAmong(db, candidates, environment) : candidates);
   const idle = candidates.find(({ chosen }) => chosen.size === 0);
   if (idle) throw invalid(`--tasks lists no task of ${namesOf([idle])}. List some, or leave that environment out.`);
   return candidates.map(({ chosen }) => [...chosen].sort((a, b) => a - b));
 }
 
 /** A task keeps its id from one version to the next, so a list serves any version that still has its tasks. */
-function namedAmong(candidates: Candidate[], ref: string): Candidate[] {
-  const { owner, name } = parseReference(ref);
+async function namedAmong(db: Db, candidates: Candidate[], ref: string): Promise<Candidate[]> {
+  const { owner: listed, name } = parseReference(ref);
+  const owner = listed && (await currentOwner(db, { owner: listed, name }));
   const named = candidates.filter(({ environment: one }) => one.name === name && (!owner || one.owner === owner));
   if (named.length > 0) return named;
   throw invalid(

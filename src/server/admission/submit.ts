@@ -61,7 +61,7 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
   const named = namedIn(submission);
   const takesDefault = named.length === 0 && operation === 'eval' && inputRun;
   const whole = await admitEnvironments(applicant, operation, takesDefault ? trainedOn(inputRun) : named);
-  const environments = operation === 'train' ? await selectTasks(services.home, whole, submission) : whole;
+  const environments = operation === 'train' ? await selectTasks(services, whole, submission) : whole;
   requireSoundMix(recipe, environments);
   requireProtocolOf(recipe, environments);
   const terms = await termsFor(applicant, {

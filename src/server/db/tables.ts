@@ -10,6 +10,7 @@ import type { Flag, Json, Time } from './columns.ts';
 import type { QueueColumns, QueueTables } from './queue-tables.ts';
 import type { RegistryTables } from './registry-tables.ts';
 import type { SignInTables } from './sign-in-tables.ts';
+import type { WebhookTables } from './webhook-tables.ts';
 
 export type { ArtifactRow, VolumeRow } from './registry-tables.ts';
 
@@ -167,7 +168,7 @@ export interface Tally {
   high: number | null;
 }
 
-export interface Tables extends RegistryTables, SignInTables, QueueTables {
+export interface Tables extends RegistryTables, SignInTables, QueueTables, WebhookTables {
   schema_migrations: { version: number; applied_at: Time };
   locks: { name: string; taken_at: Time };
   /** One row, by which further replicas find the folders that all of them share. */
@@ -175,7 +176,7 @@ export interface Tables extends RegistryTables, SignInTables, QueueTables {
   users: UserRow;
   group_members: { group_name: string; member: string; added_by: 'admin' | 'provider' };
   /** Where a transferred thing is now. It leads there in one step, however often the thing has moved. */
-  former_names: { kind: ShareKind; owner: string; name: string; new_owner: string; new_name: string };
+  former_names: { kind: ShareKind; owner: string; name: string; new_owner: string };
   secrets: { owner: string; name: string; sealed: string; updated_at: Time };
   audit_log: { ordinal: number; at: Time; actor: string; action: string; subject: string; detail: string };
   shares: { kind: ShareKind; owner: string; name: string; grantee: string; may_evaluate: Flag };

@@ -1,5 +1,7 @@
+import { ownersFor } from '../accounts/groups.ts';
 import { EVERYONE } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
+import { currentName } from '../registry/former-names.ts';
 import { granteesOf, type Shared } from '../registry/shares.ts';
 
 /** Whether the reader of a report may see something. A lineage reaches further than what was shared with them. */
@@ -9,12 +11,22 @@ export type Sight = (thing: Shared) => Promise<boolean>;
 export function sightOf(db: Db, user: UserRow): Sight {
   const answers = new Map<string, boolean>();
   return async (thing) => {
-    if (thing.owner === user.name || (thing.kind === 'run' && user.role === 'admin')) return true;
+    if (thing.kind === 'run' && user.role === 'admin') return true;
     const key = `${thing.kind} ${thing.owner}/${thing.name}`;
-    const isShared =
-      answers.get(key) ??
-      (await granteesOf(db, thing)).shared_with.some((one) => one === user.name || one === EVERYONE);
-    answers.set(key, isShared);
-    return isShared;
+    const answer = answers.get(key) ?? (await maySee(db, user.name, thing));
+    answers.set(key, answer);
+    return answer;
   };
+}
+
+async function maySee(db: Db, user: string, named: Shared): Promise<boolean> {
+  const thing = await asOwnedNow(db, named);
+  const names = [...(await ownersFor(db, user)), EVERYONE];
+  return names.includes(thing.owner) || (await granteesOf(db, thing)).shared_with.some((one) => names.includes(one));
+}
+
+/** A lineage gives a run's submitter as its owner. */
+async function asOwnedNow(db: Db, thing: Shared): Promise<Shared> {
+  if (thing.kind !== 'run') return currentName(db, thing);
+  return { ...thing, ...(await db.selectFrom('runs').select('owner').where('id', '=', thing.name).executeTakeFirst()) };
 }

@@ -1,4 +1,5 @@
 // A run's episodes as a user may read them: whole, or as summaries.
+
 import { type EpisodeQuery, type EpisodeSummary, storedEpisode } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
@@ -6,9 +7,11 @@ import { environmentNamed, isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
+import { actsFor } from '../accounts/groups.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { versionsOf } from '../registry/artifacts.ts';
+import { currentOwner } from '../registry/former-names.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
 import { asJsonList } from './json-list.ts';
@@ -24,7 +27,9 @@ export async function episodesAsJson(
   const { environments, filters } = await requireEnvironments(db, user, run, query);
   const [first] = environments;
   if (!first) return ['[]'];
-  const owned = environments.filter(({ owner }) => owner === user.name).map(formatReference);
+  const owned: string[] = [];
+  for (const one of environments)
+    if (await actsFor(db, user.name, await currentOwner(db, one))) owned.push(formatReference(one));
   const ownsAll = owned.length === environments.length;
   const places = await (await episodePage(db, run.id, filters)).select(RECORD_PLACE).execute();
   return asJsonList(withRecords(db, run.id, withinBytes(places, query.max_bytes)), ({ seq, record }) => {
@@ -96,13 +101,13 @@ export async function requireEnvironments<Query extends Pick<EpisodeQuery, 'envi
   const environments = named ? [named] : served;
   for (const environment of environments) {
     if (
-      run.owner !== user.name &&
+      run.submitter !== user.name &&
       (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
     ) {
       const otherwise = environments.length > 1 ? ', or filter by another environment of the mix' : '';
       throw new TrainplaneError(
         'forbidden',
-        `These episodes show tasks of ${environment.owner}'s environment. Ask them to share it${otherwise}.`,
+        `These episodes show tasks of ${await currentOwner(db, environment)}'s environment. Ask them to share it${otherwise}.`,
       );
     }
   }

@@ -38,11 +38,14 @@ export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
   return db.selectFrom('shares').select('name').where('kind', '=', kind).where(reaches(user));
 }
 
-export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
+export async function granteesOf(
+  db: Db,
+  { kind, owner, name }: Shared,
+): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
   const rows = await db
     .selectFrom('shares')
     .select(['grantee', 'may_evaluate'])
-    .where((row) => row.and({ ...shared }))
+    .where((row) => row.and({ kind, owner, name }))
     .orderBy('grantee')
     .execute();
   return {
@@ -62,10 +65,12 @@ export async function mayEvaluate(db: Db, user: string, { owner, name }: Omit<Sh
 export async function requireEvalGrant(db: Db, user: string, environment: Omit<Shared, 'kind'>): Promise<void> {
   if (await mayEvaluate(db, user, environment)) return;
   const { owner, name } = await currentName(db, { ...environment, kind: 'environment' });
+  const isGroup = (await requireOwner(db, owner)).kind === 'group';
+  const [sharer, ref] = isGroup ? [`A member of ${owner}`, `${owner}/${name}`] : [owner, name];
   throw new TrainplaneError(
     'forbidden',
     `That would show you the held-out tasks of ${owner}/${name}, and you may not evaluate on it. ` +
-      `${owner} can allow that with "tp env share ${name} ${user} --grant train+eval".`,
+      `${sharer} can allow that with "tp env share ${ref} ${user} --grant train+eval".`,
   );
 }
 

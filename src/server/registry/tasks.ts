@@ -9,6 +9,7 @@ import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
 import { bundleTaskFile } from '../../environments/bundle.ts';
+import { actsFor } from '../accounts/groups.ts';
 import { archivePath } from '../archives/paths.ts';
 import type { Services } from '../services/services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
@@ -20,7 +21,7 @@ export async function listTasks(
   { ref, split, offset, limit }: TaskQuery,
 ): Promise<TaskPage> {
   const environment = await resolveArtifact(db, user, 'environment', ref);
-  const isOwner = environment.owner === user;
+  const isOwner = await actsFor(db, user, environment.owner);
   if (split === 'eval' && !isOwner) {
     throw new TrainplaneError(
       'forbidden',

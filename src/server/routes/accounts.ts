@@ -2,7 +2,9 @@ import * as z from 'zod';
 import * as schemas from '../../contract/api/accounts.ts';
 import { done, name, variableName } from '../../contract/api/common.ts';
 import { issuedToken } from '../../contract/api/tokens.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
 import { audit, readAudit } from '../accounts/audit.ts';
+import { groupsOf, requireActsFor } from '../accounts/groups.ts';
 import { listSecrets, removeSecret, setSecret } from '../accounts/secrets.ts';
 import { issueToken } from '../accounts/tokens.ts';
 import { addUser, changeUser, listUsers, userView } from '../accounts/users.ts';
@@ -23,6 +25,7 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
     async ({ user }) => ({
       ...userView(user, await settings.lastGood()),
       usage: await usageOf(db, user.name),
+      groups: await groupsOf(db, user.name),
     }),
   );
 
@@ -30,10 +33,13 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
     const current = await settings.lastGood();
     const at = Date.now();
     const holdings = await loadHoldings(db, at);
-    return (await listUsers(db)).map((user) => ({
-      ...userView(user, current),
-      usage: commitmentOf(holdings, user.name, at),
-    }));
+    return Promise.all(
+      (await listUsers(db)).map(async (user) => ({
+        ...userView(user, current),
+        usage: commitmentOf(holdings, user.name, at),
+        groups: await groupsOf(db, user.name),
+      })),
+    );
   });
 
   api.post(
@@ -73,26 +79,37 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
 function secretRoutes(api: Api, services: Services): void {
   const { db } = services;
   const params = z.object({ name: variableName });
+  const querystring = schemas.ownerQuery;
+  const record = (actor: string, owner: string, name: string, detail: string) =>
+    audit(db, actor, { action: 'secret', subject: owner === actor ? name : `${owner}/${name}`, detail });
 
   api.get(
     '/api/secrets',
-    route('viewer', "List the names of the caller's secrets", {}, z.array(schemas.secret)),
-    ({ user }) => listSecrets(db, user.name),
+    route('viewer', "List the names of the caller's secrets, or a group's", { querystring }, z.array(schemas.secret)),
+    async ({ user, query }) => listSecrets(db, await requireActsFor(db, user.name, query.owner)),
   );
 
   api.put(
     '/api/secrets/:name',
-    route('operator', 'Store a secret', { params, body: schemas.secretValue }, schemas.secret),
-    async (request) => {
-      const secret = await setSecret(services, request.user.name, request.params.name, request.body.value);
-      await audit(db, request.user.name, { action: 'secret', subject: secret.name, detail: 'set' });
+    route('operator', 'Store a secret', { params, querystring, body: schemas.secretValue }, schemas.secret),
+    async ({ user, params: { name }, query, body }) => {
+      const owner = await requireActsFor(db, user.name, query.owner);
+      const secret = await setSecret(services, owner, name, body.value);
+      await record(user.name, owner, name, 'set');
       return secret;
     },
   );
 
-  api.delete('/api/secrets/:name', route('viewer', 'Remove a secret', { params }, done), async (request) => {
-    await removeSecret(db, request.user.name, request.params.name);
-    await audit(db, request.user.name, { action: 'secret', subject: request.params.name, detail: 'removed' });
-    return OK;
-  });
+  api.delete(
+    '/api/secrets/:name',
+    route('viewer', 'Remove a secret', { params, querystring }, done),
+    async ({ user, params: { name }, query }) => {
+      const owner = await requireActsFor(db, user.name, query.owner);
+      if (owner !== user.name && user.role === 'viewer')
+        throw new TrainplaneError('forbidden', `A viewer cannot change the secrets of ${owner}. Ask another member.`);
+      await removeSecret(db, owner, name);
+      await record(user.name, owner, name, 'removed');
+      return OK;
+    },
+  );
 }

@@ -14,6 +14,7 @@ import { type Asker, Judge } from '../judge/judge.ts';
 import { NO_USE, requireJudge } from '../judge/use.ts';
 import { componentsOf, rewardOf } from '../judge/verdict.ts';
 import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
+import { currentName, currentOwner } from '../registry/former-names.ts';
 import { askForRun } from '../runs/ask-judge.ts';
 import type { Services } from '../services/services.ts';
 
@@ -55,7 +56,7 @@ export function judgeRoutes(api: Api, services: Services): void {
       const row = await rubricOfRun(services, run, environment, body.rubric);
       // Only the rubric verifier leaves the rubric out. A plugin names one, and has a deadline of its own.
       const caller = !environment ? 'job' : body.rubric === undefined ? 'rubric' : 'plugin';
-      return askForRun(db, { run, asker: await askerFor(run.owner), caller, environment }, (asker) =>
+      return askForRun(db, { run, asker: await askerFor(run.submitter), caller, environment }, (asker) =>
         scoreBy(row, asker, body),
       );
     },
@@ -70,7 +71,7 @@ export function judgeRoutes(api: Api, services: Services): void {
     async ({ run, body, environmentPosition }) => {
       const environment = environmentAt(run, environmentPosition);
       const caller = environment ? 'plugin' : 'job';
-      return askForRun(db, { run, asker: await askerFor(run.owner), caller, environment }, (asker) =>
+      return askForRun(db, { run, asker: await askerFor(run.submitter), caller, environment }, (asker) =>
         judge.chat(asker, body),
       );
     },
@@ -82,7 +83,7 @@ function environmentAt(run: RunRow, position: number | undefined): ServedEnviron
 }
 
 /** `asking` is the environment that asks, unless the job does. A job on a mix has no rubric by default. */
-function rubricOfRun(
+async function rubricOfRun(
   { db }: Services,
   run: RunRow,
   asking: ServedEnvironment | undefined,
@@ -90,9 +91,12 @@ function rubricOfRun(
 ): Promise<ArtifactRow> {
   const spec = specOf(run);
   const pinned = (asking ?? (isMix(spec) ? null : soleServedEnvironment(spec)))?.rubric;
+  if (ref === undefined && pinned) {
+    const rubric = await currentName(db, { ...pinned, kind: 'rubric' as const });
+    return resolveArtifact(db, rubric.owner, 'rubric', formatReference(rubric));
+  }
   // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
-  const reader = asking?.owner ?? run.owner;
-  if (ref === undefined && pinned) return resolveArtifact(db, pinned.owner, 'rubric', formatReference(pinned));
+  const reader = asking ? await currentOwner(db, asking) : run.submitter;
   if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, reader, 'rubric', ref);
   throw new TrainplaneError(
     'invalid_input',

@@ -3,8 +3,9 @@ import { name } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
-import { ownersFor } from '../accounts/groups.ts';
+import { actsFor, ownersFor, requireActsFor } from '../accounts/groups.ts';
 import { publishFromRun } from '../datasets/from-run.ts';
+import { exclusively } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { leaksBetweenVersions } from '../integrity/versions.ts';
@@ -52,8 +53,9 @@ export function registryRoutes(api: Api, services: Services): void {
   api.post(
     '/api/registry/:kind',
     route('operator', 'Publish a version', { params, querystring: schemas.pushQuery, ...ARCHIVE }, schemas.pushed),
-    async ({ user, params: { kind }, query: { digest, ...named }, raw }) => {
-      const pushed = await publish(services, { kind, owner: user.name, ...named }, { stream: raw, digest });
+    async ({ user, params: { kind }, query: { digest, owner: wanted, ...named }, raw }) => {
+      const owner = await requireActsFor(db, user.name, wanted);
+      const pushed = await publish(services, { kind, owner, member: user.name, ...named }, { stream: raw, digest });
       const leaks = kind === 'environment' ? await leaksBetweenVersions(services, pushed) : [];
       return { ...pushed, warnings: [...pushed.warnings, ...leaks], preview: await previewOf(services, pushed) };
     },
@@ -94,18 +96,20 @@ export function registryRoutes(api: Api, services: Services): void {
       { params: z.object({ name }), querystring: schemas.volumePushQuery, ...ARCHIVE },
       schemas.volume,
     ),
-    ({ user, params: volume, query: { digest, replace }, raw }) =>
-      pushVolume(services, { owner: user.name, name: volume.name, replace }, { stream: raw, digest }),
+    async ({ user, params: volume, query: { digest, replace, owner: wanted }, raw }) => {
+      const owner = await requireActsFor(db, user.name, wanted);
+      return pushVolume(services, { owner, member: user.name, name: volume.name, replace }, { stream: raw, digest });
+    },
   );
 
   api.post(
     '/api/shares',
     route('operator', 'Share something, or stop sharing it', { body: schemas.shareChange }, schemas.sharing),
     async ({ user, body }) => {
-      const { shared, ...sharing } = await db.transaction().execute(async (tx) => {
+      const { shared, ...sharing } = await exclusively(db, 'registry', async (tx) => {
         const shared = await findShared(tx, user, body);
         const ref = shared.kind === 'run' ? shared.name : `${shared.owner}/${shared.name}`;
-        if (shared.owner !== user.name)
+        if (!(await actsFor(tx, user.name, shared.owner)))
           throw new TrainplaneError('forbidden', `Only ${shared.owner} can share ${ref}. Ask them.`);
         await changeShares(tx, shared, body);
         const changes = [...body.add.map((grantee) => `+${grantee}`), ...body.remove.map((grantee) => `-${grantee}`)];

@@ -1,4 +1,5 @@
 // The rules that a user may use everything that a spec names. They are checked at admission, and again at the start.
+
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, Pinned, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
@@ -7,6 +8,7 @@ import { specOf } from '../db/specs.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { currentOwner } from '../registry/former-names.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 
@@ -41,10 +43,11 @@ async function requireOwnerAccess(
   kind: 'plugin' | 'rubric',
   part: Pinned,
 ): Promise<void> {
-  if ((await versionsOf(db, environment.owner, { kind, owner: part.owner, name: part.name })).length > 0) return;
+  const owner = await currentOwner(db, environment);
+  if ((await versionsOf(db, owner, { kind, owner: part.owner, name: part.name })).length > 0) return;
   throw new TrainplaneError(
     'not_found',
     `${formatReference(environment)} uses the ${kind} ${formatReference(part)}, which is no longer shared with ` +
-      `${environment.owner}. Ask ${part.owner} to share it again.`,
+      `${owner}. Ask ${part.owner} to share it again.`,
   );
 }

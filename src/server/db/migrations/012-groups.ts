@@ -12,7 +12,6 @@ create table former_names (
   owner text not null,
   name text not null,
   new_owner text not null references users (name),
-  new_name text not null,
   primary key (kind, owner, name)
 );
 alter table runs add column submitter text not null default '';

@@ -1,0 +1,115 @@
+import type { Owned, Transfer, TransferRequest } from '../../contract/api/ownership.ts';
+import { TrainplaneError } from '../../contract/errors.ts';
+import { audit } from '../accounts/audit.ts';
+import { requireOwner } from '../accounts/users.ts';
+import { exclusively } from '../db/ordering.ts';
+import type { Db } from '../db/tables.ts';
+import { currentName } from '../registry/former-names.ts';
+import { belongingsOf } from './belongings.ts';
+import { transferWarnings } from './transfer-warnings.ts';
+
+/** It changes rows and moves no file, so it happens whole or not at all, and running jobs notice nothing. */
+export function transferAll(
+  db: Db,
+  { actor, from, to, dry_run }: TransferRequest & { actor: string; from: string },
+): Promise<Transfer> {
+  return exclusively(db, 'registry', async (tx) => {
+    await requireCanReceive(tx, from, to);
+    const belongings = await belongingsOf(tx, from);
+    const { owns, runs } = belongings;
+    await requireNoNamesakes(tx, owns, from, to);
+    const transfer = { from, to, owns, runs, dry_run, warnings: await transferWarnings(tx, belongings, from, to) };
+    if (dry_run) return transfer;
+
+    for (const thing of owns) await moveName(tx, thing, from, to);
+    await tx.updateTable('runs').set({ owner: to }).where('owner', '=', from).execute();
+    await tx.updateTable('shares').set({ owner: to }).where('kind', '=', 'run').where('owner', '=', from).execute();
+    const names = owns.map(({ kind, name }) => `${kind} ${name}`);
+    await audit(tx, actor, {
+      action: 'transfer',
+      subject: from,
+      detail: `to ${to}: ${[`${runs} runs`, ...names].join(', ')}`,
+    });
+    return transfer;
+  });
+}
+
+async function requireCanReceive(tx: Db, from: string, to: string): Promise<void> {
+  await requireOwner(tx, from);
+  if (from === to) throw new TrainplaneError('invalid_input', `That names ${from} twice. Name the new owner second.`);
+  if ((await requireOwner(tx, to)).disabled)
+    throw new TrainplaneError('wrong_state', `${to} is disabled. Name an active user, or a group.`);
+}
+
+/**
+ * Nothing is renamed, since jobs find datasets and volumes by their names, and a manifest finds its owner's rubric
+ * and harness by theirs.
+ */
+async function requireNoNamesakes(tx: Db, owns: Owned[], from: string, to: string): Promise<void> {
+  const taken: string[] = [];
+  for (const thing of owns) if (await isTaken(tx, thing, from, to)) taken.push(`the ${thing.kind} ${thing.name}`);
+  if (taken.length === 0) return;
+  throw new TrainplaneError(
+    'name_conflict',
+    `${to} has, or once had, the same names as ${from} for ${taken.join(', ')}. Nothing was transferred. ` +
+      `Remove ${from}'s, or transfer to a new group: "tp admin group-add <group> ${to}", then "tp admin transfer ${from} <group>".`,
+  );
+}
+
+/** A removed version and a former name keep their names taken, unless that name leads to this very thing. */
+async function isTaken(tx: Db, { kind, name }: Owned, from: string, to: string): Promise<boolean> {
+  const { owner } = await currentName(tx, { kind, owner: to, name });
+  if (owner !== to) return owner !== from;
+  const rows =
+    kind === 'volume'
+      ? tx
+          .selectFrom('volumes')
+          .select('name')
+          .where((row) => row.and({ owner, name }))
+      : tx
+          .selectFrom('artifacts')
+          .select('name')
+          .where((row) => row.and({ kind, owner, name }));
+  return Boolean(await rows.executeTakeFirst());
+}
+
+async function moveName(tx: Db, { kind, name }: Owned, from: string, to: string): Promise<void> {
+  const [before, after] = [
+    { kind, owner: from, name },
+    { kind, owner: to, name },
+  ];
+  if (kind === 'volume')
+    await tx
+      .updateTable('volumes')
+      .set({ owner: to })
+      .where((row) => row.and({ owner: from, name }))
+      .execute();
+  else
+    await tx
+      .updateTable('artifacts')
+      .set({ owner: to })
+      .where((row) => row.and({ ...before, kind }))
+      .execute();
+  await tx
+    .deleteFrom('shares')
+    .where((row) => row.or([row.and(after), row.and({ ...before, grantee: to })]))
+    .execute();
+  await tx
+    .updateTable('shares')
+    .set({ owner: to })
+    .where((row) => row.and(before))
+    .execute();
+  await tx
+    .deleteFrom('former_names')
+    .where((row) => row.and(after))
+    .execute();
+  await tx
+    .updateTable('former_names')
+    .set({ new_owner: to })
+    .where((row) => row.and({ kind, name, new_owner: from }))
+    .execute();
+  await tx
+    .insertInto('former_names')
+    .values({ ...before, new_owner: to })
+    .execute();
+}
