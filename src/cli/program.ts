@@ -18,6 +18,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['status', 'profiles'], () => import('./commands/account.ts')],
   [['secret'], () => import('./commands/secret.ts')],
   [['token'], () => import('./commands/token.ts')],
+  [['webhook'], () => import('./commands/webhook.ts')],
   [['admin'], () => import('./commands/admin.ts')],
   [['doctor'], () => import('./commands/doctor.ts')],
   [['server'], () => import('./commands/server.ts')],

@@ -19,6 +19,9 @@ export const MAX_BATCH_BYTES = 2 * MAX_RECORD_BYTES + MIB;
 export const MAX_LISTED_TASKS = 99_000;
 export const MAX_SWEEP_RUNS = 256;
 
+// Webhooks
+export const MAX_WEBHOOKS = 10;
+
 // Signing in
 export const MAX_FAILED_LOGINS = 20;
 export const FAILED_LOGIN_WINDOW_S = 60;

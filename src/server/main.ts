@@ -17,6 +17,7 @@ import { supervisorErrors } from './operations/metrics.ts';
 import { applyRetention } from './operations/retention.ts';
 import { Supervisor } from './queue/supervisor.ts';
 import { purgeDeletedRuns } from './runs/purge.ts';
+import { Dispatcher } from './webhooks/dispatcher.ts';
 
 const RETENTION_INTERVAL_MS = 3_600_000;
 
@@ -51,6 +52,8 @@ async function serve(): Promise<void> {
   const address: ServerAddress = { ...identify(process.pid), url, version: CORE_VERSION, localKey: services.localKey };
   writeJsonFile(home.address, address);
   supervisor.start();
+  const dispatcher = new Dispatcher(services, (error) => logSparingly(api.log, 'sending to webhooks', error));
+  dispatcher.start();
   const tidy = async () => {
     await applyRetention(services).catch((error) => api.log.error({ err: error }, 'applying retention'));
     await purgeDeletedRuns(services).catch((error) => api.log.error({ err: error }, 'purging deleted runs'));
@@ -63,7 +66,7 @@ async function serve(): Promise<void> {
     api.log.info('shutting down');
     setTimeout(() => process.exit(0), settings.shutdown_grace * 1000);
     setInterval(() => api.server.closeIdleConnections(), 20);
-    await Promise.all([api.close(), supervisor.stop()]);
+    await Promise.all([api.close(), supervisor.stop(), dispatcher.stop()]);
     await Promise.all([services.presence.close(), services.db.destroy()]);
     process.exit(0);
   };

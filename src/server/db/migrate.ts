@@ -15,6 +15,7 @@ import { groups } from './migrations/012-groups.ts';
 import { removal } from './migrations/013-removal.ts';
 import { signIn } from './migrations/014-sign-in.ts';
 import { queue } from './migrations/015-queue.ts';
+import { webhooks } from './migrations/016-webhooks.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
@@ -35,6 +36,7 @@ const MIGRATIONS = [
   removal,
   signIn,
   queue,
+  webhooks,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,7 +1,9 @@
 // The tables in which a run's rows are numbered from 1, in the order stored.
+
 import type { Alert } from '../../contract/api/ingest.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, Tables } from '../db/tables.ts';
+import { announceAlerts } from './outbox.ts';
 
 type Numbered = 'log_chunks' | 'episodes' | 'alerts' | 'metric_points' | 'samples';
 export type NewRow<Table extends Numbered> = Omit<Tables[Table], 'run_id' | 'seq'>;
@@ -16,6 +18,12 @@ export async function appendRows<Table extends Numbered>(
   const last = await lastSeq(tx, table, runId);
   const numbered = rows.map((row, index) => ({ run_id: runId, seq: last + index + 1, ...row }) as Tables[Table]);
   await insertRows(tx, table, numbered);
+  if (table === 'alerts')
+    await announceAlerts(
+      tx,
+      runId,
+      numbered.map(({ seq }) => seq),
+    );
 }
 
 /** Does nothing if the run has an alert with that code. */

@@ -1,13 +1,14 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { describeEnvironment, soleServedEnvironment } from '../../contract/run-environment.ts';
-import { type RunState, statesLeadingTo } from '../../contract/run-state.ts';
+import { isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
 import { followUpsOf, specColumns } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { carryEpisodes } from '../evaluations/stored-rollouts.ts';
 import { judgeAlertsOf } from '../judge/alerts.ts';
+import { announceEnd } from '../records/outbox.ts';
 import { NO_TOTALS } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
 
@@ -61,6 +62,7 @@ export async function transition(db: Db, id: string, state: RunState, changes: P
     .where('id', '=', id)
     .where('state', 'in', statesLeadingTo(state))
     .executeTakeFirst();
+  if (numUpdatedRows > 0 && isFinal(state)) await announceEnd(db, id);
   return numUpdatedRows > 0;
 }
 
