@@ -48,7 +48,7 @@ export function jsonApi(http: JsonTransport) {
     changeGroup: (name: string, change: Partial<ownership.GroupChange>) =>
       post<ownership.ChangedGroup>(`/api/groups/${segment(name)}`, change),
     belongings: (name: string) => get<ownership.Belongings>(`/api/users/${segment(name)}/belongings`),
-    transfer: (name: string, request: { to: string; dry_run?: boolean }) =>
+    transfer: (name: string, request: Partial<ownership.TransferRequest>) =>
       post<ownership.Transfer>(`/api/users/${segment(name)}/transfer`, request),
 
     secrets: (owner?: string) => get<accounts.Secret[]>('/api/secrets', { owner }),

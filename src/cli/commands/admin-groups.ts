@@ -28,6 +28,7 @@ async function removeMembers(name: string, users: string[]): Promise<CommandResu
   const [client, remove] = [await api(), namesIn(users)];
   const before = (await client.groups()).find((group) => group.name === name);
   const group = await client.changeGroup(name, { remove });
+  warn(group.warnings);
   const claimed = remove.filter((user) => before?.from_provider.includes(user));
   warn(claimed.map((user) => `${user} rejoins at their next sign-in, unless you also remove them at the provider.`));
   return { json: group, text: `${name}: ${membersOf(group)}.` };

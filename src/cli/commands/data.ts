@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parseReference } from '../../contract/reference.ts';
 import { formatBytes } from '../../text/sizes.ts';
+import { requireActsAs } from '../connection/acting.ts';
 import { api } from '../connection/connection.ts';
 import { listFolder, upload } from '../connection/upload.ts';
 import { ago, count, table } from '../output/layout.ts';
@@ -9,15 +10,7 @@ import { action, type CommandResult } from '../output/result.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
 import { addFromRunCommand } from './dataset-from-run.ts';
-import {
-  addRegistryCommands,
-  OWNER_FLAG,
-  PUBLIC_FLAG,
-  type PushFlags,
-  push,
-  pushTarget,
-  requireMayPushAs,
-} from './registry.ts';
+import { addRegistryCommands, OWNER_FLAG, PUBLIC_FLAG, type PushFlags, push, pushTarget } from './registry.ts';
 import { addShareCommand } from './sharing.ts';
 
 export function register(program: Command): void {
@@ -75,7 +68,7 @@ async function pushVolume(
   if (ref.includes('@'))
     throw new TrainplaneError('invalid_input', 'Volumes have no versions. For those, use "tp dataset push".');
   const { owner, name } = pushTarget(ref, flags.owner);
-  await requireMayPushAs(owner);
+  await requireActsAs(owner);
   const [files, client] = [await listFolder(dir, { linksMayLeave: true }), await api()];
   const volume = await upload(dir, files, (digest, archive) =>
     client.pushVolume(name, { digest, replace, owner }, archive),

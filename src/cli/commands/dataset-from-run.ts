@@ -2,12 +2,13 @@ import { type Command, Option } from 'commander';
 import { type FromRunRequest, ROW_FORMATS } from '../../contract/api/registry.ts';
 import { leftOutText } from '../../contract/left-out.ts';
 import { formatBytes } from '../../text/sizes.ts';
+import { requireActsAs } from '../connection/acting.ts';
 import { api } from '../connection/connection.ts';
 import { anyNumber, wholeNumber } from '../input/options.ts';
 import { count } from '../output/layout.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
 import { type FilterFlags, filtersOf, withEpisodeFilters } from './episode-filters.ts';
-import { OWNER_FLAG, pushTarget, requireMayPushAs } from './registry.ts';
+import { OWNER_FLAG, pushTarget } from './registry.ts';
 
 interface Flags extends FilterFlags, Pick<FromRunRequest, 'format' | 'threshold' | 'limit'> {
   owner?: string;
@@ -32,7 +33,7 @@ export function addFromRunCommand(dataset: Command): void {
 
 async function publishFromRun(runId: string, wanted: string, version: string, flags: Flags): Promise<CommandResult> {
   const [{ owner, name }, client] = [pushTarget(`${wanted}@${version}`, flags.owner), await api()];
-  await requireMayPushAs(owner);
+  await requireActsAs(owner);
   const made = await client.datasetFromRun(runId, await filtersOf(client, runId, flags), {
     owner,
     name,

@@ -7,6 +7,7 @@ import { parseReference } from '../../contract/reference.ts';
 import type { Rubric } from '../../contract/rubric.ts';
 import type { ListedFile } from '../../files/list-files.ts';
 import { formatBytes } from '../../text/sizes.ts';
+import { requireActsAs } from '../connection/acting.ts';
 import { api } from '../connection/connection.ts';
 import { upload } from '../connection/upload.ts';
 import { ago, count, facts, table } from '../output/layout.ts';
@@ -80,7 +81,7 @@ export async function push(
   { dir, files, name, version, owner, ...flags }: Push,
 ): Promise<CommandResult> {
   const client = await api();
-  await requireMayPushAs(owner);
+  await requireActsAs(owner);
   const pushed = await upload(dir, files, (digest, archive) =>
     client.push(kind, { digest, name, version, owner }, archive),
   );
@@ -96,17 +97,6 @@ export function pushTarget(ref: string, flag: string | undefined): { owner?: str
   if (flag && owner !== flag)
     throw new TrainplaneError('usage', `${ref} names the owner ${owner}, and --owner names ${flag}. Give only one.`);
   return { owner, name };
-}
-
-/** A server from before groups would ignore the owner, and publish under the caller's name. */
-export async function requireMayPushAs(owner: string | undefined): Promise<void> {
-  if (!owner) return;
-  const { name, groups = [] } = await (await api()).account();
-  if (owner === name || groups.includes(owner)) return;
-  throw new TrainplaneError(
-    'forbidden',
-    `You can push only as ${[name, ...groups].join(' or ')}. Leave the owner out, or have an administrator add you to the group ${owner}.`,
-  );
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { requireActsAs } from '../connection/acting.ts';
 import { api } from '../connection/connection.ts';
 import { readSecret } from '../input/read-secret.ts';
 import { ago, table } from '../output/layout.ts';
@@ -34,6 +35,7 @@ async function setSecret(name: string, value: string | undefined, { owner }: Fla
     // It may be NAME=value, so it is neither sent nor shown.
     throw new TrainplaneError('usage', 'Give the name alone, in letters, digits and "_". The value is asked for.');
   }
+  await requireActsAs(owner);
   const secret = await (await api()).setSecret(name, value ?? (await readSecret(`The value of ${name}`)), owner);
   if (owner) return { json: secret, text: `Stored ${name} for the endpoint verifiers of ${owner}.` };
   return {
@@ -43,6 +45,7 @@ async function setSecret(name: string, value: string | undefined, { owner }: Fla
 }
 
 async function listSecrets({ owner }: Flags): Promise<CommandResult> {
+  await requireActsAs(owner);
   const secrets = await (await api()).secrets(owner);
   const rows = secrets.map(({ name, updated_at }) => ({ secret: name, updated: ago(updated_at) }));
   return {
@@ -52,5 +55,6 @@ async function listSecrets({ owner }: Flags): Promise<CommandResult> {
 }
 
 async function removeSecret(name: string, { owner }: Flags): Promise<CommandResult> {
+  await requireActsAs(owner);
   return { json: await (await api()).removeSecret(name, owner), text: `Removed ${name}.` };
 }

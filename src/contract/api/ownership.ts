@@ -12,7 +12,7 @@ export const group = z.object({
   created_at: timestamp,
 });
 export const groupChange = z.strictObject({ add: z.array(name).default([]), remove: z.array(name).default([]) });
-export const changedGroup = group.extend({ created: z.boolean() });
+export const changedGroup = group.extend({ created: z.boolean(), warnings: z.array(z.string()) });
 
 const owned = z.object({ kind: shareKind.exclude(['run']), name: z.string() });
 const liveRun = z.object({ run_id: z.string(), user: z.string(), state: z.enum(RUN_STATES), gpus: z.int() });
@@ -26,7 +26,14 @@ export const belongings = z.object({
     .describe("Others' runs that have started, and whose endpoint verifier was given one of their secrets"),
 });
 
-export const transferRequest = z.strictObject({ to: name, dry_run: z.boolean().default(false) });
+export const transferRequest = z.strictObject({
+  to: name,
+  dry_run: z.boolean().default(false),
+  send_secrets: z
+    .boolean()
+    .default(false)
+    .describe("Let endpoint verifiers send the new owner's secrets of the same names"),
+});
 export const transfer = belongings.pick({ owns: true, runs: true }).extend({
   from: z.string(),
   to: z.string(),

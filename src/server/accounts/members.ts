@@ -21,7 +21,11 @@ export function changeMembers(
     for (const member of new Set(remove)) await removeMember(tx, name, member);
     const changes = [...(created ? ['added'] : []), ...add.map((one) => `+${one}`), ...remove.map((one) => `-${one}`)];
     if (changes.length > 0) await audit(tx, actor, { action: 'group', subject: name, detail: changes.join(' ') });
-    return { ...(await groupView(tx, await requireOwner(tx, name), settings)), created };
+    return {
+      ...(await groupView(tx, await requireOwner(tx, name), settings)),
+      created,
+      warnings: await keptShares(tx, name, remove),
+    };
   });
 }
 
@@ -39,6 +43,21 @@ export async function groupView(db: Db, group: UserRow, settings: Settings): Pro
     quota: quotaOf(group, settings),
     created_at: group.created_at,
   };
+}
+
+/** A member may have shared the group's things with themselves, and leaving does not undo that. */
+async function keptShares(tx: Db, group: string, leavers: string[]): Promise<string[]> {
+  if (leavers.length === 0) return [];
+  const shares = await tx
+    .selectFrom('shares')
+    .selectAll()
+    .where('owner', '=', group)
+    .where('grantee', 'in', leavers)
+    .execute();
+  return shares.map(
+    ({ grantee, kind, name }) =>
+      `${grantee} keeps a share of the ${kind} ${kind === 'run' ? name : `${group}/${name}`}. A member can revoke it.`,
+  );
 }
 
 /** A member whom the provider put there now stays, whatever the provider says later. */

@@ -52,7 +52,8 @@ type SecretUser = Pick<JobSpec, 'user' | 'secrets'>;
 /** The values that a job gets. One that it names and that is not stored is refused. */
 export async function secretsFor(services: Services, job: SecretUser): Promise<Record<string, string>> {
   const values = await storedSecretsOf(services, job);
-  if (values.size > 0 && (await requireOwner(services.db, job.user)).disabled)
+  const { disabled } = await requireOwner(services.db, job.user);
+  if (disabled && (await listSecrets(services.db, job.user)).some(({ name }) => values.has(name)))
     throw new TrainplaneError(
       'forbidden',
       `${job.user} is disabled, so no job gets their secrets. Ask an administrator.`,

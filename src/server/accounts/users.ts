@@ -63,7 +63,9 @@ export function changeUser(db: Db, name: string, change: UserChange): Promise<Us
     };
     await tx.updateTable('users').set(changed).where('name', '=', name).execute();
     // This happens on enabling too, since release 0.2.0 kept a disabled user's tokens.
-    if (changed.disabled !== user.disabled) await tx.deleteFrom('tokens').where('owner', '=', name).execute();
+    if (changed.disabled !== user.disabled)
+      for (const table of ['tokens', 'webhooks'] as const)
+        await tx.deleteFrom(table).where('owner', '=', name).execute();
     if ((await listUsers(tx)).some(isActiveAdmin)) return changed;
     throw new TrainplaneError('wrong_state', `${name} is the last administrator. Make another user one first.`);
   });

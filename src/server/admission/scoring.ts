@@ -62,7 +62,10 @@ function requireHostAllowed(settings: Settings, url: string, subject: string): v
 }
 
 /** The secret is the environment owner's, and only the episode server gets it. */
-export async function verifierTokenOf(services: Services, environment: ServedEnvironment): Promise<string | undefined> {
+export async function verifierTokenOf(
+  services: Services,
+  environment: ServedEnvironment,
+): Promise<{ owner: string; token: string } | undefined> {
   const secret = traitsOf(environment.serving).needs.service?.secret;
   if (!secret) return undefined;
   const { name: owner, kind, disabled } = await requireOwner(services.db, await currentOwner(services.db, environment));
@@ -74,7 +77,7 @@ export async function verifierTokenOf(services: Services, environment: ServedEnv
     );
   }
   const token = (await storedSecretsOf(services, { user: owner, secrets: [secret] })).get(secret);
-  if (token) return token;
+  if (token) return { owner, token };
   const advice =
     kind === 'group'
       ? `A member can store it with "tp secret set ${secret} --owner ${owner}".`

@@ -32,6 +32,8 @@ export interface RunRow extends QueueColumns {
   owner: string;
   /** It runs with this user's access and secrets, and counts against their quota. */
   submitter: string;
+  /** Whose secrets its endpoint verifiers were given. Null until then, and if release 0.2.0 started it. */
+  secret_owners: Json | null;
   experiment: string;
   operation: Operation;
   state: RunState;

@@ -43,6 +43,7 @@ async function namesOwnedBy(db: Db, owner: string): Promise<Owned[]> {
 
 /** An episode server is given its verifier's secret as it starts, and keeps it. */
 function holdsSecretOf(run: RunRow, owner: string): boolean {
+  if (run.secret_owners) return JSON.parse(run.secret_owners).includes(owner);
   const spec = specOrProblem(run);
   if (run.state === 'queued' || typeof spec === 'string') return false;
   return servedEnvironments(spec).some((one) => one.owner === owner && traitsOf(one.serving).needs.service?.secret);

@@ -3,22 +3,24 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
 import { requireOwner } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
+import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
 import { currentName } from '../registry/former-names.ts';
 import { belongingsOf } from './belongings.ts';
-import { transferWarnings } from './transfer-warnings.ts';
+import { checkEffects } from './transfer-effects.ts';
 
-/** It changes rows and moves no file, so it happens whole or not at all, and running jobs notice nothing. */
+/** It changes rows and moves no file, so it happens whole or not at all, and running jobs keep their files. */
 export function transferAll(
   db: Db,
-  { actor, from, to, dry_run }: TransferRequest & { actor: string; from: string },
+  { actor, ...request }: TransferRequest & { actor: string; from: string },
 ): Promise<Transfer> {
+  const { from, to, dry_run } = request;
   return exclusively(db, 'registry', async (tx) => {
     await requireCanReceive(tx, from, to);
     const belongings = await belongingsOf(tx, from);
     const { owns, runs } = belongings;
-    await requireNoNamesakes(tx, owns, from, to);
-    const transfer = { from, to, owns, runs, dry_run, warnings: await transferWarnings(tx, belongings, from, to) };
+    await requireNoNamesakes(tx, [...owns, ...(await datasetsToCome(tx, from))], from, to);
+    const transfer = { from, to, owns, runs, dry_run, warnings: await checkEffects(tx, belongings, request) };
     if (dry_run) return transfer;
 
     for (const thing of owns) await moveName(tx, thing, from, to);
@@ -41,17 +43,28 @@ async function requireCanReceive(tx: Db, from: string, to: string): Promise<void
     throw new TrainplaneError('wrong_state', `${to} is disabled. Name an active user, or a group.`);
 }
 
+/** A live run publishes its output dataset under whoever owns the run by then. */
+async function datasetsToCome(tx: Db, owner: string): Promise<Owned[]> {
+  const live = await tx
+    .selectFrom('runs')
+    .selectAll()
+    .where('owner', '=', owner)
+    .where('ended_at', 'is', null)
+    .execute();
+  return live.flatMap((run) => specOf(run).output_dataset ?? []).map(({ name }) => ({ kind: 'dataset', name }));
+}
+
 /**
  * Nothing is renamed, since jobs find datasets and volumes by their names, and a manifest finds its owner's rubric
  * and harness by theirs.
  */
 async function requireNoNamesakes(tx: Db, owns: Owned[], from: string, to: string): Promise<void> {
-  const taken: string[] = [];
-  for (const thing of owns) if (await isTaken(tx, thing, from, to)) taken.push(`the ${thing.kind} ${thing.name}`);
-  if (taken.length === 0) return;
+  const taken = new Set<string>();
+  for (const thing of owns) if (await isTaken(tx, thing, from, to)) taken.add(`the ${thing.kind} ${thing.name}`);
+  if (taken.size === 0) return;
   throw new TrainplaneError(
     'name_conflict',
-    `${to} has, or once had, the same names as ${from} for ${taken.join(', ')}. Nothing was transferred. ` +
+    `${to} has, or once had, the same names as ${from} for ${[...taken].join(', ')}. Nothing was transferred. ` +
       `Remove ${from}'s, or transfer to a new group: "tp admin group-add <group> ${to}", then "tp admin transfer ${from} <group>".`,
   );
 }

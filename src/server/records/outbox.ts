@@ -4,9 +4,14 @@ import { insertRows } from '../db/insert-rows.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
 
+/** Stands for the alert `nothing_scored`, which has no row. Its message is dropped if the run has no such alert. */
+export const NOTHING_SCORED = 0;
+
 /** Call these in the transaction that stores the event, so that no crash can keep the event and lose its message. */
-export function announceEnd(tx: Db, runId: string): Promise<void> {
-  return announce(tx, runId, 'run.ended', [null]);
+export async function announceEnd(tx: Db, runId: string): Promise<void> {
+  const { faulted } = await tx.selectFrom('runs').select('faulted').where('id', '=', runId).executeTakeFirstOrThrow();
+  if (faulted > 0) await announceAlerts(tx, runId, [NOTHING_SCORED]);
+  await announce(tx, runId, 'run.ended', [null]);
 }
 
 export function announceAlerts(tx: Db, runId: string, seqs: number[]): Promise<void> {
@@ -16,7 +21,9 @@ export function announceAlerts(tx: Db, runId: string, seqs: number[]): Promise<v
 async function announce(tx: Db, run_id: string, event: WebhookEvent, alertSeqs: (number | null)[]): Promise<void> {
   const webhooks = await tx
     .selectFrom('webhooks')
-    .innerJoin('runs', 'runs.owner', 'webhooks.owner')
+    .innerJoin('runs', (join) =>
+      join.on((row) => row('webhooks.owner', 'in', [row.ref('runs.owner'), row.ref('runs.submitter')])),
+    )
     .select(['webhooks.id', 'webhooks.events'])
     .where('runs.id', '=', run_id)
     .execute();

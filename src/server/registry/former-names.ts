@@ -1,5 +1,7 @@
 // A transfer changes the owner in a thing's name, and stored specs, manifests and users' scripts still hold the old one.
+
 import { TrainplaneError } from '../../contract/errors.ts';
+import { requireOwner } from '../accounts/users.ts';
 import type { Db, Tables } from '../db/tables.ts';
 
 type Named = Pick<Tables['former_names'], 'kind' | 'owner' | 'name'>;
@@ -24,9 +26,10 @@ export async function currentOwner(db: Db, { owner, name }: Omit<Named, 'kind'>)
 export async function requireNameNotTransferred(db: Db, thing: Named): Promise<void> {
   const { kind, owner, name } = await currentName(db, thing);
   if (owner === thing.owner) return;
+  const isGroup = (await requireOwner(db, owner)).kind === 'group';
   throw new TrainplaneError(
     'name_conflict',
     `The ${kind} ${thing.owner}/${name} was transferred, and that name still leads to ${owner}/${name}. ` +
-      `Choose another name. If you are a member of ${owner}, you can push to it with --owner ${owner}.`,
+      `Choose another name.${isGroup ? ` A member of ${owner} can push to it with --owner ${owner}.` : ''}`,
   );
 }

@@ -59,7 +59,15 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     route('runner', 'Get what the episode server needs to score', {}, credentials),
     async ({ run }) => {
       const spec = specOf(run);
-      const secrets = await Promise.all(servedEnvironments(spec).map((one) => verifierTokenOf(services, one)));
+      const issued = await Promise.all(servedEnvironments(spec).map((one) => verifierTokenOf(services, one)));
+      const secrets = issued.map((one) => one?.token);
+      const owners = issued.flatMap((one) => one?.owner ?? []);
+      if (owners.length > 0)
+        await db
+          .updateTable('runs')
+          .set({ secret_owners: JSON.stringify(owners) })
+          .where('id', '=', run.id)
+          .execute();
       const tokens = spec.judge ? await issueJudgeTokens(db, spec) : undefined;
       const judge_tokens = tokens && { trainer: tokens.trainer, environment: tokens.environment };
       const provider = spec.workspaces?.provider;
@@ -117,7 +125,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
       if (!dataset) throw new TrainplaneError('forbidden', 'This run was submitted without --output-dataset.');
       return publish(
         services,
-        { kind: 'dataset', owner: run.owner, ...dataset, producedBy: run.id },
+        { kind: 'dataset', owner: run.owner, member: run.submitter, ...dataset, producedBy: run.id },
         { stream: raw, digest: query.digest },
       );
     },

@@ -8,7 +8,7 @@ import { specOf } from '../db/specs.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { resolveArtifact, versionsOf } from '../registry/artifacts.ts';
-import { currentOwner } from '../registry/former-names.ts';
+import { currentName, currentOwner } from '../registry/former-names.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 
@@ -45,9 +45,10 @@ async function requireOwnerAccess(
 ): Promise<void> {
   const owner = await currentOwner(db, environment);
   if ((await versionsOf(db, owner, { kind, owner: part.owner, name: part.name })).length > 0) return;
+  const { owner: sharer } = await currentName(db, { ...part, kind });
   throw new TrainplaneError(
     'not_found',
     `${formatReference(environment)} uses the ${kind} ${formatReference(part)}, which is no longer shared with ` +
-      `${owner}. Ask ${part.owner} to share it again.`,
+      `${owner}. Ask ${sharer} to share it again.`,
   );
 }

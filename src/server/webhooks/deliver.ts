@@ -2,6 +2,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { requireUser } from '../accounts/users.ts';
 import { now } from '../db/ordering.ts';
 import type { DeliveryRow, WebhookRow } from '../db/webhook-tables.ts';
+import { NOTHING_SCORED } from '../records/outbox.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
 import { type Message, messageFor } from './message.ts';
@@ -54,16 +55,18 @@ export async function deliver(services: Services, delivery: DeliveryRow): Promis
 async function compose(services: Services, { owner }: WebhookRow, delivery: DeliveryRow): Promise<Message | undefined> {
   const { db, settings } = services;
   const { run_id, alert_seq: seq, created_at: timestamp } = delivery;
-  const user = await requireUser(db, owner);
-  const run = user.disabled ? undefined : await describeRun(services, user, run_id).catch(unlessUnseen);
+  const run = await describeRun(services, await requireUser(db, owner), run_id).catch(unlessUnseen);
   if (!run) return undefined;
   const occasion = { run, timestamp, publicUrl: (await settings.lastGood()).public_url };
   if (seq === null) return messageFor(occasion);
-  const alert = await db
-    .selectFrom('alerts')
-    .select(['code', 'message'])
-    .where((row) => row.and({ run_id, seq }))
-    .executeTakeFirst();
+  const alert =
+    seq === NOTHING_SCORED
+      ? run.alerts.find(({ code }) => code === 'nothing_scored')
+      : await db
+          .selectFrom('alerts')
+          .select(['code', 'message'])
+          .where((row) => row.and({ run_id, seq }))
+          .executeTakeFirst();
   return alert && messageFor({ ...occasion, alert });
 }
 

@@ -32,7 +32,11 @@ test("each member has an owner's rights, and loses them on leaving", async () =>
   const refusal = await site.refusal(`eval ${site.experiment('true')} --environment team/sums`, carol);
   expect(refusal.message).toContain('A member of team can allow that with "tp env share team/sums carol');
 
-  await site.json('admin group-remove team bob');
+  await site.json('env share team/sums bob', bob);
+  expect((await site.json('admin group-remove team bob')).warnings).toEqual([
+    expect.stringContaining('bob keeps a share of the environment team/sums'),
+  ]);
+  await site.json('env share team/sums bob --revoke', alice);
   expect(await site.api('bob').artifacts('environment')).toEqual([]);
   await expect(evalTasks('bob', 'team/sums')).rejects.toMatchObject({ code: 'not_found' });
   await site.json('admin group-add team bob');

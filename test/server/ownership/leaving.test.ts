@@ -106,6 +106,31 @@ describe('a transfer', () => {
   });
 });
 
+test("a transfer is refused if it would send the new owner's secret, change a reward, or publish into their dataset", async () => {
+  const site = await team();
+  const transfer = (send_secrets = false) => site.api().transfer('alice', { to: 'bob', send_secrets });
+  const pushRubric = (user: object) =>
+    site.json(['rubric', 'push', join(site.folder({ 'r.yaml': RUBRIC }), 'r.yaml')], user);
+  await site.pushEnvironment({ verifier: { kind: 'endpoint', url: 'http://127.0.0.1:9', secret: 'KEY' } }, {}, alice);
+  await site.api('bob').setSecret('KEY', 'for-something-else');
+  await expect(transfer()).rejects.toThrow('bob has a secret of that name');
+  await pushRubric(carol);
+  await site.json('rubric share right alice', carol);
+  expect((await transfer(true)).warnings).toEqual([
+    expect.stringContaining('alice may use the rubric carol/right, and bob may not'),
+    expect.stringContaining("It will send bob's"),
+  ]);
+
+  await site.json(['dataset', 'push', 'rows', 'v1', site.folder({ a: 'x' })], bob);
+  const id = await site.start(`submit ${site.experiment(FOREVER)} --output-dataset rows`, alice);
+  await expect(transfer()).rejects.toThrow('the dataset rows');
+  await site.json(`job stop ${id}`);
+
+  await site.pushEnvironment({ name: 'judged', verifier: { kind: 'rubric', rubric: 'right' } }, {}, alice);
+  await pushRubric(bob);
+  await expect(transfer()).rejects.toThrow("would then use bob's own right");
+});
+
 describe('disabling a user', () => {
   test('says what they own and have running, and their secret is no longer sent', async () => {
     const grader = await scriptedService(() => ({ body: { reward: 1 } }));

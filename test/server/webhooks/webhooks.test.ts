@@ -79,6 +79,24 @@ test('an alert is sent while the run goes on', async () => {
   expect(hook.received).toHaveLength(1);
 });
 
+test('a short run in which every episode faulted raises its alert as it ends', async () => {
+  const hook = await subscribe('gina', () => OK, ['--only', 'run.alert']);
+  const verifier = { kind: 'plugin', entry: 'plugin/v.mjs:verify' };
+  await site.pushEnvironment(
+    { verifier },
+    { 'plugin/v.mjs': "export function verify() { throw new Error('no'); }" },
+    hook.as,
+  );
+  const player = site.experiment('node play.mjs 1', { 'play.mjs': fixture('jobs/play.mjs') });
+  await site.run(`submit ${player} --environment sums`, hook.as);
+  await untilOutboxEmpty();
+  expect(hook.received.map(hook.verified)).toMatchObject([{ data: { alert: { code: 'nothing_scored' } } }]);
+
+  for (const disabled of [true, false]) await site.api().changeUser('gina', { disabled });
+  site.tokens.gina = (await site.api().issueToken({ user: 'gina' })).token;
+  expect(await hook.standing()).toBeUndefined();
+});
+
 test('a message outlives a server that is killed while it is sent, and keeps its id', async () => {
   const answers: Reply[] = [{ status: 503 }, 'hang'];
   const hook = await subscribe('carol', () => answers.shift() ?? OK);

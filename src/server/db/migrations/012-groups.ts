@@ -17,5 +17,6 @@ create table former_names (
 alter table runs add column submitter text not null default '';
 update runs set submitter = owner;
 create index runs_by_submitter on runs (submitter, ordinal);
+alter table runs add column secret_owners text;
 alter table volumes add column folder text not null default '';
 update volumes set folder = owner || '/' || name`;
