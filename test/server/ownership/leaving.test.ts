@@ -63,8 +63,8 @@ describe('a transfer', () => {
       may_evaluate: ['carol'],
     });
     expect(await site.api('bob').run(alices.run_id)).toMatchObject({
-      user: 'alice',
-      owner: 'bob',
+      submitter: 'alice',
+      user: 'bob',
       report: { score: 1, held_out: alices.report?.held_out },
     });
     expect((await site.api('bob').episodes(alices.run_id, {}))[0]?.details).toBeDefined();
@@ -91,7 +91,7 @@ describe('a transfer', () => {
     for (const user of [alice, bob]) await site.pushEnvironment({}, {}, user);
 
     expect((await site.refusal('admin transfer alice bob')).message).toMatch(/the environment sums.*group-add/);
-    expect(await site.api('alice').run(run_id)).toMatchObject({ owner: 'alice' });
+    expect(await site.api('alice').run(run_id)).toMatchObject({ user: 'alice' });
 
     await site.json('admin group-add team bob');
     await site.json('admin transfer alice team');
@@ -99,7 +99,7 @@ describe('a transfer', () => {
       'bob/sums@1.0.0',
       'team/sums@1.0.0',
     ]);
-    expect(await site.api('bob').runs({ all: true })).toMatchObject([{ run_id, owner: 'team' }]);
+    expect(await site.api('bob').runs({ all: true })).toMatchObject([{ run_id, user: 'team' }]);
     await expect(site.api('bob').logs(run_id, {})).rejects.toMatchObject({ code: 'forbidden' });
     await expect(site.api('bob').episodes(run_id, {})).rejects.toMatchObject({ code: 'forbidden' });
     await site.api('bob').deleteRun(run_id);
