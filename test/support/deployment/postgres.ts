@@ -23,16 +23,17 @@ export class Postgres {
     return postgres;
   }
 
-  async up(): Promise<void> {
-    const settings = ['listen_addresses=', `unix_socket_directories="${this.dir}"`, 'fsync=off'].flatMap((one) => [
-      '-c',
-      one,
-    ]);
+  /** `more` are further settings, as `name=value`. */
+  async up(...more: string[]): Promise<void> {
+    const settings = ['listen_addresses=', `unix_socket_directories="${this.dir}"`, 'fsync=off', ...more].flatMap(
+      (one) => ['-c', one],
+    );
     const command = ['--pdeathsig', 'INT', `${postgresBin()}/postgres`, '-D', 'data', ...settings];
     this.#server = spawn('setpriv', command, { ...USER, cwd: this.dir, stdio: 'ignore' });
+    const port = more.find((one) => one.startsWith('port='))?.slice(5) ?? '5432';
     for (let tries = 0; ; tries++) {
       try {
-        return void execFileSync(`${postgresBin()}/pg_isready`, ['-h', this.dir, '-U', 'tests']);
+        return void execFileSync(`${postgresBin()}/pg_isready`, ['-h', this.dir, '-p', port, '-U', 'tests']);
       } catch (error) {
         if (tries === 600) throw error;
         await sleep(100);

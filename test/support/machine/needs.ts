@@ -13,6 +13,7 @@ export function postgresBin(): string | undefined {
 }
 
 export const CHROMIUM = '/usr/bin/chromium';
+export const NGINX = '/usr/sbin/nginx';
 
 const CHECKS = {
   chromium: () => succeeds(CHROMIUM, '--version'),
@@ -25,6 +26,8 @@ const CHECKS = {
   bash: () => succeeds('bash', '--version'),
   zsh: () => succeeds('zsh', '--version'),
   fish: () => succeeds('fish', '--version'),
+  nginx: () => succeeds(NGINX, '-v'),
+  openssl: () => succeeds('openssl', 'version'),
   postgresql: () => succeeds(`${postgresBin()}/initdb`, '--version'),
   'network namespaces': () => succeeds('unshare', '--net', 'ip', 'link', 'set', 'lo', 'up'),
   'mount and pid namespaces': () => succeeds('unshare', '--mount', '--pid', '--fork', '--mount-proc', 'nsenter', '-V'),
