@@ -1,5 +1,6 @@
 // What the transports over Node's HTTP and over a browser's fetch have in common.
-import { type ErrorCode, errnoOf, messageOf, TrainplaneError } from '../contract/errors.ts';
+
+export { notTrainplane, refusalIn, unreachable } from './call-failures.ts';
 
 export interface JsonCall {
   query?: Record<string, string | number | boolean | undefined>;
@@ -16,26 +17,6 @@ export function addressOf(server: string, path: string, query: JsonCall['query']
   for (const [key, value] of Object.entries(query))
     if (value !== undefined) address.searchParams.set(key, String(value));
   return address;
-}
-
-export function refusalIn(body: string, server: string, status: number | undefined): TrainplaneError {
-  try {
-    const { error } = JSON.parse(body) as { error: { code: ErrorCode; message: string } };
-    if (error.code && error.message) return new TrainplaneError(error.code, error.message);
-  } catch {
-    // It is a proxy's page, or another program's.
-  }
-  return notTrainplane(server, status);
-}
-
-export function unreachable(server: string, cause: unknown): TrainplaneError {
-  const why = errnoOf(cause) ?? messageOf(cause);
-  const message = `The server at ${server} cannot be reached (${why}). Check that it is running, and its address.`;
-  return new TrainplaneError('server_unreachable', message, { cause });
-}
-
-export function notTrainplane(server: string, status: number | undefined): TrainplaneError {
-  return unreachable(server, `something else answered, with HTTP ${status}`);
 }
 
 export const segment = encodeURIComponent;

@@ -13,10 +13,12 @@ type Receipt = { position: number };
 /** A runner's side of the API. Its token says which run it speaks for. Every call is safe to repeat. */
 export function runnerClient(endpoint: () => Endpoint) {
   let latest: Endpoint | undefined;
-  const http = new Transport(() => {
+  const remembered = () => {
     latest = endpoint();
     return latest;
-  });
+  };
+  // A proxy's refusal says nothing about the run, and an administrator can mend it while the job goes on.
+  const http = new Transport(remembered, { outwaitsObstacles: true });
   return {
     /** Where the latest call went, since the server may have gone away after answering it. */
     serverUrl: () => (latest ?? endpoint()).url,

@@ -31,7 +31,7 @@ def test_another_programs_answer_fails_at_once_until_the_server_has_answered(
     server: ScriptedServer, client: Client
 ) -> None:
     server.script = lambda _: Reply(b"<html>", 502)
-    with pytest.raises(ServerUnreachable, match="something else answered, with HTTP 502"):
+    with pytest.raises(ServerUnreachable, match=r"A proxy in front of .* cannot reach Trainplane"):
         client.runs()
     with pytest.raises(ServerUnreachable):
         client.wait("run-a")
@@ -40,6 +40,31 @@ def test_another_programs_answer_fails_at_once_until_the_server_has_answered(
     server.script = lambda request: ended if request.path.endswith("run-a") else Reply(b"<html>", 502)
     with pytest.raises(WaitTimeout, match="while the server was away"):
         client.wait("run-a", timeout=0.1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "message"),
+    [
+        (Reply(b"<html>", 413), "too_large", "client_max_body_size"),
+        (Reply({"error": {"code": 401, "message": "No."}}, 401), "forbidden", "A proxy in front of"),
+        (Reply(b"", 302), "failed", "redirects to"),
+        (Reply(b"The plain HTTP request was sent to HTTPS port", 400), "failed", "Write https://127.0.0.1"),
+        (Reply(b"<html>", 504), "server_unreachable", "proxy_read_timeout"),
+        (Reply(b"<html>", 404), "server_unreachable", "something else answered, with HTTP 404"),
+        (
+            Reply({"error": {"code": "unauthenticated", "message": 'Run "tp login".'}}, 401),
+            "unauthenticated",
+            "tp login --server http://127.0.0.1",
+        ),
+    ],
+)
+def test_a_failure_names_its_cause(
+    server: ScriptedServer, client: Client, reply: Reply, code: str, message: str
+) -> None:
+    server.script = lambda _: reply
+    with pytest.raises(TrainplaneError, match=message) as raised:
+        client.runs()
+    assert raised.value.code == code
 
 
 def test_a_wait_gives_up_soon_on_a_repeated_failure(

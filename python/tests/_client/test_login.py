@@ -45,7 +45,9 @@ def test_the_port_of_a_dead_server_gets_no_token_even_if_its_pid_is_reused(tmp_p
     assert starts == [1]
 
 
-@pytest.mark.parametrize("variables", [{"TUNEPLANE_SERVER": "team.example"}, {"TUNEPLANE_TOKEN": "two words"}])
-def test_a_bad_address_or_token_is_refused(tmp_path: Path, variables: dict[str, str]) -> None:
+@pytest.mark.parametrize(
+    "variables", [{"TUNEPLANE_SERVER": "team.example"}, {"TUNEPLANE_TOKEN": "two words"}, {"TUNEPLANE_TOKEN": "astray"}]
+)
+def test_a_bad_address_or_token_starts_no_server(tmp_path: Path, variables: dict[str, str]) -> None:
     with pytest.raises(Refused):
         find_endpoint({"TUNEPLANE_HOME": str(tmp_path)} | variables, pytest.fail)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from scripted_server import Reply, ScriptedServer
-from tuneplane._reporting.sender import Sender
+from tuneplane._reporting.sender import Sender, _is_token_refused
 
 
 @pytest.fixture
@@ -38,6 +38,17 @@ def test_a_batch_that_failed_is_sent_again_and_stays_for_the_runner(
     server.script = working
     assert sender._ship_batch()
     assert server.requests[0].body == server.requests[1].body
+
+
+@pytest.mark.parametrize(("body", "is_final"), [(b"<html>", False), ({"error": {"code": "unauthenticated"}}, True)])
+def test_only_the_servers_own_401_ends_the_shipping(
+    sender: Sender, server: ScriptedServer, body: object, is_final: bool
+) -> None:
+    server.script = lambda _: Reply(body, 401)
+    sender.append({"type": "sample"})
+    with pytest.raises(OSError, match="401") as raised:
+        sender._ship_batch()
+    assert _is_token_refused(raised.value) == is_final
 
 
 def test_a_type_that_has_reached_its_limit_is_no_longer_spooled(sender: Sender, server: ScriptedServer) -> None:

@@ -18,7 +18,8 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from tuneplane._client.errors import ServerUnreachable, TrainplaneError, error_in
+from tuneplane._client.errors import AccessDenied, TrainplaneError, error_in
+from tuneplane._client.failures import foreign_answer, unreachable
 from tuneplane._client.login import Endpoint
 from tuneplane._plain import plain
 
@@ -83,17 +84,21 @@ class Api:
         timeout = min(_SILENCE_S, max(self._deadline - time.monotonic(), 2))
         try:
             with _opener(url).open(request, timeout=timeout) as response:
-                status, content = response.status, response.read()
+                status, content, location = response.status, response.read(), response.headers["location"]
         except (OSError, http.client.HTTPException) as error:
-            raise _unreachable(url, getattr(error, "reason", error)) from None
-        foreign = _unreachable(url, f"something else answered, with HTTP {status}")
+            raise unreachable(url, getattr(error, "reason", error)) from None
+        foreign = foreign_answer(url, status, content, location)
         try:
             reply = json.loads(content)
         except ValueError:
             raise foreign from None
         if 200 <= status < 300:
             return reply
-        raise error_in(reply, is_refusal=status < 500) or foreign
+        refusal = error_in(reply, is_refusal=status < 500) or foreign
+        if refusal.code != "unauthenticated":
+            raise refusal
+        # This client may have been given a server that ``tp`` knows nothing of.
+        raise AccessDenied(refusal.code, refusal.message.replace('"tp login"', f'"tp login --server {url}"'))
 
 
 def run_path(run_id: str, rest: str = "") -> str:
@@ -103,11 +108,6 @@ def run_path(run_id: str, rest: str = "") -> str:
 def _as_text(value: object) -> str:
     value = plain(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _unreachable(url: str, why: object) -> ServerUnreachable:
-    message = f"The server at {url} cannot be reached ({why}). Check that it is running, and its address."
-    return ServerUnreachable("server_unreachable", message)
 
 
 def _opener(url: str) -> urllib.request.OpenerDirector:

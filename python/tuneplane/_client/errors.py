@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -66,4 +67,7 @@ def error_in(reply: object, is_refusal: bool) -> TrainplaneError | None:
     if not isinstance(error, dict) or not error.get("code") or not error.get("message"):
         return None
     code = str(error["code"])
+    # Gateways have errors of the same shape, with a number or a capitalised word as their code.
+    if not re.fullmatch(r"[a-z_]+", code):
+        return None
     return _BY_CODE.get(code, Refused if is_refusal else TrainplaneError)(code, str(error["message"]))

@@ -44,6 +44,9 @@ def find_endpoint(variables: Mapping[str, str], start_server: Callable[[], objec
     if server and server != live_url:
         return lambda: Endpoint(server, token)
     if not live_url:
+        if token and not _is_set_up(home, variables):
+            advice = "Set TUNEPLANE_SERVER, or give the client the server that issued the token."
+            raise Refused("usage", f"No server is named, and this machine has none of its own yet. {advice}")
         start_server()
 
     def embedded() -> Endpoint:
@@ -63,6 +66,12 @@ def read_json(path: Path) -> dict[str, Any]:
         return {}
     except (OSError, TypeError, ValueError) as error:
         raise TrainplaneError("failed", f"{path} cannot be read ({error}). Repair it, or remove it.") from None
+
+
+def _is_set_up(home: Path, variables: Mapping[str, str]) -> bool:
+    """A server that has never run and was never set up knows no token, so starting one would only leave it stray."""
+    files = [home / "state" / "local-token.json", home / "server.yaml"]
+    return any(file.exists() for file in files) or bool(variables.get("TUNEPLANE_DATABASE_URL"))
 
 
 def _server_url(text: str) -> str:

@@ -15,6 +15,7 @@ import threading
 import time
 import urllib.request
 import uuid
+from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 
@@ -81,7 +82,7 @@ class Sender:
                     pass
             except Exception as error:
                 self._failed_at = time.monotonic()
-                if isinstance(error, HTTPError) and error.code == 401:
+                if _is_token_refused(error):
                     return complain("the job's token is no longer valid")
 
     def _ship_batch(self) -> bool:
@@ -105,6 +106,14 @@ class Sender:
             receipt = json.load(reply)
         self._position, self._full_types = int(receipt["position"]), receipt.get("full", [])
         return self._position != start
+
+
+def _is_token_refused(error: Exception) -> bool:
+    """A proxy's own 401 says nothing about the token, and may be mended while the job runs."""
+    try:
+        return isinstance(error, HTTPError) and error.code == 401 and b'"unauthenticated"' in error.read(4096)
+    except (OSError, HTTPException):
+        return False
 
 
 _sender: Sender | None = None
