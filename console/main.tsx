@@ -2,6 +2,7 @@ import { QueryCache, QueryClient, QueryClientProvider } from '@tanstack/react-qu
 import { createRoot } from 'react-dom/client';
 import { createBrowserRouter, Navigate } from 'react-router';
 import { RouterProvider } from 'react-router/dom';
+import { CALLBACK_PAGE, TERMINAL_PAGE } from '../src/contract/console-path.ts';
 import { EnvironmentPage } from './environments/environment-page.tsx';
 import { EnvironmentsPage } from './environments/environments-page.tsx';
 import { ComparePage } from './evaluations/compare-page.tsx';
@@ -10,6 +11,7 @@ import { LeaderboardPage } from './evaluations/leaderboard-page.tsx';
 import { RunPage } from './runs/run-page.tsx';
 import { RunsPage } from './runs/runs-page.tsx';
 import { ACCOUNT, isSignedOut } from './shell/account.ts';
+import { ArrivalPage, finishSignIn, TerminalPage } from './shell/provider.tsx';
 import { Crashed, NoSuchPage, Shell } from './shell/shell.tsx';
 import { redeemTicket } from './shell/sign-in.tsx';
 import { TeamPage } from './team/team-page.tsx';
@@ -27,6 +29,7 @@ const queries: QueryClient = new QueryClient({
   }),
 });
 
+const arrival = await finishSignIn();
 const ticketProblem = await redeemTicket();
 const pages = [
   { index: true, element: <Navigate to="/runs" replace /> },
@@ -41,6 +44,8 @@ const pages = [
   { path: '*', element: <NoSuchPage /> },
 ];
 const router = createBrowserRouter([
+  { path: CALLBACK_PAGE, element: <ArrivalPage arrival={arrival} /> },
+  { path: TERMINAL_PAGE, element: <TerminalPage /> },
   { element: <Shell ticketProblem={ticketProblem} />, children: [{ errorElement: <Crashed />, children: pages }] },
 ]);
 

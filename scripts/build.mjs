@@ -12,7 +12,7 @@ const forNode = {
 };
 
 /** These are larger than the rest of `tp` and rarely needed, so they lie beside the programs and not in them. */
-const BUILT_APART = ['jschardet', 'iconv-lite', '@uwdata/flechette', 'yauzl'];
+const BUILT_APART = ['jschardet', 'iconv-lite', '@uwdata/flechette', 'yauzl', 'openid-client'];
 
 /** @type {import('esbuild').Plugin} */
 const requireFromBeside = {

@@ -1,7 +1,8 @@
-import { useMutation } from '@tanstack/react-query';
+import { useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { api } from '../api.ts';
 import { Command, Problem } from '../ui/states.tsx';
+import { currentPage, SignInCard, useDeparture } from './provider.tsx';
 
 const ticketInAddress = () => new URLSearchParams(location.hash.slice(1)).get('ticket');
 
@@ -24,12 +25,22 @@ export function SignIn({ ticketProblem }: { ticketProblem?: Error }): ReactNode 
     mutationFn: () => api.signIn({ token: token.trim() }),
     onSuccess: () => location.reload(),
   });
+  const provider = useQuery({ queryKey: ['sign-in'], queryFn: api.signInOptions }).data?.provider;
+  const departure = useDeparture();
   return (
-    <main className="sign-in card stack">
-      <img src="/assets/icon.svg" alt="" width="36" height="36" />
-      <h1>Sign in to Trainplane</h1>
-      <Problem error={signIn.error ?? ticketProblem} />
-      <p className="muted">Run this in a terminal:</p>
+    <SignInCard title="Sign in to Trainplane">
+      <Problem error={signIn.error ?? departure.error ?? ticketProblem} />
+      {provider && (
+        <button
+          type="button"
+          className="primary"
+          disabled={departure.isPending}
+          onClick={() => departure.mutate({ return_to: currentPage() })}
+        >
+          Sign in with {provider}
+        </button>
+      )}
+      <p className="muted">{provider ? 'Or run' : 'Run'} this in a terminal:</p>
       <Command>tp console</Command>
       <form
         className="toolbar"
@@ -48,10 +59,10 @@ export function SignIn({ ticketProblem }: { ticketProblem?: Error }): ReactNode 
             onChange={(event) => setToken(event.target.value)}
           />
         </label>
-        <button type="submit" className="primary" disabled={signIn.isPending}>
+        <button type="submit" className={provider ? undefined : 'primary'} disabled={signIn.isPending}>
           Sign in
         </button>
       </form>
-    </main>
+    </SignInCard>
   );
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { type ApiClient, apiClient } from '../../client/api-client.ts';
 import type { Endpoint } from '../../client/transport.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -35,6 +36,7 @@ export async function connect({ server, token }: Login = currentLogin()): Promis
       'The token has spaces or other stray characters in it. Copy it again.',
     );
   }
+  if (token && !server) requireEmbeddedServer('Set TUNEPLANE_SERVER to the server that issued the token.');
   if (server) recordProgram(home);
   else await ensureServer(home);
   const isEmbedded = !server || server === readLiveAddress(home.address)?.url;
@@ -49,6 +51,13 @@ export async function connect({ server, token }: Login = currentLogin()): Promis
     };
   };
   return { api: apiClient(endpoint), endpoint };
+}
+
+/** A server that has never run and was never set up knows no token, so starting one would only leave it stray. */
+export function requireEmbeddedServer(advice: string): void {
+  const { localToken, settings } = homeLayout();
+  if (existsSync(localToken) || existsSync(settings) || process.env.TUNEPLANE_DATABASE_URL) return;
+  throw new TrainplaneError('usage', `No server is named, and this machine has none of its own yet. ${advice}`);
 }
 
 export async function api(): Promise<ApiClient> {

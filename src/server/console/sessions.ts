@@ -1,10 +1,10 @@
-// A browser's sign-in. It hangs on the token that it came from, so revoking that token ends it.
+// A browser's sign-in. It hangs on the token that it came from, so it ends when that token is revoked or expires.
 
 import { randomBytes } from 'node:crypto';
 import { MAX_CONSOLE_SESSIONS } from '../../contract/limits.ts';
-import { hashOf } from '../accounts/tokens.ts';
+import { acceptCredential, type Credential, hashOf, timeIn } from '../accounts/tokens.ts';
 import { now } from '../db/ordering.ts';
-import type { Db, Tables, UserRow } from '../db/tables.ts';
+import type { Db, Tables } from '../db/tables.ts';
 
 type Kind = Tables['sessions']['kind'];
 
@@ -13,7 +13,7 @@ export const LIFETIME_S: Record<Kind, number> = { ticket: 300, cookie: 7 * 86_40
 /** Gives the secret. Only its hash is stored. A token with too many sessions loses its oldest. */
 export async function openSession(db: Db, kind: Kind, tokenHash: string): Promise<string> {
   const secret = randomBytes(24).toString('hex');
-  const expires_at = new Date(Date.now() + LIFETIME_S[kind] * 1000).toISOString();
+  const expires_at = timeIn(LIFETIME_S[kind]);
   await db.deleteFrom('sessions').where('expires_at', '<', now()).execute();
   const ofToken = { kind, token_hash: tokenHash };
   const newest = db
@@ -45,13 +45,18 @@ export async function closeSession(db: Db, kind: Kind, secret: string): Promise<
   return closed?.token_hash;
 }
 
-export function userWithCookie(db: Db, secret: string): Promise<UserRow | undefined> {
-  return db
+/** A token that was made for this browser's sign-in goes with it. */
+export async function signOut(db: Db, cookie: string): Promise<void> {
+  const hash = await closeSession(db, 'cookie', cookie);
+  if (hash) await db.deleteFrom('tokens').where('hash', '=', hash).where('origin', '=', 'console').execute();
+}
+
+export async function credentialBehindCookie(db: Db, secret: string): Promise<Credential | undefined> {
+  const session = await db
     .selectFrom('sessions')
-    .innerJoin('tokens', 'tokens.hash', 'sessions.token_hash')
-    .innerJoin('users', 'users.name', 'tokens.owner')
-    .selectAll('users')
-    .where((row) => row.and({ 'sessions.hash': hashOf(secret), 'sessions.kind': 'cookie', 'users.disabled': 0 }))
-    .where('sessions.expires_at', '>', now())
+    .select('token_hash')
+    .where((row) => row.and({ hash: hashOf(secret), kind: 'cookie' }))
+    .where('expires_at', '>', now())
     .executeTakeFirst();
+  return session && acceptCredential(db, session.token_hash);
 }

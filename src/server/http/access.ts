@@ -1,10 +1,10 @@
 import type { FastifyRequest } from 'fastify';
 import type { Role } from '../../contract/api/accounts.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { hashOf, userWithToken } from '../accounts/tokens.ts';
+import { acceptCredential, type Credential, hashOf } from '../accounts/tokens.ts';
 import { cookieName, requireOwnOrigin } from '../console/guards.ts';
-import { userWithCookie } from '../console/sessions.ts';
-import type { Db, UserRow } from '../db/tables.ts';
+import { credentialBehindCookie } from '../console/sessions.ts';
+import type { Db } from '../db/tables.ts';
 import { holderOf, sharedPartOf } from './judge-tokens.ts';
 
 const RANK: Record<Role, number> = { viewer: 0, operator: 1, admin: 2 };
@@ -41,14 +41,16 @@ export async function authenticate(db: Db, request: FastifyRequest): Promise<voi
   }
 
   const cookie = token ? undefined : request.cookies[cookieName(request)];
-  const user = cookie ? await browsingUser(db, request, cookie) : await userWithToken(db, token);
-  if (!user) {
+  const credential = await (cookie ? browsersCredential(db, request, cookie) : acceptCredential(db, hashOf(token)));
+  if (!credential) {
     const problem = token
       ? "The token is not valid here: it is mistyped, revoked, or not a user's."
       : 'There is no token.';
     throw new TrainplaneError('unauthenticated', `${problem} Run "tp login", or set TUNEPLANE_TOKEN.`);
   }
+  const { user } = credential;
   request.user = user;
+  request.token = credential.token;
   // Written so that a route that declares no access is refused.
   if (!(RANK[user.role] >= RANK[access])) {
     throw new TrainplaneError(
@@ -62,11 +64,12 @@ export function bearerOf({ headers }: FastifyRequest): string {
   return /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
 }
 
-async function browsingUser(db: Db, request: FastifyRequest, cookie: string): Promise<UserRow> {
-  const user = await userWithCookie(db, cookie);
-  if (!user) throw new TrainplaneError('unauthenticated', 'You are signed out. Run "tp console" to sign in again.');
-  if (request.method === 'GET' || request.method === 'HEAD') return user;
+async function browsersCredential(db: Db, request: FastifyRequest, cookie: string): Promise<Credential> {
+  const credential = await credentialBehindCookie(db, cookie);
+  if (!credential)
+    throw new TrainplaneError('unauthenticated', 'You are signed out. Run "tp console" to sign in again.');
+  if (request.method === 'GET' || request.method === 'HEAD') return credential;
   requireOwnOrigin(request);
-  if (CONSOLE_WRITES.includes(`${request.method} ${request.routeOptions.url}`)) return user;
+  if (CONSOLE_WRITES.includes(`${request.method} ${request.routeOptions.url}`)) return credential;
   throw new TrainplaneError('forbidden', 'The console may not do this. Use "tp", or send a token as a bearer.');
 }

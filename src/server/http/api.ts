@@ -3,6 +3,7 @@ import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import type * as z from 'zod';
 import { errorBody } from '../../contract/api/common.ts';
+import type { TokenRow } from '../db/sign-in-tables.ts';
 import type { RunRow, UserRow } from '../db/tables.ts';
 
 export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
@@ -17,6 +18,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** Set on routes for users. */
     user: UserRow;
+    /** Set with `user`: the token that was sent, or that the cookie hangs on. */
+    token: TokenRow;
     /** Set on routes for a job or a runner. */
     run: RunRow;
     /** Set if the judge's token is an environment's, and not the trainer's: that environment's place in the spec. */

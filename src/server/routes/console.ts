@@ -1,19 +1,19 @@
 import { join } from 'node:path';
 import cookies from '@fastify/cookie';
 import files from '@fastify/static';
-import type { FastifyRequest } from 'fastify';
 import { done } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/sessions.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_SIGN_IN_BYTES } from '../../contract/limits.ts';
 import { INSTALL_ROOT } from '../../installation/installation.ts';
-import { hashOf, userWithToken } from '../accounts/tokens.ts';
+import { acceptCredential, hashOf } from '../accounts/tokens.ts';
+import { cookieOptions, signBrowserIn } from '../console/cookies.ts';
 import { cookieName, requireKnownHost, requireOwnOrigin, SECURITY_HEADERS } from '../console/guards.ts';
-import { closeSession, LIFETIME_S, openSession } from '../console/sessions.ts';
+import { closeSession, openSession, signOut } from '../console/sessions.ts';
 import type { Db } from '../db/tables.ts';
-import { bearerOf } from '../http/access.ts';
 import { type Api, OK, route } from '../http/api.ts';
 import type { Services } from '../services/services.ts';
+import { signInRoutes } from './sign-in.ts';
 
 /** Call it before authentication is added, which reads the cookies. */
 export async function guardAgainstOtherSites(api: Api, { settings }: Services): Promise<void> {
@@ -26,8 +26,9 @@ export async function guardAgainstOtherSites(api: Api, { settings }: Services): 
   });
 }
 
-export async function consoleRoutes(api: Api, { db }: Services): Promise<void> {
-  sessionRoutes(api, db);
+export async function consoleRoutes(api: Api, services: Services): Promise<void> {
+  sessionRoutes(api, services.db);
+  signInRoutes(api, services);
   await api.register(files, { root: join(INSTALL_ROOT, 'dist', 'console'), serve: false });
   const page = { config: { access: 'public' as const }, schema: { hide: true } };
   api.get<{ Params: { file: string } }>('/assets/:file', page, ({ params }, reply) => reply.sendFile(params.file));
@@ -42,7 +43,7 @@ function sessionRoutes(api: Api, db: Db): void {
     '/api/tickets',
     route('viewer', 'Get a ticket that signs a browser in', {}, schemas.ticket),
     async (request) => ({
-      ticket: await openSession(db, 'ticket', hashOf(bearerOf(request))),
+      ticket: await openSession(db, 'ticket', request.token.hash),
     }),
   );
 
@@ -54,15 +55,14 @@ function sessionRoutes(api: Api, db: Db): void {
     },
     async (request, reply) => {
       requireOwnOrigin(request);
-      const secret = await openSession(db, 'cookie', await tokenHashBehind(db, request.body));
-      reply.setCookie(cookieName(request), secret, { ...cookieOptions(request), maxAge: LIFETIME_S.cookie });
+      await signBrowserIn(db, reply, await tokenHashBehind(db, request.body));
       return OK;
     },
   );
 
   api.delete('/api/session', route('public', 'Sign a browser out', {}, done), async (request, reply) => {
     requireOwnOrigin(request);
-    await closeSession(db, 'cookie', request.cookies[cookieName(request)] ?? '');
+    await signOut(db, request.cookies[cookieName(request)] ?? '');
     reply.clearCookie(cookieName(request), cookieOptions(request));
     return OK;
   });
@@ -70,15 +70,10 @@ function sessionRoutes(api: Api, db: Db): void {
 
 async function tokenHashBehind(db: Db, proof: schemas.SignIn): Promise<string> {
   if ('token' in proof) {
-    if (await userWithToken(db, proof.token)) return hashOf(proof.token);
+    if (await acceptCredential(db, hashOf(proof.token))) return hashOf(proof.token);
     throw new TrainplaneError('unauthenticated', 'That token is mistyped or revoked. "tp token create" makes another.');
   }
   const hash = await closeSession(db, 'ticket', proof.ticket);
-  if (hash) return hash;
+  if (hash && (await acceptCredential(db, hash))) return hash;
   throw new TrainplaneError('unauthenticated', 'That link was used already, or has expired. Run "tp console" again.');
-}
-
-function cookieOptions({ headers }: FastifyRequest) {
-  // Behind a proxy that ends TLS, only the origin says that the browser speaks HTTPS.
-  return { path: '/api', httpOnly: true, sameSite: 'strict', secure: headers.origin?.startsWith('https:') } as const;
 }

@@ -8,6 +8,7 @@ import { executorSettings } from '../../executors/catalog/settings.ts';
 import { absolutePath, duration, flag, scalarText, size, timeLimit } from '../../formats/setting-values.ts';
 import { workspaceSettings } from '../../workspaces/catalog.ts';
 import { parseHostRule } from './allowed-hosts.ts';
+import { oidcSettings } from './oidc.ts';
 import { profile } from './profile.ts';
 
 const runLimit = size.pipe(z.number().min(MIB, 'write at least 1M.'));
@@ -72,6 +73,7 @@ export const scalarSettings = z.strictObject({
   fault_window: z.coerce.number().int().positive().max(100_000).default(40),
   fault_grace: duration.default(60),
   judge_api_key: z.string().optional(),
+  oidc_client_secret: z.string().optional(),
   sandbox_image: z
     .string()
     .refine(
@@ -96,6 +98,7 @@ export const settingsSchema = scalarSettings.extend({
   allowed_images: z.array(z.string().min(1)).default([]),
   workspaces: workspaceSettings,
   judge: judge.optional(),
+  oidc: oidcSettings.optional(),
   runtimes: z.record(z.string(), runtime).default({}),
 });
 

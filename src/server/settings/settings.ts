@@ -29,7 +29,7 @@ export class SettingsSource {
       bytes,
       schema: settingsSchema,
       code: 'settings_invalid',
-      textKeys: ['extra_env', 'hf_token', 'judge_api_key'],
+      textKeys: ['extra_env', 'hf_token', 'judge_api_key', 'oidc_client_secret'],
     });
     const profiles = { cpu: CPU_PROFILE, ...(file.profiles ?? (await this.#detectProfiles())) };
     const settings = { ...file, ...this.#overrides, profiles, extra_env: file.extra_env ?? {} };

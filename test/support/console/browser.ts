@@ -3,11 +3,11 @@ import { expect, onTestFinished } from 'vitest';
 import type { Deployment } from '../deployment/deployment.ts';
 import { CHROMIUM } from '../machine/needs.ts';
 
-export function launchChromium(): Promise<Browser> {
+export function launchChromium(...flags: string[]): Promise<Browser> {
   // No name resolves, so neither the page nor the browser can reach anything but this machine.
   return chromium.launch({
     executablePath: CHROMIUM,
-    args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+    args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', ...flags],
   });
 }
 
