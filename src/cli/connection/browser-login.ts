@@ -28,7 +28,7 @@ export async function hasProvider(api: ApiClient): Promise<boolean> {
 export async function logInThroughBrowser(api: ApiClient, { opens }: { opens: boolean }): Promise<Proof> {
   const { code, token, expires_in } = await api.openTerminal(hostname().slice(0, 64));
   const url = api.serverUrl() + TERMINAL_PAGE;
-  note([`In a browser on any machine, open ${url}`, ...tunnelAdvice(url), `and type the code ${code}`].join('\n'));
+  note([`In a browser on any machine, open ${url}`, `and type the code ${code}`, ...tunnelAdvice(url)].join('\n'));
   if (opens) openInBrowser(url);
   const retrying = { forMs: expires_in * 1000, onFirstFailure: ({ message }: Error) => warn([message]) };
   while (true) {
