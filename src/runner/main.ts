@@ -50,8 +50,14 @@ async function runJob(): Promise<JobExit> {
   const job = new Job(context);
   process.on('SIGTERM', () => job.interrupt('stopped', null));
   const ended = new AbortController();
-  const shipping = keepShipping(context.server, context.streams, context.journal.logChanges, ended.signal).catch(() =>
-    job.interrupt('failed', 'The server no longer knows this run.'),
+  const told = new Set<string>();
+  const tell = ({ message }: Error) => {
+    if (told.has(message) || ended.signal.aborted) return;
+    told.add(message);
+    unlessDiskIsFull(() => context.journal.notice(`warning: Records are kept, and wait to be sent. ${message}`));
+  };
+  const shipping = keepShipping(context.server, context.streams, context.journal.logChanges, ended.signal, tell).catch(
+    () => job.interrupt('failed', 'The server no longer knows this run.'),
   );
   void untilStopRequested(ended.signal).then(() => job.interrupt('stopped', null));
   const exit = await job.run();

@@ -6,6 +6,7 @@ import { table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
 import { userTable } from '../output/users.ts';
 import { addGroupCommands } from './admin-groups.ts';
+import { addIdentityCommands } from './admin-identity.ts';
 import { addLeavingCommands } from './admin-leaving.ts';
 import { addQuotaCommand } from './admin-quota.ts';
 
@@ -29,6 +30,7 @@ export function register(program: Command): void {
   addQuotaCommand(admin);
   addLeavingCommands(admin);
   addGroupCommands(admin);
+  addIdentityCommands(admin);
   admin
     .command('audit')
     .description('show who pushed, shared, submitted and was refused, the latest first')
@@ -41,7 +43,7 @@ async function addUser(name: string, { role }: { role: Role }): Promise<CommandR
   const issued = await (await api()).addUser(name, role);
   return {
     json: issued,
-    text: `Added ${name} (${role}). They log in with "tp login" and this token, shown only this once:\n${issued.token}`,
+    text: `Added ${name} (${role}). They log in with "tp login --server URL --token -" and this token, shown only this once:\n${issued.token}`,
   };
 }
 

@@ -92,6 +92,7 @@ tp plugin ls
 tp plugin show alice/losses
 tp plugin share losses --everyone
 tp login --server https://trainplane.example
+tp login --no-browser
 tp logout
 tp status
 tp profiles
@@ -99,11 +100,15 @@ tp secret set HF_TOKEN
 tp secret ls
 tp secret rm HF_TOKEN
 tp token create --label laptop
+tp token create --label ci --expires 30d
 tp token ls
 tp token revoke 3f9a1c07be52
 tp admin user-add alice
 tp admin user-add prometheus --role viewer
 tp admin users
+tp admin identity link alice 248289761001
+tp admin identity ls
+tp admin identity unlink alice
 tp admin set-role alice admin
 tp admin set-quota alice --gpus 8 --daily-gpu-hours none
 tp admin disable alice

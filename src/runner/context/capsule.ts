@@ -5,6 +5,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Obstacle } from '../../client/call-failures.ts';
 import { whileServerIsAway } from '../../client/retry.ts';
 import { Transport } from '../../client/transport.ts';
 import {
@@ -66,8 +67,10 @@ export async function reachServer(
       return ownAddress;
     } catch (error) {
       const message =
-        `The job's node cannot reach the server at ${url} (${whyUnreachable(error)}). In server.yaml, set "public_url" to an address ` +
-        'that nodes can reach, and "host" so that the server listens there.';
+        error instanceof Obstacle
+          ? `The job's node cannot use the server. ${error.message}`
+          : `The job's node cannot reach the server at ${url} (${whyUnreachable(error)}). In server.yaml, set "public_url" to an address ` +
+            'that nodes can reach, and "host" so that the server listens there.';
       const failingForMs = Date.now() - startedAt;
       if (failingForMs > forMs) throw new TrainplaneError('failed', message);
       onFailure?.({ failingForMs, message });

@@ -1,5 +1,6 @@
 import { type EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Obstacle } from '../../client/call-failures.ts';
 import type { RunnerClient } from '../../client/runner-client.ts';
 import type { StreamKind } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -39,6 +40,7 @@ export async function keepShipping(
   streams: Stream[],
   log: EventEmitter<{ grown: [] }>,
   signal: AbortSignal,
+  onObstacle: (error: Obstacle) => void,
 ): Promise<void> {
   const pause = (ms: number) => sleep(ms, undefined, { signal }).catch(() => {});
   const untilWorthSending = (stream: Stream, hasShipped: boolean) => {
@@ -55,6 +57,7 @@ export async function keepShipping(
           await untilWorthSending(stream, await shipBatch(server, stream));
         } catch (error) {
           if (error instanceof TrainplaneError && error.code === 'unauthenticated') throw error;
+          if (error instanceof Obstacle) onObstacle(error);
           await pause(RETRY_PAUSE_MS);
         }
       }

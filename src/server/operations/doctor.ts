@@ -16,6 +16,7 @@ import { requireJudge } from '../judge/use.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
 import type { Services } from '../services/services.ts';
 import type { Settings } from '../settings/schema.ts';
+import { checkSignIn } from '../sign-in/check.ts';
 
 const LOW_SPACE_BYTES = 5 * 2 ** 30;
 const JUDGE_TIMEOUT_MS = 30_000;
@@ -34,6 +35,7 @@ export async function examine(services: Services): Promise<Finding[]> {
     executors: () => checkEngines(services),
     judge: () => checkJudge(settings),
     sandbox: () => checkSandbox(services, settings),
+    ...(settings.oidc && { 'sign-in': () => checkSignIn(settings) }),
   };
   const asProblem = (error: unknown): Result => ({ status: 'problem', message: messageOf(error) });
   return Promise.all(

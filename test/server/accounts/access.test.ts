@@ -58,6 +58,22 @@ const ROWS: Record<string, Row> = {
   'POST /api/tickets': { expected: ANY_USER },
   'POST /api/session': { expected: CONSOLE_PAGE_ONLY, body: () => ({ token: tokens.owner }) },
   'DELETE /api/session': { expected: CONSOLE_PAGE_ONLY },
+  'GET /api/sign-in': { expected: OPEN },
+  'POST /api/sign-in/begin': { expected: CONSOLE_PAGE_ONLY, body: () => ({}) },
+  'POST /api/sign-in/finish': { expected: CONSOLE_PAGE_ONLY, body: () => ({ query: '' }) },
+  // With no provider here, a caller who is let in is told so (422), or that the user is not linked (404).
+  'POST /api/sign-in/terminals': { expected: OPEN.map(() => 422), body: () => ({}) },
+  'POST /api/sign-in/terminals/outcome': { expected: OPEN, body: () => ({ token: 'unknown' }) },
+  'GET /api/identities': { expected: ADMINS },
+  'PUT /api/identities/{name}': {
+    expected: ADMINS.map((status) => (status === 200 ? 422 : status)),
+    path: '/api/identities/alice',
+    body: () => ({ subject: 'a' }),
+  },
+  'DELETE /api/identities/{name}': {
+    expected: ADMINS.map((status) => (status === 200 ? 404 : status)),
+    path: '/api/identities/alice',
+  },
   'GET /api/profiles': { expected: ANY_USER },
   'GET /api/runtimes': { expected: ANY_USER },
   'GET /api/executors': { expected: ADMINS },

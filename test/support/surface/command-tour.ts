@@ -85,7 +85,12 @@ async function tourAccounts(tp: CommandReplies, site: Deployment): Promise<void>
   await tp.see('profiles');
   await tp.see('console');
   const { id } = await tp.see('token create', '--label laptop');
+  await tp.see('token create', '--expires 30d');
   await tp.see('token ls');
+  const linking = { site: Deployment.forTest({ oidc: { issuer: 'https://login.invalid', client_id: 'tp' } }) };
+  await tp.see('admin identity link', 'admin 248289761001', linking);
+  await tp.see('admin identity ls', '', linking);
+  await tp.see('admin identity unlink', 'admin', linking);
   await tp.see('token revoke', id);
   await tp.see('secret set', 'SPARE open-sesame');
   await tp.see('secret ls');
