@@ -83,6 +83,8 @@ function logout(): CommandResult {
   const { login: file } = homeLayout();
   const wasLoggedIn = existsSync(file);
   rmSync(file, { force: true });
-  const text = wasLoggedIn ? 'Logged out. The token stays valid until "tp token revoke".' : 'No login was saved.';
+  const text = wasLoggedIn
+    ? 'Logged out. The token stays valid until it expires, or "tp token revoke" ends it.'
+    : 'No login was saved.';
   return { json: { logged_out: wasLoggedIn }, text };
 }

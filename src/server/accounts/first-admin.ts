@@ -8,7 +8,8 @@ import { addUser, isActiveAdmin, listUsers } from './users.ts';
 /** Whoever can read the state directory is an administrator anyway, so a token for that is always kept there. */
 export async function ensureFirstAdmin(db: Db, tokenFile: string, name: string = loginName()): Promise<void> {
   const saved = readJsonFile<{ token: string }>(tokenFile);
-  if (saved && (await findCredential(db, hashOf(saved.token)))) return;
+  const credential = saved && (await findCredential(db, hashOf(saved.token)));
+  if (credential && isActiveAdmin(credential.user)) return;
   const admin = (await listUsers(db)).find(isActiveAdmin)?.name;
   if (!admin) await addUser(db, name, 'admin');
   const { token } = await issueToken(db, admin ?? name, 'this machine');

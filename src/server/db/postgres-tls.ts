@@ -38,6 +38,7 @@ export function waysToConnect(url: string, env = process.env): Way[] {
 
 /** Whether the other way could fare better. A database that is down or still starting is no reason to give up TLS. */
 export function isAboutTls(error: unknown): boolean {
+  if (errnoOf(error) === 'ECONNRESET') return false;
   return errnoOf(error) === '28000' || /SSL|TLS|certificate/i.test(`${errnoOf(error)} ${messageOf(error)}`);
 }
 
@@ -64,14 +65,14 @@ function tlsOptions(mode: string, setting: Setting): ConnectionOptions {
   const isSystem = setting('sslrootcert') === 'system';
   if (isSystem && mode !== 'verify-full') throw invalid('sslrootcert=system needs sslmode=verify-full. Set that.');
   const ca = isSystem || mode === 'no-verify' ? undefined : read('sslrootcert', 'root.crt');
-  if (mode === 'verify-ca' && !ca) throw invalid("sslmode=verify-ca needs sslrootcert. Set it to your CA's PEM file.");
   const own = {
     cert: read('sslcert', 'postgresql.crt'),
     key: read('sslkey', 'postgresql.key'),
     passphrase: setting('sslpassword'),
   };
   const trust = ca ? { ca, crl: read('sslcrl', 'root.crl') } : {};
-  if (mode === 'verify-full') return { ...own, ...trust, rejectUnauthorized: true };
+  // Anyone can get a certificate from a public CA, so without a CA of one's own the name is checked too.
+  if (mode === 'verify-full' || (mode === 'verify-ca' && !ca)) return { ...own, ...trust, rejectUnauthorized: true };
   // As in libpq, a root certificate is used whenever there is one.
   return { ...own, ...trust, rejectUnauthorized: Boolean(ca), checkServerIdentity: () => undefined };
 }

@@ -47,8 +47,9 @@ function browserRoutes(api: Api, { db, settings }: Services): void {
     },
     async (request, reply) => {
       requireOwnOrigin(request);
-      const oidc = requireProvider(await settings.lastGood());
-      const { url, secret, state } = await beginSignIn(db, oidc, originOf(request), request.body);
+      const current = await settings.lastGood();
+      const origin = originOf(request, current.public_url);
+      const { url, secret, state } = await beginSignIn(db, requireProvider(current), origin, request.body);
       reply.setCookie(cookieFor(request, state), secret, { ...cookieOptions(request), maxAge: PENDING_LIFETIME_S });
       return { url };
     },
@@ -129,8 +130,14 @@ function identityRoutes(api: Api, { db, settings }: Services): void {
   );
 }
 
-/** Only the browser knows its address for the console: `public_url` may be one that only jobs can reach. */
-function originOf({ headers: { origin = '' } }: FastifyRequest): string {
-  if (/^https?:/.test(origin) && URL.canParse(origin)) return new URL(origin).origin;
-  throw new TrainplaneError('invalid_input', 'The request has no Origin header. Check that no proxy removes it.');
+/** The provider sends the code to this address. `public_url` alone will not do, as it may be one that only jobs can reach. */
+function originOf({ headers: { origin = '' }, host }: FastifyRequest, publicUrl: string | undefined): string {
+  if (!/^https?:/.test(origin) || !URL.canParse(origin))
+    throw new TrainplaneError('invalid_input', 'The request has no Origin header. Check that no proxy removes it.');
+  const url = new URL(origin);
+  if (url.host === host || (publicUrl && url.origin === new URL(publicUrl).origin)) return url.origin;
+  throw new TrainplaneError(
+    'forbidden',
+    `This server does not know itself as ${url.origin}. Have the proxy pass the Host header on, or set public_url.`,
+  );
 }

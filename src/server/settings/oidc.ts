@@ -15,6 +15,7 @@ export const oidcSettings = z.strictObject({
   client_auth: z.enum(['basic', 'post']).optional(),
   display_name: text.optional(),
   scopes: z.array(text).optional(),
+  email_domains: z.array(text).min(1).optional(),
   username_claim: text.optional(),
   groups_claim: text.optional(),
   groups: z.array(text).default(['*']),

@@ -6,7 +6,7 @@ import { audit } from '../accounts/audit.ts';
 import { addUser, EVERYONE, isActiveAdmin, listUsers, requireUser } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import type { OidcSettings } from '../settings/oidc.ts';
-import { type Claims, claimedGroups, roleFor, suggestedName } from './claims.ts';
+import { type Claims, claimedGroups, hasListedEmail, roleFor, suggestedName } from './claims.ts';
 import { linkIdentity, userWithIdentity, withdrawAccess } from './identities.ts';
 import { followGroups } from './memberships.ts';
 import { issuerOf } from './provider.ts';
@@ -18,6 +18,10 @@ export type Admission = { user: string; notes: string[] } | { refusal: Trainplan
 export async function admit(tx: Db, claims: Claims, oidc: OidcSettings): Promise<Admission> {
   const known = await userWithIdentity(tx, issuerOf(oidc), claims.sub);
   if (known?.disabled) throw refusal(`The user ${known.name} is disabled. Ask an administrator to enable it.`);
+  if (!known && !hasListedEmail(claims, oidc))
+    throw refusal(
+      'The provider gave no verified email in a domain that this server admits. Sign in with your work account.',
+    );
   const groups = claimedGroups(claims, oidc);
   const notes = groups
     ? []
@@ -27,7 +31,11 @@ export async function admit(tx: Db, claims: Claims, oidc: OidcSettings): Promise
   // Without `roles`, an administrator sets roles by hand, and a sign-in leaves them alone.
   const role = known && !oidc.roles ? known.role : roleFor(groups ?? [], oidc);
   if (role === 'none') {
-    if (known) await withdrawAccess(tx, known.name);
+    if (known) {
+      // Tokens that an administrator issued stay valid, so they must not keep the old role.
+      await followRole(tx, known, 'viewer');
+      await withdrawAccess(tx, known.name);
+    }
     const advice = oidc.roles
       ? 'None of your groups at the provider gives you a role here. Ask to be added to one that does.'
       : `This server admits only users that are linked. An administrator can run ${linkCommand('<user>', claims)}.`;
@@ -48,7 +56,7 @@ async function addFromClaims(tx: Db, claims: Claims, role: Role, oidc: OidcSetti
   }
   if (name === EVERYONE || (await tx.selectFrom('users').select('name').where('name', '=', name).executeTakeFirst())) {
     throw refusal(
-      `The name ${name} is taken here. If that account is yours, an administrator can run ${linkCommand(name, claims)}. If not, they can ${asAnother}.`,
+      `The name ${name} is taken here. If that account is yours, an administrator can confirm your subject at the provider, and run ${linkCommand(name, claims)}. If not, they can ${asAnother}.`,
     );
   }
   await addUser(tx, name, role);

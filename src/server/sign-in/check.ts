@@ -6,5 +6,8 @@ import { discover, requireProvider } from './provider.ts';
 export async function checkSignIn(settings: Settings): Promise<Omit<Finding, 'name'>> {
   const oidc = requireProvider(settings);
   await discover(oidc);
-  return { status: 'ok', message: `${oidc.issuer} answers. Only a sign-in tries the client's secret` };
+  const answers = `${oidc.issuer} answers. Only a sign-in tries the client's secret`;
+  if (oidc.default_role === 'none' || oidc.email_domains) return { status: 'ok', message: answers };
+  const everyone = `Everyone whom it signs in becomes a user. If that is more than your team, set oidc.email_domains, or oidc.default_role to none`;
+  return { status: 'ok', message: `${answers}.\n${everyone}` };
 }

@@ -18,6 +18,13 @@ export function suggestedName(claims: Claims, { username_claim }: OidcSettings):
   return toName(withoutAccents(given.replace(/@[^@]*$/, '')), '') || undefined;
 }
 
+/** A public provider vouches for anyone, and for some it shows an email that they only typed in. */
+export function hasListedEmail({ email, email_verified }: Claims, { email_domains }: OidcSettings): boolean {
+  if (!email_domains) return true;
+  const domain = /@([^@]+)$/.exec(String(email))?.[1]?.toLowerCase();
+  return email_verified === true && email_domains.some((one) => one.toLowerCase() === domain);
+}
+
 /** Keycloak's `/research/nlp` is `research-nlp`. */
 export function groupNameFor(claim: string): string | undefined {
   return toName(withoutAccents(claim), '') || undefined;

@@ -58,14 +58,15 @@ export async function finishSignIn(
   }
 }
 
+/** An answer that reaches the wrong browser ends the sign-in, so that whoever began it cannot use that answer later. */
 async function takePending(db: Db, state: string, secret: string): Promise<BrowserSignInRow> {
   const pending = await db
     .deleteFrom('browser_sign_ins')
-    .where((row) => row.and({ hash: hashOf(secret), state }))
+    .where('state', '=', state)
     .where('expires_at', '>', now())
     .returningAll()
     .executeTakeFirst();
-  if (pending) return pending;
+  if (pending?.hash === hashOf(secret)) return pending;
   throw new TrainplaneError(
     'forbidden',
     'This sign-in was not begun in this browser, was finished already, or took over ten minutes. Sign in again.',

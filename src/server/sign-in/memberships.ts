@@ -69,10 +69,11 @@ async function resolveGroup(tx: Db, user: string, claim: string, mapped: Map<str
     .where('users.name', '=', name)
     .executeTakeFirst();
   if (existing?.kind === 'user') return { problem: `${name} is a user` };
+  const isKept = !isMapped && [...mapped.values()].includes(name);
+  if (isKept) return { problem: `an administrator set up the group ${name}` };
   if (existing && (isMapped || existing.claim === claim)) return { name };
   if (existing?.claim) return { problem: `${name} stands for another of the provider's groups` };
-  const isKept = !isMapped && [...mapped.values()].includes(name);
-  if (isKept || !(await ensureGroup(tx, name))) return { problem: `an administrator set up the group ${name}` };
+  if (!(await ensureGroup(tx, name))) return { problem: `an administrator set up the group ${name}` };
   if (!isMapped) await tx.insertInto('claimed_groups').values({ name, claim }).execute();
   await audit(tx, user, { action: 'group', subject: name, detail: `made for the provider's group "${claim}"` });
   return { name };

@@ -67,7 +67,11 @@ export async function claimsFor(oidc: OidcSettings, checks: Checks, query: strin
       idTokenExpected: true,
     });
     const claims = tokens.claims() as Claims;
-    const needed = [oidc.username_claim ?? 'preferred_username', oidc.groups_claim];
+    const needed = [
+      oidc.username_claim ?? 'preferred_username',
+      oidc.groups_claim,
+      oidc.email_domains && 'email_verified',
+    ];
     const isComplete = needed.every((name) => !name || claimAt(claims, name) !== undefined);
     if (isComplete || !config.serverMetadata().userinfo_endpoint) return claims;
     return { ...(await client.fetchUserInfo(config, tokens.access_token, claims.sub)), ...claims };

@@ -22,7 +22,10 @@ export class Refusals {
   async record(oidc: OidcSettings, reason: string, claims: Claims | undefined): Promise<void> {
     if (!claims) return this.#recordAnonymous(reason);
     const user = await userWithIdentity(this.#db, issuerOf(oidc), claims.sub);
-    const who = `"${claims.sub}" of ${issuerOf(oidc)}, named ${suggestedName(claims, oidc) ?? 'nothing valid'}`;
+    const email = claims.email
+      ? `, with the ${claims.email_verified === true ? '' : 'un'}verified email ${claims.email}`
+      : '';
+    const who = `"${claims.sub}" of ${issuerOf(oidc)}, named ${suggestedName(claims, oidc) ?? 'nothing valid'}${email}`;
     await this.#write(user?.name ?? STRANGER, `${who}: ${reason}`);
   }
 

@@ -100,7 +100,8 @@ test('an answer counts once, with its own state, in the browser that asked', asy
   await expect(browser.api.finishSignIn(answer.replace('state=', 'state=x'))).rejects.toThrow(notBegun);
   expect(await lastAudit()).toMatchObject({ actor: '(unknown)', action: 'refusal', subject: 'sign-in' });
   const othersAnswer = new URLSearchParams(await other.answerFor(subject));
-  await expect(other.api.finishSignIn(answer)).rejects.toThrow(notBegun);
+  const astray = await browser.answerFor(subject);
+  for (const one of [other, browser]) await expect(one.api.finishSignIn(astray)).rejects.toThrow(notBegun);
 
   const before = new Map(browser.cookies);
   expect((await browser.api.finishSignIn(answer)).user).toBe('cy');
@@ -164,7 +165,7 @@ test('roles and groups follow the claims, and what an administrator added stays'
   const derived = await holding(token).issueToken({});
   await expect(visitor().signIn(person('eve'))).rejects.toThrow(/None of your groups.*sent no "groups" claim/);
   expect(await lastAudit()).toMatchObject({ actor: 'eve', action: 'refusal' });
-  expect(await groups('eve')).toEqual(['by-hand']);
+  expect(await standing()).toEqual(['viewer', ['by-hand']]);
   for (const one of [token, derived.token]) await expect(holding(one).account()).rejects.toThrow('not valid here');
 });
 
@@ -183,11 +184,26 @@ test("a claim gives no group that is an administrator's or another claim's, unle
   await visitor().signIn(person('gus', ['A B']));
   expect(await groups('gus')).toEqual([]);
 
+  await visitor().signIn(person('gus', ['ml-core']));
   configure({ groups: ['ml-*'], group_names: { '/Top Secret': 'secret', Core: 'ml-core' } });
   await visitor().signIn(person('fay', ['/Top Secret', 'ml-rl', 'ml-core', 'a-b']));
   expect(await groups('fay')).toEqual(['ml-rl', 'secret']);
   expect((await visitor().signIn(person('fay'))).notes).toEqual([expect.stringContaining('sent no "groups" claim')]);
   expect(await groups('fay')).toEqual([]);
+});
+
+test('with email_domains, a new user needs a verified email there', async () => {
+  configure({ email_domains: ['Example.com'] });
+  const signIn = (email: string, email_verified: boolean) =>
+    visitor().signIn(person('kim', [], { email, email_verified }));
+  for (const [email, isVerified] of [
+    ['kim@example.com', false],
+    ['kim@example.com@example.org', true],
+    ['kim@notexample.com', true],
+  ] as const)
+    await expect(signIn(email, isVerified)).rejects.toThrow('no verified email');
+  expect((await lastAudit())?.detail).toContain('the verified email kim@notexample.com');
+  expect((await signIn('kim@example.COM', true)).user).toBe('kim');
 });
 
 test('the last administrator is not demoted', async () => {
@@ -200,7 +216,6 @@ test('the last administrator is not demoted', async () => {
 test('a disabled user stays out, and a sign-in that was not collected ends with their tokens', async () => {
   const uncollected = await tokenFor(person('hal', []));
   await site.api().changeUser('hal', { disabled: true });
-  await withDatabase(site, (db) => db.deleteFrom('tokens').where('owner', '=', 'hal').execute());
   const { code, token } = await site.api().openTerminal('');
   await expect(visitor().signIn('id-hal', { code })).rejects.toThrow('hal is disabled');
   expect(await site.api().terminalOutcome(token)).toMatchObject({ state: 'refused' });

@@ -27,7 +27,7 @@ export class TestProvider {
       jwks: { keys: [key] },
       cookies: { keys: ['for tests'] },
       pkce: { required: () => true },
-      claims: { profile: ['preferred_username'], email: ['email'], groups: ['groups', 'hasgroups'] },
+      claims: { profile: ['preferred_username'], email: ['email', 'email_verified'], groups: ['groups', 'hasgroups'] },
       features: { devInteractions: { enabled: false } },
       ttl: { AccessToken: 3600, AuthorizationCode: 3600, Grant: 3600, IdToken: 3600, Interaction: 3600, Session: 3600 },
       findAccount: (_context, sub) => ({ accountId: sub, claims: () => ({ ...this.people[sub], sub }) }),
