@@ -42,10 +42,24 @@ export function dataCacheDir(storageRoot: string): string {
   return join(storageRoot, 'datasets');
 }
 
-export function datasetDir(storageRoot: string, { owner, name, version, digest }: Pinned): string {
+export function datasetDir(
+  storageRoot: string,
+  { owner, name, version, digest }: Omit<Pinned, 'archive_digest'>,
+): string {
   return join(dataCacheDir(storageRoot), owner, name, `${version}-${digest.slice(-12)}`);
 }
 
-export function volumeDir(storageRoot: string, { owner, name }: { owner: string; name: string }): string {
-  return join(storageRoot, 'volumes', owner, name);
+/** `folder` is set where the volume has been transferred, since its files stay under the name that it was made with. */
+export interface VolumePlace {
+  owner: string;
+  name: string;
+  folder?: string;
+}
+
+export function volumeFolder({ owner, name, folder }: VolumePlace): string {
+  return folder ?? `${owner}/${name}`;
+}
+
+export function volumeDir(storageRoot: string, volume: VolumePlace): string {
+  return join(storageRoot, 'volumes', volumeFolder(volume));
 }

@@ -12,6 +12,8 @@ export interface ProviderSite {
   scratchDir: string;
   /** Outlives the run, and no job can see it. */
   cacheDir: string;
+  /** The digest of the environment. What is cached for it goes when it is removed. */
+  usedBy?: string;
   confinement: Confinement | undefined;
   /** The run's id. It marks what the provider makes, so that another process can remove it. */
   tag: string;

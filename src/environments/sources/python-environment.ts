@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buildOnce } from '../../files/build-once.ts';
+import { buildOnceFor } from '../../files/cache-use.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { resolveLinks } from '../../files/paths.ts';
 import type { Machine } from '../site.ts';
@@ -13,7 +13,7 @@ uv pip install --quiet --compile-bytecode --no-deps --link-mode copy --python bi
 
 /** A virtual environment with exactly the locked packages. It is built once for each lock and Python. */
 export async function buildEnvironment(
-  machine: Machine,
+  machine: Machine & { digest?: string },
   lock: string,
   runtime: PythonRuntime,
   onNotice: (line: string) => void,
@@ -23,7 +23,7 @@ export async function buildEnvironment(
   const pins = lock.replace(/^#.*\n/gm, '');
   // It links to the base of this very interpreter, which two runtimes may share.
   const key = hexOf(digestOf(JSON.stringify([pins, build, resolveLinks(executable)])));
-  return buildOnce(join(machine.requirementsCache, `source-${key}`), async (dir) => {
+  return buildOnceFor(machine.digest, join(machine.requirementsCache, `source-${key}`), async (dir) => {
     await writeFile(join(dir, 'lock.txt'), pins, { mode: 0o644 });
     const step = {
       title: `installing its ${new Set(pins.match(/^[\w.-]+/gm)).size} packages`,

@@ -59,6 +59,7 @@ export class Plugins {
     const hasRequirements = this.#entries.some(isPython) && existsSync(join(sourceDir, REQUIREMENTS_FILE));
     const requirements = {
       key: digest,
+      usedBy: digest,
       notice: `plugin: installing ${REQUIREMENTS_FILE}`,
       failure: `${REQUIREMENTS_FILE} could not be installed. Correct it and push a new version.`,
     };

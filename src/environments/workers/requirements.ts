@@ -1,7 +1,7 @@
 import { chown } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { buildOnce } from '../../files/build-once.ts';
+import { buildOnceFor } from '../../files/cache-use.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import type { TreeOptions } from '../../isolation/process-tree.ts';
 import { runToEnd } from '../../isolation/run-to-end.ts';
@@ -19,6 +19,8 @@ target=$2; shift 2
 export interface Requirements {
   /** Folders with the same key share one installation. */
   key: string;
+  /** The digest of the environment, if they are its own. They go when it is removed. */
+  usedBy?: string;
   /** Packages to install in place of that file's. */
   names?: string[];
   /** What the log says while they are installed, and if that fails. */
@@ -34,14 +36,18 @@ export interface Installation {
   onNotice(line: string): void;
 }
 
+export function requirementsDir(cacheDir: string, key: string, pythonBuild: string): string {
+  return join(cacheDir, hexOf(digestOf(`${key} ${pythonBuild}`)));
+}
+
 /** The folder with the packages, which are installed once for each key and Python build. */
 export function installRequirements(
-  { key, names = [], notice, failure }: Requirements,
+  { key, usedBy, names = [], notice, failure }: Requirements,
   installation: Installation,
 ): Promise<string> {
   const { cacheDir, python, tree } = installation;
-  const packagesDir = join(cacheDir, hexOf(digestOf(`${key} ${python.build}`)));
-  return buildOnce(packagesDir, async (draft) => {
+  const packagesDir = requirementsDir(cacheDir, key, python.build);
+  return buildOnceFor(usedBy, packagesDir, async (draft) => {
     installation.onNotice(notice);
     if (tree.confinement?.user) await chown(draft, tree.confinement.user.uid, tree.confinement.user.gid);
     const { code, output } = await runToEnd(

@@ -41,7 +41,16 @@ export async function loadWorkspaces(
   if (!access) throw sandboxUnavailable(serving.name);
   const { provider: choice, default_image: defaultImage, cacheDir, credential } = access;
   const scratchDir = join(site.scratchDir, 'workspaces');
-  const providerSite = { defaultImage, scratchDir, cacheDir, confinement, tag, credential, onNotice };
+  const providerSite = {
+    defaultImage,
+    scratchDir,
+    cacheDir,
+    usedBy: site.digest,
+    confinement,
+    tag,
+    credential,
+    onNotice,
+  };
   const provider = await definitionOf(choice).start(choice, providerSite);
 
   const setupFor = (task: ServedTask) => setupOf(parseJson(task.json) as Task);

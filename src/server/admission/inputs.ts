@@ -5,13 +5,15 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { datasetVariable, requireUsableDatasetName } from '../../contract/job-environment.ts';
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference, parseReference, type Reference } from '../../contract/reference.ts';
+import type { VolumePlace } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { rowFilesOf } from '../archives/columns.ts';
 import { specOf } from '../db/specs.ts';
 import { requireRun } from '../records/queries.ts';
-import { detailsOf, pin, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { detailsOf, everyVersionOf, pin, resolveArtifact } from '../registry/artifacts.ts';
+import { requireNameNotTransferred } from '../registry/former-names.ts';
 import { versionExists } from '../registry/publish.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import type { Applicant } from './applicant.ts';
@@ -47,10 +49,10 @@ export async function admitDatasets({ db, user }: Applicant, refs: string[]): Pr
 }
 
 export async function admitVolumes({ db, user }: Applicant, refs: string[]): Promise<JobSpec['volumes']> {
-  const volumes: JobSpec['volumes'] = [];
+  const volumes: VolumePlace[] = [];
   for (const ref of refs) {
-    const { owner, name } = await resolveVolume(db, user.name, ref);
-    volumes.push({ owner, name });
+    const { owner, name, folder } = await resolveVolume(db, user.name, ref);
+    volumes.push(folder === `${owner}/${name}` ? { owner, name } : { owner, name, folder });
   }
   return distinctBy(volumes, ({ name }) => `$VOLUMES_DIR/${name}`);
 }
@@ -85,7 +87,8 @@ export async function admitOutputDataset(
   if (owner !== user.name)
     throw new TrainplaneError('forbidden', `You can publish only as ${user.name}. Write ${user.name}/${name}.`);
   requireUsableDatasetName(name);
-  const taken = (await versionsOf(db, owner, { kind: 'dataset', owner, name })).find((row) => row.version === version);
+  await requireNameNotTransferred(db, { kind: 'dataset', owner, name });
+  const taken = (await everyVersionOf(db, { kind: 'dataset', owner, name })).find((row) => row.version === version);
   if (taken) throw versionExists(taken);
   return { name, version };
 }

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, utimesSync } from 'node:fs';
 import { mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -37,6 +37,11 @@ export function storePackage(home: HomeLayout, user: string, stream: Readable): 
 }
 
 export function requirePackage(home: HomeLayout, user: string, digest: string): void {
-  if (existsSync(packagePath(home, user, digest))) return;
+  const path = packagePath(home, user, digest);
+  if (existsSync(path)) {
+    // The sweep spares a package that was touched lately, so it lasts until its run is stored.
+    utimesSync(path, new Date(), new Date());
+    return;
+  }
   throw new TrainplaneError('not_found', `You have uploaded no package ${digest}. POST it to /api/packages first.`);
 }

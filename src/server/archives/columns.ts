@@ -9,7 +9,7 @@ import { buildOnce } from '../../files/build-once.ts';
 import { hexOf } from '../../files/digest.ts';
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { type ListedFile, listFiles } from '../../files/list-files.ts';
-import { withTemporaryFolder } from '../../files/trees.ts';
+import { removeTree, withTemporaryFolder } from '../../files/trees.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import type { RowFile } from '../../recipes/recipe.ts';
 import { rowFormatOf } from '../../recipes/row-formats.ts';
@@ -44,6 +44,10 @@ export async function rowFilesOf(home: HomeLayout, dataset: Pinned, bytes: numbe
     });
   }
   return readJsonFile<RowFile[]>(join(dir, FILE));
+}
+
+export function removeColumns(home: HomeLayout, digest: string): Promise<void> {
+  return removeTree(dirOf(home, digest));
 }
 
 function dirOf(home: HomeLayout, digest: string): string {

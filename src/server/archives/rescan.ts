@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { unpackArchive } from '../../archives/archive.ts';
+import { unpackArchive, unpackStoredArchive } from '../../archives/archive.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PUSH_BYTES, MAX_RESCANNED_BYTES } from '../../contract/limits.ts';
 import { buildOnce } from '../../files/build-once.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
+import { listFiles } from '../../files/list-files.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import type { HomeLayout } from '../../installation/home.ts';
 import { pathsIn } from '../../tasks/fingerprints/index.ts';
@@ -27,8 +28,30 @@ export async function rescanIfOld(home: HomeLayout, key: string, archive: string
       await writeContentPrints(dir, root, await pathsIn(printsFile(home, key)), MAX_PUSH_BYTES.environment);
     }),
   ).catch((error) => {
+    // The archive may have been removed meanwhile, and then its prints were taken first.
+    if (!existsSync(archive)) return;
     // A damaged archive must not make the reports that depend on it unreadable.
     if (!(error instanceof TrainplaneError)) throw error;
     writeJsonFile(failure, { reason: error.message });
+  });
+}
+
+/**
+ * For an archive that is about to go. This is the last chance to take prints that are old or lost, and no request
+ * waits for it, so its size does not matter. A damaged archive leaves them as they are.
+ */
+export async function securePrints(home: HomeLayout, key: string, archive: string): Promise<void> {
+  if (hasCurrentPrints(home, key) || !existsSync(archive)) return;
+  const earlier = printsFile(home, key);
+  await buildOnce(currentDirOf(home, key), (dir) =>
+    withTemporaryFolder(home.incoming, async (root) => {
+      await unpackStoredArchive(archive, root);
+      const paths = existsSync(earlier)
+        ? await pathsIn(earlier)
+        : (await listFiles({ root, folders: ['.'] })).map(({ path }) => path);
+      await writeContentPrints(dir, root, paths, MAX_PUSH_BYTES.dataset);
+    }),
+  ).catch((error) => {
+    if (!(error instanceof TrainplaneError)) throw error;
   });
 }

@@ -8,6 +8,7 @@ import { saveStream } from '../../files/digest.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { type HomeLayout, sharedLayout } from '../../installation/home.ts';
+import { whileBackingUp } from '../archives/backups-under-way.ts';
 import { schemaVersionOf, tablesAt } from '../db/migrate.ts';
 import { isPostgres } from '../db/open.ts';
 import { now } from '../db/ordering.ts';
@@ -34,7 +35,7 @@ export async function backUp(db: Db, home: HomeLayout, settings: Settings, file:
     );
   const layout = sharedLayout(findSharedDir(home, settings, deployment));
 
-  return withTemporaryFolder(dirname(file), async (dir) => {
+  const write = async (dir: string): Promise<BackupSummary> => {
     await mkdir(join(dir, 'tables'));
     const rows: BackupManifest['rows'] = {};
     const schema = await db.transaction().execute(async (tx) => {
@@ -67,7 +68,8 @@ export async function backUp(db: Db, home: HomeLayout, settings: Settings, file:
     await saveStream(packFiles(dir, paths), join(dir, 'backup'));
     await rename(join(dir, 'backup'), file);
     return summaryOf(file, manifest, deployment.storage_root);
-  });
+  };
+  return whileBackingUp(layout.shared, () => withTemporaryFolder(dirname(file), write));
 }
 
 async function* filesIn(dir: string, depth = 0): AsyncGenerator<string> {

@@ -11,7 +11,7 @@ import { withTemporaryFolder } from '../../files/trees.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
-import { versionsOf } from '../registry/artifacts.ts';
+import { everyVersionOf } from '../registry/artifacts.ts';
 import { publish, requireSameProducer } from '../registry/publish.ts';
 import type { Services } from '../services/services.ts';
 import { DOUBTS, type Doubt } from './conversation.ts';
@@ -53,7 +53,7 @@ export async function publishFromRun(services: Services, user: UserRow, order: O
   const dataset = { kind: 'dataset', owner: user.name, name } as const;
   // Publishing checks both again, but only after all the work.
   requireUsableDatasetName(name);
-  const taken = (await versionsOf(db, user.name, dataset)).find((row) => row.version === version);
+  const taken = (await everyVersionOf(db, dataset)).find((row) => row.version === version);
   if (taken) requireSameProducer(taken, runId);
   const threshold = await thresholdOf(request, rollouts);
 
@@ -69,7 +69,7 @@ export async function publishFromRun(services: Services, user: UserRow, order: O
     signal.throwIfAborted();
     const publication = { ...dataset, version, producedBy: runId, fromRun };
     const pushed = await publish(services, publication, { stream: packFiles(dir, [FILE]), digest });
-    return { ...pushed, ...fromRun, warnings: warningsOf(run, order, tally) };
+    return { ...pushed, ...fromRun, warnings: [...pushed.warnings, ...warningsOf(run, order, tally)] };
   });
 }
 

@@ -1,5 +1,5 @@
 import type { ArtifactKind } from '../../contract/api/registry.ts';
-import type { Json, Time } from './columns.ts';
+import type { Flag, Json, Time } from './columns.ts';
 
 export interface ArtifactRow {
   kind: ArtifactKind;
@@ -13,6 +13,10 @@ export interface ArtifactRow {
   produced_by: string | null;
   created_at: Time;
   removed_at: Time | null;
+  /** When the files of a removed version were last seen to be gone, or needed by another. */
+  cleared_at: Time | null;
+  /** Of a removed version whose name has been pushed to again: the shares that it had until then. */
+  former_shares: Json | null;
 }
 
 export interface VolumeRow {
@@ -23,11 +27,27 @@ export interface VolumeRow {
   files: number;
   bytes: number;
   updated_at: Time;
+  /** A removed volume has no files and no bytes. */
+  removed_at: Time | null;
+  /** The staged push that the row describes, until its files are all in place. */
+  pending: string | null;
+}
+
+/** Null until the run has ended and been measured, and again once it is deleted. */
+export interface RunSizes {
+  output_bytes: number | null;
+  record_bytes: number | null;
+  /** Empty if its spec cannot be read. */
+  package_digest: string | null;
+  package_bytes: number | null;
 }
 
 export interface RegistryTables {
   artifacts: ArtifactRow;
   volumes: VolumeRow;
-  /** Each push's result, so that a report can tell what a volume held while a run read it. */
-  volume_contents: { owner: string; name: string; since: Time; prints: string };
+  /**
+   * Each push's result, so that a report can tell what a volume held while a run read it. `owner` and `name` are those
+   * of the volume's folder. `was_read` is set once a run is known to have overlapped it, and then it is kept for ever.
+   */
+  volume_contents: { owner: string; name: string; since: Time; prints: string; was_read: Flag };
 }

@@ -4,7 +4,8 @@ import { formatReference } from '../../contract/reference.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { sightOf } from '../integrity/sight.ts';
-import { resolveArtifact } from '../registry/artifacts.ts';
+import { resolveEvenIfRemoved } from '../registry/artifacts.ts';
+import { namesOf } from '../registry/removed.ts';
 import { visibleRuns } from '../registry/shares.ts';
 import type { Services } from '../services/services.ts';
 import { type EvaluationSpec, isScoredEvaluation, reportOf } from './report.ts';
@@ -24,9 +25,12 @@ interface Evaluated {
 
 export async function leaderboardOf(services: Services, user: UserRow, ref: string): Promise<Leaderboard> {
   const { db } = services;
-  const environment = formatReference(await resolveArtifact(db, user.name, 'environment', ref));
+  const row = await resolveEvenIfRemoved(db, user.name, 'environment', ref);
+  const environment = formatReference(row);
+  const refs = (await namesOf(db, row)).map((named) => formatReference({ ...named, version: row.version }));
   const runs = await visibleRuns(db, user)
-    .where((row) => row.and({ environment, operation: 'eval' }))
+    .where('environment', 'in', refs)
+    .where('operation', '=', 'eval')
     .where('ended_at', 'is not', null)
     .orderBy('ordinal', 'desc')
     .limit(NEWEST_RUNS)
@@ -42,6 +46,7 @@ export async function leaderboardOf(services: Services, user: UserRow, ref: stri
   }
   const rescorings = await rescoringsByOrigin(db, evaluations);
   const listed = await Promise.all(evaluations.map((evaluation) => entryOf(db, evaluation, rescorings)));
+  if (row.removed_at) for (const entry of listed) entry.rescore_with = null;
   const verifier_revision = rankedRevision(listed);
   const isRanked = ({ report }: Entry) => report.verifier_revision === verifier_revision;
   const scoreOf = ({ report }: Entry) => report.score ?? -Number.MAX_VALUE;

@@ -12,6 +12,7 @@ import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
 import type { Sight } from '../integrity/sight.ts';
+import { rowOfVersion } from '../registry/removed.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { breakdownOf } from './breakdown.ts';
@@ -50,7 +51,11 @@ export async function reportOf(
     for (const index of found) leaked.add(index);
     return measurement.score === null ? null : scoreWithout(db, spec, found);
   };
-  const canComplete = measurement.score === null && isFinal(run.state) && (await countUnscorable(db, spec)) === 0;
+  const canComplete =
+    measurement.score === null &&
+    isFinal(run.state) &&
+    (await countUnscorable(db, spec)) === 0 &&
+    !(await rowOfVersion(db, { ...environment, kind: 'environment' }))?.removed_at;
   return {
     ...measurement,
     ...(await traceHeldOut(services, spec, environment, maySee, without)),

@@ -10,6 +10,7 @@ import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
 import { countEpisodes, NO_TOTALS } from '../records/totals.ts';
+import { currentName } from '../registry/former-names.ts';
 import { countedAttempts } from './attempts.ts';
 import { currentRevisionOf } from './revisions.ts';
 
@@ -57,6 +58,10 @@ async function partOfMix(db: Db, runId: string, rescoring: JobSpec): Promise<str
   );
   const wanted = soleServedEnvironment(rescoring);
   if (!isMix(played) || !wanted) return undefined;
+  const nameNow = async ({ owner, name }: { owner: string; name: string }) =>
+    formatReference(await currentName(db, { kind: 'environment', owner, name }));
+  for (const environment of played.environments)
+    if ((await nameNow(environment)) === (await nameNow(wanted))) return formatReference(environment);
   return formatReference(environmentNamed(`${wanted.owner}/${wanted.name}`, played.environments));
 }
 

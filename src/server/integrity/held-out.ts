@@ -46,6 +46,8 @@ export async function traceHeldOut(
       for (const file of shown.unscanned) unscanned.push({ source: label, ...file });
       unscannedCount += source.unscannedCount;
     }
+    if (sources.some(({ isLost }) => isLost))
+      doubts.push(`The server has lost fingerprints that it needs to search what ${spec.run_id} was given.`);
     const doubt = await doubtAbout(spec, maySee);
     if (doubt) doubts.push(doubt);
   }

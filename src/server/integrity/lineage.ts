@@ -1,12 +1,14 @@
 // Searches each run that a model was made from for one environment's eval tasks.
+import { existsSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { FoundTask, Unscanned } from '../../tasks/fingerprints/index.ts';
-import { hasCurrentPrints, tasksIn, unscannedOf } from '../archives/prints.ts';
+import { hasCurrentPrints, printsFile, tasksIn, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
 import { detailsOf } from '../registry/artifacts.ts';
+import { rowOfVersion } from '../registry/removed.ts';
 import type { Services } from '../services/services.ts';
 import { asShared, type Source, sourcesOf } from './sources.ts';
 
@@ -17,6 +19,8 @@ export interface SearchedSource extends Source {
   /** The first `UNSCANNED_LISTED`. */
   unscanned: Unscanned[];
   unscannedCount: number;
+  /** It could not be searched, because its fingerprints or those of the eval tasks are gone. */
+  isLost?: boolean;
 }
 
 export interface SearchedRun {
@@ -73,19 +77,22 @@ async function searchRun(services: Services, id: string, tasksKey: string): Prom
   const spec = specOf(run);
   const sources: SearchedSource[] = [];
   for (const source of await sourcesOf(services, spec, run.started_at ?? now(), run.ended_at ?? now())) {
-    const found = await tasksIn(home, source.prints, tasksKey);
+    const isLost = ![source.prints, tasksKey].every((prints) => existsSync(printsFile(home, prints)));
+    const found = isLost ? [] : await tasksIn(home, source.prints, tasksKey);
     const unscanned = unscannedOf(home, source.prints);
     sources.push({
       ...source,
       found,
+      isLost,
       unscanned: unscanned.slice(0, UNSCANNED_LISTED),
       unscannedCount: unscanned.length,
     });
   }
   const searched = { spec, ...(await parentsOf(db, spec)), sources: [...sources, ...mountsOf(spec)] };
   // Prints of an earlier release may yet be replaced, by a push of the same files.
-  if (run.ended_at && sources.every(({ prints, archive }) => !archive || hasCurrentPrints(home, prints)))
-    ended.set(key, searched);
+  const isFinal = ({ prints, archive, isLost }: SearchedSource) =>
+    !isLost && (!archive || hasCurrentPrints(home, prints));
+  if (run.ended_at && sources.every(isFinal)) ended.set(key, searched);
   return searched;
 }
 
@@ -96,11 +103,8 @@ async function parentsOf(
   const teachers: string[] = [];
   const parents = [rescores, lineage.input_run_id, ...lineage.resumed_from];
   for (const { owner, name, version } of datasets) {
-    const dataset = await db
-      .selectFrom('artifacts')
-      .selectAll()
-      .where((row) => row.and({ kind: 'dataset', owner, name, version }))
-      .executeTakeFirstOrThrow();
+    const dataset = await rowOfVersion(db, { kind: 'dataset', owner, name, version });
+    if (!dataset) throw new Error(`The dataset ${owner}/${name}@${version} of a lineage has no row`);
     parents.push(dataset.produced_by);
     if (dataset.produced_by && detailsOf(dataset).from_run) teachers.push(dataset.produced_by);
   }

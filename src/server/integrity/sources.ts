@@ -1,6 +1,7 @@
 import type { JobSpec, Pinned } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
+import { volumeFolder } from '../../contract/run-layout.ts';
 import { archivePath, packagePath } from '../archives/paths.ts';
 import { printsKey } from '../archives/prints.ts';
 import { rescanIfOld } from '../archives/rescan.ts';
@@ -11,7 +12,7 @@ import type { Services } from '../services/services.ts';
 export interface Source {
   label: string;
   /** What it is a part of. Only those who may see that are told its label and its paths. */
-  of: Shared;
+  of: Shared & { version?: string };
   prints: string;
   /** Where its files are stored. A volume's are not. */
   archive?: string;
@@ -21,7 +22,7 @@ export interface Source {
 export async function sourcesOf({ db, home }: Services, spec: JobSpec, from: string, until: string): Promise<Source[]> {
   const pushed = (kind: 'dataset' | 'plugin', item: Pinned, role: string = kind): Source => ({
     label: `the ${role} ${formatReference(item)}`,
-    of: { kind, owner: item.owner, name: item.name },
+    of: { kind, owner: item.owner, name: item.name, version: item.version },
     prints: printsKey(item.digest, 'files'),
     archive: archivePath(home, item.archive_digest),
   });
@@ -35,11 +36,13 @@ export async function sourcesOf({ db, home }: Services, spec: JobSpec, from: str
     ...spec.datasets.map((dataset) => pushed('dataset', dataset)),
     ...spec.plugins.map((plugin) => pushed('plugin', plugin)),
   ];
-  for (const { owner, name } of spec.volumes) {
+  for (const volume of spec.volumes) {
+    const { owner, name } = volume;
+    const [madeBy = '', madeAs = ''] = volumeFolder(volume).split('/');
     const contents = await db
       .selectFrom('volume_contents')
       .select(['since', 'prints'])
-      .where((row) => row.and({ owner, name }))
+      .where((row) => row.and({ owner: madeBy, name: madeAs }))
       .where('since', '<=', until)
       .orderBy('since')
       .execute();
@@ -53,7 +56,7 @@ export async function sourcesOf({ db, home }: Services, spec: JobSpec, from: str
     if (environment.serving.split === 'train')
       sources.push({
         label: `the train split of ${formatReference(environment)}`,
-        of: { kind: 'environment', owner: environment.owner, name: environment.name },
+        of: { kind: 'environment', owner: environment.owner, name: environment.name, version: environment.version },
         prints: printsKey(environment.digest, 'train'),
         archive: archivePath(home, environment.archive_digest),
       });

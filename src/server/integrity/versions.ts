@@ -1,4 +1,5 @@
 // A share covers every version of an environment, so what one holds out is not held out if another trains on it.
+
 import { formatReference } from '../../contract/reference.ts';
 import { archivePath } from '../archives/paths.ts';
 import { printsKey, tasksIn } from '../archives/prints.ts';
@@ -6,6 +7,7 @@ import { rescanIfOld } from '../archives/rescan.ts';
 import { placeInSplit } from '../archives/splits.ts';
 import type { ArtifactRow } from '../db/tables.ts';
 import { detailsOf, pin, versionsOf } from '../registry/artifacts.ts';
+import { currentName } from '../registry/former-names.ts';
 import type { Services } from '../services/services.ts';
 
 const LISTED = 5;
@@ -18,7 +20,8 @@ export async function leaksBetweenVersions(
   { db, home }: Services,
   { owner, name, version }: { owner: string; name: string; version?: string },
 ): Promise<string[]> {
-  const versions = await versionsOf(db, owner, { kind: 'environment', owner, name });
+  const environment = await currentName(db, { kind: 'environment' as const, owner, name });
+  const versions = await versionsOf(db, environment.owner, environment);
   const warnings: string[] = [];
   for (const holders of bySplit(versions, 'eval')) {
     for (const group of bySplit(versions, 'train')) {

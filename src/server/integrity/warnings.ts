@@ -1,4 +1,5 @@
 // What a user should know of a training job that is admitted, because it bears on the scores of what it makes.
+
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
@@ -7,6 +8,7 @@ import { now } from '../db/ordering.ts';
 import { specOrProblem } from '../db/specs.ts';
 import type { ArtifactRow, Db, RunRow, UserRow } from '../db/tables.ts';
 import { detailsOf, listArtifacts } from '../registry/artifacts.ts';
+import { currentName } from '../registry/former-names.ts';
 import { mayEvaluate, visibleRuns } from '../registry/shares.ts';
 import type { Services } from '../services/services.ts';
 import { lineageOf, searchLineage } from './lineage.ts';
@@ -86,7 +88,9 @@ async function environmentsAround(db: Db, user: UserRow, checkpoint: string, spe
     const evaluations = await evaluationsOf(db, user, run_id);
     related.push(...evaluations.map(specOrProblem).filter((spec) => typeof spec !== 'string'));
   }
-  const names = new Set(related.flatMap(servedEnvironments).map(({ owner, name }) => `${owner}/${name}`));
+  const names = new Set<string>();
+  for (const { owner, name } of related.flatMap(servedEnvironments))
+    names.add(formatReference(await currentName(db, { kind: 'environment', owner, name })));
   const byTasks = new Map<string, ArtifactRow>();
   for (const row of await listArtifacts(db, user.name, 'environment')) {
     const tasks = detailsOf(row).tasks_digests?.eval;

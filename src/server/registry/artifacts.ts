@@ -8,8 +8,11 @@ import { isJsonObject } from '../../contract/json.ts';
 import type { Split } from '../../contract/operation.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import type { TaskImages } from '../../contract/workspace.ts';
+import { ownersFor } from '../accounts/groups.ts';
+import { EVERYONE } from '../accounts/users.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import { currentName } from './former-names.ts';
+import { type Grant, type Version, wasRemoved } from './removed.ts';
 import { visibleTo } from './shares.ts';
 
 export type Archives = { source: string } & Partial<Record<Split, string>>;
@@ -30,24 +33,58 @@ export async function listArtifacts(db: Db, user: string, kind: ArtifactKind): P
   return rows.sort((a, b) => a.owner.localeCompare(b.owner) || a.name.localeCompare(b.name) || newestFirst(a, b));
 }
 
+type Named = Pick<ArtifactRow, 'kind' | 'owner' | 'name'>;
+
 /** The versions of one name that the user may see, the newest first. */
-export async function versionsOf(
-  db: Db,
-  user: string,
-  wanted: Pick<ArtifactRow, 'kind' | 'owner' | 'name'>,
-): Promise<ArtifactRow[]> {
+export async function versionsOf(db: Db, user: string, wanted: Named): Promise<ArtifactRow[]> {
   const { kind, owner, name } = await currentName(db, wanted);
   return (await visible(db, user, kind).where('owner', '=', owner).where('name', '=', name).execute()).sort(
     newestFirst,
   );
 }
 
+/** Every version that the name has had, whoever may see it, the newest first. */
+export async function everyVersionOf(db: Db, wanted: Named): Promise<ArtifactRow[]> {
+  const { kind, owner, name } = await currentName(db, wanted);
+  const rows = await db
+    .selectFrom('artifacts')
+    .selectAll()
+    .where((row) => row.and({ kind, owner, name }))
+    .execute();
+  return rows.sort(newestFirst);
+}
+
+/** Whether the user may use the version, or could if it had not been removed. That is what its past runs ask for. */
+export async function maySeeVersion(db: Db, user: string, pinned: Version): Promise<boolean> {
+  const known = [...(await versionsOf(db, user, pinned)), ...(await removedVersionsOf(db, user, pinned))];
+  return known.some(({ version }) => version === pinned.version);
+}
+
+/** As `resolveArtifact`, for what is only looked back on. */
+export async function resolveEvenIfRemoved(
+  db: Db,
+  user: string,
+  kind: ArtifactKind,
+  ref: string,
+): Promise<ArtifactRow> {
+  const { owner = user, name, version } = parseReference(ref);
+  const wanted = { kind, owner, name };
+  const known = [...(await versionsOf(db, user, wanted)), ...(await removedVersionsOf(db, user, wanted))];
+  return picked(known, version) ?? resolveArtifact(db, user, kind, ref);
+}
+
 /** What the user may not see gets the same answer as what does not exist. */
 export async function resolveArtifact(db: Db, user: string, kind: ArtifactKind, ref: string): Promise<ArtifactRow> {
   const { owner = user, name, version } = parseReference(ref);
   const versions = await versionsOf(db, user, { kind, owner, name });
-  const found = version ? versions.find((row) => row.version === version) : versions[0];
+  const found = picked(versions, version);
   if (found) return found;
+  const removed = picked(await removedVersionsOf(db, user, { kind, owner, name }), version);
+  if (removed) {
+    const left = versions.map((row) => row.version).join(', ');
+    const advice = left ? `Its other versions are ${left}.` : `"${LIST_COMMAND[kind]}" lists those that you may use.`;
+    throw wasRemoved(kind, removed, advice);
+  }
   const namesakes = await visible(db, user, kind).where('name', '=', name).execute();
   const advice =
     versions.length > 0
@@ -77,7 +114,9 @@ const MASKED = '***';
 
 export const detailsOf = ({ details }: Pick<ArtifactRow, 'details'>): Details => JSON.parse(details);
 
-export function artifactView({ archives: _, details, ...row }: ArtifactRow): Artifact {
+export function artifactView({ details, ...stored }: ArtifactRow): Artifact {
+  const { kind, owner, name, version, digest, produced_by, created_at } = stored;
+  const row = { kind, owner, name, version, digest, produced_by, created_at };
   // An image's name may be that of a held-out task.
   const { images: _images, ...shown } = detailsOf({ details });
   return { ref: formatReference(row), ...row, ...shown };
@@ -98,7 +137,30 @@ export function artifactViewFor(owners: string[], row: ArtifactRow): Artifact {
   return { ...view, warnings: [] };
 }
 
+function picked(newestFirst: ArtifactRow[], version: string | undefined): ArtifactRow | undefined {
+  return version ? newestFirst.find((row) => row.version === version) : newestFirst[0];
+}
+
+async function removedVersionsOf(db: Db, user: string, wanted: Named): Promise<ArtifactRow[]> {
+  const removed = (await everyVersionOf(db, wanted)).filter(({ removed_at }) => removed_at);
+  if (!removed[0]) return [];
+  const { kind, owner, name } = removed[0];
+  const names = [...(await ownersFor(db, user)), EVERYONE];
+  const isSharedNow = await sharedOrOwned(db, user, kind)
+    .where((row) => row.and({ owner, name }))
+    .executeTakeFirst();
+  return removed.filter(({ former_shares }) =>
+    former_shares
+      ? names.includes(owner) || (JSON.parse(former_shares) as Grant[]).some(({ grantee }) => names.includes(grantee))
+      : isSharedNow,
+  );
+}
+
 function visible(db: Db, user: string, kind: ArtifactKind) {
+  return sharedOrOwned(db, user, kind).where('removed_at', 'is', null);
+}
+
+function sharedOrOwned(db: Db, user: string, kind: ArtifactKind) {
   return db
     .selectFrom('artifacts')
     .selectAll()

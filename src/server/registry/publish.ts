@@ -10,9 +10,11 @@ import { type Incoming, withUpload } from '../archives/upload.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
-import { artifactView, type Details, outputDatasetOf, versionsOf } from './artifacts.ts';
+import { artifactView, type Details, everyVersionOf, outputDatasetOf } from './artifacts.ts';
 import { requireNameNotTransferred } from './former-names.ts';
 import { KINDS } from './kinds.ts';
+import { retireShares } from './removed.ts';
+import { roomCheckFor } from './storage-quota.ts';
 
 export interface Publication {
   kind: ArtifactKind;
@@ -28,11 +30,19 @@ export interface Publication {
 }
 
 /** Archives are stored before the row that names them, so a version exists whole or not at all. */
-export function publish({ db, home }: Services, publication: Publication, incoming: Incoming): Promise<Pushed> {
+export function publish(services: Services, publication: Publication, incoming: Incoming): Promise<Pushed> {
+  const { db, home } = services;
   const { kind, owner, producedBy = null, fromRun } = publication;
   const { maxBytes, read } = KINDS[kind];
   if (kind === 'dataset' && publication.name) requireUsableDatasetName(publication.name);
   return withUpload(incoming, { parent: home.incoming, maxBytes }, async (upload) => {
+    // A job's output is taken whatever the quota, since the work would be lost otherwise.
+    const check = producedBy && !fromRun ? undefined : await roomCheckFor(services, owner);
+    const requireRoom = async (handle: Db) => {
+      if (!(await hasSameFiles(handle, publication, upload.digest))) await check?.(handle, totalBytes(upload.files));
+    };
+    // Reading an upload stores its fingerprints, which a refused push must not leave behind.
+    await requireRoom(db);
     const { name = publication.name, version = publication.version, bundles, ...reading } = await read(upload, home);
     if (!name || !(version || producedBy))
       throw new TrainplaneError('invalid_input', `A ${kind} needs a name and a version.`);
@@ -46,7 +56,7 @@ export function publish({ db, home }: Services, publication: Publication, incomi
 
     return exclusively(db, 'registry', async (tx) => {
       await requireNameNotTransferred(tx, { kind, owner, name });
-      const versions = await versionsOf(tx, owner, { kind, owner, name });
+      const versions = await everyVersionOf(tx, { kind, owner, name });
       const row: ArtifactRow = {
         kind,
         owner,
@@ -58,25 +68,38 @@ export function publish({ db, home }: Services, publication: Publication, incomi
         produced_by: producedBy,
         created_at: now(),
         removed_at: null,
+        cleared_at: null,
+        former_shares: null,
       };
       // A runner that lost the answer sends its output again, and must not be given a second version.
       const sentBefore = producedBy && !fromRun ? await outputDatasetOf(tx, producedBy) : undefined;
       const existing = sentBefore ?? versions.find((one) => one.version === row.version);
+      if (sentBefore?.removed_at) return { ...artifactView(sentBefore), created: false };
+      if (existing?.removed_at) throw versionExists(existing);
       if (existing && existing.digest !== row.digest) throw versionExists(existing);
       if (existing && fromRun) requireSameProducer(existing, producedBy);
+      if (!existing) await requireRoom(tx);
 
       await mkdir(home.archives, { recursive: true });
       // Storing them again for a version that exists is what mends a damaged copy.
       for (const [, { path, digest }] of staged) {
         if ((existing ?? row).archives.includes(digest)) await rename(path, archivePath(home, digest));
       }
-      if (!existing) await insert(tx, row, publication.member ?? owner);
-      return { ...artifactView(existing ?? row), created: !existing };
+      if (existing) return { ...artifactView(existing), created: false };
+      const isRenewed = versions.length > 0 && versions.every(({ removed_at }) => removed_at);
+      const warnings = isRenewed ? await retireShares(tx, row) : [];
+      await insert(tx, row, publication.member ?? owner);
+      return { ...artifactView(row), warnings: [...details.warnings, ...warnings], created: true };
     });
   });
 }
 
 export function versionExists(existing: ArtifactRow): TrainplaneError {
+  if (existing.removed_at)
+    return new TrainplaneError(
+      'version_exists',
+      `The ${existing.kind} ${formatReference(existing)} was removed, and a version's name is never used again. Use a new version.`,
+    );
   return new TrainplaneError(
     'version_exists',
     `The ${existing.kind} ${formatReference(existing)} exists with other content, and a version never changes. Use a new version.`,
@@ -85,11 +108,22 @@ export function versionExists(existing: ArtifactRow): TrainplaneError {
 
 /** A version's lineage never changes either, even where another run gave the same bytes. */
 export function requireSameProducer(existing: ArtifactRow, runId: string | null): void {
+  if (existing.removed_at) throw versionExists(existing);
   if (existing.produced_by === runId) return;
   throw new TrainplaneError(
     'version_exists',
     `The dataset ${formatReference(existing)} exists and was not made from ${runId}. A version never changes, so use a new one.`,
   );
+}
+
+async function hasSameFiles(db: Db, { kind, owner }: Publication, digest: string): Promise<boolean> {
+  const same = await db
+    .selectFrom('artifacts')
+    .select('version')
+    .where((row) => row.and({ kind, owner, digest }))
+    .where('removed_at', 'is', null)
+    .executeTakeFirst();
+  return same !== undefined;
 }
 
 async function insert(tx: Db, row: ArtifactRow, actor: string): Promise<void> {

@@ -17,9 +17,9 @@ const TABLES_OF_A_RUN = [
   'stream_positions',
 ] as const;
 
-/** Removes the records of a run that `deleteRun` has marked, and gives their space back. */
-export async function purgeRun({ db, home }: Services, runId: string): Promise<void> {
-  await removeRecords(db, runId);
+/** Removes the records of runs that `deleteRun` has marked, and gives their space back. */
+export async function purgeRuns({ db, home }: Services, runIds: string[]): Promise<void> {
+  for (const id of runIds) await removeRecords(db, id);
   await releaseFreeSpace(db, home.database);
 }
 

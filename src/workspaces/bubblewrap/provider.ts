@@ -3,7 +3,7 @@ import { lstat, mkdir, readdir, readlink, rename, writeFile } from 'node:fs/prom
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import type { Confinement } from '../../contract/isolation.ts';
-import { buildOnce } from '../../files/build-once.ts';
+import { buildOnceFor } from '../../files/cache-use.ts';
 import { digestOf, digestOfFile, digestOfFiles, hexOf } from '../../files/digest.ts';
 import { installerVariables } from '../../isolation/installer-variables.ts';
 import { hostPaths } from '../../sandbox/launch.ts';
@@ -81,13 +81,13 @@ export class BubblewrapProvider implements Provider {
   }
 
   #baseOf(source: ImageSource): Promise<Base> {
-    const { cacheDir: dir, onNotice } = this.#site;
+    const { cacheDir: dir, usedBy, onNotice } = this.#site;
     const key = JSON.stringify(source);
     const base =
       this.#bases.get(key) ??
       ('name' in source && source.name === 'host'
         ? this.#host()
-        : rootFileSystemOf(source, { dir, owner: this.#yard.confinement.user, onNotice }));
+        : rootFileSystemOf(source, { dir, usedBy, owner: this.#yard.confinement.user, onNotice }));
     this.#bases.set(key, base);
     return base;
   }
@@ -102,7 +102,7 @@ export class BubblewrapProvider implements Provider {
 
   async #setupLayer(key: unknown[], stack: Stack, workdir: string, command: string): Promise<string> {
     const name = join(this.#site.cacheDir, `setup-${hexOf(digestOf(JSON.stringify(key)))}`);
-    const built = await buildOnce(name, async (draft) => {
+    const built = await buildOnceFor(this.#site.usedBy, name, async (draft) => {
       this.#site.onNotice('workspace: running setup');
       const options = { limits: SETUP_LIMITS, hasNetwork: false, isOnHostNetwork: true };
       const container = new OverlayContainer(this.#yard, stack, options, join(draft, 'container'));

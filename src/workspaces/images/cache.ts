@@ -1,7 +1,7 @@
 import { chmod, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
-import { buildOnce } from '../../files/build-once.ts';
+import { buildOnceFor } from '../../files/cache-use.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { chownTree } from '../../files/trees.ts';
 import type { ImageCache, RootFileSystem } from './root-file-system.ts';
@@ -18,11 +18,11 @@ interface CacheEntry {
 }
 
 export async function cachedImage(
-  { dir, owner }: ImageCache,
+  { dir, owner, usedBy }: ImageCache,
   { label, key, fill }: CacheEntry,
 ): Promise<RootFileSystem> {
   const name = hexOf(digestOf(JSON.stringify([key, owner?.uid, owner?.gid])));
-  const entry = await buildOnce(join(dir, name), async (draft) => {
+  const entry = await buildOnceFor(usedBy, join(dir, name), async (draft) => {
     const [folder, scratch] = [join(draft, 'root'), `${draft}.scratch`];
     await Promise.all([mkdir(folder), mkdir(scratch), chmod(draft, 0o755)]);
     await writeFile(join(draft, 'image.json'), JSON.stringify(await fill(folder, scratch)));

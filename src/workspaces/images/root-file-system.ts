@@ -15,5 +15,7 @@ export interface ImageCache {
   dir: string;
   /** Whom workspaces run as, if this process is root. An overlay cannot write over the files of another user. */
   owner?: UnixUser;
+  /** See `ProviderSite.usedBy`. */
+  usedBy?: string;
   onNotice(line: string): void;
 }

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { buildOnce } from '../../files/build-once.ts';
+import { buildOnceFor } from '../../files/cache-use.ts';
 import { digestOf, hexOf } from '../../files/digest.ts';
 import { runSetup, SETUP_LIMITS } from '../setup.ts';
 import { type Origin, PodContainer } from './container.ts';
@@ -14,7 +14,7 @@ const SETUP_POD = { limits: SETUP_LIMITS, hasNetwork: true, reserve: 1 / 16 };
 export async function layerAfterSetup(origin: Origin, command: string): Promise<Layer> {
   const { site, image } = origin;
   const key = digestOf(JSON.stringify([image.base.digest, image.workdir, await digestOfLayer(image.layer), command]));
-  const dir = await buildOnce(join(site.cacheDir, 'pod-layers', hexOf(key)), async (draft) => {
+  const dir = await buildOnceFor(site.usedBy, join(site.cacheDir, 'pod-layers', hexOf(key)), async (draft) => {
     site.onNotice('workspace: running setup');
     const bare = { ...origin, image: { ...image, layer: NO_LAYER } };
     const container = await PodContainer.create(bare, SETUP_POD, image.layer);
