@@ -1,6 +1,3 @@
-// A push to a volume is staged whole, then recorded in the volume's row as pending, and only then moved into place.
-// Moving it can be repeated, so whoever finds a push pending finishes it. No job starts on a volume until that is done.
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { link, lstat, mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join, posix } from 'node:path';
@@ -49,19 +46,12 @@ export async function flushFiles(root: string, paths: string[]): Promise<void> {
   await Promise.all(paths.map((path) => inTurn(flush, path)));
 }
 
-/** Takes over `dir`, which holds the volume as it will be. Gives the value for the row's `pending`. */
-export async function stagePush(storageRoot: string, dir: string, paths: string[]): Promise<string> {
-  const id = randomUUID();
+/** Takes over `dir`, which holds the volume as it will be. `id` is to become the row's `pending`. */
+export async function stagePush(storageRoot: string, id: string, dir: string, paths: string[]): Promise<void> {
   const staged = stagingDir(storageRoot, id);
   await mkdir(staged, { recursive: true, mode: 0o700 });
-  try {
-    await rename(dir, join(staged, FILES));
-    writeJsonFile(join(staged, LISTING), paths);
-  } catch (error) {
-    await removeTree(staged);
-    throw error;
-  }
-  return id;
+  await rename(dir, join(staged, FILES));
+  writeJsonFile(join(staged, LISTING), paths);
 }
 
 export function discardPush(storageRoot: string, id: string): Promise<void> {

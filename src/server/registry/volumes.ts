@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Volume } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { MAX_PUSH_BYTES } from '../../contract/limits.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { volumeDir } from '../../contract/run-layout.ts';
+import { isDiskFull } from '../../files/full-disk.ts';
 import { listFiles, totalBytes } from '../../files/list-files.ts';
 import { removeTree, withTemporaryFolder } from '../../files/trees.ts';
 import { audit } from '../accounts/audit.ts';
@@ -61,7 +62,9 @@ export async function pushVolume(services: Services, push: VolumePush, incoming:
   await requireNameNotTransferred(services.db, { kind: 'volume', owner: push.owner, name: push.name });
   // It is unpacked under the storage root, as a rename cannot cross file systems.
   const place = { parent: join(services.storageRoot, 'incoming'), maxBytes: MAX_PUSH_BYTES.volume };
-  return withUpload(incoming, place, async ({ dir, files }) => {
+  return withUpload(incoming, place, async ({ archive, dir, files }) => {
+    // Its room may be what it takes to finish.
+    await rm(archive.path);
     const paths = files.map(({ path }) => path);
     await flushFiles(dir, paths);
     return change(services, push, dir, { action: 'push', detail: `volume ${incoming.digest}` });
@@ -103,8 +106,7 @@ async function change(services: Services, push: VolumePush, dir: string, deed: D
 
     const prints = `volume-${randomUUID()}`;
     await storeContentPrints(home, prints, dir, paths, MAX_PUSH_BYTES.volume);
-    await mkdir(target, { recursive: true });
-    const pending = await stagePush(storageRoot, dir, paths);
+    const pending = randomUUID();
     const record = async (tx: Db): Promise<PushedVolume> => {
       await requireUnchanged(tx, place, before, deed);
       await requireRoom(tx, growth);
@@ -123,9 +125,14 @@ async function change(services: Services, push: VolumePush, dir: string, deed: D
       await audit(tx, member, { ...deed, subject: `${owner}/${name}` });
       return { ...volumeView({ ...place, ...content }), warnings };
     };
-    const pushed = await exclusively(db, 'registry', record).catch(async (error) => {
-      // Only a refusal proves that nothing was committed. After any other failure, the sweep finds out.
-      if (error instanceof TrainplaneError)
+    const commit = async () => {
+      await stagePush(storageRoot, pending, dir, paths);
+      await mkdir(target, { recursive: true });
+      return exclusively(db, 'registry', record);
+    };
+    const pushed = await commit().catch(async (error) => {
+      // A connection that broke may have committed. After such a failure, the sweep finds out.
+      if (error instanceof TrainplaneError || isDiskFull(error))
         await Promise.all([discardPush(storageRoot, pending), removeTree(currentDirOf(home, prints))]);
       throw error;
     });

@@ -1,9 +1,10 @@
 // Deletes the files of what has been marked as removed. Every step can be repeated, so the hourly sweep finishes
 // whatever a crash, a backup or a full disk has left.
+
 import { existsSync } from 'node:fs';
-import { type FileHandle, open, rm } from 'node:fs/promises';
+import { type FileHandle, open, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { datasetDir, volumeDir } from '../../contract/run-layout.ts';
-import { isDiskFull } from '../../files/full-disk.ts';
 import { removeTree } from '../../files/trees.ts';
 import { isBackingUp } from '../archives/backups-under-way.ts';
 import { removeColumns } from '../archives/columns.ts';
@@ -15,14 +16,13 @@ import type { ArtifactRow, Db, VolumeRow } from '../db/tables.ts';
 import type { Archives } from '../registry/artifacts.ts';
 import { namesOf } from '../registry/removed.ts';
 import { keepTaskIds } from '../registry/task-ids.ts';
-import { withVolumeLock } from '../registry/volume-files.ts';
 import type { Services } from '../services/services.ts';
 import { evictCaches, markEarlierRequirements } from './caches.ts';
 import { tryEach } from './try-each.ts';
 
 export async function clearRemoved(services: Services): Promise<void> {
   const { db } = services;
-  const volumes = await db.selectFrom('volumes').selectAll().where('removed_at', 'is not', null).execute();
+  const volumes = await db.selectFrom('volumes').selectAll().execute();
   const versions = await db
     .selectFrom('artifacts')
     .selectAll()
@@ -36,14 +36,18 @@ export async function clearRemoved(services: Services): Promise<void> {
   ]);
 }
 
+/** It does without the volume's lock, which is a new folder, and so could not be taken on a full disk. */
 async function clearVolume({ db, storageRoot }: Services, volume: VolumeRow): Promise<void> {
   const dir = volumeDir(storageRoot, volume);
-  if (!existsSync(dir)) return;
-  await withVolumeLock(storageRoot, volume.folder, async () => {
+  const aside = join(dirname(dir), `.${basename(dir)}.removed`);
+  if (existsSync(aside)) await removeTree(aside);
+  if (!volume.removed_at || !existsSync(dir)) return;
+  await exclusively(db, 'registry', async (tx) => {
     // The name may have been pushed to again.
-    const rows = await db.selectFrom('volumes').select('removed_at').where('folder', '=', volume.folder).execute();
-    if (rows.every(({ removed_at }) => removed_at)) await removeTree(dir);
+    const rows = await tx.selectFrom('volumes').select('removed_at').where('folder', '=', volume.folder).execute();
+    if (rows.every(({ removed_at }) => removed_at) && existsSync(dir)) await rename(dir, aside);
   });
+  await removeTree(aside);
 }
 
 async function clearVersion(services: Services, row: ArtifactRow): Promise<void> {
@@ -80,8 +84,8 @@ async function keepWhatOutlives({ home }: Services, { kind, digest }: ArtifactRo
     await securePrints(home, printsKey(digest, 'files'), archivePath(home, source));
   if (!train) return;
   await securePrints(home, printsKey(digest, 'train'), archivePath(home, train));
-  // The ids in a damaged archive are lost either way.
-  await keepTaskIds(home, train).catch((error) => (isDiskFull(error) ? Promise.reject(error) : undefined));
+  // The ids in a damaged archive are lost either way, but a failure of the disk may pass.
+  await keepTaskIds(home, train).catch((error) => (error.syscall ? Promise.reject(error) : undefined));
 }
 
 /** Another removed version that is not cleared yet may still have to take its prints from the archive. */

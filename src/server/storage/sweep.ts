@@ -5,17 +5,18 @@ import type { Services } from '../services/services.ts';
 import { clearRemoved } from './clear.ts';
 import { removeUnneededPackages } from './packages.ts';
 import { tryEach } from './try-each.ts';
-import { forgetUnreadContents } from './volume-history.ts';
+import { forgetUnreadContents, forgetUnrecordedContents } from './volume-history.ts';
 
 /** Finishes what was cut short, and frees what nothing needs. Any number of servers may do it at once. */
 export function sweepStorage(services: Services): Promise<void> {
   const steps = [
-    sweepPushes,
     clearRemoved,
     removeLeftOutputs,
+    sweepPushes,
     measureRuns,
     removeUnneededPackages,
     forgetUnreadContents,
+    forgetUnrecordedContents,
   ];
   return tryEach(steps.map((step) => () => step(services)));
 }

@@ -1,3 +1,4 @@
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { removeTree } from '../../files/trees.ts';
 import { isBackingUp } from '../archives/backups-under-way.ts';
@@ -9,6 +10,7 @@ type Content = Tables['volume_contents'];
 
 /** Covers clocks that disagree. */
 const MARGIN_MS = 3_600_000;
+const UNRECORDED_KEPT_MS = 86_400_000;
 
 /**
  * Each push fingerprints the whole volume, text and all. This deletes the fingerprints of those earlier contents that
@@ -34,6 +36,18 @@ export async function forgetUnreadContents({ db, home }: Services): Promise<void
     if (await isBackingUp(home.shared)) return;
     for (const dir of [currentDirOf(home, content.prints), join(home.prints, content.prints)]) await removeTree(dir);
     await db.deleteFrom('volume_contents').where('prints', '=', content.prints).execute();
+  }
+}
+
+/** A push takes its fingerprints before it is recorded, and may not live to be. */
+export async function forgetUnrecordedContents({ db, home }: Services): Promise<void> {
+  const recorded = await db.selectFrom('volume_contents').select('prints').execute();
+  const kept = new Set(recorded.map(({ prints }) => currentDirOf(home, prints)));
+  for (const name of await readdir(home.prints).catch(() => [])) {
+    const dir = join(home.prints, name);
+    const stats = /^volume-.*\.2$/.test(name) && !kept.has(dir) && (await stat(dir).catch(() => undefined));
+    if (stats && stats.mtimeMs < Date.now() - UNRECORDED_KEPT_MS && !(await isBackingUp(home.shared)))
+      await removeTree(dir);
   }
 }
 

@@ -31,3 +31,11 @@ export function pusherFor(site: Deployment, user?: string) {
     run: async (command: string, inputs?: Partial<SubmissionInput>) => site.ended(await start(command, inputs)),
   };
 }
+
+/** The error of a call that must be refused. */
+export function refusal(call: Promise<unknown>): Promise<{ code: string; message: string }> {
+  return call.then(
+    () => Promise.reject(new Error('The call was not refused.')),
+    (error) => error,
+  );
+}
