@@ -1,8 +1,10 @@
 // Several environments may share an entry of a cache. Each leaves a mark beside it, which is named for the
 // environment's digest, and whose time says when it last used the entry.
+
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { errnoOf } from '../contract/errors.ts';
 import { buildOnce } from './build-once.ts';
 import { hexOf } from './digest.ts';
 import { removeTree, withTemporaryFolder } from './trees.ts';
@@ -22,7 +24,7 @@ export async function buildOnceFor(
   build: (draft: string) => Promise<void>,
 ): Promise<string> {
   // The mark comes first, so that an eviction that is under way sees it.
-  if (digest) await markUse(entry, digest);
+  if (digest) await markUse(entry, digest).catch(unlessReadOnly);
   return buildOnce(entry, build);
 }
 
@@ -48,6 +50,11 @@ export async function evictUnused(cacheDir: string, counts: (use: CacheUse) => b
       else await rename(aside, entry).catch(() => {});
     });
   }
+}
+
+/** A cache that was filled beforehand may be read-only. Nothing is evicted from it either. */
+function unlessReadOnly(error: unknown): void {
+  if (!['EROFS', 'EACCES'].includes(errnoOf(error) ?? '')) throw error;
 }
 
 async function usesOf(entry: string): Promise<CacheUse[]> {

@@ -15,6 +15,7 @@ test('only the evaluations that a user may see bear on their warnings', async ()
   await sql`create table shares as select 'run' as kind, 'ann' as owner, 'shared' as name, 'bob' as grantee`.execute(
     db,
   );
+  await sql`create table group_members (group_name text, member text)`.execute(db);
   const seen = await evaluationsOf(db, { name: 'bob' } as UserRow, 'checkpoint');
   expect(seen.map(({ id }) => id)).toEqual(['own', 'shared']);
 });
