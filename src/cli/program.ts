@@ -16,6 +16,7 @@ const GROUPS: [string[], () => Promise<{ register(program: Command): void }>][] 
   [['dataset', 'volume', 'plugin'], () => import('./commands/data.ts')],
   [['login', 'logout'], () => import('./commands/login.ts')],
   [['status', 'profiles'], () => import('./commands/account.ts')],
+  [['storage'], () => import('./commands/storage.ts')],
   [['secret'], () => import('./commands/secret.ts')],
   [['token'], () => import('./commands/token.ts')],
   [['webhook'], () => import('./commands/webhook.ts')],

@@ -53,7 +53,8 @@ export interface JobSpec {
   workspaces?: WorkspaceTerms;
   datasets: Pinned[];
   plugins: Pinned[];
-  volumes: { owner: string; name: string }[];
+  /** `folder` is set if the volume has been transferred. See `VolumePlace`. */
+  volumes: { owner: string; name: string; folder?: string }[];
   /** With no version, it takes the next free `vN` when it is published. */
   output_dataset: { name: string; version?: string } | null;
   lineage: Lineage;

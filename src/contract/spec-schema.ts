@@ -58,7 +58,7 @@ export const specSchema = z.object({
   workspaces: z.object({ provider: z.object({ kind: z.string() }), default_image: z.string() }).optional(),
   datasets: z.array(pinned),
   plugins: z.array(pinned),
-  volumes: z.array(named),
+  volumes: z.array(named.extend({ folder: z.string().optional() })),
   output_dataset: z.object({ name: z.string() }).nullable(),
   lineage: z.object({ input_run_id: z.string().nullable(), resumed_from: strings }),
   env: variables,

@@ -9,6 +9,7 @@ import { addGroupCommands } from './admin-groups.ts';
 import { addIdentityCommands } from './admin-identity.ts';
 import { addLeavingCommands } from './admin-leaving.ts';
 import { addQuotaCommand } from './admin-quota.ts';
+import { addAdminStorageCommand } from './storage.ts';
 
 const ROLES: Role[] = ['admin', 'operator', 'viewer'];
 
@@ -31,6 +32,7 @@ export function register(program: Command): void {
   addLeavingCommands(admin);
   addGroupCommands(admin);
   addIdentityCommands(admin);
+  addAdminStorageCommand(admin);
   admin
     .command('audit')
     .description('show who pushed, shared, submitted and was refused, the latest first')

@@ -1,16 +1,17 @@
 import type { Command } from 'commander';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { parseReference } from '../../contract/reference.ts';
+import { formatReference, parseReference } from '../../contract/reference.ts';
 import { formatBytes } from '../../text/sizes.ts';
 import { requireActsAs } from '../connection/acting.ts';
 import { api } from '../connection/connection.ts';
 import { listFolder, upload } from '../connection/upload.ts';
 import { ago, count, table } from '../output/layout.ts';
-import { action, type CommandResult } from '../output/result.ts';
+import { action, type CommandResult, warn } from '../output/result.ts';
 import { findExperiment, readPluginLock, writePluginLock } from '../project/experiment.ts';
 import { refuseCredentials } from '../project/package.ts';
 import { addFromRunCommand } from './dataset-from-run.ts';
 import { addRegistryCommands, OWNER_FLAG, PUBLIC_FLAG, type PushFlags, push, pushTarget } from './registry.ts';
+import { addRemoveCommand, emptyVolume, isEmptyFolder, requireExperimentFlag } from './remove.ts';
 import { addShareCommand } from './sharing.ts';
 
 export function register(program: Command): void {
@@ -33,6 +34,7 @@ export function register(program: Command): void {
     .action(action(pushVolume));
   volume.command('ls').description('list the volumes that you may use').action(action(listVolumes));
   addShareCommand(volume, 'volume');
+  addRemoveCommand(volume, 'volume');
 
   const plugin = program.command('plugin').description('publish code, and lock it into experiments');
   plugin
@@ -49,8 +51,8 @@ export function register(program: Command): void {
     .action(action(installPlugin));
   plugin
     .command('remove <name>')
-    .description('take a plugin out of an experiment')
-    .requiredOption(...experiment)
+    .description('take a plugin out of an experiment; "rm" removes it from the server')
+    .option(...experiment)
     .action(action(removePlugin));
   addRegistryCommands(plugin, 'plugin', 'tp plugin publish <dir>');
 }
@@ -69,10 +71,12 @@ async function pushVolume(
     throw new TrainplaneError('invalid_input', 'Volumes have no versions. For those, use "tp dataset push".');
   const { owner, name } = pushTarget(ref, flags.owner);
   await requireActsAs(owner);
+  if (replace && (await isEmptyFolder(dir))) return emptyVolume(formatReference({ owner, name }));
   const [files, client] = [await listFolder(dir, { linksMayLeave: true }), await api()];
   const volume = await upload(dir, files, (digest, archive) =>
     client.pushVolume(name, { digest, replace, owner }, archive),
   );
+  warn(volume.warnings ?? []);
   return { json: volume, text: `${volume.ref} now has ${count(volume.files, 'file')}, ${formatBytes(volume.bytes)}.` };
 }
 
@@ -104,8 +108,8 @@ async function installPlugin(wanted: string, { exp }: { exp: string }): Promise<
   return { json: { ref, digest }, text: `${experiment.name} now uses ${ref}.` };
 }
 
-function removePlugin(unwanted: string, { exp }: { exp: string }): CommandResult {
-  const experiment = findExperiment(exp);
+function removePlugin(unwanted: string, { exp }: { exp?: string }): CommandResult {
+  const experiment = findExperiment(requireExperimentFlag(unwanted, exp));
   const locked = readPluginLock(experiment);
   const plugins = locked.filter(({ ref }) => parseReference(ref).name !== parseReference(unwanted).name);
   if (plugins.length === locked.length) {

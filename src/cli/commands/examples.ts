@@ -53,6 +53,7 @@ tp job resume run-k3v9x2m7qd --wait
 tp job rescore run-k3v9x2m7qd --environment sums@1.1.0 --wait
 tp job download run-k3v9x2m7qd -o checkpoint
 tp job delete run-k3v9x2m7qd
+tp job clean --older-than 30d --state failed,stopped --dry-run
 tp job share run-k3v9x2m7qd alice bob
 tp compare run-k3v9x2m7qd run-p8w4n6h2tz
 tp console
@@ -84,10 +85,18 @@ tp dataset show dialogues@v2
 tp dataset share dialogues alice bob
 tp volume push notes data/notes --replace
 tp volume ls
+tp volume empty notes --yes
+tp volume rm notes --dry-run
 tp volume share notes bob --revoke
 tp plugin publish plugins/losses
 tp plugin install alice/losses@1.0.0 --exp my-agent
 tp plugin remove losses --exp my-agent
+tp plugin rm losses@1.0.0 --yes
+tp dataset rm corpus@v1 --yes
+tp env rm arithmetic@1.0.0 --dry-run
+tp rubric rm helpful --yes
+tp storage
+tp admin storage --user bob
 tp plugin ls
 tp plugin show alice/losses
 tp plugin share losses --everyone

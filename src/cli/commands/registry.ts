@@ -13,6 +13,7 @@ import { upload } from '../connection/upload.ts';
 import { ago, count, facts, table } from '../output/layout.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
 import { previewText } from '../output/task-preview.ts';
+import { addRemoveCommand } from './remove.ts';
 import { addShareCommand, audience } from './sharing.ts';
 
 export interface PushFlags {
@@ -74,6 +75,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
       }),
     );
   addShareCommand(group, kind);
+  addRemoveCommand(group, kind);
 }
 
 export async function push(

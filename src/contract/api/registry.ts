@@ -107,6 +107,7 @@ export const volume = z.object({
   files: z.int(),
   bytes: z.number(),
   updated_at: timestamp,
+  warnings: z.array(z.string()).optional().describe('Of a push'),
 });
 export const volumePushQuery = ownerQuery.extend({
   digest,

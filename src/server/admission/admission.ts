@@ -1,4 +1,5 @@
 // The one way into the queue. A submission, a resume and a rescoring differ only in how they draft their specs.
+
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import type { Recipe } from '../../recipes/recipe.ts';
@@ -6,6 +7,7 @@ import { secretsFor } from '../accounts/secrets.ts';
 import type { UserRow } from '../db/tables.ts';
 import { requireNoEvalTasks } from '../integrity/admit-inputs.ts';
 import { trainingWarnings } from '../integrity/warnings.ts';
+import { requireRoomForRun } from '../registry/storage-quota.ts';
 import { requireAccess } from '../runs/access.ts';
 import type { Services } from '../services/services.ts';
 import type { Applicant } from './applicant.ts';
@@ -33,6 +35,7 @@ const RULES: Rule[] = [
   ({ db, user }, spec, follows) => requireAccess(db, user, spec, follows),
   requireUsableInputs,
   ({ user, settings }, spec) => requireWithinQuota(spec, user, settings),
+  ({ services, user }) => requireRoomForRun(services, user.name),
   (_, spec) => requireNoReservedVariable(spec),
   (_, spec) => requireRuntimeForPlugins(spec),
   (_, spec) => methodOf(spec).requireResources?.(spec.resources),

@@ -12,7 +12,7 @@ export function sightOf(db: Db, user: UserRow): Sight {
   const answers = new Map<string, boolean>();
   return async (thing) => {
     if (thing.kind === 'run' && user.role === 'admin') return true;
-    const key = `${thing.kind} ${thing.owner}/${thing.name}`;
+    const key = `${thing.kind} ${thing.owner}/${thing.name}@${thing.version}`;
     const answer = answers.get(key) ?? (await maySee(db, user.name, thing));
     answers.set(key, answer);
     return answer;

@@ -10,7 +10,7 @@ import { parseEpisode } from '../../contract/spooled-episode.ts';
 import { actsFor } from '../accounts/groups.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
-import { versionsOf } from '../registry/artifacts.ts';
+import { maySeeVersion } from '../registry/artifacts.ts';
 import { currentOwner } from '../registry/former-names.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
@@ -100,10 +100,7 @@ export async function requireEnvironments<Query extends Pick<EpisodeQuery, 'envi
   const named = query.environment === undefined ? undefined : environmentNamed(query.environment, served);
   const environments = named ? [named] : served;
   for (const environment of environments) {
-    if (
-      run.submitter !== user.name &&
-      (await versionsOf(db, user.name, { ...environment, kind: 'environment' })).length === 0
-    ) {
+    if (run.submitter !== user.name && !(await maySeeVersion(db, user.name, { ...environment, kind: 'environment' }))) {
       const otherwise = environments.length > 1 ? ', or filter by another environment of the mix' : '';
       throw new TrainplaneError(
         'forbidden',

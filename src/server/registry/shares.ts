@@ -5,11 +5,14 @@ import { ownersFor } from '../accounts/groups.ts';
 import { EVERYONE, requireOwner } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { currentName } from './former-names.ts';
+import { formerSharesOf } from './removed.ts';
 
 export interface Shared {
   kind: ShareKind;
   owner: string;
   name: string;
+  /** A removed version may have shares of its own. */
+  version?: string;
 }
 
 const NAME_COLUMN = { artifacts: 'name', volumes: 'name', runs: 'id' } as const;
@@ -38,24 +41,28 @@ export function namesSharedWith(db: Db, user: string, kind: ShareKind) {
   return db.selectFrom('shares').select('name').where('kind', '=', kind).where(reaches(user));
 }
 
-export async function granteesOf(
-  db: Db,
-  { kind, owner, name }: Shared,
-): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
-  const rows = await db
-    .selectFrom('shares')
-    .select(['grantee', 'may_evaluate'])
-    .where((row) => row.and({ kind, owner, name }))
-    .orderBy('grantee')
-    .execute();
+export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 'shared_with' | 'may_evaluate'>> {
+  const { kind, owner, name } = shared;
+  const rows =
+    (await formerSharesOf(db, shared)) ??
+    (await db
+      .selectFrom('shares')
+      .select(['grantee', 'may_evaluate'])
+      .where((row) => row.and({ kind, owner, name }))
+      .orderBy('grantee')
+      .execute());
   return {
     shared_with: rows.map(({ grantee }) => grantee),
     may_evaluate: rows.filter((row) => row.may_evaluate).map(({ grantee }) => grantee),
   };
 }
 
-export async function mayEvaluate(db: Db, user: string, { owner, name }: Omit<Shared, 'kind'>): Promise<boolean> {
-  const environment = await currentName(db, { kind: 'environment' as const, owner, name });
+export async function mayEvaluate(
+  db: Db,
+  user: string,
+  { owner, name, version }: Omit<Shared, 'kind'>,
+): Promise<boolean> {
+  const environment = await currentName(db, { kind: 'environment' as const, owner, name, version });
   const names = [...(await ownersFor(db, user)), EVERYONE];
   if (names.includes(environment.owner)) return true;
   return (await granteesOf(db, environment)).may_evaluate.some((grantee) => names.includes(grantee));

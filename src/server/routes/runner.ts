@@ -26,6 +26,7 @@ import type { Grant } from '../queue/placement.ts';
 import { startNodes } from '../queue/start-run.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { publish } from '../registry/publish.ts';
+import { finishPushes } from '../registry/volume-files.ts';
 import { transition } from '../runs/lifecycle.ts';
 import type { Services } from '../services/services.ts';
 
@@ -97,6 +98,7 @@ export function runnerRoutes(api: Api, services: Services, supervisor: Superviso
     route('runner', 'Mark the run as running, and get what its job starts with', { body: launchRequest }, launch),
     async ({ run, body }) => {
       const spec = specOf(run);
+      await finishPushes(services, spec.volumes);
       const secrets = await secretsFor(services, spec);
       const jobToken = spec.supervision.ingest ? randomToken('job') : undefined;
       await transition(db, run.id, 'running', { reason: null });

@@ -9,12 +9,14 @@ import type { Db, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { currentName, currentOwner } from '../registry/former-names.ts';
+import { requireNothingRemoved } from '../registry/removed.ts';
 import { requireEvalGrant } from '../registry/shares.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 
 /** `follows` is the run that a `--then` step follows, while that is not stored yet. */
 export async function requireAccess(db: Db, user: UserRow, spec: JobSpec, follows?: JobSpec): Promise<void> {
   await requireTaskAccess(db, user, spec);
+  await requireNothingRemoved(db, spec);
   for (const environment of servedEnvironments(spec)) {
     const { harness, rubric } = environment;
     if (harness && 'plugin' in harness) await requireOwnerAccess(db, environment, 'plugin', harness.plugin);

@@ -99,6 +99,16 @@ const ROWS: Record<string, Row> = {
   'GET /api/tasks': { expected: OWNER_READS, path: '/api/tasks?ref=alice/sums' },
   'GET /api/volumes': { expected: ANY_USER, hidesOthers: true },
   'POST /api/volumes/{name}': { expected: OPERATORS, path: '/api/volumes/v?digest=FILES', body: archive },
+  'GET /api/storage': { expected: ADMINS },
+  'GET /api/storage/owner': { expected: [200, 403, 403, 200, 401, 401, 401], path: '/api/storage/owner?owner=alice' },
+  'POST /api/removals': {
+    expected: RUN_WRITERS,
+    body: () => ({ kind: 'environment', ref: 'alice/sums', dry_run: true }),
+  },
+  'DELETE /api/volume-files': { expected: RUN_WRITERS, path: '/api/volume-files?ref=alice/notes' },
+  'POST /api/run-deletions/previews': { expected: RUN_WRITERS, body: () => ({ run: names.ENDED }) },
+  // A run that the caller may not see is skipped, as one that does not exist is.
+  'POST /api/run-deletions': { expected: OPERATORS, body: () => ({ run_ids: [names.LIVE] }) },
   'POST /api/shares': {
     expected: OWNER_WRITES,
     body: () => ({ kind: 'environment', ref: 'alice/sums', add: ['alice'] }),

@@ -130,6 +130,14 @@ async function tourRegistry(tp: CommandReplies, site: Deployment): Promise<void>
   await tp.see('plugin install', 'optimisers --exp agent');
   await tp.see('plugin remove', 'optimisers --exp agent');
   await tp.see('validate', 'agent');
+  await tp.see('env rm', 'odd --yes');
+  await tp.see('plugin rm', 'optimisers --yes');
+  await tp.see('dataset rm', 'dialogues --dry-run');
+  await tp.see('rubric rm', 'clarity --dry-run');
+  await site.json('volume push spare data');
+  await tp.see('volume empty', 'spare --yes');
+  await tp.see('volume rm', 'spare --yes');
+  await Promise.all([tp.see('storage'), tp.see('admin storage')]);
 }
 
 async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: string) {
@@ -175,6 +183,7 @@ async function tourEndedRuns(tp: CommandReplies, site: Deployment, modelUrl: str
   await tp.see('sweep --dry-run', 'agent --environment sums --set-grid model=small --tasks tasks.json');
   const { sweep_id } = await tp.see('sweep --wait', `${site.experiment('true')} --set-grid seed=1`);
   await tp.see('job ls --sweep', sweep_id);
+  await tp.see('job clean', `--sweep ${sweep_id} --dry-run`);
   return { training, evaluation, modelUrl };
 }
 
