@@ -115,6 +115,7 @@ A sandbox's image is held to a backup's numbers, but keeps its symbolic links, a
 | A JSON body | ${bytes(limits.MAX_REQUEST_BYTES)}, and ${count(limits.MAX_REQUEST_VALUES)} values |
 | The tasks that \`--tasks\` lists | ${count(limits.MAX_LISTED_TASKS)} |
 | The runs of a sweep | ${limits.MAX_SWEEP_RUNS} |
+| One user's webhooks | ${limits.MAX_WEBHOOKS} |
 | A rollout to score | ${bytes(limits.MAX_RECORD_BYTES)} |
 | A batch from a job or a runner | ${bytes(limits.MAX_BATCH_BYTES)} |
 | A sign-in to the console | ${bytes(limits.MAX_SIGN_IN_BYTES)} |

@@ -108,6 +108,11 @@ tp profiles
 tp secret set HF_TOKEN
 tp secret ls
 tp secret rm HF_TOKEN
+tp webhook add
+tp webhook add https://hooks.example/runs --only run.ended
+tp webhook ls
+tp webhook test 3f9a1c07be52
+tp webhook rm 3f9a1c07be52
 tp token create --label laptop
 tp token create --label ci --expires 30d
 tp token ls
@@ -120,7 +125,11 @@ tp admin identity ls
 tp admin identity unlink alice
 tp admin set-role alice admin
 tp admin set-quota alice --gpus 8 --daily-gpu-hours none
+tp admin group-add rl-team alice bob
+tp admin group-remove rl-team bob
+tp admin groups
 tp admin disable alice
+tp admin transfer alice rl-team --dry-run
 tp admin enable alice
 tp admin audit --user alice -n 20
 tp doctor

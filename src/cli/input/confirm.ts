@@ -1,14 +1,17 @@
+import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import { wantsJson } from '../output/result.ts';
 
-/** False with no question where nobody could answer, as in a script. */
+export function canAsk(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && !wantsJson();
+}
+
+/** False with no question where nobody could answer, as in a script. Ctrl-C and Ctrl-D are a no. */
 export async function confirmed(question: string): Promise<boolean> {
-  if (!process.stdin.isTTY || wantsJson()) return false;
+  if (!canAsk()) return false;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  terminal.on('SIGINT', () => process.exit(130));
-  try {
-    return /^y(es)?$/i.test((await terminal.question(`${question} [y/N] `)).trim());
-  } finally {
-    terminal.close();
-  }
+  const closed = once(terminal, 'close').then(() => '');
+  const answer = await Promise.race([terminal.question(`${question} [y/N] `), closed]).catch(() => '');
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
 }

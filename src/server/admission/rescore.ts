@@ -2,15 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { isJsonObject } from '../../contract/json.ts';
-import { environmentNamed, isMix } from '../../contract/mix.ts';
+import { isMix } from '../../contract/mix.ts';
 import { formatReference, parseReference } from '../../contract/reference.ts';
 import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import type { Serving } from '../../contract/serving.ts';
 import { specOf } from '../db/specs.ts';
-import type { RunRow } from '../db/tables.ts';
+import type { Db, RunRow } from '../db/tables.ts';
 import { countsIn } from '../records/totals.ts';
-import { currentOwner } from '../registry/former-names.ts';
+import { currentOwner, environmentKnownAs } from '../registry/former-names.ts';
 import type { Plan } from './admission.ts';
 import type { Applicant } from './applicant.ts';
 import { admitEnvironments } from './environment.ts';
@@ -23,7 +23,7 @@ import { readmitRuntimes } from './stored-runtimes.ts';
 export async function draftRescoring(applicant: Applicant, run: RunRow, ref: string | undefined): Promise<Plan> {
   const { services, settings, user } = applicant;
   const earlier = specOf(run);
-  const played = isMix(earlier) ? playedInMix(earlier, ref) : soleServedEnvironment(earlier);
+  const played = isMix(earlier) ? await playedInMix(applicant.db, earlier, ref) : soleServedEnvironment(earlier);
   if (!played)
     throw new TrainplaneError('invalid_input', `${run.id} has no episodes that were scored here. Name another run.`);
   if (!isFinal(run.state))
@@ -48,10 +48,10 @@ export async function draftRescoring(applicant: Applicant, run: RunRow, ref: str
 }
 
 /** A mix is scored again one environment at a time, by any version of that environment. */
-function playedInMix(spec: JobSpec, ref: string | undefined): ServedEnvironment {
+function playedInMix(db: Db, spec: JobSpec, ref: string | undefined): Promise<ServedEnvironment> {
   const environments = servedEnvironments(spec);
   if (ref !== undefined)
-    return environmentNamed(formatReference({ ...parseReference(ref), version: undefined }), environments);
+    return environmentKnownAs(db, formatReference({ ...parseReference(ref), version: undefined }), environments);
   throw new TrainplaneError(
     'invalid_input',
     `${spec.run_id} trained on a mix of ${environments.map(formatReference).join(', ')}. Name the one whose rollouts to score again with --environment.`,

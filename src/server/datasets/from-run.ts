@@ -8,10 +8,12 @@ import { formatCount, KIB, MAX_PUSH_BYTES, MAX_ROW_CHARACTERS } from '../../cont
 import { isFinal } from '../../contract/run-state.ts';
 import { digestOfFiles, saveStream } from '../../files/digest.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import { requireActsFor } from '../accounts/groups.ts';
 import { specOf } from '../db/specs.ts';
 import type { RunRow, UserRow } from '../db/tables.ts';
 import { requireRun } from '../records/queries.ts';
 import { everyVersionOf } from '../registry/artifacts.ts';
+import { requireNameNotTransferred } from '../registry/former-names.ts';
 import { publish, requireSameProducer } from '../registry/publish.ts';
 import type { Services } from '../services/services.ts';
 import { DOUBTS, type Doubt } from './conversation.ts';
@@ -50,8 +52,9 @@ export async function publishFromRun(services: Services, user: UserRow, order: O
   const { name, version, format } = request;
   const run = await requireRun(db, user, runId);
   const rollouts = new Rollouts(db, await selectionOf(db, user, run, order));
-  const dataset = { kind: 'dataset', owner: user.name, name } as const;
-  // Publishing checks both again, but only after all the work.
+  const dataset = { kind: 'dataset', owner: await requireActsFor(db, user.name, request.owner), name } as const;
+  // Publishing checks these again, but only after all the work.
+  await requireNameNotTransferred(db, dataset);
   requireUsableDatasetName(name);
   const taken = (await everyVersionOf(db, dataset)).find((row) => row.version === version);
   if (taken) requireSameProducer(taken, runId);
@@ -67,7 +70,7 @@ export async function publishFromRun(services: Services, user: UserRow, order: O
     const fromRun: FromRun = { format, rows: tally.rows, episodes, left_out: leftOut, ...labels, filters };
     const digest = await digestOfFiles(dir, [FILE]);
     signal.throwIfAborted();
-    const publication = { ...dataset, version, producedBy: runId, fromRun };
+    const publication = { ...dataset, version, member: user.name, producedBy: runId, fromRun };
     const pushed = await publish(services, publication, { stream: packFiles(dir, [FILE]), digest });
     return { ...pushed, ...fromRun, warnings: [...pushed.warnings, ...warningsOf(run, order, tally)] };
   });

@@ -1,7 +1,7 @@
 // What a run takes over from another: an evaluation's attempts when it completes one, and rollouts to score again.
 
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { environmentNamed, isMix } from '../../contract/mix.ts';
+import { isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { soleServedEnvironment } from '../../contract/run-environment.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
@@ -10,7 +10,7 @@ import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { insertEpisodes, RECORD_PLACE, withRecords } from '../records/episode-rows.ts';
 import { countEpisodes, NO_TOTALS } from '../records/totals.ts';
-import { currentName } from '../registry/former-names.ts';
+import { environmentKnownAs } from '../registry/former-names.ts';
 import { countedAttempts } from './attempts.ts';
 import { currentRevisionOf } from './revisions.ts';
 
@@ -58,11 +58,7 @@ async function partOfMix(db: Db, runId: string, rescoring: JobSpec): Promise<str
   );
   const wanted = soleServedEnvironment(rescoring);
   if (!isMix(played) || !wanted) return undefined;
-  const nameNow = async ({ owner, name }: { owner: string; name: string }) =>
-    formatReference(await currentName(db, { kind: 'environment', owner, name }));
-  for (const environment of played.environments)
-    if ((await nameNow(environment)) === (await nameNow(wanted))) return formatReference(environment);
-  return formatReference(environmentNamed(`${wanted.owner}/${wanted.name}`, played.environments));
+  return formatReference(await environmentKnownAs(db, `${wanted.owner}/${wanted.name}`, played.environments));
 }
 
 /** The ids of the episodes that a resumed rescoring has a current reward for. */

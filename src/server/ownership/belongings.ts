@@ -37,7 +37,13 @@ async function namesOwnedBy(db: Db, owner: string): Promise<Owned[]> {
     .orderBy('kind')
     .orderBy('name')
     .execute();
-  const volumes = await db.selectFrom('volumes').select('name').where('owner', '=', owner).orderBy('name').execute();
+  const volumes = await db
+    .selectFrom('volumes')
+    .select('name')
+    .where('owner', '=', owner)
+    .where('removed_at', 'is', null)
+    .orderBy('name')
+    .execute();
   return [...artifacts, ...volumes.map(({ name }) => ({ kind: 'volume' as const, name }))];
 }
 

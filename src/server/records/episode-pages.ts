@@ -3,7 +3,7 @@
 import { type EpisodeQuery, type EpisodeSummary, storedEpisode } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
-import { environmentNamed, isMix } from '../../contract/mix.ts';
+import { isMix } from '../../contract/mix.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import { parseEpisode } from '../../contract/spooled-episode.ts';
@@ -11,7 +11,7 @@ import { actsFor } from '../accounts/groups.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { maySeeVersion } from '../registry/artifacts.ts';
-import { currentOwner } from '../registry/former-names.ts';
+import { currentOwner, environmentKnownAs } from '../registry/former-names.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
 import { asJsonList } from './json-list.ts';
@@ -97,7 +97,7 @@ export async function requireEnvironments<Query extends Pick<EpisodeQuery, 'envi
 ): Promise<{ environments: ServedEnvironment[]; filters: Query }> {
   const spec = specOf(run);
   const served = servedEnvironments(spec);
-  const named = query.environment === undefined ? undefined : environmentNamed(query.environment, served);
+  const named = query.environment === undefined ? undefined : await environmentKnownAs(db, query.environment, served);
   const environments = named ? [named] : served;
   for (const environment of environments) {
     if (run.submitter !== user.name && !(await maySeeVersion(db, user.name, { ...environment, kind: 'environment' }))) {

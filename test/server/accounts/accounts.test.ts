@@ -52,12 +52,13 @@ test('a token is stored only as a hash, and is useless once revoked or its user 
   expect(filesWith(token)).toEqual([]);
   expect(filesWith(id)).not.toEqual([]);
   expect((await site.refusal(`token revoke ${id}`, bob)).code).toBe('not_found');
-  await site.json('admin disable alice');
-  expect((await site.refusal('status', withIt)).code).toBe('unauthenticated');
-  await site.json('admin enable alice');
   await site.json(`token revoke ${id}`, withIt);
   expect((await site.refusal('status', withIt)).code).toBe('unauthenticated');
   expect(await site.json('token ls', alice)).toMatchObject([{ label: 'first' }]);
+  await site.json('admin disable alice');
+  expect((await site.refusal('status', alice)).code).toBe('unauthenticated');
+  await site.json('admin enable alice');
+  site.tokens.alice = (await site.api().issueToken({ user: 'alice' })).token;
 });
 
 test('roles can change, but the last administrator stays one', async () => {

@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { Deployment } from '../../support/deployment/deployment.ts';
 import { scriptedService } from '../../support/deployment/service.ts';
 import { attempt } from '../../support/episodes/attempts.ts';
-import { environmentFiles } from '../../support/files.ts';
+import { environmentFiles, fixture } from '../../support/files.ts';
 
 const site = Deployment.forSuite();
 const [alice, bob, carol] = [{ as: 'alice' }, { as: 'bob' }, { as: 'carol' }];
@@ -80,6 +80,19 @@ test("a group's verifier sends the group's secret, and no member's", async () =>
   const { run_id } = await attempt(site, 'team/graded', ['1'], alice);
   expect(grader.received.map(({ headers }) => headers.authorization)).toEqual(['Bearer the-teams']);
   expect(await site.api('alice').episodes(run_id, {})).toMatchObject([{ details: { why: 'right' } }]);
+});
+
+test("a run's rollouts become a group's dataset, and a mix is rescored by a new name", async () => {
+  for (const name of ['first', 'second']) await site.pushEnvironment({ name }, {}, alice);
+  const job = site.experiment('node play.mjs 0=7111 3=7111', { 'play.mjs': fixture('jobs/play-mix.mjs') });
+  const { run_id } = await site.run(`submit ${job} --environment first --environment second`, alice);
+  await site.api().transfer('alice', { to: 'team' });
+  const rows = await site.json(
+    `dataset from-run ${run_id} rows v1 --format sft --owner team --environment team/second`,
+    bob,
+  );
+  expect(rows).toMatchObject({ ref: 'team/rows@v1', rows: 1 });
+  expect((await site.run(`job rescore ${run_id} --environment team/second`, bob)).episodes.scored).toBe(1);
 });
 
 test('users and groups share one set of names, and a group is no user', async () => {

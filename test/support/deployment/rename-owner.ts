@@ -8,12 +8,6 @@ export async function renameOwner(site: Deployment, kind: RemovableKind, ref: st
   await withDatabase(site, async (db) => {
     const table = kind === 'volume' ? 'volumes' : 'artifacts';
     await db.updateTable(table).set({ owner: to }).where('owner', '=', owner).where('name', '=', name).execute();
-    const columns = (await db.introspection.getTables()).find((one) => one.name === 'former_names')?.columns ?? [];
-    const row = { kind, owner, name, new_owner: to, new_name: name };
-    const values = Object.fromEntries(columns.map((column) => [column.name, row[column.name as keyof typeof row]]));
-    await db
-      .insertInto('former_names')
-      .values(values as typeof row)
-      .execute();
+    await db.insertInto('former_names').values({ kind, owner, name, new_owner: to }).execute();
   });
 }

@@ -72,11 +72,15 @@ async function tourProject(tp: CommandReplies, site: Deployment): Promise<void> 
 
 async function tourAccounts(tp: CommandReplies, site: Deployment): Promise<void> {
   await tp.see('server start');
-  const { token } = await tp.see('admin user-add', 'alice');
+  await tp.see('admin user-add', 'alice');
   await tp.see('admin set-quota', 'alice --gpus 8 --jobs 4 --daily-gpu-hours 10');
   await tp.see('admin set-role', 'alice viewer');
   await tp.see('admin disable', 'alice');
   await tp.see('admin enable', 'alice');
+  const { token } = await site.api().issueToken({ user: 'alice' });
+  await tp.see('admin group-add', 'team admin alice');
+  await tp.see('admin group-remove', 'team alice');
+  await tp.see('admin groups');
   await tp.see('admin users');
   await tp.see('login', `--token ${token}`);
   await tp.see('status');
@@ -91,6 +95,16 @@ async function tourAccounts(tp: CommandReplies, site: Deployment): Promise<void>
   await tp.see('admin identity link', 'admin 248289761001', linking);
   await tp.see('admin identity ls', '', linking);
   await tp.see('admin identity unlink', 'admin', linking);
+  const receiver = await scriptedService(() => ({ body: 'ok' }));
+  linking.site.configure({ allowed_hosts: [receiver.host] });
+  const webhook = await tp.see('webhook add', receiver.url, linking);
+  await tp.see('webhook ls', '', linking);
+  await tp.see('webhook test', webhook.id, linking);
+  await tp.see('webhook ls', '', linking);
+  receiver.close();
+  await tp.see('webhook test', webhook.id, { ...linking, code: 1 });
+  await tp.see('webhook ls', '', linking);
+  await tp.see('webhook rm', webhook.id, linking);
   await tp.see('token revoke', id);
   await tp.see('secret set', 'SPARE open-sesame');
   await tp.see('secret ls');
@@ -214,6 +228,7 @@ async function tourLiveRuns(
 }
 
 async function tourServer(tp: CommandReplies, site: Deployment): Promise<void> {
+  await tp.see('admin transfer', 'admin team --dry-run');
   await tp.see('admin audit');
   // It exits with 1 on a machine that lacks something, and has the same shape then.
   tp.keep('doctor', JSON.parse((await site.tp('doctor --json')).stdout));
