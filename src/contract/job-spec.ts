@@ -62,6 +62,10 @@ export interface JobSpec {
   secrets: string[];
   supervision: Supervision;
   sweep?: SweepMember;
+  /** Higher goes first in the queue. By default it is 0. */
+  priority?: number;
+  /** How often it is resumed by itself after a lost node or a preemption. By default, never. */
+  retries?: number;
 }
 
 /** A `--then` step has that of the run which it follows. */

@@ -70,4 +70,6 @@ export const specSchema = z.object({
     limits: z.record(z.string(), z.number()),
   }),
   sweep: z.object({ id: z.string(), settings: variables }).optional(),
+  priority: z.number().optional(),
+  retries: z.number().optional(),
 } satisfies Record<keyof JobSpec, z.ZodType>);

@@ -1,3 +1,4 @@
+import type { OutsideCause } from '../contract/api/ingest.ts';
 import type { RunnerConfig } from '../contract/api/runner-config.ts';
 import type { NodeLaunch } from '../contract/executor.ts';
 import type { UnixUser } from '../contract/isolation.ts';
@@ -54,13 +55,20 @@ export interface JobStatus {
   termination?: Termination;
   /** Why a part of the job cannot start, or ended badly. It is reported only if the runner left no exit record. */
   breakdown?: string;
+  /** Whether that breakdown is a part that was killed or vanished, and not one that failed by itself. */
+  isLost?: boolean;
 }
 
 /** How and why a job was ended from outside. */
 export interface Termination {
   state: 'failed' | 'stopped';
   reason: string;
+  /** Set if neither the job nor a person's decision about it is to blame. Only then is it retried. */
+  cause?: OutsideCause;
 }
+
+/** It is taken out of the reason of a run that is retried. */
+export const RESUME_ADVICE = '"tp job resume" goes on from the output.';
 
 /** The engine did not answer, which says nothing about the runs on it. */
 export class EngineAway extends Error {}

@@ -48,7 +48,8 @@ async function main(): Promise<void> {
 
 async function runJob(): Promise<JobExit> {
   const job = new Job(context);
-  process.on('SIGTERM', () => job.interrupt('stopped', null));
+  // A stop that a user asks for comes from the server. This signal comes from a machine that is shutting down, or an engine.
+  process.on('SIGTERM', () => job.interrupt('stopped', null, 'preempted'));
   const ended = new AbortController();
   const told = new Set<string>();
   const tell = ({ message }: Error) => {

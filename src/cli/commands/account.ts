@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
+import type { Quota, QuotaInUse, Usage } from '../../contract/api/quotas.ts';
 import { api, connect } from '../connection/connection.ts';
 import { facts, round, table } from '../output/layout.ts';
 import { action, type CommandResult } from '../output/result.ts';
+import { quotaCells } from '../output/users.ts';
 
 export function register(program: Command): void {
   program.command('status').description('show who you are, your quota and what you use').action(action(status));
@@ -12,17 +14,30 @@ async function status(): Promise<CommandResult> {
   const connection = await connect();
   const { name, role, quota, usage } = await connection.api.account();
   const { url } = connection.endpoint();
-  const against = (key: keyof typeof usage) =>
-    `${round(usage[key])} of ${quota[key] ?? 'no limit'}`.replace('of no', 'with no');
+  // A server of release 0.2.0 has no such route, and no groups.
+  const [own = { quota, usage }, ...groups] = quota.profile_gpus ? await connection.api.quotas() : [];
+  const ofGroups = groups.map((group) => facts({ group: group.name, ...quotaFacts(group) }));
   return {
-    json: { server: url, user: name, role, quota, usage },
-    text: facts({
-      server: url,
-      user: `${name} (${role})`,
-      jobs: against('jobs'),
-      GPUs: against('gpus'),
-      'GPU-hours today': against('daily_gpu_hours'),
-    }),
+    json: { server: url, user: name, role, quota, usage: own.usage, groups },
+    text: [facts({ server: url, user: `${name} (${role})`, ...quotaFacts(own) }), ...ofGroups].join('\n\n'),
+  };
+}
+
+function quotaFacts({ quota, usage }: { quota: Quota; usage: Usage & Partial<QuotaInUse['usage']> }) {
+  const against = (used: number, limit: number | null) =>
+    `${round(used)} ${limit === null ? 'with no limit' : `of ${limit}`}`;
+  const byProfile = Object.entries(quota.profile_gpus ?? {})
+    .filter(([, limit]) => limit !== null)
+    .map(([profile, limit]) => [`GPUs of ${profile}`, against(usage.profile_gpus?.[profile] ?? 0, limit)]);
+  const { storage, priority, profiles } = quotaCells(quota);
+  return {
+    jobs: against(usage.jobs, quota.jobs),
+    GPUs: against(usage.gpus, quota.gpus),
+    ...Object.fromEntries(byProfile),
+    'GPU-hours today': against(usage.daily_gpu_hours, quota.daily_gpu_hours),
+    'storage limit': storage,
+    'highest priority': priority,
+    'allowed profiles': profiles,
   };
 }
 

@@ -1,10 +1,13 @@
 import { type Command, Option } from 'commander';
 import type { ApiClient } from '../../client/api-client.ts';
 import type { RunDetail, RunQuery } from '../../contract/api/runs.ts';
+import type { Resumption } from '../../contract/api/submission.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { isFinal, RUN_STATES } from '../../contract/run-state.ts';
 import { api } from '../connection/connection.ts';
+import { moment } from '../input/moment.ts';
 import { once, WAIT, wholeNumber } from '../input/options.ts';
+import { withQueueOptions } from '../input/queue-options.ts';
 import { downloadOutput } from '../jobs/download.ts';
 import { followLog, printLog, untilEnded } from '../jobs/follow.ts';
 import { afterSubmitting } from '../jobs/submitted.ts';
@@ -13,6 +16,7 @@ import { action, type CommandResult, note, wantsJson, warn } from '../output/res
 import { runStatus, runTable } from '../output/runs.ts';
 import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
 import { withEpisodeFilters } from './episode-filters.ts';
+import { addCancelAllCommand } from './job-cancel-all.ts';
 import { addDeleteCommand } from './job-delete.ts';
 import { metrics } from './job-metrics.ts';
 import { rewards } from './job-rewards.ts';
@@ -40,13 +44,15 @@ export function register(program: Command): void {
     .command('ls')
     .description('list your runs, the newest first')
     .option('--all', "also others' runs that you may see")
+    .option('--user <name>', 'only those that this user or group owns or submitted, as far as you may see them', once)
+    .option('--since <when>', 'only those submitted since a UTC date or time, or within an age such as 7d', moment)
     .option('--exp <experiment>', "only this experiment's")
     .option('--sweep <sweep>', "only this sweep's, the best by validation first")
     .addOption(new Option('--state <state>', 'only those in this state').choices(RUN_STATES))
     .option('-n, --limit <count>', 'how many; by default 100, or all of a sweep', wholeNumber)
     .action(action(list));
   onRun('status', 'describe a run', (_client, run) => ({ json: run, text: runStatus(run) }));
-  onRun('logs', "print a run's log, and follow it until the run ends", logs)
+  onRun('logs', "print a run's log, and follow it until the run and its retries end", logs)
     .option('-n, --lines <count>', 'start this many lines from the end; 0 for all', wholeNumber, 0)
     .option('--no-follow', 'print only what is there now');
   onRun('metrics', 'draw the reward that was scored here, and the metrics that a job reported', metrics)
@@ -88,7 +94,10 @@ export function register(program: Command): void {
     .description("stop all of a sweep's runs and --then steps")
     .option('--no-wait', 'do not wait until they have ended')
     .action(action(stopSweep));
-  onRun('resume', 'continue a stopped or failed run, or complete an evaluation, as a new run', resume).option(...WAIT);
+  addCancelAllCommand(job);
+  withQueueOptions(
+    onRun('resume', 'continue a stopped or failed run, or complete an evaluation, as a new run', resume),
+  ).option(...WAIT);
   onRun('rescore', "score a run's stored rollouts with another verifier, as a new run", rescore)
     .option('--environment <ref>', "by default, the newest version of the run's; of a mix, name one", once)
     .option(...WAIT);
@@ -113,7 +122,7 @@ async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Pr
   const { limit = 100 } = query;
   const runs = await client.runs({ ...query, experiment: exp, limit, differences: true });
   if (runs.length === limit) note(`These are the newest ${runs.length}. -n shows more.`);
-  return { json: runs, text: runTable(runs, { withUser: Boolean(query.all) }) };
+  return { json: runs, text: runTable(runs, { withUser: Boolean(query.all || query.user) }) };
 }
 
 async function logs(
@@ -131,11 +140,18 @@ async function logs(
 async function stop(client: ApiClient, before: RunDetail, { wait }: { wait: boolean }): Promise<CommandResult> {
   const id = before.run_id;
   let run = await client.stop(id);
+  while (run.retried_by) run = await client.run(run.retried_by);
   if (wait && !isFinal(run.state)) {
-    note(`Stopping ${id}.`);
-    run = await untilEnded(client, id);
+    note(`Stopping ${run.run_id}.`);
+    run = await untilEnded(client, run.run_id);
   }
-  return { json: run, text: isFinal(before.state) ? `${id} had already ${run.state}.` : `${id} is ${run.state}.` };
+  if (run.run_id !== id)
+    return { json: run, text: `${id} was retried as ${run.run_id}, whose state is now ${run.state}.` };
+  const cancelled = before.retry_pending ? ' Its retry is cancelled.' : '';
+  return {
+    json: run,
+    text: isFinal(before.state) ? `${id} had already ${run.state}.${cancelled}` : `${id} is ${run.state}.`,
+  };
 }
 
 async function stopSweep(id: string, { wait }: { wait: boolean }): Promise<CommandResult> {
@@ -146,8 +162,12 @@ async function stopSweep(id: string, { wait }: { wait: boolean }): Promise<Comma
   return { json: result, text: result.stopped.length > 0 ? done : `No run of ${id} was left to stop.` };
 }
 
-async function resume(client: ApiClient, run: RunDetail, { wait }: { wait?: boolean }): Promise<CommandResult> {
-  return afterSubmitting(client, await client.resume(run.run_id), wait);
+async function resume(
+  client: ApiClient,
+  run: RunDetail,
+  { wait, priority, retries }: Resumption & { wait?: boolean },
+): Promise<CommandResult> {
+  return afterSubmitting(client, await client.resumeWith(run.run_id, { priority, retries }), wait);
 }
 
 async function rescore(

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Operation } from '../../contract/operation.ts';
 import { askPythonEarly } from '../../isolation/runtime.ts';
 import { anyNumber, once, repeated, stepNumber, WAIT, wholeNumber } from '../input/options.ts';
+import { withQueueOptions } from '../input/queue-options.ts';
 import type { JobFlags } from '../jobs/submit-job.ts';
 import type { SweepFlags } from '../jobs/sweep.ts';
 import { action, type CommandResult } from '../output/result.ts';
@@ -82,7 +83,7 @@ function experimentCommand(command: Command, argument = '<experiment>'): Command
 }
 
 function jobCommand(command: Command): Command {
-  return command
+  return withQueueOptions(command)
     .option('--profile <[role=]name[:GPUs]>', 'what to run on; repeat it, with roles, for pools', repeated)
     .option('--image <image>', 'run in this image, on a Docker or Kubernetes profile')
     .option('--time-limit <duration>', 'stop it after this long, such as 2h')

@@ -20,7 +20,8 @@ interface Following {
   write(text: string): unknown;
 }
 
-export async function followLog(api: ApiClient, runId: string, { tail, untilEnd, write }: Following): Promise<void> {
+/** With `untilEnd` it goes on into the run's retries. It gives the id of the last run that it read. */
+export async function followLog(api: ApiClient, runId: string, { tail, untilEnd, write }: Following): Promise<string> {
   let after: number | undefined;
   let lastWait: string | null = null;
   while (true) {
@@ -30,7 +31,10 @@ export async function followLog(api: ApiClient, runId: string, { tail, untilEnd,
     lastWait = page.reason;
     await write(page.text);
     after = page.next;
-    if (!page.more && (isFinal(page.state) || !untilEnd)) return;
+    if (page.more || (untilEnd && (!isFinal(page.state) || page.retry_pending))) continue;
+    if (!untilEnd || !page.retried_by) return runId;
+    note(`${runId} ${page.state}, and is retried as ${page.retried_by}.`);
+    return followLog(api, page.retried_by, { untilEnd, write, tail });
   }
 }
 
@@ -40,14 +44,14 @@ export async function printLog(
   runId: string,
   stream: NodeJS.WriteStream,
   extent: Omit<Following, 'write'>,
-): Promise<void> {
+): Promise<string> {
   const filter = new ColourFilter();
   const write = (text: string) => stream.write(filter.push(text)) || once(stream, 'drain');
-  await followLog(api, runId, { ...extent, write }).finally(() => stream.write(filter.end()));
+  return followLog(api, runId, { ...extent, write }).finally(() => stream.write(filter.end()));
 }
 
-/** Waits without printing the log, and gives the run as it ended. */
+/** Waits without printing the log, and gives the run, or its last retry, as it ended. */
 export async function untilEnded(api: ApiClient, runId: string): Promise<RunDetail> {
-  await followLog(api, runId, { tail: 1, untilEnd: true, write: () => {} });
-  return whileServerIsAway(() => api.run(runId), { forMs: 60_000 });
+  const last = await followLog(api, runId, { tail: 1, untilEnd: true, write: () => {} });
+  return whileServerIsAway(() => api.run(last), { forMs: 60_000 });
 }

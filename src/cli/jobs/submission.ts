@@ -34,6 +34,8 @@ export interface SubmitFlags {
   limit?: number;
   then?: ('eval' | 'export')[];
   timeLimit?: string;
+  priority?: number;
+  retries?: number;
 }
 
 export interface Draft {
@@ -69,6 +71,8 @@ export async function draftSubmission(
     profiles: flags.profile,
     image: flags.image,
     time_limit_s: flags.timeLimit === undefined ? undefined : readTimeLimit(flags.timeLimit),
+    priority: flags.priority,
+    retries: flags.retries,
     ...readEnvironments(flags.environment ?? []),
     datasets: flags.dataset,
     volumes: flags.volume,

@@ -31,7 +31,7 @@ export async function afterSubmitting(
   const all = [ended];
   for (const stepId of ended.follow_up_run_ids) all.push(await watch(api, stepId));
   return {
-    json: { ...ended, url, warnings, steps: all.slice(1) },
+    json: { ...ended, url: api.serverUrl() + runPage(ended.run_id), warnings, steps: all.slice(1) },
     text: all.map(verdict).join('\n'),
     failed: all.some(({ state }) => state !== 'succeeded'),
   };
@@ -56,8 +56,7 @@ async function doubtsAbout(
 }
 
 async function watch(api: ApiClient, runId: string): Promise<RunDetail> {
-  await printLog(api, runId, wantsJson() ? process.stderr : process.stdout, { untilEnd: true });
-  return api.run(runId);
+  return api.run(await printLog(api, runId, wantsJson() ? process.stderr : process.stdout, { untilEnd: true }));
 }
 
 function verdict(run: RunDetail): string {

@@ -60,8 +60,8 @@ async function waitForAll(api: ApiClient, sweep: SubmittedSweep): Promise<Comman
   let failed = false;
   const waitingFor = [...sweep.run_ids];
   for (const id of waitingFor) {
-    const { state, reason, operation, follow_up_run_ids } = await untilEnded(api, id);
-    note(`${id} (${operation}) ${state}. ${reason?.split('\n')[0] ?? ''}`.trimEnd());
+    const { run_id, state, reason, operation, follow_up_run_ids } = await untilEnded(api, id);
+    note(`${run_id} (${operation}) ${state}. ${reason?.split('\n')[0] ?? ''}`.trimEnd());
     failed ||= state !== 'succeeded';
     waitingFor.push(...follow_up_run_ids);
   }

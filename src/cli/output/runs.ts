@@ -22,6 +22,7 @@ const DIFFERENCES_SHOWN = 4;
 
 export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
   const differ = runs.some(({ differs = {} }) => Object.keys(differs).length > 0);
+  const hasPriorities = runs.some(({ priority }) => priority);
   const rows = runs.map((run) => ({
     run: run.run_id,
     ...(withUser && { user: run.user }),
@@ -29,6 +30,7 @@ export function runTable(runs: Run[], { withUser }: { withUser: boolean }): stri
     operation: operationOf(run),
     state: run.state,
     gpus: run.gpus,
+    ...(hasPriorities && { priority: run.priority }),
     environment: isMixed(run) ? `${run.environment?.ref} +${run.environments.length - 1}` : run.environment?.ref,
     reward: run.episodes.mean_reward === null ? null : round(run.episodes.mean_reward),
     submitted: ago(run.created_at),
@@ -51,8 +53,12 @@ export function runStatus(run: RunDetail): string {
     run: run.run_id,
     state: run.state + (run.exit_code ? ` (exit code ${run.exit_code})` : ''),
     reason: run.reason,
-    experiment: `${run.project}/${run.experiment} (${operationOf(run)}), by ${run.user}`,
+    experiment: `${run.project}/${run.experiment} (${operationOf(run)}), by ${run.submitter ?? run.user}`,
+    owner: run.submitter && run.submitter !== run.user ? run.user : null,
     profile: shapeOf(run),
+    priority: run.priority || null,
+    retries: run.retries ? `${run.retry_number} of ${run.retries} used` : null,
+    'retried as': run.retry_pending ? 'a run that is about to be queued' : run.retried_by,
     isolation: run.isolation,
     environment: environment && `${environmentsText(run)}, split ${environment.split}`,
     digest: ofEach(run, ({ digest }) => digest) ?? environment?.digest,

@@ -69,6 +69,10 @@ export const exitRecord = z.object({
   state: z.enum(['succeeded', 'failed', 'stopped']),
   exit_code: z.int().nullable(),
   reason: z.string().nullable(),
+  cause: z
+    .enum(['node_lost', 'preempted'])
+    .optional()
+    .describe('Set if its machine ended it, so that a retry may help'),
   ended_at: z.iso.datetime(),
 });
 
@@ -80,4 +84,5 @@ export type StreamKind = z.output<typeof streamKind>;
 export type Launch = z.output<typeof launch>;
 export type Standing = z.output<typeof standing>;
 export type ExitRecord = z.output<typeof exitRecord>;
+export type OutsideCause = NonNullable<ExitRecord['cause']>;
 export type Credentials = z.output<typeof credentials>;

@@ -59,7 +59,8 @@ const faults = z.record(z.enum(FAULT_SOURCES), z.int()).describe('Faulted episod
 
 export const run = z.object({
   run_id: z.string(),
-  user: z.string(),
+  user: z.string().describe('Its owner: a user or a group'),
+  submitter: z.string().describe('Whose quota it counts against'),
   project: z.string(),
   experiment: z.string(),
   operation: z.enum(OPERATIONS),
@@ -70,6 +71,11 @@ export const run = z.object({
   isolation: z.enum(ISOLATION_MODES),
   profile: z.string(),
   gpus: z.int(),
+  priority: z.int(),
+  retries: z.int().describe('How many were asked for'),
+  retry_number: z.int().describe('Which of them this run is. The first try is 0'),
+  retry_of: z.string().nullable(),
+  retry_pending: z.boolean().describe('It has ended, and its retry is about to be queued'),
   environment: environment.nullable().describe('Of a mix, the first'),
   environments: z.array(countedEnvironment).describe('All of them, in order'),
   episodes: episodeTotals,
@@ -105,6 +111,7 @@ export const runDetail = run.extend({
     step: z.int().optional(),
     resumed_from: z.array(z.string()),
   }),
+  retried_by: z.string().nullable().describe('The run that tries it again'),
   follow_ups: z.array(z.enum(OPERATIONS)).describe('The --then steps'),
   follow_up_environments: z.array(z.string().nullable()).describe('What each of those steps evaluates on'),
   follow_up_run_ids: z.array(z.string()).describe('The --then steps, once they are queued'),
@@ -124,6 +131,8 @@ export const runQuery = z.object({
   state: z.enum(RUN_STATES).optional(),
   operation: z.enum(OPERATIONS).optional(),
   search: z.string().optional().describe('Words, each part of its id, experiment, owner or environment'),
+  user: z.string().optional().describe('Only those that this user or group owns or submitted. It implies `all`'),
+  since: z.iso.datetime().optional().describe('Only those submitted at or after this time'),
   before: z.string().optional().describe('List those older than this run'),
   sweep: z.string().optional().describe("Only this sweep's training runs, whoever's they are"),
   differences: z.stringbool().default(false),
@@ -142,6 +151,8 @@ export const logPage = z.object({
   more: z.boolean().describe('More is stored already'),
   state: z.enum(RUN_STATES),
   reason: z.string().nullable(),
+  retry_pending: run.shape.retry_pending,
+  retried_by: runDetail.shape.retried_by,
 });
 
 export const sampleQuery = pageQuery.extend({

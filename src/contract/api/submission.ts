@@ -3,9 +3,23 @@ import { imageName } from '../executor.ts';
 import { OPERATIONS } from '../operation.ts';
 import { runtimeSchema } from '../runtime.ts';
 import { digest, variableName, variableValue } from './common.ts';
+import { priority } from './quotas.ts';
 
 export const EXPERIMENT_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}._-]{0,99}$/u;
 const list = z.array(z.string().max(10_000)).max(200).default([]);
+
+const RETRIES_RULE = 'give a whole number from 0 to 100.';
+
+/** What a resume may change. By default each stays as it was. */
+export const resumption = z.strictObject({
+  priority: priority.optional().describe('Higher goes first. A new run has 0'),
+  retries: z
+    .int(RETRIES_RULE)
+    .min(0, RETRIES_RULE)
+    .max(100, RETRIES_RULE)
+    .optional()
+    .describe('How often to resume it after a lost node or a preemption'),
+});
 
 /** Strict, so that a field such as `split` is refused and not quietly ignored. */
 export const submission = z.strictObject({
@@ -24,6 +38,7 @@ export const submission = z.strictObject({
     .positive()
     .max(365 * 86_400)
     .optional(),
+  ...resumption.shape,
   environment: z.string().optional(),
   environments: z
     .array(z.strictObject({ ref: z.string(), weight: z.number().optional().describe('By default 1') }))
@@ -106,5 +121,6 @@ export type ExecutorHealth = z.output<typeof executorHealth>;
 export type RuntimeStatus = z.output<typeof runtimeStatus>;
 export type Submission = z.output<typeof submission>;
 export type SubmissionInput = z.input<typeof submission>;
+export type Resumption = z.output<typeof resumption>;
 export type Preview = z.output<typeof preview>;
 export type ProfileSummary = z.output<typeof profile>;

@@ -13,6 +13,8 @@ import { Images } from './images.ts';
 import type { DockerSettings } from './settings.ts';
 
 const PULL_TIMEOUT_MS = 2000;
+/** 137 is SIGKILL. A daemon that has crashed, or whose machine has, gives 255 to the containers that it had. */
+const LOST_CODES = [137, 255];
 
 interface Container {
   Id: string;
@@ -91,6 +93,7 @@ export class DockerExecutor implements Executor {
       hasLiveNodes,
       termination: starved && killedForMemory(labelOf(starved)),
       breakdown: broken && (await this.#breakdown(broken)),
+      isLost: broken && LOST_CODES.includes(broken.State.ExitCode),
     };
   }
 

@@ -1,6 +1,6 @@
 // What a run's Jobs and pods say of it.
 import type { CoreV1Event, V1Job, V1Pod } from '@kubernetes/client-node';
-import { type JobStatus, killedForMemory, type Termination } from '../executor.ts';
+import { type JobStatus, killedForMemory, RESUME_ADVICE, type Termination } from '../executor.ts';
 import { PART_LABEL } from './manifests.ts';
 
 export interface Objects {
@@ -15,6 +15,17 @@ export interface Objects {
 const DELETED: Termination = { state: 'stopped', reason: 'It was deleted in Kubernetes.' };
 const PULLING = ['ErrImagePull', 'ImagePullBackOff'];
 const HOPELESS = ['InvalidImageName', 'ErrImageNeverPull', 'CreateContainerError'];
+/** The reasons that a kubelet or the node controller gives a pod whose node took it away. */
+const CAUSES: Record<string, Termination['cause']> = {
+  Evicted: 'preempted',
+  Preempting: 'preempted',
+  NodeLost: 'node_lost',
+  NodeShutdown: 'node_lost',
+  Shutdown: 'node_lost',
+  Terminated: 'node_lost',
+};
+/** A pod is also evicted for the memory or the disk that it used itself, and only the message tells that apart. */
+const OWN_USE = /low on resource: memory|exceed(s|ed) (the|its) /;
 
 export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullTimeoutMs: number): JobStatus {
   const runnerJob = jobs.find(isRunner);
@@ -34,6 +45,8 @@ export function jobStatusOf({ jobs, pods, jobsMade, warnings }: Objects, pullTim
     waitsFor,
     termination: pods.map(terminationOf).find(Boolean) ?? (isDeleted ? DELETED : undefined),
     breakdown: runnerFirst.map((pod) => breakdownOf(pod, pullTimeoutMs)).find(Boolean) ?? failure,
+    // A Job fails with no pod to show when that went with its node.
+    isLost: runner ? stateOf(runner)?.terminated?.exitCode === 137 : phase === 'Failed',
   };
 }
 
@@ -56,12 +69,19 @@ function obstacleOf(pod: V1Pod): string | undefined {
 function terminationOf(pod: V1Pod): Termination | undefined {
   const { terminated } = stateOf(pod) ?? {};
   if (terminated?.reason === 'OOMKilled' && terminated.exitCode !== 0) return killedForMemory(labelOf(pod));
-  const resume = '"tp job resume" goes on from the output.';
   const { reason, message, conditions } = pod.status ?? {};
-  if (pod.status?.phase === 'Failed' && reason)
-    return { state: 'failed', reason: `${labelOf(pod)}: ${reason}. ${message} ${resume}` };
+  if (pod.status?.phase === 'Failed' && reason) {
+    const cause = OWN_USE.test(message ?? '') ? undefined : CAUSES[reason];
+    return { state: 'failed', reason: `${labelOf(pod)}: ${reason}. ${message} ${RESUME_ADVICE}`, cause };
+  }
   const disruption = conditions?.find(({ type, status }) => type === 'DisruptionTarget' && status === 'True');
-  return disruption && { state: 'stopped', reason: `${labelOf(pod)} was evicted (${disruption.reason}). ${resume}` };
+  return (
+    disruption && {
+      state: 'stopped',
+      reason: `${labelOf(pod)} was evicted (${disruption.reason}). ${RESUME_ADVICE}`,
+      cause: OWN_USE.test(disruption.message ?? '') ? undefined : 'preempted',
+    }
+  );
 }
 
 function breakdownOf(pod: V1Pod, pullTimeoutMs: number): string | undefined {

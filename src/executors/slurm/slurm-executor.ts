@@ -10,6 +10,7 @@ import {
   type Executor,
   engineName,
   type JobStatus,
+  RESUME_ADVICE,
   type RunDeployment,
   type Termination,
 } from '../executor.ts';
@@ -22,11 +23,11 @@ const LOG_FILE = 'slurm.log';
 
 const TERMINATIONS: Record<string, Termination> = {
   CANCELLED: { state: 'stopped', reason: 'It was cancelled in Slurm.' },
-  PREEMPTED: { state: 'stopped', reason: 'Slurm preempted it. "tp job resume" goes on from the output.' },
-  TIMEOUT: { state: 'stopped', reason: 'Slurm\'s time limit ran out. "tp job resume" goes on from the output.' },
+  PREEMPTED: { state: 'stopped', reason: `Slurm preempted it. ${RESUME_ADVICE}`, cause: 'preempted' },
+  TIMEOUT: { state: 'stopped', reason: `Slurm's time limit ran out. ${RESUME_ADVICE}` },
   DEADLINE: { state: 'stopped', reason: "Slurm's deadline passed." },
-  NODE_FAIL: { state: 'failed', reason: 'One of its Slurm nodes failed. "tp job resume" goes on from the output.' },
-  BOOT_FAIL: { state: 'failed', reason: 'One of its Slurm nodes did not boot. Submit it again.' },
+  NODE_FAIL: { state: 'failed', reason: `One of its Slurm nodes failed. ${RESUME_ADVICE}`, cause: 'node_lost' },
+  BOOT_FAIL: { state: 'failed', reason: `One of its Slurm nodes did not boot. ${RESUME_ADVICE}`, cause: 'node_lost' },
   OUT_OF_MEMORY: { state: 'failed', reason: 'Slurm killed it for memory. Use less, or raise the profile\'s "memory".' },
 };
 
@@ -72,8 +73,8 @@ export class SlurmExecutor implements Executor {
     if (jobs.every(({ state }) => ['PENDING', 'CONFIGURING'].includes(state)))
       return { runner: 'waiting', waitsFor: `Waiting in Slurm's queue, as job ${first.id} (${first.reason}).` };
     if (!jobs.every(hasEnded)) return { runner: 'running' };
-    const breakdown = first.state === 'FAILED' ? await this.#breakdown(spec, first) : undefined;
-    return { runner: 'ended', termination: jobs.map(({ state }) => TERMINATIONS[state]).find(Boolean), breakdown };
+    const breakdown = first.state === 'FAILED' ? await this.#breakdown(spec, first) : {};
+    return { runner: 'ended', termination: jobs.map(({ state }) => TERMINATIONS[state]).find(Boolean), ...breakdown };
   }
 
   async destroy(spec: JobSpec): Promise<boolean> {
@@ -118,12 +119,16 @@ export class SlurmExecutor implements Executor {
     return (await this.#listing.jobs).filter(({ name }) => name === engineName(spec));
   }
 
-  async #breakdown({ run_id }: JobSpec, { id }: SlurmJob): Promise<string> {
+  async #breakdown({ run_id }: JobSpec, { id, reason }: SlurmJob): Promise<Pick<JobStatus, 'breakdown' | 'isLost'>> {
     const log = await readFile(join(this.#privateRoot, run_id, LOG_FILE), 'utf8').catch(() => undefined);
     if (log === undefined)
-      return `Slurm's job ${id} could not write to the storage root. Every node must have it, at the same path.`;
-    const lastWords = log.trim().slice(-1000) || '"tp job resume" goes on from the output.';
-    return `The runner was killed, or could not start, in Slurm's job ${id}. ${lastWords}`;
+      return {
+        breakdown: `Slurm's job ${id} could not write to the storage root. Every node must have it, at the same path.`,
+      };
+    const lastWords = log.trim().slice(-1000) || RESUME_ADVICE;
+    // Slurm gives the reason RaisedSignal for a batch step that was killed. A runner that fails says why in the log.
+    const isLost = reason.startsWith('RaisedSignal') || log.trim() === '';
+    return { breakdown: `The runner was killed, or could not start, in Slurm's job ${id}. ${lastWords}`, isLost };
   }
 }
 

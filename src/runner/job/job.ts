@@ -24,7 +24,7 @@ import { type TrainerPlan, writeSecretsFile } from '../trainer/trainer-config.ts
 import { prepareWorkspace, type Workspace } from '../trainer/workspace.ts';
 import { fillEvaluationCache } from './evaluation-cache.ts';
 
-type Interruption = Pick<JobExit, 'state' | 'reason'>;
+type Interruption = Pick<JobExit, 'state' | 'reason' | 'cause'>;
 
 /** One job, from fetching its spec until none of its processes is left. */
 export class Job {
@@ -40,12 +40,12 @@ export class Job {
 
   constructor(context: RunnerContext) {
     this.#context = context;
-    this.#sink = journalSink(context.journal, (state, reason) => this.interrupt(state, reason));
+    this.#sink = journalSink(context.journal, (...why) => this.interrupt(...why));
   }
 
   /** Ends the job early. The first reason given is the one that counts. */
-  interrupt(state: 'stopped' | 'failed', reason: string | null): void {
-    this.#interrupter.abort({ state, reason });
+  interrupt(state: 'stopped' | 'failed', reason: string | null, cause?: JobExit['cause']): void {
+    this.#interrupter.abort({ state, reason, cause });
   }
 
   async run(): Promise<JobExit> {

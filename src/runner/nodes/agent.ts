@@ -35,7 +35,9 @@ async function obey(socket: Socket): Promise<void> {
     dismiss(0);
     void Promise.resolve(running).then(() => process.exit());
   });
-  process.on('SIGTERM', () => send({ type: 'interrupt', state: 'stopped', reason: 'Its node was sent SIGTERM.' }));
+  process.on('SIGTERM', () =>
+    send({ type: 'interrupt', state: 'stopped', reason: 'Its node was sent SIGTERM.', cause: 'preempted' }),
+  );
   send({
     type: 'hello',
     token: process.env[CAPSULE_VARIABLES.token] ?? '',

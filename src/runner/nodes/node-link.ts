@@ -44,7 +44,7 @@ export class NodeLink {
     if (message.type === 'notice') sink.notice(masker ? `[rank ${hello.rank}] ${message.line}` : message.line);
     if (message.type === 'alert') sink.alert({ ...message.alert, message: marked(message.alert.message) });
     if (message.type === 'hardware') sink.hardware(masker ? ofRank(message.report, hello.rank) : message.report);
-    if (message.type === 'interrupt') sink.interrupt(message.state, marked(message.reason));
+    if (message.type === 'interrupt') sink.interrupt(message.state, marked(message.reason), message.cause);
     if (message.type === 'exited') this.#exit({ code: Number(message.code), started: message.started });
   }
 
@@ -54,7 +54,12 @@ export class NodeLink {
     const { masker, sink, hello } = this.#link;
     if (masker) this.#writeLines(masker.flush());
     if (this.#partialLine) this.#writeLines('\n');
-    if (!exit) sink.interrupt('failed', `Rank ${hello.rank} was lost: its node failed, or it was killed from outside.`);
+    if (!exit)
+      sink.interrupt(
+        'failed',
+        `Rank ${hello.rank} was lost: its node failed, or it was killed from outside.`,
+        'node_lost',
+      );
     this.#onExit(exit);
   }
 

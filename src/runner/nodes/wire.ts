@@ -1,7 +1,7 @@
 // What a runner and its nodes' agents say to each other: JSON lines over TCP. A node is told nothing that its trainer
 // may not know, since in a container the two are one user.
 import type { Socket } from 'node:net';
-import type { Alert, Report } from '../../contract/api/ingest.ts';
+import type { Alert, OutsideCause, Report } from '../../contract/api/ingest.ts';
 import { onLines } from '../../files/lines.ts';
 import type { TreeExit } from '../../isolation/process-tree.ts';
 import type { TrainerConfig } from '../trainer/trainer-config.ts';
@@ -23,7 +23,7 @@ export type FromNode =
   | { type: 'notice'; line: string }
   | { type: 'alert'; alert: Alert }
   | { type: 'hardware'; report: Report }
-  | { type: 'interrupt'; state: 'stopped' | 'failed'; reason: string }
+  | { type: 'interrupt'; state: 'stopped' | 'failed'; reason: string; cause?: OutsideCause }
   /** None of its trainer's processes is left. */
   | ({ type: 'exited' } & TreeExit);
 

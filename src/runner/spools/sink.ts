@@ -1,4 +1,4 @@
-import type { Alert, Report } from '../../contract/api/ingest.ts';
+import type { Alert, OutsideCause, Report } from '../../contract/api/ingest.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { Journal } from './journal.ts';
 
@@ -9,7 +9,7 @@ export interface TrainerSink {
   notice(line: string): void;
   alert(alert: Alert): void;
   hardware(report: Report): void;
-  interrupt(state: 'stopped' | 'failed', reason: string): void;
+  interrupt(state: 'stopped' | 'failed', reason: string, cause?: OutsideCause): void;
 }
 
 /** A job whose journal cannot be written is ended. */

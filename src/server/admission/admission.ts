@@ -13,7 +13,8 @@ import type { Services } from '../services/services.ts';
 import type { Applicant } from './applicant.ts';
 import { requireExecutorCanRun } from './executor.ts';
 import { requireUsableInputs } from './inputs.ts';
-import { requireNoReservedVariable, requireRuntimeForPlugins, requireWithinQuota } from './rules.ts';
+import { requireWithinQuota } from './quota-rules.ts';
+import { requireNoReservedVariable, requireRuntimeForPlugins } from './rules.ts';
 import { requireRuntimeContents } from './runtime-contents.ts';
 import { requireVerifierAvailable } from './scoring.ts';
 
@@ -34,7 +35,7 @@ type Rule = (applicant: Applicant, spec: JobSpec, follows?: JobSpec) => unknown;
 const RULES: Rule[] = [
   ({ db, user }, spec, follows) => requireAccess(db, user, spec, follows),
   requireUsableInputs,
-  ({ user, settings }, spec) => requireWithinQuota(spec, user, settings),
+  requireWithinQuota,
   ({ services, user }) => requireRoomForRun(services, user.name),
   (_, spec) => requireNoReservedVariable(spec),
   (_, spec) => requireRuntimeForPlugins(spec),

@@ -4,7 +4,7 @@ import { resolveResources } from './resources.ts';
 import { resolveStoredResources } from './stored-resources.ts';
 import { termsFor } from './terms.ts';
 
-/** The work of a stored spec, as a new run under today's settings. */
+/** The work of a stored spec, as a new run under today's settings. Its priority and retries are not part of it. */
 export async function redraft(applicant: Applicant, stored: JobSpec): Promise<JobSpec> {
   const { settings } = applicant;
   const { operation, environments, containers } = stored;
@@ -16,7 +16,7 @@ export async function redraft(applicant: Applicant, stored: JobSpec): Promise<Jo
     // Any submitter may name any image with --image, so the job can keep the one that wrote its checkpoints.
     image: hasJob ? { asked: containers?.image } : undefined,
   });
-  return { ...stored, ...terms };
+  return { ...stored, ...terms, priority: undefined, retries: undefined };
 }
 
 /** A run that only scores stored rollouts has no command, and none of the job's inputs. */

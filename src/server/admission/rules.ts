@@ -8,25 +8,7 @@ import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments } from '../../contract/run-environment.ts';
 import type { Runtime } from '../../contract/runtime.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
-import { formatDuration } from '../../text/duration.ts';
-import { quotaOf } from '../accounts/quotas.ts';
 import { HUB_TOKEN } from '../accounts/secrets.ts';
-import type { UserRow } from '../db/tables.ts';
-import { limitNeverMet } from '../queue/plan.ts';
-import type { Settings } from '../settings/schema.ts';
-
-export function requireWithinQuota({ resources }: JobSpec, user: UserRow, settings: Settings): void {
-  const quota = quotaOf(user, settings);
-  const limit = limitNeverMet(resources, quota);
-  if (!limit) return;
-  const lasting = resources.time_limit_s ? ` for ${formatDuration(resources.time_limit_s)}` : '';
-  const allowance = { gpus: 'GPUs', jobs: 'jobs at once', daily_gpu_hours: 'GPU-hours a day' }[limit];
-  throw new TrainplaneError(
-    'quota_exceeded',
-    `This job asks for ${resources.gpus} GPUs${lasting}, and your quota of ${quota[limit]} ${allowance} would never ` +
-      `let it run. Ask for less, or have an administrator run "tp admin set-quota ${user.name}".`,
-  );
-}
 
 export function requireNoReservedVariable({ env, secrets, datasets }: JobSpec): void {
   const names = [...Object.keys(env), ...secrets.filter((name) => name !== HUB_TOKEN)];

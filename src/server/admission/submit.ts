@@ -117,6 +117,8 @@ async function draftOne(applicant: Applicant, submission: Submission, follows?: 
     output_dataset: await inputs.admitOutputDataset(applicant, submission),
     env: submission.env,
     secrets: submission.secrets,
+    priority: submission.priority,
+    retries: submission.retries,
   };
 }
 

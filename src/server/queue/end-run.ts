@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { capabilitiesOf } from '../../executors/catalog/lookup.ts';
-import { EngineAway } from '../../executors/executor.ts';
+import { EngineAway, RESUME_ADVICE, type Termination } from '../../executors/executor.ts';
 import { spawnRunner } from '../../executors/spawn-runner.ts';
 import { hasRoom } from '../../files/full-disk.ts';
 import { removeTree } from '../../files/trees.ts';
@@ -19,7 +19,7 @@ import { type Ending, type Handle, privateDirOf, saveHandle } from './handle.ts'
 const CLEARING_TIMEOUT_MS = 5 * 60_000;
 const MAX_RECOVERIES = 3;
 const RECOVERY_PAUSE_MS = 2000;
-const RUNNER_LOST = 'The runner was killed, or its machine restarted. "tp job resume" goes on from the output.';
+const RUNNER_LOST = `The runner was killed, or its machine restarted. ${RESUME_ADVICE}`;
 
 /** On a cluster the run ends only when its engine has let go of it too, which may have more to say of why. */
 export async function receiveExit(services: Services, run: RunRow, record: ExitRecord): Promise<void> {
@@ -33,9 +33,9 @@ export async function beginEnding(
   services: Services,
   run: RunRow,
   handle: Handle,
-  { verdict, breakdown }: Pick<Ending, 'verdict' | 'breakdown'>,
+  { verdict, breakdown, isLost }: Pick<Ending, 'verdict' | 'breakdown' | 'isLost'>,
 ): Promise<void> {
-  const ending = { since: Date.now(), verdict, breakdown };
+  const ending = { since: Date.now(), verdict, breakdown, isLost };
   if (await saveHandle(services.db, run, { ...handle, ending })) await endRun(services, run, handle, ending);
 }
 
@@ -52,10 +52,7 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
     ending.isCleared = true;
     if (!(await saveHandle(services.db, run, { ...handle, ending }))) return;
   }
-  if (run.exit_record) {
-    const record: ExitRecord = JSON.parse(run.exit_record);
-    return finishRun(services, run.id, record.state === 'succeeded' ? record : { ...record, ...ending.verdict });
-  }
+  if (run.exit_record) return finishRun(services, run.id, withVerdict(JSON.parse(run.exit_record), ending.verdict));
   const { attempts = 0, at = 0, runner } = ending.recovery ?? {};
   if ((runner && isAlive(runner)) || Date.now() < at + RECOVERY_PAUSE_MS) return;
   // Attempts that were bound to fail would end with the spools deleted. The job's scratch may be what is in the way.
@@ -63,7 +60,20 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
     return removeTree(runLayout(services.storageRoot, run.id).scratch);
   if (attempts < MAX_RECOVERIES) return recover(services, run, handle, ending, attempts + 1);
   const reason = `The runner is gone, and what it left could not be recovered. ${services.home.log} may say why.`;
-  await finishRun(services, run.id, { state: 'failed', exit_code: null, reason, ended_at: now(), ...ending.verdict });
+  await finishRun(services, run.id, { ...endWithoutRecord(ending, reason), ended_at: now() });
+}
+
+/** The engine knows better than the runner why a job was ended, unless the runner had stopped it for a reason of its own. */
+export function withVerdict(record: ExitRecord, verdict: Termination | undefined): ExitRecord {
+  if (!verdict || record.state === 'succeeded') return record;
+  const hadStoppedIt = record.state === 'stopped' && record.reason !== null && !record.cause;
+  return { ...record, ...verdict, cause: hadStoppedIt ? undefined : verdict.cause };
+}
+
+/** A runner that is gone with no word from it or from its engine was lost. */
+function endWithoutRecord({ verdict, breakdown, isLost }: Ending, reason: string): Omit<ExitRecord, 'ended_at'> {
+  const cause = isLost || !breakdown ? 'node_lost' : undefined;
+  return { ...(verdict ?? { state: 'failed', reason, cause }), exit_code: null };
 }
 
 /** Has a runner on this machine deliver what the run's own left in its private folder, without running the job again. */
@@ -90,7 +100,7 @@ async function recover(
     storageRoot,
     requirementsCache: home.requirements,
     sandboxCache: home.sandboxImages,
-    lostAs: { state: 'failed' as const, reason: ending.breakdown ?? RUNNER_LOST, ...ending.verdict, exit_code: null },
+    lostAs: endWithoutRecord(ending, ending.breakdown ?? RUNNER_LOST),
   };
   const runner = await spawnRunner('recover', privateDir, config, home.log);
   await saveHandle(db, run, { ...handle, ending: { ...ending, recovery: { ...recovery, runner } } });

@@ -25,6 +25,7 @@ export interface Ending {
   /** Stored handles of live runs have this key, so it keeps its name. */
   verdict?: Termination;
   breakdown?: string;
+  isLost?: boolean;
   /** Whether the engine has let go of it. */
   isCleared?: boolean;
   recovery?: { attempts: number; at: number; runner?: ProcessIdentity };

@@ -1,120 +1,99 @@
-// The queue's policy, as pure functions of what is queued, what is held and what each user may have.
+// The queue's policy, as pure functions of what is queued, what is held and what each user and group may have.
 
-import type { Quota } from '../../contract/api/quotas.ts';
-import type { Resources } from '../../contract/job-spec.ts';
-import { type Grant, grantOf, placeOnFreeGpus } from './placement.ts';
-import { type Commitment, commitmentOf, gpuHoursToday, type Holding } from './usage.ts';
-
-export interface Queued {
-  id: string;
-  owner: string;
-  resources: Resources;
-}
+import { formatDuration } from '../../text/duration.ts';
+import { backfill, limitThatWouldFit } from './backfill.ts';
+import { type Account, lacksHours, limitNeverMet, shortageOf, whose } from './limits.ts';
+import { Line, type Queued, type Waiter } from './line.ts';
+import { type Grant, placeOnFreeGpus } from './placement.ts';
+import { commitmentOf, type Holding } from './usage.ts';
 
 export interface Situation {
   holdings: Holding[];
-  quotaOf(user: string): Quota;
   at: number;
 }
 
 export type Decision = { id: string; grant: Grant } | { id: string; waitsFor: string };
 
+interface Obstacle {
+  kind: Waiter['waitsFor'];
+  reason: string;
+}
+
 /**
- * Decides on each queued job, oldest first. A job that waits keeps its place: no later job gets the GPUs or the
- * quota that it waits for, so a large one cannot be starved by a stream of small ones.
+ * Decides on each queued job, in the order given. A job that waits keeps its place: a later job gets the GPUs or the
+ * quota that it waits for only by backfill, so a large one cannot be starved by a stream of small ones.
  */
-export function planQueue(queue: Queued[], { quotaOf, at, ...situation }: Situation): Decision[] {
-  const holdings = [...situation.holdings];
-  const held = new Set(holdings.flatMap(({ grant }) => grant?.gpus ?? []));
-  const promised = new Map<string, string>();
-  const inLine: Holding[] = [];
-
-  return queue.map(({ id, owner, resources }) => {
-    const { gpus, time_limit_s: timeLimitS } = resources;
-    const holding = { id, owner, gpus, startedAt: at, timeLimitS };
-    const wait = (waitsFor: string, keepsPlace = true) => {
-      if (keepsPlace) inLine.push(holding);
-      return { id, waitsFor };
+export function planQueue(queue: Queued[], { holdings, at }: Situation): Decision[] {
+  const line = new Line(holdings, at);
+  return queue.map((job) => {
+    const { id, accounts, resources } = job;
+    const wait = ({ kind, reason }: Obstacle) => {
+      line.wait(job, kind);
+      return { id, waitsFor: reason };
     };
-    const obstacleWith = (others: Holding[]) =>
-      quotaObstacle(resources, quotaOf(owner), commitmentOf(others, owner, at), at);
-    const obstacle = obstacleWith(holdings);
-    if (obstacle) return wait(obstacle.reason, obstacle.keepsPlace);
-    const earlier = inLine.find((other) => other.owner === owner);
-    if (earlier && obstacleWith([...holdings, ...inLine])) {
-      return wait(`Waiting behind your earlier run ${earlier.id}: your quota does not cover both.`);
-    }
+    const lowered = accounts.find(({ quota }) => limitNeverMet(resources, quota));
+    if (lowered)
+      return { id, waitsFor: `Waiting for ${whose(lowered)} to be raised: it was lowered below what this job needs.` };
+    const shortage = accounts.map((account) => quotaObstacle(job, account, line.holdings, at)).find(Boolean);
+    if (shortage) return wait(shortage);
 
-    const free = placeOnFreeGpus(resources, new Set([...held, ...promised.keys()]));
-    if (free) {
-      const grant = grantOf(
-        free,
-        resources,
-        holdings.flatMap((other) => other.grant?.indexes ?? []),
-      );
-      for (const gpu of free) held.add(gpu);
-      holdings.push({ ...holding, grant });
-      return { id, grant };
-    }
-    const wanted = [...new Set(resources.candidates.flat(2))];
-    const ahead = placeOnFreeGpus(resources, held) && wanted.map((gpu) => promised.get(gpu)).find(Boolean);
-    for (const gpu of wanted) if (!promised.has(gpu)) promised.set(gpu, id);
-    if (ahead) return wait(`Waiting behind ${ahead}, which was queued earlier and needs the same GPUs.`);
-    const idle = wanted.filter((gpu) => !held.has(gpu)).length;
-    return wait(
-      `Waiting for ${gpus} GPU${gpus > 1 ? 's' : ''} of ${resources.profile}: ${idle} of its ${wanted.length} are free.`,
-    );
+    const rival = quotaRival(job, line);
+    const inTurn = rival ? undefined : placeOnFreeGpus(resources, new Set([...line.held, ...line.claims.keys()]));
+    const gpus = inTurn ?? backfill(job, line);
+    if (gpus) return { id, grant: line.start(job, gpus) };
+
+    const hasIdleGpus = placeOnFreeGpus(resources, line.held) !== undefined;
+    const { kind, reason } = rival ?? gpuObstacle(job, line, hasIdleGpus);
+    const limit = hasIdleGpus && limitThatWouldFit(job, line);
+    const hint = limit ? ` With --time-limit ${formatDuration(limit)} or less, it could start now.` : '';
+    return wait({ kind, reason: reason + hint });
   });
 }
 
-/** The limit, if any, that this job would exceed even if its owner had nothing else running. */
-export function limitNeverMet(
-  { gpus, time_limit_s }: Resources,
-  quota: Quota,
-): 'gpus' | 'jobs' | 'daily_gpu_hours' | undefined {
-  if (quota.jobs === 0) return 'jobs';
-  if (gpus > (quota.gpus ?? gpus)) return 'gpus';
-  const hours = quota.daily_gpu_hours;
-  if (gpus > 0 && hours !== null && (hours === 0 || gpuHoursToday({ gpus, time_limit_s }, 0) > hours))
-    return 'daily_gpu_hours';
+/** The running jobs that have used up the account's GPU-hours. Those with a time limit reserved theirs, and go last. */
+export function overDailyBudget({ name, quota }: Account, { holdings, at }: Situation): Holding[] {
+  const budget = quota.daily_gpu_hours;
+  if (budget === null) return [];
+  const { daily_gpu_hours: used, reserved_gpu_hours: reserved } = commitmentOf(holdings, name, at);
+  return holdings
+    .filter(({ accounts, gpus, endedAt }) => accounts.includes(name) && gpus > 0 && endedAt === undefined)
+    .filter(({ timeLimitS }) => used + (timeLimitS === undefined ? reserved : 0) >= budget);
+}
+
+function quotaObstacle({ resources }: Queued, account: Account, holdings: Holding[], at: number): Obstacle | undefined {
+  const using = commitmentOf(holdings, account.name, at);
+  const shortage = shortageOf(resources, account, using);
+  if (shortage) return { kind: 'quota', reason: shortage };
+  if (!lacksHours(resources, account.quota, using, at)) return undefined;
+  const budget = `${whose(account, 'daily quota')} of ${account.quota.daily_gpu_hours}`;
+  return {
+    kind: 'hours',
+    reason: `Waiting for GPU-hours: too little is left of ${budget}, which renews at 00:00 UTC.`,
+  };
+}
+
+/** Set if the job fits its quotas only by taking what a job ahead of it waits to use. */
+function quotaRival(job: Queued, line: Line): Obstacle | undefined {
+  const ahead = line.waiters.filter(({ waitsFor }) => waitsFor !== 'hours');
+  const promised = [...line.holdings, ...ahead.map(({ holding }) => holding)];
+  for (const account of job.accounts) {
+    const first = ahead.find(({ holding }) => holding.accounts.includes(account.name));
+    if (!first || !quotaObstacle(job, account, promised, line.at)) continue;
+    const other = first.job.owner === job.owner ? `your earlier run ${first.job.id}` : 'another run';
+    return { kind: 'quota', reason: `Waiting behind ${other}: ${whose(account)} does not cover both.` };
+  }
   return undefined;
 }
 
-/** The running jobs that have used up their owners' GPU-hours. Those with a time limit reserved theirs, and go last. */
-export function overDailyBudget({ holdings, quotaOf, at }: Situation): Holding[] {
-  return holdings.filter(({ owner, gpus, endedAt, timeLimitS }) => {
-    const budget = quotaOf(owner).daily_gpu_hours;
-    if (endedAt !== undefined || gpus === 0 || budget === null) return false;
-    const { daily_gpu_hours: used, reserved_gpu_hours: reserved } = commitmentOf(holdings, owner, at);
-    return used + (timeLimitS === undefined ? reserved : 0) >= budget;
-  });
-}
-
-function quotaObstacle(
-  resources: Resources,
-  quota: Quota,
-  using: Commitment,
-  at: number,
-): { reason: string; keepsPlace: boolean } | undefined {
-  const { gpus } = resources;
-  if (limitNeverMet(resources, quota)) {
-    return {
-      reason: 'Waiting for your quota to be raised: it was lowered below what this job needs.',
-      keepsPlace: false,
-    };
+function gpuObstacle({ owner, resources }: Queued, { claims, held }: Line, hasIdleGpus: boolean): Obstacle {
+  const { gpus, profile, candidates } = resources;
+  const wanted = [...new Set(candidates.flat(2))];
+  const ahead = hasIdleGpus && wanted.map((gpu) => claims.get(gpu)).find(Boolean)?.job;
+  if (ahead) {
+    const other = ahead.owner === owner ? ahead.id : "another user's run";
+    return { kind: 'gpus', reason: `Waiting behind ${other}, which is ahead in the queue and needs the same GPUs.` };
   }
-  if (quota.jobs !== null && using.jobs >= quota.jobs) {
-    return { reason: `Waiting for one of your jobs to end: your quota is ${quota.jobs} at once.`, keepsPlace: true };
-  }
-  if (gpus === 0) return undefined;
-  if (quota.gpus !== null && using.gpus + gpus > quota.gpus) {
-    return {
-      reason: `Waiting for your GPU quota: it needs ${gpus}, and you hold ${using.gpus} of ${quota.gpus}.`,
-      keepsPlace: true,
-    };
-  }
-  const left = (quota.daily_gpu_hours ?? Number.POSITIVE_INFINITY) - using.daily_gpu_hours - using.reserved_gpu_hours;
-  if (left > 0 && left >= gpuHoursToday(resources, at)) return undefined;
-  const reason = `Waiting for GPU-hours: too little is left of your daily quota of ${quota.daily_gpu_hours}, which renews at 00:00 UTC.`;
-  return { reason, keepsPlace: false };
+  const idle = wanted.filter((gpu) => !held.has(gpu)).length;
+  const reason = `Waiting for ${gpus} GPU${gpus > 1 ? 's' : ''} of ${profile}: ${idle} of its ${wanted.length} are free.`;
+  return { kind: 'gpus', reason };
 }

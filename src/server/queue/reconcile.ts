@@ -52,7 +52,11 @@ export async function reconcile(services: Services, run: RunRow): Promise<void> 
 async function afterRunner(services: Services, run: RunRow, handle: Handle, jobStatus: JobStatus): Promise<void> {
   const { runnerGoneAt = Date.now() } = handle;
   if (!jobStatus.hasLiveNodes || Date.now() > runnerGoneAt + NODES_TIMEOUT_MS)
-    return beginEnding(services, run, handle, { verdict: jobStatus.termination, breakdown: jobStatus.breakdown });
+    return beginEnding(services, run, handle, {
+      verdict: jobStatus.termination,
+      breakdown: jobStatus.breakdown,
+      isLost: jobStatus.isLost,
+    });
   if (!handle.runnerGoneAt) await saveHandle(services.db, run, { ...handle, runnerGoneAt });
 }
 
@@ -60,7 +64,7 @@ async function afterRunner(services: Services, run: RunRow, handle: Handle, jobS
 function reasonToEnd(
   services: Services,
   run: RunRow,
-  { runner, termination, breakdown }: JobStatus,
+  { runner, termination, breakdown, isLost }: JobStatus,
 ): Termination | undefined {
   if (run.exit_record) return undefined;
   const privateDir = privateDirOf(services, run);
@@ -75,7 +79,7 @@ function reasonToEnd(
   // Once all nodes have joined, the runner notices whatever becomes of them.
   if (run.state !== 'starting') return undefined;
   const reason = breakdown ?? contactProblem(privateDir);
-  return termination ?? (reason ? { state: 'failed', reason } : undefined);
+  return termination ?? (reason ? { state: 'failed', reason, cause: isLost ? 'node_lost' : undefined } : undefined);
 }
 
 function contactProblem(privateDir: string): string | undefined {

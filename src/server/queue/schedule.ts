@@ -1,60 +1,115 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
 import { quotaOf } from '../accounts/quotas.ts';
-import { listUsers } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
 import { specOrProblem } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { requestStop, transition } from '../runs/lifecycle.ts';
 import type { Services } from '../services/services.ts';
+import type { Settings } from '../settings/schema.ts';
+import { type Account, whose } from './limits.ts';
+import type { Queued } from './line.ts';
+import { maintenanceNotice } from './maintenance.ts';
 import { overDailyBudget, planQueue, type Situation } from './plan.ts';
-import { loadHoldings } from './usage.ts';
+import { loadHoldings, overrunOf } from './usage.ts';
 
-const NOTHING = { gpus: 0, jobs: 0, daily_gpu_hours: 0, storage: 0 };
+interface Member extends Account {
+  isDisabled: boolean;
+}
+
+interface Entry extends Queued {
+  run: RunRow;
+  /** The run's own, or the limit on it if that has been lowered since. */
+  priority: number;
+}
 
 /** Checks every quota and reserves GPUs in one transaction, so that no burst of submissions can exceed either. */
 export async function schedule({ db, settings }: Services): Promise<void> {
   const current = await settings.lastGood();
-  const isMetered = (await listUsers(db)).some((user) => quotaOf(user, current).daily_gpu_hours !== null);
+  const isMetered = (await loadAccounts(db, current)).some(({ quota }) => quota.daily_gpu_hours !== null);
   const states = isMetered ? (['queued', ...ACTIVE_STATES] as const) : (['queued'] as const);
   // Taking the lock is a write, which an idle server should not make twice a second.
   if (!(await db.selectFrom('runs').select('id').where('state', 'in', states).limit(1).executeTakeFirst())) return;
 
   await exclusively(db, 'queue', async (tx) => {
     const at = Date.now();
-    const users = (await listUsers(tx)).filter(({ disabled }) => !disabled);
-    const quotas = new Map(users.map((user) => [user.name, quotaOf(user, current)]));
-    const situation: Situation = {
-      at,
-      holdings: await loadHoldings(tx, at),
-      quotaOf: (user) => quotas.get(user) ?? NOTHING,
-    };
+    const accounts = await loadAccounts(tx, current);
+    const situation = { at, holdings: await loadHoldings(tx, at) };
+    await stopOverBudget(tx, accounts, situation);
 
-    for (const { id, owner } of overDailyBudget(situation)) {
-      const budget = quotas.get(owner)?.daily_gpu_hours;
-      if (budget !== undefined) await requestStop(tx, id, `The daily quota of ${budget} GPU-hours is used up.`);
-    }
-
-    const rows = await tx.selectFrom('runs').selectAll().where('state', '=', 'queued').orderBy('ordinal').execute();
-    const queue = [];
-    for (const run of rows) {
-      const spec = specOrProblem(run);
-      if (typeof spec === 'string') await explainQueued(tx, run, spec);
-      else queue.push({ id: run.id, owner: run.owner, resources: spec.resources, run });
-    }
+    const queue = await loadQueue(tx, accounts);
     for (const [index, decision] of planQueue(queue, situation).entries()) {
-      const run = queue[index]?.run;
-      if ('grant' in decision) {
-        const started = {
+      const entry = queue[index];
+      if (entry?.run.state !== 'queued') continue;
+      if ('waitsFor' in decision) await explainQueued(tx, entry.run, decision.waitsFor + demotionOf(entry));
+      else {
+        await transition(tx, decision.id, 'starting', {
           gpu_grant: JSON.stringify(decision.grant),
+          quota_groups: JSON.stringify(entry.accounts.slice(1).map(({ name }) => name)),
           started_at: new Date(at).toISOString(),
           reason: null,
-        };
-        await transition(tx, decision.id, 'starting', started);
-      } else if (run) {
-        await explainQueued(tx, run, decision.waitsFor);
+        });
       }
     }
   });
+}
+
+async function loadAccounts(db: Db, settings: Settings): Promise<Member[]> {
+  return (await db.selectFrom('users').selectAll().orderBy('name').execute()).map((row) => ({
+    name: row.name,
+    isGroup: row.kind === 'group',
+    isDisabled: Boolean(row.disabled),
+    quota: quotaOf(row, settings),
+  }));
+}
+
+async function stopOverBudget(tx: Db, accounts: Account[], situation: Situation): Promise<void> {
+  for (const account of accounts) {
+    const group = account.isGroup ? ` group ${account.name}'s` : '';
+    const reason = `The${group} daily quota of ${account.quota.daily_gpu_hours} GPU-hours is used up.`;
+    for (const { id } of overDailyBudget(account, situation)) await requestStop(tx, id, reason);
+  }
+}
+
+/**
+ * The runs that may start, in their order. The others are told why they may not. A run whose retry is being admitted
+ * stands in for that retry, so that no later job takes its GPUs meanwhile.
+ */
+async function loadQueue(tx: Db, accounts: Member[]): Promise<Entry[]> {
+  const runs = tx.selectFrom('runs').selectAll();
+  const rows = [
+    ...(await runs.where('state', '=', 'queued').execute()),
+    ...(await runs.where('retry_pending', '=', 1).execute()),
+  ];
+  const memberships = await tx.selectFrom('group_members').selectAll().execute();
+  const drained = await maintenanceNotice(tx);
+  const queue: Entry[] = [];
+  for (const run of rows) {
+    const spec = specOrProblem(run);
+    const user = accounts.find(({ name }) => name === run.submitter);
+    if (typeof spec === 'string') await explainQueued(tx, run, spec);
+    else if (!user || user.isDisabled) await explainQueued(tx, run, disabledNotice(run));
+    else if (drained) await explainQueued(tx, run, drained);
+    else {
+      const groups = memberships.filter(({ member }) => member === user.name).map(({ group_name }) => group_name);
+      const own = [user, ...accounts.filter(({ name }) => groups.includes(name))];
+      const priority = Math.min(run.priority, ...own.map(({ quota }) => quota.priority ?? Infinity));
+      const { id, owner } = run;
+      queue.push({ id, owner, accounts: own, resources: spec.resources, overrunS: overrunOf(spec), run, priority });
+    }
+  }
+  const placeOf = ({ run }: Entry) => run.place ?? run.ordinal;
+  return queue.sort((a, b) => b.priority - a.priority || placeOf(a) - placeOf(b));
+}
+
+function disabledNotice({ submitter }: RunRow): string {
+  return `Held because ${submitter} is disabled. It goes on after "tp admin enable ${submitter}".`;
+}
+
+function demotionOf({ run, priority, accounts }: Entry): string {
+  const limiting = priority < run.priority && accounts.find(({ quota }) => quota.priority === priority);
+  return limiting
+    ? ` Its priority of ${run.priority} counts as ${priority}, since ${whose(limiting)} was lowered.`
+    : '';
 }
 
 /** A run that has been stopped since it was read keeps the reason for its stop. */

@@ -7,6 +7,7 @@ import { runLayout } from '../../contract/run-layout.ts';
 import { removeTree } from '../../files/trees.ts';
 import { homeLayout } from '../../installation/home.ts';
 import { addUser } from '../accounts/users.ts';
+import { retryRun } from '../admission/retry.ts';
 import type { RunRow } from '../db/tables.ts';
 import { openServices } from '../open-services.ts';
 import { enqueue } from '../runs/lifecycle.ts';
@@ -39,7 +40,7 @@ async function setUp() {
   for (const folder of folders) mkdirSync(folder, { recursive: true });
 
   const errors: unknown[] = [];
-  const supervisor = new Supervisor(services, (error) => errors.push(error));
+  const supervisor = new Supervisor(services, (error) => errors.push(error), retryRun);
   onTestFinished(() => supervisor.stop().then(() => db.destroy()));
   const rowOf = (id: string) => db.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
   const needsCleanup = async () => (await rowOf('ended')).needs_cleanup;

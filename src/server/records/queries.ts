@@ -2,6 +2,8 @@ import { sql } from 'kysely';
 import type { RunQuery } from '../../contract/api/runs.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { soleEnvironment } from '../../contract/run-environment.ts';
+import { actsFor, ownersFor } from '../accounts/groups.ts';
+import { requireOwner } from '../accounts/users.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleRuns } from '../registry/shares.ts';
@@ -17,6 +19,7 @@ export async function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise
     operation = sweep === undefined ? undefined : 'train',
     search = '',
     before,
+    since,
     limit,
   } = filter;
   const all = filter.all || sweep !== undefined;
@@ -32,15 +35,27 @@ export async function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise
     .match(/[^\s\0]+/g)
     ?.slice(0, MAX_SEARCH_WORDS) ?? [])
     query = query.where(sql<boolean>`${names} like ${`%${word.replace(/[!%_]/g, '!$&')}%`} escape '!'`);
-  if (all && user.role === 'admin') return query.execute();
-  const own = await query.where('owner', '=', user.name).execute();
-  if (!all) return own;
-  // Asked for as one, the two would be found by walking through everyone's runs.
-  const shared = await query
-    .where('owner', '!=', user.name)
-    .where('id', 'in', namesSharedWith(db, user.name, 'run'))
-    .execute();
-  return [...own, ...shared].sort((a, b) => b.ordinal - a.ordinal).slice(0, limit);
+  if (since) {
+    const time = new Date(since);
+    // An ordinal is a time in microseconds, taken just before `created_at`. Unlike that, it has an index.
+    query = query.where('ordinal', '>', (time.getTime() - 60_000) * 1000).where('created_at', '>=', time.toISOString());
+  }
+  // Asked for as one, these parts would be found by walking through everyone's runs.
+  const newestOf = async (parts: (typeof query)[]) => {
+    const runs = new Map<string, RunRow>();
+    for (const part of parts) for (const run of await part.execute()) runs.set(run.id, run);
+    return [...runs.values()].sort((a, b) => b.ordinal - a.ordinal).slice(0, limit);
+  };
+  if (filter.user !== undefined) {
+    const { name } = await requireOwner(db, filter.user);
+    return newestOf([query.where('owner', '=', name), query.where('submitter', '=', name)]);
+  }
+  if (!all) return query.where('owner', '=', user.name).execute();
+  if (user.role === 'admin') return query.execute();
+  return newestOf([
+    ...(await ownersFor(db, user.name)).map((owner) => query.where('owner', '=', owner)),
+    query.where('id', 'in', namesSharedWith(db, user.name, 'run')),
+  ]);
 }
 
 /** A run is seen by its owner, by those it is shared with, and by administrators. */
@@ -65,12 +80,15 @@ export async function mayReadContent(db: Db, user: UserRow, run: RunRow): Promis
 
 export async function requireOwnRun(db: Db, user: UserRow, id: string): Promise<RunRow> {
   const run = await requireRun(db, user, id);
-  if (run.owner === user.name || user.role === 'admin') return run;
+  if (user.role === 'admin' || (await actsFor(db, user.name, run.owner))) return run;
   throw new TrainplaneError('forbidden', `${id} is ${run.owner}'s run. Ask them, or an administrator.`);
 }
 
-/** The environment whose held-out prompts the run's content could show to this user for the first time. */
+/**
+ * The environment whose held-out prompts the run's content could show to this user for the first time. Only its
+ * submitter was admitted to them, whoever owns the run now.
+ */
 function heldOutFrom(user: UserRow, run: RunRow): Omit<Shared, 'kind'> | null {
-  if (run.operation !== 'eval' || run.owner === user.name) return null;
+  if (run.operation !== 'eval' || run.submitter === user.name) return null;
   return soleEnvironment(specOf(run));
 }

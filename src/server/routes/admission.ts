@@ -8,6 +8,7 @@ import {
   executorHealth,
   preview,
   profile,
+  resumption,
   runtimeStatus,
   type Submission,
   submission,
@@ -20,7 +21,7 @@ import { requireNotCompleted } from '../admission/completion.ts';
 import { requirePackage, storePackage } from '../admission/packages.ts';
 import { previewOf } from '../admission/preview.ts';
 import { draftRescoring } from '../admission/rescore.ts';
-import { draftResumption } from '../admission/resume.ts';
+import { draftResumption, requireNoRetryUnderWay } from '../admission/resume.ts';
 import { listRuntimes } from '../admission/runtimes.ts';
 import { draftSubmission } from '../admission/submit.ts';
 import { admitSweep } from '../admission/sweep.ts';
@@ -28,6 +29,7 @@ import type { UserRow } from '../db/tables.ts';
 import { isScoredEvaluation } from '../evaluations/report.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { checkExecutors } from '../queue/executor-health.ts';
+import { maintenanceNotice } from '../queue/maintenance.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { requireRun } from '../records/queries.ts';
 import { enqueue, lockRun } from '../runs/lifecycle.ts';
@@ -127,11 +129,12 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
         for (const { spec, followUps } of members) await enqueue(tx, services.presence.id, spec, followUps);
       });
       await supervisor.catchUp();
+      const drained = await maintenanceNotice(db);
       return {
         sweep_id: id,
         run_ids: members.map(({ spec }) => spec.run_id),
         settings: members.map(({ settings }) => settings),
-        warnings: [...new Set(members.flatMap(({ warnings }) => warnings))],
+        warnings: [...new Set(members.flatMap(({ warnings }) => warnings)), ...(drained ? [drained] : [])],
       };
     },
   );
@@ -141,12 +144,13 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     route(
       'operator',
       'Continue a stopped or failed run, or complete an evaluation, as a new run',
-      { params: z.object({ id: z.string() }) },
+      { params: z.object({ id: z.string() }), body: resumption.nullish() },
       submittedRun,
     ),
-    async ({ user, params }) => {
+    async ({ user, params, body }) => {
       const run = await requireRun(db, user, params.id);
-      return queue(user, await admit(services, user, (applicant) => draftResumption(applicant, run)));
+      await requireNoRetryUnderWay(db, run);
+      return queue(user, await admit(services, user, (applicant) => draftResumption(applicant, run, body ?? {})));
     },
   );
 

@@ -8,6 +8,7 @@ import { stoppedSweep } from '../../contract/api/sweeps.ts';
 import { runLayout } from '../../contract/run-layout.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
+import { exclusively } from '../db/ordering.ts';
 import type { UserRow } from '../db/tables.ts';
 import { type Api, download, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
@@ -19,6 +20,7 @@ import { samplesAsJson } from '../records/samples.ts';
 import { readTaskResults } from '../records/task-results.ts';
 import { requestStop } from '../runs/lifecycle.ts';
 import { describeRuns } from '../runs/listing.ts';
+import { latestTryOf, visibleRetryOf } from '../runs/retries.ts';
 import { selectedTasks } from '../runs/selected-tasks.ts';
 import { stopSweep } from '../runs/sweeps.ts';
 import { describeRun } from '../runs/view.ts';
@@ -51,15 +53,17 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
 
   api.post(
     '/api/runs/:id/stop',
-    route('operator', 'Ask a run to stop', { params }, schemas.runDetail),
+    route('operator', 'Ask a run, or its retry, to stop', { params }, schemas.runDetail),
     async (request) => {
       const { name } = request.user;
-      const { id } = await requireOwnRun(db, request.user, request.params.id);
-      await db.transaction().execute(async (tx) => {
+      const asked = await requireOwnRun(db, request.user, request.params.id);
+      // Retries are queued under this lock, so the stop reaches either the pending retry or the queued one.
+      await exclusively(db, 'queue', async (tx) => {
+        const { id } = await latestTryOf(tx, asked.id);
         if (await requestStop(tx, id, `Stopped by ${name}.`)) await audit(tx, name, { action: 'stop', subject: id });
       });
       await supervisor.catchUp();
-      return describeRun(services, request.user, id);
+      return describeRun(services, request.user, asked.id);
     },
   );
 
@@ -85,11 +89,15 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
     async (request) => {
       // The state is read first. It turns final only after the last line is stored, so a final page misses none.
       const read = async () => {
-        const { id, state, reason } = await contentOf(request);
-        return { state, reason, ...(await readLog(db, id, request.query)) };
+        const run = await contentOf(request);
+        const retry = {
+          retry_pending: Boolean(run.retry_pending),
+          retried_by: await visibleRetryOf(db, request.user, run),
+        };
+        return { state: run.state, reason: run.reason, ...retry, ...(await readLog(db, run.id, request.query)) };
       };
       const page = await read();
-      if (page.text || isFinal(page.state) || !request.query.wait) return page;
+      if (page.text || (isFinal(page.state) && !page.retry_pending) || !request.query.wait) return page;
       await once(runChanges, request.params.id, { signal: AbortSignal.timeout(LOG_WAIT_MS) }).catch(() => {});
       return read();
     },

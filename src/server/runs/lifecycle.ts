@@ -1,5 +1,6 @@
 import type { ExitRecord } from '../../contract/api/ingest.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { gpusByProfile } from '../../contract/profile-gpus.ts';
 import { describeEnvironment, soleServedEnvironment } from '../../contract/run-environment.ts';
 import { isFinal, type RunState, statesLeadingTo } from '../../contract/run-state.ts';
 import { audit } from '../accounts/audit.ts';
@@ -11,8 +12,16 @@ import { judgeAlertsOf } from '../judge/alerts.ts';
 import { announceEnd } from '../records/outbox.ts';
 import { NO_TOTALS } from '../records/totals.ts';
 import type { Services } from '../services/services.ts';
+import { retryAfter, settleRetry } from './retries.ts';
 
-export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, followUps: JobSpec[] = []): Promise<void> {
+/** `kept` is what a retry or a `--then` step takes over from the run before it. */
+export async function enqueue(
+  tx: Db,
+  replica: string | null,
+  spec: JobSpec,
+  followUps: JobSpec[] = [],
+  kept: Partial<Pick<RunRow, 'owner' | 'place' | 'retry_number'>> = {},
+): Promise<void> {
   const { run_id: id, user: owner, experiment, operation } = spec;
   const environments = spec.environments.map(describeEnvironment);
   const refs = environments.map(({ ref }) => ref);
@@ -23,7 +32,12 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       id,
       owner,
       submitter: owner,
-      priority: 0,
+      priority: spec.priority ?? 0,
+      retries: spec.retries ?? 0,
+      retry_number: 0,
+      retry_pending: 0,
+      quota_groups: '[]',
+      profile_gpus: JSON.stringify(Object.fromEntries(gpusByProfile(spec.resources))),
       experiment,
       operation,
       ordinal: nextOrdinal(),
@@ -45,6 +59,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
       sample_bytes: 0,
       metric_names_bound: 0,
       evaluated_tasks: isFreshEvaluation ? soleServedEnvironment(spec)?.tasks_digest : null,
+      ...kept,
     })
     .execute();
   const detail = `${operation} ${experiment}${refs.length > 0 ? ` on ${refs.join(', ')}` : ''}`;
@@ -58,7 +73,7 @@ export async function enqueue(tx: Db, replica: string | null, spec: JobSpec, fol
 export async function transition(db: Db, id: string, state: RunState, changes: Partial<RunRow> = {}): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable('runs')
-    .set({ ...changes, state })
+    .set({ ...changes, state, ...(state === 'running' && { launched_at: now() }) })
     .where('id', '=', id)
     .where('state', 'in', statesLeadingTo(state))
     .executeTakeFirst();
@@ -66,10 +81,14 @@ export async function transition(db: Db, id: string, state: RunState, changes: P
   return numUpdatedRows > 0;
 }
 
-/** A queued run stops at once, and an active one is left to the supervisor. False if it was stopping or had ended. */
+/**
+ * A queued run stops at once, and an active one is left to the supervisor. A pending retry is cancelled. False if the
+ * run was stopping, or had ended for good.
+ */
 export async function requestStop(tx: Db, id: string, reason: string): Promise<boolean> {
-  const { state } = await lockRun(tx, id);
-  if (state === 'queued') return transition(tx, id, 'stopped', { reason, ended_at: now() });
+  const run = await lockRun(tx, id);
+  if (run.retry_pending) return settleRetry(tx, run, { why: `Its retry was cancelled. ${reason}` });
+  if (run.state === 'queued') return transition(tx, id, 'stopped', { reason, ended_at: now() });
   return transition(tx, id, 'stopping', { reason, stop_requested_at: now() });
 }
 
@@ -86,7 +105,7 @@ export function lockRun(tx: Db, id: string): Promise<RunRow> {
     .executeTakeFirstOrThrow();
 }
 
-/** Frees the run's quota, ends its tokens and queues its `--then` steps, all at once. */
+/** Frees the run's quota, ends its tokens and queues its `--then` steps or marks it for a retry, all at once. */
 export async function finishRun({ db, runChanges }: Services, id: string, record: ExitRecord): Promise<void> {
   await db.transaction().execute(async (tx) => {
     const run = await lockRun(tx, id);
@@ -98,10 +117,12 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
         record.exit_code === null ||
         (await judgeAlertsOf(tx, id, ['judge_token_limit'])).length > 0);
     const state = wasStopped ? 'stopped' : record.state;
+    const reason = wasStopped
+      ? run.reason
+      : (record.reason ?? (state === 'stopped' ? 'Its runner was sent SIGTERM.' : null));
     const hasEnded = await transition(tx, id, state, {
-      reason: wasStopped
-        ? run.reason
-        : (record.reason ?? (state === 'stopped' ? 'Its runner was sent SIGTERM.' : null)),
+      reason,
+      ...retryAfter(run, record, reason),
       exit_code: record.exit_code,
       ended_at: record.ended_at,
       runner_token_hash: null,
@@ -111,7 +132,7 @@ export async function finishRun({ db, runChanges }: Services, id: string, record
       needs_cleanup: 1,
     });
     if (!hasEnded || state !== 'succeeded' || run.stop_requested_at) return;
-    for (const step of followUpsOf(run)) await enqueue(tx, run.replica, step);
+    for (const step of followUpsOf(run)) await enqueue(tx, run.replica, step, [], { owner: run.owner });
   });
   runChanges.emit(id);
 }

@@ -2,6 +2,7 @@ import type { ValidationResult } from '../../contract/api/sweeps.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { audit } from '../accounts/audit.ts';
+import { exclusively } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { requireOwnRun } from '../records/queries.ts';
@@ -41,7 +42,7 @@ function preferring<Item>(items: Item[], passes: (item: Item) => boolean): Item[
 /** Gives the runs that it stopped. One transaction stops them all, so none starts on the GPUs that another has left. */
 export async function stopSweep(db: Db, user: UserRow, sweepId: string): Promise<string[]> {
   for (const { id } of await runsOf(db, user, sweepId)) await requireOwnRun(db, user, id);
-  return db.transaction().execute(async (tx) => {
+  return exclusively(db, 'queue', async (tx) => {
     const stopped: string[] = [];
     for (const { id } of await runsOf(tx, user, sweepId)) {
       if (!(await requestStop(tx, id, `Stopped by ${user.name}, with the rest of ${sweepId}.`))) continue;

@@ -20,6 +20,7 @@ import { episodesView } from '../records/totals.ts';
 import { outputDatasetOf } from '../registry/artifacts.ts';
 import type { Services } from '../services/services.ts';
 import { environmentDetails, environmentView, faultsView } from './environments-view.ts';
+import { visibleRetryOf } from './retries.ts';
 
 export function runView(run: RunRow, storageRoot: string): Run {
   const spec = specOf(run);
@@ -28,6 +29,8 @@ export function runView(run: RunRow, storageRoot: string): Run {
     ...run,
     run_id: run.id,
     user: run.owner,
+    retry_pending: Boolean(run.retry_pending),
+    retry_of: (run.retry_number > 0 && spec.lineage.resumed_from[0]) || null,
     project,
     isolation,
     rescores: spec.rescores,
@@ -68,6 +71,7 @@ export async function describeRun(services: Services, user: UserRow, id: string)
     judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
     sandbox: spec.sandbox && { faults: run.sandbox_faults },
     lineage: spec.lineage,
+    retried_by: await visibleRetryOf(db, user, run),
     follow_ups: steps.map((step) => step.operation),
     follow_up_environments: steps.map((step) => step.environments.map(formatReference)[0] ?? null),
     follow_up_run_ids: queued.map(({ id }) => id),
