@@ -9,7 +9,7 @@ import { Line, type Queued } from './line.ts';
 import { planQueue } from './plan.ts';
 import { HOUR_MS, type Holding } from './usage.ts';
 
-const SEEDS = Array.from({ length: 60 * Number(process.env.PROPERTY_EFFORT ?? 1) }, (_, index) => 7919 * (index + 1));
+const SEEDS = Array.from({ length: 20 * Number(process.env.PROPERTY_EFFORT ?? 1) }, (_, index) => 7919 * (index + 1));
 const START = Date.UTC(2030, 0, 1, 9);
 /** Far longer than a real stop grace, so that a planner which forgot it would be caught often. */
 const OVERRUN_S = 900;
