@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ExitRecord } from '../contract/api/ingest.ts';
-import { EXIT_FILE } from '../contract/api/runner-config.ts';
+import { EXIT_FILE, lastWordsOf, STARTED_FILE } from '../contract/api/runner-config.ts';
 import { unlessDiskIsFull } from '../files/full-disk.ts';
 import { readJsonFile, writeJsonFile } from '../files/json-file.ts';
 import { killOrphans } from '../isolation/members.ts';
@@ -21,11 +21,11 @@ process.umask(0o022);
 const [mode, privateDir = '', configFile] = process.argv.slice(2);
 // An engine shows only the last lines of a runner that fails, so those must say why.
 process.on('uncaughtException', (error) => {
-  console.error(`${error.stack}\nrunner of ${basename(privateDir)}: ${error.message}`);
+  console.error(`${error.stack}\n${lastWordsOf(basename(privateDir))} ${error.message}`);
   process.exit(1);
 });
 // Should an engine start a run twice, the second runner ends here, before it has touched anything.
-if (mode === 'run') writeFileSync(join(privateDir, 'started'), '', { flag: 'wx' });
+if (mode === 'run') writeFileSync(join(privateDir, STARTED_FILE), '', { flag: 'wx' });
 const context = openContext(privateDir, configFile);
 const exitFile = join(privateDir, EXIT_FILE);
 

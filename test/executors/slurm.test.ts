@@ -59,6 +59,24 @@ describe.skipIf(await lacks('root', 'slurm', 'network namespaces', 'bubblewrap')
     await site.json(`job stop ${runId}`);
   });
 
+  test('a job whose node fails is retried, and one that is cancelled in Slurm is not', async () => {
+    const runId = await site.start(`submit ${site.experiment(FOREVER)} --retries 2`);
+    await site.untilLogged(runId, 'ready');
+    const node = `NodeName=${await slurm('squeue', '--noheader', named(runId), '--format=%N')}`;
+    await slurm('scontrol', 'update', node, 'State=DOWN', 'Reason=test');
+    await slurm('scontrol', 'update', node, 'State=RESUME');
+    await expect.poll(async () => (await site.api().run(runId)).retried_by).not.toBeNull();
+    const { reason, retried_by } = await site.api().run(runId);
+    expect(reason).toBe('One of its Slurm nodes failed.');
+    await site.untilLogged(`${retried_by}`, 'ready');
+    await slurm('scancel', named(`${retried_by}`));
+    expect(await site.ended(`${retried_by}`)).toMatchObject({
+      state: 'stopped',
+      retry_pending: false,
+      retried_by: null,
+    });
+  });
+
   test("the doctor's findings name their node", async () => {
     const { checks } = await site.json('doctor --profile pair:4', {}, 1);
     expect(checks[0]).toMatchObject({ name: 'job', status: 'problem' });

@@ -31,9 +31,15 @@ export function runsOnServer({ server }: RunnerConfig): boolean {
 }
 
 export const RUNNER_CONFIG_FILE = 'order.json';
+export const STARTED_FILE = 'started';
 export const EXIT_FILE = 'exit.json';
 /** While a runner that has never reached the server cannot, this holds `Unreachable`. */
 export const UNREACHABLE_FILE = 'unreachable.json';
+
+/** How the last line of a runner that fails begins. */
+export function lastWordsOf(runId: string): string {
+  return `runner of ${runId}:`;
+}
 
 export interface Unreachable {
   failingForMs: number;

@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { RUNNER_CONFIG_FILE, type RunnerConfig } from '../../contract/api/runner-config.ts';
+import { lastWordsOf, RUNNER_CONFIG_FILE, type RunnerConfig, STARTED_FILE } from '../../contract/api/runner-config.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { writeJsonFile } from '../../files/json-file.ts';
@@ -119,15 +120,15 @@ export class SlurmExecutor implements Executor {
     return (await this.#listing.jobs).filter(({ name }) => name === engineName(spec));
   }
 
-  async #breakdown({ run_id }: JobSpec, { id, reason }: SlurmJob): Promise<Pick<JobStatus, 'breakdown' | 'isLost'>> {
+  async #breakdown({ run_id }: JobSpec, { id }: SlurmJob): Promise<Pick<JobStatus, 'breakdown' | 'isLost'>> {
     const log = await readFile(join(this.#privateRoot, run_id, LOG_FILE), 'utf8').catch(() => undefined);
     if (log === undefined)
       return {
         breakdown: `Slurm's job ${id} could not write to the storage root. Every node must have it, at the same path.`,
       };
     const lastWords = log.trim().slice(-1000) || RESUME_ADVICE;
-    // Slurm gives the reason RaisedSignal for a batch step that was killed. A runner that fails says why in the log.
-    const isLost = reason.startsWith('RaisedSignal') || log.trim() === '';
+    // A runner that got going, and did not say why it failed, was killed.
+    const isLost = existsSync(join(this.#privateRoot, run_id, STARTED_FILE)) && !log.includes(lastWordsOf(run_id));
     return { breakdown: `The runner was killed, or could not start, in Slurm's job ${id}. ${lastWords}`, isLost };
   }
 }

@@ -4,7 +4,7 @@ import type { Resources } from '../../contract/job-spec.ts';
 import { gpusByProfile } from '../../contract/profile-gpus.ts';
 import { type Account, hoursLeft, lacksHours, shortageOf } from './limits.ts';
 import { type Grant, grantOf, placeOnFreeGpus } from './placement.ts';
-import { commitmentOf, endOfDay, HOUR_MS, type Holding } from './usage.ts';
+import { type Commitment, commitmentOf, endOfDay, HOUR_MS, type Holding } from './usage.ts';
 
 export interface Queued {
   id: string;
@@ -26,6 +26,12 @@ export interface Waiter {
   waitsFor: 'gpus' | 'quota' | 'hours';
 }
 
+/** Jobs of one shape get the same answer from the same state of the queue. */
+export function shapeOf({ accounts, resources, overrunS }: Queued): string {
+  const { profiles, pools, candidates, time_limit_s } = resources;
+  return JSON.stringify([accounts[0]?.name, profiles, pools, candidates, time_limit_s, overrunS]);
+}
+
 export class Line {
   readonly at: number;
   readonly holdings: Holding[];
@@ -35,6 +41,8 @@ export class Line {
   readonly claims = new Map<string, Waiter>();
   /** For each GPU, when a job that waits could first use it. A backfilled job must have left it by then. */
   readonly neededAt = new Map<string, number>();
+  /** For each account, what the jobs that keep their place would hold. */
+  readonly #promised = new Map<string, Commitment>();
   /** A job cannot start before an earlier one just like it, which spares a sweep most of the work. */
   readonly #notBeforeByShape = new Map<string, number>();
 
@@ -52,18 +60,23 @@ export class Line {
     return grant;
   }
 
-  wait(job: Queued, waitsFor: Waiter['waitsFor']): void {
-    const { pools, candidates, profiles, time_limit_s } = job.resources;
-    const shape = JSON.stringify([job.accounts[0]?.name, profiles, pools, candidates, time_limit_s]);
+  wait(job: Queued, shape: string, waitsFor: Waiter['waitsFor']): void {
     const notBefore = this.#notBeforeByShape.get(shape) ?? Math.max(this.#roomAt(job), this.#hoursAt(job));
     this.#notBeforeByShape.set(shape, notBefore);
     const waiter = { job, holding: this.holdingOf(job), notBefore, waitsFor };
     this.waiters.push(waiter);
-    for (const gpu of candidates.flat(2)) {
+    for (const name of waitsFor === 'hours' ? [] : waiter.holding.accounts)
+      this.#promised.set(name, commitmentOf([waiter.holding], name, this.at, this.#promised.get(name)));
+    for (const gpu of job.resources.candidates.flat(2)) {
       if (this.claims.has(gpu)) continue;
       this.neededAt.set(gpu, Math.min(notBefore, this.neededAt.get(gpu) ?? Infinity));
       if (waitsFor === 'gpus') this.claims.set(gpu, waiter);
     }
+  }
+
+  /** What the account holds, and what its waiting jobs will. */
+  promisedTo(account: string): Commitment {
+    return commitmentOf(this.holdings, account, this.at, this.#promised.get(account));
   }
 
   holdingOf({ id, accounts, resources, overrunS }: Queued): Holding {
@@ -95,9 +108,10 @@ export class Line {
     const hasRoom = (moment: number) => {
       const staying = running.filter((holding) => limitOf(holding) > moment);
       const claimed = [...this.claims].flatMap(([gpu, { notBefore }]) => (notBefore > moment ? gpu : []));
-      const stillWaiting = ahead.filter(({ notBefore }) => notBefore > moment).map(({ holding }) => holding);
       const taken = new Set([...staying.flatMap(({ grant }) => grant?.gpus ?? []), ...claimed]);
-      return placeOnFreeGpus(job.resources, taken) && this.fitsBeside(job, [...staying, ...stillWaiting]);
+      if (!placeOnFreeGpus(job.resources, taken)) return false;
+      const stillWaiting = ahead.filter(({ notBefore }) => notBefore > moment).map(({ holding }) => holding);
+      return this.fitsBeside(job, [...staying, ...stillWaiting]);
     };
     return moments.find(hasRoom) ?? this.at;
   }

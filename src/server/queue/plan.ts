@@ -3,9 +3,9 @@
 import { formatDuration } from '../../text/duration.ts';
 import { backfill, limitThatWouldFit } from './backfill.ts';
 import { type Account, lacksHours, limitNeverMet, shortageOf, whose } from './limits.ts';
-import { Line, type Queued, type Waiter } from './line.ts';
+import { Line, type Queued, shapeOf, type Waiter } from './line.ts';
 import { type Grant, placeOnFreeGpus } from './placement.ts';
-import { commitmentOf, type Holding } from './usage.ts';
+import { type Commitment, commitmentOf, type Holding } from './usage.ts';
 
 export interface Situation {
   holdings: Holding[];
@@ -25,28 +25,32 @@ interface Obstacle {
  */
 export function planQueue(queue: Queued[], { holdings, at }: Situation): Decision[] {
   const line = new Line(holdings, at);
+  // The line only gets longer, so a shape that could not be backfilled is not tried again.
+  const hints = new Map<string, string>();
   return queue.map((job) => {
+    const shape = shapeOf(job);
     const { id, accounts, resources } = job;
     const wait = ({ kind, reason }: Obstacle) => {
-      line.wait(job, kind);
+      line.wait(job, shape, kind);
       return { id, waitsFor: reason };
     };
     const lowered = accounts.find(({ quota }) => limitNeverMet(resources, quota));
     if (lowered)
       return { id, waitsFor: `Waiting for ${whose(lowered)} to be raised: it was lowered below what this job needs.` };
-    const shortage = accounts.map((account) => quotaObstacle(job, account, line.holdings, at)).find(Boolean);
+    const shortage = accounts
+      .map((account) => quotaObstacle(job, account, commitmentOf(line.holdings, account.name, at), at))
+      .find(Boolean);
     if (shortage) return wait(shortage);
 
     const rival = quotaRival(job, line);
     const inTurn = rival ? undefined : placeOnFreeGpus(resources, new Set([...line.held, ...line.claims.keys()]));
-    const gpus = inTurn ?? backfill(job, line);
+    const gpus = inTurn ?? (hints.has(shape) ? undefined : backfill(job, line));
     if (gpus) return { id, grant: line.start(job, gpus) };
 
     const hasIdleGpus = placeOnFreeGpus(resources, line.held) !== undefined;
     const { kind, reason } = rival ?? gpuObstacle(job, line, hasIdleGpus);
-    const limit = hasIdleGpus && limitThatWouldFit(job, line);
-    const hint = limit ? ` With --time-limit ${formatDuration(limit)} or less, it could start now.` : '';
-    return wait({ kind, reason: reason + hint });
+    if (!hints.has(shape)) hints.set(shape, hasIdleGpus ? hintFor(job, line) : '');
+    return wait({ kind, reason: reason + hints.get(shape) });
   });
 }
 
@@ -60,8 +64,7 @@ export function overDailyBudget({ name, quota }: Account, { holdings, at }: Situ
     .filter(({ timeLimitS }) => used + (timeLimitS === undefined ? reserved : 0) >= budget);
 }
 
-function quotaObstacle({ resources }: Queued, account: Account, holdings: Holding[], at: number): Obstacle | undefined {
-  const using = commitmentOf(holdings, account.name, at);
+function quotaObstacle({ resources }: Queued, account: Account, using: Commitment, at: number): Obstacle | undefined {
   const shortage = shortageOf(resources, account, using);
   if (shortage) return { kind: 'quota', reason: shortage };
   if (!lacksHours(resources, account.quota, using, at)) return undefined;
@@ -74,15 +77,20 @@ function quotaObstacle({ resources }: Queued, account: Account, holdings: Holdin
 
 /** Set if the job fits its quotas only by taking what a job ahead of it waits to use. */
 function quotaRival(job: Queued, line: Line): Obstacle | undefined {
-  const ahead = line.waiters.filter(({ waitsFor }) => waitsFor !== 'hours');
-  const promised = [...line.holdings, ...ahead.map(({ holding }) => holding)];
   for (const account of job.accounts) {
-    const first = ahead.find(({ holding }) => holding.accounts.includes(account.name));
-    if (!first || !quotaObstacle(job, account, promised, line.at)) continue;
+    const first = line.waiters.find(
+      ({ holding, waitsFor }) => waitsFor !== 'hours' && holding.accounts.includes(account.name),
+    );
+    if (!first || !quotaObstacle(job, account, line.promisedTo(account.name), line.at)) continue;
     const other = first.job.owner === job.owner ? `your earlier run ${first.job.id}` : 'another run';
     return { kind: 'quota', reason: `Waiting behind ${other}: ${whose(account)} does not cover both.` };
   }
   return undefined;
+}
+
+function hintFor(job: Queued, line: Line): string {
+  const limit = limitThatWouldFit(job, line);
+  return limit ? ` With --time-limit ${formatDuration(limit)} or less, it could start now.` : '';
 }
 
 function gpuObstacle({ owner, resources }: Queued, { claims, held }: Line, hasIdleGpus: boolean): Obstacle {

@@ -75,10 +75,17 @@ export async function usageOf(db: Db, account: string): Promise<Usage> {
   return commitmentOf(await loadHoldings(db, at), account, at);
 }
 
-/** `account` is a user or a group. */
-export function commitmentOf(holdings: Holding[], account: string, at: number): Commitment {
-  const byProfile = new Map<string, number>();
-  const commitment = { gpus: 0, jobs: 0, daily_gpu_hours: 0, reserved_gpu_hours: 0, profile_gpus: byProfile };
+/** `account` is a user or a group. The holdings are added to `before`, if that is given. */
+export function commitmentOf(holdings: Holding[], account: string, at: number, before?: Commitment): Commitment {
+  const byProfile = new Map(before?.profile_gpus);
+  const commitment = {
+    gpus: 0,
+    jobs: 0,
+    daily_gpu_hours: 0,
+    reserved_gpu_hours: 0,
+    ...before,
+    profile_gpus: byProfile,
+  };
   for (const { accounts, gpus, profileGpus = [], startedAt, endedAt, timeLimitS = 0 } of holdings) {
     if (!accounts.includes(account)) continue;
     commitment.daily_gpu_hours += (gpus * Math.max(0, (endedAt ?? at) - Math.max(startedAt, startOfDay(at)))) / HOUR_MS;

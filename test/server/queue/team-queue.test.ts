@@ -8,10 +8,11 @@ import { withDatabase } from '../../support/deployment/database.ts';
 import { Deployment, FOREVER, H200 } from '../../support/deployment/deployment.ts';
 import { submissionOf } from '../../support/deployment/submission.ts';
 
-const site = Deployment.forSuite({
+const SETTINGS = {
   profiles: { h200: H200, a100: { ...H200, series: 'a100' } },
   default_quota: { gpus: 32, storage: '2G' },
-});
+};
+const site = Deployment.forSuite(SETTINGS);
 const USERS = ['alice', 'bob', 'carol'];
 const requests: Record<string, SubmissionInput> = {};
 let experiment: string;
@@ -120,6 +121,13 @@ test('set-quota sets each limit, refuses an unknown profile, and goes back to th
   expect(await refusalOf(submit('carol', 'cpu'))).toBe(
     'quota_exceeded: No job can run, since your quota is 0 jobs at once. Have an administrator run "tp admin set-quota carol".',
   );
+});
+
+test('default_quota may name only profiles that exist', async () => {
+  site.configure({ ...SETTINGS, default_quota: { profile_gpus: { h20: 4 } } });
+  const refusal = await refusalOf(submit('carol', 'cpu'));
+  site.configure(SETTINGS);
+  expect(refusal).toMatch(/settings_invalid.*there is no profile "h20"/s);
 });
 
 test("a job must fit the quota of each of its submitter's groups, and stays counted there if they leave", async () => {

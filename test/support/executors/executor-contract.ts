@@ -160,6 +160,17 @@ export function executorContract({ site, isolation, cancel, killRunner, leftover
     await expectCleared(runId);
   });
 
+  test('with --retries, a job whose runner is killed goes on from its output', async () => {
+    const runId = await begin(
+      'cd "$TUNEPLANE_OUT_DIR"; [ -e saved ] || { touch saved; echo ready; sleep 600; }',
+      ' --retries 1',
+    );
+    await killRunner(runId);
+    await site.json(`job logs ${runId}`);
+    const { retried_by } = await site.api().run(runId);
+    expect(await site.api().run(`${retried_by}`)).toMatchObject({ state: 'succeeded', retry_of: runId });
+  });
+
   test('volumes, datasets, a checkpoint and the log can be read, and not written', async () => {
     await site.json(['volume', 'push', 'notes', site.folder({ file: 'volume\n' })]);
     await site.json(['dataset', 'push', 'rows', 'v1', site.folder({ file: 'dataset\n' })]);
