@@ -5,11 +5,12 @@ import type { Quota } from '../../contract/api/quotas.ts';
 import { NO_LIMITS } from '../accounts/quotas.ts';
 import { resolveResources } from '../admission/resources.ts';
 import { CPU_PROFILE } from '../settings/schema.ts';
+import { limitNeverMet } from './limits.ts';
 import { Line, type Queued } from './line.ts';
 import { planQueue } from './plan.ts';
 import { HOUR_MS, type Holding } from './usage.ts';
 
-const SEEDS = Array.from({ length: 20 * Number(process.env.PROPERTY_EFFORT ?? 1) }, (_, index) => 7919 * (index + 1));
+const SEEDS = Array.from({ length: 40 * Number(process.env.PROPERTY_EFFORT ?? 1) }, (_, index) => 7919 * (index + 1));
 const START = Date.UTC(2030, 0, 1, 9);
 /** Far longer than a real stop grace, so that a planner which forgot it would be caught often. */
 const OVERRUN_S = 900;
@@ -48,10 +49,14 @@ function workload(seed: number, endsEarly: boolean): Job[] {
   const quotas: Partial<Quota>[] = [
     {},
     {},
+    {},
+    {},
     { gpus: 16 },
+    { gpus: 8 },
+    { gpus: 4 },
     { jobs: 2 },
     { profile_gpus: { h200: 16 } },
-    { daily_gpu_hours: 150 },
+    { daily_gpu_hours: 100 },
   ];
   const account = (name: string, isGroup: boolean) => ({ name, isGroup, quota: { ...NO_LIMITS, ...pick(quotas) } });
   const [vision, speech] = [account('vision', true), account('speech', true)];
@@ -60,7 +65,7 @@ function workload(seed: number, endsEarly: boolean): Job[] {
     ...groups,
   ]);
   let arrivesAt = START;
-  return Array.from({ length: 40 }, (_, index) => {
+  return Array.from({ length: 50 }, (_, index) => {
     const accounts = pick(users);
     const limit = random() < 0.1 ? undefined : pick([0.25, 0.5, 1, 1, 2, 4, 6]) * 3600;
     const share = endsEarly && random() < 0.5 ? random() : undefined;
@@ -79,7 +84,7 @@ function workload(seed: number, endsEarly: boolean): Job[] {
       priority: pick([0, 0, 0, 0, 0, 1, -1]),
       holdsForMs: Math.ceil(seconds * 1000),
     };
-  });
+  }).filter(({ accounts, resources }) => !accounts.some(({ quota }) => limitNeverMet(resources, quota)));
 }
 
 /** No job is backfilled if each might overrun for ever. */
@@ -101,7 +106,7 @@ function simulate(jobs: Job[], asPlanned: (job: Queued) => Queued = (job) => job
       if (holding.freedAt <= at) Object.assign(holding, { endedAt: holding.freedAt, grant: undefined });
     const queue = waiting.filter(({ arrivesAt }) => arrivesAt <= at);
     const grants = startedBy(queue.map(asPlanned), started, at);
-    const inTurn = startedBy(queue.map(withoutBackfill), started, at);
+    const inTurn = grants.size > 0 ? startedBy(queue.map(withoutBackfill), started, at) : grants;
     for (const [place, job] of queue.entries()) {
       const grant = grants.get(job.id);
       if (!grant) continue;

@@ -7,8 +7,8 @@ import { commitmentOf, HOUR_MS } from './usage.ts';
 
 /** The GPUs on which the job may run ahead of those that wait, if there are such. */
 export function backfill(job: Queued, line: Line): string[] | undefined {
-  const { endsBy } = line.holdingOf(job);
-  if (endsBy === undefined) return undefined;
+  const { endsBy = Infinity } = line.holdingOf(job);
+  if (endsBy === Infinity) return undefined;
   const neededSooner = [...line.neededAt].flatMap(([gpu, moment]) => (moment < endsBy ? gpu : []));
   const gpus = placeOnFreeGpus(job.resources, new Set([...line.held, ...neededSooner]));
   if (!gpus) return undefined;
