@@ -168,7 +168,7 @@ export function executorContract({ site, isolation, cancel, killRunner, leftover
     await killRunner(runId);
     await site.json(`job logs ${runId}`);
     const { retried_by } = await site.api().run(runId);
-    expect(await site.api().run(`${retried_by}`)).toMatchObject({ state: 'succeeded', retry_of: runId });
+    expect(await site.api().run(`${retried_by}`)).toMatchObject({ state: 'succeeded', reason: null, retry_of: runId });
   });
 
   test('volumes, datasets, a checkpoint and the log can be read, and not written', async () => {
