@@ -24,6 +24,7 @@ import { ingestRoutes } from './routes/ingest.ts';
 import { judgeRoutes } from './routes/judge.ts';
 import { operationRoutes } from './routes/operations.ts';
 import { ownershipRoutes } from './routes/ownership.ts';
+import { queueRoutes } from './routes/queue.ts';
 import { registryRoutes } from './routes/registry.ts';
 import { runnerRoutes } from './routes/runner.ts';
 import { runRoutes } from './routes/runs.ts';
@@ -63,6 +64,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   storageRoutes(api, services);
   admissionRoutes(api, services, supervisor);
   runRoutes(api, services, supervisor);
+  queueRoutes(api, services, supervisor);
   browsingRoutes(api, services.db);
   evaluationRoutes(api, services);
   runnerRoutes(api, services, supervisor);

@@ -8,6 +8,7 @@ import { homeLayout } from '../installation/home.ts';
 import { CORE_VERSION } from '../installation/installation.ts';
 import { identify } from '../isolation/process-table.ts';
 import type { ServerAddress, ServerEvent } from '../isolation/server-address.ts';
+import { retryRun } from './admission/retry.ts';
 import { buildApp } from './app.ts';
 import { takeProcessLock } from './db/sqlite.ts';
 import type { Api } from './http/api.ts';
@@ -42,10 +43,14 @@ async function serve(): Promise<void> {
   }
 
   const services = await openServices(home, process.env);
-  const supervisor = new Supervisor(services, (error) => {
-    supervisorErrors.inc();
-    logSparingly(api.log, 'supervising runs', error);
-  });
+  const supervisor = new Supervisor(
+    services,
+    (error) => {
+      supervisorErrors.inc();
+      logSparingly(api.log, 'supervising runs', error);
+    },
+    retryRun,
+  );
   const api: Api = await buildApp(services, supervisor);
   const settings = await services.settings.current();
   const url = await listen(api, settings);

@@ -26,6 +26,8 @@ class JobOptions(TypedDict, total=False):
     image: str | None
     #: Seconds, or a text such as "2h".
     time_limit: str | int | None
+    priority: int | None
+    retries: int | None
     #: A text is read as it is after ``--set key=``.
     set: Mapping[str, object] | None
     env_var: Mapping[str, object] | None

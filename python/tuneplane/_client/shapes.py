@@ -26,6 +26,10 @@ class Run(_Evaluated):
     reason: str | None
     profile: str
     gpus: int
+    priority: int
+    retry_of: str | None
+    retry_pending: bool
+    retried_by: str | None
     out_dir: str
     created_at: str
     started_at: str | None

@@ -46,7 +46,9 @@ def _until_ended(api: Api, run_id: str, deadline: float, log: bool) -> Run:
             text, after = read_log(api, run_id, after)
             sys.stdout.write(text)
             sys.stdout.flush()
-        if run["state"] in _FINAL_STATES:
+        if retry := run.get("retried_by"):
+            return _until_ended(api, retry, deadline, log)
+        if run["state"] in _FINAL_STATES and not run.get("retry_pending"):
             return run
         if time.monotonic() >= deadline:
             raise WaitTimeout("timeout", f"{run_id} is still {run['state']}, and goes on. Wait again, or stop it.")

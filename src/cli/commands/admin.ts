@@ -8,6 +8,7 @@ import { userTable } from '../output/users.ts';
 import { addGroupCommands } from './admin-groups.ts';
 import { addIdentityCommands } from './admin-identity.ts';
 import { addLeavingCommands } from './admin-leaving.ts';
+import { addQueueCommands } from './admin-queue.ts';
 import { addQuotaCommand } from './admin-quota.ts';
 import { addAdminStorageCommand } from './storage.ts';
 
@@ -33,6 +34,7 @@ export function register(program: Command): void {
   addGroupCommands(admin);
   addIdentityCommands(admin);
   addAdminStorageCommand(admin);
+  addQueueCommands(admin);
   admin
     .command('audit')
     .description('show who pushed, shared, submitted and was refused, the latest first')

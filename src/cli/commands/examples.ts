@@ -34,6 +34,7 @@ tp eval --environment sums --model-url http://localhost:8000/v1 --model my-model
 tp export my-agent --run-id run-k3v9x2m7qd --wait
 tp job ls
 tp job ls --state failed --exp my-agent
+tp job ls --user alice --since 7d
 tp job ls --sweep sweep-m4t7c2x9rb
 tp job status run-k3v9x2m7qd
 tp job logs
@@ -49,6 +50,8 @@ tp job samples run-k3v9x2m7qd --max-reward 0
 tp job samples --fault
 tp job stop run-k3v9x2m7qd
 tp job stop-sweep sweep-m4t7c2x9rb
+tp job cancel-all --queued
+tp job cancel-all --user alice --yes
 tp job resume run-k3v9x2m7qd --wait
 tp job rescore run-k3v9x2m7qd --environment sums@1.1.0 --wait
 tp job download run-k3v9x2m7qd -o checkpoint
@@ -128,6 +131,13 @@ tp admin set-quota alice --gpus 8 --daily-gpu-hours none
 tp admin group-add rl-team alice bob
 tp admin group-remove rl-team bob
 tp admin groups
+tp admin set-quota vision --profile h200 --gpus 16
+tp admin set-quota alice --priority 5 --profiles cpu,h200 --jobs default
+tp admin maintenance drain --reason "driver upgrade" --wait
+tp admin maintenance status
+tp admin maintenance resume
+tp admin usage --since 30d
+tp admin usage --since 2030-01-01 --until 2030-02-01 --by group -o january.csv
 tp admin disable alice
 tp admin transfer alice rl-team --dry-run
 tp admin enable alice

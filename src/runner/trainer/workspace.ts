@@ -13,7 +13,7 @@ import {
   volumeDir,
 } from '../../contract/run-layout.ts';
 import { buildOnce } from '../../files/build-once.ts';
-import { chownTree, copyTree } from '../../files/trees.ts';
+import { chownTree, copyTree, withTemporaryFolder } from '../../files/trees.ts';
 import { stageSdks } from '../../installation/installation.ts';
 import type { Mount } from '../../isolation/mounts.ts';
 import type { RunnerContext } from '../context/context.ts';
@@ -67,9 +67,11 @@ async function prepareOutput({ layout, config, journal }: RunnerContext, spec: J
   const earlier = spec.lineage.resumed_from.find((runId) => existsSync(outOf(runId)));
   if (earlier) {
     journal.notice(`resume: starting from the output of ${earlier}`);
-    const draft = join(layout.scratch, 'out');
-    await copyTree(outOf(earlier), draft);
-    await rename(draft, layout.out);
+    // In a container the scratch folder is another mount, and a rename cannot leave one.
+    await withTemporaryFolder(layout.work, async (dir) => {
+      await copyTree(outOf(earlier), join(dir, 'out'));
+      await rename(join(dir, 'out'), layout.out);
+    });
   }
   await mkdir(spec.output_dataset ? layout.outputDataset : layout.out, { recursive: true });
 }

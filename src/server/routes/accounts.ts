@@ -5,6 +5,7 @@ import { issuedToken } from '../../contract/api/tokens.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit, readAudit } from '../accounts/audit.ts';
 import { groupsOf, requireActsFor } from '../accounts/groups.ts';
+import { requireKnownProfiles } from '../accounts/quotas.ts';
 import { listSecrets, removeSecret, setSecret } from '../accounts/secrets.ts';
 import { issueToken } from '../accounts/tokens.ts';
 import { addUser, changeUser, listUsers, userView } from '../accounts/users.ts';
@@ -62,6 +63,7 @@ function userRoutes(api: Api, { db, settings }: Services, supervisor: Supervisor
       schemas.user,
     ),
     async ({ user, params, body }) => {
+      requireKnownProfiles(body.quota, await settings.lastGood());
       const changed = await changeUser(db, params.name, body);
       await audit(db, user.name, { action: 'user', subject: params.name, detail: JSON.stringify(body) });
       await supervisor.catchUp();

@@ -1,13 +1,13 @@
 import { availableParallelism } from 'node:os';
 import * as z from 'zod';
 import { name, variableName, variableValue } from '../../contract/api/common.ts';
-import { quota } from '../../contract/api/quotas.ts';
 import { imageName } from '../../contract/executor.ts';
 import { DEFAULT_RUN_LIMITS, MIB } from '../../contract/limits.ts';
 import { executorSettings } from '../../executors/catalog/settings.ts';
 import { absolutePath, duration, flag, scalarText, size, timeLimit } from '../../formats/setting-values.ts';
 import { workspaceSettings } from '../../workspaces/catalog.ts';
 import { parseHostRule } from './allowed-hosts.ts';
+import { defaultQuota } from './default-quota.ts';
 import { oidcSettings } from './oidc.ts';
 import { profile } from './profile.ts';
 
@@ -91,7 +91,7 @@ export const settingsSchema = scalarSettings.extend({
   executors: executorSettings.prefault({}),
   profiles: z.record(name, profile).nullish(),
   extra_env: z.record(variableName, scalarText.pipe(variableValue)).nullish(),
-  default_quota: quota.partial().default({}),
+  default_quota: defaultQuota.default({}),
   allowed_hosts: z
     .array(z.string().refine(parseHostRule, 'write host, host:port or *.host, with no scheme or path.'))
     .default([]),

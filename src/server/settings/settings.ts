@@ -3,6 +3,7 @@ import { errnoOf, TrainplaneError } from '../../contract/errors.ts';
 import { toName } from '../../contract/reference.ts';
 import { parseYamlFile } from '../../formats/yaml/file.ts';
 import { type Gpu, listGpus } from '../../isolation/nvidia-smi.ts';
+import { checkQuotaProfiles } from './default-quota.ts';
 import { CPU_PROFILE, type Profile, type Settings, scalarSettings, settingsSchema } from './schema.ts';
 
 /** server.yaml and the server's environment. The file is read again when it changes, so an edit needs no restart. */
@@ -27,7 +28,7 @@ export class SettingsSource {
     const file = parseYamlFile({
       name: this.#path,
       bytes,
-      schema: settingsSchema,
+      schema: settingsSchema.superRefine(checkQuotaProfiles),
       code: 'settings_invalid',
       textKeys: ['extra_env', 'hf_token', 'judge_api_key', 'oidc_client_secret'],
     });

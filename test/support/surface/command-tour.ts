@@ -82,6 +82,7 @@ async function tourAccounts(tp: CommandReplies, site: Deployment): Promise<void>
   await tp.see('admin group-remove', 'team alice');
   await tp.see('admin groups');
   await tp.see('admin users');
+  await tp.see('admin usage', '--since 30d');
   await tp.see('login', `--token ${token}`);
   await tp.see('status');
   await tp.see('logout');
@@ -224,6 +225,10 @@ async function tourLiveRuns(
   await tp.see('job tasks --selected', sweep.run_ids[0]);
   await tp.see('job stop-sweep', sweep.sweep_id);
   for (const { run_id } of queued) await site.api().stop(run_id);
+  await tp.see('admin maintenance drain', '--reason upgrade');
+  await tp.see('admin maintenance status');
+  await tp.see('job cancel-all');
+  await tp.see('admin maintenance resume');
   await tp.see('job stop', holder);
 }
 
