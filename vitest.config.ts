@@ -17,13 +17,14 @@ const SLOW = [
   'test/environments/workers/workspace.test.ts',
   'test/executors/slurm.test.ts',
   'test/installation/install.test.ts',
+  'test/server/http/nginx.test.ts',
   'test/server/integrity/leaks.test.ts',
 ];
 
 /** The suites that are about what the server stores. `.ci/full` adds the others that start one. */
 const ON_POSTGRES_TOO = process.env.ALL_ON_POSTGRES
-  ? [...SYSTEM, '!test/server/{backup,replicas}/**']
-  : ['test/server/*/{access,console-api,episodes,ingest,registry}.test.ts'];
+  ? [...SYSTEM, '!test/server/{backup,db,replicas}/**']
+  : ['test/server/*/{access,console-api,episodes,ingest,registry,sign-in}.test.ts'];
 
 export default defineConfig({
   test: {

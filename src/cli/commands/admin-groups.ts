@@ -3,6 +3,7 @@ import type { Group } from '../../contract/api/ownership.ts';
 import { api } from '../connection/connection.ts';
 import { table } from '../output/layout.ts';
 import { action, type CommandResult, warn } from '../output/result.ts';
+import { quotaCells } from '../output/users.ts';
 
 export function addGroupCommands(admin: Command): void {
   admin
@@ -36,7 +37,7 @@ async function removeMembers(name: string, users: string[]): Promise<CommandResu
 
 async function listGroups(): Promise<CommandResult> {
   const groups = await (await api()).groups();
-  const rows = groups.map((group) => ({ group: group.name, members: membersOf(group) }));
+  const rows = groups.map((group) => ({ group: group.name, members: membersOf(group), ...quotaCells(group.quota) }));
   return {
     json: groups,
     text: table(rows, 'There are no groups. Make one with "tp admin group-add <name> [users...]".'),

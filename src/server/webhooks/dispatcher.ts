@@ -52,7 +52,10 @@ export class Dispatcher {
     }
   }
 
+  /** A run that may be retried is told of once that is settled, which takes a moment. */
   #due() {
-    return this.#services.db.selectFrom('deliveries').where('due_at', '<=', now());
+    const { db } = this.#services;
+    const unsettled = db.selectFrom('runs').select('id').where('retry_pending', '=', 1);
+    return db.selectFrom('deliveries').where('due_at', '<=', now()).where('run_id', 'not in', unsettled);
   }
 }

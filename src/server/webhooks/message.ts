@@ -25,7 +25,8 @@ interface Occasion {
 }
 
 export function messageFor({ run, alert, timestamp, publicUrl }: Occasion): Message {
-  const { run_id, user, experiment, operation, state, reason, exit_code, started_at, ended_at, report } = run;
+  const { run_id, user, experiment, operation, state, reason, exit_code, started_at, ended_at, report, retried_by } =
+    run;
   const url = publicUrl ? publicUrl + runPage(run_id) : null;
   const environments = run.environments.map(({ ref }) => ref);
   const subject = `${run_id} (${operation} ${experiment}${environments.length > 0 ? ` on ${environments.join(', ')}` : ''})`;
@@ -37,6 +38,7 @@ export function messageFor({ run, alert, timestamp, publicUrl }: Occasion): Mess
   const alerts = [...new Set(run.alerts.map(({ code }) => code))];
   const lines = [
     `${subject} ${state}.`,
+    retried_by && `It is tried again as ${retried_by}.`,
     report && scoreLine(report),
     alerts.length > 0 && `Alerts: ${alerts.join(', ')}.`,
     reason,
@@ -48,6 +50,7 @@ export function messageFor({ run, alert, timestamp, publicUrl }: Occasion): Mess
     exit_code,
     started_at,
     ended_at,
+    retried_by,
     alerts,
     report: report && summaryOf(report),
   };
