@@ -29,8 +29,6 @@ export interface Row {
   adminSees?: boolean;
   /** It is about alice herself, so her group's members are treated as any other user. */
   isPersonal?: boolean;
-  /** The status for a member of the group that owns the thing, if it is not the owner's. */
-  member?: number;
   /** Only the first caller who is let in finds the thing. In a group that is the member, and alice then finds it gone. */
   usesUp?: boolean;
 }
@@ -97,6 +95,7 @@ export const ROWS: Record<string, Row> = {
   'POST /api/maintenance/drain': { expected: ADMINS, body: () => ({}) },
   'POST /api/maintenance/resume': { expected: ADMINS },
   'POST /api/runs/cancel-all': {
+    isPersonal: true,
     expected: [200, 403, 403, 200, 401, 401, 401],
     body: () => ({ user: 'alice', dry_run: true }),
   },

@@ -93,14 +93,11 @@ async function call(site: Deployment, caller: string, method: string, path: stri
 }
 
 /** A former member is always treated as any other user, and so is a member where the group does not own the thing. */
-function statusesFor(
-  { expected, isPersonal, member, usesUp }: Row,
-  isGroups: boolean,
-): Record<string, number | undefined> {
+function statusesFor({ expected, isPersonal, usesUp }: Row, isGroups: boolean): Record<string, number | undefined> {
   const statuses = Object.fromEntries(CALLERS.map((caller, index) => [caller, expected[index]]));
   const { owner, 'other user': outsider } = statuses;
   if (!isGroups || isPersonal) return { ...statuses, member: outsider, 'former member': outsider };
-  return { ...statuses, member: member ?? owner, 'former member': outsider, owner: usesUp ? 404 : owner };
+  return { ...statuses, member: owner, 'former member': outsider, owner: usesUp ? 404 : owner };
 }
 
 describe.for(['alice', 'team'])('where %s is the owner', (owner) => {

@@ -68,7 +68,7 @@ describe('a transfer', () => {
       report: { score: 1, held_out: alices.report?.held_out },
     });
     expect((await site.api('bob').episodes(alices.run_id, {}))[0]?.details).toBeDefined();
-    expect((await site.api('bob').leaderboard('sums')).rows.map(({ run_id }) => run_id)).toEqual([alices.run_id]);
+    expect((await site.api('bob').leaderboard('sums')).entries.map(({ run_id }) => run_id)).toEqual([alices.run_id]);
     expect((await site.run(`job rescore ${carols.run_id}`, carol)).report?.score).toBe(1);
 
     await expect(site.api('alice').artifact('environment', 'sums')).rejects.toMatchObject({ code: 'not_found' });
