@@ -29,6 +29,8 @@ export interface Capabilities {
   allocatesCpusAndMemory: boolean;
   /** A job's nodes may wait in the engine's queue after its runner has started. */
   queuesNodes: boolean;
+  /** People and limits in the engine can end a job, and only the engine's verdict tells that from a preemption. */
+  endsJobs: boolean;
   /** The executor has `images`, so it can export an OCI image for the sandbox. */
   exportsImages: boolean;
 }

@@ -73,6 +73,7 @@ export const exitRecord = z.object({
     .enum(['node_lost', 'preempted'])
     .optional()
     .describe('Set if its machine ended it, so that a retry may help'),
+  is_own_stop: z.boolean().optional().describe('The runner stopped it for what the job did, such as too many faults'),
   ended_at: z.iso.datetime(),
 });
 

@@ -9,6 +9,7 @@ export const docker: ExecutorDefinition<DockerSettings> = {
     usesServerGpus: true,
     usesContainers: true,
     allocatesCpusAndMemory: true,
+    endsJobs: false,
     queuesNodes: false,
     exportsImages: true,
   },

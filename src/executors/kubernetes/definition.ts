@@ -9,6 +9,7 @@ export const kubernetes: ExecutorDefinition<KubernetesSettings> = {
     usesServerGpus: false,
     usesContainers: true,
     allocatesCpusAndMemory: true,
+    endsJobs: true,
     queuesNodes: true,
     exportsImages: false,
   },

@@ -8,6 +8,7 @@ export const local: ExecutorDefinition = {
     usesServerGpus: true,
     usesContainers: false,
     allocatesCpusAndMemory: false,
+    endsJobs: false,
     queuesNodes: false,
     exportsImages: false,
   },

@@ -9,6 +9,7 @@ export const slurm: ExecutorDefinition<SlurmSettings> = {
     usesServerGpus: false,
     usesContainers: false,
     allocatesCpusAndMemory: true,
+    endsJobs: true,
     queuesNodes: false,
     exportsImages: false,
   },

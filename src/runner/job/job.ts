@@ -24,7 +24,7 @@ import { type TrainerPlan, writeSecretsFile } from '../trainer/trainer-config.ts
 import { prepareWorkspace, type Workspace } from '../trainer/workspace.ts';
 import { fillEvaluationCache } from './evaluation-cache.ts';
 
-type Interruption = Pick<JobExit, 'state' | 'reason' | 'cause'>;
+type Interruption = Pick<JobExit, 'state' | 'reason' | 'cause' | 'is_own_stop'>;
 
 /** One job, from fetching its spec until none of its processes is left. */
 export class Job {
@@ -82,7 +82,10 @@ export class Job {
     if (spec.resources.emulated)
       journal.notice(`profile: ${spec.resources.profile} is emulated; its GPUs are counted, not present`);
 
-    if (servedEnvironments(spec).length > 0) this.#episodeServer = new EpisodeServer(this.#context, this.#sink);
+    const interrupt: TrainerSink['interrupt'] = (state, reason) =>
+      this.#interrupter.abort({ state, reason, is_own_stop: true });
+    if (servedEnvironments(spec).length > 0)
+      this.#episodeServer = new EpisodeServer(this.#context, { ...this.#sink, interrupt });
     const credentials = await whileServerIsAway(server.credentials, retrying);
     const judgeWith = (token: string | undefined) =>
       token === undefined ? undefined : { endpoint: `${server.serverUrl()}/api/judge`, token };

@@ -16,8 +16,6 @@ import { takeOver } from './take-over.ts';
 
 /** Drafts a run that goes on from another, with the same code, versions and `--then` steps. */
 export async function draftResumption(applicant: Applicant, run: RunRow, changes: Resumption = {}): Promise<Plan> {
-  if (!(await actsFor(applicant.db, applicant.user.name, run.owner)))
-    throw new TrainplaneError('forbidden', `Only ${run.owner} can resume ${run.id}. Ask them.`);
   const earlier = await remainingWorkOf(applicant, run);
   // Refusals name the run that the user knows. A step that never ran has an id that they have not seen.
   const again = async (stored: JobSpec, lineage: JobSpec['lineage']): Promise<JobSpec> => {
@@ -34,8 +32,10 @@ export async function draftResumption(applicant: Applicant, run: RunRow, changes
   return { spec, followUps };
 }
 
-/** Otherwise a user who has not noticed the retry would run the job twice. */
-export async function requireNoRetryUnderWay(db: Db, run: RunRow): Promise<void> {
+/** A user who has not noticed a retry would run the job twice. */
+export async function requireMayResume(db: Db, user: string, run: RunRow): Promise<void> {
+  if (!(await actsFor(db, user, run.owner)))
+    throw new TrainplaneError('forbidden', `Only ${run.owner} can resume ${run.id}. Ask them.`);
   const latest = await latestTryOf(db, run.id);
   if (!latest.retry_pending && (latest.id === run.id || isFinal(latest.state))) return;
   throw new TrainplaneError(

@@ -1,5 +1,6 @@
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
+import { quotaHoldersFor, quotaOf } from '../accounts/quotas.ts';
 import { requireUser } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -8,6 +9,7 @@ import { enqueue, lockRun } from '../runs/lifecycle.ts';
 import { settleRetry } from '../runs/retries.ts';
 import type { Services } from '../services/services.ts';
 import { admit, type Plan } from './admission.ts';
+import type { Applicant } from './applicant.ts';
 import { requireNotCompleted } from './completion.ts';
 import { draftResumption } from './resume.ts';
 
@@ -24,7 +26,9 @@ export async function retryRun(services: Services, run: RunRow): Promise<void> {
     const user = await requireUser(db, run.submitter);
     if (user.disabled || user.role === 'viewer')
       throw new TrainplaneError('forbidden', `${user.name} is ${user.disabled ? 'disabled' : 'now a viewer'}.`);
-    const plan = await admit(services, user, (applicant) => draftResumption(applicant, run));
+    const plan = await admit(services, user, async (applicant) =>
+      draftResumption(applicant, run, { priority: await priorityNow(applicant, run) }),
+    );
     await exclusively(db, 'queue', (tx) => queueRetry(tx, presence.id, run.id, plan));
   } catch (error) {
     // Someone may be in the middle of editing server.yaml.
@@ -36,6 +40,12 @@ export async function retryRun(services: Services, run: RunRow): Promise<void> {
       await audit(db, run.submitter, { action: 'refusal', subject: `retry of ${run.id}`, detail: messageOf(error) });
   }
   runChanges.emit(run.id);
+}
+
+/** The queue ranks a run at a limit that was lowered, and a lost node must not cost it more than that. */
+async function priorityNow({ db, user, settings }: Applicant, { priority }: RunRow): Promise<number> {
+  const holders = await quotaHoldersFor(db, user);
+  return Math.min(priority, ...holders.map((holder) => quotaOf(holder, settings).priority ?? priority));
 }
 
 async function queueRetry(tx: Db, replica: string, id: string, { spec, followUps }: Plan): Promise<void> {

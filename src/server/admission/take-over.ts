@@ -4,6 +4,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { HUB_TOKEN, listSecrets } from '../accounts/secrets.ts';
 import { packagePath } from '../archives/paths.ts';
 import type { Applicant } from './applicant.ts';
 import { storePackage } from './packages.ts';
@@ -25,6 +26,9 @@ export async function takeOver({ services, user, warnings }: Applicant, stored: 
     delete env[name];
     warn(`--env-var ${name} looks like a key of ${stored.user}'s, so this run does not get it.`);
   }
+  const secrets = (await listSecrets(services.db, user.name)).map(({ name }) => name);
+  const given = secrets.filter((name) => name === HUB_TOKEN || stored.secrets.includes(name));
+  if (given.length > 0) warn(`This run gives your ${given.join(', ')} to code that ${stored.user} submitted.`);
   // A runtime names folders to mount, which only its own submitter may be given.
   const runtime = await admitServerRuntime(services, stored);
   const [before, after] = [stored.runtime.python?.executable, runtime.python?.executable];

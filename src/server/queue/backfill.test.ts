@@ -112,6 +112,11 @@ function simulate(jobs: Job[], asPlanned: (job: Queued) => Queued = (job) => job
       if (!grant) continue;
       const running = started.filter(({ endedAt }) => endedAt === undefined);
       expect(running.flatMap((other) => other.grant?.gpus).filter((gpu) => grant.gpus.includes(`${gpu}`))).toEqual([]);
+      for (const { name, quota } of job.accounts) {
+        const sharing = running.filter(({ accounts }) => accounts.includes(name));
+        expect(sharing.length + 1).toBeLessThanOrEqual(quota.jobs ?? Infinity);
+        expect(sum(sharing.map(({ gpus }) => gpus)) + job.resources.gpus).toBeLessThanOrEqual(quota.gpus ?? Infinity);
+      }
       const passed = inTurn.has(job.id) ? [] : queue.slice(0, place).map(({ id }) => id);
       const othersLimit = Math.max(...running.map(({ startedAt, timeLimitS = 0 }) => startedAt + timeLimitS * 1000));
       started.push({ ...new Line([], at).holdingOf(job), grant, freedAt: at + job.holdsForMs, passed, othersLimit });
@@ -153,7 +158,7 @@ test('while jobs run to their time limits, backfill never delays the head of the
   if (process.env.PROPERTY_EFFORT) console.log('utilisation', utilisationOf(strict), 'rose to', utilisationOf(results));
 });
 
-test('when jobs end early, the head never waits for a backfilled job beyond the time limits that it was waiting for', () => {
+test('when jobs end early, the head never waits for a backfilled job beyond the time limits of the jobs that ran then', () => {
   const delays = SEEDS.flatMap((seed) => simulate(workload(seed, true)).delays.map((delay) => ({ seed, ...delay })));
   expect(delays.length).toBeGreaterThan(0);
   expect(delays.filter(({ at, excusedUntil }) => at >= excusedUntil)).toEqual([]);

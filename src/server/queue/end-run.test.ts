@@ -9,6 +9,12 @@ const signalled: ExitRecord = { ...ended, state: 'stopped', reason: null, cause:
 const preempted: Termination = { state: 'stopped', reason: 'Slurm preempted it.', cause: 'preempted' };
 
 test.each<[string, ExitRecord, Termination | undefined, ExitRecord['cause']]>([
+  [
+    'a job preempted as it was stopped for its faults',
+    { ...ended, state: 'failed', reason: 'Faults.', is_own_stop: true },
+    preempted,
+    undefined,
+  ],
   ['a lost rank', lost, undefined, 'node_lost'],
   ['a rank that was lost for memory', lost, killedForMemory('Rank 1'), undefined],
   ['a job that was cancelled in its engine', signalled, { state: 'stopped', reason: 'It was cancelled.' }, undefined],

@@ -33,9 +33,9 @@ export async function beginEnding(
   services: Services,
   run: RunRow,
   handle: Handle,
-  { verdict, breakdown, isLost }: Pick<Ending, 'verdict' | 'breakdown' | 'isLost'>,
+  said: Pick<Ending, 'verdict' | 'breakdown' | 'isLost' | 'isUnheard'>,
 ): Promise<void> {
-  const ending = { since: Date.now(), verdict, breakdown, isLost };
+  const ending = { since: Date.now(), ...said };
   if (await saveHandle(services.db, run, { ...handle, ending })) await endRun(services, run, handle, ending);
 }
 
@@ -52,7 +52,11 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
     ending.isCleared = true;
     if (!(await saveHandle(services.db, run, { ...handle, ending }))) return;
   }
-  if (run.exit_record) return finishRun(services, run.id, withVerdict(JSON.parse(run.exit_record), ending.verdict));
+  // A job that was cancelled in its engine looks just like one that was preempted or lost, and must not start again.
+  const mayBeCancelled = ending.isUnheard && capabilitiesOf(specOf(run).resources).endsJobs;
+  const finish = (record: ExitRecord) =>
+    finishRun(services, run.id, mayBeCancelled ? { ...record, cause: undefined } : record);
+  if (run.exit_record) return finish(withVerdict(JSON.parse(run.exit_record), ending.verdict));
   const { attempts = 0, at = 0, runner } = ending.recovery ?? {};
   if ((runner && isAlive(runner)) || Date.now() < at + RECOVERY_PAUSE_MS) return;
   // Attempts that were bound to fail would end with the spools deleted. The job's scratch may be what is in the way.
@@ -60,13 +64,13 @@ export async function endRun(services: Services, run: RunRow, handle: Handle, en
     return removeTree(runLayout(services.storageRoot, run.id).scratch);
   if (attempts < MAX_RECOVERIES) return recover(services, run, handle, ending, attempts + 1);
   const reason = `The runner is gone, and what it left could not be recovered. ${services.home.log} may say why.`;
-  await finishRun(services, run.id, { ...endWithoutRecord(ending, reason), ended_at: now() });
+  await finish({ ...endWithoutRecord(ending, reason), ended_at: now() });
 }
 
 /** The engine knows better than the runner why a job was ended, unless the runner had stopped it for a reason of its own. */
 export function withVerdict(record: ExitRecord, verdict: Termination | undefined): ExitRecord {
   if (!verdict || record.state === 'succeeded') return record;
-  const hadStoppedIt = record.state === 'stopped' && record.reason !== null && !record.cause;
+  const hadStoppedIt = record.is_own_stop || (record.state === 'stopped' && record.reason !== null && !record.cause);
   return { ...record, ...verdict, cause: hadStoppedIt ? undefined : verdict.cause };
 }
 

@@ -26,6 +26,8 @@ export interface Ending {
   verdict?: Termination;
   breakdown?: string;
   isLost?: boolean;
+  /** The engine was away, or had forgotten the job. */
+  isUnheard?: boolean;
   /** Whether the engine has let go of it. */
   isCleared?: boolean;
   recovery?: { attempts: number; at: number; runner?: ProcessIdentity };

@@ -63,7 +63,7 @@ export class Line {
   wait(job: Queued, shape: string, waitsFor: Waiter['waitsFor']): void {
     const notBefore = this.#notBeforeByShape.get(shape) ?? Math.max(this.#roomAt(job), this.#hoursAt(job));
     this.#notBeforeByShape.set(shape, notBefore);
-    const waiter = { job, holding: this.holdingOf(job), notBefore, waitsFor };
+    const waiter = { job, holding: this.#placeOf(job), notBefore, waitsFor };
     this.waiters.push(waiter);
     for (const name of waitsFor === 'hours' ? [] : waiter.holding.accounts)
       this.#promised.set(name, commitmentOf([waiter.holding], name, this.at, this.#promised.get(name)));
@@ -95,6 +95,17 @@ export class Line {
   /** Whether the job's quotas have room for it beside these, leaving GPU-hours aside. */
   fitsBeside({ accounts, resources }: Queued, others: Holding[]): boolean {
     return accounts.every((account) => !shortageOf(resources, account, commitmentOf(others, account.name, this.at)));
+  }
+
+  /**
+   * A job that its submitter's own quota puts behind their other waiting jobs keeps no place in a group's quota. Otherwise
+   * one member's long sweep would hold back the whole group, although it can use only a little at a time.
+   */
+  #placeOf(job: Queued): Holding {
+    const holding = this.holdingOf(job);
+    const [own] = job.accounts;
+    const ahead = own && this.#promised.get(own.name);
+    return ahead && shortageOf(job.resources, own, ahead) ? { ...holding, accounts: [own.name] } : holding;
   }
 
   /** The first moment at which both GPUs and quota could be free for the job. */

@@ -42,6 +42,12 @@ function plan(
 const STARTS = expect.stringMatching(/^[\d,]*$/);
 const waits = (why: string) => expect.stringContaining(why);
 
+test('a member whose own quota holds back their sweep does not hold back their group', () => {
+  const sweep = Array.from({ length: 20 }, () => 'alice h200:4');
+  const decisions = plan([...sweep, 'bob h200:8', 'bob h200:1'], { jobs: 1 }, [], { gpus: 16 });
+  expect(decisions.slice(-2)).toEqual([STARTS, waits('does not cover both')]);
+});
+
 test('no two jobs get one index, real or emulated', () => {
   expect(plan(['a local:1', 'a h200:2', 'a local:1', 'a h200:1', 'a local:1'])).toEqual([
     '1',

@@ -30,7 +30,7 @@ export async function reconcile(services: Services, run: RunRow): Promise<void> 
   } catch (error) {
     if (!(error instanceof EngineAway)) throw error;
     // The runner has said that nothing of the job is left, so only the engine's tidying up is missed.
-    if (hasLingered(run)) return beginEnding(services, run, handle, {});
+    if (hasLingered(run)) return beginEnding(services, run, handle, { isUnheard: true });
     return explainWait(db, run, error.message);
   }
   // The runner may have called in while the engine was being asked.
@@ -56,6 +56,7 @@ async function afterRunner(services: Services, run: RunRow, handle: Handle, jobS
       verdict: jobStatus.termination,
       breakdown: jobStatus.breakdown,
       isLost: jobStatus.isLost,
+      isUnheard: jobStatus.runner === 'absent' && !jobStatus.termination && !jobStatus.isLost,
     });
   if (!handle.runnerGoneAt) await saveHandle(services.db, run, { ...handle, runnerGoneAt });
 }

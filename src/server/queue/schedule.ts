@@ -10,7 +10,7 @@ import { type Account, whose } from './limits.ts';
 import type { Queued } from './line.ts';
 import { maintenanceNotice } from './maintenance.ts';
 import { overDailyBudget, planQueue, type Situation } from './plan.ts';
-import { loadHoldings, overrunOf } from './usage.ts';
+import { commitmentOf, loadHoldings, overrunOf } from './usage.ts';
 
 interface Member extends Account {
   isDisabled: boolean;
@@ -65,7 +65,9 @@ async function loadAccounts(db: Db, settings: Settings): Promise<Member[]> {
 async function stopOverBudget(tx: Db, accounts: Account[], situation: Situation): Promise<void> {
   for (const account of accounts) {
     const group = account.isGroup ? ` group ${account.name}'s` : '';
-    const reason = `The${group} daily quota of ${account.quota.daily_gpu_hours} GPU-hours is used up.`;
+    const { daily_gpu_hours: budget } = account.quota;
+    const isSpent = commitmentOf(situation.holdings, account.name, situation.at).daily_gpu_hours >= (budget ?? 0);
+    const reason = `The${group} daily quota of ${budget} GPU-hours is ${isSpent ? 'used up' : 'used or reserved by jobs with a time limit'}.`;
     for (const { id } of overDailyBudget(account, situation)) await requestStop(tx, id, reason);
   }
 }

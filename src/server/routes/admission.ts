@@ -21,7 +21,7 @@ import { requireNotCompleted } from '../admission/completion.ts';
 import { requirePackage, storePackage } from '../admission/packages.ts';
 import { previewOf } from '../admission/preview.ts';
 import { draftRescoring } from '../admission/rescore.ts';
-import { draftResumption, requireNoRetryUnderWay } from '../admission/resume.ts';
+import { draftResumption, requireMayResume } from '../admission/resume.ts';
 import { listRuntimes } from '../admission/runtimes.ts';
 import { draftSubmission } from '../admission/submit.ts';
 import { admitSweep } from '../admission/sweep.ts';
@@ -52,12 +52,12 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     admit(services, request.user, (applicant) => draftSubmission(applicant, trusted(request, body)));
   const admitGrid = (request: FastifyRequest, { submission, grid }: SweepRequest) =>
     admitSweep(services, request.user, { submission: trusted(request, submission), grid });
-  const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted) => {
+  const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted, owner = user.name) => {
     await db.transaction().execute(async (tx) => {
       const [resumed] = spec.lineage.resumed_from;
       // The lock makes two requests to complete one evaluation take turns.
       if (resumed && isScoredEvaluation(spec)) await requireNotCompleted(tx, await lockRun(tx, resumed));
-      await enqueue(tx, services.presence.id, spec, followUps);
+      await enqueue(tx, services.presence.id, spec, followUps, { owner });
     });
     await supervisor.catchUp();
     return { ...(await describeRun(services, user, spec.run_id)), warnings };
@@ -149,8 +149,12 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     ),
     async ({ user, params, body }) => {
       const run = await requireRun(db, user, params.id);
-      await requireNoRetryUnderWay(db, run);
-      return queue(user, await admit(services, user, (applicant) => draftResumption(applicant, run, body ?? {})));
+      await requireMayResume(db, user.name, run);
+      return queue(
+        user,
+        await admit(services, user, (applicant) => draftResumption(applicant, run, body ?? {})),
+        run.owner,
+      );
     },
   );
 

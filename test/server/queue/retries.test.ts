@@ -137,3 +137,16 @@ test('servers that all try one retry at once queue it once', async () => {
   await site.json('server start');
   expect(await retriesOf(id)).toMatchObject([{ run_id: (await settled(id)).retried_by }]);
 });
+
+test('a run is retried after its priority limit is lowered, and after it is transferred', async () => {
+  await site.addUsers('dora', 'eli');
+  await site.api().changeUser('dora', { quota: { priority: 5 } });
+  const id = await site.start(`submit ${site.experiment(FOREVER)} --retries 1 --priority 5`, { as: 'dora' });
+  await site.api().changeUser('dora', { quota: { priority: 2 } });
+  await site.untilLogged(id, 'ready');
+  await site.api().transfer('dora', { to: 'eli' });
+  await lose(id);
+  const retry = (await settled(id)).retried_by ?? '';
+  await site.untilLogged(retry, 'ready');
+  expect(await site.api('eli').run(retry)).toMatchObject({ user: 'eli', submitter: 'dora', priority: 2 });
+});

@@ -168,7 +168,7 @@ test("the members of a run's group list, stop and resume it, each as themselves"
 
   const resumed = await site.api('bob').resume(id);
   expect(resumed).toMatchObject({
-    user: 'bob',
+    user: 'lab',
     submitter: 'bob',
     warnings: expect.arrayContaining([expect.stringContaining('API_KEY')]),
   });
@@ -212,6 +212,7 @@ test('a drain holds new starts through a restart, lets a job end, and says why',
   await site.api().resumeQueue();
   expect((await now(held)).reason).toBe('Held because bob is disabled. It goes on after "tp admin enable bob".');
   await site.api().changeUser('bob', { disabled: false });
+  site.tokens.bob = (await site.api().issueToken({ user: 'bob' })).token;
   await site.untilLogged(held.run_id, 'ready');
   const deeds = (await site.api().audit({})).filter(({ action }) => action === 'maintenance');
   expect(deeds.map(({ subject, detail }) => [subject, detail])).toEqual([
