@@ -5,6 +5,9 @@ import { parseJson, stringifyJson } from '../src/contract/json.ts';
 /** How often whatever may still change is read again. */
 export const LIVE_MS = 2000;
 
+/** How often a page asks whether its reader is still signed in, and may still see it. */
+export const ACCESS_MS = 5000;
+
 export const api = jsonApi({ json: fetchJson });
 
 export function outputLink(runId: string, path: string): string {

@@ -1,30 +1,34 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link, useParams } from 'react-router';
-import { api } from '../api.ts';
-import { useAccount } from '../shell/account.ts';
+import { ACCESS_MS, api } from '../api.ts';
+import { Sharing } from '../sharing/sharing.tsx';
 import { useAddress } from '../ui/address.ts';
 import { optionsOf, SelectField } from '../ui/fields.tsx';
 import { bytes, count } from '../ui/format.ts';
 import { Card, Code, Facts, PageTitle, When } from '../ui/layout.tsx';
 import { pathWith, RunLink } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
-import { Sharing } from './sharing.tsx';
 import { Tasks } from './tasks.tsx';
 
 export function EnvironmentPage(): ReactNode {
   const { owner, name } = useParams();
   const version = useAddress().text('version');
-  const isOwner = useAccount().name === owner;
   const wanted = `${owner}/${name}${version ? `@${version}` : ''}`;
-  const query = useQuery({ queryKey: ['environment', wanted], queryFn: () => api.artifact('environment', wanted) });
+  const query = useQuery({
+    queryKey: ['environment', wanted],
+    queryFn: () => api.artifact('environment', wanted),
+    refetchInterval: ACCESS_MS,
+  });
   return (
     <Loaded query={query}>
       {(environment) => {
         const { ref, splits, produced_by: producer } = environment;
+        const isOwner = environment.shared_with !== undefined;
+        const current = `${environment.owner}/${name}`;
         return (
           <>
-            <PageTitle title={`${owner}/${name}`}>
+            <PageTitle title={current}>
               <Link className="button" to={pathWith('/runs', { search: ref })}>
                 Its runs
               </Link>
@@ -59,7 +63,7 @@ export function EnvironmentPage(): ReactNode {
             <div className="columns main-and-side">
               <Tasks environment={environment} isOwner={isOwner} />
               <div className="stack">
-                {isOwner && <Sharing environment={environment} />}
+                {isOwner && <Sharing kind="environment" of={current} />}
                 <Card title="Manifest">
                   <Code value={environment.manifest} />
                 </Card>

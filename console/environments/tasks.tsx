@@ -66,7 +66,7 @@ export function Tasks({
       ) : split === 'eval' && !isOwner ? (
         <Empty title="These tasks are held out">Only the environment's owner can read them.</Empty>
       ) : (
-        <TaskTable key={ref + split} of={ref} split={split} showsAnswers={isOwner} />
+        <TaskTable key={[ref, split, isOwner].join()} of={ref} split={split} showsAnswers={isOwner} />
       )}
     </div>
   );
@@ -75,7 +75,7 @@ export function Tasks({
 function TaskTable({ of: ref, split, showsAnswers }: { of: string; split: Split; showsAnswers: boolean }): ReactNode {
   const offset = useOffset();
   const query = useQuery({
-    queryKey: ['tasks', ref, split, offset],
+    queryKey: ['tasks', ref, split, offset, showsAnswers],
     queryFn: () => api.tasks({ ref, split, offset, limit: PAGE }),
     placeholderData: keepPreviousData,
     staleTime: Number.POSITIVE_INFINITY,

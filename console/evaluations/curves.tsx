@@ -55,7 +55,7 @@ export function Curves({ runIds }: { runIds: string[] }): ReactNode {
       {series ? (
         <>
           <ChartControls axis={axisOf(series)}>
-            <SelectField name="series" label="Series" options={Object.fromEntries(options)} />
+            <SelectField name="series" label="Series" options={options} />
           </ChartControls>
           <SeriesChart
             key={keyOf(series)}

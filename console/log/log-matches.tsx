@@ -1,34 +1,47 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect } from 'react';
 import { Link } from 'react-router';
-import { api } from '../api.ts';
+import type { Run } from '../../src/contract/api/runs.ts';
+import { isFinal } from '../../src/contract/run-state.ts';
+import { api, LIVE_MS } from '../api.ts';
 import { count } from '../ui/format.ts';
 import { runTab } from '../ui/links.tsx';
 import { Empty, Loaded, Loading } from '../ui/states.tsx';
 
 const ENOUGH = 100;
 
-export function LogMatches({ runId, text }: { runId: string; text: string }): ReactNode {
+export function LogMatches({ run: { run_id: runId, state }, text }: { run: Run; text: string }): ReactNode {
   const query = useInfiniteQuery({
     queryKey: ['log-search', runId, text],
-    queryFn: ({ pageParam: after }) => api.searchLog(runId, { text, after }),
+    queryFn: async ({ pageParam: after }) => ({
+      isSettled: isFinal(state),
+      ...(await api.searchLog(runId, { text, after })),
+    }),
     initialPageParam: 0,
-    getNextPageParam: ({ next }) => next,
+    getNextPageParam: ({ next, isSettled, searched_to }) => next ?? (isSettled ? null : searched_to),
     refetchOnWindowFocus: false,
+    gcTime: 0,
   });
-  const { hasNextPage, isFetching, isError, fetchNextPage } = query;
-  const matches = query.data?.pages.flatMap((page) => page.matches) ?? [];
+  const { hasNextPage, isFetching, isError, fetchNextPage, data } = query;
+  const latest = data?.pages.at(-1);
+  const found = data?.pages.flatMap((page) => page.matches) ?? [];
+  // A line that was unfinished when it first matched is found again.
+  const matches = [...new Map(found.map((match) => [match.line, match])).values()];
+  const isCaughtUp = latest?.next === null;
   // Each request searches only so far, so it goes on by itself until there is something to read.
-  const goesOn = hasNextPage && !isError && (matches.length < ENOUGH || query.data?.pages.at(-1)?.matches.length === 0);
-  const searched = query.data?.pages.length;
+  const goesOn = hasNextPage && !isError && (matches.length < ENOUGH || latest?.matches.length === 0);
+  const searched = data?.pages.length;
   useEffect(() => {
-    if (searched && goesOn && !isFetching) void fetchNextPage();
-  }, [searched, goesOn, isFetching, fetchNextPage]);
+    if (!searched || !goesOn || isFetching) return;
+    const timer = setTimeout(() => fetchNextPage(), isCaughtUp ? LIVE_MS : 0);
+    return () => clearTimeout(timer);
+  }, [searched, goesOn, isCaughtUp, isFetching, fetchNextPage]);
 
   return (
     <Loaded query={query}>
       {() => {
-        if (matches.length === 0) return goesOn ? <Loading label="Searching…" /> : <Empty title="No line matches" />;
+        if (matches.length === 0 && !isCaughtUp) return !isError && <Loading label="Searching…" />;
+        if (matches.length === 0) return <Empty title={hasNextPage ? 'No line matches yet' : 'No line matches'} />;
         return (
           <section className="log" aria-label="Matching lines">
             <p role="status">
@@ -46,7 +59,7 @@ export function LogMatches({ runId, text }: { runId: string; text: string }): Re
                 <Marked content={content} wanted={text} />
               </Link>
             ))}
-            {hasNextPage && (
+            {hasNextPage && !goesOn && (
               <button type="button" className="more" disabled={isFetching} onClick={() => fetchNextPage()}>
                 Search further
               </button>

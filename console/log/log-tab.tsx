@@ -1,4 +1,5 @@
-import { type ReactNode, useLayoutEffect, useRef, useState } from 'react';
+import { type ReactNode, useState } from 'react';
+import { runPath } from '../../src/client/calls.ts';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { useAddress } from '../ui/address.ts';
@@ -7,69 +8,54 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { LogLine } from './log-line.tsx';
 import { LogMatches } from './log-matches.tsx';
 import { useLog } from './use-log.ts';
-
-const NEAR_THE_END_PIXELS = 40;
+import { useLogBox } from './use-log-box.ts';
 
 export function LogTab({ run }: { run: RunDetail }): ReactNode {
   const address = useAddress();
-  const [search, chunk, line] = [address.text('search'), address.number('chunk'), address.number('line')];
+  const [search, chunk, line] = [address.text('search'), address.whole('chunk'), address.whole('line')];
+  const goTo = (to: number | undefined) => () =>
+    address.change({ search: undefined, chunk: to, line: undefined }, { push: true });
   return (
     <>
       <search className="toolbar">
         <TextField name="search" label="Search the whole log" resets={['chunk', 'line']} />
-        {chunk && (
-          <button
-            type="button"
-            onClick={() => address.change({ search: undefined, chunk: undefined, line: undefined }, { push: true })}
-          >
-            Go to the end
-          </button>
-        )}
+        <button type="button" disabled={chunk === 1 && !search} onClick={goTo(1)}>
+          Go to the start
+        </button>
+        <button type="button" disabled={!chunk && !search} onClick={goTo(undefined)}>
+          Go to the end
+        </button>
+        <a className="button" href={runPath(run.run_id, '/logs/text')} download>
+          Download
+        </a>
       </search>
       {search && !chunk ? (
-        <LogMatches runId={run.run_id} text={search} />
+        <LogMatches run={run} text={search} />
       ) : (
-        <LogText key={chunk} run={run} chunk={chunk} marked={line} />
+        <LogText key={`${chunk} ${line}`} run={run} chunk={chunk || undefined} marked={line} />
       )}
     </>
   );
 }
 
 function LogText({ run, chunk, marked }: { run: RunDetail; chunk?: number; marked?: number }): ReactNode {
-  const box = useRef<HTMLDivElement>(null);
   const [isAtEnd, setIsAtEnd] = useState(true);
   const isFollowing = isAtEnd && !chunk;
   const { query, extend } = useLog(run, chunk, isFollowing);
-  const log = query.data;
-
-  // It stays at the end while following. Otherwise the same lines stay in view when earlier ones come in above.
-  const shown = useRef<{ first: number; height: number }>(undefined);
-  useLayoutEffect(() => {
-    const element = box.current;
-    if (!element || !log) return;
-    const line = element.querySelector<HTMLElement>('.marked');
-    if (shown.current && log.first < shown.current.first)
-      element.scrollTop += element.scrollHeight - shown.current.height;
-    else if (isFollowing) element.scrollTop = element.scrollHeight;
-    else if (!shown.current && line) element.scrollTop = line.offsetTop - element.clientHeight / 2;
-    shown.current = { first: log.first, height: element.scrollHeight };
-  }, [log, isFollowing]);
+  const box = useLogBox(query.data, isFollowing, setIsAtEnd);
 
   return (
     <Loaded query={query}>
       {({ text, line, first, more }) =>
         text ? (
           <div
-            ref={box}
+            {...box}
             className="log"
             role="log"
             aria-label="Log"
             aria-live="off"
             // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
             tabIndex={0}
-            onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) =>
-              setIsAtEnd(scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PIXELS)
-            }
           >
             {first > 1 && (
               <button type="button" className="more" onClick={() => extend('earlier')}>
@@ -79,7 +65,7 @@ function LogText({ run, chunk, marked }: { run: RunDetail; chunk?: number; marke
             {linesOf(text, line).map((one) => (
               <LogLine key={one.number} {...one} isMarked={one.number === marked} />
             ))}
-            {!isFollowing && (more || !isFinal(run.state)) && (
+            {more && (
               <button type="button" className="more" onClick={() => extend('later')}>
                 Show later lines
               </button>

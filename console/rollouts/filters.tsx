@@ -7,19 +7,19 @@ import { sentence } from '../ui/format.ts';
 const RESETS = ['episode'];
 
 export function useEpisodeFilter(): Partial<EpisodeQuery> {
-  const { text, number } = useAddress();
-  const [first, last] = [number('episode_from'), number('episode_to')];
+  const { text, number, whole } = useAddress();
+  const [first, last] = [whole('episode_from'), whole('episode_to')];
   return {
     ...outcomeFilter(text('outcome')),
     environment: text('environment'),
     validation: text('played_for') ? text('played_for') === 'validation' : undefined,
     task_id: text('task')?.trim(),
-    min_step: number('step_from'),
-    max_step: number('step_to'),
+    min_step: whole('step_from'),
+    max_step: whole('step_to'),
     min_reward: number('min_reward'),
     max_reward: number('max_reward'),
     after: first && first - 1,
-    before: last && last + 1,
+    before: last === undefined ? undefined : last + 1,
     newest_first: text('order') === 'newest' || undefined,
   };
 }
@@ -51,31 +51,28 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
   return (
     <search className="toolbar">
       {refs.length > 1 && (
-        <SelectField
-          name="environment"
-          label="Environment"
-          options={{ '': 'Any', ...optionsOf(refs) }}
-          resets={RESETS}
-        />
+        <SelectField name="environment" label="Environment" any="Any" options={optionsOf(refs)} resets={RESETS} />
       )}
       <TextField name="task" label="Task" placeholder="A task's id" resets={RESETS} />
-      <TextField name={`${axis}_from`} label={`From ${axis}`} type="number" resets={RESETS} />
-      <TextField name={`${axis}_to`} label={`To ${axis}`} type="number" resets={RESETS} />
+      <TextField name={`${axis}_from`} label={`From ${axis}`} type="number" isWhole resets={RESETS} />
+      <TextField name={`${axis}_to`} label={`To ${axis}`} type="number" isWhole resets={RESETS} />
       <TextField name="min_reward" label="Min reward" type="number" resets={RESETS} />
       <TextField name="max_reward" label="Max reward" type="number" resets={RESETS} />
-      <SelectField name="outcome" label="Outcome" options={outcomes} resets={RESETS} />
+      <SelectField name="outcome" label="Outcome" options={Object.entries(outcomes)} resets={RESETS} />
       {run.episodes.validation && (
         <SelectField
           name="played_for"
           label="Played for"
-          options={{ '': 'Any', training: 'Training', validation: 'Validation' }}
+          any="Any"
+          options={optionsOf(['training', 'validation'], sentence)}
           resets={RESETS}
         />
       )}
       <SelectField
         name="order"
         label="Order"
-        options={{ '': 'Oldest first', newest: 'Newest first' }}
+        any="Oldest first"
+        options={[['newest', 'Newest first']]}
         resets={RESETS}
       />
     </search>

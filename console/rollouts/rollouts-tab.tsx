@@ -45,7 +45,7 @@ function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode 
   const isOpened = opened?.filter === JSON.stringify(filter);
   if (!isOpened && !query.isPlaceholderData && episodes[0])
     setOpened({ filter: JSON.stringify(filter), seq: episodes[0].seq });
-  const selected = address.number('episode') ?? (isOpened ? opened.seq : episodes[0]?.seq);
+  const selected = address.whole('episode') ?? (isOpened ? opened.seq : episodes[0]?.seq);
   const position = episodes.findIndex(({ seq }) => seq === selected);
   const listed = episodes[position];
 

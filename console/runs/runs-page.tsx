@@ -91,14 +91,15 @@ export function RunsPage(): ReactNode {
       </PageTitle>
       <search className="toolbar">
         <TextField name="search" label="Search" placeholder="Experiment, id, owner or environment" resets={RESETS} />
+        <SelectField name="state" label="State" any="Any" options={optionsOf(RUN_STATES, sentence)} resets={RESETS} />
         <SelectField
-          name="state"
-          label="State"
-          options={{ '': 'Any', ...optionsOf(RUN_STATES, sentence) }}
+          name="operation"
+          label="Kind"
+          any="Any"
+          options={Object.entries(OPERATION_NAMES)}
           resets={RESETS}
         />
-        <SelectField name="operation" label="Kind" options={{ '': 'Any', ...OPERATION_NAMES }} resets={RESETS} />
-        <SelectField name="owner" label="Owner" options={{ '': 'Anyone', me: 'Me' }} resets={RESETS} />
+        <SelectField name="owner" label="Owner" any="Anyone" options={[['me', 'Me']]} resets={RESETS} />
       </search>
       <Loaded query={query}>
         {({ length }) => (

@@ -10,6 +10,12 @@ export function useAccount(): Account {
   return useSuspenseQuery(ACCOUNT).data;
 }
 
+/** Whether the reader is the owner, or a member of the group that is. */
+export function useOwns(owner: string): boolean {
+  const { name, groups } = useAccount();
+  return owner === name || groups.includes(owner);
+}
+
 export function isSignedOut(error: unknown): boolean {
   return error instanceof TrainplaneError && error.code === 'unauthenticated';
 }

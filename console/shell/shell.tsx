@@ -1,17 +1,18 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link, NavLink, Outlet, ScrollRestoration, useRouteError } from 'react-router';
 import { messageOf } from '../../src/contract/errors.ts';
 import { api } from '../api.ts';
 import { Empty, Loaded, Problem } from '../ui/states.tsx';
-import { ACCOUNT, isSignedOut } from './account.ts';
+import { isSignedOut } from './account.ts';
+import { useSession } from './session.ts';
 import { SignIn } from './sign-in.tsx';
 import { ThemeButton } from './theme-button.tsx';
 
 export function Shell({ ticketProblem }: { ticketProblem?: Error }): ReactNode {
-  // Someone who is fetching a token from another window must come back to the same form.
-  const account = useQuery({ ...ACCOUNT, refetchOnWindowFocus: false });
+  const { account, hasChanged } = useSession();
   const signOut = useMutation({ mutationFn: api.signOut, onSuccess: () => location.reload() });
+  if (hasChanged) return null;
   if (isSignedOut(account.error)) return <SignIn ticketProblem={ticketProblem} />;
   return (
     <>

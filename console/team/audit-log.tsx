@@ -1,9 +1,10 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { AuditEntry } from '../../src/contract/api/accounts.ts';
+import { AUDIT_ACTIONS } from '../../src/contract/audit-actions.ts';
 import { api } from '../api.ts';
 import { useAddress } from '../ui/address.ts';
-import { TextField } from '../ui/fields.tsx';
+import { optionsOf, SelectField, TextField } from '../ui/fields.tsx';
 import { Badge, When } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CursorPager, Table } from '../ui/table.tsx';
@@ -20,7 +21,12 @@ const COLUMNS: Column<AuditEntry>[] = [
 
 export function AuditLog(): ReactNode {
   const address = useAddress();
-  const filter = { actor: address.text('actor'), before: address.number('before') };
+  const filter = {
+    actor_part: address.text('actor')?.trim(),
+    action: AUDIT_ACTIONS.find((one) => one === address.text('action')),
+    subject: address.text('subject')?.trim(),
+    before: address.number('before'),
+  };
   const query = useQuery({
     queryKey: ['audit', filter],
     queryFn: () => api.audit({ ...filter, limit: PAGE + 1 }),
@@ -30,7 +36,11 @@ export function AuditLog(): ReactNode {
     <>
       <div className="toolbar spread section">
         <h2>Audit log</h2>
-        <TextField name="actor" label="By user" placeholder="A user's name" resets={['before']} />
+        <search className="toolbar">
+          <TextField name="actor" label="By user" placeholder="Part of a name" resets={['before']} />
+          <SelectField name="action" label="Action" any="Any" options={optionsOf(AUDIT_ACTIONS)} resets={['before']} />
+          <TextField name="subject" label="Subject or detail" placeholder="Part of a name" resets={['before']} />
+        </search>
       </div>
       <Loaded query={query}>
         {(entries) => (
@@ -43,7 +53,7 @@ export function AuditLog(): ReactNode {
                 keyOf={({ ordinal }) => ordinal}
               />
             ) : (
-              <Empty title="No entries">Pushes, shares, submissions and refusals are recorded here.</Empty>
+              <Empty title="No entry matches">Pushes, shares, submissions and refusals are recorded here.</Empty>
             )}
             <CursorPager name="before" next={entries[PAGE] && entries[PAGE - 1]?.ordinal} />
           </>

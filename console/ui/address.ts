@@ -6,6 +6,7 @@ export type Changes = Record<string, string | number | undefined>;
 export interface Address {
   text(name: string): string | undefined;
   number(name: string): number | undefined;
+  whole(name: string): number | undefined;
   /** An undefined or empty value is removed. With `push`, Back undoes the change. */
   change(changes: Changes, options?: { push: boolean }): void;
 }
@@ -16,6 +17,7 @@ export function useAddress(): Address {
   return {
     text,
     number: (name) => (Number.isFinite(Number(text(name))) ? Number(text(name)) : undefined),
+    whole: (name) => wholeNumberIn(text(name)),
     // It starts from the browser's own address, which an earlier change may have reached before this has rendered.
     change: (changes, options) =>
       setParams(queryOf({ ...Object.fromEntries(new URLSearchParams(location.search)), ...changes }), {
@@ -24,6 +26,11 @@ export function useAddress(): Address {
         flushSync: true,
       }),
   };
+}
+
+export function wholeNumberIn(text: string | undefined): number | undefined {
+  const value = Number(text);
+  return Number.isSafeInteger(value) && value >= 0 ? value : undefined;
 }
 
 export function queryOf(values: Changes): URLSearchParams {

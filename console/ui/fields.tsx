@@ -1,6 +1,7 @@
 // Controls that are bound to a parameter of the address.
 import { type ReactNode, useEffect, useEffectEvent, useState } from 'react';
-import { useAddress } from './address.ts';
+import { useAddress, wholeNumberIn } from './address.ts';
+import { Input } from './input.tsx';
 
 const TYPING_PAUSE_MS = 250;
 
@@ -17,8 +18,15 @@ function useParameter({ name, resets = [] }: FieldProps): [string, (value: strin
   return [address.text(name) ?? '', (value) => address.change({ ...stale, [name]: value })];
 }
 
-export function TextField(props: FieldProps & { placeholder?: string; type?: 'search' | 'number' }): ReactNode {
-  const { label, placeholder, type = 'search' } = props;
+interface TextFieldProps extends FieldProps {
+  placeholder?: string;
+  type?: 'search' | 'number';
+  /** Read such a parameter with `whole`, which leaves out a value that this field objects to. */
+  isWhole?: boolean;
+}
+
+export function TextField(props: TextFieldProps): ReactNode {
+  const { label, placeholder, type = 'search', isWhole } = props;
   const [value, setValue] = useParameter(props);
   const [draft, setDraft] = useState<string>();
   const commit = useEffectEvent((typed: string) => {
@@ -31,27 +39,36 @@ export function TextField(props: FieldProps & { placeholder?: string; type?: 'se
     return () => clearTimeout(timer);
   }, [draft]);
   return (
-    <label className={`field ${type}`}>
-      <span>{label}</span>
-      <input
-        type={type}
-        step="any"
-        placeholder={placeholder}
-        value={draft ?? value}
-        onChange={(event) => setDraft(event.target.value)}
-      />
-    </label>
+    <Input
+      label={label}
+      className={type}
+      problem={isWhole && value && wholeNumberIn(value) === undefined ? 'Give a whole number.' : undefined}
+      type={type}
+      step={isWhole ? 1 : 'any'}
+      placeholder={placeholder}
+      value={draft ?? value}
+      onChange={(event) => setDraft(event.target.value)}
+    />
   );
 }
 
-/** `options` maps values to their labels. Without the parameter, the first is shown. */
-export function SelectField(props: FieldProps & { options: Record<string, string> }): ReactNode {
+interface SelectFieldProps extends FieldProps {
+  /** Values with their labels. They are pairs, since an object would put keys such as "3" in an order of its own. */
+  options: [value: string, label: string][];
+  /** The label of a first option that filters nothing. */
+  any?: string;
+}
+
+/** Without the parameter, the first option is shown. A value that is none of them is shown as it is. */
+export function SelectField(props: SelectFieldProps): ReactNode {
   const [value, setValue] = useParameter(props);
+  const options = new Map([...(props.any ? [['', props.any] as const] : []), ...props.options]);
+  if (value && !options.has(value)) options.set(value, value);
   return (
     <label className="field">
       <span>{props.label}</span>
-      <select value={value || Object.keys(props.options)[0]} onChange={(event) => setValue(event.target.value)}>
-        {Object.entries(props.options).map(([option, label]) => (
+      <select value={value || [...options.keys()][0]} onChange={(event) => setValue(event.target.value)}>
+        {[...options].map(([option, label]) => (
           <option key={option} value={option}>
             {label}
           </option>
@@ -61,6 +78,6 @@ export function SelectField(props: FieldProps & { options: Record<string, string
   );
 }
 
-export function optionsOf(values: readonly string[], label = (value: string) => value): Record<string, string> {
-  return Object.fromEntries(values.map((value) => [value, label(value)]));
+export function optionsOf(values: readonly string[], label = (value: string) => value): [string, string][] {
+  return values.map((value) => [value, label(value)]);
 }

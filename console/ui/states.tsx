@@ -1,18 +1,20 @@
 // What a view shows in place of its content.
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { TrainplaneError } from '../../src/contract/errors.ts';
 
 interface LoadedProps<Data> {
   query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch(): unknown };
   children(data: Data): ReactNode;
 }
 
-/** What was loaded stays in view when a later refresh fails. */
+/** What was loaded stays in view while the server is away, and goes once the server refuses it. */
 export function Loaded<Data>({ query: { data, error, refetch }, children }: LoadedProps<Data>): ReactNode {
+  const isRefused = error instanceof TrainplaneError && error.isRefusal;
   return (
     <>
       <Problem error={error} retry={() => refetch()} />
-      {data !== undefined ? children(data) : !error && <Loading />}
+      {data !== undefined && !isRefused ? children(data) : !error && <Loading />}
     </>
   );
 }

@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useEffectEvent } from 'react';
 import { toCsv } from '../../src/formats/csv.ts';
 import { useAddress } from './address.ts';
 
@@ -71,15 +71,23 @@ export function CursorPager({
 }
 
 export function useOffset(): number {
-  return Math.max(0, Math.floor(useAddress().number('offset') ?? 0));
+  return useAddress().whole('offset') ?? 0;
 }
 
-/** For lists whose length is known. */
+/** For lists whose length is known. An offset past the end, as in an old link, leads to the last page. */
 export function OffsetPager({ total, size }: { total: number; size: number }): ReactNode {
   const address = useAddress();
   const offset = useOffset();
   const go = (to: number) => () => address.change({ offset: Math.max(0, to) || undefined }, { push: true });
-  if (total <= size && offset === 0) return null;
+  const isPastEnd = offset > 0 && offset >= total;
+  const goToLastPage = useEffectEvent(() =>
+    address.change({ offset: Math.max(0, Math.ceil(total / size) - 1) * size || undefined }),
+  );
+  useEffect(() => {
+    // The address changes with flushSync, which React refuses inside an effect.
+    if (isPastEnd) queueMicrotask(goToLastPage);
+  }, [isPastEnd]);
+  if (isPastEnd || (total <= size && offset === 0)) return null;
   return (
     <nav className="row end" aria-label="Pages">
       <span className="muted">

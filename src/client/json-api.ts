@@ -65,6 +65,7 @@ export function jsonApi(http: JsonTransport) {
     artifact: (kind: registry.ArtifactKind, ref: string) =>
       get<registry.ArtifactDetail>(`/api/registry/${kind}/resolve`, { ref }),
     tasks: (query: registry.TaskQuery) => get<registry.TaskPage>('/api/tasks', query),
+    shares: (kind: registry.ShareKind, ref: string) => get<registry.Shares>('/api/shares', { kind, ref }),
     share: (change: registry.ShareChange) => post<registry.Sharing>('/api/shares', change),
 
     scoreByRubric: (request: ScoreRequestInput) => post<Score>('/api/rubrics/score', request),

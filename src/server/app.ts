@@ -6,8 +6,8 @@ import { TrainplaneError } from '../contract/errors.ts';
 import { stringifyJson } from '../contract/json.ts';
 import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../contract/limits.ts';
 import { CORE_VERSION } from '../installation/installation.ts';
-import { audit } from './accounts/audit.ts';
 import { FailedLogins } from './accounts/failed-logins.ts';
+import { auditRefusal } from './accounts/refusals.ts';
 import { authenticate } from './http/access.ts';
 import { type Api, download } from './http/api.ts';
 import { readBodies } from './http/bodies.ts';
@@ -28,6 +28,7 @@ import { queueRoutes } from './routes/queue.ts';
 import { registryRoutes } from './routes/registry.ts';
 import { runnerRoutes } from './routes/runner.ts';
 import { runRoutes } from './routes/runs.ts';
+import { shareRoutes } from './routes/shares.ts';
 import { storageRoutes } from './routes/storage.ts';
 import { tokenRoutes } from './routes/tokens.ts';
 import { webhookRoutes } from './routes/webhooks.ts';
@@ -61,6 +62,7 @@ export async function buildApp(services: Services, supervisor: Supervisor): Prom
   webhookRoutes(api, services);
   ownershipRoutes(api, services);
   registryRoutes(api, services);
+  shareRoutes(api, services);
   storageRoutes(api, services);
   admissionRoutes(api, services, supervisor);
   runRoutes(api, services, supervisor);
@@ -96,10 +98,7 @@ function answerErrors(api: Api, { db, home }: Services): void {
     // Fastify would hang up on a body that is too long, and a sender that is still writing would never hear why.
     if (error.code === 'too_large') reply.removeHeader('connection');
     if (error.code === 'unauthenticated') return refuseLogin(failedLogins, error, request, reply);
-    if (error.isRefusal && request.user && request.method !== 'GET') {
-      const subject = `${request.method} ${request.url.split('?')[0]}`;
-      await audit(db, request.user.name, { action: 'refusal', subject, detail: `${error.code}: ${error.message}` });
-    }
+    if (error.isRefusal && request.user) await auditRefusal(db, request.user.name, request, error);
     return reply.status(error.httpStatus).send({ error: { code: error.code, message: error.message } });
   });
 }

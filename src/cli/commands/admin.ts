@@ -1,5 +1,6 @@
 import { Argument, type Command, Option } from 'commander';
 import type { Role } from '../../contract/api/accounts.ts';
+import { AUDIT_ACTIONS, type AuditAction } from '../../contract/audit-actions.ts';
 import { api } from '../connection/connection.ts';
 import { wholeNumber } from '../input/options.ts';
 import { table } from '../output/layout.ts';
@@ -39,6 +40,8 @@ export function register(program: Command): void {
     .command('audit')
     .description('show who pushed, shared, submitted and was refused, the latest first')
     .option('--user <name>', "only this user's deeds")
+    .addOption(new Option('--action <action>', 'only entries of this kind').choices(AUDIT_ACTIONS))
+    .option('--subject <text>', 'only entries whose subject or detail has this text')
     .option('-n, --limit <count>', 'how many', wholeNumber, 100)
     .action(action(audit));
 }
@@ -61,8 +64,16 @@ async function setRole(name: string, role: Role): Promise<CommandResult> {
   return { json: user, text: userTable([user]) };
 }
 
-async function audit(flags: { user?: string; limit: number }): Promise<CommandResult> {
-  const entries = await (await api()).audit({ actor: flags.user, limit: flags.limit });
+async function audit({
+  user,
+  ...filters
+}: {
+  user?: string;
+  action?: AuditAction;
+  subject?: string;
+  limit: number;
+}): Promise<CommandResult> {
+  const entries = await (await api()).audit({ actor: user, ...filters });
   const rows = entries.map(({ ordinal: _, detail, ...entry }) => ({
     ...entry,
     detail: detail.replace(/\s+/g, ' ').slice(0, 100),

@@ -39,8 +39,15 @@ export function addShareCommand(group: Command, kind: ShareKind): void {
   share.addOption(grant.choices(['train', 'train+eval']));
 }
 
-export function audience(kind: ShareKind, { shared_with = [], may_evaluate = [] }: Partial<Sharing>): string {
-  const withGrant = (grantee: string) => `${grantee} (${may_evaluate.includes(grantee) ? 'train+eval' : 'train'})`;
+export function audience(
+  kind: ShareKind,
+  { shared_with = [], may_evaluate = [], evaluates_as = [] }: Partial<Sharing>,
+): string {
+  const withGrant = (grantee: string) => {
+    const through = evaluates_as.find((one) => one.grantee === grantee)?.through;
+    if (through) return `${grantee} (train, and eval because ${through} may)`;
+    return `${grantee} (${may_evaluate.includes(grantee) ? 'train+eval' : 'train'})`;
+  };
   return shared_with.length > 0
     ? `shared with ${(kind === 'environment' ? shared_with.map(withGrant) : shared_with).join(', ')}`
     : 'private';

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AUDIT_ACTIONS } from '../audit-actions.ts';
 import { name, timestamp, variableValue } from './common.ts';
 import { quota, quotaChange, usage } from './quotas.ts';
 
@@ -27,6 +28,9 @@ export const auditEntry = z.object({
 });
 export const auditQuery = z.object({
   actor: z.string().optional(),
+  actor_part: z.string().optional().describe("Part of the actor's name"),
+  action: z.enum(AUDIT_ACTIONS).optional(),
+  subject: z.string().optional().describe('Part of the subject or of the detail, in either case'),
   before: z.coerce.number().optional().describe("An entry's ordinal"),
   limit: z.coerce.number().int().min(1).max(10_000).default(100),
 });

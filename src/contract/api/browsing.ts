@@ -55,6 +55,9 @@ export const logSearchQuery = z.object({
 export const logMatches = z.object({
   matches: z.array(z.object({ line: z.int(), chunk: z.int(), text: z.string() })),
   next: z.int().nullable().describe('Pass it as `after`, even with no match yet. Null once all is searched'),
+  searched_to: z
+    .int()
+    .describe('Pass it as `after` to search what a live run prints later. Its last line may match again'),
 });
 
 export type SeriesId = z.output<typeof seriesId>;

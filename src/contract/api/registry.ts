@@ -58,10 +58,15 @@ const sharedWith = z.array(z.string()).describe('Users, groups, or "everyone"');
 
 const mayEvaluate = z.array(z.string()).describe('Those of them who may evaluate on an environment too');
 
+const evaluatesAs = z
+  .array(z.object({ grantee: z.string(), through: z.string() }))
+  .describe('Those who were granted only train, and may evaluate all the same through a group or "everyone"');
+
 export const artifactDetail = artifact.extend({
   versions: z.array(z.string()).describe('The newest first'),
   shared_with: sharedWith.optional().describe('Shown to the owner'),
   may_evaluate: mayEvaluate.optional(),
+  evaluates_as: evaluatesAs.optional(),
 });
 
 export const taskQuery = z.object({
@@ -124,10 +129,14 @@ export const shareChange = z.strictObject({
     .describe('For an environment. By default, newcomers get train and others keep theirs'),
   remove: z.array(name).default([]),
 });
-export const sharing = z.object({
+export const shareQuery = shareChange.pick({ kind: true, ref: true });
+export const shares = z.object({
   ref: z.string(),
   shared_with: sharedWith,
   may_evaluate: mayEvaluate,
+  evaluates_as: evaluatesAs,
+});
+export const sharing = shares.extend({
   warnings: z.array(z.string()).describe('Where one version of an environment trains on what another holds out'),
 });
 
@@ -150,4 +159,5 @@ export type FromRun = z.output<typeof fromRun>;
 export type PublishedFromRun = z.output<typeof publishedFromRun>;
 export type Volume = z.output<typeof volume>;
 export type ShareChange = z.output<typeof shareChange>;
+export type Shares = z.output<typeof shares>;
 export type Sharing = z.output<typeof sharing>;

@@ -1,5 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
+import { sql } from 'kysely';
 import type { AuditEntry, AuditQuery } from '../../contract/api/accounts.ts';
+import type { AuditAction } from '../../contract/audit-actions.ts';
+import { contains } from '../db/contains.ts';
 import { nextOrdinal, now } from '../db/ordering.ts';
 import type { Db } from '../db/tables.ts';
 
@@ -8,23 +11,7 @@ const EXPIRY = { actor: 'retention', subject: 'audit log' };
 const EXPIRED_AT_ONCE = 5000;
 
 interface Deed {
-  action:
-    | 'push'
-    | 'share'
-    | 'submit'
-    | 'evaluate'
-    | 'filter'
-    | 'stop'
-    | 'delete'
-    | 'refusal'
-    | 'user'
-    | 'token'
-    | 'secret'
-    | 'group'
-    | 'transfer'
-    | 'sign-in'
-    | 'maintenance'
-    | 'webhook';
+  action: AuditAction;
   subject: string;
   detail?: string;
 }
@@ -57,10 +44,23 @@ export async function expireAudit(db: Db, cutoff: Date): Promise<void> {
   }
 }
 
+/** Release 0.2.0 recorded a revocation as a share that only takes away. */
+const ACTION = sql<string>`case when action = 'share' and detail like '% -%' and detail not like '% +%' then 'unshare' else action end`;
+
 /** The latest first. */
-export function readAudit(db: Db, { actor, before, limit }: AuditQuery): Promise<AuditEntry[]> {
-  let query = db.selectFrom('audit_log').selectAll().orderBy('ordinal', 'desc').limit(limit);
+export function readAudit(
+  db: Db,
+  { actor, actor_part, action, subject, before, limit }: AuditQuery,
+): Promise<AuditEntry[]> {
+  let query = db
+    .selectFrom('audit_log')
+    .select(['ordinal', 'at', 'actor', ACTION.as('action'), 'subject', 'detail'])
+    .orderBy('ordinal', 'desc')
+    .limit(limit);
   if (actor) query = query.where('actor', '=', actor);
+  if (actor_part) query = query.where(contains(sql.ref('actor'), actor_part));
+  if (action) query = query.where(ACTION, '=', action);
+  if (subject) query = query.where(contains(sql`subject || ' ' || detail`, subject));
   if (before) query = query.where('ordinal', '<', before);
   return query.execute();
 }

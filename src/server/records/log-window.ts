@@ -33,6 +33,10 @@ export async function readLogWindow(db: Db, runId: string, { after, before }: Lo
   };
 }
 
+export async function* wholeLog(db: Db, runId: string): AsyncGenerator<string> {
+  for await (const { content } of chunksFrom(db, runId, 0, false)) yield content;
+}
+
 export async function searchLog(db: Db, runId: string, { text, after }: LogSearchQuery): Promise<LogMatches> {
   const wanted = text.toLowerCase();
   const matches: LogMatches['matches'] = [];
@@ -48,7 +52,8 @@ export async function searchLog(db: Db, runId: string, { text, after }: LogSearc
   let characters = 0;
   for await (const chunk of chunksFrom(db, runId, after, false)) {
     const isSpent = characters >= SEARCH.characters || chunk.seq - after > SEARCH.chunks;
-    if (isSpent || matches.length >= SEARCH.matches) return { matches, next: chunk.seq - 1 };
+    if (isSpent || matches.length >= SEARCH.matches)
+      return { matches, next: chunk.seq - 1, searched_to: chunk.seq - 1 };
     latest = chunk;
     characters += chunk.content.length;
     const end = chunk.content.lastIndexOf('\n');
@@ -60,7 +65,7 @@ export async function searchLog(db: Db, runId: string, { text, after }: LogSearc
     unfinished = (end >= 0 || unfinished.length > LONGEST_LINE ? '' : unfinished) + chunk.content.slice(end + 1);
   }
   if (latest) look(unfinished, latest.lines_before + latest.line_count + 1, latest.seq);
-  return { matches, next: null };
+  return { matches, next: null, searched_to: latest?.seq ?? after };
 }
 
 /** Chunks range from a few characters to thousands, so it reads few at first and more each time. */

@@ -1,7 +1,8 @@
 import { type Expression, type SqlBool, sql } from 'kysely';
-import type { ShareChange, ShareKind, Sharing } from '../../contract/api/registry.ts';
+import type { ShareChange, ShareKind, Shares, Sharing } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { ownersFor } from '../accounts/groups.ts';
+import { groupsOf, ownersFor } from '../accounts/groups.ts';
+import { HeldOutRefusal } from '../accounts/refusals.ts';
 import { EVERYONE, requireOwner } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { currentName } from './former-names.ts';
@@ -57,6 +58,19 @@ export async function granteesOf(db: Db, shared: Shared): Promise<Pick<Sharing, 
   };
 }
 
+/** For the owner: who has a share, and what each of them can really do. */
+export async function sharesOf(db: Db, shared: Shared): Promise<Omit<Shares, 'ref'>> {
+  const grantees = await granteesOf(db, shared);
+  const { shared_with, may_evaluate } = grantees;
+  const evaluates_as: Shares['evaluates_as'] = [];
+  for (const grantee of shared.kind === 'environment' ? shared_with : []) {
+    const names = [EVERYONE, ...(await groupsOf(db, grantee))];
+    const through = names.find((name) => name === shared.owner || may_evaluate.includes(name));
+    if (through && !may_evaluate.includes(grantee)) evaluates_as.push({ grantee, through });
+  }
+  return { ...grantees, evaluates_as };
+}
+
 export async function mayEvaluate(
   db: Db,
   user: string,
@@ -74,8 +88,8 @@ export async function requireEvalGrant(db: Db, user: string, environment: Omit<S
   const { owner, name } = await currentName(db, { ...environment, kind: 'environment' });
   const isGroup = (await requireOwner(db, owner)).kind === 'group';
   const [sharer, ref] = isGroup ? [`A member of ${owner}`, `${owner}/${name}`] : [owner, name];
-  throw new TrainplaneError(
-    'forbidden',
+  throw new HeldOutRefusal(
+    `${owner}/${name}`,
     `That would show you the held-out tasks of ${owner}/${name}, and you may not evaluate on it. ` +
       `${sharer} can allow that with "tp env share ${ref} ${user} --grant train+eval".`,
   );

@@ -3,13 +3,13 @@ import { createInterface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { Parser } from 'tar';
 import type { Pushed, TaskPage, TaskPreview, TaskQuery } from '../../contract/api/registry.ts';
-import { TrainplaneError } from '../../contract/errors.ts';
 import { parseJson } from '../../contract/json.ts';
 import { SPLITS } from '../../contract/operation.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { publicTask, type Task } from '../../contract/task.ts';
 import { bundleTaskFile } from '../../environments/bundle.ts';
 import { actsFor } from '../accounts/groups.ts';
+import { HeldOutRefusal } from '../accounts/refusals.ts';
 import { archivePath } from '../archives/paths.ts';
 import type { Services } from '../services/services.ts';
 import { detailsOf, pin, resolveArtifact } from './artifacts.ts';
@@ -23,8 +23,8 @@ export async function listTasks(
   const environment = await resolveArtifact(db, user, 'environment', ref);
   const isOwner = await actsFor(db, user, environment.owner);
   if (split === 'eval' && !isOwner) {
-    throw new TrainplaneError(
-      'forbidden',
+    throw new HeldOutRefusal(
+      `${environment.owner}/${environment.name}`,
       `The eval tasks of ${formatReference(environment)} are held out. Only ${environment.owner} can list them.`,
     );
   }

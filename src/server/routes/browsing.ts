@@ -1,8 +1,9 @@
+import { Readable } from 'node:stream';
 import * as z from 'zod';
 import * as schemas from '../../contract/api/browsing.ts';
 import type { Db } from '../db/tables.ts';
-import { type Api, route } from '../http/api.ts';
-import { readLogWindow, searchLog } from '../records/log-window.ts';
+import { type Api, download, route } from '../http/api.ts';
+import { readLogWindow, searchLog, wholeLog } from '../records/log-window.ts';
 import { requireRunContent } from '../records/queries.ts';
 import { listSeries, readSeries } from '../series/read.ts';
 
@@ -43,6 +44,18 @@ export function browsingRoutes(api: Api, db: Db): void {
       schemas.logWindow,
     ),
     async ({ user, params: { id }, query }) => readLogWindow(db, (await requireRunContent(db, user, id)).id, query),
+  );
+
+  api.get(
+    '/api/runs/:id/logs/text',
+    download('viewer', "Download a run's whole log", { params }),
+    async (request, reply) => {
+      const { id } = await requireRunContent(db, request.user, request.params.id);
+      return reply
+        .type('text/plain; charset=utf-8')
+        .headers({ 'x-content-type-options': 'nosniff', 'content-disposition': `attachment; filename="${id}.log"` })
+        .send(Readable.from(wholeLog(db, id), { objectMode: false }));
+    },
   );
 
   api.get(

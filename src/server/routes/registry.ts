@@ -2,19 +2,15 @@ import * as z from 'zod';
 import { name } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { audit } from '../accounts/audit.ts';
-import { actsFor, ownersFor, requireActsFor } from '../accounts/groups.ts';
+import { ownersFor, requireActsFor } from '../accounts/groups.ts';
 import { publishFromRun } from '../datasets/from-run.ts';
-import { exclusively } from '../db/ordering.ts';
-import type { Db, UserRow } from '../db/tables.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { leaksBetweenVersions } from '../integrity/versions.ts';
-import { requireRun } from '../records/queries.ts';
 import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
 import { publish } from '../registry/publish.ts';
-import { changeShares, granteesOf, type Shared } from '../registry/shares.ts';
+import { sharesOf } from '../registry/shares.ts';
 import { listTasks, previewOf } from '../registry/tasks.ts';
-import { listVolumes, pushVolume, resolveVolume } from '../registry/volumes.ts';
+import { listVolumes, pushVolume } from '../registry/volumes.ts';
 import type { Services } from '../services/services.ts';
 
 export function registryRoutes(api: Api, services: Services): void {
@@ -45,7 +41,7 @@ export function registryRoutes(api: Api, services: Services): void {
       return {
         ...artifactViewFor(owners, row),
         versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
-        ...(owners.includes(row.owner) && (await granteesOf(db, shared))),
+        ...(owners.includes(row.owner) && (await sharesOf(db, shared))),
       };
     },
   );
@@ -101,35 +97,4 @@ export function registryRoutes(api: Api, services: Services): void {
       return pushVolume(services, { owner, member: user.name, name: volume.name, replace }, { stream: raw, digest });
     },
   );
-
-  api.post(
-    '/api/shares',
-    route('operator', 'Share something, or stop sharing it', { body: schemas.shareChange }, schemas.sharing),
-    async ({ user, body }) => {
-      const { shared, ...sharing } = await exclusively(db, 'registry', async (tx) => {
-        const shared = await findShared(tx, user, body);
-        const ref = shared.kind === 'run' ? shared.name : `${shared.owner}/${shared.name}`;
-        if (!(await actsFor(tx, user.name, shared.owner)))
-          throw new TrainplaneError('forbidden', `Only ${shared.owner} can share ${ref}. Ask them.`);
-        await changeShares(tx, shared, body);
-        const changes = [...body.add.map((grantee) => `+${grantee}`), ...body.remove.map((grantee) => `-${grantee}`)];
-        await audit(tx, user.name, {
-          action: 'share',
-          subject: ref,
-          detail: [shared.kind, ...changes, body.grant ?? ''].join(' ').trim(),
-        });
-        return { shared, ref, ...(await granteesOf(tx, shared)) };
-      });
-      const opensTasks = shared.kind === 'environment' && body.add.length > 0;
-      return { ...sharing, warnings: opensTasks ? await leaksBetweenVersions(services, shared) : [] };
-    },
-  );
-}
-
-async function findShared(db: Db, user: UserRow, { kind, ref }: schemas.ShareChange): Promise<Shared> {
-  if (kind === 'run') return { kind, owner: (await requireRun(db, user, ref)).owner, name: ref };
-  const found = await (kind === 'volume'
-    ? resolveVolume(db, user.name, ref)
-    : resolveArtifact(db, user.name, kind, ref));
-  return { kind, owner: found.owner, name: found.name };
 }
