@@ -2,12 +2,15 @@ import type { ReactNode } from 'react';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import type { JobSpec } from '../../src/contract/job-spec.ts';
 import { formatReference } from '../../src/contract/reference.ts';
+import { Sharing } from '../sharing/sharing.tsx';
+import { useOwns } from '../shell/account.ts';
 import { asText, count } from '../ui/format.ts';
 import { Card, Code, Facts, Folded } from '../ui/layout.tsx';
 import { RunLink } from '../ui/links.tsx';
 
 export function DetailsTab({ run }: { run: RunDetail }): ReactNode {
   const spec = run.spec as unknown as JobSpec;
+  const isOwner = useOwns(run.user);
   const hparams = Object.entries(run.hparams).map(([name, value]) => [name, asText(value)]);
   return (
     <div className="columns">
@@ -24,6 +27,7 @@ export function DetailsTab({ run }: { run: RunDetail }): ReactNode {
       </div>
       <div className="stack">
         <Lineage run={run} spec={spec} />
+        {isOwner && <Sharing kind="run" of={run.run_id} />}
         <Provenance run={run} spec={spec} />
       </div>
     </div>

@@ -1,11 +1,11 @@
 // Chromium on every view of the console, against a real server on which the demo has run.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import type { Browser, Locator, Page } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { MIB } from '../../src/contract/limits.ts';
 import { hasCount, launchChromium, newPage, shows, signedIn } from '../support/console/browser.ts';
+import { button, downloaded, figure, link, rowsOf } from '../support/console/locators.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { completion, scriptedService } from '../support/deployment/service.ts';
 import { startRun } from '../support/episodes/live-run.ts';
@@ -25,17 +25,6 @@ const VERIFIER = `export function verify(task, { text }) {
   if (text === 'crash') throw new Error('the grader fell over');
   return { reward: Number(text === 'right'), details: { read: text } };
 }`;
-
-const link = (page: Page | Locator, name: string | RegExp) => page.getByRole('link', { name, exact: true });
-const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name, exact: true });
-const rowsOf = (page: Page, name: string) => page.getByRole('table', { name }).locator('tbody tr');
-const figure = (page: Page, name: string) =>
-  page.locator('figure', { has: page.getByRole('heading', { name, exact: true }) });
-
-async function downloaded(page: Page, control: Locator): Promise<string> {
-  const [download] = await Promise.all([page.waitForEvent('download'), control.click()]);
-  return text(await download.createReadStream());
-}
 
 describe.skipIf(await lacks('chromium'))('the console', () => {
   const site = Deployment.forSuite(SETTINGS);
@@ -100,6 +89,8 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     await shows(rollout, 'Episode 2690');
     await page.keyboard.press('g');
     await shows(rollout, /(16|32) rollouts, the best first.*advantage/s);
+    await page.getByLabel('From step').fill('1.5');
+    await shows(page.getByRole('alert'), /^Give a whole number.$/);
     await page.getByLabel('Max reward').fill('-1');
     await shows(page.locator('.empty'), 'No rollout matches');
 
@@ -219,7 +210,7 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     await shows(page.getByRole('navigation', { name: 'Pages' }), '21–40 of 480');
     await button(page, 'Eval tasks (120)').click();
     await shows(page.getByRole('navigation', { name: 'Pages' }), '1–20 of 120');
-    await page.getByLabel('User, or').fill('bob');
+    await page.getByLabel('Users, groups, or').fill('bob');
     await button(page, 'Share').click();
     await shows(page.getByRole('region', { name: 'Sharing' }), 'bob may train');
 

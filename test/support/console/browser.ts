@@ -13,14 +13,15 @@ export function launchChromium(...flags: string[]): Promise<Browser> {
 
 /** A page in a fresh profile. Its test fails on any error in the browser's console that is not `expected`. */
 export async function newPage(browser: Browser, expected?: RegExp): Promise<Page> {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  page.setDefaultTimeout(90_000);
+  const profile = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+  profile.setDefaultTimeout(90_000);
+  const page = await profile.newPage();
   const errors: string[] = [];
   page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
   page.on('pageerror', (error) => errors.push(String(error.stack)));
   page.on('dialog', (dialog) => errors.push(`A script opened a dialog: ${dialog.message()}`));
   onTestFinished(async () => {
-    await page.close();
+    await profile.close();
     expect(errors.filter((error) => !expected?.test(error))).toEqual([]);
   });
   return page;
