@@ -5,6 +5,7 @@ import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type { Finding } from '../contract/api/operations.ts';
 import type * as ownership from '../contract/api/ownership.ts';
 import type * as registry from '../contract/api/registry.ts';
+import type { RunFaultQuery, RunFaults } from '../contract/api/run-faults.ts';
 import type { RunTask, RunTaskQuery } from '../contract/api/run-tasks.ts';
 import type * as runs from '../contract/api/runs.ts';
 import type {
@@ -97,6 +98,7 @@ export function jsonApi(http: JsonTransport) {
     episodeSummaries: (id: string, query: Partial<runs.EpisodeSummaryQuery>) =>
       get<runs.EpisodeSummary[]>(runPath(id, '/episodes/summaries'), query),
     runTasks: (id: string, query: Partial<RunTaskQuery>) => get<RunTask[]>(runPath(id, '/tasks'), query),
+    runFaults: (id: string, query: Partial<RunFaultQuery>) => get<RunFaults>(runPath(id, '/faults'), query),
     metrics: (id: string, query: Partial<runs.MetricQuery>) => get<runs.MetricPoint[]>(runPath(id, '/metrics'), query),
     samples: (id: string, query: Partial<runs.SampleQuery>) => get<runs.StoredSample[]>(runPath(id, '/samples'), query),
     outputFiles: (id: string) => get<runs.OutputFile[]>(runPath(id, '/files')),

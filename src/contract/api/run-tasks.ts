@@ -12,6 +12,7 @@ export const runTaskQuery = episodeQuery
     solved: wanted,
     unsolved: wanted,
     mixed: wanted,
+    faulted: z.stringbool().default(false).describe('Leave out tasks with no faults'),
     min_scored: z.coerce.number().int().nonnegative().default(0).describe('Leave out tasks with fewer scored attempts'),
   });
 

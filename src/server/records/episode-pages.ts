@@ -27,9 +27,7 @@ export async function episodesAsJson(
   const { environments, filters } = await requireEnvironments(db, user, run, query);
   const [first] = environments;
   if (!first) return ['[]'];
-  const owned: string[] = [];
-  for (const one of environments)
-    if (await actsFor(db, user.name, await currentOwner(db, one))) owned.push(formatReference(one));
+  const owned = await ownedAmong(db, user, environments);
   const ownsAll = owned.length === environments.length;
   const places = await (await episodePage(db, run.id, filters)).select(RECORD_PLACE).execute();
   return asJsonList(withRecords(db, run.id, withinBytes(places, query.max_bytes)), ({ seq, record }) => {
@@ -46,6 +44,14 @@ export async function episodesAsJson(
       fault: episode.fault && { ...episode.fault, detail: undefined },
     };
   });
+}
+
+/** The references of those whose answers the user may see. */
+export async function ownedAmong(db: Db, user: UserRow, environments: ServedEnvironment[]): Promise<string[]> {
+  const owned: string[] = [];
+  for (const one of environments)
+    if (await actsFor(db, user.name, await currentOwner(db, one))) owned.push(formatReference(one));
+  return owned;
 }
 
 export async function readEpisodeSummaries(

@@ -38,9 +38,10 @@ export async function readTaskResults(db: Db, user: UserRow, run: RunRow, query:
   if (members.size === 0) return [];
 
   const outcomes = TASK_OUTCOMES.filter((outcome) => query[outcome]);
-  const isWanted = ({ seq, scored, outcome }: RunTask) =>
+  const isWanted = ({ seq, scored, faults, outcome }: RunTask) =>
     seq > query.after &&
     scored >= query.min_scored &&
+    (faults > 0 || !query.faulted) &&
     (outcomes.length === 0 || outcomes.some((one) => one === outcome));
   const counted = { ...filters, samples: spec.evaluation?.samples };
   const page: RunTask[] = [];

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import * as z from 'zod';
+import { runFaultQuery, runFaults } from '../../contract/api/run-faults.ts';
 import { runTask, runTaskQuery } from '../../contract/api/run-tasks.ts';
 import * as schemas from '../../contract/api/runs.ts';
 import { stoppedSweep } from '../../contract/api/sweeps.ts';
@@ -13,6 +14,7 @@ import type { UserRow } from '../db/tables.ts';
 import { type Api, download, route } from '../http/api.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { episodesAsJson, readEpisodeSummaries } from '../records/episode-pages.ts';
+import { readFaults } from '../records/faults.ts';
 import { listOutput, openOutputFile } from '../records/output.ts';
 import { requireOwnRun, requireRunContent } from '../records/queries.ts';
 import { readLog, readMetrics } from '../records/records.ts';
@@ -130,6 +132,12 @@ export function runRoutes(api: Api, services: Services, supervisor: Supervisor):
     '/api/runs/:id/tasks',
     route('viewer', "Sum up a run's episodes by task", { params, querystring: runTaskQuery }, z.array(runTask)),
     async (request) => readTaskResults(db, request.user, await contentOf(request), request.query),
+  );
+
+  api.get(
+    '/api/runs/:id/faults',
+    route('viewer', "Sum up a run's faults by task", { params, querystring: runFaultQuery }, runFaults),
+    async (request) => readFaults(db, request.user, await contentOf(request), request.query),
   );
 
   api.get(
