@@ -1,10 +1,12 @@
-import type { Alert } from '../contract/api/ingest.ts';
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import { isCutOff } from '../contract/generation.ts';
 
 const BLOCK = 64;
 const RECENT_BLOCKS = 16;
 const RISE = 0.2;
+/** The alert is over once so many blocks together are within half that rise of the earlier share. */
+const CALM_BLOCKS = 4;
 /** It is high because the test is made again after every block. */
 const STANDARD_ERRORS = 4;
 
@@ -17,10 +19,10 @@ interface Tally {
 
 const NONE: Tally = { episodes: 0, cutOff: 0, groups: 0 };
 
-/** Alerts once if the share of episodes that the token limit cut off is clearly higher than earlier in the run. */
+/** Alerts while the share of episodes that the token limit cut off is clearly higher than earlier in the run. */
 export class CutOffShare {
   readonly #samples: string;
-  readonly #onAlert: (alert: Alert) => void;
+  readonly #onAlert: (alert: AlertRecord) => void;
   /** The oldest first. It grows to hold all that came before the recent ones. */
   readonly #blocks: Tally[] = [];
   /** The run's first blocks. A slow climb raises the share of all earlier ones too, but not theirs. */
@@ -30,17 +32,18 @@ export class CutOffShare {
   #open = { ...NONE };
   #step: number | undefined;
   #stepOfCutOff: number | undefined;
-  #hasAlerted = false;
+  /** While the alert applies, the earlier episodes that it compared with. */
+  #baseline: Tally | undefined;
 
   /** `samples` is the command that lists this environment's episodes. */
-  constructor(samples: string, onAlert: (alert: Alert) => void) {
+  constructor(samples: string, onAlert: (alert: AlertRecord) => void) {
     this.#samples = samples;
     this.#onAlert = onAlert;
   }
 
   observe(episode: EpisodeRecord): void {
     const { train_step: step, status, group, episode_id } = episode;
-    if (this.#hasAlerted || status === 'abandoned') return;
+    if (status === 'abandoned') return;
     // The longest rollouts of a step end last, so a block holds whole steps.
     if (step === undefined || step !== this.#step) this.closeBlock();
     this.#step = step;
@@ -52,14 +55,18 @@ export class CutOffShare {
   }
 
   closeBlock(): void {
-    if (this.#hasAlerted || this.#open.episodes < BLOCK) return;
+    if (this.#open.episodes < BLOCK) return;
     const blocks = this.#blocks;
     blocks.push({ ...this.#open, groups: this.#groups.size });
-    if (++this.#closed === RECENT_BLOCKS) this.#start = sum(blocks);
+    if (!this.#baseline && ++this.#closed === RECENT_BLOCKS) this.#start = sum(blocks);
     this.#open = { ...NONE };
     this.#groups.clear();
+    if (this.#baseline) {
+      this.#endIfCalm(this.#baseline);
+      return;
+    }
     if (blocks.length > RECENT_BLOCKS + 1) blocks.unshift(sum(blocks.splice(0, 2)));
-    for (let start = blocks.length - 1; start > 0 && !this.#hasAlerted; start--) {
+    for (let start = blocks.length - 1; start > 0 && !this.#baseline; start--) {
       const [before, recent] = [sum(blocks.slice(0, start)), sum(blocks.slice(start))];
       const earlier = this.#closed < 2 * RECENT_BLOCKS ? [before] : [before, this.#start];
       const lower = earlier.find((tally) => hasClimbed(tally, recent));
@@ -67,12 +74,24 @@ export class CutOffShare {
     }
   }
 
+  #endIfCalm(baseline: Tally): void {
+    const blocks = this.#blocks;
+    blocks.splice(0, blocks.length - CALM_BLOCKS);
+    const recent = sum(blocks);
+    if (blocks.length < CALM_BLOCKS || shareOf(recent) - shareOf(baseline) >= RISE / 2) return;
+    this.#baseline = undefined;
+    blocks.unshift(baseline);
+    const message = `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit.`;
+    this.#onAlert({ code: 'cut_off_rising', over: true, message });
+  }
+
   #raise(before: Tally, recent: Tally): void {
-    this.#hasAlerted = true;
-    const percent = (tally: Tally) => `${Math.round(100 * shareOf(tally))}%`;
+    this.#baseline = before;
+    this.#blocks.length = 0;
     const step = this.#stepOfCutOff === undefined ? '' : ` --step ${this.#stepOfCutOff}`;
     this.#onAlert({
       code: 'cut_off_rising',
+      step: this.#stepOfCutOff,
       message: `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit, up from ${percent(before)} earlier in the run. The policy may be repeating itself, or need a higher limit. Read them with "${this.#samples} --cut-off${step}".`,
     });
   }
@@ -84,6 +103,10 @@ function hasClimbed(before: Tally, recent: Tally): boolean {
   const variance = Math.max(pooled * (1 - pooled), RISE * (1 - RISE));
   const standardError = Math.sqrt(variance * (1 / before.groups + 1 / recent.groups));
   return shareOf(recent) - shareOf(before) >= Math.max(RISE, STANDARD_ERRORS * standardError);
+}
+
+function percent(tally: Tally): string {
+  return `${Math.round(100 * shareOf(tally))}%`;
 }
 
 function shareOf({ cutOff, episodes }: Tally): number {

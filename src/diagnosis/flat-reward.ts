@@ -1,4 +1,5 @@
-import type { Alert } from '../contract/api/ingest.ts';
+import { endsFlatReward } from '../contract/alert-text.ts';
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { EpisodeRecord } from '../contract/episode.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { bestRewardOf, constantReward, type Probe, Prober, tellsApart } from './prober.ts';
@@ -7,30 +8,51 @@ const FLAT_AFTER = 128;
 const FLAT_AT_END = 20;
 const TASKS_PROBED = 6;
 
-/** Notices that a run's reward does not move, and finds out why. A run gets one such alert at most. */
+/** A flat reward that is being diagnosed or has been alerted on. */
+interface Spell {
+  reward: number;
+  /** Absent until the diagnosis is done. */
+  code?: string;
+  /** The changes of reward that wait for the diagnosis, each with the step of the episode before it. */
+  moves: { reward: number; lastStep?: number }[];
+}
+
+/** Notices that a run's reward does not move, finds out why, and says when it moves again. */
 export class FlatReward {
   readonly #environment: Environment;
-  readonly #onAlert: (alert: Alert) => void;
-  #streak = { reward: Number.NaN, length: 0, tasks: new Set<number>() };
+  readonly #onAlert: (alert: AlertRecord) => void;
+  #streak: { reward: number; length: number; tasks: Set<number>; firstStep?: number } = {
+    reward: Number.NaN,
+    length: 0,
+    tasks: new Set(),
+  };
   #lowest = Number.POSITIVE_INFINITY;
   #highest = Number.NEGATIVE_INFINITY;
   #diagnosis: Promise<void> | undefined;
-  #hasAlerted = false;
+  #spell: Spell | undefined;
+  #step: number | undefined;
+  /** It doubles with each alert, so that a sparse reward does not raise one after every success. */
+  #flatAfter = FLAT_AFTER;
 
-  constructor(environment: Environment, onAlert: (alert: Alert) => void) {
+  constructor(environment: Environment, onAlert: (alert: AlertRecord) => void) {
     this.#environment = environment;
     this.#onAlert = onAlert;
   }
 
-  observe({ reward, task_index, validation }: EpisodeRecord): void {
+  observe({ reward, task_index, validation, train_step }: EpisodeRecord): void {
     if (reward === null || validation) return;
-    if (reward !== this.#streak.reward) this.#streak = { reward, length: 0, tasks: new Set() };
+    if (reward !== this.#streak.reward) {
+      this.#streak = { reward, length: 0, tasks: new Set(), firstStep: train_step };
+      this.#spell?.moves.push({ reward, lastStep: this.#step });
+      this.#endIfMoved();
+    }
+    this.#step = train_step;
     this.#lowest = Math.min(this.#lowest, reward);
     this.#highest = Math.max(this.#highest, reward);
     if (this.#streak.tasks.size < TASKS_PROBED) this.#streak.tasks.add(task_index);
     // A policy that has learnt its way to the top is no cause for alarm.
     const isMastered = this.#hasVaried && reward === this.#highest && reward >= bestRewardOf(this.#environment.serving);
-    if (++this.#streak.length === FLAT_AFTER && !isMastered && !this.#hasAlerted) this.#diagnosis = this.#diagnose();
+    if (++this.#streak.length === this.#flatAfter && !isMastered && !this.#spell) this.#diagnosis = this.#diagnose();
   }
 
   async atEnd(): Promise<void> {
@@ -43,21 +65,37 @@ export class FlatReward {
   }
 
   async #diagnose(): Promise<void> {
-    const { reward, length, tasks } = this.#streak;
+    const { reward, length, tasks, firstStep } = this.#streak;
+    const spell: Spell = { reward, moves: [] };
+    this.#spell = spell;
     const hasVaried = this.#hasVaried;
     const prober = new Prober(this.#environment);
     const probes = await Promise.all([...tasks].map((index) => prober.probe(this.#environment.tasks.inSplitAt(index))));
     const { code, message } = causeOf(reward, probes, hasVaried);
     // Full marks are what an evaluation hopes for, and what training is to arrive at.
-    if (this.#hasAlerted || (code === 'too_easy' && (hasVaried || this.#environment.attempts))) return;
-    this.#hasAlerted = true;
+    if (code === 'too_easy' && (hasVaried || this.#environment.attempts)) {
+      this.#spell = undefined;
+      return;
+    }
+    spell.code = code;
+    this.#flatAfter *= 2;
     const facts = `${hasVaried ? 'The latest' : 'All'} ${length} scored episodes have the reward ${reward}.`;
-    this.#onAlert({ code, message: `${facts} ${message}` });
+    this.#onAlert({ code, message: `${facts} ${message}`, step: firstStep });
+    this.#endIfMoved();
+  }
+
+  #endIfMoved(): void {
+    if (!this.#spell?.code) return;
+    const { code, reward: flat, moves } = this.#spell;
+    const move = moves.splice(0).find(({ reward }) => endsFlatReward(code, flat, reward));
+    if (!move) return;
+    this.#spell = undefined;
+    this.#onAlert({ code, over: true, step: move.lastStep, message: `An episode has scored ${move.reward}.` });
   }
 }
 
 /** The trainer can read its log, so these name rewards and never an answer. */
-function causeOf(reward: number, probes: Probe[], hasVaried: boolean): Alert {
+function causeOf(reward: number, probes: Probe[], hasVaried: boolean): AlertRecord {
   const sound = probes.filter(tellsApart);
   const references = sound.map(({ reference }) => Number(reference?.result));
   if (references.length > 0) {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Alert } from '../contract/api/ingest.ts';
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { EpisodeRecord, Step } from '../contract/episode.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import type { Task } from '../contract/task.ts';
@@ -18,20 +18,24 @@ const OTHER_ANSWERS = 0.1;
 const END_OF_REASONING = '</think>';
 
 /**
- * Alerts once if most rewarded rollouts are one reply, although their tasks have different answers. It finds that reply
+ * Alerts while most rewarded rollouts are one reply, although their tasks have different answers. It finds that reply
  * by Boyer and Moore's majority vote, so an episode costs one comparison, and only one rollout is kept.
  */
 export class OneReply {
   readonly #environment: Pick<Environment, 'serving' | 'tasks'>;
   readonly #samples: string;
-  readonly #onAlert: (alert: Alert) => void;
+  readonly #onAlert: (alert: AlertRecord) => void;
   #leader: { steps: Step[]; lead: number; count: number; least: number; tasks: Set<number> } | undefined;
   #lowest = 0;
   #highest = Number.NEGATIVE_INFINITY;
   #hasAlerted = false;
 
   /** `samples` is the command that lists this environment's episodes. */
-  constructor(environment: Pick<Environment, 'serving' | 'tasks'>, samples: string, onAlert: (alert: Alert) => void) {
+  constructor(
+    environment: Pick<Environment, 'serving' | 'tasks'>,
+    samples: string,
+    onAlert: (alert: AlertRecord) => void,
+  ) {
     this.#environment = environment;
     this.#samples = samples;
     this.#onAlert = onAlert;
@@ -39,15 +43,16 @@ export class OneReply {
 
   observe(episode: EpisodeRecord): void {
     const { reward, steps, task_index: task } = episode;
-    if (this.#hasAlerted || reward === null || !this.#isRewarded(reward)) return;
+    if (reward === null || !this.#isRewarded(reward)) return;
     if (!this.#leader?.lead) this.#leader = { steps, lead: 0, count: 0, least: reward, tasks: new Set() };
     const leader = this.#leader;
     if (steps !== leader.steps && !isSameReply(steps, leader.steps)) {
-      leader.lead -= 1;
+      if (--leader.lead === 0 && this.#hasAlerted) this.#end();
       return;
     }
     // The cap lets a new reply take over soon from one that led for a long time.
     leader.lead = Math.min(leader.lead + 1, 2 * LEAD);
+    if (this.#hasAlerted) return;
     leader.tasks.add(task);
     leader.least = Math.min(leader.least, reward);
     if (++leader.count % LOOK_EVERY !== 0 || leader.lead < LEAD || leader.tasks.size < FEWEST_TASKS) return;
@@ -62,6 +67,15 @@ export class OneReply {
     this.#highest = Math.max(this.#highest, reward, this.#lowest < 0 ? 0 : 1);
     const [worst, best] = this.#environment.serving.reward_range ?? [this.#lowest, this.#highest];
     return reward > (worst + best) / 2;
+  }
+
+  #end(): void {
+    this.#hasAlerted = false;
+    this.#onAlert({
+      code: 'one_reply',
+      over: true,
+      message: 'That reply no longer leads among the rewarded rollouts.',
+    });
   }
 
   #raise({ reward, task_id, train_step }: EpisodeRecord, count: number, least: number): void {

@@ -1,5 +1,5 @@
-import type { Alert } from '../contract/api/ingest.ts';
-import type { FaultPolicy, Ruling } from '../contract/job-spec.ts';
+import type { AlertRecord } from '../contract/api/alerts.ts';
+import type { FaultPolicy } from '../contract/job-spec.ts';
 import type { MixMember } from '../contract/mix.ts';
 import type { ImageRecord } from '../contract/workspace.ts';
 import type { StoredRollouts } from '../episodes/stored-rollouts.ts';
@@ -27,8 +27,9 @@ export type EpisodeServerCommand = 'hold' | 'release' | 'close' | 'stopping';
 
 export type EpisodeServerEvent =
   | { type: 'notice'; line: string }
-  | { type: 'alert'; alert: Alert }
-  | ({ type: 'fault-rate' } & Ruling)
+  | { type: 'alert'; alert: AlertRecord }
+  /** The run is to be stopped for its faults. */
+  | { type: 'fault-rate'; message: string }
   | { type: 'episode-limit'; reason: string }
   | { type: 'ready'; origin: string; url: string; members: MixMember[]; images: ImageRecord[]; notice?: string }
   /** After `ready`, once the stored rollouts are dealt with. */

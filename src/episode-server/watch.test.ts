@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import type { Alert } from '../contract/api/ingest.ts';
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { EpisodeRecord, Step } from '../contract/episode.ts';
+import { Activity } from '../episodes/activity.ts';
 import type { Environment } from '../episodes/environment.ts';
 import { Watch } from './watch.ts';
 
@@ -12,9 +13,9 @@ interface Setting {
 }
 
 /** Each step has 8 tasks with 8 rollouts. Every ninth rollout scores 0, so that the reward is never flat. */
-async function alertsOn(count: number, episodeAt: Episodes, setting: Setting = {}): Promise<Alert[]> {
+async function alertsOn(count: number, episodeAt: Episodes, setting: Setting = {}): Promise<AlertRecord[]> {
   const { columnsOf = (index) => ({ answer: index }), label, isEvaluation } = setting;
-  const alerts: Alert[] = [];
+  const alerts: AlertRecord[] = [];
   const watch = new Watch((event) => event.type === 'alert' && alerts.push(event.alert), label);
   const at = (index: number) => ({ ...columnsOf(index), json: JSON.stringify(columnsOf(index)) });
   watch.watchRewards(
@@ -44,7 +45,18 @@ describe('one reply', () => {
   test('is told once, with the command that shows it', async () => {
     const alerts = await alertsOn(2000, (number) => (number < 640 ? {} : list()), { label: 'me/sums@1.0.0' });
     const command = '"tp job samples run-1 --environment me/sums@1.0.0 --no-validation --step 10 --min-reward 1"';
-    expect(alerts).toEqual([{ code: 'one_reply', message: expect.stringContaining(command) }]);
+    expect(alerts).toEqual([
+      { code: 'one_reply', message: expect.stringContaining(command), subject: 'me/sums@1.0.0', step: 10 },
+    ]);
+  });
+
+  test('is over once other replies have caught up, and is told again if it comes back', async () => {
+    const alerts = await alertsOn(1920, (number) => (number >= 640 && number < 1280 ? {} : list()));
+    expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
+      ['one_reply', undefined, 0],
+      ['one_reply', true, 11],
+      ['one_reply', undefined, 20],
+    ]);
   });
 
   test.each([
@@ -86,7 +98,16 @@ describe('the share that is cut off', () => {
     const message = expect.stringMatching(
       /^100% .* up from 0% .*"tp job samples run-1 --no-validation --cut-off --step 10"/,
     );
-    expect(await alertsOn(2000, jump)).toEqual([{ code: 'cut_off_rising', message }]);
+    expect(await alertsOn(2000, jump)).toEqual([{ code: 'cut_off_rising', message, subject: 'episodes', step: 10 }]);
+  });
+
+  test('is over once it has fallen back, and is told again if it climbs again', async () => {
+    const alerts = await alertsOn(2560, (number) => cutOffIf(Math.floor(number / 640) % 2 === 1, number));
+    expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
+      ['cut_off_rising', undefined, 10],
+      ['cut_off_rising', true, 24],
+      ['cut_off_rising', undefined, 30],
+    ]);
   });
 
   test.each<[string, number, Episodes]>([
@@ -106,4 +127,24 @@ describe('the share that is cut off', () => {
   ])('is no cause for alarm with %s', async (_, episodes) => {
     expect(await alertsOn(10_240, episodes)).toEqual([]);
   });
+});
+
+test('an outage and a spate of undecided replies are each over once they have passed', () => {
+  const alerts: AlertRecord[] = [];
+  const watch = new Watch((event) => event.type === 'alert' && alerts.push(event.alert));
+  watch.watchFaults({ activity: new Activity() } as Environment, { action: 'warn', window: 8, rate: 0.5, grace_s: 60 });
+  const play = (train_step: number, times: number, episode: Partial<EpisodeRecord> = {}) => {
+    for (let played = 0; played < times; played++)
+      watch.observe({ status: 'scored', train_step, ...episode } as EpisodeRecord, 0);
+  };
+  play(1, 8, { status: 'faulted', fault: { source: 'judge', message: 'It is away.' } });
+  play(2, 8, { undecided: true });
+  play(3, 199);
+  play(4, 1);
+  expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
+    ['fault_rate', undefined, 1],
+    ['undecided', undefined, 2],
+    ['fault_rate', true, 2],
+    ['undecided', true, 4],
+  ]);
 });

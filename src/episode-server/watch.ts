@@ -1,3 +1,4 @@
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { Alert } from '../contract/api/ingest.ts';
 import type { EpisodeRecord, FaultRecord } from '../contract/episode.ts';
 import type { FaultPolicy } from '../contract/job-spec.ts';
@@ -6,7 +7,7 @@ import { FlatReward } from '../diagnosis/flat-reward.ts';
 import { OneReply } from '../diagnosis/one-reply.ts';
 import { UnreadReplies } from '../diagnosis/unread-replies.ts';
 import type { Environment } from '../episodes/environment.ts';
-import { FaultRate } from '../episodes/fault-rate.ts';
+import { type Fault, FaultRate } from '../episodes/fault-rate.ts';
 import type { EpisodeServerEvent } from './messages.ts';
 
 const FAULTS_LOGGED = 5;
@@ -18,12 +19,16 @@ const FAULTS_LOGGED = 5;
 export class Watch {
   readonly #tell: (event: EpisodeServerEvent) => void;
   readonly #label: string | undefined;
-  readonly #unreadReplies = new UnreadReplies((alert) => this.alert(alert));
+  readonly #unreadReplies = new UnreadReplies(
+    (alert) => this.alert(alert),
+    (alert) => this.#lasting(alert),
+  );
   #faultRate: FaultRate | undefined;
   #flatReward: FlatReward | undefined;
   #oneReply: OneReply | undefined;
   #cutOffShare: CutOffShare | undefined;
   #faults = 0;
+  #step: number | undefined;
 
   /** `label` names the environment in all that is told of it. Only a mix needs that. */
   constructor(tell: (event: EpisodeServerEvent) => void, label?: string) {
@@ -36,7 +41,7 @@ export class Watch {
   }
 
   watchRewards(environment: Environment, runId: string): void {
-    const onAlert = (alert: Alert) => this.alert(alert);
+    const onAlert = (alert: AlertRecord) => this.#lasting(alert);
     this.#flatReward = new FlatReward(environment, onAlert);
     if (environment.attempts) return;
     const samples = `tp job samples ${runId}${this.#label ? ` --environment ${this.#label}` : ''} --no-validation`;
@@ -46,9 +51,9 @@ export class Watch {
 
   observe(episode: EpisodeRecord, startedAt: number): void {
     if (episode.fault && ++this.#faults <= FAULTS_LOGGED) this.notice(faultNotice(episode.fault));
-    const fault = episode.fault && { source: episode.fault.source, startedAt };
-    const ruling = episode.status !== 'abandoned' && this.#faultRate?.observe(fault);
-    if (ruling) this.#tell({ type: 'fault-rate', ...ruling });
+    this.#step = episode.train_step;
+    if (episode.status !== 'abandoned')
+      this.#observeFault(episode.fault && { source: episode.fault.source, startedAt });
     this.#unreadReplies.observe(episode);
     this.#flatReward?.observe(episode);
     if (episode.validation) return;
@@ -71,6 +76,21 @@ export class Watch {
 
   labelled(message: string): string {
     return this.#label ? `${this.#label}: ${message}` : message;
+  }
+
+  #observeFault(fault: Fault | undefined): void {
+    const wasAlerting = this.#faultRate?.isAlerting;
+    const ruling = this.#faultRate?.observe(fault);
+    if (ruling?.action === 'stop') this.#tell({ type: 'fault-rate', message: ruling.message });
+    // This message names its environment already.
+    if (ruling?.action === 'warn') this.#lasting({ code: 'fault_rate', message: ruling.message }, ruling.message);
+    if (wasAlerting && !this.#faultRate?.isAlerting)
+      this.#lasting({ code: 'fault_rate', over: true, message: 'Few of the latest episodes faulted.' });
+  }
+
+  /** Raises or ends an alert whose cause can end. Its step is the latest episode's, unless it names one. */
+  #lasting(alert: AlertRecord, message = this.labelled(alert.message)): void {
+    this.#tell({ type: 'alert', alert: { step: this.#step, ...alert, message, subject: this.#label ?? 'episodes' } });
   }
 }
 

@@ -37,6 +37,11 @@ export class FaultRate {
     this.#outage = new Grace(policy.grace_s * 1000);
   }
 
+  /** Whether it has warned of an outage from which the run has not yet recovered. */
+  get isAlerting(): boolean {
+    return this.#hasAlerted;
+  }
+
   /** Takes each that has ended, with no argument if it went well. */
   observe(fault?: Fault): Ruling | undefined {
     const { window, rate, action } = this.#policy;

@@ -161,7 +161,9 @@ describe('a flat reward', () => {
     ],
   ])('is %s at the end of 20 episodes, with %s', async (code, _, environment, reply) => {
     const { alerts, log, episodes } = await trainOn(environment, times(20, 0, reply));
-    expect(alerts).toEqual([{ code, message: expect.stringContaining('All 20 scored episodes') }]);
+    expect(alerts).toEqual([
+      { code, message: expect.stringContaining('All 20 scored episodes'), raised_at: expect.any(String), over: false },
+    ]);
     expect(log).toContain(alerts[0]?.message);
     expect(log).not.toContain('7111');
     expect(episodes).toMatchObject({ scored: 20, faulted: 0, abandoned: 0 });

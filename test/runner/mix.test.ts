@@ -110,9 +110,16 @@ test('the outage of an environment that is seldom drawn stops the run, which res
 test("one environment's flat reward, or its only episode's fault, is noticed among the others' rewards", async () => {
   const job = playing(`${Array(5).fill('0=7111 3=1*4 0=1').join(' ')} 6=crash`);
   const run = await site.run(`submit ${job} --environment sums --environment drills --environment words`);
+  const raised_at = expect.any(String);
   expect(run.alerts).toEqual([
-    { code: 'unreadable_reply', message: expect.stringContaining(`${WORDS}: The verifier fails`) },
-    { code: 'too_hard', message: expect.stringContaining(`${DRILLS}: All 20 scored episodes have the reward 0.`) },
+    { code: 'unreadable_reply', message: expect.stringContaining(`${WORDS}: The verifier fails`), raised_at },
+    {
+      code: 'too_hard',
+      message: expect.stringContaining(`${DRILLS}: All 20 scored episodes have the reward 0.`),
+      raised_at,
+      over: false,
+      first_step: 1,
+    },
     { code: 'nothing_scored', message: expect.stringContaining(`${WORDS}: Every episode`) },
   ]);
 });

@@ -36,7 +36,7 @@ class Run(_Evaluated):
     ended_at: str | None
     environments: list[dict[str, Any]]
     episodes: dict[str, Any]
-    alerts: list[dict[str, str]]
+    alerts: list[dict[str, Any]]
     lineage: dict[str, Any]
     follow_ups: list[Operation]
     follow_up_run_ids: list[str]

@@ -50,9 +50,7 @@ export class EpisodeServer {
       this.#process.on('message', (event: EpisodeServerEvent) => {
         if (event.type === 'ready') this.#isReady = true;
         if (event.type === 'notice') sink.notice(event.line);
-        if (event.type === 'fault-rate' && event.action === 'warn')
-          sink.alert({ code: 'fault_rate', message: event.message });
-        if (event.type === 'fault-rate' && event.action === 'stop') sink.interrupt('failed', event.message);
+        if (event.type === 'fault-rate') sink.interrupt('failed', event.message);
         if (event.type === 'episode-limit') {
           sink.interrupt('stopped', event.reason);
           this.#process.send('stopping', () => {});

@@ -11,6 +11,8 @@ import type { SandboxServer } from '../../sandbox/index.ts';
 import { providerOf } from '../../sandbox/provider.ts';
 import type { RunnerContext } from '../context/context.ts';
 
+const FAULT_RATE = { code: 'fault_rate', subject: 'sandbox' };
+
 export type RunSandbox = SandboxServer & { token: string };
 
 /** The run's own sandbox server. Its faults are counted here, as clients such as verl's turn them into a score of 0. */
@@ -33,10 +35,13 @@ export async function startRunSandbox(
     activity.requestBegan();
   };
   const observe = (fault?: Fault): void => {
+    const wasAlerting = rate.isAlerting;
     const ruling = rate.observe(fault);
     activity.requestEnded();
     activity.closed();
-    if (ruling?.action === 'warn') record(() => journal.alert({ code: 'fault_rate', message: ruling.message }));
+    if (ruling?.action === 'warn') record(() => journal.alert({ ...FAULT_RATE, message: ruling.message }));
+    if (wasAlerting && !rate.isAlerting)
+      record(() => journal.alert({ ...FAULT_RATE, over: true, message: 'Few of the latest sandbox runs faulted.' }));
     if (ruling?.action === 'stop') fail(ruling.message);
   };
   let hasAlerted = false;

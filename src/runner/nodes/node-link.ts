@@ -42,7 +42,10 @@ export class NodeLink {
     const marked = (text: string) => (masker ? `Rank ${hello.rank}: ${text}` : text);
     if (message.type === 'output') masker ? this.#writeLines(masker.push(message.text)) : sink.output(message.text);
     if (message.type === 'notice') sink.notice(masker ? `[rank ${hello.rank}] ${message.line}` : message.line);
-    if (message.type === 'alert') sink.alert({ ...message.alert, message: marked(message.alert.message) });
+    if (message.type === 'alert') {
+      const { alert } = message;
+      sink.alert({ ...alert, message: marked(alert.message), subject: alert.subject && marked(alert.subject) });
+    }
     if (message.type === 'hardware') sink.hardware(masker ? ofRank(message.report, hello.rank) : message.report);
     if (message.type === 'interrupt') sink.interrupt(message.state, marked(message.reason), message.cause);
     if (message.type === 'exited') this.#exit({ code: Number(message.code), started: message.started });

@@ -1,7 +1,8 @@
 // What a runner and its nodes' agents say to each other: JSON lines over TCP. A node is told nothing that its trainer
 // may not know, since in a container the two are one user.
 import type { Socket } from 'node:net';
-import type { Alert, OutsideCause, Report } from '../../contract/api/ingest.ts';
+import type { AlertRecord } from '../../contract/api/alerts.ts';
+import type { OutsideCause, Report } from '../../contract/api/ingest.ts';
 import { onLines } from '../../files/lines.ts';
 import type { TreeExit } from '../../isolation/process-tree.ts';
 import type { TrainerConfig } from '../trainer/trainer-config.ts';
@@ -21,7 +22,7 @@ export type FromNode =
   | Hello
   | { type: 'output'; text: string }
   | { type: 'notice'; line: string }
-  | { type: 'alert'; alert: Alert }
+  | { type: 'alert'; alert: AlertRecord }
   | { type: 'hardware'; report: Report }
   | { type: 'interrupt'; state: 'stopped' | 'failed'; reason: string; cause?: OutsideCause }
   /** None of its trainer's processes is left. */

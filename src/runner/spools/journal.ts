@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
+import type { AlertRecord } from '../../contract/api/alerts.ts';
 import type { Alert, Report, StreamKind } from '../../contract/api/ingest.ts';
 import { SpoolWriter } from '../../files/spool.ts';
 import { Masker } from '../../text/masker.ts';
@@ -58,9 +59,9 @@ export class Journal {
     this.logChanges.emit('grown');
   }
 
-  alert(alert: Alert): void {
-    this.notice(`warning: ${alert.message}`);
-    this.#alerts.append(JSON.stringify(alert));
+  alert(alert: AlertRecord): void {
+    this.notice(`${alert.over ? `alert ${alert.code} is over` : 'warning'}: ${alert.message}`);
+    this.#alerts.append(JSON.stringify({ ...alert, at: new Date().toISOString() }));
   }
 
   /** For an alert that the server raised and keeps. Each is logged once, however often it is given. */

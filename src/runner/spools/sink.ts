@@ -1,4 +1,5 @@
-import type { Alert, OutsideCause, Report } from '../../contract/api/ingest.ts';
+import type { AlertRecord } from '../../contract/api/alerts.ts';
+import type { OutsideCause, Report } from '../../contract/api/ingest.ts';
 import { messageOf } from '../../contract/errors.ts';
 import type { Journal } from './journal.ts';
 
@@ -7,7 +8,7 @@ export interface TrainerSink {
   /** False holds further output back until the trainer is told to resume. */
   output(text: string): boolean;
   notice(line: string): void;
-  alert(alert: Alert): void;
+  alert(alert: AlertRecord): void;
   hardware(report: Report): void;
   interrupt(state: 'stopped' | 'failed', reason: string, cause?: OutsideCause): void;
 }

@@ -7,6 +7,11 @@ import type { ProcessTree } from '../../isolation/process-tree.ts';
 import type { TrainerSink } from '../spools/sink.ts';
 import { Watchdog } from './watchdog.ts';
 
+const OVERUSE = { code: 'gpu_overuse', subject: 'GPUs' };
+const UNMONITORED = { code: 'gpu_unmonitored', subject: 'GPUs' };
+/** So many readings in a row end that alert, so that a driver which fails now and then does not raise it each time. */
+const READINGS_TO_RECOVER = 30;
+
 interface Watch {
   trainer: ProcessTree;
   devices: (number | string)[];
@@ -25,7 +30,7 @@ export async function monitor(
   const watchdog = new Watchdog(devices, { ...supervision.watchdog, action });
   const startedAt = Date.now();
   let previous = { at: startedAt, cpuSeconds: 0 };
-  let isBlind = false;
+  let readingsToRecover = 0;
 
   while (await sleep(supervision.monitor_interval_s * 1000, true, { signal }).catch(() => false)) {
     const [at, pids] = [Date.now(), trainer.pids()];
@@ -44,16 +49,21 @@ export async function monitor(
       const used = gpus.filter(({ uuid }) =>
         processes.some(({ pid, gpuUuid }) => gpuUuid === uuid && pids.includes(pid)),
       );
+      if (readingsToRecover > 0 && --readingsToRecover === 0)
+        sink.alert({ ...UNMONITORED, over: true, message: 'GPU use can be watched again.' });
+      const wasOverused = watchdog.isOverused;
       const ruling = watchdog.observe(
         used.map(({ index }) => index),
         Date.now(),
       );
-      if (ruling?.action === 'warn') sink.alert({ code: 'gpu_overuse', message: ruling.message });
+      if (ruling?.action === 'warn') sink.alert({ ...OVERUSE, message: ruling.message });
+      if (wasOverused && !watchdog.isOverused)
+        sink.alert({ ...OVERUSE, over: true, message: 'The job keeps to its own GPUs again.' });
       if (ruling?.action === 'stop') sink.interrupt('stopped', ruling.message);
     } catch (error) {
       const [why] = messageOf(error).split('\n');
-      if (!isBlind) sink.alert({ code: 'gpu_unmonitored', message: `GPU use cannot be watched: ${why}` });
-      isBlind = true;
+      if (readingsToRecover === 0) sink.alert({ ...UNMONITORED, message: `GPU use cannot be watched: ${why}` });
+      readingsToRecover = READINGS_TO_RECOVER;
     }
     sink.hardware({ type: 'metrics', step: Math.round((at - startedAt) / 1000), time: at / 1000, values });
   }

@@ -11,6 +11,10 @@ export class Watchdog {
     this.#policy = policy;
   }
 
+  get isOverused(): boolean {
+    return this.#warnedAt !== undefined;
+  }
+
   /** `used` are the GPUs on which the job has a process at `now`, in epoch milliseconds. */
   observe(used: number[], now: number): Ruling | undefined {
     const { action, grace_s: grace } = this.#policy;

@@ -16,6 +16,7 @@ import { removal } from './migrations/013-removal.ts';
 import { signIn } from './migrations/014-sign-in.ts';
 import { queue } from './migrations/015-queue.ts';
 import { webhooks } from './migrations/016-webhooks.ts';
+import { alertPeriods } from './migrations/017-alert-periods.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
@@ -37,6 +38,7 @@ const MIGRATIONS = [
   signIn,
   queue,
   webhooks,
+  alertPeriods,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

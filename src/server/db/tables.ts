@@ -74,6 +74,7 @@ export interface RunRow extends QueueColumns {
   /** These two are also counted as scored or faulted. */
   undecided: number;
   unreadable: number;
+  cut_off: number;
   /** Of the scored episodes that were not played for validation. The next two are of those that were. */
   reward_sum: number;
   validation_scored: number;
@@ -137,6 +138,17 @@ export interface EpisodeRow extends OfRun {
   components: Json | null;
 }
 
+export interface AlertRow extends OfRun {
+  code: string;
+  message: string;
+  /** Null unless its runner will say when its cause ends. */
+  subject?: string | null;
+  raised_at?: Time | null;
+  ended_at?: Time | null;
+  first_step?: number | null;
+  last_step?: number | null;
+}
+
 /** The scored rollouts of one task that a trainer compares. `environment` is empty unless the run is a mix. */
 export interface RolloutGroup {
   run_id: string;
@@ -191,7 +203,7 @@ export interface Tables extends RegistryTables, SignInTables, QueueTables, Webho
   episode_blocks: { run_id: string; start: number; bytes: number; content: Buffer | ArrayBuffer };
   rollout_groups: RolloutGroup;
   generation_totals: GenerationTotals;
-  alerts: OfRun & { code: string; message: string };
+  alerts: AlertRow;
   /** SQLite would store NaN as null, so a value that is not finite is spelt out in `non_finite`. */
   metric_points: OfRun & { metric: string; step: number; value: number | null; non_finite: string | null; at: number };
   series_buckets: SeriesId & Tally & { run_id: string; width: number; bucket: number };

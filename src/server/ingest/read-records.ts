@@ -1,3 +1,4 @@
+import { now } from '../db/ordering.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { appendRows, lastSeq } from '../records/numbered-rows.ts';
 
@@ -33,5 +34,5 @@ export async function readRecords<Parsed>(
 
 export async function alertDropped(tx: Db, run: RunRow, message: string): Promise<void> {
   if ((await lastSeq(tx, 'alerts', run.id)) < MAX_ALERTS)
-    await appendRows(tx, 'alerts', run.id, [{ code: 'records_dropped', message }]);
+    await appendRows(tx, 'alerts', run.id, [{ code: 'records_dropped', message, raised_at: now() }]);
 }

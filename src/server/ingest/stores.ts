@@ -1,7 +1,7 @@
 // How each kind of stream becomes rows.
 
 import * as z from 'zod';
-import { alert, type Report, type StreamKind } from '../../contract/api/ingest.ts';
+import type { Report, StreamKind } from '../../contract/api/ingest.ts';
 import { type JsonObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import { MAX_HPARAMS_CHARACTERS } from '../../contract/limits.ts';
 import { formatBytes } from '../../text/sizes.ts';
@@ -12,6 +12,7 @@ import { cutIntoChunks } from './log-chunks.ts';
 import { maskReports } from './mask-reports.ts';
 import { alertDropped, readRecords } from './read-records.ts';
 import { parseReport, storableName, withinLimits } from './report-limits.ts';
+import { storeAlerts } from './store-alerts.ts';
 import { storeEpisodes } from './store-episodes.ts';
 
 /** `secrets` gives the values to mask in what a job sent directly. The runner masks the other streams itself. */
@@ -22,10 +23,6 @@ const logText = z.string();
 const storeLogs: Store = async (tx, run, lines) => {
   const texts = await readRecords(tx, run, lines, (line) => logText.parse(parseJson(line)));
   await appendRows(tx, 'log_chunks', run.id, await cutIntoChunks(tx, run.id, texts.join('')));
-};
-
-const storeAlerts: Store = async (tx, run, lines) => {
-  await appendRows(tx, 'alerts', run.id, await readRecords(tx, run, lines, (line) => alert.parse(parseJson(line))));
 };
 
 const storeReports: Store = async (tx, run, lines, secrets) => {

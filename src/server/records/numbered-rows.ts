@@ -2,6 +2,7 @@
 
 import type { Alert } from '../../contract/api/ingest.ts';
 import { insertRows } from '../db/insert-rows.ts';
+import { now } from '../db/ordering.ts';
 import type { Db, Tables } from '../db/tables.ts';
 import { announceAlerts } from './outbox.ts';
 
@@ -29,7 +30,7 @@ export async function appendRows<Table extends Numbered>(
 /** Does nothing if the run has an alert with that code. */
 export async function alertOnce(tx: Db, runId: string, alert: Alert): Promise<void> {
   const earlier = tx.selectFrom('alerts').select('seq').where('run_id', '=', runId).where('code', '=', alert.code);
-  if (!(await earlier.executeTakeFirst())) await appendRows(tx, 'alerts', runId, [alert]);
+  if (!(await earlier.executeTakeFirst())) await appendRows(tx, 'alerts', runId, [{ ...alert, raised_at: now() }]);
 }
 
 export async function lastSeq(tx: Db, table: Numbered, runId: string): Promise<number> {

@@ -2,6 +2,7 @@
 
 import type { Run } from '../../contract/api/runs.ts';
 import type { NumberedEpisode } from '../../contract/episode.ts';
+import { isCutOff } from '../../contract/generation.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { recordBreakdowns, recordRewards } from '../series/record.ts';
 import { ComponentTotals, TOO_MANY_COMPONENTS } from './component-totals.ts';
@@ -14,6 +15,7 @@ const NO_EPISODES = {
   abandoned: 0,
   undecided: 0,
   unreadable: 0,
+  cut_off: 0,
   reward_sum: 0,
   validation_scored: 0,
   validation_sum: 0,
@@ -72,12 +74,13 @@ export function episodesView(totals: Counts): Run['episodes'] {
   const mean_reward = meanOf(totals.reward_sum, scored - held);
   const validation = held > 0 ? { scored: held, mean_reward: meanOf(validation_sum, held) } : undefined;
   const components = new ComponentTotals(totals.component_totals).means();
-  return { scored, faulted, abandoned, undecided, unreadable, mean_reward, components, validation };
+  const cut_off = totals.cut_off || undefined;
+  return { scored, faulted, abandoned, undecided, unreadable, cut_off, mean_reward, components, validation };
 }
 
 function counted(before: Counts, { added, removed = [] }: Changes): { counts: Counts; components: ComponentTotals } {
-  const { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum } = before;
-  const counts = { scored, faulted, abandoned, undecided, unreadable, reward_sum, validation_scored, validation_sum };
+  const counts = { ...NO_EPISODES };
+  for (const name of Object.keys(counts) as (keyof typeof counts)[]) counts[name] = before[name];
   const faults: Record<string, number> = JSON.parse(before.faults);
   const components = new ComponentTotals(before.component_totals);
   const count = ({ episode }: NumberedEpisode, sign: 1 | -1) => {
@@ -86,6 +89,7 @@ function counted(before: Counts, { added, removed = [] }: Changes): { counts: Co
     counts[sum] = finite(counts[sum] + sign * (episode.reward ?? 0));
     if (episode.undecided) counts.undecided += sign;
     if (episode.unreadable) counts.unreadable += sign;
+    if (isCutOff(episode)) counts.cut_off += sign;
     if (episode.fault) faults[episode.fault.source] = (faults[episode.fault.source] ?? 0) + sign;
     if (episode.status !== 'scored') return;
     if (episode.validation) counts.validation_scored += sign;

@@ -36,11 +36,12 @@ export function messageFor({ run, alert, timestamp, publicUrl }: Occasion): Mess
     return { text, type: 'run.alert', timestamp, data: { ...common, alert } };
   }
   const alerts = [...new Set(run.alerts.map(({ code }) => code))];
+  const isOver = (code: string) => run.alerts.every((one) => one.code !== code || one.over);
   const lines = [
     `${subject} ${state}.`,
     retried_by && `It is tried again as ${retried_by}.`,
     report && scoreLine(report),
-    alerts.length > 0 && `Alerts: ${alerts.join(', ')}.`,
+    alerts.length > 0 && `Alerts: ${alerts.map((code) => (isOver(code) ? `${code} (over)` : code)).join(', ')}.`,
     reason,
   ];
   const data = {

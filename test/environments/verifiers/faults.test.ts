@@ -125,7 +125,14 @@ environment.close();`;
       reason: expect.stringMatching(/fault rate.*because of the verifier/),
       follow_up_run_ids: [],
     });
-    expect(run.alerts).toEqual([{ code: 'fault_rate', message: expect.stringContaining('10 of the last 10') }]);
+    expect(run.alerts).toEqual([
+      {
+        code: 'fault_rate',
+        message: expect.stringContaining('10 of the last 10'),
+        raised_at: expect.any(String),
+        over: false,
+      },
+    ]);
 
     site.configure({ fault_grace: 1, fault_action: 'warn' });
     expect((await site.run(faultFor(site, 4000))).alerts).toMatchObject([{ code: 'fault_rate' }]);

@@ -159,7 +159,11 @@ test('a run is alerted to unreadable replies, with the line that penalises them'
   const run = await attempt(site, 'sums', ['9', '8 +']);
   expect(run.outcomes).toEqual([0, expect.stringContaining('on this reply alone')]);
   expect(run.alerts).toEqual([
-    { code: 'unreadable_reply', message: expect.stringContaining('unreadable_reply: worst') },
+    {
+      code: 'unreadable_reply',
+      message: expect.stringContaining('unreadable_reply: worst'),
+      raised_at: expect.any(String),
+    },
   ]);
 });
 

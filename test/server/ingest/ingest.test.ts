@@ -99,7 +99,11 @@ describe('reports', () => {
     const before = (await run.status()).alerts.length;
     await run.send('reports', [line.replace('NAME', 'x'.repeat(MAX_METRICS_CALL_CHARACTERS))]);
     expect((await run.status()).alerts.slice(before)).toEqual([
-      { code: 'records_dropped', message: expect.stringContaining('has over 4 MiB of metrics') },
+      {
+        code: 'records_dropped',
+        message: expect.stringContaining('has over 4 MiB of metrics'),
+        raised_at: expect.any(String),
+      },
     ]);
   });
 

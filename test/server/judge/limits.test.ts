@@ -17,7 +17,11 @@ test('a queue that cannot meet its deadline is warned of in the status and the l
   isHeld = false;
   const { alerts, log, episodes } = await site.ended(runId);
   const advice = /will miss their deadline of 54 s.*reply_timeout_s=\d+ .*judge.concurrency to \d+ /;
-  expect(alerts).toContainEqual({ code: 'judge_queue', message: expect.stringMatching(advice) });
+  expect(alerts).toContainEqual({
+    code: 'judge_queue',
+    message: expect.stringMatching(advice),
+    raised_at: expect.any(String),
+  });
   expect(log.match(/The judge takes/g)).toHaveLength(1);
   expect(episodes).toMatchObject({ scored: 64, faulted: 0 });
 });

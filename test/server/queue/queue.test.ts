@@ -160,6 +160,11 @@ describe.skipIf(await lacks('Linux'))('on a machine with GPUs', () => {
     const runId = await start();
     await site.untilLogged(runId, 'warning: The job uses 1 GPU (3)');
     await pastTheGrace(runId);
-    expect(await site.api().run(runId)).toMatchObject({ state: 'running', alerts: [{ code: 'gpu_overuse' }] });
+    expect(await site.api().run(runId)).toMatchObject({
+      state: 'running',
+      alerts: [{ code: 'gpu_overuse', over: false }],
+    });
+    use('0');
+    await expect.poll(async () => (await site.api().run(runId)).alerts).toMatchObject([{ over: true }]);
   });
 });

@@ -4,6 +4,7 @@ import { RETRY_PAUSES_S } from '../../../src/server/webhooks/deliver.ts';
 import { withDatabase } from '../../support/deployment/database.ts';
 import { Deployment } from '../../support/deployment/deployment.ts';
 import { type Received, type Reply, scriptedService } from '../../support/deployment/service.ts';
+import { startRun } from '../../support/episodes/live-run.ts';
 import { fixture } from '../../support/files.ts';
 
 const site = Deployment.forSuite();
@@ -62,6 +63,22 @@ test("an evaluation's end is signed, gives its score, and shows no task", async 
   expect(JSON.stringify([stored, await site.api().audit({})])).not.toContain('the-secret-part');
 });
 
+test('the end of an alert is not sent as another alert', async () => {
+  const receiver = await scriptedService(() => OK);
+  site.configure({ allowed_hosts: [receiver.host] });
+  const { id } = await site.api().addWebhook({ url: receiver.url });
+  onTestFinished(async () => void (await site.api().removeWebhook(id)));
+  const run = await startRun(site, 'submit');
+  const alert = { code: 'too_hard', subject: 'episodes', message: 'It solves nothing.' };
+  await run.send('alerts', [JSON.stringify(alert), JSON.stringify({ ...alert, over: true })]);
+  await run.stop();
+  await untilOutboxEmpty();
+  expect(receiver.received.map(({ raw }) => JSON.parse(raw))).toMatchObject([
+    { type: 'run.alert' },
+    { type: 'run.ended', text: expect.stringContaining('Alerts: too_hard (over).') },
+  ]);
+});
+
 test('an alert is sent while the run goes on', async () => {
   const hook = await subscribe('bob', () => OK, ['--only', 'run.alert']);
   const report =
@@ -71,7 +88,7 @@ test('an alert is sent while the run goes on', async () => {
   const { state, alerts } = await site.api('bob').run(id);
   expect([state, alerts.length]).toEqual(['running', 1]);
   expect(hook.received.map(hook.verified)).toMatchObject([
-    { type: 'run.alert', data: { run_id: id, alert: alerts[0] } },
+    { type: 'run.alert', data: { run_id: id, alert: { code: alerts[0]?.code, message: alerts[0]?.message } } },
   ]);
 
   await site.json(`job stop ${id}`);
