@@ -66,10 +66,12 @@ await Promise.all([
   }),
   build({
     entryPoints: ['console/main.tsx', 'console/main.css', 'console/index.html', 'console/icon.svg'],
-    loader: { '.html': 'copy', '.svg': 'copy' },
+    loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'file' },
     // The build for Node needs Buffer.
     alias: { 'csv-stringify/sync': 'csv-stringify/browser/esm/sync' },
     bundle: true,
+    // The maths renderer is a file of its own, which only a page with a formula loads.
+    splitting: true,
     minify: true,
     format: 'esm',
     target: 'es2022',

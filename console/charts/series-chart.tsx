@@ -1,9 +1,10 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { type ReactNode, type RefObject, useEffect, useMemo, useRef, useState } from 'react';
+import { type ReactNode, useMemo, useRef, useState } from 'react';
 import type { Bucket, SeriesId, SeriesSummary } from '../../src/contract/api/browsing.ts';
 import { api } from '../api.ts';
 import { count, number, score } from '../ui/format.ts';
 import { Loaded } from '../ui/states.tsx';
+import { useIsNearView } from '../ui/use-is-near-view.ts';
 import { type Axis, useSmoothing, useZoom } from './controls.tsx';
 import { type Drawing, LINE_COLOURS, type Line, middleOf, type Range } from './drawing.ts';
 import { Plot } from './plot.tsx';
@@ -40,6 +41,7 @@ export function SeriesChart({ title, axis, sources, isLarge, hint, onPick }: Cha
     queryKey: ['lines', sources, from, to],
     queryFn: () => Promise.all(sources.map((source, index) => readLine(source, index, axis, [from, to]))),
     placeholderData: keepPreviousData,
+    // A trainer may report hundreds of metrics, and only those in view are read.
     enabled: useIsNearView(figure),
   });
   const lines = query.data;
@@ -146,17 +148,4 @@ function gapsText(kind: SeriesId['kind'], gaps: number): string {
 
 function nearest(buckets: Bucket[], step: number): Bucket | undefined {
   return buckets.toSorted((a, b) => Math.abs(middleOf(a) - step) - Math.abs(middleOf(b) - step))[0];
-}
-
-/** A trainer may report hundreds of metrics, and only those in view are read. */
-function useIsNearView(element: RefObject<HTMLElement | null>): boolean {
-  const [isNear, setIsNear] = useState(false);
-  useEffect(() => {
-    const observer = new IntersectionObserver((entries) => setIsNear(Boolean(entries.at(-1)?.isIntersecting)), {
-      rootMargin: '400px',
-    });
-    if (element.current) observer.observe(element.current);
-    return () => observer.disconnect();
-  }, [element]);
-  return isNear;
 }

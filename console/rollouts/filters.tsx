@@ -30,6 +30,15 @@ function outcomeFilter(outcome: string | undefined): Partial<EpisodeQuery> {
   return { status, fault } as Pick<EpisodeQuery, 'status' | 'fault'>;
 }
 
+export function EnvironmentField({ run, resets }: { run: RunDetail; resets: string[] }): ReactNode {
+  const refs = run.environments.map(({ ref }) => ref);
+  return (
+    refs.length > 1 && (
+      <SelectField name="environment" label="Environment" any="Any" options={optionsOf(refs)} resets={resets} />
+    )
+  );
+}
+
 export function Filters({ run }: { run: RunDetail }): ReactNode {
   const { text } = useAddress();
   const sources = Object.entries(run.faults).filter(([, faults]) => faults > 0);
@@ -46,20 +55,17 @@ export function Filters({ run }: { run: RunDetail }): ReactNode {
     ...(undecided > 0 && { undecided: `Undecided (${undecided})` }),
     ...(unreadable > 0 && { unreadable: `Unreadable (${unreadable})` }),
   };
-  const refs = run.environments.map(({ ref }) => ref);
   const axis = text('episode_from') || text('episode_to') || run.operation === 'eval' ? 'episode' : 'step';
   return (
     <search className="toolbar">
-      {refs.length > 1 && (
-        <SelectField name="environment" label="Environment" any="Any" options={optionsOf(refs)} resets={RESETS} />
-      )}
+      <EnvironmentField run={run} resets={RESETS} />
       <TextField name="task" label="Task" placeholder="A task's id" resets={RESETS} />
       <TextField name={`${axis}_from`} label={`From ${axis}`} type="number" isWhole resets={RESETS} />
       <TextField name={`${axis}_to`} label={`To ${axis}`} type="number" isWhole resets={RESETS} />
       <TextField name="min_reward" label="Min reward" type="number" resets={RESETS} />
       <TextField name="max_reward" label="Max reward" type="number" resets={RESETS} />
       <SelectField name="outcome" label="Outcome" options={Object.entries(outcomes)} resets={RESETS} />
-      {run.episodes.validation && (
+      {(run.episodes.validation || text('played_for')) && (
         <SelectField
           name="played_for"
           label="Played for"

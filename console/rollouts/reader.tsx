@@ -1,20 +1,14 @@
-import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
-import type { StoredEpisode } from '../../src/contract/api/runs.ts';
-import { stringifyJson } from '../../src/contract/json.ts';
+import { Fragment, type ReactNode } from 'react';
+import type { RunDetail, StoredEpisode } from '../../src/contract/api/runs.ts';
 import { useAddress } from '../ui/address.ts';
-import { count, duration, score, signed } from '../ui/format.ts';
+import { duration } from '../ui/format.ts';
 import { Facts } from '../ui/layout.tsx';
-import { Loaded } from '../ui/states.tsx';
 import { useKeys } from '../ui/use-keys.ts';
 import { Prompt, Steps } from './conversation.tsx';
-import { LeftOut, readSides } from './read-sides.tsx';
-import { SideBySide } from './side-by-side.tsx';
+import { Group } from './group.tsx';
 import { Outcome, Verdict } from './verdict.tsx';
 
-const MOST_SIDES = 64;
-
-export function Reader({ runId, episode }: { runId: string; episode: StoredEpisode }): ReactNode {
+export function Reader({ run, episode }: { run: RunDetail; episode: StoredEpisode }): ReactNode {
   const address = useAddress();
   const isGrouped = address.text('view') === 'group';
   const toggle = () => address.change({ view: isGrouped ? undefined : 'group' });
@@ -35,6 +29,7 @@ export function Reader({ runId, episode }: { runId: string; episode: StoredEpiso
         inline
         of={{
           Task: <span className="mono">{task_id}</span>,
+          Environment: run.environments.length > 1 && episode.environment,
           Step: train_step,
           Group: group,
           Attempt: attempt,
@@ -43,58 +38,14 @@ export function Reader({ runId, episode }: { runId: string; episode: StoredEpiso
         }}
       />
       {isGrouped ? (
-        <Group runId={runId} episode={episode} />
+        <Group run={run} episode={episode} />
       ) : (
-        <>
+        <Fragment key={seq}>
           <Prompt prompt={episode.opening ?? episode.prompt} />
           <Steps episode={episode} />
           <Verdict episode={episode} />
-        </>
+        </Fragment>
       )}
     </section>
   );
-}
-
-function Group({ runId, episode: { group, task_index } }: { runId: string; episode: StoredEpisode }): ReactNode {
-  const filter = group === undefined ? { task_index } : { group };
-  const query = useQuery({
-    queryKey: ['group', runId, filter],
-    queryFn: () => readSides(runId, { ...filter, limit: MOST_SIDES }),
-  });
-  return (
-    <Loaded query={query}>
-      {({ summaries, episodes }) => {
-        const rewards = summaries.flatMap(({ reward }) => reward ?? []);
-        const mean = rewards.length > 0 ? rewards.reduce((sum, reward) => sum + reward) / rewards.length : null;
-        const rank = ({ reward }: StoredEpisode) => reward ?? -Number.MAX_VALUE;
-        const sides = alikeTogether(episodes.toSorted((a, b) => rank(b) - rank(a))).map(([one, ...others]) => ({
-          title: `Episode ${one.seq}${others.length > 0 ? ` and ${others.length} alike` : ''}`,
-          episode: one,
-          note: one.reward === null || mean === null ? undefined : `advantage ${signed(one.reward - mean, 2)}`,
-        }));
-        return (
-          <>
-            <p className="muted small">
-              {summaries.length === MOST_SIDES && 'The first '}
-              {count(summaries.length, 'rollout')}, the best first. An advantage is a reward less their mean,{' '}
-              {score(mean, 2)}.
-            </p>
-            <LeftOut rollouts={summaries.length - episodes.length} />
-            <SideBySide sides={sides} />
-          </>
-        );
-      }}
-    </Loaded>
-  );
-}
-
-/** A policy often repeats itself, and it is the differences that are worth reading. */
-function alikeTogether(episodes: StoredEpisode[]): [StoredEpisode, ...StoredEpisode[]][] {
-  const kinds = new Map<string, [StoredEpisode, ...StoredEpisode[]]>();
-  for (const episode of episodes) {
-    const { steps, text, reward, fault, details, truncated, seq } = episode;
-    const key = stringifyJson([steps, text, reward, fault, details, truncated && seq]);
-    kinds.set(key, [...(kinds.get(key) ?? []), episode]);
-  }
-  return [...kinds.values()];
 }

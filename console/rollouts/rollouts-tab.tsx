@@ -5,10 +5,12 @@ import type { EpisodeSummary, RunDetail } from '../../src/contract/api/runs.ts';
 import { isScoredHere } from '../../src/contract/run-environment.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
+import { endedEpisodes } from '../runs/ended-episodes.ts';
 import { useAddress } from '../ui/address.ts';
 import { runTab } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { useKeys } from '../ui/use-keys.ts';
+import { FaultSummary } from './fault-summary.tsx';
 import { Filters, useEpisodeFilter } from './filters.tsx';
 import { Reader } from './reader.tsx';
 import { Outcome } from './verdict.tsx';
@@ -16,17 +18,18 @@ import { Outcome } from './verdict.tsx';
 const PAGE = 50;
 
 export function RolloutsTab({ run }: { run: RunDetail }): ReactNode {
-  const { scored, faulted, abandoned } = run.episodes;
-  if (scored + faulted + abandoned === 0) return <NoRollouts run={run} />;
+  if (endedEpisodes(run) === 0) return <NoRollouts run={run} />;
   return (
     <>
       <Filters run={run} />
+      <FaultSummary run={run} />
       <Browser run={run} />
     </>
   );
 }
 
-function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode {
+function Browser({ run }: { run: RunDetail }): ReactNode {
+  const { run_id: id, state } = run;
   const address = useAddress();
   const filter = useEpisodeFilter();
   const query = useInfiniteQuery({
@@ -85,7 +88,7 @@ function Browser({ run: { run_id: id, state } }: { run: RunDetail }): ReactNode 
                 <kbd>j</kbd> next <kbd>k</kbd> previous <kbd>g</kbd> side by side
               </p>
             </div>
-            <Opened runId={id} seq={selected} listed={listed} />
+            <Opened run={run} seq={selected} listed={listed} />
           </div>
         )
       }
@@ -110,12 +113,13 @@ function Item({
     const lowest = item.offsetTop + item.offsetHeight - list.clientHeight;
     list.scrollTop = Math.max(lowest, Math.min(list.scrollTop, item.offsetTop));
   }, [isSelected]);
-  const { seq, environment, train_step, prompt_preview, task_id, validation } = episode;
+  const { seq, environment, train_step, prompt_preview, task_id, validation, fault } = episode;
   return (
     <button ref={button} type="button" aria-current={isSelected} onClick={onSelect}>
       <span className="clip">
         {prompt_preview || task_id}
-        <small>
+        {fault && prompt_preview && <small className="clip mono">{task_id}</small>}
+        <small className="clip">
           Episode {seq}
           {train_step !== undefined && ` · step ${train_step}`}
           {validation && ' · validation'}
@@ -128,7 +132,8 @@ function Item({
 }
 
 /** A link may name an episode that the pages read so far do not list. */
-function Opened({ runId, seq, listed }: { runId: string; seq: number; listed?: EpisodeSummary }): ReactNode {
+function Opened({ run, seq, listed }: { run: RunDetail; seq: number; listed?: EpisodeSummary }): ReactNode {
+  const runId = run.run_id;
   const query = useQuery({
     // An episode that is scored again keeps its number.
     queryKey: ['episode', runId, seq, listed?.reward],
@@ -140,22 +145,28 @@ function Opened({ runId, seq, listed }: { runId: string; seq: number; listed?: E
   return (
     <Loaded query={query}>
       {([episode]) =>
-        episode ? <Reader runId={runId} episode={episode} /> : <Empty title={`There is no episode ${seq}`} />
+        episode ? <Reader run={run} episode={episode} /> : <Empty title={`There is no episode ${seq}`} />
       }
     </Loaded>
   );
 }
 
-function NoRollouts({ run: { environment, experiment, state } }: { run: RunDetail }): ReactNode {
+export function NoRollouts({
+  run: { environment, experiment, state },
+  title = 'No rollouts',
+}: {
+  run: RunDetail;
+  title?: string;
+}): ReactNode {
   if (!environment)
     return (
-      <Empty title="No rollouts" command={`tp submit ${experiment} --environment <name>`}>
+      <Empty title={title} command={`tp submit ${experiment} --environment <name>`}>
         This run has no environment. Give it one, and each episode is kept:
       </Empty>
     );
   const why = isFinal(state) ? 'The job played no episode.' : 'They appear here as the job plays episodes.';
   return (
-    <Empty title="No rollouts">
+    <Empty title={title}>
       {isScoredHere(environment) ? why : "A remote environment's episodes do not pass through this server."}
     </Empty>
   );

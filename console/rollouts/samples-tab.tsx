@@ -5,8 +5,7 @@ import { isJsonObject } from '../../src/contract/json.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
 import { useAddress } from '../ui/address.ts';
-import { asText } from '../ui/format.ts';
-import { Card, Code, Facts } from '../ui/layout.tsx';
+import { Card, Code, Facts, Value } from '../ui/layout.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { CursorPager } from '../ui/table.tsx';
 
@@ -33,7 +32,11 @@ export function SamplesTab({ run: { run_id: id, state } }: { run: RunDetail }): 
           {samples.slice(0, PAGE).map(({ seq, step, sample }) => (
             <Card key={seq} title={`Sample ${seq}`} aside={step !== null && <span className="muted">step {step}</span>}>
               {isJsonObject(sample) ? (
-                <Facts of={Object.fromEntries(Object.entries(sample).map(([name, value]) => [name, asText(value)]))} />
+                <Facts
+                  of={Object.fromEntries(
+                    Object.entries(sample).map(([name, value]) => [name, <Value key={name} of={value} />]),
+                  )}
+                />
               ) : (
                 <Code value={sample} />
               )}

@@ -1,13 +1,25 @@
 import type { ReactNode } from 'react';
 import type { Score } from '../../src/contract/api/judge.ts';
 import type { EpisodeSummary, StoredEpisode } from '../../src/contract/api/runs.ts';
+import { isCutOff } from '../../src/contract/generation.ts';
 import { componentsText, number, score } from '../ui/format.ts';
 import { Badge, Code, Folded } from '../ui/layout.tsx';
+import { Diff, linesOfDiff } from './diff.tsx';
 
 type Criteria = Score['details']['criteria'];
 
-/** Red is kept for faults, so that a wrong answer never looks like one. */
 export function Outcome({ episode }: { episode: StoredEpisode | EpisodeSummary }): ReactNode {
+  const isCut = 'steps' in episode ? isCutOff(episode) : episode.cut_off;
+  return (
+    <span className="outcome">
+      <Ending episode={episode} />
+      {isCut && <Badge tone="warn">cut off</Badge>}
+    </span>
+  );
+}
+
+/** Red is kept for faults, so that a wrong answer never looks like one. */
+function Ending({ episode }: { episode: StoredEpisode | EpisodeSummary }): ReactNode {
   const { status, reward, fault, undecided, unreadable } = episode;
   const unread = (undecided && ', undecided') || (unreadable && ', unreadable') || '';
   if (status === 'faulted') return <Badge tone="bad">{`${fault?.source} fault${unread}`}</Badge>;
@@ -31,7 +43,7 @@ export function Verdict({
       {workspace && (
         <div className="turn verdict">
           <small>Changes to the workspace</small>
-          <pre className="result">{workspace.diff || 'None in its working folder.'}</pre>
+          {workspace.diff ? <Diff lines={linesOfDiff(workspace.diff)} /> : <p>None in its working folder.</p>}
           {workspace.undone && <p>Undone before grading: {workspace.undone.join(', ')}</p>}
         </div>
       )}

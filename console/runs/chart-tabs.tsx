@@ -24,6 +24,9 @@ export function OverviewTab({ run }: { run: RunDetail }): ReactNode {
         {(all) => {
           const rewards = run.report ? [] : rewardsToShow(all);
           const metrics = all.filter((series) => series.kind === 'metric' && !isHardware(series));
+          // The run's totals know only of validation that was scored, and its series only of that with a step.
+          const hasValidation =
+            Boolean(run.episodes.validation) || rewards.some(({ whole }) => whole.name === 'validation');
           const first = rewards[0]?.whole ?? metrics[0];
           if (!first) return !run.report && <NothingCharted />;
           return (
@@ -33,11 +36,11 @@ export function OverviewTab({ run }: { run: RunDetail }): ReactNode {
               </ChartControls>
               {rewards.map(({ whole, parts }) => (
                 <Fragment key={whole.name}>
-                  <RewardChart run={run} series={whole} />
+                  <RewardChart run={run} series={whole} hasValidation={hasValidation} />
                   {parts.length > 0 && (
                     <div className="charts">
                       {parts.map((series) => (
-                        <RewardChart key={series.name} run={run} series={series} />
+                        <RewardChart key={series.name} run={run} series={series} hasValidation={hasValidation} />
                       ))}
                     </div>
                   )}
@@ -75,11 +78,19 @@ export function HardwareTab({ run }: { run: RunDetail }): ReactNode {
   );
 }
 
-function RewardChart({ run, series }: { run: RunDetail; series: SeriesSummary }): ReactNode {
+function RewardChart({
+  run,
+  series,
+  hasValidation,
+}: {
+  run: RunDetail;
+  series: SeriesSummary;
+  hasValidation: boolean;
+}): ReactNode {
   const navigate = useNavigate();
   const axis = axisOf(series);
   const { environment, by } = parseRewardSeriesName(series.name);
-  const played_for = run.episodes.validation && (by === 'validation' ? by : 'training');
+  const played_for = hasValidation ? (by === 'validation' ? by : 'training') : undefined;
   const open = ({ from, to }: Bucket) =>
     navigate(runTab(run.run_id, 'rollouts', { environment, played_for, [`${axis}_from`]: from, [`${axis}_to`]: to }));
   const sources = [{ runId: run.run_id, label: 'The mean', series }];

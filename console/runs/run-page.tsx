@@ -6,8 +6,9 @@ import { runPage } from '../../src/contract/console-path.ts';
 import { LogTab } from '../log/log-tab.tsx';
 import { RolloutsTab } from '../rollouts/rollouts-tab.tsx';
 import { SamplesTab } from '../rollouts/samples-tab.tsx';
+import { TasksTab } from '../rollouts/tasks-tab.tsx';
 import { NoSuchPage } from '../shell/shell.tsx';
-import { componentsText, count, duration, number } from '../ui/format.ts';
+import { componentsText, count, duration, number, score } from '../ui/format.ts';
 import { Facts, PageTitle, When } from '../ui/layout.tsx';
 import { EnvironmentLinks, runTab } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
@@ -22,6 +23,7 @@ import { StopButton } from './stop-button.tsx';
 const TABS = [
   { path: '', title: 'Overview', View: OverviewTab },
   { path: 'rollouts', title: 'Rollouts', View: RolloutsTab },
+  { path: 'tasks', title: 'Tasks', View: TasksTab },
   { path: 'samples', title: 'Samples', View: SamplesTab },
   { path: 'log', title: 'Log', View: LogTab },
   { path: 'hardware', title: 'Hardware', View: HardwareTab },
@@ -60,10 +62,10 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
     faulted: episodes.faulted,
     abandoned: episodes.abandoned,
   });
-  const linkTo = (outcome: 'undecided' | 'unreadable') =>
-    episodes[outcome] > 0 && (
-      <Link to={runTab(run.run_id, 'rollouts', { outcome })}>{count(episodes[outcome], 'episode')}</Link>
-    );
+  const linkTo = (outcome: 'undecided' | 'unreadable' | 'cut_off', amount = episodes[outcome] ?? 0) =>
+    amount > 0 && <Link to={runTab(run.run_id, 'rollouts', { outcome })}>{count(amount, 'episode')}</Link>;
+  // An evaluation's report gives its score, and a mean of only some attempts must not pass for one.
+  const mean = (value?: number | null) => !run.report && value !== null && value !== undefined && score(value);
   const state = (
     <span role="status" aria-label="State">
       <StateBadge state={run.state} />
@@ -88,7 +90,10 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
           Episodes: outcomes
             .flatMap(([outcome, amount]) => (amount > 0 ? `${number(amount)} ${outcome}` : []))
             .join(', '),
+          'Mean reward': mean(episodes.mean_reward),
+          'Mean in validation': mean(episodes.validation?.mean_reward),
           'Mean components': componentsText(episodes.components),
+          'Cut off': linkTo('cut_off'),
           Undecided: linkTo('undecided'),
           Unreadable: linkTo('unreadable'),
           'Latest groups with equal rewards':

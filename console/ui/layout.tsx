@@ -51,7 +51,18 @@ export function Facts({ of, inline }: { of: Record<string, ReactNode>; inline?: 
 }
 
 export function Code({ value }: { value: unknown }): ReactNode {
-  return <pre className="code">{asText(value)}</pre>;
+  return (
+    <pre className="code">
+      <Value of={value} />
+    </pre>
+  );
+}
+
+/** Any value as text. An empty or blank string is named, since it would otherwise look like no value at all. */
+export function Value({ of }: { of: unknown }): ReactNode {
+  const text = asText(of);
+  if (text.trim()) return text;
+  return <span className="muted">{text ? `(only white space: ${JSON.stringify(text)})` : '(empty)'}</span>;
 }
 
 export function Folded({ title, value }: { title: string; value: unknown }): ReactNode {

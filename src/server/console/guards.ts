@@ -7,7 +7,7 @@ import type { SettingsSource } from '../settings/settings.ts';
 export const SECURITY_HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
-    ...['script', 'style', 'img', 'connect'].map((kind) => `${kind}-src 'self'`),
+    ...['script', 'style', 'img', 'font', 'connect'].map((kind) => `${kind}-src 'self'`),
     ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
     "require-trusted-types-for 'script'",
   ].join('; '),
