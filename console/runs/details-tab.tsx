@@ -4,14 +4,14 @@ import type { JobSpec } from '../../src/contract/job-spec.ts';
 import { formatReference } from '../../src/contract/reference.ts';
 import { Sharing } from '../sharing/sharing.tsx';
 import { useOwns } from '../shell/account.ts';
-import { asText, count } from '../ui/format.ts';
-import { Card, Code, Facts, Folded } from '../ui/layout.tsx';
+import { count } from '../ui/format.ts';
+import { Card, Code, Facts, Folded, Value } from '../ui/layout.tsx';
 import { RunLink } from '../ui/links.tsx';
 
 export function DetailsTab({ run }: { run: RunDetail }): ReactNode {
   const spec = run.spec as unknown as JobSpec;
   const isOwner = useOwns(run.user);
-  const hparams = Object.entries(run.hparams).map(([name, value]) => [name, asText(value)]);
+  const hparams = Object.entries(run.hparams).map(([name, value]) => [name, <Value key={name} of={value} />]);
   return (
     <div className="columns">
       <div className="stack">

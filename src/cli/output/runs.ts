@@ -9,6 +9,7 @@ import { formatReference } from '../../contract/reference.ts';
 import { isScoredHere, REMOTE_SPLIT_NOTICE } from '../../contract/run-environment.ts';
 import { type ChatMessage, publicTask, textOf } from '../../contract/task.ts';
 import { formatDuration } from '../../text/duration.ts';
+import { alertLines } from './alerts.ts';
 import { breakdownTables } from './breakdown.ts';
 import { generationFacts } from './generation.ts';
 import { ago, facts, inert, oneLine, round, table } from './layout.ts';
@@ -101,7 +102,7 @@ export function runStatus(run: RunDetail): string {
     duration: started && formatDuration(((ended ? Date.parse(ended) : Date.now()) - Date.parse(started)) / 1000),
     output: run.out_dir,
   });
-  const alerts = run.alerts.map(({ code, message }) => `alert ${code}: ${message}`);
+  const alerts = alertLines(run);
   const tables = [mixTable(run), ...(run.report ? breakdownTables(run.report) : [])].filter(Boolean);
   return [[summary, ...tables].join('\n\n'), ...alerts].join('\n');
 }
@@ -147,7 +148,7 @@ export function episodeSummary({ episodes }: Run): string {
     ? `; ${validation.scored} of them for validation, with ${round(validation.mean_reward ?? 0)}`
     : '';
   const means = mean === null ? apart.slice(2) : `mean reward ${round(mean)}${apart}`;
-  const unread = Object.entries({ undecided, unreadable }).flatMap(([name, amount]) =>
+  const unread = Object.entries({ undecided, unreadable, 'cut off': episodes.cut_off }).flatMap(([name, amount]) =>
     amount ? `${amount} ${name}` : [],
   );
   const outcomes = `${scored} scored${means && ` (${means})`}, ${faulted} faulted, ${abandoned} abandoned`;

@@ -6,9 +6,10 @@ import { ISOLATION_MODES } from '../isolation.ts';
 import { PROTOCOLS } from '../manifest.ts';
 import { OPERATIONS, SPLITS } from '../operation.ts';
 import { RUN_STATES } from '../run-state.ts';
+import { runAlert } from './alerts.ts';
 import { pageQuery, timestamp } from './common.ts';
 import { report } from './evaluations.ts';
-import { alert, metricValue } from './ingest.ts';
+import { metricValue } from './ingest.ts';
 import { judgeUse } from './judge.ts';
 import { sweepMember, validationResult } from './sweeps.ts';
 
@@ -26,6 +27,7 @@ const episodeTotals = z.object({
   abandoned: z.int(),
   undecided: z.int().describe("Among the scored, those that got 0 for using up a built-in verifier's CPU budget"),
   unreadable: z.int().describe('Among the faulted or the scored, those whose reply the plugin fails on every time'),
+  cut_off: z.int().optional().describe('Among them all, those that a limit on tokens stopped, if there are any'),
   mean_reward: z.number().nullable().describe('Over scored episodes alone, less those of validation'),
   validation: z
     .object({ scored: z.int(), mean_reward: z.number().nullable() })
@@ -101,7 +103,7 @@ export const runDetail = run.extend({
     .describe('All of them, in order'),
   groups,
   generation,
-  alerts: z.array(alert),
+  alerts: z.array(runAlert),
   faults,
   rubric: z.string().nullable().describe('Of a mix, see `environments`'),
   judge: judgeUse.extend({ model: z.string() }).nullable(),

@@ -1,4 +1,3 @@
-import type { Alert } from '../../contract/api/ingest.ts';
 import type { Run, RunDetail } from '../../contract/api/runs.ts';
 import { soundsSecret } from '../../contract/job-environment.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
@@ -13,6 +12,7 @@ import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
 import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
+import { readAlerts } from '../records/alerts.ts';
 import { generationTotalsOf, generationView } from '../records/generation-totals.ts';
 import { groupsView, latestGroups } from '../records/groups.ts';
 import { mayReadContent, requireRun } from '../records/queries.ts';
@@ -82,13 +82,8 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   };
 }
 
-async function alertsOf(db: Db, run: RunRow, environments: Run['environments']): Promise<Alert[]> {
-  const alerts = await db
-    .selectFrom('alerts')
-    .select(['code', 'message'])
-    .where('run_id', '=', run.id)
-    .orderBy('seq')
-    .execute();
+async function alertsOf(db: Db, run: RunRow, environments: Run['environments']): Promise<RunDetail['alerts']> {
+  const alerts = await readAlerts(db, run.id);
   // A run can be too short for its fault rate to count, and its exit code says nothing of this.
   const unnoticed = environments.flatMap(({ ref, episodes: { faulted, scored } }) => {
     const label = environments.length > 1 ? `${ref}: ` : '';
