@@ -10,7 +10,7 @@ In a job, \`env | grep -E '^(TUNEPLANE_|NRL_|VOLUMES_DIR|HF_)'\` shows the contr
 - An empty value is left unset, so a script's own default applies.
 - Only the platform sets these names. \`--env-var\` with one is refused; in \`extra_env\` it is ignored, with a warning in the job's log.
 - Any other \`TUNEPLANE_\` or \`NRL_\` name is passed on, with a warning that gives the nearest right spelling.
-- Nothing of the server's or the submitter's environment is inherited. Besides these, a job has \`PATH\`, \`HOME\`, \`TMPDIR\`, \`LANG\`, \`USER\`, \`LOGNAME\`, \`PYTHONPATH\`, \`PYTHONUNBUFFERED\`, \`TORCH_ELASTIC_SHUTDOWN_TIMEOUT\` (the deployment's \`stop_grace\`), \`CUDA_DEVICE_ORDER\`, and whichever of \`VIRTUAL_ENV\`, \`CONDA_PREFIX\` and \`PYTHONUSERBASE\` its Python needs. In a method's runtime it also has \`TRAINPLANE_PACKAGES\`, which names the [added packages](packages.md).
+- Nothing of the server's or the submitter's environment is inherited. Besides these, a job has \`PATH\`, \`HOME\`, \`TMPDIR\`, \`LANG\`, \`USER\`, \`LOGNAME\`, \`PYTHONPATH\`, \`PYTHONUNBUFFERED\`, \`TORCH_ELASTIC_SHUTDOWN_TIMEOUT\` (the deployment's \`stop_grace\`), \`CUDA_DEVICE_ORDER\`, and whichever of \`VIRTUAL_ENV\`, \`CONDA_PREFIX\` and \`PYTHONUSERBASE\` its Python needs. In a method's runtime it also has \`TRAINPLANE_PACKAGES\`, which names the [added packages](methods.md#adding-a-package).
 `;
 
 test('the reference page is the table in the code', async () => {

@@ -106,7 +106,7 @@ export const JOB_VARIABLES: Record<string, JobVariable[]> = {
   Environment: [
     variable('TUNEPLANE_JOB_ENVIRONMENT_URL', "The OpenEnv server of the run's split. Its path may hold a secret. Only for `openenv` and `openenv-remote`", environmentUrl),
     variable('TUNEPLANE_JOB_ENVIRONMENT_SPLIT', '`train` or `eval`, as the operation decides. Only with `--environment`', split),
-    variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', "The [files that NeMo Gym starts from](nemo-gym.md), with the run's split. Only for `nemo-gym`", environmentDir),
+    variable('TUNEPLANE_JOB_ENVIRONMENT_DIR', "The [files that NeMo Gym starts from](other-trainers.md#nemo-gym), with the run's split. Only for `nemo-gym`", environmentDir),
     variable('TUNEPLANE_JOB_ENVIRONMENT_REMOTE', "JSON that tells our clients how to [play the service](openenv.md#a-remote-service). Only for `openenv-remote`", remoteSettings),
     variable('STARFORGE_ENVIRONMENT_URL', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_URL`', environmentUrl),
     variable('STARFORGE_ENVIRONMENT_SPLIT', 'The earlier name of `TUNEPLANE_JOB_ENVIRONMENT_SPLIT`', split),
