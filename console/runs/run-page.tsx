@@ -10,7 +10,7 @@ import { TasksTab } from '../rollouts/tasks-tab.tsx';
 import { NoSuchPage } from '../shell/shell.tsx';
 import { componentsText, count, duration, number, score } from '../ui/format.ts';
 import { Facts, PageTitle, When } from '../ui/layout.tsx';
-import { EnvironmentLinks, runTab } from '../ui/links.tsx';
+import { EnvironmentLinks, RunLink, runTab } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { Alerts } from './alerts.tsx';
 import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
@@ -84,6 +84,10 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
             <EnvironmentLinks of={environments} />
           ),
           Owner: run.user,
+          'Submitted by': run.submitter !== run.user && run.submitter,
+          Priority: run.priority !== 0 && run.priority,
+          'Retry of': run.retry_of && <RunLink id={run.retry_of} />,
+          'Tried again as': run.retried_by && <RunLink id={run.retried_by} />,
           Hardware: run.gpus > 0 ? `${run.gpus} × ${run.profile}` : run.profile,
           Submitted: <When time={run.created_at} />,
           Duration: run.started_at && duration(run.started_at, run.ended_at),

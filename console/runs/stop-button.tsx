@@ -3,19 +3,20 @@ import { type ReactNode, useRef } from 'react';
 import type { RunDetail } from '../../src/contract/api/runs.ts';
 import { isFinal } from '../../src/contract/run-state.ts';
 import { api } from '../api.ts';
-import { useAccount } from '../shell/account.ts';
+import { useAccount, useOwns } from '../shell/account.ts';
 import { Problem } from '../ui/states.tsx';
 import { runOf } from './run-query.ts';
 
 export function StopButton({ run: { run_id: id, user, state, experiment } }: { run: RunDetail }): ReactNode {
-  const { name, role } = useAccount();
+  const { role } = useAccount();
+  const isOwner = useOwns(user);
   const dialog = useRef<HTMLDialogElement>(null);
   const queries = useQueryClient();
   const stop = useMutation({
     mutationFn: () => api.stop(id),
     onSuccess: (stopped) => queries.setQueryData(runOf(id).queryKey, stopped),
   });
-  const mayStop = role === 'admin' || (role === 'operator' && name === user);
+  const mayStop = role === 'admin' || (role === 'operator' && isOwner);
   if (!mayStop || isFinal(state) || state === 'stopping') return null;
   return (
     <>

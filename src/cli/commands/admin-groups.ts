@@ -18,7 +18,7 @@ export function addGroupCommands(admin: Command): void {
 }
 
 const namesIn = (words: string[]) => words.flatMap((word) => word.split(','));
-const membersOf = ({ members }: Group) => members.join(', ') || 'nobody';
+const membersOf = ({ members }: Pick<Group, 'members'>) => members.join(', ') || 'nobody';
 
 async function addMembers(name: string, users: string[]): Promise<CommandResult> {
   const group = await (await api()).changeGroup(name, { add: namesIn(users) });

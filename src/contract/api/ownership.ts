@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { RUN_STATES } from '../run-state.ts';
 import { name, timestamp } from './common.ts';
-import { quota } from './quotas.ts';
+import { quota, usage } from './quotas.ts';
 import { shareKind } from './registry.ts';
 
 export const group = z.object({
@@ -9,10 +9,11 @@ export const group = z.object({
   members: z.array(z.string()),
   from_provider: z.array(z.string()).describe('Those of them whom the identity provider put there'),
   quota,
+  usage,
   created_at: timestamp,
 });
 export const groupChange = z.strictObject({ add: z.array(name).default([]), remove: z.array(name).default([]) });
-export const changedGroup = group.extend({ created: z.boolean(), warnings: z.array(z.string()) });
+export const changedGroup = group.omit({ usage: true }).extend({ created: z.boolean(), warnings: z.array(z.string()) });
 
 const owned = z.object({ kind: shareKind.exclude(['run']), name: z.string() });
 const liveRun = z.object({ run_id: z.string(), user: z.string(), state: z.enum(RUN_STATES), gpus: z.int() });

@@ -29,7 +29,7 @@ export function changeMembers(
   });
 }
 
-export async function groupView(db: Db, group: UserRow, settings: Settings): Promise<Group> {
+export async function groupView(db: Db, group: UserRow, settings: Settings): Promise<Omit<Group, 'usage'>> {
   const rows = await db
     .selectFrom('group_members')
     .selectAll()

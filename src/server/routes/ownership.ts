@@ -7,6 +7,7 @@ import { requireOwner } from '../accounts/users.ts';
 import { type Api, route } from '../http/api.ts';
 import { belongingsOf } from '../ownership/belongings.ts';
 import { transferAll } from '../ownership/transfer.ts';
+import { commitmentOf, loadHoldings } from '../queue/usage.ts';
 import type { Services } from '../services/services.ts';
 
 const params = z.object({ name });
@@ -18,7 +19,14 @@ export function ownershipRoutes(api: Api, { db, settings }: Services): void {
     async ({ user }) => {
       const [current, own] = [await settings.lastGood(), await groupsOf(db, user.name)];
       const groups = (await listGroups(db)).filter((group) => user.role === 'admin' || own.includes(group.name));
-      return Promise.all(groups.map((group) => groupView(db, group, current)));
+      const at = Date.now();
+      const holdings = await loadHoldings(db, at);
+      return Promise.all(
+        groups.map(async (group) => ({
+          ...(await groupView(db, group, current)),
+          usage: commitmentOf(holdings, group.name, at),
+        })),
+      );
     },
   );
 

@@ -139,6 +139,7 @@ export const ROWS: Record<string, Row> = {
   'POST /api/run-deletions/previews': { expected: RUN_WRITERS, body: () => ({ run: names.ENDED }) },
   // A run that the caller may not see is skipped, as one that does not exist is.
   'POST /api/run-deletions': { expected: OPERATORS, body: () => ({ run_ids: [names.LIVE] }) },
+  'GET /api/shares': { expected: OWNER_READS, path: '/api/shares?kind=environment&ref=alice/sums' },
   'POST /api/shares': {
     expected: OWNER_WRITES,
     body: () => ({ kind: 'environment', ref: 'alice/sums', add: ['alice'] }),
@@ -161,6 +162,8 @@ export const ROWS: Record<string, Row> = {
   },
   'GET /api/runs/{id}/episodes': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/episodes/summaries': { expected: [200, 404, 404, 403, 401, 401, 401] },
+  'GET /api/runs/{id}/logs/text': { expected: RUN_READERS },
+  'GET /api/runs/{id}/faults': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/tasks': { expected: [200, 404, 404, 403, 401, 401, 401] },
   'GET /api/runs/{id}/selection': { expected: [200, 404, 404, 403, 401, 401, 401], path: '/api/runs/CHOOSY/selection' },
   // The owner is let in, and told that the run has no episodes yet.
