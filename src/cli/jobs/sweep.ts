@@ -1,12 +1,13 @@
 import type { ApiClient } from '../../client/api-client.ts';
 import type { SubmittedSweep } from '../../contract/api/sweeps.ts';
+import { WHOLE_SWEEP } from '../../contract/sweep-standings.ts';
 import { findRecipe } from '../../recipes/catalog/catalog.ts';
 import { resolveConfig } from '../../recipes/config.ts';
 import { connect } from '../connection/connection.ts';
 import { count, facts } from '../output/layout.ts';
 import { type CommandResult, note, warn } from '../output/result.ts';
 import { settingsText } from '../output/settings.ts';
-import { sweepResult, WHOLE_SWEEP } from '../output/sweep.ts';
+import { sweepResult } from '../output/sweep.ts';
 import { findExperiment } from '../project/experiment.ts';
 import { untilEnded } from './follow.ts';
 import { readAxis, type TrySettings, warningsOf } from './grid.ts';
