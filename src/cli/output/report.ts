@@ -1,5 +1,5 @@
-import type { Comparison, EvaluationReport } from '../../contract/api/evaluations.ts';
-import { samplingText, tokensText, verdictOf } from '../../contract/report-wording.ts';
+import type { Checkpoint, Comparison, EvaluationReport } from '../../contract/api/evaluations.ts';
+import { samplingText, tokensText, verdictOf, whyNotCompletable } from '../../contract/report-wording.ts';
 import { count, facts, inert, round, span } from './layout.ts';
 
 const LISTED = 10;
@@ -16,7 +16,7 @@ export function reportFacts(report: EvaluationReport): Record<string, string | n
       ? `the first ${report.tasks} of ${report.part_of} tasks, so it is on no leaderboard`
       : null,
     'by group': report.group_by && !report.by_group ? `by ${report.group_by}, once every attempt is scored` : null,
-    'complete it': report.complete_with,
+    'complete it': whyNotCompletable(report) ?? report.complete_with,
     'pass@k':
       passes && samples > 1
         ? Object.entries(passes)
@@ -49,7 +49,7 @@ export function comparisonText(comparison: Comparison): string {
     ({ held_out, compared_score }) => held_out === 'contaminated' && compared_score !== undefined,
   );
   const side = (one: typeof a) =>
-    `${one.run_id}  ${round(one.score)} (${span(one.interval)}), held out: ${one.held_out}${isPart ? `; ${round(one.compared_score)} on the clean tasks` : ''}`;
+    `${one.run_id}  ${round(one.score)} (${span(one.interval)}), held out: ${one.held_out}${isPart ? `; ${round(one.compared_score)} on the clean tasks` : ''}${checkpointText(one)}`;
   const ids = (changes: typeof gained) =>
     `${changes.length}${changes.length > 0 ? ': ' : ''}${changes
       .slice(0, LISTED)
@@ -63,6 +63,11 @@ export function comparisonText(comparison: Comparison): string {
     lost: ids(lost),
   });
   return [table, ...warnings.map((warning) => inert(`warning: ${warning}`))].join('\n');
+}
+
+function checkpointText({ input_run_id: input, step }: Checkpoint): string {
+  if (!input) return '';
+  return `; ${step === null ? 'a checkpoint' : `step ${step}`} of ${input}`;
 }
 
 /** An older server's report has none. */

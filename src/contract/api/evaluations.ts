@@ -71,6 +71,11 @@ export const report = z.object({
   ...measurement.shape,
   ...heldOut.shape,
   complete_with: z.string().nullable().describe('The command that completes it, once the run has ended, if one can'),
+  complete_by: z.string().nullable().describe('The owner, if that is not the caller. Only they may run that command'),
+  resumed_as: z
+    .object({ run_id: z.string().nullable().describe('Null if it is deleted, or not shared with the caller') })
+    .nullable()
+    .describe('If it has no score and was resumed, the latest run that took over its attempts'),
   environment: z.string(),
   part_of: z.int().nullable().describe('If it covers only the first `tasks`, how many the split has'),
   group_by: z.string().nullable().describe('The column that the manifest groups its tasks by'),
@@ -83,9 +88,15 @@ export const report = z.object({
   times_evaluated: z.int().describe('Evaluations of these tasks on this server, by anyone, this one included'),
 });
 
+const checkpoint = {
+  input_run_id: z.string().nullable(),
+  step: z.int().nullable().describe("The step of that run's checkpoint. Null if the job was left to choose"),
+};
+
 const taskChange = z.object({ task_index: z.int(), task_id: z.string(), a: z.number(), b: z.number() });
-const side = report.pick({ held_out: true, samples: true }).extend({
+const side = report.pick({ held_out: true, samples: true, truncated: true }).extend({
   run_id: z.string(),
+  ...checkpoint,
   score: z.number(),
   interval: range,
   compared_score: z.number().describe('On the tasks that are compared'),
@@ -110,7 +121,7 @@ const leaderboardEntry = z.object({
   run_id: z.string(),
   user: z.string(),
   experiment: z.string(),
-  input_run_id: z.string().nullable(),
+  ...checkpoint,
   created_at: timestamp,
   report,
   rescored_by: z.string().nullable().describe("If its verifier's revision is old, the run that has scored it again"),
@@ -137,6 +148,7 @@ export const rescoring = z.strictObject({
   environment: z.string().optional().describe('By default, its newest version'),
 });
 
+export type Checkpoint = Pick<Comparison['a'], keyof typeof checkpoint>;
 export type Measurement = z.output<typeof measurement>;
 export type Sampling = z.output<typeof sampling>;
 export type Leak = z.output<typeof leak>;

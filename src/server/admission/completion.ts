@@ -1,9 +1,9 @@
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
-import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import { countedAttempts } from '../evaluations/attempts.ts';
 import { type EvaluationSpec, measurementOf } from '../evaluations/report.ts';
+import { lacksRollouts, successorOf } from '../evaluations/resumption.ts';
 import { countUnscorable } from '../evaluations/revisions.ts';
 import { withoutJob } from './redraft.ts';
 
@@ -23,7 +23,7 @@ export async function completionOf(db: Db, run: RunRow, spec: EvaluationSpec): P
         'An attempt is never played twice, so start another evaluation with "tp eval".',
     );
   }
-  if (spec.rescores && run.state === 'succeeded' && faulted === 0) {
+  if (lacksRollouts(run, spec, faulted)) {
     throw new TrainplaneError(
       'wrong_state',
       `${spec.rescores} has no whole rollouts for the attempts that ${run.id} lacks. Complete that and rescore it again, or evaluate on this version.`,
@@ -34,16 +34,11 @@ export async function completionOf(db: Db, run: RunRow, spec: EvaluationSpec): P
 }
 
 /** An evaluation is completed only once. Otherwise a user could complete it several times, and keep the best score. */
-export async function requireNotCompleted(db: Db, { id, environment, ordinal }: RunRow): Promise<void> {
-  const later = await db
-    .selectFrom('runs')
-    .select(['id', 'spec'])
-    .where((row) => row.and({ environment, operation: 'eval' }))
-    .where('ordinal', '>', ordinal)
-    .where('evaluated_tasks', 'is', null)
-    .orderBy('ordinal', 'desc')
-    .execute();
-  const successor = later.find((other) => specOf(other).lineage.resumed_from.includes(id));
+export async function requireNotCompleted(db: Db, run: RunRow): Promise<void> {
+  const successor = await successorOf(db, run);
   if (successor)
-    throw new TrainplaneError('wrong_state', `${successor.id} has taken over the attempts of ${id}. Look at that run.`);
+    throw new TrainplaneError(
+      'wrong_state',
+      `${successor} has taken over the attempts of ${run.id}. Look at that run.`,
+    );
 }

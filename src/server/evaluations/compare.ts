@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Comparison } from '../../contract/api/evaluations.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
+import { whyNotCompletable } from '../../contract/report-wording.ts';
 import { isFinal } from '../../contract/run-state.ts';
 import { specOf } from '../db/specs.ts';
-import type { RunRow } from '../db/tables.ts';
-import type { Sight } from '../integrity/sight.ts';
+import type { RunRow, UserRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { differencesOf, wereRunAlike } from './differences.ts';
-import { isScoredEvaluation, reportOf } from './report.ts';
+import { checkpointOf, isScoredEvaluation, reportOf } from './report.ts';
 import { countUnscorable, isOldRevision, rescoreCommand } from './revisions.ts';
 import { mean, studentInterval } from './statistics.ts';
 
@@ -18,9 +18,9 @@ export async function compareRuns(
   services: Services,
   first: RunRow,
   second: RunRow,
-  maySee: Sight,
+  reader: UserRow,
 ): Promise<Comparison> {
-  const [a, b] = [await sideOf(services, first, maySee), await sideOf(services, second, maySee)];
+  const [a, b] = [await sideOf(services, first, reader), await sideOf(services, second, reader)];
   requireAlike(a, b);
   const leaked = new Set([...a.leaked, ...b.leaked]);
   const clean = [...a.means].filter(([index]) => !leaked.has(index));
@@ -61,18 +61,18 @@ function leakWarnings(sides: Record<string, Side>, clean: number): string[] {
     );
 }
 
-async function sideOf(services: Services, run: RunRow, maySee: Sight) {
+async function sideOf(services: Services, run: RunRow, reader: UserRow) {
   const leaked = new Set<number>();
-  const [spec, report] = [specOf(run), await reportOf(services, run, maySee, leaked)];
+  const [spec, report] = [specOf(run), await reportOf(services, run, reader, { leaked })];
   if (!report || !isScoredEvaluation(spec))
     throw new TrainplaneError(
       'not_comparable',
       `${run.id} is no evaluation that was scored here. Name two runs of "tp eval".`,
     );
-  const { score, interval, held_out, samples, complete_with: command } = report;
+  const { score, interval, held_out, samples, truncated, complete_with: command } = report;
   if (score === null || !interval) {
     const otherwise = isFinal(run.state) ? 'It cannot be completed, so evaluate anew.' : 'Wait for it to end.';
-    const advice = command ? `Complete it with "${command}".` : otherwise;
+    const advice = whyNotCompletable(report) ?? (command ? `Complete it with "${command}".` : otherwise);
     throw new TrainplaneError(
       'not_comparable',
       `${run.id} has no score, as some of its attempts have no reward. ${advice}`,
@@ -81,7 +81,7 @@ async function sideOf(services: Services, run: RunRow, maySee: Sight) {
   const attempts = await countedAttempts(services.db, run.id, samples);
   const [environment] = spec.environments;
   return {
-    summary: { run_id: run.id, score, interval, held_out, samples },
+    summary: { run_id: run.id, ...checkpointOf(spec), score, interval, held_out, samples, truncated },
     report,
     leaked,
     environment,

@@ -2,14 +2,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EvaluationReport, Sampling } from '../../contract/api/evaluations.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { knowsCutOffs } from '../../contract/report-wording.ts';
 
 const QUOTED_CHARACTERS = 60;
 
 export function differencesOf(a: EvaluationReport, b: EvaluationReport): string[] {
   const sides = Object.entries({ A: a, B: b });
   const unknown = sides.filter(([, { sampling }]) => !sampling).map(([name]) => name);
-  const cutOff = sides.map(([name, { truncated, scored, tokens }]) =>
-    truncated === 0 && tokens.completion === null ? `${name} did not say` : `${truncated} of ${name}'s ${scored}`,
+  const cutOff = sides.map(([name, report]) =>
+    knowsCutOffs(report) ? `${report.truncated} of ${name}'s ${report.scored}` : `${name} did not say`,
   );
   return [
     ...settingsDifferences(a.sampling, b.sampling),

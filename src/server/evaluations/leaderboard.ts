@@ -8,7 +8,7 @@ import { resolveEvenIfRemoved } from '../registry/artifacts.ts';
 import { namesOf } from '../registry/removed.ts';
 import { visibleRuns } from '../registry/shares.ts';
 import type { Services } from '../services/services.ts';
-import { type EvaluationSpec, isScoredEvaluation, reportOf } from './report.ts';
+import { checkpointOf, type EvaluationSpec, isScoredEvaluation, reportOf } from './report.ts';
 import { countUnscorable, isOldRevision, rescoreCommand } from './revisions.ts';
 
 const NEWEST_RUNS = 200;
@@ -39,7 +39,7 @@ export async function leaderboardOf(services: Services, user: UserRow, ref: stri
   const maySee = sightOf(db, user);
   const evaluations: Evaluated[] = [];
   for (const run of runs.filter(({ id }) => !completed.has(id))) {
-    const [spec, report] = [specOf(run), await reportOf(services, run, maySee)];
+    const [spec, report] = [specOf(run), await reportOf(services, run, user, { maySee })];
     if (!report || !isScoredEvaluation(spec) || report.part_of !== null) continue;
     const [evaluated] = spec.environments;
     evaluations.push({ run, spec, report, isOld: isOldRevision(report.verifier_revision, evaluated) });
@@ -71,7 +71,7 @@ async function entryOf(db: Db, evaluation: Evaluated, rescorings: Map<string, st
     run_id: run.id,
     user: run.owner,
     experiment: run.experiment,
-    input_run_id: spec.lineage.input_run_id,
+    ...checkpointOf(spec),
     created_at: run.created_at,
     report,
     rescored_by,

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
+import type { Checkpoint, EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
 import type { Evaluation, JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { formatReference } from '../../contract/reference.ts';
 import { servedEnvironments, soleServedEnvironment } from '../../contract/run-environment.ts';
@@ -9,15 +9,15 @@ import type { ImageRecord } from '../../contract/workspace.ts';
 import { traitsOf } from '../../environments/drivers/catalog/lookup.ts';
 import { samplingOf } from '../../recipes/sampling.ts';
 import { specOf } from '../db/specs.ts';
-import type { Db, RunRow } from '../db/tables.ts';
+import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { traceHeldOut } from '../integrity/held-out.ts';
-import type { Sight } from '../integrity/sight.ts';
-import { rowOfVersion } from '../registry/removed.ts';
+import { sightOf } from '../integrity/sight.ts';
 import type { Services } from '../services/services.ts';
 import { countedAttempts, rewardsByTask } from './attempts.ts';
 import { breakdownOf } from './breakdown.ts';
 import { measure } from './measure.ts';
-import { countUnscorable, currentRevisionOf, revisionOf } from './revisions.ts';
+import { resumptionOf } from './resumption.ts';
+import { currentRevisionOf, revisionOf } from './revisions.ts';
 import { mean } from './statistics.ts';
 
 export interface EvaluationSpec extends JobSpec {
@@ -32,6 +32,10 @@ export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
   return spec.evaluation !== null && soleServedEnvironment(spec) !== null;
 }
 
+export function checkpointOf({ lineage }: JobSpec): Checkpoint {
+  return { input_run_id: lineage.input_run_id, step: lineage.step ?? null };
+}
+
 /**
  * From the episodes that the platform scored and the runs' frozen specs. Of what a job said, only its tokens and cut-offs
  * go into it. The indexes of the tasks that were not held out are added to `leaked`.
@@ -39,8 +43,8 @@ export function isScoredEvaluation(spec: JobSpec): spec is EvaluationSpec {
 export async function reportOf(
   services: Services,
   run: RunRow,
-  maySee: Sight,
-  leaked = new Set<number>(),
+  reader: UserRow,
+  { maySee = sightOf(services.db, reader), leaked = new Set<number>() } = {},
 ): Promise<EvaluationReport | undefined> {
   const { db } = services;
   const spec = specOf(run);
@@ -51,15 +55,10 @@ export async function reportOf(
     for (const index of found) leaked.add(index);
     return measurement.score === null ? null : scoreWithout(db, spec, found);
   };
-  const canComplete =
-    measurement.score === null &&
-    isFinal(run.state) &&
-    (await countUnscorable(db, spec)) === 0 &&
-    !(await rowOfVersion(db, { ...environment, kind: 'environment' }))?.removed_at;
   return {
     ...measurement,
     ...(await traceHeldOut(services, spec, environment, maySee, without)),
-    complete_with: canComplete ? `tp job resume ${run.id}` : null,
+    ...(await resumptionOf(db, reader, run, spec, measurement)),
     environment: formatReference(environment),
     part_of: measurement.tasks < environment.task_count ? environment.task_count : null,
     group_by: environment.serving.group_by ?? null,

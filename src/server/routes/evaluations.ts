@@ -6,7 +6,6 @@ import { compareRuns } from '../evaluations/compare.ts';
 import { leaderboardOf } from '../evaluations/leaderboard.ts';
 import { type Api, ARCHIVE, download, route } from '../http/api.ts';
 import { filterUpload } from '../integrity/filter.ts';
-import { sightOf } from '../integrity/sight.ts';
 import { requireRunContent } from '../records/queries.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
 import type { Services } from '../services/services.ts';
@@ -24,7 +23,7 @@ export function evaluationRoutes(api: Api, services: Services): void {
     ),
     async ({ user, query }) => {
       const [a, b] = [await requireRunContent(db, user, query.a), await requireRunContent(db, user, query.b)];
-      return compareRuns(services, a, b, sightOf(db, user));
+      return compareRuns(services, a, b, user);
     },
   );
 
