@@ -14,6 +14,7 @@ import { ACCOUNT, isSignedOut } from './shell/account.ts';
 import { ArrivalPage, finishSignIn, TerminalPage } from './shell/provider.tsx';
 import { Crashed, NoSuchPage, Shell } from './shell/shell.tsx';
 import { redeemTicket } from './shell/sign-in.tsx';
+import { SweepPage } from './sweeps/sweep-page.tsx';
 import { TeamPage } from './team/team-page.tsx';
 
 const queries: QueryClient = new QueryClient({
@@ -35,6 +36,7 @@ const pages = [
   { index: true, element: <Navigate to="/runs" replace /> },
   { path: 'runs', element: <RunsPage /> },
   { path: 'runs/:id/:tab?', element: <RunPage /> },
+  { path: 'sweeps/:id', element: <SweepPage /> },
   { path: 'evaluations', element: <LeaderboardPage /> },
   { path: 'evaluations/compare', element: <ComparePage /> },
   { path: 'evaluations/curves', element: <CurvesPage /> },

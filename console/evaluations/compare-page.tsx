@@ -2,17 +2,19 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { Comparison } from '../../src/contract/api/evaluations.ts';
+import type { RunDetail } from '../../src/contract/api/runs.ts';
+import { TrainplaneError } from '../../src/contract/errors.ts';
 import { verdictOf } from '../../src/contract/report-wording.ts';
-import { api } from '../api.ts';
-import { runOf } from '../runs/run-query.ts';
+import { ACCESS_MS, api } from '../api.ts';
+import { ClosedRuns, useRuns } from '../runs/several-runs.tsx';
 import { useAddress } from '../ui/address.ts';
-import { count, score, signed, span } from '../ui/format.ts';
-import { Card, PageTitle } from '../ui/layout.tsx';
+import { count, signed, span } from '../ui/format.ts';
+import { Card, Facts, PageTitle } from '../ui/layout.tsx';
 import { RunLink } from '../ui/links.tsx';
-import { Empty, Loaded } from '../ui/states.tsx';
+import { Empty, Loaded, Loading, Problem } from '../ui/states.tsx';
 import { ChangedTasks } from './changed-tasks.tsx';
 import { Curves } from './curves.tsx';
-import { HeldOutBadge, IntervalBar } from './measures.tsx';
+import { cutOffOf, HeldOutBadge, IntervalBar, ScoreFigure } from './measures.tsx';
 
 export function ComparePage(): ReactNode {
   const address = useAddress();
@@ -35,48 +37,72 @@ export function ComparePage(): ReactNode {
   );
 }
 
+/** Each side's report is shown even if the comparison is refused, as it is to one who may not read the eval tasks. */
 function Compared({ a, b }: { a: string; b: string }): ReactNode {
-  const query = useQuery({ queryKey: ['comparison', a, b], queryFn: () => api.compare(a, b) });
-  const runs = [useQuery(runOf(a)).data, useQuery(runOf(b)).data];
-  const trainings = runs.flatMap((run) => run?.lineage.input_run_id ?? []);
-  const ends = runs.flatMap((run) => run?.report?.reward_range ?? [0, 1]);
+  const { runs, closed, isPending, error } = useRuns([a, b]);
+  const canCompare = !isPending && closed.length === 0;
+  const query = useQuery({
+    queryKey: ['comparison', a, b],
+    queryFn: () => api.compare(a, b),
+    enabled: canCompare,
+    refetchInterval: 6 * ACCESS_MS,
+  });
+  if (isPending) return <Loading />;
+  const isRefused = query.error instanceof TrainplaneError && query.error.isRefusal;
+  const trainings = runs.flatMap((run) => run.lineage.input_run_id ?? []);
+  const ends = runs.flatMap((run) => run.report?.reward_range ?? []);
   const scale: [number, number] = [Math.min(...ends), Math.max(...ends)];
   return (
-    <Loaded query={query}>
-      {(comparison) => (
-        <>
-          <div className="columns three even">
-            <Side title={`A: ${runs[0]?.experiment ?? ''}`} side={comparison.a} scale={scale} />
-            <Side title={`B: ${runs[1]?.experiment ?? ''}`} side={comparison.b} scale={scale} />
-            <Difference comparison={comparison} />
-          </div>
-          {comparison.warnings.map((warning) => (
-            <div key={warning} className="notice warn">
-              <p>{warning}</p>
-            </div>
-          ))}
-          <ChangedTasks comparison={comparison} />
-          {trainings.length > 0 && (
+    <>
+      <Problem error={query.error ? null : error} />
+      <ClosedRuns ids={closed} />
+      <div className="columns three even">
+        {Object.entries({ A: a, B: b }).map(([name, id]) => (
+          <Side key={name} name={name} run={runs.find(({ run_id }) => run_id === id)} scale={scale} />
+        ))}
+        {canCompare && !isRefused && query.data && <Difference comparison={query.data} />}
+      </div>
+      {canCompare && (
+        <Loaded query={query}>
+          {(comparison) => (
             <>
-              <h2>The training behind them</h2>
-              <Curves runIds={trainings} />
+              {comparison.warnings.map((warning) => (
+                <div key={warning} className="notice warn">
+                  <p>{warning}</p>
+                </div>
+              ))}
+              <ChangedTasks comparison={comparison} />
             </>
           )}
+        </Loaded>
+      )}
+      {trainings.length > 0 && (
+        <>
+          <h2>The training behind them</h2>
+          <Curves runIds={trainings} evaluations={runs} />
         </>
       )}
-    </Loaded>
+    </>
   );
 }
 
-function Side({ title, side, scale }: { title: string; side: Comparison['a']; scale: [number, number] }): ReactNode {
+function Side({ name, run, scale }: { name: string; run?: RunDetail; scale: [number, number] }): ReactNode {
+  if (!run?.report) return null;
+  const { run_id, experiment, report } = run;
+  const { input_run_id: input, step } = run.lineage;
   return (
-    <Card title={title} aside={<HeldOutBadge status={side.held_out} />}>
-      <p className="figure">
-        <b>{score(side.score)}</b>
-        <span className="muted">{span(side.interval)}</span>
-      </p>
-      <IntervalBar value={side.score} interval={side.interval} scale={scale} />
-      <RunLink id={side.run_id} />
+    <Card
+      title={`${name}: ${experiment}${step === undefined ? '' : `, step ${step}`}`}
+      aside={<HeldOutBadge status={report.held_out} />}
+    >
+      <ScoreFigure report={report} scale={scale} />
+      <Facts
+        of={{
+          Evaluation: <RunLink id={run_id} />,
+          'Checkpoint of': input && <RunLink id={input} />,
+          'Cut off': cutOffOf(run_id, report),
+        }}
+      />
     </Card>
   );
 }

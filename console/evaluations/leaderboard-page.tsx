@@ -1,8 +1,10 @@
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Leaderboard } from '../../src/contract/api/evaluations.ts';
+import { cutOffShare, knowsCutOffs } from '../../src/contract/report-wording.ts';
 import { api, LIVE_MS } from '../api.ts';
-import { CompareButton, OverlayButton, usePicking } from '../runs/picking.tsx';
+import { CompareButton, OverlayButton, Ticks, usePicking } from '../runs/picking.tsx';
+import { useRuns } from '../runs/several-runs.tsx';
 import { useAddress } from '../ui/address.ts';
 import { optionsOf, SelectField } from '../ui/fields.tsx';
 import { NOTHING, score, span } from '../ui/format.ts';
@@ -11,7 +13,7 @@ import { RunLink } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CsvButton, Table } from '../ui/table.tsx';
 import { EVALUATION_COLUMN } from './evaluation-column.tsx';
-import { HeldOutBadge, IntervalBar } from './measures.tsx';
+import { boundsText, completionOf, cutOffOf, HeldOutBadge, IntervalBar, progressText } from './measures.tsx';
 import { OtherRevisions } from './other-revisions.tsx';
 
 type Entry = Leaderboard['entries'][number];
@@ -56,9 +58,8 @@ function Ranking({ environment, choices }: { environment: string; choices: strin
     refetchInterval: 10 * LIVE_MS,
   });
   const entries = query.data?.entries ?? [];
-  const ticked = entries
-    .filter(({ run_id }) => picked.includes(run_id))
-    .sort((a, b) => a.created_at.localeCompare(b.created_at));
+  const ticked = useRuns(picked);
+  const trainings = ticked.isPending ? [] : ticked.runs.flatMap(({ lineage }) => lineage.input_run_id ?? []);
   return (
     <>
       <div className="toolbar spread">
@@ -69,9 +70,10 @@ function Ranking({ environment, choices }: { environment: string; choices: strin
           resets={['picked']}
         />
         <div className="row">
+          <Ticks picked={picked} listed={entries} />
           <CsvButton file="leaderboard.csv" rows={entries.map(csvRow)} />
-          <OverlayButton runs={ticked.flatMap(({ input_run_id }) => input_run_id ?? [])} />
-          <CompareButton evaluations={ticked.map(({ run_id }) => run_id)} />
+          <OverlayButton runs={trainings} evaluations={picked} />
+          <CompareButton picked={picked} />
         </div>
       </div>
       <Loaded query={query}>
@@ -110,17 +112,22 @@ function columnsFor(entries: Entry[]): Column<Entry>[] {
       cell: ({ report }) => (
         <>
           <b>{report.score === null ? 'Incomplete' : score(report.score)}</b>
-          <small>{span(report.interval ?? report.bounds)}</small>
+          <small>{report.interval ? span(report.interval) : progressText(report)}</small>
+          {report.truncated > 0 && <small className="narrow">{cutOffShare(report)} cut off</small>}
         </>
       ),
     },
     {
       title: '95% interval',
       kind: 'bar wide',
-      cell: ({ report }) => (
-        <IntervalBar value={report.score} interval={report.interval ?? report.bounds} scale={scale} />
-      ),
+      cell: ({ report }) =>
+        report.score !== null && report.interval ? (
+          <IntervalBar value={report.score} interval={report.interval} scale={scale} />
+        ) : (
+          <span className="muted small">{report.resumed_as ? completionOf(report) : boundsText(report)}</span>
+        ),
     },
+    { title: 'Cut off', kind: 'whole wide', cell: ({ run_id, report }) => cutOffOf(run_id, report) },
     { title: 'Tasks', cell: ({ report }) => <HeldOutBadge status={report.held_out} /> },
     {
       title: 'Checkpoint of',
@@ -131,8 +138,19 @@ function columnsFor(entries: Entry[]): Column<Entry>[] {
   ];
 }
 
-function csvRow({ report, rescore_with, rescored_by, ...entry }: Entry) {
+/** `low` and `high` are only ever an interval. The bounds of an incomplete report have columns of their own. */
+function csvRow({ report, step, rescore_with, rescored_by, ...entry }: Entry) {
   const { score, interval, tasks, samples, held_out, base_model, verifier_revision } = report;
   const [low, high] = interval ?? [];
-  return { ...entry, score, low, high, tasks, samples, held_out, base_model, verifier_revision };
+  const [worst, best] = score === null ? report.bounds : [];
+  const measured = { score, low, high, tasks, samples, held_out, base_model, verifier_revision };
+  return {
+    ...entry,
+    ...measured,
+    step,
+    truncated: knowsCutOffs(report) ? report.truncated : null,
+    unscored_attempts: tasks * samples - report.scored,
+    incomplete_at_worst: worst,
+    incomplete_at_best: best,
+  };
 }

@@ -5,6 +5,7 @@ import { RunLink } from '../ui/links.tsx';
 import { Command } from '../ui/states.tsx';
 import { type Column, Table } from '../ui/table.tsx';
 import { EVALUATION_COLUMN } from './evaluation-column.tsx';
+import { completionOf } from './measures.tsx';
 
 type Entry = Leaderboard['entries'][number];
 
@@ -43,6 +44,6 @@ function nextStep({ rescored_by, rescore_with, report }: Entry): ReactNode {
         None: it was rescored as <RunLink id={rescored_by} />
       </>
     );
-  const command = rescore_with ?? report.complete_with;
-  return command ? <Command>{command}</Command> : 'Evaluate anew: some rollouts were too large to store';
+  if (rescore_with) return <Command>{rescore_with}</Command>;
+  return completionOf(report) ?? 'Evaluate anew: it can be neither rescored nor completed';
 }

@@ -2,12 +2,11 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { EvaluationReport } from '../../src/contract/api/evaluations.ts';
 import { samplingText, tokensText } from '../../src/contract/report-wording.ts';
-import { count, score, span } from '../ui/format.ts';
+import { count, score } from '../ui/format.ts';
 import { Card, Facts, Folded } from '../ui/layout.tsx';
 import { pathWith, RunLink, runTab } from '../ui/links.tsx';
-import { Command } from '../ui/states.tsx';
 import { Breakdown } from './breakdown.tsx';
-import { HeldOutBadge, IntervalBar } from './measures.tsx';
+import { completionOf, cutOffOf, HeldOutBadge, ScoreFigure } from './measures.tsx';
 
 export function Report({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
   return (
@@ -22,18 +21,14 @@ export function Report({ runId, report }: { runId: string; report: EvaluationRep
 }
 
 function Score({ runId, report }: { runId: string; report: EvaluationReport }): ReactNode {
-  const { interval, bounds, tasks, samples, missing, pass_at_k: passes, judge_model: judge } = report;
+  const { tasks, samples, missing, pass_at_k: passes, judge_model: judge } = report;
   const revision = report.verifier_revision ? ` (revision ${report.verifier_revision})` : '';
   const linkTo = (outcome: 'faulted' | 'undecided' | 'unreadable') =>
     report[outcome] > 0 && <Link to={runTab(runId, 'rollouts', { outcome })}>{count(report[outcome], 'attempt')}</Link>;
   const leaderboard = <Link to={pathWith('/evaluations', { environment: report.environment })}>Leaderboard</Link>;
   return (
     <Card title="Score" aside={leaderboard}>
-      <p className="figure">
-        <b>{report.score === null ? 'No score' : score(report.score)}</b>
-        <span className="muted">{interval ? `95% interval ${span(interval)}` : `It would be ${span(bounds)}`}</span>
-      </p>
-      <IntervalBar value={report.score} interval={interval ?? bounds} scale={report.reward_range} />
+      <ScoreFigure report={report} scale={report.reward_range} />
       <Facts
         of={{
           'Measured on': `${count(tasks, 'task')}, ${count(samples, 'attempt')} at each`,
@@ -43,12 +38,10 @@ function Score({ runId, report }: { runId: string; report: EvaluationReport }): 
           Faulted: linkTo('faulted'),
           Undecided: linkTo('undecided'),
           Unreadable: linkTo('unreadable'),
-          'Cut off at a token limit': report.truncated > 0 && (
-            <Link to={runTab(runId, 'rollouts', { outcome: 'cut_off' })}>{count(report.truncated, 'attempt')}</Link>
-          ),
+          'Cut off at a token limit': report.scored > 0 && cutOffOf(runId, report),
           Tokens: tokensText(report),
           Sampling: samplingText(report),
-          'Complete it': report.complete_with && <Command>{report.complete_with}</Command>,
+          [report.resumed_as ? 'Its score' : 'Complete it']: completionOf(report),
           'pass@k':
             samples > 1 &&
             Object.entries(passes ?? {})

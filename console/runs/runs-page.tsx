@@ -2,7 +2,6 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { Run, RunQuery } from '../../src/contract/api/runs.ts';
-import { runPage } from '../../src/contract/console-path.ts';
 import { isFinal, RUN_STATES } from '../../src/contract/run-state.ts';
 import { api, LIVE_MS } from '../api.ts';
 import { Sparkline } from '../charts/sparkline.tsx';
@@ -10,11 +9,11 @@ import { useAddress } from '../ui/address.ts';
 import { optionsOf, SelectField, TextField } from '../ui/fields.tsx';
 import { count, duration, NOTHING, score, sentence } from '../ui/format.ts';
 import { PageTitle, When } from '../ui/layout.tsx';
-import { EnvironmentLinks } from '../ui/links.tsx';
+import { EnvironmentLinks, pathWith } from '../ui/links.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { type Column, CsvButton, CursorPager, Table } from '../ui/table.tsx';
-import { OPERATION_NAMES, operationOf, StateBadge } from './labels.tsx';
-import { CompareButton, OverlayButton, usePicking } from './picking.tsx';
+import { OPERATION_NAMES, operationOf, RunName, StateBadge, SweepLink } from './labels.tsx';
+import { CompareButton, OverlayButton, Ticks, usePicking } from './picking.tsx';
 
 const PAGE = 25;
 const RESETS = ['before'];
@@ -23,14 +22,19 @@ const COLUMNS: Column<Run>[] = [
   {
     title: 'Run',
     cell: (run) => (
-      <>
-        <Link className="name" to={runPage(run.run_id)}>
-          {run.experiment}
-        </Link>
-        <small>
-          {operationOf(run)} <span className="mono wide">{run.run_id}</span>
-        </small>
-      </>
+      <RunName run={run}>
+        <span>
+          {operationOf(run)}
+          {run.lineage.step !== undefined &&
+            ` ${run.operation === 'train' ? 'from' : 'of'} step\u00a0${run.lineage.step}`}
+          {run.sweep && (
+            <>
+              {' '}
+              in a <SweepLink id={run.sweep.id}>sweep</SweepLink>
+            </>
+          )}
+        </span>
+      </RunName>
     ),
   },
   {
@@ -80,14 +84,14 @@ export function RunsPage(): ReactNode {
     refetchInterval: ({ state }) => (state.data?.some((run) => !isFinal(run.state)) ? LIVE_MS : 2 * LIVE_MS),
   });
   const runs = query.data?.slice(0, PAGE) ?? [];
-  const evaluations = runs.filter(({ run_id, operation }) => operation === 'eval' && picked.includes(run_id));
 
   return (
     <>
       <PageTitle title="Runs">
+        <Ticks picked={picked} listed={runs} />
         <CsvButton file="runs.csv" rows={runs.map(csvRow)} />
         <OverlayButton runs={picked} />
-        <CompareButton evaluations={evaluations.map(({ run_id }) => run_id).reverse()} />
+        <CompareButton picked={picked} />
       </PageTitle>
       <search className="toolbar">
         <TextField name="search" label="Search" placeholder="Experiment, id, owner or environment" resets={RESETS} />
@@ -106,9 +110,17 @@ export function RunsPage(): ReactNode {
           <>
             {length > 0 ? (
               <Table label="Runs" rows={runs} columns={[column, ...COLUMNS]} keyOf={({ run_id }) => run_id} />
-            ) : Object.values(filter).some(Boolean) ? (
+            ) : filter.before ? (
+              <Empty title="The list ends before this page">
+                <Link
+                  to={pathWith('/runs', { ...filter, before: undefined, owner: text('owner'), picked: picked.join() })}
+                >
+                  Go to the newest runs
+                </Link>
+              </Empty>
+            ) : !all || Object.values(filter).some(Boolean) ? (
               <Empty title="No run matches">
-                <Link to="/runs">Clear the filters</Link>
+                <Link to={pathWith('/runs', { picked: picked.join() })}>Clear the filters</Link>
               </Empty>
             ) : (
               <Empty title="No runs yet" command="tp demo">
@@ -139,5 +151,8 @@ function csvRow(run: Run) {
     ...totals,
     created_at,
     ended_at,
+    input_run_id: run.lineage.input_run_id,
+    step: run.lineage.step,
+    sweep: run.sweep?.id,
   };
 }
