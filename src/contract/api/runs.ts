@@ -84,6 +84,11 @@ export const run = z.object({
   sparkline: z.array(z.number().nullable()).optional().describe('Mean rewards over its course, if asked for'),
   method: z.string(),
   sweep: sweepMember.optional(),
+  lineage: z.object({
+    input_run_id: z.string().nullable(),
+    step: z.int().optional(),
+    resumed_from: z.array(z.string()),
+  }),
   differs: z
     .record(z.string(), z.unknown())
     .optional()
@@ -108,11 +113,6 @@ export const runDetail = run.extend({
   rubric: z.string().nullable().describe('Of a mix, see `environments`'),
   judge: judgeUse.extend({ model: z.string() }).nullable(),
   sandbox: z.object({ faults: z.int().describe('Requests that it failed or was too busy for') }).nullable(),
-  lineage: z.object({
-    input_run_id: z.string().nullable(),
-    step: z.int().optional(),
-    resumed_from: z.array(z.string()),
-  }),
   retried_by: z.string().nullable().describe('The run that tries it again'),
   follow_ups: z.array(z.enum(OPERATIONS)).describe('The --then steps'),
   follow_up_environments: z.array(z.string().nullable()).describe('What each of those steps evaluates on'),

@@ -10,7 +10,6 @@ import { withVersion1Fields } from '../../contract/stored-spec.ts';
 import { followUpsOf, specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { reportOf } from '../evaluations/report.ts';
-import { sightOf } from '../integrity/sight.ts';
 import { judgeUseOf } from '../judge/use.ts';
 import { readAlerts } from '../records/alerts.ts';
 import { generationTotalsOf, generationView } from '../records/generation-totals.ts';
@@ -36,6 +35,7 @@ export function runView(run: RunRow, storageRoot: string): Run {
     rescores: spec.rescores,
     method: spec.recipe.name,
     sweep: spec.sweep,
+    lineage: spec.lineage,
     profile: resources.profile,
     environment: spec.environments.map(describeEnvironment)[0] ?? null,
     environments: spec.environments.map((one) => environmentView(run, spec, one)),
@@ -61,7 +61,7 @@ export async function describeRun(services: Services, user: UserRow, id: string)
   const published = await outputDatasetOf(db, run.id);
   return {
     ...runView(run, storageRoot),
-    report: await reportOf(services, run, sightOf(db, user)),
+    report: await reportOf(services, run, user),
     environments,
     groups: groupsView(groups),
     generation: generationView(generation),
@@ -70,7 +70,6 @@ export async function describeRun(services: Services, user: UserRow, id: string)
     rubric: isMix(spec) ? null : (environments[0]?.rubric ?? null),
     judge: spec.judge && { ...spec.judge, ...(await judgeUseOf(db, run.id)) },
     sandbox: spec.sandbox && { faults: run.sandbox_faults },
-    lineage: spec.lineage,
     retried_by: await visibleRetryOf(db, user, run),
     follow_ups: steps.map((step) => step.operation),
     follow_up_environments: steps.map((step) => step.environments.map(formatReference)[0] ?? null),
