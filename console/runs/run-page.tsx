@@ -15,7 +15,7 @@ import { Loaded } from '../ui/states.tsx';
 import { Alerts } from './alerts.tsx';
 import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
 import { DetailsTab } from './details-tab.tsx';
-import { operationOf, StateBadge } from './labels.tsx';
+import { operationOf, StateBadge, SweepLink } from './labels.tsx';
 import { OutputsTab } from './outputs-tab.tsx';
 import { runOf } from './run-query.ts';
 import { StopButton } from './stop-button.tsx';
@@ -83,6 +83,8 @@ function Heading({ run }: { run: RunDetail }): ReactNode {
           [environments.length > 1 ? 'Environments' : 'Environment']: environments.length > 0 && (
             <EnvironmentLinks of={environments} />
           ),
+          'Checkpoint step': run.lineage.step,
+          Sweep: run.sweep && <SweepLink id={run.sweep.id} />,
           Owner: run.user,
           'Submitted by': run.submitter !== run.user && run.submitter,
           Priority: run.priority !== 0 && run.priority,

@@ -34,14 +34,12 @@ export function AuditLog(): ReactNode {
   });
   return (
     <>
-      <div className="toolbar spread section">
-        <h2>Audit log</h2>
-        <search className="toolbar">
-          <TextField name="actor" label="By user" placeholder="Part of a name" resets={['before']} />
-          <SelectField name="action" label="Action" any="Any" options={optionsOf(AUDIT_ACTIONS)} resets={['before']} />
-          <TextField name="subject" label="Subject or detail" placeholder="Part of a name" resets={['before']} />
-        </search>
-      </div>
+      <h2 className="section">Audit log</h2>
+      <search className="toolbar">
+        <TextField name="actor" label="By user" placeholder="Part of a name" resets={['before']} />
+        <SelectField name="action" label="Action" any="Any" options={optionsOf(AUDIT_ACTIONS)} resets={['before']} />
+        <TextField name="subject" label="Subject or detail" placeholder="Part of a name" resets={['before']} />
+      </search>
       <Loaded query={query}>
         {(entries) => (
           <>
