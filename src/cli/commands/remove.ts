@@ -79,9 +79,10 @@ async function remove(kind: RemovableKind, ref: string, { yes, dryRun, exp }: Fl
   return { json: removal, text: preview ? headline(removal) : removalText(removal) };
 }
 
-function headline({ kind, ref, removed, versions, bytes }: Removal): string {
+function headline({ kind, ref, removed, versions, bytes, not_freed }: Removal): string {
   const all = versions.length > 0 && !ref.includes('@') ? `, with every version: ${versions.join(', ')}` : '';
-  return `${removed ? 'Removed' : 'This would remove'} the ${kind} ${ref}${all} (${formatBytes(bytes)}).`;
+  const left = not_freed ? ` That space is not all free yet. ${not_freed}` : '';
+  return `${removed ? 'Removed' : 'This would remove'} the ${kind} ${ref}${all} (${formatBytes(bytes)}).${left}`;
 }
 
 function removalText(removal: Removal): string {

@@ -31,6 +31,7 @@ export const removal = z.object({
   past_runs: dependents.describe('They can no longer be resumed. Those of an environment cannot be rescored either'),
   environments: dependents.describe('Those that name it as their rubric or harness'),
   refusal: z.string().nullable().describe('Why it cannot be removed now'),
+  not_freed: z.string().nullable().describe('Why some of its files are still on the disk, though it is removed'),
 });
 
 export const volumeQuery = z.object({ ref: z.string().describe('[owner/]name') });

@@ -79,12 +79,26 @@ export function unscannedOf(home: HomeLayout, key: string): Unscanned[] {
 
 /** The tasks that some content holds. Neither side ever changes, so each pair is intersected once. */
 export async function tasksIn(home: HomeLayout, contentKey: string, tasksKey: string): Promise<FoundTask[]> {
-  const file = join(dirOf(home, contentKey), `found-${hexOf(digestOf(tasksKey)).slice(0, 32)}.json`);
+  const file = foundFile(home, contentKey, tasksKey);
   const known = readJsonFile<FoundTask[]>(file);
   if (known) return known;
   const found = await findTasks(printsFile(home, tasksKey), printsFile(home, contentKey));
   writeJsonFile(file, found);
   return found;
+}
+
+/** Undefined if the prints of either side are lost, and the pair was not intersected before that. */
+export async function tasksInIfKnown(
+  home: HomeLayout,
+  contentKey: string,
+  tasksKey: string,
+): Promise<FoundTask[] | undefined> {
+  const canSearch = [contentKey, tasksKey].every((key) => existsSync(printsFile(home, key)));
+  return canSearch ? tasksIn(home, contentKey, tasksKey) : readJsonFile(foundFile(home, contentKey, tasksKey));
+}
+
+function foundFile(home: HomeLayout, contentKey: string, tasksKey: string): string {
+  return join(dirOf(home, contentKey), `found-${hexOf(digestOf(tasksKey)).slice(0, 32)}.json`);
 }
 
 function dirOf(home: HomeLayout, key: string): string {

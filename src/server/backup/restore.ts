@@ -10,6 +10,7 @@ import type { HomeLayout } from '../../installation/home.ts';
 import { migrateTo, requireKnownSchema, SCHEMA_VERSION, tablesAt } from '../db/migrate.ts';
 import { isPostgres } from '../db/open.ts';
 import type { Db } from '../db/tables.ts';
+import { settleRestoredVolumes } from '../registry/volume-files.ts';
 import { deploymentOfHome, joinDeployment, ownSharedDir } from '../replicas/deployment.ts';
 import type { Settings } from '../settings/schema.ts';
 import { type BackupManifest, type BackupSummary, FORMAT, MANIFEST, summaryOf } from './format.ts';
@@ -45,7 +46,9 @@ export function restore(db: Db, home: HomeLayout, settings: Settings, file: stri
       await migrateTo(tx, SCHEMA_VERSION);
       await tx.updateTable('runs').set({ replica: null }).execute();
       await cp(join(dir, 'shared'), shared, { recursive: true, force: false, mode: constants.COPYFILE_FICLONE });
-      return joinDeployment(tx, home, settings);
+      const joined = await joinDeployment(tx, home, settings);
+      await settleRestoredVolumes({ db: tx, storageRoot: joined.storageRoot });
+      return joined;
     });
     if (isPostgres(db)) await setSqliteAside(home);
     // Put in force, its database_url could lead a second server to the first one's database.

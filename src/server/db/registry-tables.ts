@@ -29,6 +29,10 @@ export interface VolumeRow {
   updated_at: Time;
   /** A removed volume has no files and no bytes. */
   removed_at: Time | null;
+  /** When the files of a removed volume were deleted. Whatever is in its folder after that is not ours to delete. */
+  cleared_at: Time | null;
+  /** When the name was last pushed to after a removal. Its earlier contents and runs are those of another volume. */
+  renewed_at: Time | null;
   /** The staged push that the row describes, until its files are all in place. */
   pending: string | null;
 }

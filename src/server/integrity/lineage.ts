@@ -1,9 +1,8 @@
 // Searches each run that a model was made from for one environment's eval tasks.
-import { existsSync } from 'node:fs';
 import { LRUCache } from 'lru-cache';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import type { FoundTask, Unscanned } from '../../tasks/fingerprints/index.ts';
-import { hasCurrentPrints, printsFile, tasksIn, unscannedOf } from '../archives/prints.ts';
+import { hasCurrentPrints, tasksInIfKnown, unscannedOf } from '../archives/prints.ts';
 import { now } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
@@ -77,13 +76,12 @@ async function searchRun(services: Services, id: string, tasksKey: string): Prom
   const spec = specOf(run);
   const sources: SearchedSource[] = [];
   for (const source of await sourcesOf(services, spec, run.started_at ?? now(), run.ended_at ?? now())) {
-    const isLost = ![source.prints, tasksKey].every((prints) => existsSync(printsFile(home, prints)));
-    const found = isLost ? [] : await tasksIn(home, source.prints, tasksKey);
+    const found = await tasksInIfKnown(home, source.prints, tasksKey);
     const unscanned = unscannedOf(home, source.prints);
     sources.push({
       ...source,
-      found,
-      isLost,
+      found: found ?? [],
+      isLost: !found,
       unscanned: unscanned.slice(0, UNSCANNED_LISTED),
       unscannedCount: unscanned.length,
     });

@@ -47,8 +47,12 @@ export async function sourcesOf({ db, home }: Services, spec: JobSpec, from: str
       .orderBy('since')
       .execute();
     const first = contents.findLastIndex(({ since }) => since <= from);
-    for (const { prints } of contents.slice(Math.max(0, first)))
-      sources.push({ label: `the volume ${owner}/${name}`, of: { kind: 'volume', owner, name }, prints });
+    for (const { prints, since } of contents.slice(Math.max(0, first)))
+      sources.push({
+        label: `the volume ${owner}/${name}`,
+        of: { kind: 'volume', owner, name, version: since },
+        prints,
+      });
   }
   for (const environment of servedEnvironments(spec)) {
     if (environment.harness && 'plugin' in environment.harness)

@@ -2,11 +2,11 @@
 
 import { formatReference } from '../../contract/reference.ts';
 import { archivePath } from '../archives/paths.ts';
-import { printsKey, tasksIn } from '../archives/prints.ts';
+import { printsKey, tasksInIfKnown } from '../archives/prints.ts';
 import { rescanIfOld } from '../archives/rescan.ts';
 import { placeInSplit } from '../archives/splits.ts';
 import type { ArtifactRow } from '../db/tables.ts';
-import { detailsOf, pin, versionsOf } from '../registry/artifacts.ts';
+import { detailsOf, everyVersionOf, pin } from '../registry/artifacts.ts';
 import { currentName } from '../registry/former-names.ts';
 import type { Services } from '../services/services.ts';
 
@@ -21,9 +21,11 @@ export async function leaksBetweenVersions(
   { owner, name, version }: { owner: string; name: string; version?: string },
 ): Promise<string[]> {
   const environment = await currentName(db, { kind: 'environment' as const, owner, name });
-  const versions = await versionsOf(db, environment.owner, environment);
+  // The name's shares also open the past runs of a removed version, unless it has kept shares of its own.
+  const versions = (await everyVersionOf(db, environment)).filter(({ former_shares }) => !former_shares);
+  const kept = versions.filter(({ removed_at }) => !removed_at);
   const warnings: string[] = [];
-  for (const holders of bySplit(versions, 'eval')) {
+  for (const holders of bySplit(kept, 'eval')) {
     for (const group of bySplit(versions, 'train')) {
       // Its own push has compared the two splits of one version.
       const trainers = group.filter((one) => !holders.includes(one));
@@ -31,12 +33,15 @@ export async function leaksBetweenVersions(
       if (trainers.length === 0 || !isConcerned) continue;
       const train = printsKey(group[0].digest, 'train');
       await rescanIfOld(home, train, archivePath(home, pin(group[0], 'train').archive_digest));
-      const found = await tasksIn(home, train, printsKey(holders[0].digest, 'eval'));
-      if (!found[0]) continue;
+      const found = await tasksInIfKnown(home, train, printsKey(holders[0].digest, 'eval'));
+      if (!found?.[0]) continue;
+      const where = trainers.every(({ removed_at }) => removed_at)
+        ? ' in the episodes of any run of it that they may see, though it is removed'
+        : '';
       warnings.push(
         `the train split of ${named(trainers)} has ${found.length} of the eval tasks of ${named(holders)}, such as ` +
           `eval task ${found[0].taskIndex} in ${placeInSplit(found[0])}. Sharing covers every version, so a user who may ` +
-          'only train can read them. To keep them held out, push the tasks under another name, and share only that.',
+          `only train can read them${where}. To keep them held out, push the tasks under another name, and share only that.`,
       );
     }
   }

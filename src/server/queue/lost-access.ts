@@ -2,6 +2,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { requireUser } from '../accounts/users.ts';
 import type { Db } from '../db/tables.ts';
+import { GoneError, requireNothingRemoved } from '../registry/removed.ts';
 import { requireAccess } from '../runs/access.ts';
 
 /** Why a run that was admitted may no longer start. Of admission's rules, only access is checked again. */
@@ -13,9 +14,12 @@ export async function lostAccess(db: Db, spec: JobSpec): Promise<string | undefi
   if (user.role === 'viewer')
     return explain('Their role is now viewer, which runs no jobs. An administrator can run "tp admin set-role".');
   try {
+    // Access may be lost as well, but restoring it would not help.
+    await requireNothingRemoved(db, spec);
     await requireAccess(db, user, spec);
     return undefined;
   } catch (error) {
+    if (error instanceof GoneError) return error.message;
     if (error instanceof TrainplaneError) return explain(error.message);
     throw error;
   }

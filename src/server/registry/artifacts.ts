@@ -73,6 +73,18 @@ export async function resolveEvenIfRemoved(
   return picked(known, version) ?? resolveArtifact(db, user, kind, ref);
 }
 
+/** For what a run names only as it goes. A removal cannot know that the run needs it, so the run keeps it. */
+export async function resolveForRun(
+  db: Db,
+  user: string,
+  kind: ArtifactKind,
+  ref: string,
+  run: { created_at: string },
+): Promise<ArtifactRow> {
+  const row = await resolveEvenIfRemoved(db, user, kind, ref);
+  return row.removed_at && row.removed_at < run.created_at ? resolveArtifact(db, user, kind, ref) : row;
+}
+
 /** What the user may not see gets the same answer as what does not exist. */
 export async function resolveArtifact(db: Db, user: string, kind: ArtifactKind, ref: string): Promise<ArtifactRow> {
   const { owner = user, name, version } = parseReference(ref);

@@ -29,10 +29,12 @@ export interface Reading extends Pick<Details, 'manifest' | 'splits' | 'warnings
   bundles?: Partial<Record<Split, StagedArchive>>;
 }
 
-export const KINDS: Record<
-  ArtifactKind,
-  { maxBytes: number; read(upload: Upload, home: HomeLayout): Promise<Reading> }
-> = {
+type Naming = Pick<Reading, 'name' | 'version'>;
+
+/** It calls `requireFree` before it stores anything, so that a push that is refused for its name leaves nothing. */
+type Reader = (upload: Upload, home: HomeLayout, requireFree: (naming: Naming) => Promise<void>) => Promise<Reading>;
+
+export const KINDS: Record<ArtifactKind, { maxBytes: number; read: Reader }> = {
   environment: { maxBytes: MAX_PUSH_BYTES.environment, read: readEnvironment },
   dataset: { maxBytes: MAX_PUSH_BYTES.dataset, read: fingerprinted('dataset', readDataset) },
   plugin: {
@@ -43,7 +45,7 @@ export const KINDS: Record<
 };
 
 /** Each split gets an archive of its own here, at the push. A run is later handed one of them, whole. */
-async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Reading> {
+async function readEnvironment(...[upload, home, requireFree]: Parameters<Reader>): Promise<Reading> {
   const { dir, workDir } = upload;
   const folder = await readEnvironmentFolder(dir);
   const exported = await exportTasks(folder, workDir);
@@ -57,6 +59,7 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
     bundles[split] = { path, digest: await saveStream(packFiles(workDir, paths), path) };
   }
   const { manifest } = folder;
+  await requireFree(manifest);
   return {
     name: manifest.name,
     version: manifest.version,
@@ -72,17 +75,15 @@ async function readEnvironment(upload: Upload, home: HomeLayout): Promise<Readin
   };
 }
 
-async function readDataset({ digest, dir, files }: Upload, home: HomeLayout): Promise<Reading> {
+async function readDataset(...[{ digest, dir, files }, home, requireFree]: Parameters<Reader>): Promise<Reading> {
+  await requireFree({});
   await storeColumns(home, digest, dir, files);
   return { warnings: [] };
 }
 
-function fingerprinted(
-  kind: 'dataset' | 'plugin',
-  read: (upload: Upload, home: HomeLayout) => Promise<Reading>,
-): (upload: Upload, home: HomeLayout) => Promise<Reading> {
-  return async (upload, home) => {
-    const reading = await read(upload, home);
+function fingerprinted(kind: 'dataset' | 'plugin', read: Reader): Reader {
+  return async (upload, home, requireFree) => {
+    const reading = await read(upload, home, requireFree);
     await storeContentPrints(
       home,
       printsKey(upload.digest, 'files'),
@@ -94,14 +95,12 @@ function fingerprinted(
   };
 }
 
-function describedBy(
-  file: string,
-  schema: z.ZodType<{ name: string; version: string }>,
-): (upload: Upload) => Promise<Reading> {
-  return async ({ dir }) => {
+function describedBy(file: string, schema: z.ZodType<{ name: string; version: string }>): Reader {
+  return async ({ dir }, _home, requireFree) => {
     const bytes = readYamlBytes(join(dir, file), file);
     if (!bytes) throw new TrainplaneError('invalid_input', `There is no ${file}. Add one, with a name and a version.`);
     const manifest = parseYamlFile({ name: file, bytes, schema });
+    await requireFree(manifest);
     return { name: manifest.name, version: manifest.version, manifest, warnings: [] };
   };
 }

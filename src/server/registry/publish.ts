@@ -43,7 +43,18 @@ export function publish(services: Services, publication: Publication, incoming: 
     };
     // Reading an upload stores its fingerprints, which a refused push must not leave behind.
     await requireRoom(db);
-    const { name = publication.name, version = publication.version, bundles, ...reading } = await read(upload, home);
+    const {
+      name = publication.name,
+      version = publication.version,
+      bundles,
+      ...reading
+    } = await read(upload, home, (naming) =>
+      requireFreeVersion(
+        db,
+        { ...publication, name: naming.name ?? publication.name, version: naming.version ?? publication.version },
+        upload.digest,
+      ),
+    );
     if (!name || !(version || producedBy))
       throw new TrainplaneError('invalid_input', `A ${kind} needs a name and a version.`);
     const staged = Object.entries({ source: upload.archive, ...bundles });
@@ -92,6 +103,15 @@ export function publish(services: Services, publication: Publication, incoming: 
       return { ...artifactView(row), warnings: [...details.warnings, ...warnings], created: true };
     });
   });
+}
+
+/** An early answer, without the lock. A job's output is left to the lock, since it may be one that was sent before. */
+async function requireFreeVersion(db: Db, publication: Publication, digest: string): Promise<void> {
+  const { kind, owner, name, version, producedBy, fromRun } = publication;
+  if (!name || (producedBy && !fromRun)) return;
+  await requireNameNotTransferred(db, { kind, owner, name });
+  const existing = (await everyVersionOf(db, { kind, owner, name })).find((row) => row.version === version);
+  if (existing && (existing.removed_at || existing.digest !== digest)) throw versionExists(existing);
 }
 
 export function versionExists(existing: ArtifactRow): TrainplaneError {

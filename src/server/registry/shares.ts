@@ -1,18 +1,19 @@
 import { type Expression, type SqlBool, sql } from 'kysely';
 import type { ShareChange, ShareKind, Shares, Sharing } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
-import { groupsOf, ownersFor } from '../accounts/groups.ts';
+import { parseReference } from '../../contract/reference.ts';
+import { actsFor, groupsOf, ownersFor } from '../accounts/groups.ts';
 import { HeldOutRefusal } from '../accounts/refusals.ts';
 import { EVERYONE, requireOwner } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { currentName } from './former-names.ts';
-import { formerSharesOf } from './removed.ts';
+import { formerSharesOf, narrowFormerShares } from './removed.ts';
 
 export interface Shared {
   kind: ShareKind;
   owner: string;
   name: string;
-  /** A removed version may have shares of its own. */
+  /** A removed version may have shares of its own. For a volume, it is the time at which it got some content. */
   version?: string;
 }
 
@@ -95,7 +96,31 @@ export async function requireEvalGrant(db: Db, user: string, environment: Omit<S
   );
 }
 
-export async function changeShares(db: Db, shared: Shared, { add, remove, grant }: ShareChange): Promise<void> {
+/** The user's removed thing, if the change only revokes. Its shares still decide who reads its past runs. */
+export async function removedToRevoke(
+  db: Db,
+  user: string,
+  { kind, ref, add }: ShareChange,
+): Promise<Shared | undefined> {
+  if (kind === 'run' || add.length > 0) return undefined;
+  const { owner: named = user, name, version } = parseReference(ref);
+  const { owner } = await currentName(db, { kind, owner: named, name });
+  if (!(await actsFor(db, user, owner))) return undefined;
+  const rows = await (kind === 'volume'
+    ? db
+        .selectFrom('volumes')
+        .select('removed_at')
+        .where((row) => row.and({ owner, name }))
+    : db
+        .selectFrom('artifacts')
+        .select('removed_at')
+        .where((row) => row.and({ kind, owner, name, ...(version && { version }) }))
+  ).execute();
+  return rows.some(({ removed_at }) => removed_at) ? { kind, owner, name } : undefined;
+}
+
+export async function changeShares(db: Db, shared: Shared, change: ShareChange): Promise<void> {
+  const { add, remove, grant } = change;
   if (grant && shared.kind !== 'environment')
     throw new TrainplaneError('invalid_input', 'Only an environment has grants. Leave it out.');
   for (const grantee of [...add, ...remove]) if (grantee !== EVERYONE) await requireOwner(db, grantee);
@@ -116,4 +141,5 @@ export async function changeShares(db: Db, shared: Shared, { add, remove, grant 
       .deleteFrom('shares')
       .where((row) => row.and({ ...shared, grantee }))
       .execute();
+  await narrowFormerShares(db, shared, change);
 }

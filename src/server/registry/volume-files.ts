@@ -7,6 +7,7 @@ import { type VolumePlace, volumeDir, volumeFolder } from '../../contract/run-la
 import { readJsonFile, writeJsonFile } from '../../files/json-file.ts';
 import { withLock } from '../../files/lock.ts';
 import { removeTree } from '../../files/trees.ts';
+import { now } from '../db/ordering.ts';
 import type { VolumeRow } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
 
@@ -36,11 +37,15 @@ export async function linkInto(volume: string, upload: string): Promise<void> {
   }
 }
 
-/** So that the files outlast a power cut, as the row that is about to name them will. */
+/** So that the files or folders outlast a power cut, as the row that is about to name them will. */
 export async function flushFiles(root: string, paths: string[]): Promise<void> {
   const flush = async (path: string) => {
     const file = await open(join(root, path));
-    await file.sync().finally(() => file.close());
+    // Some network file systems cannot sync a folder, and say so with EINVAL.
+    await file
+      .sync()
+      .catch((error) => (errnoOf(error) === 'EINVAL' ? undefined : Promise.reject(error)))
+      .finally(() => file.close());
   };
   const inTurn = pLimit(FLUSHED_AT_ONCE);
   await Promise.all(paths.map((path) => inTurn(flush, path)));
@@ -52,6 +57,8 @@ export async function stagePush(storageRoot: string, id: string, dir: string, pa
   await mkdir(staged, { recursive: true, mode: 0o700 });
   await rename(dir, join(staged, FILES));
   writeJsonFile(join(staged, LISTING), paths);
+  await flushFiles(join(staged, FILES), ['.', ...foldersOf(paths)]);
+  await flushFiles(staged, ['.', '..', '../..']);
 }
 
 export function discardPush(storageRoot: string, id: string): Promise<void> {
@@ -74,7 +81,25 @@ export async function sweepPushes(store: Store): Promise<void> {
     const isOld = stats && stats.mtimeMs < Date.now() - STAGING_GRACE_MS;
     if (isOld && !pending.some((row) => row.pending === id)) await discardPush(store.storageRoot, id);
   }
-  for (const row of pending) await finishPush(store, row);
+  // No job starts on a volume whose push is lost, and it is the job or the next push that says so.
+  for (const row of pending) if (!isPushLost(store.storageRoot, row)) await finishPush(store, row);
+}
+
+/** The row describes a push of which the disk has no trace, so the volume's files are not those that were fingerprinted. */
+export function isPushLost(storageRoot: string, { pending }: VolumeRow): boolean {
+  return pending !== null && !existsSync(join(stagingDir(storageRoot, pending), LISTING));
+}
+
+/**
+ * The storage root may be newer than a restored backup. A push that was under way has then long been finished, and
+ * the folder of a removed volume may hold a new one.
+ */
+export async function settleRestoredVolumes(store: Store): Promise<void> {
+  const { db, storageRoot } = store;
+  await db.updateTable('volumes').set({ cleared_at: now() }).where('removed_at', 'is not', null).execute();
+  for (const row of await pendingVolumes(store).execute())
+    if (isPushLost(storageRoot, row))
+      await db.updateTable('volumes').set({ pending: null }).where('pending', '=', row.pending).execute();
 }
 
 function pendingVolumes({ db }: Store) {
@@ -85,13 +110,14 @@ async function finishPush(store: Store, volume: VolumeRow): Promise<void> {
   const { db, storageRoot } = store;
   const id = volume.pending ?? '';
   const staged = stagingDir(storageRoot, id);
-  await withLock(staged, async () => {
-    if (!(await pendingVolumes(store).where('pending', '=', id).executeTakeFirst())) return;
-    // A restored backup may name a push that has long been finished.
+  const isFinished = await withLock(staged, async () => {
+    if (!(await pendingVolumes(store).where('pending', '=', id).executeTakeFirst())) return true;
     const paths = readJsonFile<string[]>(join(staged, LISTING));
-    if (paths) await moveInto(join(staged, FILES), volumeDir(storageRoot, volume), paths);
+    if (!paths) return false;
+    await moveInto(join(staged, FILES), volumeDir(storageRoot, volume), paths);
     await db.updateTable('volumes').set({ pending: null }).where('pending', '=', id).execute();
     await removeTree(staged);
+    return true;
   }).catch((error) => {
     throw new TrainplaneError(
       'failed',
@@ -101,13 +127,17 @@ async function finishPush(store: Store, volume: VolumeRow): Promise<void> {
       { cause: error },
     );
   });
+  if (isFinished) return;
+  throw new TrainplaneError(
+    'wrong_state',
+    `The files of the latest push to ${volume.owner}/${volume.name} were lost before they were put in place, as by a ` +
+      'power cut. No job starts on it until all of its files are pushed again with --replace.',
+  );
 }
 
 /** Each file arrives by a rename, so a running job reads the old file or the new and never half of one. */
 async function moveInto(source: string, target: string, paths: string[]): Promise<void> {
-  const folders = new Set<string>();
-  for (const path of paths)
-    for (let folder = posix.dirname(path); folder !== '.'; folder = posix.dirname(folder)) folders.add(folder);
+  const folders = foldersOf(paths);
   const files = new Set(paths);
   const prune = async (folder: string): Promise<void> => {
     for (const entry of await readdir(join(target, folder), { withFileTypes: true })) {
@@ -121,6 +151,14 @@ async function moveInto(source: string, target: string, paths: string[]): Promis
   for (const folder of folders) await mkdir(join(target, folder), { recursive: true });
   // One that is gone from the source was moved by an earlier attempt.
   for (const path of paths) if (existsSync(join(source, path))) await rename(join(source, path), join(target, path));
+  await flushFiles(target, ['.', '..', '../..', ...folders]);
+}
+
+function foldersOf(paths: string[]): Set<string> {
+  const folders = new Set<string>();
+  for (const path of paths)
+    for (let folder = posix.dirname(path); folder !== '.'; folder = posix.dirname(folder)) folders.add(folder);
+  return folders;
 }
 
 function stagingDir(storageRoot: string, id: string): string {

@@ -20,7 +20,15 @@ import { currentName, requireNameNotTransferred } from './former-names.ts';
 import { retireShares, wasRemoved } from './removed.ts';
 import { visibleTo } from './shares.ts';
 import { roomCheckFor } from './storage-quota.ts';
-import { discardPush, finishPushes, flushFiles, linkInto, stagePush, withVolumeLock } from './volume-files.ts';
+import {
+  discardPush,
+  finishPushes,
+  flushFiles,
+  isPushLost,
+  linkInto,
+  stagePush,
+  withVolumeLock,
+} from './volume-files.ts';
 
 type Named = Pick<VolumeRow, 'owner' | 'name'>;
 
@@ -95,7 +103,8 @@ async function change(services: Services, push: VolumePush, dir: string, deed: D
   const requireRoom = await roomCheckFor(services, owner);
 
   return withVolumeLock(storageRoot, folder, async () => {
-    await finishPushes(services, [place]);
+    const earlier = await volumeRow(db, push);
+    if (!(replace && earlier && isPushLost(storageRoot, earlier))) await finishPushes(services, [place]);
     const before = await volumeRow(db, push);
     // With no row, or a removed one, whatever is there is the rest of something that was cut short.
     if (!replace && before && !before.removed_at && existsSync(target)) await linkInto(target, dir);
@@ -111,7 +120,17 @@ async function change(services: Services, push: VolumePush, dir: string, deed: D
       await requireUnchanged(tx, place, before, deed);
       await requireRoom(tx, growth);
       const warnings = before?.removed_at ? await retireShares(tx, { kind: 'volume', owner, name }) : [];
-      const content = { files: files.length, bytes, updated_at: now(), pending, removed_at: null };
+      const updated_at = now();
+      const renewed_at = before?.removed_at ? updated_at : (before?.renewed_at ?? null);
+      const content = {
+        files: files.length,
+        bytes,
+        updated_at,
+        renewed_at,
+        pending,
+        removed_at: null,
+        cleared_at: null,
+      };
       const [madeBy = '', madeAs = ''] = folder.split('/');
       await tx
         .insertInto('volume_contents')

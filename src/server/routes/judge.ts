@@ -13,7 +13,7 @@ import { type Api, route } from '../http/api.ts';
 import { type Asker, Judge } from '../judge/judge.ts';
 import { NO_USE, requireJudge } from '../judge/use.ts';
 import { componentsOf, rewardOf } from '../judge/verdict.ts';
-import { artifactView, resolveArtifact } from '../registry/artifacts.ts';
+import { artifactView, resolveArtifact, resolveForRun } from '../registry/artifacts.ts';
 import { currentName, currentOwner } from '../registry/former-names.ts';
 import { askForRun } from '../runs/ask-judge.ts';
 import type { Services } from '../services/services.ts';
@@ -93,11 +93,11 @@ async function rubricOfRun(
   const pinned = (asking ?? (isMix(spec) ? null : soleServedEnvironment(spec)))?.rubric;
   if (ref === undefined && pinned) {
     const rubric = await currentName(db, { ...pinned, kind: 'rubric' as const });
-    return resolveArtifact(db, rubric.owner, 'rubric', formatReference(rubric));
+    return resolveForRun(db, rubric.owner, 'rubric', formatReference(rubric), run);
   }
   // Were a plugin's rubric looked up as the submitter, they could put one of their own in its place.
   const reader = asking ? await currentOwner(db, asking) : run.submitter;
-  if (ref !== undefined && parseReference(ref).version) return resolveArtifact(db, reader, 'rubric', ref);
+  if (ref !== undefined && parseReference(ref).version) return resolveForRun(db, reader, 'rubric', ref, run);
   throw new TrainplaneError(
     'invalid_input',
     'Name the rubric with its version, so that it cannot change during the run.',

@@ -8,7 +8,7 @@ import { type Api, route } from '../http/api.ts';
 import { leaksBetweenVersions } from '../integrity/versions.ts';
 import { requireRun } from '../records/queries.ts';
 import { resolveArtifact } from '../registry/artifacts.ts';
-import { changeShares, type Shared, sharesOf } from '../registry/shares.ts';
+import { changeShares, removedToRevoke, type Shared, sharesOf } from '../registry/shares.ts';
 import { resolveVolume } from '../registry/volumes.ts';
 import type { Services } from '../services/services.ts';
 
@@ -34,7 +34,7 @@ export function shareRoutes(api: Api, services: Services): void {
     route('operator', 'Share something, or stop sharing it', { body: schemas.shareChange }, schemas.sharing),
     async ({ user, body }) => {
       const { shared, ...sharing } = await exclusively(db, 'registry', async (tx) => {
-        const shared = await requireOwned(tx, user, body);
+        const shared = (await removedToRevoke(tx, user.name, body)) ?? (await requireOwned(tx, user, body));
         await changeShares(tx, shared, body);
         const record = (action: 'share' | 'unshare', words: string[]) =>
           audit(tx, user.name, { action, subject: refOf(shared), detail: [shared.kind, ...words].join(' ').trim() });

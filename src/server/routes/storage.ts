@@ -10,14 +10,11 @@ import { deleteRun } from '../runs/delete.ts';
 import { purgeRuns } from '../runs/purge.ts';
 import type { Services } from '../services/services.ts';
 import { waitAtMost } from '../services/waiting.ts';
-import { clearRemoved } from '../storage/clear.ts';
+import { FREEING_WAIT_MS, freeRemoved } from '../storage/free.ts';
 import { removeThing } from '../storage/remove.ts';
 import { ownerStorage, storageReport } from '../storage/report.ts';
 import { deleteRuns, previewDeletion } from '../storage/run-deletion.ts';
 import { findTarget } from '../storage/target.ts';
-
-/** What takes longer to free is freed after the reply. */
-const FREEING_WAIT_MS = 15_000;
 
 export function storageRoutes(api: Api, services: Services): void {
   const { db } = services;
@@ -66,8 +63,11 @@ export function storageRoutes(api: Api, services: Services): void {
     ),
     async ({ user, body, log }) => {
       const removal = await removeThing(services, user, body);
-      if (removal.removed) await free(log, clearRemoved(services));
-      return removal;
+      if (!removal.removed) return removal;
+      return {
+        ...removal,
+        not_freed: await freeRemoved(services, removal, (err) => log.error({ err }, 'freeing space')),
+      };
     },
   );
 

@@ -9,7 +9,7 @@ import { removeTree } from '../../files/trees.ts';
 import { isBackingUp } from '../archives/backups-under-way.ts';
 import { removeColumns } from '../archives/columns.ts';
 import { archivePath } from '../archives/paths.ts';
-import { printsKey } from '../archives/prints.ts';
+import { hasCurrentPrints, printsKey } from '../archives/prints.ts';
 import { securePrints } from '../archives/rescan.ts';
 import { exclusively, now } from '../db/ordering.ts';
 import type { ArtifactRow, Db, VolumeRow } from '../db/tables.ts';
@@ -30,8 +30,9 @@ export async function clearRemoved(services: Services): Promise<void> {
     .where('cleared_at', 'is', null)
     .execute();
   await tryEach([
-    ...versions.map((row) => () => clearVersion(services, row)),
     ...volumes.map((row) => () => clearVolume(services, row)),
+    ...versions.map((row) => () => makeRoom(services, row)),
+    ...versions.map((row) => () => clearVersion(services, row)),
     () => evictCaches(services),
   ]);
 }
@@ -41,47 +42,77 @@ async function clearVolume({ db, storageRoot }: Services, volume: VolumeRow): Pr
   const dir = volumeDir(storageRoot, volume);
   const aside = join(dirname(dir), `.${basename(dir)}.removed`);
   if (existsSync(aside)) await removeTree(aside);
-  if (!volume.removed_at || !existsSync(dir)) return;
+  const { folder, removed_at, cleared_at } = volume;
+  if (!removed_at || cleared_at) return;
   await exclusively(db, 'registry', async (tx) => {
     // The name may have been pushed to again.
-    const rows = await tx.selectFrom('volumes').select('removed_at').where('folder', '=', volume.folder).execute();
-    if (rows.every(({ removed_at }) => removed_at) && existsSync(dir)) await rename(dir, aside);
+    const rows = await tx.selectFrom('volumes').selectAll().where('folder', '=', folder).execute();
+    if (rows.every((row) => row.removed_at && !row.cleared_at) && existsSync(dir)) await rename(dir, aside);
   });
   await removeTree(aside);
+  await db
+    .updateTable('volumes')
+    .set({ cleared_at: now() })
+    .where((row) => row.and({ folder, removed_at }))
+    .execute();
+}
+
+/** Deletes what nothing has to be taken from. On a full disk, that is the room for what outlives the rest. */
+async function makeRoom(services: Services, row: ArtifactRow): Promise<void> {
+  if (row.kind === 'dataset') await removeUnpacked(services, row);
+  const archives: Archives = JSON.parse(row.archives);
+  const lacksPrints = isFingerprinted(row) && !hasCurrentPrints(services.home, printsKey(row.digest, 'files'));
+  const spare = Object.values(archives).filter((archive) => archive !== archives.train);
+  if (!lacksPrints) await deleteArchives(services, row, spare);
 }
 
 async function clearVersion(services: Services, row: ArtifactRow): Promise<void> {
-  const { db, home, storageRoot } = services;
   const { kind, owner, name, version, digest } = row;
-  if (kind === 'dataset')
-    for (const named of await namesOf(db, row)) await removeTree(datasetDir(storageRoot, { ...row, ...named }));
+  if (kind === 'dataset') await removeUnpacked(services, row);
   if (kind === 'environment') await markEarlierRequirements(services, row);
   const archives: Archives = JSON.parse(row.archives);
   await keepWhatOutlives(services, row, archives);
-
-  // A large file takes long to free, and that happens when it is closed, after the lock is given up.
-  const unlinked: FileHandle[] = [];
-  // A push stores its archives under this lock too, so the same bytes are either named by a row here or stored later.
-  await exclusively(db, 'registry', async (tx) => {
-    if (await isBackingUp(home.shared)) return;
-    for (const archive of Object.values(archives)) {
-      const path = archivePath(home, archive);
-      if (!existsSync(path) || (await isNeeded(tx, row, archive))) continue;
-      unlinked.push(await open(path));
-      await rm(path);
-    }
-    if (kind === 'dataset' && !(await isKept(tx, digest))) await removeColumns(home, digest);
+  await deleteArchives(services, row, Object.values(archives), async (tx) => {
+    if (kind === 'dataset' && !(await isKept(tx, digest))) await removeColumns(services.home, digest);
     await tx
       .updateTable('artifacts')
       .set({ cleared_at: now() })
       .where((one) => one.and({ kind, owner, name, version }))
       .execute();
+  });
+}
+
+async function removeUnpacked({ db, storageRoot }: Services, dataset: ArtifactRow): Promise<void> {
+  for (const named of await namesOf(db, dataset)) await removeTree(datasetDir(storageRoot, { ...dataset, ...named }));
+}
+
+/** While a backup runs, it does nothing, and does not call `finish`. */
+async function deleteArchives(
+  { db, home }: Services,
+  row: ArtifactRow,
+  archives: string[],
+  finish?: (tx: Db) => Promise<void>,
+): Promise<void> {
+  // A large file takes long to free, and that happens when it is closed, after the lock is given up.
+  const unlinked: FileHandle[] = [];
+  // A push stores its archives under this lock too, so the same bytes are either named by a row here or stored later.
+  await exclusively(db, 'registry', async (tx) => {
+    if (await isBackingUp(home.shared)) return;
+    for (const archive of archives) {
+      const path = archivePath(home, archive);
+      if (!existsSync(path) || (await isNeeded(tx, row, archive))) continue;
+      unlinked.push(await open(path));
+      await rm(path);
+    }
+    await finish?.(tx);
   }).finally(() => Promise.all(unlinked.map((file) => file.close())));
 }
 
-async function keepWhatOutlives({ home }: Services, { kind, digest }: ArtifactRow, { source, train }: Archives) {
-  if (kind === 'dataset' || kind === 'plugin')
-    await securePrints(home, printsKey(digest, 'files'), archivePath(home, source));
+const isFingerprinted = ({ kind }: ArtifactRow) => kind === 'dataset' || kind === 'plugin';
+
+async function keepWhatOutlives({ home }: Services, row: ArtifactRow, { source, train }: Archives) {
+  const { digest } = row;
+  if (isFingerprinted(row)) await securePrints(home, printsKey(digest, 'files'), archivePath(home, source));
   if (!train) return;
   await securePrints(home, printsKey(digest, 'train'), archivePath(home, train));
   // The ids in a damaged archive are lost either way, but a failure of the disk may pass.

@@ -1,5 +1,4 @@
 // What depends on something that is to be removed. Whatever the caller may not see is only counted.
-import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { Dependents } from '../../contract/api/storage.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -14,10 +13,10 @@ import { detailsOf, maySeeVersion, resolveArtifact } from '../registry/artifacts
 import { versionsIn } from '../registry/removed.ts';
 import { visibleRuns, visibleTo } from '../registry/shares.ts';
 import { liveRuns } from '../runs/delete.ts';
+import { runRanges } from './run-ranges.ts';
 import type { Target } from './target.ts';
 
 const NAMED = 10;
-const RUNS_AT_ONCE = 500;
 
 export async function liveRunsUsing(db: Db, user: UserRow, target: Target): Promise<Dependents> {
   const found = none();
@@ -40,19 +39,17 @@ export async function pastRunsUsing(db: Db, user: UserRow, target: Target): Prom
   const mentions = (text: string) =>
     Array.from(text.matchAll(MENTION)).some(([, start = '', end = '']) => openings.includes(start) && endings.has(end));
   const specs = sql<string>`spec || follow_ups`;
-  for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; await setImmediate()) {
-    const page: { id: string; ordinal: number; specs: string; is_shared: unknown }[] = await db
+  for await (const range of runRanges(db)) {
+    const page = await db
       .selectFrom('runs')
-      .select(['id', 'ordinal', specs.as('specs'), sql`${visibleTo(user.name, 'run', 'runs')}`.as('is_shared')])
-      .where('ordinal', '<', before)
+      .select(['id', specs.as('specs'), sql`${visibleTo(user.name, 'run', 'runs')}`.as('is_shared')])
+      .where(range)
       .where('deleted_at', 'is', null)
       .where(sql<string>`state || ''`, 'in', FINAL_STATES)
       .where(({ or, eb }) => or(openings.map((opening) => eb(specs, 'like', `%${opening}%`))))
       .orderBy('ordinal', 'desc')
-      .limit(RUNS_AT_ONCE)
       .execute();
     for (const run of page) if (mentions(run.specs)) add(found, run.id, user.role === 'admin' || !!run.is_shared);
-    before = page[RUNS_AT_ONCE - 1]?.ordinal;
   }
   return found;
 }

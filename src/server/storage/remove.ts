@@ -27,6 +27,7 @@ export async function removeThing({ db }: Services, user: UserRow, request: Remo
     past_runs: await pastRunsUsing(db, user, target),
     environments: await environmentsUsing(db, user, target),
     refusal: refusalFor(target, live_runs),
+    not_freed: null,
   };
   if (dry_run) return removal;
 
@@ -73,7 +74,7 @@ async function markRemoved(tx: Db, { owner, name, doomed, volume }: Target): Pro
   if (volume)
     await tx
       .updateTable('volumes')
-      .set({ removed_at, updated_at: removed_at, files: 0, bytes: 0, pending: null })
+      .set({ removed_at, cleared_at: null, updated_at: removed_at, files: 0, bytes: 0, pending: null })
       .where((row) => row.and({ owner, name }))
       .execute();
   for (const { kind, version } of doomed)

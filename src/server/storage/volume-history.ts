@@ -1,10 +1,12 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { removeTree } from '../../files/trees.ts';
 import { isBackingUp } from '../archives/backups-under-way.ts';
 import { currentDirOf } from '../archives/prints.ts';
 import type { Db, Tables } from '../db/tables.ts';
 import type { Services } from '../services/services.ts';
+import { runRanges } from './run-ranges.ts';
 
 type Content = Tables['volume_contents'];
 
@@ -29,6 +31,7 @@ export async function forgetUnreadContents({ db, home }: Services): Promise<void
     if (content.was_read || next?.owner !== content.owner || next.name !== content.name) continue;
     const until = Date.parse(next.since) + MARGIN_MS;
     if (until > Date.now()) continue;
+    await setImmediate();
     if (await mayHaveBeenRead(db, content, new Date(until).toISOString())) {
       await db.updateTable('volume_contents').set({ was_read: 1 }).where('prints', '=', content.prints).execute();
       continue;
@@ -55,12 +58,12 @@ export async function forgetUnrecordedContents({ db, home }: Services): Promise<
 async function mayHaveBeenRead(db: Db, { owner, name, since }: Content, until: string): Promise<boolean> {
   const from = new Date(Date.parse(since) - MARGIN_MS).toISOString();
   const mentions = [`%{"owner":"${owner}","name":"${name}"}%`, `%"folder":"${owner}/${name}"%`];
-  const reader = await db
+  const readers = db
     .selectFrom('runs')
     .select('id')
     .where(({ or, eb }) => or([eb('ended_at', 'is', null), eb('ended_at', '>=', from)]))
     .where('created_at', '<=', until)
-    .where(({ or, eb }) => or(mentions.map((mention) => eb('spec', 'like', mention))))
-    .executeTakeFirst();
-  return reader !== undefined;
+    .where(({ or, eb }) => or(mentions.map((mention) => eb('spec', 'like', mention))));
+  for await (const range of runRanges(db)) if (await readers.where(range).executeTakeFirst()) return true;
+  return false;
 }

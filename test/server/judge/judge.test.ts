@@ -206,6 +206,22 @@ test("a plugin's rubric is its owner's, even if the submitter has one of that na
   expect((await attempt(site, 'admin/own', ['a'], { as: 'bob' })).outcomes).toEqual([0.75]);
 });
 
+test('a rubric that a plugin names stays with a run during which it is removed, and with no later one', async () => {
+  const { site } = await withJudge(async (_, earlier) => {
+    if (earlier.length === 0) await site.api().remove({ kind: 'rubric', ref: 'helpful' });
+    return says(verdict());
+  });
+  const plugin = `import { judge } from 'tuneplane';
+const score = (task, rollout) => judge.score('helpful@1.0.0', task, rollout);
+export const verify = (task, rollout) => score(task, rollout).then(() => score(task, rollout));`;
+  await site.pushEnvironment(
+    { name: 'own', verifier: { kind: 'plugin', entry: 'plugin/v.mjs:verify' } },
+    { 'plugin/v.mjs': plugin },
+  );
+  expect((await attempt(site, 'own', ['a'])).outcomes).toEqual([0.75]);
+  expect(JSON.stringify(await attempt(site, 'own', ['a']))).toContain('admin/helpful@1.0.0 was removed');
+});
+
 test('a run is not resumed once its rubric is no longer shared with the owner of its environment', async () => {
   const { site } = await withJudge(() => says(verdict()));
   const bob = { as: 'bob' };

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, renameSync, utimesSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { extract } from 'tar';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -11,6 +11,8 @@ import { whileBackingUp } from '../../../src/server/archives/backups-under-way.t
 import { archivePath } from '../../../src/server/archives/paths.ts';
 import { currentDirOf, printsKey } from '../../../src/server/archives/prints.ts';
 import { specOf } from '../../../src/server/db/specs.ts';
+import { searchLineage } from '../../../src/server/integrity/lineage.ts';
+import type { Services } from '../../../src/server/services/services.ts';
 import { withDatabase } from '../../support/deployment/database.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { pusherFor, refusal } from '../../support/deployment/pushes.ts';
@@ -81,6 +83,9 @@ describe('tp dataset rm', () => {
 
   test("never lets a version's name be used again, and a new version inherits no share", async () => {
     expect((await refusal(alice.push('dataset', { a: 'rows v1' }, 'rows@v1'))).message).toContain('never used again');
+    const prints = readdirSync(site.home.prints);
+    expect((await refusal(alice.push('dataset', { a: 'other rows' }, 'rows@v1'))).code).toBe('version_exists');
+    expect(readdirSync(site.home.prints)).toEqual(prints);
     expect((await refusal(alice.start('true', { output_dataset: 'rows@v2' }))).code).toBe('version_exists');
     const made = await alice.run('echo new > "$TUNEPLANE_DATASET_OUT_DIR/a"', { output_dataset: 'rows' });
     expect(made.output_dataset).toBe('alice/rows@v4');
@@ -144,7 +149,7 @@ describe('what a run still needs', () => {
     await site.api('bob').stop(blocker);
     expect(await site.ended(queued)).toMatchObject({
       state: 'failed',
-      reason: expect.stringContaining('was removed'),
+      reason: expect.stringMatching(/^The dataset alice\/busy@v1 was removed on .* Submit the job anew without it.$/),
       log: expect.not.stringContaining('the job began'),
     });
     await setJobs('bob', null);
@@ -228,6 +233,17 @@ describe('after a removal', () => {
     runs.tainted = run_id;
   });
 
+  test("those who are given a volume's name anew are not shown the paths of what it held before", async () => {
+    await alice.pushVolume('leaky', { harmless: 'nothing' });
+    await site.addUsers('dave');
+    await share('volume', 'leaky', 'dave');
+    await share('environment', 'sums', 'dave', 'train+eval');
+    await share('run', runs.tainted, 'dave');
+    const leakFor = async (user: string) => (await site.api(user).run(runs.tainted)).report?.contamination?.sources[2];
+    expect(await leakFor('alice')).toMatchObject({ source: 'the volume alice/leaky', path: 'chats.csv' });
+    expect(await leakFor('dave')).toMatchObject({ source: 'a volume that is not shared with you', path: '***' });
+  });
+
   test('reports, leaderboards, comparisons and task lists are as before, for the same readers', async () => {
     const { tasks } = await site.api('alice').tasks({ ref: 'sums', split: 'train', offset: 1, limit: 1 });
     runs.trained = (await alice.run('true', { environment: 'sums', tasks: [{ ids: [tasks[0]?.id ?? ''] }] })).run_id;
@@ -252,7 +268,10 @@ describe('after a removal', () => {
     expect(before.slice(-2)).toEqual(['forbidden', 'forbidden']);
 
     // A backup holds the archives back, and the sweep at the next start deletes them.
-    await whileBackingUp(site.home.shared, () => site.api('alice').remove({ kind: 'environment', ref: 'sums' }));
+    const removal = await whileBackingUp(site.home.shared, () =>
+      site.api('alice').remove({ kind: 'environment', ref: 'sums' }),
+    );
+    expect(removal.not_freed).toContain('A backup is running');
     const bundles = await archivesOf('sums');
     for (const ref of ['alice/later', 'alice/judged', 'alice/gym', 'bob/his'])
       await whileBackingUp(site.home.shared, () => site.api().remove({ kind: 'environment', ref }));
@@ -262,11 +281,64 @@ describe('after a removal', () => {
     expect(await pages()).toEqual(before);
     expect((await refusal(site.api('alice').rescore(runs.clean))).message).toContain('was removed');
 
+    const change = (add: string[], remove: string[], grant?: 'train', user = 'alice') =>
+      site.api(user).share({ kind: 'environment', ref: 'alice/sums', add, remove, grant });
+    await site.api('dave').episodes(runs.tainted, {});
+    expect((await refusal(change(['carol'], []))).message).toContain('was removed');
+    expect((await refusal(change([], ['dave'], undefined, 'carol'))).message).toContain('There is no environment');
+    expect(await change([], ['dave'])).toMatchObject({ shared_with: ['bob'] });
+    expect((await refusal(site.api('dave').episodes(runs.tainted, {}))).code).toBe('forbidden');
+
     const { warnings } = await alice.push('environment', environmentFiles({ version: '2.0.0' }));
-    expect(warnings).toEqual([expect.stringContaining('was shared with bob before it was removed')]);
+    expect(warnings).toEqual([
+      expect.stringMatching(/was shared with bob before it was removed.*still hold.*--revoke/),
+    ]);
     await share('environment', 'sums', 'carol', 'train+eval');
     expect(await site.api('bob').artifacts('environment')).toEqual([]);
     expect(await pages()).toEqual(before);
+    await change(['bob'], [], 'train');
+    expect((await refusal(site.api('bob').episodes(runs.clean, {}))).code).toBe('forbidden');
+    await change([], ['bob']);
+    expect((await refusal(site.api('bob').artifact('environment', 'alice/sums@1.0.0'))).message).toContain(
+      'There is no',
+    );
+  });
+
+  test('sharing still warns of a removed version that trained on what another holds out', async () => {
+    const [one, two] = [1, 2].map((term) => jsonl([{ prompt: `What is ${term}23 + 4000?`, answer: term }]));
+    const push = (version: string, train = '', held = '') =>
+      alice.push(
+        'environment',
+        environmentFiles({ name: 'swapped', version }, { 'train.jsonl': train, 'eval.jsonl': held }),
+      );
+    await push('1.0.0', one, two);
+    await push('2.0.0', two, one);
+    await site.api('alice').remove({ kind: 'environment', ref: 'swapped@1.0.0' });
+    expect((await share('environment', 'swapped', 'bob')).warnings).toEqual([
+      expect.stringMatching(/train split of alice\/swapped@1.0.0 has 1 of the eval tasks.*though it is removed/),
+    ]);
+  });
+
+  test('what cannot be kept holds back only its own archive, and the caller is told', async () => {
+    const tasks = (first: number) => jsonl([{ prompt: `What is ${first} + 5000?`, answer: first }]);
+    await alice.push(
+      'environment',
+      environmentFiles({ name: 'full' }, { 'train.jsonl': tasks(1), 'eval.jsonl': tasks(22) }),
+    );
+    const { archives } = await withDatabase(site, (db) =>
+      db.selectFrom('artifacts').select('archives').where('name', '=', 'full').executeTakeFirstOrThrow(),
+    );
+    const { train } = JSON.parse(archives);
+    // The ids cannot be written here, as they could not on a full disk.
+    const obstacle = join(site.home.prints, `${hexOf(train)}-task-ids`);
+    symlinkSync('nowhere', obstacle);
+    expect((await site.tp('env rm full --yes', asAlice)).stdout).toContain(
+      'not all free yet. Its files could not all be deleted (ENOTDIR)',
+    );
+    expect(await archivesOf('full')).toEqual([archivePath(site.home, train)]);
+    await alice.push('dataset', { a: 'unrelated' }, 'unrelated@v1');
+    expect(await site.api('alice').remove({ kind: 'dataset', ref: 'unrelated' })).toMatchObject({ not_freed: null });
+    rmSync(obstacle);
   });
 
   test('prints that were lost are taken before the archive goes, and without any a verdict is unknown', async () => {
@@ -274,7 +346,7 @@ describe('after a removal', () => {
       const { digest } = await alice.push('dataset', { [`${name}.csv`]: LEAK }, `${name}@v1`);
       const { run_id } = await alice.run('true', { datasets: [name] });
       const prints = currentDirOf(site.home, printsKey(digest, 'files'));
-      return { run_id, lose: () => renameSync(prints, join(site.dir, name)) };
+      return { run_id, prints, lose: () => renameSync(prints, join(site.dir, name)) };
     };
     const [early, late] = [await trainedOn('early'), await trainedOn('late')];
     early.lose();
@@ -285,6 +357,14 @@ describe('after a removal', () => {
       held_out: 'unknown',
       held_out_reason: expect.stringContaining('has lost fingerprints'),
     });
+
+    // The server remembers this search, so it is made here.
+    const tasks = printsKey((await site.api('alice').artifact('environment', 'sums')).digest, 'eval');
+    renameSync(join(early.prints, 'prints'), join(site.dir, 'early-prints'));
+    const [run] = await withDatabase(site, (db) =>
+      searchLineage({ db, home: site.home } as Services, early.run_id, tasks),
+    );
+    expect(run?.sources[1]).toMatchObject({ isLost: false, found: [{ path: 'early.csv' }] });
   });
 
   test("an environment's caches are gone, unless another uses them, and so are images that none has used lately", async () => {
@@ -323,6 +403,44 @@ describe('after a removal', () => {
     expect((await refusal(pusherFor(restored, 'alice').push('dataset', { a: 'x' }, 'leaky@v1'))).code).toBe(
       'version_exists',
     );
+  });
+});
+
+test("a group's members remove and clean what was transferred to it, within its quota, and verdicts stay", async () => {
+  await site.addUsers('erin', 'frank');
+  const [erin, frank] = [pusherFor(site, 'erin'), site.api('frank')];
+  await site.api().changeGroup('vision', { add: ['erin', 'frank'] });
+  await erin.push('environment', environmentFiles());
+  await erin.push('dataset', { a: 'rows' }, 'rows@v1');
+  await erin.pushVolume('chats', { 'chats.csv': LEAK });
+  const [student, failed] = await Promise.all([
+    erin.run('true', { volumes: ['chats'] }),
+    erin.run('false', { datasets: ['rows'] }),
+  ]);
+  await site.json('admin transfer erin vision');
+
+  await site.api().changeUser('vision', { quota: { storage: 100 } });
+  const push = ['dataset', 'push', 'more', 'v1', site.folder({ a: 'more' }), '--owner', 'vision'];
+  expect(await site.refusal(push, { as: 'frank' })).toMatchObject({
+    code: 'quota_exceeded',
+    message: expect.stringContaining('"tp storage --user vision"'),
+  });
+  expect(await frank.remove({ kind: 'dataset', ref: 'vision/rows' })).toMatchObject({
+    past_runs: { named: [failed.run_id] },
+    not_freed: null,
+  });
+  expect(await site.json('job clean --user vision --state failed --yes', { as: 'frank' })).toMatchObject({
+    runs: [{ run_id: failed.run_id, user: 'vision' }],
+  });
+
+  await frank.remove({ kind: 'volume', ref: 'vision/chats' });
+  expect(existsSync(join(site.home.storage, 'volumes/erin/chats'))).toBe(false);
+  const { report } = await playMoves(site, `eval --environment vision/sums --run-id ${student.run_id}`, RIGHT, {
+    as: 'frank',
+  });
+  expect(report).toMatchObject({
+    held_out: 'contaminated',
+    contamination: { sources: [{ source: 'the volume erin/chats', path: 'chats.csv' }] },
   });
 });
 

@@ -3,6 +3,10 @@ import { existsSync, readdirSync, rmSync, utimesSync, watch, writeFileSync } fro
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { ensureGroup } from '../../../src/server/accounts/groups.ts';
+import type { VolumeRow } from '../../../src/server/db/tables.ts';
+import type { Services } from '../../../src/server/services/services.ts';
+import { clearRemoved } from '../../../src/server/storage/clear.ts';
+import { runRanges } from '../../../src/server/storage/run-ranges.ts';
 import { withDatabase } from '../../support/deployment/database.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { pusherFor, refusal } from '../../support/deployment/pushes.ts';
@@ -35,6 +39,8 @@ test('a volume is emptied by name or by an empty folder, and keeps its shares', 
   await alice.pushVolume('notes', { a: 'one' });
   const nothing = site.folder({});
   expect((await site.refusal(['volume', 'push', 'notes', nothing], asAlice)).message).toContain('has no files');
+  expect((await site.refusal(['volume', 'push', 'alice/notes', nothing, '--replace'])).code).toBe('forbidden');
+  expect(readdirSync(dirOf('notes'))).toEqual(['a']);
   await site.json(['volume', 'push', 'notes', nothing, '--replace'], asAlice);
   expect(await listed('notes', 'bob')).toMatchObject({ files: 0 });
   expect(await read('notes')).toBe('');
@@ -52,6 +58,52 @@ test('a volume is removed once no run has it, and its name starts anew', async (
   const pushed = await alice.pushVolume('notes', { new: 'two' });
   expect(pushed).toMatchObject({ files: 1, warnings: [expect.stringContaining('was shared with bob')] });
   expect(await listed('notes', 'bob')).toBeUndefined();
+  expect((await refusal(site.api('alice').resume(run))).message).toContain('its name now stands for other files');
+  const later = await alice.run('false', { volumes: ['notes'] });
+  await site.ended((await site.api('alice').resume(later.run_id)).run_id);
+});
+
+test('the folder of a removed volume is cleared once, and never after a restore', async () => {
+  const sweep = () =>
+    withDatabase(site, (db) => clearRemoved({ db, home: site.home, storageRoot: site.home.storage } as Services));
+  await alice.pushVolume('again', { a: 'old' });
+  expect(await site.api('alice').remove({ kind: 'volume', ref: 'again' })).toMatchObject({ not_freed: null });
+  writeFiles(dirOf('again'), { a: 'pushed since the backup' });
+  await sweep();
+  expect(readdirSync(dirOf('again'))).toEqual(['a']);
+
+  // This backup is taken between a removal and its clearing, and between a push and its files' arrival.
+  await alice.pushVolume('busy', { a: 'one' });
+  const set = (name: string, values: Partial<VolumeRow>) =>
+    withDatabase(site, (db) => db.updateTable('volumes').set(values).where('name', '=', name).execute());
+  await Promise.all([set('again', { cleared_at: null }), set('busy', { pending: 'finished' })]);
+  const file = join(site.dir, 'backup.tar.gz');
+  await site.json(['server', 'backup', file]);
+  await set('busy', { pending: null });
+  const restored = Deployment.forTest();
+  const live = writeFiles(join(restored.home.storage, 'volumes/alice/again'), { a: 'pushed since the backup' });
+  await restored.json(['server', 'restore', file]);
+  await withDatabase(restored, async (db) => {
+    await clearRemoved({ db, home: restored.home, storageRoot: restored.home.storage } as Services);
+    expect(await db.selectFrom('volumes').select('name').where('pending', 'is not', null).execute()).toEqual([]);
+  });
+  expect(readdirSync(live)).toEqual(['a']);
+  await sweep();
+  expect(existsSync(dirOf('again'))).toBe(false);
+});
+
+test('a recorded push whose files are lost holds jobs back until the volume is replaced', async () => {
+  await alice.pushVolume('cut', { a: 'old' });
+  await withDatabase(site, (db) =>
+    db.updateTable('volumes').set({ pending: 'lost' }).where('name', '=', 'cut').execute(),
+  );
+  expect(await alice.run('cat "$VOLUMES_DIR/cut/a"', { volumes: ['cut'] })).toMatchObject({
+    state: 'failed',
+    reason: expect.stringContaining('were lost before they were put in place'),
+  });
+  expect((await refusal(alice.pushVolume('cut', { b: 'new' }))).message).toContain('--replace');
+  await alice.pushVolume('cut', { b: 'new' }, true);
+  expect(await read('cut')).toBe('cut/b:new\n');
 });
 
 test('a push that is recorded and cannot be put in place holds jobs back, and the next job finishes it', async () => {
@@ -142,4 +194,27 @@ test('the fingerprints of an earlier content go if no run can have read it', asy
   await site.json('server start');
   await expect.poll(() => contentsOf('daily')).toHaveLength(2);
   expect(contents.map(({ prints }) => existsSync(join(site.home.prints, `${prints}.2`)))).toEqual([true, false, true]);
+});
+
+test('a search of the runs reads a bounded range at a time, and misses none', async () => {
+  await alice.pushVolume('popular', { a: 'one' });
+  const { run_id } = await alice.run('true', { volumes: ['popular'] });
+  await expect.poll(() => site.api().storage()).toMatchObject({ unmeasured_runs: 0 });
+  await withDatabase(site, async (db) => {
+    const run = await db.selectFrom('runs').selectAll().where('id', '=', run_id).executeTakeFirstOrThrow();
+    // Replicas may give two runs one ordinal.
+    const copies = Array.from({ length: 600 }, (_, index) => ({
+      ...run,
+      id: `run-copy${index}`,
+      ordinal: Math.floor(index / 7),
+    }));
+    for (const half of [copies.slice(0, 300), copies.slice(300)]) await db.insertInto('runs').values(half).execute();
+    const sizes: number[] = [];
+    for await (const range of runRanges(db))
+      sizes.push((await db.selectFrom('runs').select('id').where(range).execute()).length);
+    expect(sizes).toHaveLength(2);
+    expect(Math.max(...sizes)).toBeLessThan(507);
+  });
+  const { past_runs } = await site.api('alice').remove({ kind: 'volume', ref: 'popular', dry_run: true });
+  expect(past_runs.count).toBe(601);
 });

@@ -7,6 +7,8 @@ alter table artifacts add column removed_at text;
 alter table artifacts add column cleared_at text;
 alter table artifacts add column former_shares text;
 alter table volumes add column removed_at text;
+alter table volumes add column cleared_at text;
+alter table volumes add column renewed_at text;
 alter table volumes add column pending text;
 alter table volume_contents add column was_read integer not null default 0;
 alter table runs add column output_bytes bigint;
