@@ -38,7 +38,8 @@ export function LogMatches({ run: { run_id: runId, state }, text }: { run: Run; 
   }, [searched, goesOn, isCaughtUp, isFetching, fetchNextPage]);
 
   return (
-    <Loaded query={query}>
+    // Reading it anew would repeat every request of a search that has followed a run for hours.
+    <Loaded query={{ data, error: query.error, refetch: data ? fetchNextPage : query.refetch }}>
       {() => {
         if (matches.length === 0 && !isCaughtUp) return !isError && <Loading label="Searching…" />;
         if (matches.length === 0) return <Empty title={hasNextPage ? 'No line matches yet' : 'No line matches'} />;

@@ -15,6 +15,7 @@ import { Loaded } from '../ui/states.tsx';
 import { Alerts } from './alerts.tsx';
 import { HardwareTab, OverviewTab } from './chart-tabs.tsx';
 import { DetailsTab } from './details-tab.tsx';
+import { WhileAllowed } from './held-out.tsx';
 import { operationOf, StateBadge, SweepLink } from './labels.tsx';
 import { OutputsTab } from './outputs-tab.tsx';
 import { runOf } from './run-query.ts';
@@ -48,7 +49,13 @@ export function RunPage(): ReactNode {
               </NavLink>
             ))}
           </nav>
-          <View run={run} />
+          {tab === '' || tab === 'details' ? (
+            <View run={run} />
+          ) : (
+            <WhileAllowed run={run}>
+              <View run={run} />
+            </WhileAllowed>
+          )}
         </>
       )}
     </Loaded>

@@ -106,6 +106,21 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
     await hasCount(bobs.getByRole('region', { name: 'Lineage' }), 0);
   });
 
+  test("drops an evaluation's log when its reader may no longer evaluate", async () => {
+    const { run_id } = await site.run(`eval ${site.experiment('echo a held-out prompt')} --environment sums`, {
+      as: 'alice',
+    });
+    await share({ add: ['bob'], grant: 'train+eval' });
+    await share({ kind: 'run', ref: run_id, add: ['bob'] });
+    const page = await open(`/runs/${run_id}/log`, 'bob', REFUSED);
+    await shows(page.getByRole('log'), 'a held-out prompt');
+    await share({ add: ['bob'], grant: 'train' });
+    await hasCount(page.getByRole('log'), 0);
+    await shows(page.getByRole('alert'), 'you may not evaluate on it');
+    const headers = { authorization: `Bearer ${site.tokenOf('bob')}` };
+    expect((await fetch(`${site.address.url}/api/runs/${run_id}/logs/text`, { headers })).status).toBe(403);
+  });
+
   test('finds a revocation and a refused read of eval tasks in the audit log', async () => {
     await share({ add: ['carol'] });
     const read = () => site.api('carol').tasks({ ref: 'alice/sums', split: 'eval', offset: 0, limit: 1 });

@@ -4,6 +4,7 @@ import { TrainplaneError } from '../../contract/errors.ts';
 import { soleEnvironment } from '../../contract/run-environment.ts';
 import { actsFor, ownersFor } from '../accounts/groups.ts';
 import { requireOwner } from '../accounts/users.ts';
+import { contains } from '../db/contains.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { mayEvaluate, namesSharedWith, requireEvalGrant, type Shared, visibleRuns } from '../registry/shares.ts';
@@ -29,12 +30,9 @@ export async function listRuns(db: Db, user: UserRow, filter: RunQuery): Promise
   if (state) query = query.where('state', '=', state);
   if (operation) query = query.where('operation', '=', operation);
   if (before) query = query.where('ordinal', '<', db.selectFrom('runs').select('ordinal').where('id', '=', before));
-  const names = sql`lower(id || ' ' || experiment || ' ' || owner || ' ' || coalesce(environment, ''))`;
-  for (const word of search
-    .toLowerCase()
-    .match(/[^\s\0]+/g)
-    ?.slice(0, MAX_SEARCH_WORDS) ?? [])
-    query = query.where(sql<boolean>`${names} like ${`%${word.replace(/[!%_]/g, '!$&')}%`} escape '!'`);
+  const names = sql`id || ' ' || experiment || ' ' || owner || ' ' || coalesce(environment, '')`;
+  for (const word of search.match(/[^\s\0]+/g)?.slice(0, MAX_SEARCH_WORDS) ?? [])
+    query = query.where(contains(names, word));
   if (since) {
     const time = new Date(since);
     // An ordinal is a time in microseconds, taken just before `created_at`. Unlike that, it has an index.
