@@ -17,7 +17,7 @@ test.each([
   ['a profile', Object.keys(profile.shape), ['server.md', 'executors.md']],
   ['an executor', engines, ['executors.md']],
   ['the judge', Object.keys(settingsSchema.shape.judge.unwrap().shape), ['verifiers.md']],
-  ['the sign-in provider', Object.keys(settingsSchema.shape.oidc.unwrap().shape), ['sign-in.md']],
+  ['the sign-in provider', Object.keys(settingsSchema.shape.oidc.unwrap().shape), ['teams.md']],
 ])('every key of %s has a row in the manual', (_, keys, pages) => {
   expect(keys.filter((key) => !keysIn(pages).includes(key))).toEqual([]);
 });
