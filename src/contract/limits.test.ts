@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { formatBytes as bytes } from '../text/sizes.ts';
+import { drainRequest } from './api/queue.ts';
+import { priority } from './api/quotas.ts';
+import { resumption } from './api/submission.ts';
 import * as limits from './limits.ts';
 
 const { formatCount: count, DEFAULT_RUN_LIMITS: run, MAX_PUSH_BYTES: push } = limits;
@@ -9,61 +12,59 @@ const PAGE = `# Limits
 
 <!-- Generated from src/contract/limits.ts and its test by "npm run docs". -->
 
-A refusal names the limit and what to do. Limits apply to what arrives, never to what is already stored. Only those of a run
-are settings. [The sandbox](sandbox.md) and [workspaces](workspaces.md#limits) have their own.
+Look here when a request, file or run hits a limit. A refusal names the limit and says what to do. Limits apply to new input, and
+never to data that is already stored. Only the limits shown with a setting's name can be changed.
+[The sandbox](sandbox.md#limits-of-a-program) and [workspaces](workspaces.md#limits) have their own limits.
 
 ## What a run prints and reports
 
-Past one of these the job goes on, and the run gets an alert. The first three are [settings](server.md#settings), written
-like \`512M\` or \`2G\`, and a run keeps the values that it was submitted under.
+If a run exceeds one of these limits, the job continues and the run gets an alert. The first three are
+[server settings](server.md#settings), written like \`512M\` or \`2G\`. A run keeps the values that applied when it was submitted.
 
-| what | limit | past it |
+| what | limit | when exceeded |
 | --- | --- | --- |
-| The log, \`log_limit\` | ${bytes(run.log_bytes)} | The middle is left out; see below. Alerts \`log_limit\` and \`log_cut\` |
+| The log, \`log_limit\` | ${bytes(run.log_bytes)} | The middle of the log is dropped. Alerts \`log_limit\` and \`log_cut\` |
 | Metrics, \`metric_limit\` | ${bytes(run.metric_bytes)} | Later points are dropped. Alert \`metric_limit\` |
 | Samples, \`sample_limit\` | ${bytes(run.sample_bytes)} | Later samples are dropped. Alert \`sample_limit\` |
-| Metric names | ${count(limits.MAX_METRIC_NAMES)} | New names are dropped, and known ones go on. Alert \`metric_names_limit\` |
-| Names of reward components | ${limits.MAX_RUN_COMPONENT_NAMES} | New names get no mean and no curve, and stay in their episodes. Alert \`component_names_limit\` |
+| Metric names | ${count(limits.MAX_METRIC_NAMES)} | Points with new names are dropped. Alert \`metric_names_limit\` |
+| Names of reward components | ${limits.MAX_RUN_COMPONENT_NAMES} | New names get no mean or curve, but stay in their episodes. Alert \`component_names_limit\` |
 | One call's metrics | ${bytes(limits.MAX_METRICS_CALL_CHARACTERS)} as JSON | The call is dropped. Alert \`records_dropped\` |
 | Hyperparameters | ${bytes(limits.MAX_HPARAMS_CHARACTERS)} as JSON | The latest are dropped. Alert \`records_dropped\` |
 
-The log is stored as it comes until ${bytes(limits.LOG_TAIL_BYTES)} is left of its limit, or half if that is less. From there the
-runner holds only that much of the latest output, so \`tp job logs\` shows nothing new while the job runs. When it ends, the log
-gets a line that says how many bytes were left out, and then the tail, where a traceback is. A log takes about three times
-its size on disk while the job runs, and twice afterwards.
+The last ${bytes(limits.LOG_TAIL_BYTES)} of the log's limit, or half the limit if that is less, is reserved for the log's tail. Once the rest is full,
+\`tp job logs\` shows nothing new while the job runs. When the job ends, the log says how many bytes were dropped, and then shows
+the tail, with any traceback. A log takes about three times its size on disk while the job runs, and twice its size afterwards.
+See also the [memory use with a large log](performance.md#large-logs-and-episodes).
 
-\`.ci/full log-flood\` has a job print 5 GiB under the defaults, with and without newlines. On a 2-core Linux machine the server
-peaks at 177 MiB resident, and the runner at 170 MiB while the job prints.
+A metric point counts as ${limits.REPORTED_ROW_BYTES} bytes plus its name, so the default allows about ${Math.round(run.metric_bytes / (limits.REPORTED_ROW_BYTES + 20) / 1e6)} million points. A sample counts as ${limits.REPORTED_ROW_BYTES} bytes plus
+its JSON. Once the server says that a limit is reached, the SDKs stop writing those records to disk.
 
-A point counts as ${limits.REPORTED_ROW_BYTES} bytes plus its name, so the default holds about ${Math.round(run.metric_bytes / (limits.REPORTED_ROW_BYTES + 20) / 1e6)} million. A sample counts as
-${limits.REPORTED_ROW_BYTES} bytes plus its JSON. Once the server says that a limit is reached, the SDKs stop writing such records to disk.
+These limits raise no alert:
 
-These raise no alert:
-
-| what | limit | past it |
+| what | limit | when exceeded |
 | --- | --- | --- |
-| A line of the log | ${count(limits.MAX_LOG_LINE_CHARACTERS)} characters | It is broken, with a note, and nothing is lost. A carriage return ends a line too |
+| A log line, ended by a newline or carriage return | ${count(limits.MAX_LOG_LINE_CHARACTERS)} characters | The line is split, with a note. Nothing is lost |
 | One sample | ${bytes(limits.MAX_REPORT_BYTES)} | The SDK drops it, and says so in the log |
-| A metric's name | ${limits.MAX_METRIC_NAME_CHARACTERS} characters | It is cut short |
+| A metric's name | ${limits.MAX_METRIC_NAME_CHARACTERS} characters | The name is truncated |
 
-The files that a job writes are not limited. Nor are its episodes and judge tokens, unless the server [caps them](server.md#caps-on-a-run).
+A job's files have no limit. Its episodes and judge tokens are limited only if the server [sets caps](queue.md#caps-on-a-run).
 
 ## Episodes
 
-| what | limit | past it |
+| what | limit | when exceeded |
 | --- | --- | --- |
 | A message or request | ${bytes(limits.MAX_MESSAGE_BYTES)} | HTTP 413, or the socket closes with 1009 and a reason |
 | Environments in a [mix](mixing.md) | ${count(limits.MAX_MIXED_ENVIRONMENTS)} | The submission is refused |
 | Open episodes | ${count(limits.MAX_OPEN_EPISODES)} | \`CAPACITY_REACHED\` |
-| Episodes waiting on disk for the server, \`episode_backlog_limit\` | ${bytes(run.backlog_bytes)} | A reset waits for room, up to its \`reply_timeout_s\`, and then gets \`CAPACITY_REACHED\`. None is dropped. Alert \`episode_backlog\` |
+| Episodes waiting on disk for the server, \`episode_backlog_limit\` | ${bytes(run.backlog_bytes)} | A reset waits up to its \`reply_timeout_s\`, then gets \`CAPACITY_REACHED\`. No episode is dropped. Alert \`episode_backlog\` |
 | Open sockets | ${count(limits.MAX_SOCKETS)} | HTTP 503 |
-| Sessions with a \`session_id\` | ${count(limits.MAX_NAMED_SESSIONS)} | The oldest finished one is forgotten, or else \`CAPACITY_REACHED\` |
+| Sessions with a \`session_id\` | ${count(limits.MAX_NAMED_SESSIONS)} | The oldest finished session is forgotten. If none has finished, \`CAPACITY_REACHED\` |
 | A plugin's result | ${bytes(limits.MAX_PLUGIN_REPLY_CHARACTERS)} as JSON | A fault. A tool's result counts twice, as a value and as text |
-| Tool calls in one turn | ${count(limits.MAX_CALLS_IN_TURN)} | A turn that reaches it ends the episode, as reaching \`max_steps\` does |
+| Tool calls in one turn | ${count(limits.MAX_CALLS_IN_TURN)} | Reaching the limit ends the episode, like \`max_steps\` |
 | The results of one turn | ${bytes(limits.MAX_TURN_RESULT_CHARACTERS)} | A fault |
 | A score's components | ${limits.MAX_COMPONENTS}, with names of ${limits.MAX_COMPONENT_NAME_CHARACTERS} characters | A fault |
 | The reply of a judge, model or endpoint verifier | ${bytes(limits.MAX_SERVICE_REPLY_BYTES)} | A fault |
-| An episode's record | ${bytes(limits.MAX_RECORD_BYTES)} | Its reward is kept without its text, marked \`truncated\` |
+| An episode's record | ${bytes(limits.MAX_RECORD_BYTES)} | The reward is kept without the text, and the episode is marked \`truncated\` |
 
 ## Files
 
@@ -72,13 +73,13 @@ The files that a job writes are not limited. Nor are its episodes and judge toke
 | A row of a task file | ${count(limits.MAX_ROW_CHARACTERS)} characters |
 | Values of \`group_by\` in one split | ${limits.MAX_TASK_GROUPS}, of ${limits.MAX_TASK_GROUP_CHARACTERS} characters each |
 | A Parquet row group or an Arrow record batch | ${bytes(limits.MAX_ROW_GROUP_BYTES)}, and ${count(limits.MAX_ROW_GROUP_VALUES)} values |
-| JSON's nesting | ${limits.MAX_JSON_DEPTH} levels |
-| Lists and objects in one piece of JSON | ${count(limits.MAX_JSON_CONTAINERS)} |
-| A YAML file: manifest, config, rubric or settings | ${bytes(limits.MAX_YAML_BYTES)}, ${count(limits.MAX_YAML_VALUES)} keys and values, ${limits.MAX_YAML_DEPTH} levels; all with its aliases written out |
+| JSON nesting | ${limits.MAX_JSON_DEPTH} levels |
+| Lists and objects in one JSON value | ${count(limits.MAX_JSON_CONTAINERS)} |
+| A YAML manifest, config, rubric or settings file, with its aliases expanded | ${bytes(limits.MAX_YAML_BYTES)}, ${count(limits.MAX_YAML_VALUES)} keys and values, and ${limits.MAX_YAML_DEPTH} levels |
 | Aliases in a YAML file | ${count(limits.MAX_YAML_ALIASES)} |
 
-JSON's limits hold for task rows, requests, messages, reports, and the results of plugins and services. A dataset is not
-refused for its rows: what cannot be read is [listed as unscanned](held-out.md).
+The JSON limits apply to task rows, requests, messages, reports, and the results of plugins and services. A dataset is never
+refused for its rows. Content that cannot be read is [listed as unscanned](held-out.md#the-verdict).
 
 ## Archives
 
@@ -91,45 +92,52 @@ refused for its rows: what cannot be read is [listed as unscanned](held-out.md).
 | A plugin | ${bytes(push.plugin)} |
 | A rubric | ${bytes(push.rubric)} |
 
-An upload or a backup is refused, and leaves nothing behind, if it has:
+An upload or a backup is refused, and nothing of it is kept, if it has any of these:
 
-- anything but plain files and folders, such as a link or a device, or a path that is absolute or has \`..\`;
-- more than ${count(limits.MAX_ARCHIVE_ENTRIES)} entries (${count(limits.MAX_SYSTEM_ARCHIVE_ENTRIES)} in a backup), or ${limits.FOLDERS_PER_ARCHIVE_ENTRY} times as many folders;
-- a path of over ${count(limits.MAX_ARCHIVE_PATH_CHARACTERS)} characters;
-- over ${bytes(limits.ANY_RATIO_UP_TO_BYTES)} of content at over ${limits.MAX_COMPRESSION_RATIO} times its own size. This holds for a gzipped task file too. What \`tp\` packs
-  stays below that ratio, even if it is all zeros.
+- An entry that is not a regular file or folder, such as a link or a device.
+- A path that is absolute, contains \`..\`, or has over ${count(limits.MAX_ARCHIVE_PATH_CHARACTERS)} characters.
+- More than ${count(limits.MAX_ARCHIVE_ENTRIES)} entries (${count(limits.MAX_SYSTEM_ARCHIVE_ENTRIES)} in a backup), or more than ${limits.FOLDERS_PER_ARCHIVE_ENTRY} times that many folders.
+- Over ${bytes(limits.ANY_RATIO_UP_TO_BYTES)} of content with a compression ratio above ${limits.MAX_COMPRESSION_RATIO}. This also applies to a gzipped task file. Archives that \`tp\` packs
+  always stay below that ratio.
 
-A zip or tar archive among the pushed files is [searched](held-out.md#archives) within the same sizes, entries and ratio, and
-${limits.MAX_NESTED_ARCHIVES} archives deep. What lies beyond is listed as unscanned. What an earlier release fingerprinted is
-[scanned again](held-out.md#what-is-stored) if its stored archive unpacks to at most ${bytes(limits.MAX_RESCANNED_BYTES)}.
+A sandbox image has the same limits as a backup. Its symbolic links are kept, and its devices are skipped.
 
-A file's [fingerprints](held-out.md#what-is-stored) may take ${limits.MAX_PRINTS_RATIO.plain} times its stored size, or ${count(limits.MAX_PRINTS_RATIO.packed)} times for gzip, Parquet, Arrow, zip and tar.
-Beyond that, the files of a push share ${bytes(limits.PRINTS_RESERVE_BYTES)}. A file that needs more is searched up to there and listed as unscanned.
+### The search for held-out tasks
 
-A sandbox's image is held to a backup's numbers, but keeps its symbolic links, and its devices are passed over.
+Anything beyond these limits is listed as unscanned:
+
+- A zip or tar file inside a push is [searched](held-out.md#archives) within the size, entry and ratio limits above, and up to
+  ${limits.MAX_NESTED_ARCHIVES} archives deep.
+- Content that an earlier release fingerprinted is [rescanned](held-out.md#what-is-stored) on demand if its archive unpacks to at
+  most ${bytes(limits.MAX_RESCANNED_BYTES)}.
+- A file's fingerprints may take ${limits.MAX_PRINTS_RATIO.plain} times its stored size, or ${count(limits.MAX_PRINTS_RATIO.packed)} times for gzip, Parquet, Arrow, zip and tar. The files of a
+  push share another ${bytes(limits.PRINTS_RESERVE_BYTES)}. A file that needs more is searched only up to that point.
 
 ## The API
 
 | what | limit |
 | --- | --- |
 | A JSON body | ${bytes(limits.MAX_REQUEST_BYTES)}, and ${count(limits.MAX_REQUEST_VALUES)} values |
-| The tasks that \`--tasks\` lists | ${count(limits.MAX_LISTED_TASKS)} |
-| The runs of a sweep | ${limits.MAX_SWEEP_RUNS} |
+| Tasks listed by \`--tasks\` | ${count(limits.MAX_LISTED_TASKS)} |
+| Runs in a sweep | ${limits.MAX_SWEEP_RUNS} |
+| [\`--priority\`](queue.md#priorities) | ${priority.minValue} to ${priority.maxValue} |
+| [\`--retries\`](queue.md#retries) | ${resumption.shape.retries.unwrap().maxValue} |
+| The reason for a [drain](queue.md#maintenance) | ${drainRequest.shape.reason.unwrap().maxLength} characters |
 | One user's webhooks | ${limits.MAX_WEBHOOKS} |
 | A rollout to score | ${bytes(limits.MAX_RECORD_BYTES)} |
 | A batch from a job or a runner | ${bytes(limits.MAX_BATCH_BYTES)} |
-| A sign-in to the console | ${bytes(limits.MAX_SIGN_IN_BYTES)} |
-| The address and headers | ${bytes(limits.MAX_HEADER_BYTES)} |
-| Console sessions from one token | ${limits.MAX_CONSOLE_SESSIONS}; a further one ends the oldest |
+| A console sign-in request | ${bytes(limits.MAX_SIGN_IN_BYTES)} |
+| A request's URL and headers | ${bytes(limits.MAX_HEADER_BYTES)} |
+| Console sessions from one token | ${limits.MAX_CONSOLE_SESSIONS}. A further session ends the oldest |
 
 ## Failed logins
 
-After ${limits.MAX_FAILED_LOGINS} different wrong tokens, tickets or cookies from one address within ${limits.FAILED_LOGIN_WINDOW_S} s, further ones get HTTP 429 with
-\`Retry-After\` for the rest of that time. The server's log gets one warning with the address.
+If one address sends ${limits.MAX_FAILED_LOGINS} different invalid tokens, tickets or cookies within ${limits.FAILED_LOGIN_WINDOW_S} s, further invalid requests get HTTP 429 with
+\`Retry-After\` for the rest of that period. The server logs one warning with the address. Each replica tracks the latest ${count(limits.MAX_WATCHED_ADDRESSES)}
+addresses. Behind a proxy, the address is the proxy's.
 
-A valid token is never held up, so nobody can lock out the users behind a proxy or the jobs on a host. Every token is
-therefore still checked, and what defeats guessing is that a token has 192 random bits. Each replica remembers the latest
-${count(limits.MAX_WATCHED_ADDRESSES)} addresses. Behind a proxy, the address is the proxy's.
+A valid token is never blocked, so nobody can lock out the users behind a proxy or the jobs on a host. This means that every token
+is still checked. The protection against guessing is that a token has 192 random bits.
 `;
 
 test('the page is the limits in the code', async () => {
