@@ -127,7 +127,7 @@ def main() -> None:
         print("This job has no environment. Submit it with --environment to play episodes.")
         return
     random.seed(CONFIG["seed"])
-    out = Path(os.environ["TUNEPLANE_OUT_DIR"])  # Only this folder outlives the job. A resumed run finds it filled.
+    out = Path(os.environ["TUNEPLANE_OUT_DIR"])  # The run's output, which is kept. A resumed run finds it filled.
     checkpoint = out / f"checkpoint-{last_step(out)}" if last_step(out) else None
     if not checkpoint and (source := os.environ.get("TUNEPLANE_CHECKPOINT_DIR")):
         step = os.environ.get("TUNEPLANE_CHECKPOINT_STEP") or last_step(Path(source))
