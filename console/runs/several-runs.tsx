@@ -39,8 +39,8 @@ export function ClosedRuns({ ids, evaluations = [] }: { ids: string[]; evaluatio
   const reader = useAccount().name;
   if (ids.length === 0) return null;
   const whomToAsk = (id: string) => {
-    const evaluator = evaluations.find(({ lineage, user }) => lineage.input_run_id === id && user !== reader);
-    if (evaluator) return `Ask ${evaluator.user}, who evaluated it:`;
+    const evaluator = evaluations.find(({ lineage, submitter }) => lineage.input_run_id === id && submitter !== reader);
+    if (evaluator) return `Ask ${evaluator.submitter}, who evaluated it:`;
     return evaluations.some(({ lineage }) => lineage.input_run_id === id)
       ? 'Ask its owner:'
       : 'Ask whoever sent you this link:';

@@ -116,7 +116,7 @@ function OneOwner({ owner }: { owner: string }): ReactNode {
             <OffsetPager total={use.things.length} size={PAGE} />
             <p className="muted small">
               A run counts once it has ended, and only the largest runs are listed. To free space:{' '}
-              <Command>tp job clean --older-than 30d --dry-run</Command>
+              <Command>{`tp job clean --user ${owner} --older-than 30d --dry-run`}</Command>
             </p>
           </>
         );

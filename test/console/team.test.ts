@@ -49,6 +49,7 @@ describe.skipIf(await lacks('chromium'))("the console's team page", () => {
     const alices = await open('/team?view=storage', 'alice');
     await alices.getByLabel('Owner').selectOption('vision');
     await shows(rowsOf(alices, 'The largest things'), 'vision/images');
+    await shows(alices.locator('.command'), 'tp job clean --user vision');
     await hasCount(rowsOf(alices, 'Storage by owner'), 0);
 
     await page.setViewportSize({ width: 375, height: 700 });

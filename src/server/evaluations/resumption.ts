@@ -1,7 +1,9 @@
 // Whether an evaluation that has no score can still get one. Its report and admission must agree on that.
+
 import type { EvaluationReport, Measurement } from '../../contract/api/evaluations.ts';
 import type { JobSpec, ServedEnvironment } from '../../contract/job-spec.ts';
 import { isFinal } from '../../contract/run-state.ts';
+import { actsFor } from '../accounts/groups.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow, UserRow } from '../db/tables.ts';
 import { rowOfVersion } from '../registry/removed.ts';
@@ -33,7 +35,7 @@ export async function resumptionOf(
   return {
     ...NONE,
     complete_with: `tp job resume ${run.id}`,
-    complete_by: run.owner === reader.name ? null : run.owner,
+    complete_by: (await actsFor(db, reader.name, run.owner)) ? null : run.owner,
   };
 }
 

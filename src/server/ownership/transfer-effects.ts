@@ -35,7 +35,7 @@ export async function checkEffects(db: Db, { owns, live_runs }: Belongings, hand
   if (live_runs.length > 0 && !(await actsFor(db, from, to))) {
     warnings.add(
       `These runs have not ended, and still run as ${from}: ${live_runs.map(({ run_id }) => run_id).join(', ')}. ` +
-        `One that is queued, or a --then step, will not start if it needs what was transferred. ${to} can stop and resume them.`,
+        `One that is queued, a --then step or a retry will not start if it needs what was transferred. ${to} can stop and resume them.`,
     );
   }
   return [...warnings];

@@ -21,9 +21,17 @@ export function transferAll(
     const { owns, runs } = belongings;
     await requireNoNamesakes(tx, [...owns, ...(await datasetsToCome(tx, from))], from, to);
     const transfer = { from, to, owns, runs, dry_run, warnings: await checkEffects(tx, belongings, request) };
+    const removed: Owned[] = [];
+    for (const thing of await removedNamesOf(tx, from, owns)) {
+      if (!(await isTaken(tx, thing, from, to))) removed.push(thing);
+      else
+        transfer.warnings.push(
+          `The removed ${thing.kind} ${from}/${thing.name} stays with ${from}, as ${to} has that name too.`,
+        );
+    }
     if (dry_run) return transfer;
 
-    for (const thing of owns) await moveName(tx, thing, from, to);
+    for (const thing of [...owns, ...removed]) await moveName(tx, thing, from, to);
     await tx.updateTable('runs').set({ owner: to }).where('owner', '=', from).execute();
     await tx.updateTable('shares').set({ owner: to }).where('kind', '=', 'run').where('owner', '=', from).execute();
     const names = owns.map(({ kind, name }) => `${kind} ${name}`);
@@ -41,6 +49,18 @@ async function requireCanReceive(tx: Db, from: string, to: string): Promise<void
   if (from === to) throw new TrainplaneError('invalid_input', `That names ${from} twice. Name the new owner second.`);
   if ((await requireOwner(tx, to)).disabled)
     throw new TrainplaneError('wrong_state', `${to} is disabled. Name an active user, or a group.`);
+}
+
+/** The owner and the shares of a removed environment still decide who may read its past runs. */
+async function removedNamesOf(tx: Db, owner: string, owns: Owned[]): Promise<Owned[]> {
+  const names = await tx
+    .selectFrom('artifacts')
+    .select(['kind', 'name'])
+    .distinct()
+    .where('owner', '=', owner)
+    .where('kind', '=', 'environment')
+    .execute();
+  return names.filter(({ kind, name }) => !owns.some((one) => one.kind === kind && one.name === name));
 }
 
 /** A live run publishes its output dataset under whoever owns the run by then. */

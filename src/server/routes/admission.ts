@@ -32,6 +32,7 @@ import { checkExecutors } from '../queue/executor-health.ts';
 import { maintenanceNotice } from '../queue/maintenance.ts';
 import type { Supervisor } from '../queue/supervisor.ts';
 import { requireRun } from '../records/queries.ts';
+import { changeShares } from '../registry/shares.ts';
 import { enqueue, lockRun } from '../runs/lifecycle.ts';
 import { describeRun } from '../runs/view.ts';
 import type { Services } from '../services/services.ts';
@@ -52,12 +53,16 @@ export function admissionRoutes(api: Api, services: Services, supervisor: Superv
     admit(services, request.user, (applicant) => draftSubmission(applicant, trusted(request, body)));
   const admitGrid = (request: FastifyRequest, { submission, grid }: SweepRequest) =>
     admitSweep(services, request.user, { submission: trusted(request, submission), grid });
-  const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted, owner = user.name) => {
+  const queue = async (user: UserRow, { spec, followUps, warnings }: Admitted, earlierOwner = user.name) => {
     await db.transaction().execute(async (tx) => {
       const [resumed] = spec.lineage.resumed_from;
       // The lock makes two requests to complete one evaluation take turns.
       if (resumed && isScoredEvaluation(spec)) await requireNotCompleted(tx, await lockRun(tx, resumed));
-      await enqueue(tx, services.presence.id, spec, followUps, { owner });
+      await enqueue(tx, services.presence.id, spec, followUps);
+      // The other members of a group must see that its run has been resumed, or they would resume it too.
+      const share = { kind: 'run' as const, ref: spec.run_id, add: [earlierOwner], remove: [] };
+      if (earlierOwner !== user.name)
+        await changeShares(tx, { kind: 'run', owner: user.name, name: spec.run_id }, share);
     });
     await supervisor.catchUp();
     return { ...(await describeRun(services, user, spec.run_id)), warnings };

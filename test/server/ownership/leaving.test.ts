@@ -93,13 +93,22 @@ describe('a transfer', () => {
     expect((await site.refusal('admin transfer alice bob')).message).toMatch(/the environment sums.*group-add/);
     expect(await site.api('alice').run(run_id)).toMatchObject({ user: 'alice' });
 
+    await site.pushEnvironment({ name: 'gone' }, {}, alice);
+    const unfinished = await site.run(`eval ${site.experiment('true')} --environment sums`, alice);
+    const ofRemoved = await site.run(`eval ${player(site)} --environment gone`, alice);
+    await site.json('env rm gone --yes', alice);
     await site.json('admin group-add team bob');
     await site.json('admin transfer alice team');
+    expect(await site.api('bob').episodes(ofRemoved.run_id, {})).toHaveLength(2);
+    expect((await site.api('bob').run(unfinished.run_id)).report).toMatchObject({
+      complete_with: `tp job resume ${unfinished.run_id}`,
+      complete_by: null,
+    });
     expect((await site.api('bob').artifacts('environment')).map(({ ref }) => ref)).toEqual([
       'bob/sums@1.0.0',
       'team/sums@1.0.0',
     ]);
-    expect(await site.api('bob').runs({ all: true })).toMatchObject([{ run_id, user: 'team' }]);
+    expect(await site.api('bob').runs({ all: true })).toContainEqual(expect.objectContaining({ run_id, user: 'team' }));
     await expect(site.api('bob').logs(run_id, {})).rejects.toMatchObject({ code: 'forbidden' });
     await expect(site.api('bob').episodes(run_id, {})).rejects.toMatchObject({ code: 'forbidden' });
     await site.api('bob').deleteRun(run_id);

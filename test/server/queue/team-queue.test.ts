@@ -168,11 +168,12 @@ test("the members of a run's group list, stop and resume it, each as themselves"
 
   const resumed = await site.api('bob').resume(id);
   expect(resumed).toMatchObject({
-    user: 'lab',
+    user: 'bob',
     submitter: 'bob',
     warnings: expect.arrayContaining([expect.stringContaining('API_KEY')]),
   });
   await site.untilLogged(resumed.run_id, 'key= mode=fast');
+  expect(await site.api('bob').shares('run', resumed.run_id)).toMatchObject({ shared_with: ['lab'] });
   const since = resumed.created_at;
   expect(await site.json(`job ls --all --since ${since}`)).toMatchObject([{ run_id: resumed.run_id }]);
 });
