@@ -1,28 +1,35 @@
 // Which formulas may be drawn. Any other stays as its source, so a model cannot style the page or hide what it wrote.
+import { TEX_COMMANDS } from './tex-commands.ts';
 
 const DEEPEST = 12;
-const DEFINES = /^([gex]?def|(future)?let|global|long|expandafter|noexpand|(re)?newcommand|providecommand)$/;
-const LINKS = /^(href|url|(eq)?ref|label|includegraphics|class|id|style|data)$/;
-const SIZES =
-  /^(tiny|sixptsize|scriptsize|footnotesize|small|normalsize|large|huge|rule|raise(box)?|lower|scalebox|reflectbox)$/i;
-const HIDES =
-  /^([hv]?phantom|smash|(math)?[lrc]lap|m?kern|[hm]skip|[hmv]space|toggle|(math|text)tip|mathchoice|TextOrMath)$/;
-/** Temml gives these a style attribute, which the content security policy refuses. */
-const STYLED = /^(prescript|sideset)$/;
-/** Temml builds an argument of these twice, so each level of nesting multiplies the work. */
-const DOUBLES = /^(cancelto|bordermatrix|equilibrium(Left|Right))$/;
-const ENVIRONMENTS = /^([pbBvV]?matrix|smallmatrix|[dr]?cases|array|align(ed)?|gather(ed)?|equation|split)\*?$/;
+/** Each script of a script is smaller, until it cannot be read. */
+const DEEPEST_SCRIPT = 3;
+const ENVIRONMENTS = '[pbBvV]?matrix|smallmatrix|[dr]?cases|array|align(ed)?|gather(ed)?|equation|split';
+/** What must follow the commands that are harmless only in some uses. */
+const FOLLOWED_BY = new Map([
+  ['begin', new RegExp(String.raw`^\{(${ENVIRONMENTS})\*?\}`)],
+  // Steps back would add up to overprinting, unless something is printed after each.
+  ['!', /^\s*([a-zA-Z\d(]|\\(left[([]|sqrt|d?frac|cdot|times|pmod))/],
+  // The gap after a row may not be negative.
+  ['\\', /^(?!\[)|^\[\d(\.\d)?(pt|mm|ex|em)\]/],
+]);
 
 export function isPlainTex(tex: string): boolean {
-  let depth = 0;
-  for (const { 0: token, 1: name = '', index } of tex.matchAll(/\\([a-zA-Z@]+)|\\.|[{}%]/gs)) {
+  /** For each open group, whether it is a script. */
+  const groups: boolean[] = [];
+  for (const { 0: token, 1: name, index } of tex.matchAll(/\\([a-zA-Z@]+|.)|[_^]\s*\{|[{}%]/gs)) {
     // TeX drops the rest of a line after a percent sign.
-    if (token === '%' || /color|@/i.test(name)) return false;
-    if ([DEFINES, LINKS, SIZES, HIDES, STYLED, DOUBLES].some((refused) => refused.test(name))) return false;
-    if (name === 'begin' && !ENVIRONMENTS.test(/^\\begin\{(.*?)\}/.exec(tex.slice(index))?.[1] ?? '')) return false;
-    if (token === '{' || name === 'left' || name === 'begin') depth += 1;
-    if (token === '}' || name === 'right' || name === 'end') depth -= 1;
-    if (depth > DEEPEST) return false;
+    if (token === '%') return false;
+    if (name === undefined) {
+      if (token === '}') groups.pop();
+      else groups.push(token !== '{');
+    } else {
+      if (!TEX_COMMANDS.has(name) || FOLLOWED_BY.get(name)?.test(tex.slice(index + token.length)) === false)
+        return false;
+      if (name === 'left' || name === 'begin') groups.push(false);
+      if (name === 'right' || name === 'end') groups.pop();
+    }
+    if (groups.length > DEEPEST || groups.filter(Boolean).length > DEEPEST_SCRIPT) return false;
   }
   return true;
 }
