@@ -1,6 +1,7 @@
-import Anser from 'anser';
+import type Anser from 'anser';
 import { type CSSProperties, memo, type ReactNode } from 'react';
 import { shownLine } from '../../src/text/terminal.ts';
+import { colouredParts } from './coloured-parts.ts';
 
 const LONGEST_SHOWN = 20_000;
 
@@ -20,7 +21,7 @@ const READABLE: Record<string, string> = {
 export const LogLine = memo(
   ({ text, number, isMarked }: { text: string; number: number; isMarked: boolean }): ReactNode => {
     const shown = shownLine(text);
-    const parts = Anser.ansiToJson(shown.slice(0, LONGEST_SHOWN), { remove_empty: true });
+    const parts = colouredParts(shown.slice(0, LONGEST_SHOWN));
     return (
       <div className={isMarked ? 'line marked' : 'line'} data-line={number}>
         <span>

@@ -1,9 +1,9 @@
 // A workspace's tool calls, as a terminal would show them.
-import Anser from 'anser';
 import type { ReactNode } from 'react';
 import type { StoredEpisode } from '../../src/contract/api/runs.ts';
 import type { ToolStep } from '../../src/contract/episode.ts';
 import { isJsonObject } from '../../src/contract/json.ts';
+import { withoutColour } from '../../src/text/terminal.ts';
 import { asText, sentence } from '../ui/format.ts';
 import { Badge } from '../ui/layout.tsx';
 import { Diff, linesOfEdit } from './diff.tsx';
@@ -58,23 +58,10 @@ export function TerminalCall({
             <span className="muted">{tool}</span> {asText(path) + range}
           </pre>
         )}
-        {error ? <Badge tone="warn">failed</Badge> : tool === 'bash' && <ExitStatus output={output} />}
+        {error ? <Badge tone="warn">failed</Badge> : result === undefined && <Badge>no result</Badge>}
       </div>
       {edit.length > 0 && <Diff lines={edit} />}
-      <pre className="output">
-        {error ? `${sentence(error.error_type)}: ${error.message}` : Anser.ansiToText(output)}
-      </pre>
+      <pre className="output">{error ? `${sentence(error.error_type)}: ${error.message}` : withoutColour(output)}</pre>
     </div>
   );
-}
-
-/** The record has only what the policy read. That ends with notes in brackets, unless the command exited with 0. */
-function ExitStatus({ output }: { output: string }): ReactNode {
-  if (!output) return <Badge>no result</Badge>;
-  const lines = output.slice(-2000).split('\n');
-  const notes = lines.slice(lines.findLastIndex((line) => !/^\[.*\]$/.test(line)) + 1).join('\n');
-  if (/^\[(The command was stopped|The workspace can no longer|Every process of)/m.test(notes))
-    return <Badge tone="warn">stopped</Badge>;
-  const code = [...notes.matchAll(/^\[exit code (\d+)/gm)].at(-1)?.[1];
-  return <Badge tone={code ? 'warn' : 'plain'}>exit {code ?? 0}</Badge>;
 }

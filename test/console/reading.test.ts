@@ -116,7 +116,7 @@ describe.skipIf(await lacks('chromium'))('reading a run in the console', () => {
     );
     const { run_id } = await playMoves(site, 'submit --environment repo', [
       0,
-      ['bash', { command: 'echo "<b>bold</b>"; grep right a.sql' }],
+      ['bash', { command: 'printf "\\033[38:5:196m<b>bold</b>\\nok\\n"; grep right a.sql' }],
       ['edit_file', { path: 'a.sql', old_text: '-- wrong', new_text: 'right' }],
       ['bash', { command: 'cat a.sql' }],
       'Done.',
@@ -124,7 +124,7 @@ describe.skipIf(await lacks('chromium'))('reading a run in the console', () => {
     const page = await open(`/runs/${run_id}/rollouts`);
     await shows(
       page.locator('.terminal'),
-      /grep right a.sqlexit 1<b>bold<\/b>\n\[exit code 1\]\nedit_file a.sql--- wrong\n\+right\nEdited .*\ncat a.sqlexit 0right\nkept/,
+      /grep right a.sql<b>bold<\/b>\nok\n\[exit code 1\]\nedit_file a.sql--- wrong\n\+right\nEdited .*\ncat a.sqlright\nkept/,
     );
     const diff = page.locator('.verdict .diff');
     await shows(diff.locator('.removed'), /^--- wrong\n$/);
