@@ -141,3 +141,20 @@ test('the generation of a run that is stored already is counted, and its groups 
     { group_id: 2, rollouts: 2, tokens: 1, low: 0, high: 1 },
   ]);
 });
+
+test.each([
+  [null, 1],
+  ['2026-03-01T00:00:00.000Z', 1],
+  ['2026-01-01T00:00:00.000Z', 0],
+])('cut-offs are counted only in a run that can have them: one that ended at %s', async (ended_at, cut_off) => {
+  const db = await withTrainingRunAt(16);
+  await db.updateTable('schema_migrations').set({ applied_at: '2026-02-01T00:00:00.000Z' }).execute();
+  await db.updateTable('runs').set({ ended_at }).execute();
+  const row = { run_id: 'r', status: 'scored', episode_id: 'e', finished: 1, task_index: 0, task_id: 't', record: '' };
+  await db
+    .insertInto('episodes')
+    .values([0, 1].map((seq) => ({ ...row, seq, reward: 0, cut_off: seq })) as never)
+    .execute();
+  await migrate(db);
+  expect(await db.selectFrom('runs').select('cut_off').execute()).toEqual([{ cut_off }]);
+});
