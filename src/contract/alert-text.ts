@@ -7,7 +7,7 @@ export function alertPeriod(alert: RunAlert, hasRunEnded: boolean, when: (time: 
   if (over && first !== undefined && last !== undefined)
     return `Over. It applied ${first === last ? `at step ${first}` : `from step ${first} to step ${last}`}.`;
   if (over && raised && ended) return `Over. It was raised ${when(raised)}, and ended ${when(ended)}.`;
-  if (over) return "Over. The run's latest episodes no longer show it.";
+  if (over) return 'Over. Later episodes no longer showed it.';
   const start = first === undefined ? raised && `Raised ${when(raised)}.` : `It began at step ${first}.`;
   const since = over === false && (hasRunEnded ? 'It lasted until the run ended.' : 'It still applies.');
   return [start, since].filter(Boolean).join(' ');
@@ -19,7 +19,17 @@ export function flatRewardIn({ message }: RunAlert): number | undefined {
   return reward === undefined ? undefined : Number(reward);
 }
 
-/** A policy that solves no task has not begun to by scoring less. */
-export function endsFlatReward(code: string, flat: number, reward: number): boolean {
-  return code === 'too_hard' ? reward > flat : reward !== flat;
+/**
+ * The reward above which a task counts as solved, for a `too_hard` alert. It lies halfway from what fails to what the
+ * reference got, so that a small reward for the format does not count. Every release has worded these rewards alike.
+ */
+export function solvedAbove({ code, message }: RunAlert, flat: number): number | undefined {
+  if (code !== 'too_hard') return undefined;
+  const [, reference = 1, wrong = flat] = /a reference scores (\S+) and a wrong reply (\S+)\. /.exec(message) ?? [];
+  return Math.max(flat, (Math.max(flat, Number(wrong)) + Number(reference)) / 2);
+}
+
+export function endsFlatReward(alert: RunAlert, flat: number, reward: number): boolean {
+  const solved = solvedAbove(alert, flat);
+  return solved === undefined ? reward !== flat : reward > solved;
 }

@@ -34,6 +34,10 @@ export class CutOffShare {
   #stepOfCutOff: number | undefined;
   /** While the alert applies, the earlier episodes that it compared with. */
   #baseline: Tally | undefined;
+  /** While it applies, the step of the latest block whose share was high. */
+  #lastHighStep: number | undefined;
+  /** It doubles with each alert, so that a share which swings does not raise one every time. */
+  #calmBlocks = CALM_BLOCKS;
 
   /** `samples` is the command that lists this environment's episodes. */
   constructor(samples: string, onAlert: (alert: AlertRecord) => void) {
@@ -62,10 +66,11 @@ export class CutOffShare {
     this.#open = { ...NONE };
     this.#groups.clear();
     if (this.#baseline) {
+      if (!isCalm(this.#baseline, sum(blocks.slice(-1)))) this.#lastHighStep = this.#stepOfCutOff;
       this.#endIfCalm(this.#baseline);
       return;
     }
-    if (blocks.length > RECENT_BLOCKS + 1) blocks.unshift(sum(blocks.splice(0, 2)));
+    while (blocks.length > RECENT_BLOCKS + 1) blocks.unshift(sum(blocks.splice(0, 2)));
     for (let start = blocks.length - 1; start > 0 && !this.#baseline; start--) {
       const [before, recent] = [sum(blocks.slice(0, start)), sum(blocks.slice(start))];
       const earlier = this.#closed < 2 * RECENT_BLOCKS ? [before] : [before, this.#start];
@@ -76,17 +81,19 @@ export class CutOffShare {
 
   #endIfCalm(baseline: Tally): void {
     const blocks = this.#blocks;
-    blocks.splice(0, blocks.length - CALM_BLOCKS);
+    blocks.splice(0, blocks.length - this.#calmBlocks);
     const recent = sum(blocks);
-    if (blocks.length < CALM_BLOCKS || shareOf(recent) - shareOf(baseline) >= RISE / 2) return;
+    if (blocks.length < this.#calmBlocks || !isCalm(baseline, recent)) return;
+    this.#calmBlocks *= 2;
     this.#baseline = undefined;
     blocks.unshift(baseline);
     const message = `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit.`;
-    this.#onAlert({ code: 'cut_off_rising', over: true, message });
+    this.#onAlert({ code: 'cut_off_rising', over: true, step: this.#lastHighStep, message });
   }
 
   #raise(before: Tally, recent: Tally): void {
     this.#baseline = before;
+    this.#lastHighStep = this.#stepOfCutOff;
     this.#blocks.length = 0;
     const step = this.#stepOfCutOff === undefined ? '' : ` --step ${this.#stepOfCutOff}`;
     this.#onAlert({
@@ -95,6 +102,10 @@ export class CutOffShare {
       message: `${percent(recent)} of the latest ${recent.episodes} episodes were cut off at the token limit, up from ${percent(before)} earlier in the run. The policy may be repeating itself, or need a higher limit. Read them with "${this.#samples} --cut-off${step}".`,
     });
   }
+}
+
+function isCalm(baseline: Tally, recent: Tally): boolean {
+  return shareOf(recent) - shareOf(baseline) < RISE / 2;
 }
 
 function hasClimbed(before: Tally, recent: Tally): boolean {

@@ -12,7 +12,7 @@ const TASKS_PROBED = 6;
 interface Spell {
   reward: number;
   /** Absent until the diagnosis is done. */
-  code?: string;
+  cause?: AlertRecord;
   /** The changes of reward that wait for the diagnosis, each with the step of the episode before it. */
   moves: { reward: number; lastStep?: number }[];
 }
@@ -77,7 +77,7 @@ export class FlatReward {
       this.#spell = undefined;
       return;
     }
-    spell.code = code;
+    spell.cause = { code, message };
     this.#flatAfter *= 2;
     const facts = `${hasVaried ? 'The latest' : 'All'} ${length} scored episodes have the reward ${reward}.`;
     this.#onAlert({ code, message: `${facts} ${message}`, step: firstStep });
@@ -85,12 +85,17 @@ export class FlatReward {
   }
 
   #endIfMoved(): void {
-    if (!this.#spell?.code) return;
-    const { code, reward: flat, moves } = this.#spell;
-    const move = moves.splice(0).find(({ reward }) => endsFlatReward(code, flat, reward));
+    if (!this.#spell?.cause) return;
+    const { cause, reward: flat, moves } = this.#spell;
+    const move = moves.splice(0).find(({ reward }) => endsFlatReward(cause, flat, reward));
     if (!move) return;
     this.#spell = undefined;
-    this.#onAlert({ code, over: true, step: move.lastStep, message: `An episode has scored ${move.reward}.` });
+    this.#onAlert({
+      code: cause.code,
+      over: true,
+      step: move.lastStep,
+      message: `An episode has scored ${move.reward}.`,
+    });
   }
 }
 
@@ -99,7 +104,12 @@ function causeOf(reward: number, probes: Probe[], hasVaried: boolean): AlertReco
   const sound = probes.filter(tellsApart);
   const references = sound.map(({ reference }) => Number(reference?.result));
   if (references.length > 0) {
-    const works = `The verifier works: a reference scores ${references[0]} and a wrong reply ${sound[0]?.wrong}.`;
+    // The rewards that this names decide when the alert is over, so it takes a reference that the policy falls short of.
+    const named = Math.max(
+      0,
+      references.findIndex((reference) => reward < reference),
+    );
+    const works = `The verifier works: a reference scores ${references[named]} and a wrong reply ${sound[named]?.wrong}.`;
     return references.every((reference) => reward >= reference)
       ? {
           code: 'too_easy',

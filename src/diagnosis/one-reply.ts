@@ -17,6 +17,16 @@ const MOST_TASKS = 64;
 const OTHER_ANSWERS = 0.1;
 const END_OF_REASONING = '</think>';
 
+interface Leader {
+  steps: Step[];
+  lead: number;
+  count: number;
+  least: number;
+  tasks: Set<number>;
+  firstStep?: number;
+  lastStep?: number;
+}
+
 /**
  * Alerts while most rewarded rollouts are one reply, although their tasks have different answers. It finds that reply
  * by Boyer and Moore's majority vote, so an episode costs one comparison, and only one rollout is kept.
@@ -25,7 +35,9 @@ export class OneReply {
   readonly #environment: Pick<Environment, 'serving' | 'tasks'>;
   readonly #samples: string;
   readonly #onAlert: (alert: AlertRecord) => void;
-  #leader: { steps: Step[]; lead: number; count: number; least: number; tasks: Set<number> } | undefined;
+  #leader: Leader | undefined;
+  /** It doubles with each alert, so that a reply which comes and goes does not raise one every time. */
+  #neededLead = LEAD;
   #lowest = 0;
   #highest = Number.NEGATIVE_INFINITY;
   #hasAlerted = false;
@@ -42,22 +54,24 @@ export class OneReply {
   }
 
   observe(episode: EpisodeRecord): void {
-    const { reward, steps, task_index: task } = episode;
+    const { reward, steps, task_index: task, train_step } = episode;
     if (reward === null || !this.#isRewarded(reward)) return;
-    if (!this.#leader?.lead) this.#leader = { steps, lead: 0, count: 0, least: reward, tasks: new Set() };
+    if (!this.#leader?.lead)
+      this.#leader = { steps, lead: 0, count: 0, least: reward, tasks: new Set(), firstStep: train_step };
     const leader = this.#leader;
     if (steps !== leader.steps && !isSameReply(steps, leader.steps)) {
-      if (--leader.lead === 0 && this.#hasAlerted) this.#end();
+      if (--leader.lead === 0 && this.#hasAlerted) this.#end(leader);
       return;
     }
+    leader.lastStep = train_step;
     // The cap lets a new reply take over soon from one that led for a long time.
-    leader.lead = Math.min(leader.lead + 1, 2 * LEAD);
+    leader.lead = Math.min(leader.lead + 1, 2 * (this.#hasAlerted ? LEAD : this.#neededLead));
     if (this.#hasAlerted) return;
     leader.tasks.add(task);
     leader.least = Math.min(leader.least, reward);
-    if (++leader.count % LOOK_EVERY !== 0 || leader.lead < LEAD || leader.tasks.size < FEWEST_TASKS) return;
+    if (++leader.count % LOOK_EVERY !== 0 || leader.lead < this.#neededLead || leader.tasks.size < FEWEST_TASKS) return;
     if (haveDifferentAnswers([...leader.tasks].map((index) => this.#environment.tasks.inSplitAt(index))))
-      this.#raise(episode, leader.count, leader.least);
+      this.#raise(episode, leader);
     else if (leader.tasks.size >= MOST_TASKS) leader.tasks.clear();
   }
 
@@ -69,17 +83,19 @@ export class OneReply {
     return reward > (worst + best) / 2;
   }
 
-  #end(): void {
+  #end({ lastStep }: Leader): void {
     this.#hasAlerted = false;
     this.#onAlert({
       code: 'one_reply',
       over: true,
+      step: lastStep,
       message: 'That reply no longer leads among the rewarded rollouts.',
     });
   }
 
-  #raise({ reward, task_id, train_step }: EpisodeRecord, count: number, least: number): void {
+  #raise({ reward, task_id, train_step }: EpisodeRecord, { count, least, firstStep }: Leader): void {
     this.#hasAlerted = true;
+    this.#neededLead *= 2;
     const cause =
       least >= (this.#environment.serving.reward_range?.[1] ?? this.#highest)
         ? 'The verifier probably pays a shortcut.'
@@ -87,6 +103,7 @@ export class OneReply {
     const where = train_step === undefined ? `--task ${shellWord(task_id)}` : `--step ${train_step}`;
     this.#onAlert({
       code: 'one_reply',
+      step: firstStep,
       message: `Most of the latest rewarded rollouts, ${count} of them, are one and the same reply, although their tasks have different answers. ${cause} Read them with "${this.#samples} ${where} --min-reward ${reward}", and run "tp env check" on the environment.`,
     });
   }

@@ -12,6 +12,7 @@ export class UnreadReplies {
   readonly #raised = new Set<string>();
   /** The numbers of the undecided ones among the latest episodes. */
   #undecided: number[] = [];
+  #stepOfUndecided: number | undefined;
   #seen = 0;
   /** So many episodes with none undecided end that alert. It doubles each time, so that the alert cannot keep coming back. */
   #quiet = 2 * WINDOW;
@@ -22,7 +23,7 @@ export class UnreadReplies {
     this.#onAlert = onAlert;
   }
 
-  observe({ status, undecided, unreadable }: EpisodeRecord): void {
+  observe({ status, undecided, unreadable, train_step }: EpisodeRecord): void {
     if (status !== 'abandoned') this.#seen += 1;
     if (unreadable) {
       const effect =
@@ -39,11 +40,13 @@ export class UnreadReplies {
       this.#onLasting({
         code: 'undecided',
         over: true,
+        step: this.#stepOfUndecided,
         message: `None of the last ${this.#quiet} replies was undecided.`,
       });
       this.#quiet *= 2;
       return;
     }
+    this.#stepOfUndecided = train_step;
     this.#undecided = [...this.#undecided.filter((number) => number > this.#seen - WINDOW), this.#seen];
     if (this.#undecided.length < MANY_UNDECIDED) return;
     this.#raise(

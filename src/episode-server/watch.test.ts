@@ -54,7 +54,7 @@ describe('one reply', () => {
     const alerts = await alertsOn(1920, (number) => (number >= 640 && number < 1280 ? {} : list()));
     expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
       ['one_reply', undefined, 0],
-      ['one_reply', true, 11],
+      ['one_reply', true, 9],
       ['one_reply', undefined, 20],
     ]);
   });
@@ -105,7 +105,7 @@ describe('the share that is cut off', () => {
     const alerts = await alertsOn(2560, (number) => cutOffIf(Math.floor(number / 640) % 2 === 1, number));
     expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
       ['cut_off_rising', undefined, 10],
-      ['cut_off_rising', true, 24],
+      ['cut_off_rising', true, 19],
       ['cut_off_rising', undefined, 30],
     ]);
   });
@@ -129,6 +129,14 @@ describe('the share that is cut off', () => {
   });
 });
 
+test.each<[string, number, Episodes]>([
+  ['one_reply', 2, (number) => ((number >> 7) % 2 ? {} : say('0 1 2 3'))],
+  ['cut_off_rising', 3, (number) => say(`${number}`, (number >> 9) % 2 ? 'length' : 'stop')],
+])('%s is not raised each time that its cause comes back', async (code, times, episodes) => {
+  const raised = (await alertsOn(20_480, episodes)).filter(({ over }) => !over);
+  expect(raised).toMatchObject(Array(times).fill({ code }));
+});
+
 test('an outage and a spate of undecided replies are each over once they have passed', () => {
   const alerts: AlertRecord[] = [];
   const watch = new Watch((event) => event.type === 'alert' && alerts.push(event.alert));
@@ -144,7 +152,7 @@ test('an outage and a spate of undecided replies are each over once they have pa
   expect(alerts.map(({ code, over, step }) => [code, over, step])).toEqual([
     ['fault_rate', undefined, 1],
     ['undecided', undefined, 2],
-    ['fault_rate', true, 2],
-    ['undecided', true, 4],
+    ['fault_rate', true, 1],
+    ['undecided', true, 2],
   ]);
 });

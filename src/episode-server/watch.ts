@@ -29,6 +29,7 @@ export class Watch {
   #cutOffShare: CutOffShare | undefined;
   #faults = 0;
   #step: number | undefined;
+  #stepOfFault: number | undefined;
 
   /** `label` names the environment in all that is told of it. Only a mix needs that. */
   constructor(tell: (event: EpisodeServerEvent) => void, label?: string) {
@@ -52,6 +53,7 @@ export class Watch {
   observe(episode: EpisodeRecord, startedAt: number): void {
     if (episode.fault && ++this.#faults <= FAULTS_LOGGED) this.notice(faultNotice(episode.fault));
     this.#step = episode.train_step;
+    if (episode.fault) this.#stepOfFault = episode.train_step;
     if (episode.status !== 'abandoned')
       this.#observeFault(episode.fault && { source: episode.fault.source, startedAt });
     this.#unreadReplies.observe(episode);
@@ -85,10 +87,15 @@ export class Watch {
     // This message names its environment already.
     if (ruling?.action === 'warn') this.#lasting({ code: 'fault_rate', message: ruling.message }, ruling.message);
     if (wasAlerting && !this.#faultRate?.isAlerting)
-      this.#lasting({ code: 'fault_rate', over: true, message: 'Few of the latest episodes faulted.' });
+      this.#lasting({
+        code: 'fault_rate',
+        over: true,
+        step: this.#stepOfFault,
+        message: 'Few of the latest episodes faulted.',
+      });
   }
 
-  /** Raises or ends an alert whose cause can end. Its step is the latest episode's, unless it names one. */
+  /** Raises or ends an alert whose cause can end. An ending names the last step that showed the cause. */
   #lasting(alert: AlertRecord, message = this.labelled(alert.message)): void {
     this.#tell({ type: 'alert', alert: { step: this.#step, ...alert, message, subject: this.#label ?? 'episodes' } });
   }

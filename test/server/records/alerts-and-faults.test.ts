@@ -48,12 +48,34 @@ test("alerts as release 0.2.0 raised them are over once the run's episodes show 
     ),
   );
   expect(await periods()).toEqual(Array(2).fill([undefined, undefined, undefined]));
-  await run.sendEpisodes(...step(4, 128, 1));
-  expect(await periods()).toEqual([
-    [true, 1, 2],
+  await run.sendEpisodes(...step(4, 2, 0.1));
+  expect(await periods()).toEqual(Array(2).fill([undefined, undefined, undefined]));
+  await run.sendEpisodes(...step(5, 128, 1));
+  const ended = [
+    [true, 1, 4],
     [true, undefined, undefined],
-  ]);
+  ];
+  expect(await periods()).toEqual(ended);
+  await run.sendEpisodes(...step(6, 128, 0), ...step(6, 1, null));
+  expect(await periods()).toEqual(ended);
   await run.stop();
+});
+
+test('an alert that keeps coming back has ten rows, and the last shows its present state', async () => {
+  const run = await startRun(site, 'submit --environment sums');
+  const alert = { code: 'fault_rate', subject: 'episodes', message: 'Many faulted.' };
+  const flaps = Array.from({ length: 30 }, (_, step) => [
+    { ...alert, step },
+    { ...alert, step, over: true },
+  ]);
+  await run.send('alerts', lines(...flaps.flat()));
+  expect((await run.status()).alerts.map(({ last_step }) => last_step)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 29]);
+  await run.send('alerts', lines({ ...alert, step: 40 }, { ...alert, subject: 'other' }));
+  const message = 'Many faulted. This alert was raised over 10 times, and only the log has them all.';
+  expect((await run.stop()).alerts.slice(9)).toEqual([
+    { code: 'fault_rate', message, raised_at: expect.any(String), over: false, first_step: 40 },
+    { code: 'fault_rate', message: 'Many faulted.', raised_at: expect.any(String), over: false },
+  ]);
 });
 
 test("a summary of faults needs the environment, and quotes the plugin's error only to its owner", async () => {

@@ -63,18 +63,23 @@ test("an evaluation's end is signed, gives its score, and shows no task", async 
   expect(JSON.stringify([stored, await site.api().audit({})])).not.toContain('the-secret-part');
 });
 
-test('the end of an alert is not sent as another alert', async () => {
+test('an alert is sent only the first three times, and its end never', async () => {
   const receiver = await scriptedService(() => OK);
   site.configure({ allowed_hosts: [receiver.host] });
+  const run = await startRun(site, 'submit');
   const { id } = await site.api().addWebhook({ url: receiver.url });
   onTestFinished(async () => void (await site.api().removeWebhook(id)));
-  const run = await startRun(site, 'submit');
   const alert = { code: 'too_hard', subject: 'episodes', message: 'It solves nothing.' };
-  await run.send('alerts', [JSON.stringify(alert), JSON.stringify({ ...alert, over: true })]);
+  await run.send(
+    'alerts',
+    Array(12)
+      .fill([JSON.stringify(alert), JSON.stringify({ ...alert, over: true })])
+      .flat(),
+  );
   await run.stop();
   await untilOutboxEmpty();
   expect(receiver.received.map(({ raw }) => JSON.parse(raw))).toMatchObject([
-    { type: 'run.alert' },
+    ...Array(3).fill({ type: 'run.alert' }),
     { type: 'run.ended', text: expect.stringContaining('Alerts: too_hard (over).') },
   ]);
 });
