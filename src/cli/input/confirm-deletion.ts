@@ -7,7 +7,7 @@ export const DRY_RUN_FLAG = ['--dry-run', 'only show what would go'] as const;
 
 /** Shows what would go, and returns only if a person at a terminal agrees. */
 export async function confirmDeletion(preview: string): Promise<void> {
-  if (!canAsk()) throw new TrainplaneError('usage', `${preview}\nNothing was changed. To go ahead, add --yes.`);
+  if (!canAsk()) throw new TrainplaneError('usage', `Nothing was changed. To go ahead, add --yes.\n${preview}`);
   note(preview);
   if (!(await confirmed('This cannot be undone. Go ahead?')))
     throw new TrainplaneError('usage', 'Nothing was changed.');

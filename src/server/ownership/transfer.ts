@@ -82,10 +82,11 @@ async function requireNoNamesakes(tx: Db, owns: Owned[], from: string, to: strin
   const taken = new Set<string>();
   for (const thing of owns) if (await isTaken(tx, thing, from, to)) taken.add(`the ${thing.kind} ${thing.name}`);
   if (taken.size === 0) return;
+  const members = (await requireOwner(tx, to)).kind === 'group' ? '<members>' : to;
   throw new TrainplaneError(
     'name_conflict',
     `${to} has, or once had, the same names as ${from} for ${[...taken].join(', ')}. Nothing was transferred. ` +
-      `Remove ${from}'s, or transfer to a new group: "tp admin group-add <group> ${to}", then "tp admin transfer ${from} <group>".`,
+      `Remove ${from}'s, or transfer to a new group: "tp admin group-add <group> ${members}", then "tp admin transfer ${from} <group>".`,
   );
 }
 

@@ -160,3 +160,9 @@ test('backfill may borrow the quota of the job ahead, but not its GPU-hours', ()
   expect(plan(queue, { daily_gpu_hours: 20 }).at(2)).toEqual(waits('behind #1'));
   expect(plan(queue, {}, [], { daily_gpu_hours: 28 }).at(2)).toEqual(waits('behind'));
 });
+
+test('a short job is told when only a daily quota keeps it from being backfilled', () => {
+  const jobs = ['bob h200:8 1', 'alice h200:16', 'alice h200:2 0.1'];
+  expect(plan(jobs).at(-1)).toEqual(STARTS);
+  expect(plan(jobs, { daily_gpu_hours: 48 }).at(-1)).toEqual(waits('daily quota may not cover both'));
+});

@@ -90,7 +90,10 @@ function quotaRival(job: Queued, line: Line): Obstacle | undefined {
 
 function hintFor(job: Queued, line: Line): string {
   const limit = limitThatWouldFit(job, line);
-  return limit ? ` With --time-limit ${formatDuration(limit)} or less, it could start now.` : '';
+  if (limit) return ` With --time-limit ${formatDuration(limit)} or less, it could start now.`;
+  const accounts = job.accounts.map((one) => ({ ...one, quota: { ...one.quota, daily_gpu_hours: null } }));
+  const isShortEnough = backfill({ ...job, accounts }, line) !== undefined;
+  return isShortEnough ? ' It is short enough to go first, but their daily quota may not cover both.' : '';
 }
 
 function gpuObstacle({ owner, resources }: Queued, { claims, held }: Line, hasIdleGpus: boolean): Obstacle {
