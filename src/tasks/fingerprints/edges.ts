@@ -7,7 +7,8 @@ export const ENDS = 2;
 
 const STOPS = '.?!。';
 const QUOTES = '"\'`“”‘’「」『』';
-const BULLET = /(?:^|\n)[ \t]*[-*+#/•]+$/;
+/** The marks of a list or a comment that open a line, under any others and those of a quote. */
+const BULLET = /(?:^|\n)[-*+#/•%;> \t]*[-*+#/•%;]$/;
 
 /** What may happen between two visible characters of one line, which only spaces separate. */
 export function edgeBetween(text: string, before: number, after: number): number {

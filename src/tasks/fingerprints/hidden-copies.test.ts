@@ -29,6 +29,14 @@ const notebook = (text: string, indent = 1) =>
   JSON.stringify({ cells: [{ source: ['Keep me'] }, { source: sourceOf(text) }], nbformat: 4 }, null, indent);
 const quoted = [FIRST, SECOND].map((line) => JSON.stringify(line));
 
+test.each(['> # ', '# # ', '> // ', '> * ', '% ', ';; ', '> > > // '])(
+  'a short question in lower case is found after "%s"',
+  async (prefix) => {
+    const text = `Keep me\n${prefix}${SUM.toLowerCase()}\n`;
+    expect((await search([SUM], { 'a.md': text })).places).toEqual(['a.md:2']);
+  },
+);
+
 test.each<[string, string, number]>([
   ...['> ', '>', '> > ', '# ', '  // ', '/// ', '-- ', '% ', ';; ', '> # ', '- ', '+'].map(
     (prefix): [string, string, number] => ['a.md', `Keep me\n${prefixed(prefix)}\n`, 2],
