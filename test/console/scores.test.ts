@@ -1,6 +1,8 @@
 // Leaderboards, comparisons, overlays and sweeps, as their owner and a colleague see them.
+
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse } from 'csv-parse/sync';
 import type { Page } from 'playwright-core';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { hasCount, shows } from '../support/console/browser.ts';
@@ -48,11 +50,7 @@ describe.skipIf(await lacks('chromium'))('the console', () => {
   }
 
   async function csvOf(page: Page): Promise<Record<string, string>[]> {
-    const [names = [], ...rows] = (await downloaded(page, button(page, 'Export CSV')))
-      .trim()
-      .split(/\r?\n/)
-      .map((line) => line.split(','));
-    return rows.map((row) => Object.fromEntries(names.map((name, at) => [name, row[at] ?? ''])));
+    return parse(await downloaded(page, button(page, 'Export CSV')), { columns: true });
   }
 
   beforeAll(async () => {

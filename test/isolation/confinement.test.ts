@@ -145,6 +145,11 @@ for (const runBy of ['root', 'an ordinary user']) {
         'GET /api/openapi.json': [200, 200],
         'GET /api/ready': [200, 200],
         'POST /api/session': [400, 400],
+        'GET /api/sign-in': [200, 200],
+        'POST /api/sign-in/begin': [403, 403],
+        'POST /api/sign-in/finish': [400, 400],
+        'POST /api/sign-in/terminals': [422, 422],
+        'POST /api/sign-in/terminals/outcome': [400, 400],
         'DELETE /api/session': [403, 403],
         'POST /api/ingest/reports': [400, 401],
       });
