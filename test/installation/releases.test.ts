@@ -142,6 +142,29 @@ async function expectUnfinishedRunsToGoOn(site: Deployment, release: Release): P
   await expect.poll(() => site.api().run('run-step')).toMatchObject({ state: 'succeeded', report: { score: 1 } });
 }
 
+/** alice leaves, and a group takes over what the release stored for her. */
+async function expectToHandOver(site: Deployment, { runs }: Release): Promise<void> {
+  await site.addUsers('heir');
+  const as = { as: 'heir' };
+  const { report } = await site.api('alice').run(runs.after);
+  await site.json('admin group-add lab heir');
+  expect((await site.json('admin disable alice')).owns).toContainEqual({ kind: 'volume', name: 'notes' });
+  await site.json('admin transfer alice lab');
+  expect((await site.api('heir').run(runs.after)).report).toMatchObject({
+    score: report?.score,
+    held_out: report?.held_out,
+  });
+
+  await site.api('heir').setSecret('MODEL_KEY', 'open-sesame');
+  const inputs = '--environment alice/sums --dataset alice/dialogues --volume lab/notes --secret MODEL_KEY';
+  const run = await site.run(`submit learner ${inputs} --init-from ${runs.training}`, as);
+  for (const input of ['generation 1', 'SCALE = 2', 'Say hello.', 'Carry the one.']) expect(run.log).toContain(input);
+  expect((await site.refusal('submit learner --environment lab/sums --dataset lab/leaky', as)).code).toBe(
+    'split_overlap',
+  );
+  expect((await site.api('heir').ownerStorage('lab')).by_kind.volumes).toBeGreaterThan(0);
+}
+
 test('this version has its archive', () => {
   expect(ARCHIVES, 'Run "node scripts/record-release.mjs" as the last step of a release.').toContain(
     `${CORE_VERSION}.tar.gz`,
@@ -181,6 +204,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     // The Node that these two ran with is gone.
     expect((await site.run(`job rescore ${runs.after}`, as)).report).toMatchObject({ score: 1 });
     expect((await site.run(`job resume ${runs.failed}`, as)).log).toContain('resumed');
+    await expectToHandOver(site, release);
   });
 
   test('its backup restores, and work goes on', async () => {
@@ -191,5 +215,6 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
     await expectSameAnswers(site, release);
     await expectToTrainOn(site, release);
+    await expectToHandOver(site, release);
   });
 });

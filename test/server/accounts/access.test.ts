@@ -129,7 +129,7 @@ describe.for(['alice', 'team'])('where %s is the owner', (owner) => {
     expect(statuses).toEqual(statusesFor(row, isGroups));
   });
 
-  test.runIf(isGroups).each(Object.entries(FOR_THE_GROUP))('%s', async (request, { body, usesUp }) => {
+  test.each(isGroups ? Object.entries(FOR_THE_GROUP) : [])('%s', async (request, { body, usesUp }) => {
     const [method = '', path = ''] = request.split(' ');
     const statuses: number[] = [];
     for (const caller of ['former member', 'other user', 'admin', 'member', 'owner'])
