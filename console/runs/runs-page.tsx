@@ -138,7 +138,7 @@ export function RunsPage(): ReactNode {
 function csvRow(run: Run) {
   const { run_id, experiment, operation, state, reason, user, gpus, created_at, ended_at } = run;
   const environment = run.environments.map(({ ref }) => ref).join(' ');
-  const { components: _components, validation: _validation, ...totals } = run.episodes;
+  const { components: _components, validation: _validation, cut_off, ...totals } = run.episodes;
   return {
     run_id,
     experiment,
@@ -154,5 +154,6 @@ function csvRow(run: Run) {
     input_run_id: run.lineage.input_run_id,
     step: run.lineage.step,
     sweep: run.sweep?.id,
+    cut_off,
   };
 }

@@ -111,7 +111,9 @@ export function CsvButton({
   rows: Record<string, string | number | null | undefined>[];
 }): ReactNode {
   const save = () => {
-    const csv = toCsv([Object.keys(rows[0] ?? {}), ...rows.map(Object.values)]);
+    // A row may lack a field that others have, and its later cells must not move up a column.
+    const names = [...new Set(rows.flatMap(Object.keys))];
+    const csv = toCsv([names, ...rows.map((row) => names.map((name) => row[name]))]);
     const href = URL.createObjectURL(new Blob([`${csv}\n`], { type: 'text/csv' }));
     Object.assign(document.createElement('a'), { href, download: file }).click();
     URL.revokeObjectURL(href);

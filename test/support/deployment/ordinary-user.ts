@@ -17,6 +17,8 @@ export async function handToOrdinaryUser(site: Deployment, user = SOMEONE): Prom
   for (const part of ['package.json', 'bin', 'dist', 'python', ...modules]) {
     cpSync(join(INSTALL_ROOT, part), join(root, part), { recursive: true });
   }
+  // Only its own user can reach the tests' PostgreSQL, so this server keeps to SQLite.
+  site.env.TUNEPLANE_DATABASE_URL = undefined;
   site.launcher = { ...site.launcher, root, options: user };
   await chownTree(site.dir, user);
 }
