@@ -144,7 +144,7 @@ describe('deleting runs', () => {
     expect((await api.previewRunDeletion({ sweep: 'sweep-none' })).runs).toEqual([]);
     expect(await site.json(`job delete ${recent} --dry-run`, asAlice)).toMatchObject({ deleted: false });
     expect((await site.refusal('job clean --older-than 30d', asAlice)).message).toMatch(
-      /would delete 2 runs[\s\S]*--yes/,
+      /add --yes[\s\S]*would delete 2 runs/,
     );
     expect(await api.runs({})).toHaveLength(5);
 
