@@ -20,6 +20,8 @@ async function siteOf(prefix: string, user?: { uid: number; gid: number }): Prom
   rmSync(site.home.settings);
   site.launcher = { ...site.launcher, root: prefix, options: { ...user } };
   site.env = { ...site.env, HOME: site.folder({}), NODE_PATH: undefined };
+  // Only its own user can reach the tests' PostgreSQL.
+  if (user) site.env.TUNEPLANE_DATABASE_URL = undefined;
   if (user) await chownTree(site.dir, user);
   return site;
 }

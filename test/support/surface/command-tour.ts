@@ -244,6 +244,8 @@ async function tourServer(tp: CommandReplies, site: Deployment): Promise<void> {
   const { file } = await tp.see('server backup');
   await tp.see('server stop');
   await tp.see('server status');
-  await tp.see('server compact');
-  await tp.see('server restore', '', { site: Deployment.forTest(), words: ['server', 'restore', file] });
+  // Only SQLite can be compacted.
+  const restored = Deployment.forTest({}, { TUNEPLANE_DATABASE_URL: undefined });
+  await tp.see('server restore', '', { site: restored, words: ['server', 'restore', file] });
+  await tp.see('server compact', '', { site: restored });
 }
