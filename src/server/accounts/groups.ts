@@ -1,7 +1,6 @@
 import { TrainplaneError } from '../../contract/errors.ts';
-import { now } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';
-import { EVERYONE } from './users.ts';
+import { insertOwner, requireOwner } from './users.ts';
 
 export function listGroups(db: Db): Promise<UserRow[]> {
   return db.selectFrom('users').selectAll().where('kind', '=', 'group').orderBy('name').execute();
@@ -39,14 +38,8 @@ export async function requireActsFor(db: Db, user: string, owner: string = user)
 
 /** Makes the group unless it exists, and says whether it did. */
 export async function ensureGroup(db: Db, name: string): Promise<boolean> {
-  if (name === EVERYONE) throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);
-  const { numInsertedOrUpdatedRows: inserted } = await db
-    .insertInto('users')
-    .values({ name, kind: 'group', role: 'viewer', disabled: 0, quota: '{}', created_at: now() })
-    .onConflict((conflict) => conflict.doNothing())
-    .executeTakeFirst();
-  const { kind } = await db.selectFrom('users').select('kind').where('name', '=', name).executeTakeFirstOrThrow();
-  if (kind === 'group') return Boolean(inserted);
+  if (await insertOwner(db, { name, kind: 'group', role: 'viewer' })) return true;
+  if ((await requireOwner(db, name)).kind === 'group') return false;
   throw new TrainplaneError(
     'already_exists',
     `${name} is a user, and a group needs a name of its own. Choose another.`,

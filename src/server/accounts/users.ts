@@ -8,14 +8,20 @@ import { changedQuota, quotaOf } from './quotas.ts';
 /** What a share names in place of a user, so no user may have it. */
 export const EVERYONE = 'everyone';
 
-export async function addUser(db: Db, name: string, role: Role): Promise<void> {
-  if (name === EVERYONE) throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);
+/** Users and groups share one set of names. False if this one is taken. */
+export async function insertOwner(db: Db, owner: Pick<UserRow, 'name' | 'kind' | 'role'>): Promise<boolean> {
+  if (owner.name === EVERYONE)
+    throw new TrainplaneError('invalid_input', `"${EVERYONE}" is reserved. Choose another name.`);
   const { numInsertedOrUpdatedRows: inserted } = await db
     .insertInto('users')
-    .values({ name, kind: 'user', role, disabled: 0, quota: '{}', created_at: now() })
+    .values({ ...owner, disabled: 0, quota: '{}', created_at: now() })
     .onConflict((conflict) => conflict.doNothing())
     .executeTakeFirst();
-  if (inserted) return;
+  return Boolean(inserted);
+}
+
+export async function addUser(db: Db, name: string, role: Role): Promise<void> {
+  if (await insertOwner(db, { name, kind: 'user', role })) return;
   if ((await requireOwner(db, name)).kind === 'group')
     throw new TrainplaneError(
       'already_exists',

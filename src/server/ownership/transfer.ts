@@ -6,6 +6,7 @@ import { exclusively } from '../db/ordering.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db } from '../db/tables.ts';
 import { currentName } from '../registry/former-names.ts';
+import { rowsNamed } from '../registry/removed.ts';
 import { belongingsOf } from './belongings.ts';
 import { checkEffects } from './transfer-effects.ts';
 
@@ -94,17 +95,7 @@ async function requireNoNamesakes(tx: Db, owns: Owned[], from: string, to: strin
 async function isTaken(tx: Db, { kind, name }: Owned, from: string, to: string): Promise<boolean> {
   const { owner } = await currentName(tx, { kind, owner: to, name });
   if (owner !== to) return owner !== from;
-  const rows =
-    kind === 'volume'
-      ? tx
-          .selectFrom('volumes')
-          .select('name')
-          .where((row) => row.and({ owner, name }))
-      : tx
-          .selectFrom('artifacts')
-          .select('name')
-          .where((row) => row.and({ kind, owner, name }));
-  return Boolean(await rows.executeTakeFirst());
+  return (await rowsNamed(tx, { kind, owner, name })).length > 0;
 }
 
 async function moveName(tx: Db, { kind, name }: Owned, from: string, to: string): Promise<void> {

@@ -48,6 +48,24 @@ export async function rowOfVersion(db: Db, pinned: Version): Promise<ArtifactRow
     .executeTakeFirst();
 }
 
+/** The rows of a name, removed ones included: a volume's one, or one for each version. */
+export function rowsNamed(
+  db: Db,
+  { kind, owner, name, version }: Named & { kind: Exclude<ShareKind, 'run'>; version?: string },
+): Promise<{ removed_at: string | null }[]> {
+  const rows =
+    kind === 'volume'
+      ? db
+          .selectFrom('volumes')
+          .select('removed_at')
+          .where((row) => row.and({ owner, name }))
+      : db
+          .selectFrom('artifacts')
+          .select('removed_at')
+          .where((row) => row.and({ kind, owner, name, ...(version && { version }) }));
+  return rows.execute();
+}
+
 /** For admission, and again for the start, since something may be removed just as a run that needs it is admitted. */
 export async function requireNothingRemoved(db: Db, spec: JobSpec): Promise<void> {
   for (const pinned of versionsIn(spec)) {

@@ -7,7 +7,7 @@ import { HeldOutRefusal } from '../accounts/refusals.ts';
 import { EVERYONE, requireOwner } from '../accounts/users.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { currentName } from './former-names.ts';
-import { formerSharesOf, narrowFormerShares } from './removed.ts';
+import { formerSharesOf, narrowFormerShares, rowsNamed } from './removed.ts';
 
 export interface Shared {
   kind: ShareKind;
@@ -106,16 +106,7 @@ export async function removedToRevoke(
   const { owner: named = user, name, version } = parseReference(ref);
   const { owner } = await currentName(db, { kind, owner: named, name });
   if (!(await actsFor(db, user, owner))) return undefined;
-  const rows = await (kind === 'volume'
-    ? db
-        .selectFrom('volumes')
-        .select('removed_at')
-        .where((row) => row.and({ owner, name }))
-    : db
-        .selectFrom('artifacts')
-        .select('removed_at')
-        .where((row) => row.and({ kind, owner, name, ...(version && { version }) }))
-  ).execute();
+  const rows = await rowsNamed(db, { kind, owner, name, version });
   return rows.some(({ removed_at }) => removed_at) ? { kind, owner, name } : undefined;
 }
 

@@ -12,30 +12,27 @@ export interface Scope {
 }
 
 /**
- * Stops the queued and live runs that a user submitted, cancels their pending retries, and gives their ids. `db` may be
- * a transaction. The queued ones go first, so none starts on the GPUs that another has left.
+ * Stops the queued and live runs that a user submitted, cancels their pending retries, and gives their ids. The queued
+ * ones go first, so none starts on the GPUs that another has left.
  */
-export async function stopRunsOf(db: Db, submitter: string, actor: string, scope: Scope = {}): Promise<string[]> {
-  if (!db.isTransaction) return exclusively(db, 'queue', (tx) => stopRunsOf(tx, submitter, actor, scope));
-  const stopped: string[] = [];
-  // A run that ends meanwhile may queue its --then steps, so this looks again until it finds nothing.
-  for (let before = -1; before < stopped.length; ) {
-    before = stopped.length;
-    for (const id of await stoppableRunsOf(db, submitter, scope)) {
-      if (!(await requestStop(db, id, `Stopped by ${actor}, with ${submitter}'s other runs.`))) continue;
-      await audit(db, actor, { action: 'stop', subject: id });
-      stopped.push(id);
+export function stopRunsOf(db: Db, submitter: string, actor: string, scope: Scope): Promise<string[]> {
+  return exclusively(db, 'queue', async (tx) => {
+    const stopped: string[] = [];
+    // A run that ends meanwhile may queue its --then steps, so this looks again until it finds nothing.
+    for (let before = -1; before < stopped.length; ) {
+      before = stopped.length;
+      for (const id of await stoppableRunsOf(tx, submitter, scope)) {
+        if (!(await requestStop(tx, id, `Stopped by ${actor}, with ${submitter}'s other runs.`))) continue;
+        await audit(tx, actor, { action: 'stop', subject: id });
+        stopped.push(id);
+      }
     }
-  }
-  return stopped;
+    return stopped;
+  });
 }
 
 /** The ids of the runs that `stopRunsOf` would stop, in its order. */
-export async function stoppableRunsOf(
-  db: Db,
-  submitter: string,
-  { queuedOnly, owners }: Scope = {},
-): Promise<string[]> {
+export async function stoppableRunsOf(db: Db, submitter: string, { queuedOnly, owners }: Scope): Promise<string[]> {
   const runs = db.selectFrom('runs').select(['id', 'submitter', 'owner', 'ordinal']);
   const live = ACTIVE_STATES.filter((state) => state !== 'stopping');
   const kinds = [
