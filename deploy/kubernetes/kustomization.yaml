@@ -6,4 +6,4 @@ configMapGenerator:
   - name: trainplane
     files: [server.yaml]
 images:
-  - { name: trainplane, newName: registry.example/trainplane, newTag: 0.2.0 }
+  - { name: trainplane, newName: registry.example/trainplane, newTag: 0.3.0 }
