@@ -1,3 +1,4 @@
+import type { AlertRecord } from '../contract/api/alerts.ts';
 import type { Alert } from '../contract/api/ingest.ts';
 import type { Confinement } from '../contract/isolation.ts';
 import type { Runtime } from '../contract/runtime.ts';
@@ -50,6 +51,8 @@ export interface Listeners {
   onNotice(line: string): void;
   /** A warning that the run keeps, and that its log shows too. */
   onAlert?(alert: Alert): void;
+  /** A warning whose cause can end, or its ending. */
+  onLastingAlert?(alert: AlertRecord): void;
   /** What plugins print. It may quote answers, so it must never reach a job's log. */
   onPluginOutput?(text: string): void;
 }

@@ -51,6 +51,7 @@ async function serve(config: EpisodeServerConfig): Promise<void> {
     const environment = await loadEnvironment(site, {
       onNotice: (line) => watch.notice(line),
       onAlert: (alert) => watch.alert(alert),
+      onLastingAlert: (alert) => watch.lasting(alert),
       onAttemptStep: (episode) => orFail(() => notes.note(episode)),
       onEpisode: (episode, startedAt = Date.parse(episode.started_at)) => {
         orFail(() => spool.append(storable(episode)));

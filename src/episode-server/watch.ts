@@ -21,7 +21,7 @@ export class Watch {
   readonly #label: string | undefined;
   readonly #unreadReplies = new UnreadReplies(
     (alert) => this.alert(alert),
-    (alert) => this.#lasting(alert),
+    (alert) => this.lasting(alert),
   );
   #faultRate: FaultRate | undefined;
   #flatReward: FlatReward | undefined;
@@ -42,7 +42,7 @@ export class Watch {
   }
 
   watchRewards(environment: Environment, runId: string): void {
-    const onAlert = (alert: AlertRecord) => this.#lasting(alert);
+    const onAlert = (alert: AlertRecord) => this.lasting(alert);
     this.#flatReward = new FlatReward(environment, onAlert);
     if (environment.attempts) return;
     const samples = `tp job samples ${runId}${this.#label ? ` --environment ${this.#label}` : ''} --no-validation`;
@@ -76,6 +76,11 @@ export class Watch {
     this.#tell({ type: 'alert', alert: { code, message: this.labelled(message) } });
   }
 
+  /** Raises or ends an alert whose cause can end. An ending names the last step that showed the cause. */
+  lasting(alert: AlertRecord, message = this.labelled(alert.message)): void {
+    this.#tell({ type: 'alert', alert: { step: this.#step, ...alert, message, subject: this.#label ?? 'episodes' } });
+  }
+
   labelled(message: string): string {
     return this.#label ? `${this.#label}: ${message}` : message;
   }
@@ -85,19 +90,14 @@ export class Watch {
     const ruling = this.#faultRate?.observe(fault);
     if (ruling?.action === 'stop') this.#tell({ type: 'fault-rate', message: ruling.message });
     // This message names its environment already.
-    if (ruling?.action === 'warn') this.#lasting({ code: 'fault_rate', message: ruling.message }, ruling.message);
+    if (ruling?.action === 'warn') this.lasting({ code: 'fault_rate', message: ruling.message }, ruling.message);
     if (wasAlerting && !this.#faultRate?.isAlerting)
-      this.#lasting({
+      this.lasting({
         code: 'fault_rate',
         over: true,
         step: this.#stepOfFault,
         message: 'Few of the latest episodes faulted.',
       });
-  }
-
-  /** Raises or ends an alert whose cause can end. An ending names the last step that showed the cause. */
-  #lasting(alert: AlertRecord, message = this.labelled(alert.message)): void {
-    this.#tell({ type: 'alert', alert: { step: this.#step, ...alert, message, subject: this.#label ?? 'episodes' } });
   }
 }
 

@@ -73,7 +73,7 @@ async function untilStopRequested(signal: AbortSignal): Promise<void> {
     const standing = await context.server.standing().catch(() => undefined);
     // Once the job has ended, its log is being closed.
     if (signal.aborted) return;
-    for (const alert of standing?.alerts ?? []) unlessDiskIsFull(() => context.journal.logStoredAlert(alert));
+    unlessDiskIsFull(() => context.journal.logStoredAlerts(standing?.alerts ?? []));
     if (standing?.stop_requested) return;
   }
 }

@@ -26,6 +26,7 @@ try {
 }
 await play(100);
 console.log('played', played);
+while (!existsSync(out('end'))) await sleep(20);
 environment.close();`;
 
 test('episodes that cannot be stored make resets wait, and none is lost', async () => {
@@ -42,8 +43,10 @@ test('episodes that cannot be stored make resets wait, and none is lost', async 
   expect(waiting).toBeLessThan((2000 * REPLY_BYTES) / 4);
 
   await site.json('server start');
+  await site.untilLogged(runId, 'alert episode_backlog is over');
+  writeFileSync(join(out, 'end'), '');
   const { state, log, episodes, alerts } = await site.ended(runId);
   expect(state).toBe('succeeded');
   expect(log).toContain(`played ${episodes.scored}\n`);
-  expect(alerts.map(({ code }) => code)).toContain('episode_backlog');
+  expect(alerts.filter(({ code }) => code === 'episode_backlog')).toMatchObject([{ over: true }]);
 });

@@ -146,6 +146,19 @@ for arguments in ({"language": "py"}, {"files": {"../x": ""}}):
     expect(run).toMatchObject({ log: 'refused\nrefused\n', sandbox: { faults: 0 } });
   });
 
+  test('has an alert for each outage, and only the one that passed is over', async () => {
+    const ran = { status: 'Finished', execution_time: 0, return_code: 0, stdout: '', stderr: '' };
+    const success = { status: 'Success', message: '', compile_result: null, run_result: ran, files: {} };
+    const fusion = await scriptedService(({ path, body }) =>
+      path === '/v1/ping' ? { body: '"pong"' } : body.code === 'down' ? { status: 500 } : { body: success },
+    );
+    const site = Deployment.forTest({ sandbox_fusion_url: fusion.url });
+    const script = `import { sandbox } from 'tuneplane';
+for (const code of ['down', 'down', ...Array(200).fill('up'), 'down']) await sandbox.runCode(code).catch(() => {});`;
+    const { alerts } = await site.run(`submit ${site.experiment('node use.mjs', { 'use.mjs': script })}`);
+    expect(alerts).toMatchObject([true, false].map((over) => ({ code: 'sandbox_fault', over })));
+  });
+
   test('is ended by an outage that lasts, though it ignores every failure', async () => {
     const fusion = await scriptedService(({ path }) => (path === '/v1/ping' ? { body: '"pong"' } : { status: 500 }));
     const site = Deployment.forTest({ sandbox_fusion_url: fusion.url, fault_grace: 1 });

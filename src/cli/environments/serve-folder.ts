@@ -44,6 +44,7 @@ async function serveUntil(
   const loading = loadEnvironment(site, {
     onNotice: note,
     onAlert: ({ message }) => note(`warning: ${message}`),
+    onLastingAlert: ({ message, over }) => note(over ? message : `warning: ${message}`),
     onPluginOutput: (text) => process.stderr.write(pluginOutput.push(text)),
     onEpisode: (episode) => note(episodeText({ ...episode, seq: ++seq })),
   });

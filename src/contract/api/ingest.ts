@@ -60,9 +60,11 @@ export const launch = z.object({
   extra_env: z.record(z.string(), z.string()),
 });
 
+const storedAlert = alert.extend({ over: z.boolean().optional().describe('Whether its cause has ended') });
+
 export const standing = z.object({
   stop_requested: z.boolean(),
-  alerts: z.array(alert).optional().describe("Those that the server raised about the judge, for the run's log"),
+  alerts: z.array(storedAlert).optional().describe("Those that the server raised about the judge, for the run's log"),
 });
 
 export const exitRecord = z.object({
@@ -87,3 +89,4 @@ export type Standing = z.output<typeof standing>;
 export type ExitRecord = z.output<typeof exitRecord>;
 export type OutsideCause = NonNullable<ExitRecord['cause']>;
 export type Credentials = z.output<typeof credentials>;
+export type StoredAlert = z.output<typeof storedAlert>;

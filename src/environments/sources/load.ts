@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { BUNDLE_SOURCE } from '../bundle.ts';
 import type { LoadedDriver } from '../driver.ts';
 import type { Listeners, Site } from '../site.ts';
-import { loadFailure, workersFull } from '../workers/plugins.ts';
+import { alertWhenFull, loadFailure } from '../workers/plugins.ts';
 import { WorkerPool } from '../workers/pool.ts';
 import { blamingReplies } from '../workers/unreadable.ts';
 import { InteractiveEpisode } from './interactive-episode.ts';
@@ -39,7 +39,7 @@ export async function load(adapter: string, site: Site, listeners: Listeners): P
     isSingleUse: isSandboxed,
     tree: isSandboxed ? sandboxed(tree) : tree,
     onOutput: listeners.onPluginOutput,
-    onFull: interactive ? () => listeners.onAlert?.(workersFull(maxWorkers)) : undefined,
+    onFull: interactive ? alertWhenFull(listeners, maxWorkers) : undefined,
   });
   const close = () => pool.close();
   await pool.load().catch(async (error) => {

@@ -24,8 +24,8 @@ export interface HostOptions {
   /** The socket's path is appended to the command. */
   tree: TreeOptions;
   onOutput?: (text: string) => void;
-  /** Called once, when a request has waited a while because all `maxWorkers` are lent. */
-  onFull?: () => void;
+  /** Called with true when a request has waited a while because all `maxWorkers` are lent, and with false once many have not. */
+  onFull?: (isFull: boolean) => void;
 }
 
 /** The server's end of one host process. Once that has died, make another. */

@@ -28,7 +28,7 @@ export type StartPool = (pool: {
   maxWorkers: number;
   timeoutMs: number;
   isSingleUse?: boolean;
-  onFull?: () => void;
+  onFull?: (isFull: boolean) => void;
 }) => WorkerPool;
 
 /** Readies a folder of code and its requirements. Each pool that is then started gets a confinement of its own. */

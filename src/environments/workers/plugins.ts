@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Alert } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { parsePluginEntry, REQUIREMENTS_FILE } from '../../contract/plugin-entry.ts';
 import { BUNDLE_SOURCE } from '../bundle.ts';
@@ -36,7 +35,7 @@ export class Plugins {
     this.#prepared ??= this.#prepare();
     const timeoutMs = 1000 * (role === 'tool' ? timeouts.tool : timeouts.verify);
     // A verifier's worker comes free by itself, but a tool's is held until its trainer ends the episode.
-    const onFull = role === 'tool' ? () => this.#listeners.onAlert?.(workersFull(maxWorkers)) : undefined;
+    const onFull = role === 'tool' ? alertWhenFull(this.#listeners, maxWorkers) : undefined;
     // A thread that one episode left in a worker could otherwise call the workspace of the next.
     const isSingleUse = Boolean(workspace);
     const pool = (await this.#prepared)({ role, entry, maxWorkers, timeoutMs, isSingleUse, onFull });
@@ -73,13 +72,16 @@ export class Plugins {
   }
 }
 
-export function workersFull(maxWorkers: number): Alert {
-  return {
-    code: 'max_workers',
-    message:
-      `Episodes are waiting for a worker: ${maxWorkers} open ones each hold one, and max_workers is ${maxWorkers}. ` +
-      'If the trainer plays its episodes in step, none will come free. Play fewer at once, or push the environment with a higher max_workers.',
-  };
+export function alertWhenFull({ onLastingAlert }: Listeners, maxWorkers: number): (isFull: boolean) => void {
+  const full =
+    `Episodes are waiting for a worker: ${maxWorkers} open ones each hold one, and max_workers is ${maxWorkers}. ` +
+    'If the trainer plays its episodes in step, none will come free. Play fewer at once, or push the environment with a higher max_workers.';
+  return (isFull) =>
+    onLastingAlert?.({
+      code: 'max_workers',
+      over: !isFull,
+      message: isFull ? full : 'Episodes no longer wait for a worker.',
+    });
 }
 
 function isPython(entry: string): boolean {

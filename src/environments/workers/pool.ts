@@ -1,3 +1,4 @@
+import { Recovery } from '../../contract/recovery.ts';
 import { EpisodeFault } from '../fault.ts';
 import { type HostOptions, PluginHost } from './host.ts';
 import type { OutgoingRequest, PluginDescription, WorkerReply } from './protocol.ts';
@@ -20,6 +21,7 @@ export class WorkerPool {
   readonly #idle: Worker[] = [];
   readonly #waiting = new Set<Waiter>();
   readonly #trimmer = setInterval(() => this.#trim(), TRIM_INTERVAL_MS).unref();
+  readonly #fullness = new Recovery();
   #host: PluginHost | undefined;
   #lent = 0;
   #starting = 0;
@@ -46,6 +48,8 @@ export class WorkerPool {
   }
 
   async acquire(deadline: number): Promise<Worker> {
+    const { onFull, maxWorkers } = this.#options;
+    if (this.#lent + this.#waiting.size < maxWorkers && this.#fullness.succeed()) onFull?.(false);
     for (let worker = this.#idle.pop(); worker; worker = this.#idle.pop()) {
       this.#fewestIdle = Math.min(this.#fewestIdle, this.#idle.length);
       if (!worker.isAlive) continue;
@@ -96,13 +100,13 @@ export class WorkerPool {
     waiter(worker);
   }
 
-  /** It goes on looking for as long as anyone waits, and reports once. */
+  /** It goes on looking for as long as anyone waits. */
   #watchForFull(): void {
     const { onFull, maxWorkers } = this.#options;
     if (!onFull || this.#fullTimer) return;
     const [first] = this.#waiting;
     this.#fullTimer = setTimeout(() => {
-      if (first && this.#waiting.has(first) && this.#lent >= maxWorkers) return onFull();
+      if (first && this.#waiting.has(first) && this.#lent >= maxWorkers && this.#fullness.fail()) onFull(true);
       this.#fullTimer = undefined;
       if (this.#waiting.size > 0) this.#watchForFull();
     }, FULL_FOR_MS).unref();

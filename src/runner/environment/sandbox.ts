@@ -4,6 +4,7 @@ import { runsOnServer } from '../../contract/api/runner-config.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { Confinement } from '../../contract/isolation.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
+import { Recovery } from '../../contract/recovery.ts';
 import { Activity } from '../../episodes/activity.ts';
 import { type Fault, FaultRate } from '../../episodes/fault-rate.ts';
 import { unlessDiskIsFull } from '../../files/full-disk.ts';
@@ -12,6 +13,7 @@ import { providerOf } from '../../sandbox/provider.ts';
 import type { RunnerContext } from '../context/context.ts';
 
 const FAULT_RATE = { code: 'fault_rate', subject: 'sandbox' };
+const SANDBOX_FAULT = { code: 'sandbox_fault', subject: 'sandbox' };
 
 export type RunSandbox = SandboxServer & { token: string };
 
@@ -44,12 +46,16 @@ export async function startRunSandbox(
       record(() => journal.alert({ ...FAULT_RATE, over: true, message: 'Few of the latest sandbox runs faulted.' }));
     if (ruling?.action === 'stop') fail(ruling.message);
   };
-  let hasAlerted = false;
+  const recovery = new Recovery();
+  const onResult = (): void => {
+    if (recovery.succeed())
+      record(() => journal.alert({ ...SANDBOX_FAULT, over: true, message: 'The sandbox runs code again.' }));
+    observe();
+  };
   const onFault = (_message: string, startedAt: number): void => {
     // The message may name a plugin's files, so it stays out of what the trainer can read.
     const message = 'The sandbox failed to run some code. A client that scores that as 0 is training on an outage.';
-    if (!hasAlerted) record(() => journal.alert({ code: 'sandbox_fault', message }));
-    hasAlerted = true;
+    if (recovery.fail()) record(() => journal.alert({ ...SANDBOX_FAULT, message }));
     record(() => journal.sandboxFault());
     observe({ source: 'sandbox', startedAt });
   };
@@ -70,7 +76,7 @@ export async function startRunSandbox(
     scratchDir,
     onStart,
     onFault,
-    onResult: observe,
+    onResult,
   });
   return Object.assign(server, { token });
 }

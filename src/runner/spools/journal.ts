@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import type { AlertRecord } from '../../contract/api/alerts.ts';
-import type { Alert, Report, StreamKind } from '../../contract/api/ingest.ts';
+import type { Report, StoredAlert, StreamKind } from '../../contract/api/ingest.ts';
 import { SpoolWriter } from '../../files/spool.ts';
 import { Masker } from '../../text/masker.ts';
 import { RunLog } from './run-log.ts';
@@ -15,7 +15,7 @@ export class Journal {
   readonly #alerts: SpoolWriter;
   readonly #hardware: SpoolWriter;
   readonly #sandboxFaults: SpoolWriter;
-  readonly #loggedCodes = new Set<string>();
+  readonly #loggedAsOver = new Map<string, boolean>();
 
   constructor(privateDir: string, logFile: string) {
     const spool = (kind: StreamKind) => join(privateDir, `${kind}.spool`);
@@ -64,10 +64,15 @@ export class Journal {
     this.#alerts.append(JSON.stringify({ ...alert, at: new Date().toISOString() }));
   }
 
-  /** For an alert that the server raised and keeps. Each is logged once, however often it is given. */
-  logStoredAlert({ code, message }: Alert): void {
-    if (!this.#loggedCodes.has(code)) this.notice(`warning: ${message}`);
-    this.#loggedCodes.add(code);
+  /** For the alerts that the server raised and keeps, oldest first. Only a change in the latest of a code is logged. */
+  logStoredAlerts(alerts: StoredAlert[]): void {
+    for (const { code, message, over = false } of new Map(alerts.map((alert) => [alert.code, alert])).values()) {
+      const wasOver = this.#loggedAsOver.get(code);
+      if (wasOver === over) continue;
+      if (wasOver !== false) this.notice(`warning: ${message}`);
+      if (over) this.notice(`alert ${code} is over.`);
+      this.#loggedAsOver.set(code, over);
+    }
   }
 
   hardware(report: Report): void {

@@ -1,59 +1,10 @@
-import { type AlertRecord, alertRecord } from '../../contract/api/alerts.ts';
+import { alertRecord } from '../../contract/api/alerts.ts';
 import { parseJson } from '../../contract/json.ts';
-import { insertRows } from '../db/insert-rows.ts';
-import { now } from '../db/ordering.ts';
 import type { Db, RunRow } from '../db/tables.ts';
-import { storableText } from '../db/text.ts';
-import { lastSeq } from '../records/numbered-rows.ts';
-import { announceAlerts } from '../records/outbox.ts';
+import { endAlert, raiseAlert } from '../records/alert-rows.ts';
 import { readRecords } from './read-records.ts';
 
-/** How many alerts of one code and subject a run keeps, and how many of them go to webhooks. */
-const REPEATS = { kept: 10, announced: 3 };
-/** Those with no subject may each be about another environment or rank. */
-const WITHOUT_SUBJECT = { kept: 100, announced: 32 };
-
-/** An ending changes its alert's row. A row of its own would be announced to webhooks as a new alert. */
 export async function storeAlerts(tx: Db, run: RunRow, lines: string[]): Promise<void> {
   const records = await readRecords(tx, run, lines, (line) => alertRecord.parse(parseJson(line)));
-  for (const record of records) {
-    const { code, subject, over, step = null, at = now() } = record;
-    if (!over) await raise(tx, run.id, record);
-    else if (subject !== undefined)
-      await tx
-        .updateTable('alerts')
-        .set({ ended_at: at, last_step: step })
-        .where((row) => row.and({ run_id: run.id, code: storableText(code), subject: storableText(subject) }))
-        .where('ended_at', 'is', null)
-        .execute();
-  }
-}
-
-async function raise(tx: Db, run_id: string, alert: AlertRecord): Promise<void> {
-  const [code, message] = [storableText(alert.code), storableText(alert.message)];
-  const subject = alert.subject === undefined ? null : storableText(alert.subject);
-  const { kept, announced } = subject === null ? WITHOUT_SUBJECT : REPEATS;
-  const period = { raised_at: alert.at ?? now(), first_step: alert.step ?? null, ended_at: null, last_step: null };
-  const earlier = await tx
-    .selectFrom('alerts')
-    .select('seq')
-    .where((row) => row.and({ run_id, code }))
-    .where('subject', subject === null ? 'is' : '=', subject)
-    .orderBy('seq', 'desc')
-    .limit(kept)
-    .execute();
-  const [latest] = earlier;
-  if (latest && earlier.length === kept) {
-    // The last row is reused, so that it always shows the present state.
-    const note = `This alert was raised over ${kept} times, and only the log has them all.`;
-    await tx
-      .updateTable('alerts')
-      .set({ message: `${message} ${note}`, ...period })
-      .where((row) => row.and({ run_id, seq: latest.seq }))
-      .execute();
-    return;
-  }
-  const seq = (await lastSeq(tx, 'alerts', run_id)) + 1;
-  await insertRows(tx, 'alerts', [{ run_id, seq, code, message, subject, ...period }]);
-  if (earlier.length < announced) await announceAlerts(tx, run_id, [seq]);
+  for (const record of records) await (record.over ? endAlert : raiseAlert)(tx, run.id, record);
 }

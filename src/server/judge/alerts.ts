@@ -1,21 +1,28 @@
 // The alerts that the server raises about a run's use of the judge. The run's runner copies them into its log.
-import type { Alert } from '../../contract/api/ingest.ts';
+import type { Alert, StoredAlert } from '../../contract/api/ingest.ts';
 import { formatCount } from '../../contract/limits.ts';
 import type { Db } from '../db/tables.ts';
 import type { Shortfall } from './queue.ts';
 
 const CODES = ['judge_queue', 'judge_token_limit', 'judge_tokens_unknown'] as const;
 
-export type JudgeAlert = Alert & { code: (typeof CODES)[number] };
+export type JudgeAlert = Alert & { code: (typeof CODES)[number]; subject?: string };
 
-export function judgeAlertsOf(db: Db, runId: string, codes: readonly JudgeAlert['code'][] = CODES): Promise<Alert[]> {
-  return db
+export const QUEUE_ALERT = { code: 'judge_queue', subject: 'judge' } as const;
+
+export async function judgeAlertsOf(
+  db: Db,
+  runId: string,
+  codes: readonly JudgeAlert['code'][] = CODES,
+): Promise<StoredAlert[]> {
+  const rows = await db
     .selectFrom('alerts')
-    .select(['code', 'message'])
+    .select(['code', 'message', 'ended_at'])
     .where('run_id', '=', runId)
     .where('code', 'in', codes)
     .orderBy('seq')
     .execute();
+  return rows.map(({ ended_at, ...alert }) => ({ ...alert, over: ended_at !== null }));
 }
 
 /** Only the rubric verifier's deadline is the client's `reply_timeout_s` alone, which is why only its advice names that. */
@@ -33,7 +40,7 @@ export function queueAlert(shortfall: Shortfall, caller: Caller): JudgeAlert {
     `The judge takes ${Number(answerS.toPrecision(2))} s for an answer, and has about ${formatCount(requests)} requests to serve, ${concurrency} at a time. ` +
     `So about ${formatCount(late)} of this run's will miss their deadline of ${Math.round(allowedS)} s, and fault. ` +
     `To fix that, ${fixes.join('; or ') || 'use a faster judge'}.`;
-  return { code: 'judge_queue', message };
+  return { ...QUEUE_ALERT, message };
 }
 
 export function tokenLimitAlert(limit: number): JudgeAlert {

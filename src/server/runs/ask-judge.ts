@@ -1,11 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { ServedEnvironment } from '../../contract/job-spec.ts';
+import { RECOVERY_STREAK } from '../../contract/recovery.ts';
 import { specOf } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
 import {
   type Caller,
   type JudgeAlert,
   judgeAlertsOf,
+  QUEUE_ALERT,
   queueAlert,
   TOKENS_UNKNOWN,
   tokenLimitAlert,
@@ -13,11 +16,14 @@ import {
 import type { Asker } from '../judge/judge.ts';
 import type { Shortfall } from '../judge/queue.ts';
 import { judgeUseOf, NO_USE, recordJudgeUse } from '../judge/use.ts';
-import { alertOnce } from '../records/numbered-rows.ts';
+import { endAlert, raiseAlert } from '../records/alert-rows.ts';
 import { lockRun, requestStop } from './lifecycle.ts';
 
+/** For each run, the answers since this server last foresaw a shortfall. After a restart the count begins again. */
+const answersInTime = new LRUCache<string, number>({ max: 10_000 });
+
 /** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
-export function askForRun<Answer>(
+export async function askForRun<Answer>(
   db: Db,
   { run, asker, caller, environment }: { run: RunRow; asker: Asker; caller: Caller; environment?: ServedEnvironment },
   ask: (asker: Asker) => Promise<Answer>,
@@ -28,8 +34,11 @@ export function askForRun<Answer>(
   const timeoutMs = timeouts && 1000 * Math.max(timeouts.tool, timeouts.verify);
   const limit = supervision.limits.judge_tokens;
   const { use } = asker;
-  // If the alert cannot be stored now, the next forecast tries again.
-  const onShortfall = (shortfall: Shortfall) => void raise(db, run.id, queueAlert(shortfall, caller)).catch(() => {});
+  const onShortfall = (shortfall: Shortfall) => {
+    answersInTime.delete(run.id);
+    // If the alert cannot be stored now, the next forecast tries again.
+    raise(db, run.id, queueAlert(shortfall, caller)).catch(() => {});
+  };
   const record = () => {
     const unrecorded = { ...use };
     Object.assign(use, NO_USE);
@@ -48,13 +57,22 @@ export function askForRun<Answer>(
         await record();
       }
     };
-  return ask({
+  const answer = await ask({
     ...asker,
     // A run keeps the model that it was admitted with, so that its rewards stay comparable.
     settings: { ...asker.settings, model: judge?.model ?? asker.settings.model },
     waiter: { key: run.id, timeoutMs, onShortfall },
     meter: limit === undefined ? undefined : meterUpTo(limit),
   }).finally(record);
+  countAnswer(db, run.id);
+  return answer;
+}
+
+function countAnswer(db: Db, runId: string): void {
+  const streak = (answersInTime.get(runId) ?? 0) + 1;
+  answersInTime.set(runId, streak);
+  // The alert may be another replica's, so every whole streak ends it. A failure here is tried again after the next.
+  if (streak % RECOVERY_STREAK === 0) endAlert(db, runId, QUEUE_ALERT).catch(() => {});
 }
 
 /** The count is read from the database, so it holds across restarts and replicas. */
@@ -67,11 +85,12 @@ async function requireTokensLeft(db: Db, runId: string, limit: number): Promise<
 }
 
 async function raise(db: Db, runId: string, alert: JudgeAlert, withIt?: (tx: Db) => Promise<unknown>): Promise<void> {
-  if ((await judgeAlertsOf(db, runId, [alert.code])).length > 0) return;
+  const isOpen = async (tx: Db) => (await judgeAlertsOf(tx, runId, [alert.code])).some(({ over }) => !over);
+  if (await isOpen(db)) return;
   await db.transaction().execute(async (tx) => {
     // Alerts are numbered, so the run's own batches must wait.
-    if ((await lockRun(tx, runId)).ended_at) return;
-    await alertOnce(tx, runId, alert);
+    if ((await lockRun(tx, runId)).ended_at || (await isOpen(tx))) return;
+    await raiseAlert(tx, runId, alert);
     await withIt?.(tx);
   });
 }

@@ -112,7 +112,7 @@ test("a fault is dated from its own request, so that a batch's outage counts as 
   expect(record.mock.lastCall?.[1]).toBeGreaterThanOrEqual(sentAt);
 });
 
-test('single episodes that wait past max_workers raise an alert, and go on when a worker is free', async () => {
+test('single episodes that wait past max_workers raise an alert, which is over once many have not waited', async () => {
   const { connect, alerts } = await withTools({ max_workers: 1 });
   const [holder, waiter] = [await connect(), await connect()];
   await Promise.all([holder.reset(), waiter.reset()]);
@@ -121,4 +121,11 @@ test('single episodes that wait past max_workers raise an alert, and go on when 
   await expect.poll(() => alerts).toMatchObject([{ code: 'max_workers' }]);
   await holder.say('7111');
   expect((await waiting).data.observation.result.data).toBe(5);
+  await waiter.say('7111');
+  for (let episode = 0; episode < 200; episode++) {
+    await holder.reset();
+    await holder.call('add', { amount: 1 });
+    await holder.say('7111');
+  }
+  expect(alerts).toMatchObject([{ over: false }, { code: 'max_workers', over: true }]);
 });

@@ -21,9 +21,31 @@ test('a queue that cannot meet its deadline is warned of in the status and the l
     code: 'judge_queue',
     message: expect.stringMatching(advice),
     raised_at: expect.any(String),
+    over: false,
   });
   expect(log.match(/The judge takes/g)).toHaveLength(1);
   expect(episodes).toMatchObject({ scored: 64, faulted: 0 });
+});
+
+test('the warning of a long queue is over once the judge keeps up', async () => {
+  let [asked, heldAt] = [0, 2];
+  const answer = async () => {
+    const place = ++asked;
+    if (place === 1) await sleep(2000);
+    while (place === heldAt) await sleep(20);
+    return { body: VERDICT };
+  };
+  const { site } = await judgedSite(answer, { concurrency: 1 });
+  // The later steps are too small to miss a deadline. The last answer waits until the runner has logged the ending.
+  const replies = distinctReplies(64 + 204);
+  const small = Array.from({ length: 51 }, (_, step) => replies.slice(64 + 4 * step, 68 + 4 * step));
+  const runId = await site.start(submitSteps(site, [replies.slice(0, 64), ...small]));
+  await site.untilLogged(runId, 'warning: The judge takes');
+  heldAt = replies.length;
+  await site.untilLogged(runId, 'alert judge_queue is over');
+  heldAt = 0;
+  const { alerts } = await site.ended(runId);
+  expect(alerts.filter(({ code }) => code === 'judge_queue')).toMatchObject([{ over: true }]);
 });
 
 test('judge_token_limit stops a run, whose unjudged episodes are stored as faults, and a resume counts afresh', async () => {

@@ -32,6 +32,7 @@ export async function serveFiles(
     {
       onNotice: () => {},
       onAlert: (alert) => alerts.push(alert),
+      onLastingAlert: (alert) => alerts.push(alert),
       onEpisode: (episode) => episodes.push(episode),
     },
   );
