@@ -9,6 +9,7 @@ import { bytes, count } from '../ui/format.ts';
 import { Card, Code, Facts, PageTitle, When } from '../ui/layout.tsx';
 import { pathWith, RunLink } from '../ui/links.tsx';
 import { Loaded } from '../ui/states.tsx';
+import { Checks } from './checks.tsx';
 import { Tasks } from './tasks.tsx';
 
 export function EnvironmentPage(): ReactNode {
@@ -63,6 +64,7 @@ export function EnvironmentPage(): ReactNode {
             <div className="columns main-and-side">
               <Tasks environment={environment} isOwner={isOwner} />
               <div className="stack">
+                <Checks checked={environment.checked} isOwner={isOwner} />
                 {isOwner && <Sharing kind="environment" of={current} />}
                 <Card title="Manifest">
                   <Code value={environment.manifest} />

@@ -1,5 +1,6 @@
 import type * as accounts from '../contract/api/accounts.ts';
 import type * as browsing from '../contract/api/browsing.ts';
+import type { CheckReport, SavedChecks } from '../contract/api/checks.ts';
 import type { Comparison, Leaderboard } from '../contract/api/evaluations.ts';
 import type { Score, ScoreRequestInput } from '../contract/api/judge.ts';
 import type { Finding } from '../contract/api/operations.ts';
@@ -65,6 +66,7 @@ export function jsonApi(http: JsonTransport) {
     artifacts: (kind: registry.ArtifactKind) => get<registry.Artifact[]>(`/api/registry/${kind}`),
     artifact: (kind: registry.ArtifactKind, ref: string) =>
       get<registry.ArtifactDetail>(`/api/registry/${kind}/resolve`, { ref }),
+    saveChecks: (report: CheckReport) => post<SavedChecks>('/api/checks', report),
     tasks: (query: registry.TaskQuery) => get<registry.TaskPage>('/api/tasks', query),
     shares: (kind: registry.ShareKind, ref: string) => get<registry.Shares>('/api/shares', { kind, ref }),
     share: (change: registry.ShareChange) => post<registry.Sharing>('/api/shares', change),

@@ -1,4 +1,5 @@
 // What `tp env check` concludes from probing every task.
+import type { Check } from '../contract/api/checks.ts';
 import type { Split } from '../contract/operation.ts';
 import { SOLUTION_SHAPE } from '../environments/comparisons/known-replies.ts';
 import { constantReward, type Probe, type Result } from './prober.ts';
@@ -10,12 +11,6 @@ const SAME_FOR_ALL =
 const NO_REWARD_WITHOUT_CALL =
   'Episodes start, and no step was tried. One in which the policy calls no tool has no reward, and is a fault. ' +
   'To score it, set "unfinished_reward" under "source".';
-
-export interface Check {
-  name: string;
-  status: 'passed' | 'failed' | 'skipped';
-  message: string;
-}
 
 export interface Trial extends Probe {
   split: Split;

@@ -1,8 +1,8 @@
 // The check named `tools`: whether a model can be shown every tool in full, and can call it through any API.
+import type { Check } from '../contract/api/checks.ts';
 import type { ToolDescription } from '../contract/episode.ts';
 import type { LoadedDriver } from '../environments/driver.ts';
 import { validatorsOf } from '../environments/tool-schemas/validator.ts';
-import type { Check } from './checks.ts';
 
 /** OpenAI's rule for a function's name. */
 const ACCEPTED_NAME = /^[a-zA-Z0-9_-]{1,64}$/;

@@ -1,4 +1,4 @@
-import type { Check } from '../../src/diagnosis/checks.ts';
+import type { Check } from '../../src/contract/api/checks.ts';
 import type { Deployment } from './deployment/deployment.ts';
 import { environmentFiles, type Files, jsonl } from './files.ts';
 

@@ -6,6 +6,7 @@ import { SPLITS } from '../../contract/operation.ts';
 import { toName } from '../../contract/reference.ts';
 import { IMPORTERS } from '../../environments/drivers/catalog/lookup.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import type { CheckFlags } from '../environments/check-folder.ts';
 import { prepareFolder } from '../environments/prepare-folder.ts';
 import type { ServeFlags } from '../environments/serve-folder.ts';
 import { wholeNumber } from '../input/options.ts';
@@ -56,8 +57,9 @@ export function register(program: Command): void {
     .description("test a folder's verifier on its tasks' references, on wrong replies and on shortcuts")
     .argument('[dir]', "the environment's folder", '.')
     .option('-n, --limit <count>', 'try only so many tasks of each split, evenly spread', wholeNumber)
+    .option('--save', 'keep the results with the version that you pushed from this folder, for the console')
     .action(
-      action(async (dir: string, flags: { limit?: number }) =>
+      action(async (dir: string, flags: CheckFlags) =>
         (await import('../environments/check-folder.ts')).checkFolder(dir, flags),
       ),
     );

@@ -68,6 +68,7 @@ tp env import reasoning-gym countdown environments/countdown
 tp env import openenv OpenEnv/envs/connect4_env environments/connect4
 tp env import verifiers ./my_env environments/my-env
 tp env check environments/sums -n 100
+tp env check environments/sums --save
 tp env filter sums corpus.jsonl -o clean.jsonl
 tp env serve environments/sums --port 8000
 tp env push environments/sums

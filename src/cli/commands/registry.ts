@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { SavedChecks } from '../../contract/api/checks.ts';
 import type { Artifact, ArtifactKind, Pushed } from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { leftOutText } from '../../contract/left-out.ts';
@@ -64,6 +65,7 @@ export function addRegistryCommands(group: Command, kind: ArtifactKind, pushComm
           [one.from_run ? 'made from' : 'made by']: one.produced_by,
           rows: one.from_run && `${formatCount(one.from_run.rows)}, for ${one.from_run.format}`,
           'left out': one.from_run && leftOutText(one.from_run.left_out),
+          checks: one.checked && checksText(one.checked),
           versions: one.versions.join(', '),
           access: one.shared_with && audience(kind, one),
           pushed: ago(one.created_at),
@@ -99,6 +101,14 @@ export function pushTarget(ref: string, flag: string | undefined): { owner?: str
   if (flag && owner !== flag)
     throw new TrainplaneError('usage', `${ref} names the owner ${owner}, and --owner names ${flag}. Give only one.`);
   return { owner, name };
+}
+
+function checksText({ checks, checked_by, checked_at }: SavedChecks): string {
+  const outcomes = ['failed', 'skipped', 'passed'].flatMap((status) => {
+    const names = checks.filter((check) => check.status === status).map(({ name }) => name);
+    return names.length > 0 ? `${status} ${names.join(', ')}` : [];
+  });
+  return `${outcomes.join('; ')} (run by ${checked_by}, ${ago(checked_at)})`;
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

@@ -1,11 +1,12 @@
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import type { Check } from '../../contract/api/checks.ts';
 import type { Step } from '../../contract/episode.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
 import { SPLITS } from '../../contract/operation.ts';
-import { type Check, checksOf, type Trial, VERIFIER_CHECKS } from '../../diagnosis/checks.ts';
+import { checksOf, type Trial, VERIFIER_CHECKS } from '../../diagnosis/checks.ts';
 import { Prober } from '../../diagnosis/prober.ts';
 import { COSTLY_TASKS, type Played, playShortcuts } from '../../diagnosis/shortcuts/play.ts';
 import { shortcutsCheck } from '../../diagnosis/shortcuts/verdict.ts';
@@ -16,9 +17,11 @@ import { readEnvironmentFolder, readManifest } from '../../environments/package/
 import { type EnvironmentSite, loadEnvironment } from '../../episode-server/load.ts';
 import type { Environment } from '../../episodes/environment.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
+import { api } from '../connection/connection.ts';
 import { checklist, count } from '../output/layout.ts';
 import { type CommandResult, note } from '../output/result.ts';
 import { authorsAccess, scorerAtHand } from './authors-access.ts';
+import { publishedCopiesOf } from './published-copies.ts';
 import { type StagedSite, stageFolder } from './stage-folder.ts';
 
 const NO_JUDGE = 'This check does not use a judge. Try the rubric with "tp rubric try".';
@@ -26,29 +29,48 @@ const ACKNOWLEDGED = `${MANIFEST_FILE} lists it under "checks.skip".`;
 /** An environment with a rubric does not load without a scorer. With no judge at hand, it is loaded only for its tools. */
 const UNUSED_SCORER = { url: '', token: undefined };
 
+export interface CheckFlags {
+  limit?: number;
+  save?: boolean;
+}
+
 /** Probes a folder's verifier with each split's tasks, confined as a run would have it. */
-export async function checkFolder(dir: string, { limit }: { limit?: number }): Promise<CommandResult> {
+export async function checkFolder(dir: string, { limit, save }: CheckFlags): Promise<CommandResult> {
   const { manifest } = readManifest(dir);
-  const isScoredHere = isHosted(driverOf(manifest));
-  if (!isScoredHere) await readEnvironmentFolder(dir);
-  const checks = isScoredHere
-    ? await withTemporaryFolder(tmpdir(), async (workDir) => {
-        const sites = await stageFolder(dir, workDir, SPLITS);
-        const skipsShortcuts = manifest.checks?.skip.includes('shortcuts') ?? false;
-        return [...(await runChecks(sites, workDir, { limit, skipsShortcuts })), columnsCheck(sites[0])];
-      })
-    : skipped(
-        ['plugins', ...VERIFIER_CHECKS, 'shortcuts', 'columns'],
-        `With the protocol ${manifest.protocol}, it is not scored here.`,
-      );
-  const failed = checks.filter(({ status }) => status === 'failed').map(({ name }) => name);
+  return withTemporaryFolder(tmpdir(), async (workDir) => {
+    const sites = isHosted(driverOf(manifest)) ? await stageFolder(dir, workDir, SPLITS) : undefined;
+    const folder = sites?.[0].folder ?? (await readEnvironmentFolder(dir));
+    // Checks can take minutes, so a folder that was never pushed is refused before them.
+    const copies = save ? await publishedCopiesOf(dir, folder) : [];
+    const skipsShortcuts = manifest.checks?.skip.includes('shortcuts') ?? false;
+    const checks = sites
+      ? [...(await runChecks(sites, workDir, { limit, skipsShortcuts })), columnsCheck(sites[0])]
+      : skipped(
+          ['plugins', ...VERIFIER_CHECKS, 'shortcuts', 'columns'],
+          `With the protocol ${manifest.protocol}, it is not scored here.`,
+        );
+    try {
+      for (const { ref, digest } of copies) await (await api()).saveChecks({ ref, digest, checks });
+    } catch (error) {
+      note(`${checklist(checks)}\nThese results were not saved.`);
+      throw error;
+    }
+    return resultOf(
+      manifest.name,
+      checks,
+      copies.map(({ ref }) => ref),
+    );
+  });
+}
+
+function resultOf(name: string, checks: Check[], savedWith: string[]): CommandResult {
+  const failed = checks.filter(({ status }) => status === 'failed').map((check) => check.name);
   const summary =
-    failed.length > 0
-      ? `${manifest.name} fails ${failed.join(', ')}.`
-      : `${manifest.name} passes every check that applies.`;
+    failed.length > 0 ? `${name} fails ${failed.join(', ')}.` : `${name} passes every check that applies.`;
+  const saved = savedWith.map((ref) => `The results are saved with ${ref}.`);
   return {
-    json: { name: manifest.name, ok: failed.length === 0, checks },
-    text: `${checklist(checks)}\n${summary}`,
+    json: { name, ok: failed.length === 0, checks, saved_with: savedWith },
+    text: [checklist(checks), summary, ...saved].join('\n'),
     failed: failed.length > 0,
   };
 }

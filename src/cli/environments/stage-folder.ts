@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Split } from '../../contract/operation.ts';
 import { BUNDLE_SOURCE } from '../../environments/bundle.ts';
 import { driverOf, servingOf, traitsOf } from '../../environments/drivers/catalog/lookup.ts';
+import type { EnvironmentFolder } from '../../environments/package/read-folder.ts';
 import { writeTaskFiles } from '../../environments/package/task-files.ts';
 import type { EnvironmentSite } from '../../episode-server/load.ts';
 import { digestOfFiles } from '../../files/digest.ts';
@@ -13,6 +14,8 @@ import { prepareFolder } from './prepare-folder.ts';
 export interface StagedSite extends EnvironmentSite {
   /** What the push would say of columns that the policy will not see. */
   unserved: string[];
+  /** As it would be pushed. */
+  folder: EnvironmentFolder;
 }
 
 /** Lays out a folder below `workDir`, as a push and then a runner would, for each of `splits` that it has. */
@@ -43,6 +46,7 @@ export async function stageFolder(
     bundleDir,
     ...(await authorsMachine(dir, join(workDir, 'scratch'), needsPython)),
     unserved,
+    folder,
   };
   return [site, ...others.map((split) => ({ ...site, serving: servingOf(folder.manifest, split, serving.name) }))];
 }

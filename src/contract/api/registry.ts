@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { LEFT_OUT_KEYS } from '../left-out.ts';
 import { SPLITS } from '../operation.ts';
 import { ownerQuery } from './accounts.ts';
+import { savedChecks } from './checks.ts';
 import { digest, name, timestamp, version } from './common.ts';
 import { episodeQuery } from './runs.ts';
 
@@ -67,6 +68,7 @@ export const artifactDetail = artifact.extend({
   shared_with: sharedWith.optional().describe('Shown to the owner'),
   may_evaluate: mayEvaluate.optional(),
   evaluates_as: evaluatesAs.optional(),
+  checked: savedChecks.optional().describe('For an environment: what "tp env check --save" last found in this version'),
 });
 
 export const taskQuery = z.object({

@@ -1,8 +1,8 @@
 // The check named `shortcuts`: whether a reply that does not solve the task earns clearly more than it should.
+import type { Check } from '../../contract/api/checks.ts';
 import type { Step } from '../../contract/episode.ts';
 import { isJsonObject, stringifyJson } from '../../contract/json.ts';
 import { MANIFEST_FILE } from '../../contract/manifest.ts';
-import type { Check } from '../checks.ts';
 import { plainAnswer } from '../plain-answer.ts';
 import { SHORTCUTS } from './attempt.ts';
 import type { Outcome, Played } from './play.ts';

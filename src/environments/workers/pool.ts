@@ -48,8 +48,13 @@ export class WorkerPool {
   }
 
   async acquire(deadline: number): Promise<Worker> {
-    const { onFull, maxWorkers } = this.#options;
-    if (this.#lent + this.#waiting.size < maxWorkers && this.#fullness.succeed()) onFull?.(false);
+    const askedAt = Date.now();
+    const worker = await this.#lend(deadline);
+    if (Date.now() - askedAt < FULL_FOR_MS && this.#fullness.succeed()) this.#options.onFull?.(false);
+    return worker;
+  }
+
+  async #lend(deadline: number): Promise<Worker> {
     for (let worker = this.#idle.pop(); worker; worker = this.#idle.pop()) {
       this.#fewestIdle = Math.min(this.#fewestIdle, this.#idle.length);
       if (!worker.isAlive) continue;

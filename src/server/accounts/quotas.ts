@@ -56,3 +56,8 @@ export function requireKnownProfiles({ profiles, profile_gpus = {} }: QuotaChang
 function withoutDefaults(limits: object): object {
   return Object.fromEntries(Object.entries(limits).filter(([, limit]) => limit !== 'default'));
 }
+
+/** A job's priority, or the lowest limit on it if one of these has been lowered since. */
+export function priorityWithin(quotas: { priority: number | null }[], priority: number): number {
+  return Math.min(priority, ...quotas.map((quota) => quota.priority ?? priority));
+}

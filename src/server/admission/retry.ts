@@ -1,6 +1,6 @@
 import { messageOf, TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
-import { quotaHoldersFor, quotaOf } from '../accounts/quotas.ts';
+import { priorityWithin, quotaHoldersFor, quotaOf } from '../accounts/quotas.ts';
 import { requireUser } from '../accounts/users.ts';
 import { exclusively } from '../db/ordering.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -45,7 +45,10 @@ export async function retryRun(services: Services, run: RunRow): Promise<void> {
 /** The queue ranks a run at a limit that was lowered, and a lost node must not cost it more than that. */
 async function priorityNow({ db, user, settings }: Applicant, { priority }: RunRow): Promise<number> {
   const holders = await quotaHoldersFor(db, user);
-  return Math.min(priority, ...holders.map((holder) => quotaOf(holder, settings).priority ?? priority));
+  return priorityWithin(
+    holders.map((holder) => quotaOf(holder, settings)),
+    priority,
+  );
 }
 
 async function queueRetry(tx: Db, replica: string, id: string, { spec, followUps }: Plan): Promise<void> {

@@ -17,6 +17,7 @@ import { signIn } from './migrations/014-sign-in.ts';
 import { queue } from './migrations/015-queue.ts';
 import { webhooks } from './migrations/016-webhooks.ts';
 import { alertPeriods } from './migrations/017-alert-periods.ts';
+import { checks } from './migrations/018-checks.ts';
 import { isPostgres } from './open.ts';
 import type { Db } from './tables.ts';
 
@@ -39,6 +40,7 @@ const MIGRATIONS = [
   queue,
   webhooks,
   alertPeriods,
+  checks,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

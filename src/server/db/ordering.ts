@@ -1,5 +1,7 @@
 import type { Db } from './tables.ts';
 
+type Lock = 'queue' | 'users' | 'registry' | 'deployment';
+
 let last = 0;
 
 /** Rises with time, and with each call. It orders rows without the auto-increment that each database spells its own way. */
@@ -13,13 +15,14 @@ export function now(): string {
 }
 
 /** Runs `work` in a transaction that no other of the same name overlaps, on any server that shares the database. */
-export function exclusively<Result>(
-  db: Db,
-  name: 'queue' | 'users' | 'registry' | 'deployment',
-  work: (tx: Db) => Promise<Result>,
-): Promise<Result> {
+export function exclusively<Result>(db: Db, name: Lock, work: (tx: Db) => Promise<Result>): Promise<Result> {
   return db.transaction().execute(async (tx) => {
-    await tx.updateTable('locks').set({ taken_at: now() }).where('name', '=', name).execute();
+    await takeLock(tx, name);
     return work(tx);
   });
+}
+
+/** The lock is held until the transaction ends. */
+export async function takeLock(tx: Db, name: Lock): Promise<void> {
+  await tx.updateTable('locks').set({ taken_at: now() }).where('name', '=', name).execute();
 }

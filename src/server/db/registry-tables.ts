@@ -17,6 +17,8 @@ export interface ArtifactRow {
   cleared_at: Time | null;
   /** Of a removed version whose name has been pushed to again: the shares that it had until then. */
   former_shares: Json | null;
+  /** The latest results that `tp env check --save` sent. Their messages may quote answers and eval tasks. */
+  checks: Json | null;
 }
 
 export interface VolumeRow {

@@ -1,5 +1,5 @@
 import { ACTIVE_STATES } from '../../contract/run-state.ts';
-import { quotaOf } from '../accounts/quotas.ts';
+import { priorityWithin, quotaOf } from '../accounts/quotas.ts';
 import { exclusively } from '../db/ordering.ts';
 import { specOrProblem } from '../db/specs.ts';
 import type { Db, RunRow } from '../db/tables.ts';
@@ -94,7 +94,10 @@ async function loadQueue(tx: Db, accounts: Member[]): Promise<Entry[]> {
     else {
       const groups = memberships.filter(({ member }) => member === user.name).map(({ group_name }) => group_name);
       const own = [user, ...accounts.filter(({ name }) => groups.includes(name))];
-      const priority = Math.min(run.priority, ...own.map(({ quota }) => quota.priority ?? Infinity));
+      const priority = priorityWithin(
+        own.map(({ quota }) => quota),
+        run.priority,
+      );
       const { id, owner } = run;
       queue.push({ id, owner, accounts: own, resources: spec.resources, overrunS: overrunOf(spec), run, priority });
     }

@@ -81,6 +81,7 @@ export function publish(services: Services, publication: Publication, incoming: 
         removed_at: null,
         cleared_at: null,
         former_shares: null,
+        checks: null,
       };
       // A runner that lost the answer sends its output again, and must not be given a second version.
       const sentBefore = producedBy && !fromRun ? await outputDatasetOf(tx, producedBy) : undefined;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { checkReport, savedChecks } from '../../contract/api/checks.ts';
 import { name } from '../../contract/api/common.ts';
 import * as schemas from '../../contract/api/registry.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -7,6 +8,7 @@ import { publishFromRun } from '../datasets/from-run.ts';
 import { type Api, ARCHIVE, route } from '../http/api.ts';
 import { leaksBetweenVersions } from '../integrity/versions.ts';
 import { artifactViewFor, listArtifacts, resolveArtifact, versionsOf } from '../registry/artifacts.ts';
+import { checksFor, saveChecks } from '../registry/checks.ts';
 import { publish } from '../registry/publish.ts';
 import { sharesOf } from '../registry/shares.ts';
 import { listTasks, previewOf } from '../registry/tasks.ts';
@@ -41,6 +43,7 @@ export function registryRoutes(api: Api, services: Services): void {
       return {
         ...artifactViewFor(owners, row),
         versions: (await versionsOf(db, user.name, shared)).map(({ version }) => version),
+        checked: checksFor(owners, row),
         ...(owners.includes(row.owner) && (await sharesOf(db, shared))),
       };
     },
@@ -70,6 +73,17 @@ export function registryRoutes(api: Api, services: Services): void {
       reply.raw.once('close', () => hungUp.abort(new TrainplaneError('wrong_state', 'The client has hung up.')));
       return publishFromRun(services, user, { runId: id, filters: query, request: body, signal: hungUp.signal });
     },
+  );
+
+  api.post(
+    '/api/checks',
+    route(
+      'operator',
+      "Keep the results of an environment's checks with its version",
+      { body: checkReport },
+      savedChecks,
+    ),
+    ({ user, body }) => saveChecks(db, user.name, body),
   );
 
   api.get(

@@ -2,7 +2,7 @@ import type { Dependents, Removal, RemovalRequest } from '../../contract/api/sto
 import { describeDependents } from '../../contract/dependents.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
 import { audit } from '../accounts/audit.ts';
-import { exclusively, now } from '../db/ordering.ts';
+import { exclusively, now, takeLock } from '../db/ordering.ts';
 import type { Db, UserRow } from '../db/tables.ts';
 import { detailsOf } from '../registry/artifacts.ts';
 import { granteesOf } from '../registry/shares.ts';
@@ -33,7 +33,7 @@ export async function removeThing({ db }: Services, user: UserRow, request: Remo
 
   await exclusively(db, 'registry', async (tx) => {
     // With the queue's lock no run starts meanwhile, so one that is admitted just now finds the removal at its start.
-    await tx.updateTable('locks').set({ taken_at: now() }).where('name', '=', 'queue').execute();
+    await takeLock(tx, 'queue');
     const latest = await findTarget(tx, user, kind, ref);
     requireSameVersions(latest, request.versions ?? removal.versions);
     const refusal = refusalFor(latest, await liveRunsUsing(tx, user, latest));
@@ -80,7 +80,7 @@ async function markRemoved(tx: Db, { owner, name, doomed, volume }: Target): Pro
   for (const { kind, version } of doomed)
     await tx
       .updateTable('artifacts')
-      .set({ removed_at })
+      .set({ removed_at, checks: null })
       .where((row) => row.and({ kind, owner, name, version }))
       .execute();
 }

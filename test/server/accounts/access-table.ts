@@ -122,6 +122,14 @@ export const ROWS: Record<string, Row> = {
     path: '/api/registry/dataset?name=d&version=v1&digest=FILES',
     body: archive,
   },
+  'POST /api/checks': {
+    expected: OWNER_WRITES,
+    body: () => ({
+      ref: 'alice/sums',
+      digest: names.SUMS,
+      checks: [{ name: 'shortcuts', status: 'passed', message: '' }],
+    }),
+  },
   'GET /api/tasks': { expected: OWNER_READS, path: '/api/tasks?ref=alice/sums' },
   'GET /api/volumes': { expected: ANY_USER, hidesOthers: true },
   'POST /api/volumes/{name}': { expected: OPERATORS, path: '/api/volumes/v?digest=FILES', body: archive },

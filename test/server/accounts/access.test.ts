@@ -44,6 +44,7 @@ async function setUp(site: Deployment, owner: string): Promise<void> {
     ).run_id,
     SPARE_TOKEN: (await site.json('token create', alice)).id,
     FILES: await digestOfFiles(files, ['a']),
+    SUMS: live.spec.environment.digest,
     TRAIN_BUNDLE: live.spec.environment.archive_digest,
     EVAL_BUNDLE: (await site.json(`eval ${quick} --environment sums --dry-run`, alice)).spec.environment.archive_digest,
   });
