@@ -36,12 +36,11 @@ test('the warning of a long queue is over once the judge keeps up', async () => 
     return { body: VERDICT };
   };
   const { site } = await judgedSite(answer, { concurrency: 1 });
-  // The later steps are too small to miss a deadline. The last answer waits until the runner has logged the ending.
-  const replies = distinctReplies(64 + 204);
-  const small = Array.from({ length: 51 }, (_, step) => replies.slice(64 + 4 * step, 68 + 4 * step));
-  const runId = await site.start(submitSteps(site, [replies.slice(0, 64), ...small]));
+  const steps = ['a', 'b', 'c', 'd', 'e'].map((prefix) => distinctReplies(64, prefix));
+  const runId = await site.start(submitSteps(site, steps));
   await site.untilLogged(runId, 'warning: The judge takes');
-  heldAt = replies.length;
+  // The last answer waits until the runner has logged the ending.
+  heldAt = steps.flat().length;
   await site.untilLogged(runId, 'alert judge_queue is over');
   heldAt = 0;
   const { alerts } = await site.ended(runId);
