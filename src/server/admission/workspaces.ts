@@ -29,6 +29,17 @@ export async function admitWorkspaces(
   return admitted;
 }
 
+/** Why the provider would refuse even the plainest workspace of a job with these resources. */
+export async function providerObjection(
+  services: Services,
+  settings: Settings,
+  resources: JobSpec['resources'],
+): Promise<string | undefined> {
+  const demand = { images: [], hasDockerfiles: false, hasSetup: false, hasNetwork: false };
+  const runner = await runnerOf(services, settings, resources);
+  return definitionOf(settings.workspaces).objection(settings.workspaces, demand, runner);
+}
+
 async function admitOne(
   settings: Settings,
   runner: Runner,

@@ -5,9 +5,11 @@ import type { Finding } from '../../contract/api/operations.ts';
 import { messageOf } from '../../contract/errors.ts';
 import { withTemporaryFolder } from '../../files/trees.ts';
 import { formatBytes } from '../../text/sizes.ts';
+import { DEFAULT_CHOICE } from '../../workspaces/catalog.ts';
 import { admitIsolation } from '../admission/executor.ts';
 import { resolveResources } from '../admission/resources.ts';
 import { admitSandbox } from '../admission/scoring.ts';
+import { providerObjection } from '../admission/workspaces.ts';
 import { spaceOf } from '../db/free-space.ts';
 import { schemaVersionOf } from '../db/migrate.ts';
 import { isPostgres } from '../db/open.ts';
@@ -35,6 +37,7 @@ export async function examine(services: Services): Promise<Finding[]> {
     executors: () => checkEngines(services),
     judge: () => checkJudge(settings),
     sandbox: () => checkSandbox(services, settings),
+    ...(settings.workspaces.kind !== DEFAULT_CHOICE.kind && { workspaces: () => checkWorkspaces(services, settings) }),
     ...(settings.oidc && { 'sign-in': () => checkSignIn(settings) }),
   };
   const asProblem = (error: unknown): Result => ({ status: 'problem', message: messageOf(error) });
@@ -139,4 +142,12 @@ async function checkSandbox(services: Services, settings: Settings): Promise<Res
       ? 'Sandbox Fusion runs a program'
       : `${settings.sandbox_image}. A cluster's nodes try it when a job starts`,
   );
+}
+
+async function checkWorkspaces(services: Services, settings: Settings): Promise<Result> {
+  const objections = await Promise.all(
+    jobsOn(settings).map(({ resources }) => providerObjection(services, settings, resources)),
+  );
+  const problems = new Set(objections.filter(Boolean));
+  return problems.size > 0 ? { status: 'problem', message: [...problems].join('\n') } : ok(settings.workspaces.kind);
 }

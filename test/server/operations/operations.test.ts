@@ -14,7 +14,7 @@ import { completion, scriptedService } from '../../support/deployment/service.ts
 const statusesOf = ({ checks }: { checks: { name: string; status: string }[] }) =>
   Object.fromEntries(checks.map(({ name, status }) => [name, status]));
 
-test('the doctor passes a sound deployment, and says how to mend a broken one', async () => {
+test('the doctor passes a sound deployment, and says how to fix a broken one', async () => {
   let status = 200;
   const judge = await scriptedService(() => ({ status, body: completion('OK') }));
   const site = Deployment.forTest({ judge: { url: judge.url, model: 'wise' } });
@@ -34,6 +34,12 @@ test('the doctor passes a sound deployment, and says how to mend a broken one', 
     bwrap: '/nonexistent',
     allow_unconfined: false,
     executors: { docker: { socket: join(site.dir, 'no.sock') } },
+    workspaces: {
+      kind: 'kubernetes',
+      kubeconfig: join(site.dir, 'no-config'),
+      namespace: 'w',
+      helper_image: 'busybox:1',
+    },
     profiles: { box: { executor: 'docker', image: 'some:1' } },
   });
   const { code, stdout } = await site.tp('doctor');
@@ -43,6 +49,7 @@ test('the doctor passes a sound deployment, and says how to mend a broken one', 
     /^problem +executors .*no\.sock/m,
     /^problem +judge .*TUNEPLANE_JUDGE_API_KEY/m,
     /^problem +sandbox .*TUNEPLANE_SANDBOX_IMAGE/m,
+    /^problem +workspaces .*no-config.* cannot be read/m,
   ])
     expect(stdout).toMatch(line);
   expect(statusesOf(await site.json('doctor', { as: 'bob' }))).toEqual({ server: 'ok', 'the rest': 'off' });
