@@ -5,9 +5,12 @@ import { promisify } from 'node:util';
 import { INSTALL_ROOT } from '../../../src/installation/installation.ts';
 
 /** Without what `npm test` and a git hook hand down, which would point npm and git at the checkout. */
-const SHELL_ENV = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^(npm_config_.*prefix|GIT_(DIR|INDEX_FILE|WORK_TREE))$/.test(name)),
-);
+export function withoutCheckout(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const isHandedDown = (name: string) => /^(npm_config_.*prefix|GIT_(DIR|INDEX_FILE|WORK_TREE))$/.test(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !isHandedDown(name)));
+}
+
+const SHELL_ENV = withoutCheckout(process.env);
 
 const git = (cwd: string, ...args: string[]) => execFileSync('git', args, { cwd, env: SHELL_ENV, encoding: 'utf8' });
 
