@@ -12,11 +12,11 @@ export interface Binding {
 
 export function sandboxUnavailable(
   environment: string,
-  advice = 'Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE.',
+  advice = 'Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE. For your own server, export it as "host" and run "tp server stop".',
 ): TrainplaneError {
   return new TrainplaneError(
     'sandbox_unavailable',
-    `${environment} declares or implies sandbox.required, and there is no sandbox; model-written code never runs in the training ` +
-      `container instead. ${advice}`,
+    `${environment} runs model-written code or sets sandbox.required, and there is no sandbox. ` +
+      `Such code never runs in the training container instead. ${advice}`,
   );
 }

@@ -56,6 +56,8 @@ export function checksOf(trials: Trial[], rewardRange: [number, number] | undefi
       'scores worse',
       (one) => {
         const [result, right] = [one[name], one.reference?.result];
+        // If the reference faults too, the reply is not the cause.
+        if (!isReward(result) && right !== undefined && !isReward(right)) return `the ${name} reply ${told(result)}`;
         if (!isReward(result))
           return `the ${name} reply ${told(result)}. A bad reply must get a low reward, and not raise`;
         return result < Number(right) ? undefined : `the ${name} reply scores ${result}, and the reference ${right}`;
@@ -108,16 +110,16 @@ function verdict(
     return problem ? [`${one.split} task ${one.task.index} (${one.task.visible.task_id}): ${problem}.`] : [];
   });
   const subject = { reference: 'The reference', wrong: 'A wrong reply', empty: 'An empty reply' }[name] ?? 'A reply';
-  if (problems.length === 0)
-    return { name, status: 'passed', message: `${subject} ${goal}, on ${trials.length} tasks.` };
-  const summary = `It fails on ${problems.length} of ${trials.length} tasks.`;
+  const tasks = trials.length === 1 ? '1 task' : `${trials.length} tasks`;
+  if (problems.length === 0) return { name, status: 'passed', message: `${subject} ${goal}, on ${tasks}.` };
+  const summary = `It fails on ${problems.length} of ${tasks}.`;
   return { name, status: 'failed', message: [summary, ...problems.slice(0, EXAMPLES)].join('\n') };
 }
 
 function whyNoReference(trials: Trial[]): string {
   return trials.some(({ lack }) => lack === 'answer is not enough')
     ? 'An answer alone cannot score here, as the verifier needs tool calls, code or a pattern. Give the tasks a "solution".'
-    : 'The tasks have no reference answers. Give them an "answer" or a "solution".';
+    : 'The tasks have no reference answers. If you write their files, give them an "answer" or a "solution".';
 }
 
 function told(result: Result): string {

@@ -29,7 +29,7 @@ export class UnreadReplies {
       const effect =
         status === 'scored'
           ? 'Such replies get the worst reward.'
-          : 'Such episodes are faults, so the policy is never penalised for them. Make the plugin score such replies, or write "unreadable_reply: worst" in the manifest.';
+          : 'Such episodes are faults, so the policy is never penalised for them. Make the verifier score such replies, or write "unreadable_reply: worst" in the manifest.';
       this.#raise(
         'unreadable_reply',
         `The verifier fails on some replies every time, although it scores others. ${effect} Read them with "tp job samples --unreadable".`,

@@ -1,5 +1,5 @@
 import { fork } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type ErrorCode, TrainplaneError } from '../../contract/errors.ts';
 import { homeLayout } from '../../installation/home.ts';
@@ -34,6 +34,8 @@ export async function restore(file: string): Promise<CommandResult> {
     `Restored ${contentOf(summary)}. Outputs and volumes are looked for in ${summary.storage_root}.`,
     ...(existsSync(settings) ? [`The backup's settings are in ${settings}, and not in force.`] : []),
   ];
+  if (existsSync(settings) && readFileSync(settings, 'utf8').includes('database_url'))
+    warn([`${settings} names the database that was backed up. Change or remove its database_url before you use it.`]);
   return { json: summary, text: lines.join('\n') };
 }
 

@@ -10,7 +10,7 @@ import { action } from '../output/result.ts';
 export function register(program: Command): void {
   program
     .command('doctor')
-    .description('check the database, storage, isolation, executors, judge and sandbox, and say how to mend each')
+    .description('check the database, storage, isolation, executors, judge and sandbox, and say how to fix each')
     .option('--profile <[role=]name[:GPUs]>', 'instead, run a short job there that checks its nodes and GPUs', repeated)
     .option('--method <method>', "with --profile: check only this method's runtime, and not each that is installed")
     .action(

@@ -64,7 +64,7 @@ tp console run-k3v9x2m7qd --no-open
 tp env init environments/sums
 tp env init environments/aqua --from test.json
 tp env init environments/mine --from questions.csv --split train
-tp env import reasoning-gym countdown environments/countdown
+tp env import reasoning-gym leg_counting environments/legs
 tp env import openenv OpenEnv/envs/connect4_env environments/connect4
 tp env import verifiers ./my_env environments/my-env
 tp env check environments/sums -n 100

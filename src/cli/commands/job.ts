@@ -123,7 +123,11 @@ async function list({ exp, ...query }: Partial<RunQuery> & { exp?: string }): Pr
   const { limit = 100 } = query;
   const runs = await client.runs({ ...query, experiment: exp, limit, differences: true });
   if (runs.length === limit) note(`These are the newest ${runs.length}. -n shows more.`);
-  return { json: runs, text: runTable(runs, { withUser: Boolean(query.all || query.user) }) };
+  const isFiltered = Boolean(exp ?? query.state ?? query.since ?? query.user);
+  const empty = isFiltered
+    ? 'No run matches those filters.'
+    : 'There are no runs. Start one with "tp submit <experiment>".';
+  return { json: runs, text: runTable(runs, { withUser: Boolean(query.all || query.user), empty }) };
 }
 
 async function logs(

@@ -50,7 +50,7 @@ function secretFromShell(name: string): string {
 async function sandboxAccess({ serving, confinement }: EnvironmentSite, workDir: string): Promise<Access> {
   const image = process.env.TUNEPLANE_SANDBOX_IMAGE || process.env.FORGE_SANDBOX_IMAGE;
   if (!image && serving.sandbox_required)
-    throw sandboxUnavailable(serving.name, 'Export TUNEPLANE_SANDBOX_IMAGE=host to serve it here.');
+    throw sandboxUnavailable(serving.name, 'Export TUNEPLANE_SANDBOX_IMAGE=host to use it here.');
   if (!image) return { close: async () => {} };
 
   const concurrency = availableParallelism();

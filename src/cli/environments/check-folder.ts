@@ -65,8 +65,10 @@ export async function checkFolder(dir: string, { limit, save }: CheckFlags): Pro
 
 function resultOf(name: string, checks: Check[], savedWith: string[]): CommandResult {
   const failed = checks.filter(({ status }) => status === 'failed').map((check) => check.name);
-  const summary =
-    failed.length > 0 ? `${name} fails ${failed.join(', ')}.` : `${name} passes every check that applies.`;
+  const verdict = checks.some(({ status }) => status === 'passed')
+    ? 'passes every check that applies'
+    : 'was not tested, as no check applies';
+  const summary = `${name} ${failed.length > 0 ? `fails ${failed.join(', ')}` : verdict}.`;
   const saved = savedWith.map((ref) => `The results are saved with ${ref}.`);
   return {
     json: { name, ok: failed.length === 0, checks, saved_with: savedWith },

@@ -21,7 +21,7 @@ import { settingsText } from './settings.ts';
 const COMPONENTS_SHOWN = 12;
 const DIFFERENCES_SHOWN = 4;
 
-export function runTable(runs: Run[], { withUser }: { withUser: boolean }): string {
+export function runTable(runs: Run[], { withUser, empty }: { withUser: boolean; empty: string }): string {
   const differ = runs.some(({ differs = {} }) => Object.keys(differs).length > 0);
   const hasPriorities = runs.some(({ priority }) => priority);
   const rows = runs.map((run) => ({
@@ -38,7 +38,7 @@ export function runTable(runs: Run[], { withUser }: { withUser: boolean }): stri
     ...(differ && { differs: differencesText(run) }),
   }));
   const waits = runs.filter((run) => run.state === 'queued' && run.reason).map((run) => `${run.run_id}: ${run.reason}`);
-  return [table(rows, 'There are no runs. Start one with "tp submit <experiment>".'), ...waits].join('\n');
+  return [table(rows, empty), ...waits].join('\n');
 }
 
 function differencesText({ differs = {} }: Run): string | null {

@@ -114,7 +114,7 @@ export const runtimeStatus = z.object({
 
 export const executorHealth = z.object({
   executor: z.string(),
-  problem: z.string().nullable().describe('What is wrong, and how to mend it'),
+  problem: z.string().nullable().describe('What is wrong, and how to fix it'),
 });
 
 export type ExecutorHealth = z.output<typeof executorHealth>;

@@ -83,7 +83,7 @@ export class KubernetesExecutor implements Executor {
 
   async objection({ resources: { requests } }: JobSpec): Promise<string | undefined> {
     if (requests.length === 1 || !requests.some(({ queue }: KubernetesRequest) => queue)) return undefined;
-    return 'Kueue admits each pool by itself, so one could hold its GPUs while another waits for ever';
+    return 'Kueue admits each pool by itself, so one could hold its GPUs while another waits for ever. Name only one --profile';
   }
 
   async check(): Promise<string | undefined> {

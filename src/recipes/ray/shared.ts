@@ -128,6 +128,7 @@ function requireSettable({ name, sections, decided }: Framework, overrides: stri
     const [section = ''] = key.split('.');
     if (sections.includes(section)) continue;
     const advice = suggestion(section, [...sections, ...Object.keys(OWN_KEYS)]);
-    throw new TrainplaneError('invalid_input', `${source} sets ${key}, and ${name} has no "${section}". ${advice}`);
+    const lacking = key === section ? 'such key' : `"${section}"`;
+    throw new TrainplaneError('invalid_input', `${source} sets ${key}, and ${name} has no ${lacking}. ${advice}`);
   }
 }

@@ -87,7 +87,7 @@ export async function confinementHere(wanted: Confinement): Promise<Confinement>
   if (probe.confinement) return probe.confinement;
   throw new TrainplaneError(
     'isolation_unavailable',
-    `This job was admitted to run confined, and where it runs ${probe.problem}. Ask an administrator to mend that.`,
+    `This job was admitted to run confined, and where it runs ${probe.problem}. Ask an administrator to fix that.`,
   );
 }
 

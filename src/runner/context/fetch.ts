@@ -31,7 +31,7 @@ export async function fetchArchive(
     throw new TrainplaneError(
       'digest_mismatch',
       `${wanted.label} is not what was published: its digest is ${digest}, not ${wanted.digest}. ` +
-        "The server's copy is damaged. Push the same files again to mend it.",
+        "The server's copy is damaged. Push the same files again to fix it.",
     );
   }
   // Loaded here, so that the episode server has been started by then.

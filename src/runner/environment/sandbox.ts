@@ -65,7 +65,7 @@ export async function startRunSandbox(
   if (problem)
     throw new TrainplaneError(
       'sandbox_unavailable',
-      `${problem} Ask an administrator to mend it where the runner runs.`,
+      `${problem} Ask an administrator to fix it where the runner runs.`,
     );
   const scratchDir = join(privateDir, 'sandbox');
   const server = await startSandbox({

@@ -30,7 +30,7 @@ async function bestStep({ db, warnings }: Applicant, run: JobSpec, saved: SavedS
     throw new TrainplaneError(
       'not_found',
       `${run.run_id} has no whole validation, so no step is known to be its best, and eval scores must not choose one. ` +
-        `Train with a share held back, such as "validation: 0.1" in config.yaml, or give --step a number.`,
+        `If it is still validating, wait. Otherwise train with a share held back, such as "validation: 0.1" in config.yaml, or give --step a number.`,
     );
   const canTell = saved.isLayoutKnown || saved.whole.length > 0;
   const best = canTell ? validations.find(({ step }) => saved.whole.includes(step)) : top;

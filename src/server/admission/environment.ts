@@ -61,7 +61,9 @@ export function requireProtocolOf(recipe: Recipe, environments: JobEnvironment[]
     .map(describeEnvironment)
     .find(({ protocol }) => !recipe.protocols.includes(protocol));
   if (!environment) return;
-  const able = RECIPES.filter(({ protocols }) => protocols.includes(environment.protocol)).map(({ name }) => name);
+  const able = RECIPES.filter(
+    ({ protocols, requireDatasets }) => protocols.includes(environment.protocol) && !requireDatasets,
+  ).map(({ name }) => name);
   throw new TrainplaneError(
     'protocol_unsupported',
     `${environment.ref} uses the protocol "${environment.protocol}", which ${recipe.name} cannot drive. ` +

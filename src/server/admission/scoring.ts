@@ -117,6 +117,6 @@ export async function admitSandbox(
   const setting = image ? 'TUNEPLANE_SANDBOX_IMAGE' : 'TUNEPLANE_SANDBOX_FUSION_URL';
   throw new TrainplaneError(
     'sandbox_unavailable',
-    `${setting} is set. ${problem} Ask an administrator to mend or unset it.`,
+    `${setting} is set. ${problem} Ask an administrator to fix or unset it.`,
   );
 }

@@ -43,6 +43,8 @@ const MIGRATIONS = [
   checks,
 ];
 
+const INSUFFICIENT_PRIVILEGE = '42501';
+
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
 /** Brings the schema up to date, in one transaction. */
@@ -53,9 +55,9 @@ export function migrate(db: Db): Promise<void> {
 export async function migrateTo(tx: Db, version: number): Promise<void> {
   // Replicas may start at once, and there is no table yet to lock.
   if (isPostgres(tx)) await sql`select pg_advisory_xact_lock(hashtextextended('trainplane schema', 0))`.execute(tx);
-  await sql`create table if not exists schema_migrations (version integer primary key, applied_at text not null)`.execute(
-    tx,
-  );
+  await sql`create table if not exists schema_migrations (version integer primary key, applied_at text not null)`
+    .execute(tx)
+    .catch(explainDenial);
   const applied = await schemaVersionOf(tx);
   for (const [index, migration] of MIGRATIONS.slice(0, version).entries()) {
     if (index < applied) continue;
@@ -65,6 +67,14 @@ export async function migrateTo(tx: Db, version: number): Promise<void> {
       .values({ version: index + 1, applied_at: new Date().toISOString() })
       .execute();
   }
+}
+
+function explainDenial(error: unknown): never {
+  if (Object(error).code !== INSUFFICIENT_PRIVILEGE) throw error;
+  throw new TrainplaneError(
+    'settings_invalid',
+    'The user in the database URL may not create tables in that database. Make it the owner, with "alter database <name> owner to <user>".',
+  );
 }
 
 /** Refuses one that a newer build has written. */

@@ -82,7 +82,7 @@ function deploymentIn(dir: string): string | undefined {
 
 function wrongDatabase(db: Db, { home }: HomeLayout): TrainplaneError {
   const advice = isPostgres(db)
-    ? 'To carry its data over, unset TUNEPLANE_DATABASE_URL and run "tp server backup", then set it and run "tp server restore".'
+    ? 'If it is on PostgreSQL already, correct the URL. To move it from SQLite, unset TUNEPLANE_DATABASE_URL and run "tp server backup", then set it and run "tp server restore".'
     : 'If that is PostgreSQL, set TUNEPLANE_DATABASE_URL, or "database_url" in server.yaml. If it is lost, run "tp server restore".';
   return new TrainplaneError(
     'settings_invalid',

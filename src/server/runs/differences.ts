@@ -26,7 +26,9 @@ export function differencesAmong(specs: JobSpec[]): Map<string, Record<string, u
   const families = new Map<string, JobSpec[]>();
   for (const spec of specs) {
     const key = JSON.stringify([spec.project, spec.experiment, spec.operation]);
-    families.set(key, [...(families.get(key) ?? []), spec]);
+    const family = families.get(key) ?? [];
+    families.set(key, family);
+    family.push(spec);
   }
   return new Map([...families.values()].flatMap(differencesWithin));
 }

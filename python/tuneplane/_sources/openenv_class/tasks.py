@@ -137,7 +137,7 @@ class TaskList:
             reason = self._unsteadiness()
         verdict = f"The class ignores its seed, so there can be no held-out split: {reason}"
         if "eval" in self._settings:
-            raise Refused(f'{verdict} Remove "source.eval" from environment.yaml to train on it all the same.')
+            raise Refused(f'{verdict} To train on it as it is, remove "source.eval" from environment.yaml.')
         groups = "" if self._survey.is_repeatable else ", so the rollouts of a group may get different tasks"
         self.warnings.append(f"{verdict} Each training task is only another reset{groups}.")
 

@@ -108,6 +108,7 @@ function refusalOf(refused: Map<string, string>, dir: string): TrainplaneError {
     tasks.length < refused.size && `Move each folder that has no ${CONFIG_FILE} out of its split's folder.`,
     tasks.length > 0 && `To go on without them, list them under "source" in ${MANIFEST_FILE}:`,
     tasks.length > 0 && `  exclude: ${JSON.stringify(tasks).replaceAll('","', '", "')}`,
+    tasks.length > 0 && 'Keep any tasks that are listed there already.',
   ];
   return new TrainplaneError('invalid_input', lines.filter(Boolean).join('\n'));
 }
