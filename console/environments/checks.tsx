@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { SavedChecks } from '../../src/contract/api/checks.ts';
-import { sentence } from '../ui/format.ts';
+import { count, sentence } from '../ui/format.ts';
 import { Badge, Card, When } from '../ui/layout.tsx';
 
 const TONES = { failed: 'bad', skipped: 'plain', passed: 'good' } as const;
@@ -23,6 +23,7 @@ export function Checks({ checked, isOwner }: { checked: SavedChecks | undefined;
   const checks = [...checked.checks].sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
   return (
     <Card title="Checks">
+      {checked.limit && <p>They tried at most {count(checked.limit, 'task')} of each split.</p>}
       <ul className="checks">
         {checks.map(({ name, status, message }) => {
           const outcome = (

@@ -12,7 +12,7 @@ export interface Binding {
 
 export function sandboxUnavailable(
   environment: string,
-  advice = 'Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE. For your own server, export it as "host" and run "tp server stop".',
+  advice = 'Ask an administrator to set TUNEPLANE_SANDBOX_IMAGE. On your own machine, "export TUNEPLANE_SANDBOX_IMAGE=host" and "tp server stop" turn on a local one.',
 ): TrainplaneError {
   return new TrainplaneError(
     'sandbox_unavailable',

@@ -96,6 +96,7 @@ export class EnvironmentClient {
       task_id?: string;
       environment?: string;
       train_step?: number;
+      validation?: boolean;
       reply_timeout_s?: number;
       score_attempts?: number;
     } = {},

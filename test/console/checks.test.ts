@@ -28,7 +28,7 @@ describe.skipIf(await lacks('chromium'))("an environment's saved checks", () => 
   beforeAll(async () => {
     await site.addUsers('alice', 'bob');
     await site.json(['env', 'push', leaky, '--public'], alice);
-    const checked = await site.json(['env', 'check', leaky, '--save'], alice, 1);
+    const checked = await site.json(['env', 'check', leaky, '--save', '-n', '3'], alice, 1);
     expect(checked).toMatchObject({ ok: false, saved_with: ['alice/sums@1.0.0'] });
   });
 
@@ -43,6 +43,9 @@ describe.skipIf(await lacks('chromium'))("an environment's saved checks", () => 
   test('tell a colleague what failed, and no answer', async () => {
     const checks = await checksOn('/environments/alice/sums?version=1.0.0', 'bob');
     await shows(checks.getByRole('listitem').first(), /^Shortcuts failed$/);
+    await shows(checks, 'They tried at most 3 tasks of each split');
+    // Whoever may evaluate still may not read the tasks.
+    await site.json('env share sums bob --grant train+eval', alice);
     const bob = { as: 'bob' };
     expect((await site.tp('env show alice/sums@1.0.0', bob)).stdout).toMatch(
       /checks +failed shortcuts; passed plugins/,

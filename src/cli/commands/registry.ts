@@ -103,12 +103,13 @@ export function pushTarget(ref: string, flag: string | undefined): { owner?: str
   return { owner, name };
 }
 
-function checksText({ checks, checked_by, checked_at }: SavedChecks): string {
+function checksText({ checks, checked_by, checked_at, limit }: SavedChecks): string {
   const outcomes = ['failed', 'skipped', 'passed'].flatMap((status) => {
     const names = checks.filter((check) => check.status === status).map(({ name }) => name);
     return names.length > 0 ? `${status} ${names.join(', ')}` : [];
   });
-  return `${outcomes.join('; ')} (run by ${checked_by}, ${ago(checked_at)})`;
+  const part = limit ? ` on at most ${count(limit, 'task')} of each split` : '';
+  return `${outcomes.join('; ')} (run by ${checked_by}${part}, ${ago(checked_at)})`;
 }
 
 function contents({ kind, manifest, splits, files, bytes }: Artifact) {

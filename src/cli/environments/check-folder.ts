@@ -50,7 +50,8 @@ export async function checkFolder(dir: string, { limit, save }: CheckFlags): Pro
           `With the protocol ${manifest.protocol}, it is not scored here.`,
         );
     try {
-      for (const { ref, digest } of copies) await (await api()).saveChecks({ ref, digest, checks });
+      for (const { ref, digest } of copies)
+        await (await api()).saveChecks({ ref, digest, limit: limit || undefined, checks });
     } catch (error) {
       note(`${checklist(checks)}\nThese results were not saved.`);
       throw error;

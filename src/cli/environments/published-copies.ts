@@ -17,6 +17,7 @@ export async function publishedCopiesOf(dir: string, folder: EnvironmentFolder):
   if (own.length > 0) return own;
   throw new TrainplaneError(
     'not_found',
-    `You own no version of ${folder.manifest.name} with exactly these files, so the results cannot be saved. Run "tp env push ${dir}" first, or leave out --save.`,
+    `You own no version of ${folder.manifest.name} with exactly these files, so the results cannot be saved. ` +
+      `Run "tp env push ${dir}" first, with a new version if the files have changed since the last push. Or leave out --save.`,
   );
 }

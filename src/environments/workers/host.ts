@@ -24,7 +24,7 @@ export interface HostOptions {
   /** The socket's path is appended to the command. */
   tree: TreeOptions;
   onOutput?: (text: string) => void;
-  /** Called with true when a request has waited a while because all `maxWorkers` are lent, and with false once many have not. */
+  /** Called with true when a request has waited a while because all `maxWorkers` are lent, and with false when that is over. */
   onFull?: (isFull: boolean) => void;
 }
 

@@ -1,4 +1,4 @@
-import { Recovery } from '../../contract/recovery.ts';
+import { RECOVERY_STREAK, Recovery } from '../../contract/recovery.ts';
 import { EpisodeFault } from '../fault.ts';
 import { type HostOptions, PluginHost } from './host.ts';
 import type { OutgoingRequest, PluginDescription, WorkerReply } from './protocol.ts';
@@ -21,7 +21,7 @@ export class WorkerPool {
   readonly #idle: Worker[] = [];
   readonly #waiting = new Set<Waiter>();
   readonly #trimmer = setInterval(() => this.#trim(), TRIM_INTERVAL_MS).unref();
-  readonly #fullness = new Recovery();
+  readonly #fullness: Recovery;
   #host: PluginHost | undefined;
   #lent = 0;
   #starting = 0;
@@ -32,6 +32,8 @@ export class WorkerPool {
 
   constructor(options: HostOptions) {
     this.#options = options;
+    // The first episodes of a step that is too large never wait, so they alone must not end the alert.
+    this.#fullness = new Recovery(Math.max(RECOVERY_STREAK, 2 * options.maxWorkers));
   }
 
   /** Starts the first worker, so that a plugin that cannot load stops the run before it begins. */
@@ -49,8 +51,10 @@ export class WorkerPool {
 
   async acquire(deadline: number): Promise<Worker> {
     const askedAt = Date.now();
-    const worker = await this.#lend(deadline);
-    if (Date.now() - askedAt < FULL_FOR_MS && this.#fullness.succeed()) this.#options.onFull?.(false);
+    const worker = await this.#lend(deadline).finally(
+      () => Date.now() - askedAt >= FULL_FOR_MS && this.#fullness.stumble(),
+    );
+    if (this.#fullness.succeed()) this.#options.onFull?.(false);
     return worker;
   }
 

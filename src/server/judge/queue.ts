@@ -26,6 +26,8 @@ export interface Waiter {
   /** How long the caller will live, if that may be less than its request says. */
   timeoutMs?: number;
   onShortfall(shortfall: Shortfall): void;
+  /** Its turn is over. A request that a cache answers never has one. */
+  onServed?(isInTime: boolean): void;
 }
 
 interface Place {
@@ -50,7 +52,7 @@ export class JudgeQueue {
     return this.#limit(async () => {
       this.#waiting.delete(place);
       const startedAt = Date.now();
-      const answer = await ask();
+      const answer = await ask().finally(() => waiter?.onServed?.(Date.now() <= place.deadline));
       const tookMs = Date.now() - startedAt;
       this.#answerMs = tookMs * WEIGHT + (this.#answerMs ?? tookMs) * (1 - WEIGHT);
       if (Date.now() - this.#forecastAt >= FORECAST_INTERVAL_MS) this.#forecast(this.#answerMs);

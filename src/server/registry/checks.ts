@@ -8,7 +8,7 @@ import type { ArtifactRow, Db } from '../db/tables.ts';
 import { resolveArtifact } from './artifacts.ts';
 
 /** They replace the earlier ones. The lock keeps them from being written to a version that is being removed. */
-export function saveChecks(db: Db, user: string, { ref, digest, checks }: CheckReport): Promise<SavedChecks> {
+export function saveChecks(db: Db, user: string, { ref, digest, ...results }: CheckReport): Promise<SavedChecks> {
   return exclusively(db, 'registry', async (tx) => {
     const row = await resolveArtifact(tx, user, 'environment', ref);
     const { kind, owner, name, version } = row;
@@ -18,7 +18,7 @@ export function saveChecks(db: Db, user: string, { ref, digest, checks }: CheckR
         'invalid_input',
         `The files that were checked are not those of ${formatReference(row)}. Push them as a new version, and check again.`,
       );
-    const saved = { checked_by: user, checked_at: now(), checks };
+    const saved = { checked_by: user, checked_at: now(), ...results };
     await tx
       .updateTable('artifacts')
       .set({ checks: JSON.stringify(saved) })

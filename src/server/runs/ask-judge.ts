@@ -19,11 +19,11 @@ import { judgeUseOf, NO_USE, recordJudgeUse } from '../judge/use.ts';
 import { endAlert, raiseAlert } from '../records/alert-rows.ts';
 import { lockRun, requestStop } from './lifecycle.ts';
 
-/** For each run, the answers since this server last foresaw a shortfall. After a restart the count begins again. */
+/** For each run, the answers in time since this server last saw or foresaw a late one. After a restart the count begins again. */
 const answersInTime = new LRUCache<string, number>({ max: 10_000 });
 
 /** Asks the judge on a run's account: with its model, within its tokens, and with an alert if the queue is too long. */
-export async function askForRun<Answer>(
+export function askForRun<Answer>(
   db: Db,
   { run, asker, caller, environment }: { run: RunRow; asker: Asker; caller: Caller; environment?: ServedEnvironment },
   ask: (asker: Asker) => Promise<Answer>,
@@ -38,6 +38,10 @@ export async function askForRun<Answer>(
     answersInTime.delete(run.id);
     // If the alert cannot be stored now, the next forecast tries again.
     raise(db, run.id, queueAlert(shortfall, caller)).catch(() => {});
+  };
+  const onServed = (isInTime: boolean) => {
+    if (isInTime) countAnswerInTime(db, run.id).catch(() => {});
+    else answersInTime.delete(run.id);
   };
   const record = () => {
     const unrecorded = { ...use };
@@ -57,22 +61,25 @@ export async function askForRun<Answer>(
         await record();
       }
     };
-  const answer = await ask({
+  return ask({
     ...asker,
     // A run keeps the model that it was admitted with, so that its rewards stay comparable.
     settings: { ...asker.settings, model: judge?.model ?? asker.settings.model },
-    waiter: { key: run.id, timeoutMs, onShortfall },
+    waiter: { key: run.id, timeoutMs, onShortfall, onServed },
     meter: limit === undefined ? undefined : meterUpTo(limit),
   }).finally(record);
-  countAnswer(db, run.id);
-  return answer;
 }
 
-function countAnswer(db: Db, runId: string): void {
+/** The streak doubles with each alert that has ended, since another replica's queue may keep raising it. */
+async function countAnswerInTime(db: Db, runId: string): Promise<void> {
   const streak = (answersInTime.get(runId) ?? 0) + 1;
   answersInTime.set(runId, streak);
-  // The alert may be another replica's, so every whole streak ends it. A failure here is tried again after the next.
-  if (streak % RECOVERY_STREAK === 0) endAlert(db, runId, QUEUE_ALERT).catch(() => {});
+  if (streak % RECOVERY_STREAK !== 0) return;
+  const alerts = await judgeAlertsOf(db, runId, [QUEUE_ALERT.code]);
+  const isOpen = alerts.some(({ over }) => !over);
+  if (isOpen && streak < RECOVERY_STREAK * 2 ** (alerts.length - 1)) return;
+  answersInTime.delete(runId);
+  if (isOpen) await endAlert(db, runId, QUEUE_ALERT);
 }
 
 /** The count is read from the database, so it holds across restarts and replicas. */
