@@ -38,7 +38,9 @@ export function Checks({ checked, isOwner }: { checked: SavedChecks | undefined;
               ) : (
                 <details open={status === 'failed'}>
                   <summary>{outcome}</summary>
-                  <p>{message}</p>
+                  {[...new Set(message.split('\n'))].map((line) => (
+                    <p key={line}>{line}</p>
+                  ))}
                 </details>
               )}
             </li>
