@@ -2,17 +2,30 @@
 // Usage: node scripts/record-release.mjs <a built checkout of the release>
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { homedir, hostname } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import { create } from 'tar';
+import { recordSignIns } from './record-sign-ins.mjs';
 
 /** A home records where it, Node and the installation were. Here they say nothing of whoever made it. */
 const ROOT = '/tmp/trainplane-release';
 const FIXTURES = fileURLToPath(new URL('../test/fixtures/releases', import.meta.url));
+/** Nothing listens there, so its messages stay pending. */
+const WEBHOOK_HOST = '127.0.0.1:9';
 const INPUTS = '--environment sums --dataset dialogues --volume notes --secret MODEL_KEY';
 
 const release = resolve(process.argv[2] ?? '.');
@@ -32,7 +45,10 @@ const judge = createServer((_request, response) => {
 try {
   await once(judge.listen(0, '127.0.0.1'), 'listening');
   layOut();
-  const runs = await fill();
+  const first = await fill();
+  const runs = { ...first, ...(await fillAsTeam(first)) };
+  // The server would otherwise measure the last runs later, and change their rows.
+  await tp('admin', 'admin storage');
   const answers = [];
   for (const [as, words] of questions(runs)) answers.push({ as, words, answer: await tp(as, words) });
   await tp('admin', `server backup ${ROOT}/backup.tar.gz`);
@@ -59,6 +75,7 @@ function layOut() {
     'allow_unconfined: true',
     'fault_window: 4',
     'fault_action: warn',
+    `allowed_hosts: ["${WEBHOOK_HOST}"]`,
     'profiles: {h200: {series: h200, gpus_per_node: 8, executor: local, emulated: true}}',
     `judge: {url: "http://127.0.0.1:${port}/v1", model: scripted}`,
   ];
@@ -66,7 +83,7 @@ function layOut() {
   writeFileSync(join(ROOT, 'home', 'server.yaml'), `${settings.join('\n')}\n`);
 }
 
-/** Puts a row in every table. */
+/** With `fillAsTeam`, puts a row in every table. */
 async function fill() {
   tokens.alice = (await tp('admin', 'admin user-add alice')).token;
   tokens.bob = (await tp('admin', 'admin user-add bob --role viewer')).token;
@@ -91,17 +108,52 @@ async function fill() {
   const training = await run(`submit learner ${INPUTS} --profile h200:2 --env-var ASK_JUDGE=1`);
   const after = await run(`eval learner --environment sums --run-id ${training}`);
   await tp('alice', `job share ${training} bob`);
-  return { before, training, after, failed: await run('submit stubborn', 1) };
+  return { before, training, after };
+}
+
+/**
+ * Adds groups, a transfer, a sweep on a mix, a removal, sign-ins and a drained queue. Gives the runs that it adds.
+ * @param {Record<string, string>} runs
+ */
+async function fillAsTeam({ training }) {
+  tokens.carol = (await tp('admin', 'admin user-add carol')).token;
+  await tp('admin', 'admin group-add vision alice');
+  await tp('carol', 'env push environments/more-sums');
+  await tp('admin', 'admin disable carol');
+  await tp('admin', 'admin transfer carol vision');
+  await tp('admin', 'admin set-quota vision --profile h200 --gpus 8');
+  for (const words of [
+    'env check environments/sums --save',
+    'recipe upgrade sampler --method custom/custom',
+    `dataset from-run ${training} solved v1 --format sft --min-reward 1`,
+    'dataset push spare v1 data/notes',
+    'dataset rm spare --yes',
+  ])
+    await tp('alice', words);
+  const mix = '--environment sums --environment vision/more-sums=2';
+  await tp('alice', `sweep sampler ${mix} --set-grid seed=1,2 --retries 1 --wait`);
+  const [{ run_id: sampled }] = await tp('alice', 'job ls');
+
+  const { url } = await tp('admin', 'server start');
+  await recordSignIns(url, (oidc) =>
+    appendFileSync(join(ROOT, 'home', 'server.yaml'), `oidc: ${JSON.stringify(oidc)}\n`),
+  );
+  await tp('alice', `webhook add http://${WEBHOOK_HOST}/runs`);
+  const { run_id: failed } = await tp('alice', 'submit stubborn --wait', 1);
+  await tp('admin', 'admin maintenance drain --reason upgrade');
+  return { sampled, failed };
 }
 
 /** @param {Record<string, string>} runs @returns {[as: string, words: string][]} */
-function questions({ before, training, after, failed }) {
+function questions({ before, training, after, sampled, failed }) {
   const byUser = {
-    admin: ['admin users', 'admin audit'],
+    admin: ['users', 'groups', 'identity ls', 'audit'].map((words) => `admin ${words}`),
     alice: [
-      ...['token', 'secret', 'volume', 'job'].map((group) => `${group} ls`),
+      ...['token', 'secret', 'volume', 'job', 'webhook'].map((group) => `${group} ls`),
       ...['env show sums', 'dataset show dialogues', 'rubric show clarity', 'plugin show losses'],
       ...['status', 'logs', 'metrics', 'samples', 'samples --reported'].map((verb) => `job ${verb} ${training}`),
+      ...['env show carol/more-sums', 'dataset show solved'],
+      ...['status', 'samples', 'tasks', 'rewards --groups'].map((verb) => `job ${verb} ${sampled}`),
       ...[`job status ${after}`, `job status ${failed}`, `compare ${before} ${after}`],
     ],
     bob: ['env ls', 'dataset ls', 'job ls --all'],

@@ -29,6 +29,8 @@ const SUCCESS = { state: 'succeeded', exit_code: 0, reason: null, ended_at: new 
 
 interface Release {
   dir: string;
+  /** Releases up to 0.2.0 kept too little of a volume to scan it again. */
+  hasOldPrints: boolean;
   tokens: Record<string, string>;
   runs: Record<'before' | 'training' | 'after' | 'failed', string>;
   /** What the release itself answered. */
@@ -43,7 +45,7 @@ function unpack(archive: string, site: Deployment): Release {
   const release = JSON.parse(text.replaceAll(`${JSON.parse(text).root}/home/storage`, site.home.storage));
   cpSync(join(dir, 'project'), site.project, { recursive: true });
   Object.assign(site.tokens, release.tokens);
-  return { ...release, dir };
+  return { ...release, dir, hasOldPrints: /^0\.[12]\./.test(archive) };
 }
 
 function tablesOf(file: string): Record<string, object[]> {
@@ -54,16 +56,22 @@ function tablesOf(file: string): Record<string, object[]> {
   return tables;
 }
 
+/** The server goes on trying to send a message that was pending. */
+function lastingPart(table: string, row: object): object {
+  const { attempts: _, due_at: __, ...message } = row as Record<string, unknown>;
+  return table === 'deliveries' ? message : row;
+}
+
 /**
  * Some answers depend on the day, such as the GPU-hours used today. The server is therefore asked with its clock at the
  * end of the release's last run. It is stopped afterwards, so that what follows happens today.
  */
-async function expectSameAnswers(site: Deployment, { answers, runs }: Release): Promise<void> {
+async function expectSameAnswers(site: Deployment, { answers, runs, hasOldPrints }: Release): Promise<void> {
   const lastRun = answers.find(({ words }) => words === `job status ${runs.failed}`)?.answer as { ended_at: string };
   await site.json('server start', { env: withClockAt(lastRun.ended_at) });
   // Today's answer may have more fields.
   for (const { as, words, answer } of answers)
-    expect(await site.json(words, { as }), words).toMatchObject(withVolumeUnscanned(answer));
+    expect(await site.json(words, { as }), words).toMatchObject(hasOldPrints ? withVolumeUnscanned(answer) : answer);
   await site.json('server stop');
 }
 
@@ -183,12 +191,21 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     expect(await withDatabase(site, spaceOf)).toMatchObject({ canShrink: true });
     const opened = tablesOf(site.home.database);
     // The first two say where the home is, and when it was last locked.
-    const { deployment: _, locks: __, ...stored } = tablesOf(join(release.dir, 'home', 'state', 'trainplane.db'));
+    // The third has rows only while a job runs.
+    const {
+      deployment: _,
+      locks: __,
+      rollout_groups: ___,
+      ...stored
+    } = tablesOf(join(release.dir, 'home', 'state', 'trainplane.db'));
     for (const [table, rows] of Object.entries(stored)) {
       expect(rows, `${table} was stored empty, and so proves nothing`).not.toEqual([]);
-      for (const row of rows) expect(opened[table], table).toContainEqual(expect.objectContaining(row));
+      for (const row of rows)
+        expect(opened[table], table).toContainEqual(expect.objectContaining(lastingPart(table, row)));
     }
 
+    await site.json('admin maintenance resume');
+    await site.json('server stop');
     await expectUnfinishedRunsToGoOn(site, release);
     const as = { as: 'alice' };
     const episodes = await site.api('alice').episodes(runs.training, {});
@@ -214,6 +231,7 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
     await site.json(['server', 'restore', join(release.dir, 'backup.tar.gz')]);
     expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
     await expectSameAnswers(site, release);
+    await site.json('admin maintenance resume');
     await expectToTrainOn(site, release);
     await expectToHandOver(site, release);
   });

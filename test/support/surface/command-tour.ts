@@ -120,6 +120,7 @@ async function tourAccounts(tp: CommandReplies, site: Deployment): Promise<void>
 
 async function tourRegistry(tp: CommandReplies, site: Deployment): Promise<void> {
   await tp.see('env push', 'sums');
+  await tp.see('env show', 'sums');
   await tp.see('env check', 'sums --save');
   // A reference that is no number gets a warning.
   const odd = environmentFiles({ name: 'odd' }, { 'train.jsonl': jsonl([{ prompt: 'How many?', answer: 'Lots' }]) });
