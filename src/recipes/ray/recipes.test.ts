@@ -41,7 +41,7 @@ describe.each([
   test.each<[Job, string]>([
     [{ resources: { gpus: 0 } }, 'trains only on GPUs'],
     [{ resources: { pools: [{}, {}] } }, 'Give one --profile'],
-    [{ resources: { overrides: ['learning_rate=1'] } }, 'has no "learning_rate"'],
+    [{ resources: { overrides: ['learning_rate=1'] } }, 'has no such key'],
     [{ set: ['traner.seed=1'] }, 'Did you mean "trainer"?'],
     [{ set: [`${groupSize}=1`] }, 'to 2 or more'],
     [{ set: [`${groupSize}=many`] }, 'Give a whole number'],

@@ -85,7 +85,7 @@ describe.skipIf(await lacks('postgresql'))('a backup', () => {
 
   test('carries the data over to PostgreSQL whole, and from there to a new home', async () => {
     site.env.TUNEPLANE_DATABASE_URL = createDatabase(postgres.dir);
-    expect((await site.refusal('server start')).message).toContain('To carry its data over');
+    expect((await site.refusal('server start')).message).toContain('To move it from SQLite');
     await site.json(['server', 'restore', file]);
     expect((await site.refusal('server compact')).message).toContain('VACUUM FULL');
     expect(existsSync(`${site.home.database}.carried-over`)).toBe(true);

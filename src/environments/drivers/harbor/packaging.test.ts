@@ -89,7 +89,7 @@ test('every task that cannot run is refused at once, and the line that the refus
   ];
   const message = String(await push(harborManifest(), ...tasks).catch(String));
   for (const [index, [, reason]] of REFUSED.entries()) expect(message).toContain(`  train/t${index}: ${reason}`);
-  const exclude = JSON.parse(message.split('exclude: ')[1] ?? '');
+  const exclude = JSON.parse(/exclude: (.*)/.exec(message)?.[1] ?? '');
   const { splits, travelling, files } = await push(harborManifest({ exclude }), ...tasks);
   expect(splits).toEqual({ train: 1 });
   expect(travelling.train.filter((path) => !path.startsWith('train/good/'))).toEqual([]);
