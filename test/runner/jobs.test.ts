@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { isAlive } from '../../src/isolation/process-table.ts';
 import { Deployment, FOREVER } from '../support/deployment/deployment.ts';
 import { fixture } from '../support/files.ts';
 import { lacks } from '../support/machine/needs.ts';
-import { episodeServerPid, runnerPid, uniqueSleep } from '../support/machine/processes.ts';
+import { commandLine, episodeServerPid, runnerPid, uniqueSleep } from '../support/machine/processes.ts';
 
 const PLAY = { 'play.mjs': fixture('jobs/play.mjs') };
 const lacksBubblewrap = await lacks('bubblewrap');
@@ -155,6 +156,23 @@ for (const isolation of ['bubblewrap', 'none']) {
     test('whose episode server is killed fails, and names it', async () => {
       const runId = await begin(FOREVER, ' --environment sums');
       process.kill(episodeServerPid(site, runId), 'SIGKILL');
+      expect(await site.ended(runId)).toMatchObject({ state: 'failed', reason: 'The episode server died (SIGKILL).' });
+    });
+
+    test('whose trainer fails with its episode server names that, though a busy runner learns of both at once', async () => {
+      const sleep = uniqueSleep();
+      const runId = await begin(`echo ready; ${sleep.command}; exit 1`, ' --environment sums');
+      await expect.poll(sleep.count).toBe(1);
+      const [runner, episodeServer] = [runnerPid(site, runId), episodeServerPid(site, runId)];
+      process.kill(runner, 'SIGSTOP');
+      try {
+        for (const pid of [episodeServer, ...sleep.pids()]) process.kill(pid, 'SIGKILL');
+        await expect.poll(() => commandLine(episodeServer)).toBe('');
+        // The trainer's exit is then waiting for the runner too. If it is not, the test only proves less.
+        await setTimeout(500);
+      } finally {
+        process.kill(runner, 'SIGCONT');
+      }
       expect(await site.ended(runId)).toMatchObject({ state: 'failed', reason: 'The episode server died (SIGKILL).' });
     });
   });

@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TrainplaneError } from '../../contract/errors.ts';
 import type { JobSpec } from '../../contract/job-spec.ts';
 import { isMix } from '../../contract/mix.ts';
@@ -18,6 +19,7 @@ import { type Access, fetchSite } from './site.ts';
 /** Enough to probe the verifier of a run whose reward was flat. */
 const DIAGNOSIS_TIMEOUT_MS = 60_000;
 const SHUTDOWN_TIMEOUT_MS = 10_000;
+const LAST_MESSAGE_MS = 100;
 
 type Ready = Extract<EpisodeServerEvent, { type: 'ready' }>;
 
@@ -63,7 +65,7 @@ export class EpisodeServer {
         // A last message may still be in the channel.
         setTimeout(
           () => resolve(complaint ?? `The episode server died (${signal ?? `exit code ${code}`}).`),
-          code ? 100 : 0,
+          code ? LAST_MESSAGE_MS : 0,
         );
       });
     });
@@ -109,6 +111,11 @@ export class EpisodeServer {
   async caughtUp(): Promise<void> {
     const reason = await Promise.race([this.#caughtUp, this.gone]);
     if (typeof reason === 'string') throw new TrainplaneError('failed', reason);
+  }
+
+  /** Why the process is gone, if it has died by now. A busy runner may not have been told of that yet. */
+  causeOfDeath(): Promise<string | undefined> {
+    return Promise.race([this.gone, sleep(2 * LAST_MESSAGE_MS, undefined)]);
   }
 
   /** Once this resolves, every episode is in the spool. */

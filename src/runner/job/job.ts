@@ -143,7 +143,7 @@ export class Job {
     unlessDiskIsFull(() => this.#context.journal.endOfOutput());
     if ('state' in first) return { ...first, exit_code: exitCodeOf(await trainer.exited) };
     // A trainer that fails for want of its episode server may be noticed first, and is not the cause.
-    const cause = first.code !== 0 && (await Promise.race([this.#episodeServer?.gone, undefined]));
+    const cause = first.code !== 0 && (await this.#episodeServer?.causeOfDeath());
     const reason = cause || (asksEndpoint(recipe) && first.code === LONG_PROMPTS.exitCode && LONG_PROMPTS.reason);
     return reason ? { state: 'failed', exit_code: first.code, reason } : jobExitOf(first);
   }

@@ -4,10 +4,10 @@ import { listProcesses } from '../../../src/isolation/process-table.ts';
 import type { Deployment } from '../deployment/deployment.ts';
 
 /** A `sleep` that no other test or program runs, so that its processes can be counted from outside. */
-export function uniqueSleep(): { command: string; count(): number } {
+export function uniqueSleep(): { command: string; count(): number; pids(): number[] } {
   const seconds = `600.${Math.floor(Math.random() * 1e9)}`;
-  const count = () => listProcesses().filter(({ pid }) => commandLine(pid) === `sleep\0${seconds}\0`).length;
-  return { command: `sleep ${seconds}`, count };
+  const pids = () => listProcesses().flatMap(({ pid }) => (commandLine(pid) === `sleep\0${seconds}\0` ? pid : []));
+  return { command: `sleep ${seconds}`, count: () => pids().length, pids };
 }
 
 export function commandLine(pid: number): string {
