@@ -15,6 +15,10 @@ const PARTS = [
   'dist/node-agent.js',
   'dist/episode-server.js',
   'dist/kubernetes.js',
+  // Those programs load these libraries, which are built apart.
+  'dist/iconv-lite.js',
+  'dist/jschardet.js',
+  'dist/openid-client.js',
   'dist/sdk',
   'python/tuneplane',
 ];
