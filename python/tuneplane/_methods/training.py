@@ -13,6 +13,7 @@ import transformers
 
 from tuneplane._methods.checkpoints import TRAINER_LAYOUT, whole_checkpoints
 from tuneplane._methods.models import has_gpu, load_model
+from tuneplane._methods.process_group import outlive_the_model
 
 
 def trainer_config(config_class: Any, settings: dict[str, Any], **defaults: Any) -> Any:
@@ -54,6 +55,7 @@ def train(trainer: Any) -> None:
     saved = whole_checkpoints(trainer.args.output_dir, TRAINER_LAYOUT)
     trainer.add_callback(SaveBeforeLeaving())
     trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
+    outlive_the_model()
     trainer.accelerator.end_training()
 
 
