@@ -55,7 +55,6 @@ def train(trainer: Any) -> None:
     saved = whole_checkpoints(trainer.args.output_dir, TRAINER_LAYOUT)
     trainer.add_callback(SaveBeforeLeaving())
     trainer.train(resume_from_checkpoint=str(saved[max(saved)]) if saved else None)
-    outlive_the_model()
     trainer.accelerator.end_training()
 
 
@@ -67,6 +66,8 @@ class SaveBeforeLeaving(transformers.TrainerCallback):  # type: ignore[misc]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
+        # Axolotl ends the process group by itself, and this callback is all that it shares with TRL's methods.
+        outlive_the_model()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         from accelerate.utils import gather_object
