@@ -49,3 +49,15 @@ test('no concurrency is advised where one answer takes too long', async () => {
   const { warnings } = await ask({ run: 64 }, 32, 4);
   expect(warnings.run).toMatchObject({ neededConcurrency: undefined, neededS: 13 });
 });
+
+test('only an answer counts as served in time, and a late failure counts as late', async () => {
+  const [queue, began] = [new JudgeQueue(), Date.now()];
+  const served: boolean[] = [];
+  const waiter = { key: 'run', onShortfall: () => {}, onServed: (isInTime: boolean) => served.push(isInTime) };
+  const answer = () => new Promise((resolve) => setTimeout(resolve, 5000));
+  const fail = () => Promise.reject(new Error('refused'));
+  const all = Promise.allSettled([fail, answer, answer, fail].map((one) => queue.run(one, 1, began + 7000, waiter)));
+  await vi.runAllTimersAsync();
+  await all;
+  expect(served).toEqual([true, false, false]);
+});

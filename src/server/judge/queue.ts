@@ -26,7 +26,7 @@ export interface Waiter {
   /** How long the caller will live, if that may be less than its request says. */
   timeoutMs?: number;
   onShortfall(shortfall: Shortfall): void;
-  /** Its turn is over. A request that a cache answers never has one. */
+  /** It was answered in time, or its turn ended late. An early failure is neither, nor is an answer from a cache. */
   onServed?(isInTime: boolean): void;
 }
 
@@ -52,7 +52,8 @@ export class JudgeQueue {
     return this.#limit(async () => {
       this.#waiting.delete(place);
       const startedAt = Date.now();
-      const answer = await ask().finally(() => waiter?.onServed?.(Date.now() <= place.deadline));
+      const answer = await ask().finally(() => Date.now() > place.deadline && waiter?.onServed?.(false));
+      if (Date.now() <= place.deadline) waiter?.onServed?.(true);
       const tookMs = Date.now() - startedAt;
       this.#answerMs = tookMs * WEIGHT + (this.#answerMs ?? tookMs) * (1 - WEIGHT);
       if (Date.now() - this.#forecastAt >= FORECAST_INTERVAL_MS) this.#forecast(this.#answerMs);
