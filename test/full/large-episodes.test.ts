@@ -117,6 +117,8 @@ describe('110 episodes of 50 tool results of 100 KB', () => {
 
 describe('episodes of the greatest size', () => {
   const calls = Math.floor(MAX_RECORD_BYTES / 101_000);
+  // The allocator keeps some of what each episode frees, so the peak comes only after several.
+  const episodes = 10;
   let runId: string;
 
   test('are stored', async () => {
@@ -124,12 +126,12 @@ describe('episodes of the greatest size', () => {
     // One character beyond Latin-1 doubles the memory of a string.
     const result = `→${randomBytes(50_000).toString('hex')}`;
     const steps = Array(calls).fill({ type: 'call_tool', tool_name: 'read', arguments: {}, result });
-    for (let episode = 0; episode < 4; episode++) await run.sendEpisodes({ steps });
-    expect((await run.stop()).episodes.scored).toBe(4);
+    for (let episode = 0; episode < episodes; episode++) await run.sendEpisodes({ steps });
+    expect((await run.stop()).episodes.scored).toBe(episodes);
     runId = run.id;
   });
 
   test('are sent as one page', async () => {
-    expect(await bytesOfPage(runId)).toBeGreaterThan(4 * calls * 100_000);
+    expect(await bytesOfPage(runId)).toBeGreaterThan(episodes * calls * 100_000);
   });
 });

@@ -9,6 +9,7 @@ import { publicTask } from '../../contract/task.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, EpisodeRow } from '../db/tables.ts';
 import { appendRecords, goneWhileRead, recordReader } from './episode-blocks.ts';
+import { collectGarbageOf } from './garbage.ts';
 import { inPortions } from './portions.ts';
 
 /** A larger record has its preview in its row, so that a list need not read it. For a small one that would cost space. */
@@ -52,7 +53,8 @@ export async function* withRecords<Row extends RecordPlace>(
   rows: Row[],
 ): AsyncGenerator<(Row & { record: Buffer })[]> {
   const read = recordReader(db, runId);
-  for await (const portion of inPortions(rows)) {
+  // A generator keeps every value that it has held, so the records are read in a function of their own.
+  const readPortion = async (portion: Row[]) => {
     const inRows = await recordsInRows(db, runId, portion);
     const whole: (Row & { record: Buffer })[] = [];
     for (const row of portion) {
@@ -61,8 +63,10 @@ export async function* withRecords<Row extends RecordPlace>(
       if (!record) throw goneWhileRead(runId);
       whole.push({ ...row, record });
     }
-    yield whole;
-  }
+    collectGarbageOf(portion[0]?.bytes ?? 0);
+    return whole;
+  };
+  for await (const portion of inPortions(rows)) yield await readPortion(portion);
 }
 
 export function promptPreviewOf({ task_id: id, prompt = '' }: EpisodeRecord): string {

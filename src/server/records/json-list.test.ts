@@ -4,7 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { asJsonList } from './json-list.ts';
 
-const listOf = (portions: unknown[][]) => text(asJsonList(Readable.from(portions), (row) => row));
+const listOf = (portions: unknown[][]) =>
+  text(asJsonList(Readable.from(portions.map((rows) => [...rows])), (row) => row));
 
 test('the chunks are the JSON of all rows, however those are portioned', () =>
   fc.assert(

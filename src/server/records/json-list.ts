@@ -10,20 +10,24 @@ const MOST_ITEMS = 10_000;
 /** Some of a row's JSON: punctuation, and then perhaps a value. */
 type Piece = [text: string, value?: unknown];
 
-/** The text of one JSON list, in chunks. Nothing comes before the first row, so a failure to read it is a usual error. */
+/**
+ * The text of one JSON list, in chunks. Nothing comes before the first row, so a failure to read it is a usual error.
+ * It empties each portion, so that a row is freed before the next is read.
+ */
 export async function* asJsonList<Row>(
   portions: AsyncIterable<Row[]>,
   itemOf: (row: Row) => unknown,
 ): AsyncGenerator<string> {
   // A generator keeps every value that it has held, so it is given only a stack, which is empty by the next row.
-  const stackOf = (row: Row, levels: number) => piecesOf('', itemOf(row), levels).reverse();
+  const takeStack = (rows: Row[], levels: number) => piecesOf('', itemOf(rows.shift() as Row), levels).reverse();
   let [chunk, separator] = ['[', ''];
   for await (const rows of portions) {
-    for (const row of rows) {
+    // Only a portion of one row can be large.
+    const levels = rows.length === 1 ? LEVELS : 0;
+    while (rows.length > 0) {
       chunk += separator;
       separator = ',';
-      // Only a portion of one row can be large.
-      for (const stack = stackOf(row, rows.length === 1 ? LEVELS : 0); stack.length > 0; ) {
+      for (const stack = takeStack(rows, levels); stack.length > 0; ) {
         chunk += textOf(stack.pop() as Piece);
         if (chunk.length < CHUNK_CHARACTERS) continue;
         yield chunk;

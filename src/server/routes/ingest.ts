@@ -11,6 +11,17 @@ import type { Services } from '../services/services.ts';
 
 const bodyLimit = MAX_BATCH_BYTES;
 
+/** A request keeps its body until it is answered, so the body is the text alone, and its bytes can be freed. */
+class SpoolLines {
+  readonly bytes: number;
+  readonly lines: string[];
+
+  constructor(body: Buffer) {
+    this.bytes = body.length;
+    this.lines = body.toString().split('\n');
+  }
+}
+
 export function ingestRoutes(api: Api, services: Services): void {
   api.post(
     '/api/ingest/reports',
@@ -24,7 +35,10 @@ export function ingestRoutes(api: Api, services: Services): void {
     },
   );
 
-  api.addContentTypeParser(JSON_LINES, { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+  api.addContentTypeParser<Buffer>(JSON_LINES, { parseAs: 'buffer' }, async (_request: unknown, bytes: Buffer) => {
+    collectGarbageOf(bytes.length);
+    return new SpoolLines(bytes);
+  });
   api.post(
     '/api/runner/spools/:kind',
     {
@@ -37,9 +51,9 @@ export function ingestRoutes(api: Api, services: Services): void {
       bodyLimit,
     },
     async ({ run, params, query: { sender, start }, body }) => {
-      if (!Buffer.isBuffer(body)) throw new TrainplaneError('invalid_input', `Send the lines as ${JSON_LINES}.`);
-      collectGarbageOf(body.length);
-      const piece = { sender, start, end: start + body.length, lines: body.toString().split('\n') };
+      if (!(body instanceof SpoolLines)) throw new TrainplaneError('invalid_input', `Send the lines as ${JSON_LINES}.`);
+      collectGarbageOf(body.bytes);
+      const piece = { sender, start, end: start + body.bytes, lines: body.lines };
       return { position: await storeBatch(services, run, params.kind, piece) };
     },
   );
