@@ -1,7 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Runtime } from '../../src/contract/runtime.ts';
@@ -9,7 +9,7 @@ import { runtimeVariables } from '../../src/isolation/runtime.ts';
 import { TRL } from '../../src/recipes/trl/shared.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { lacks } from '../support/machine/needs.ts';
-import { CACHE, virtualEnvironment } from '../support/machine/python.ts';
+import { installedUv } from '../support/machine/python.ts';
 import { writeWheels } from '../support/trainers/wheel-folder.ts';
 
 describe.skipIf(await lacks('python3', "the system's python3", 'Linux'))('packages that are added to a runtime', () => {
@@ -41,7 +41,6 @@ describe.skipIf(await lacks('python3', "the system's python3", 'Linux'))('packag
   }
 
   beforeAll(async () => {
-    await virtualEnvironment();
     wheels = await writeWheels(site.folder({}), {
       ...Object.fromEntries(TRL.runtime.requirements.map((pin) => [pin, ['wire<3']])),
       'transformers==4.0': [],
@@ -61,7 +60,7 @@ describe.skipIf(await lacks('python3', "the system's python3", 'Linux'))('packag
     });
     // uv reads this as a list, in which a space would end the path.
     const index = { UV_FIND_LINKS: `file://${encodeURI(wheels)}`, UV_OFFLINE: '1', UV_NO_CACHE: '1' };
-    Object.assign(site.env, index, { PATH: `${join(CACHE, 'uv', 'bin')}:${site.env.PATH}` });
+    Object.assign(site.env, index, { PATH: `${dirname(await installedUv())}:${site.env.PATH}` });
     await site.json(BUILD);
     await site.pushEnvironment();
     await site.json('new agent --method trl/grpo');

@@ -1,11 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TRL } from '../../src/recipes/trl/shared.ts';
 import { Deployment } from '../support/deployment/deployment.ts';
 import { lacks } from '../support/machine/needs.ts';
-import { CACHE, virtualEnvironment } from '../support/machine/python.ts';
+import { installedUv, virtualEnvironment } from '../support/machine/python.ts';
 import { newExperiment, pushCoinTasks, pushTinyModel } from '../support/trainers/trainers.ts';
 
 const WANDB = '0.32.0';
@@ -16,7 +16,7 @@ describe.skipIf(await lacks('network namespaces'))('W&B', () => {
     const env = await virtualEnvironment(...TRL.runtime.requirements);
     const site = Deployment.forTest(
       { extra_env: { HF_HUB_OFFLINE: 1, OMP_NUM_THREADS: 1 } },
-      { PATH: `${join(CACHE, 'uv', 'bin')}:${process.env.PATH}`, UV_SYSTEM_CERTS: '1' },
+      { PATH: `${dirname(await installedUv())}:${process.env.PATH}`, UV_SYSTEM_CERTS: '1' },
     );
     // Other suites share the cached environment, so the package is added to a copy, of hard links where possible.
     const dir = join(site.home.runtimes, TRL.runtimeId);

@@ -26,18 +26,24 @@ export async function virtualEnvironment(
 ): Promise<NodeJS.ProcessEnv & { VIRTUAL_ENV: string }> {
   const { python, withoutDependencies: bare = [] } = typeof first === 'string' ? {} : first;
   const requirements = typeof first === 'string' ? [first, ...rest] : rest;
-  const uv = await cached(folderName(['installer', UV_REQUIREMENT]), async (dir) => {
-    await run('python3', ['-m', 'venv', '--clear', dir]);
-    await run(join(dir, 'bin', 'pip'), ['install', '--quiet', UV_REQUIREMENT]);
-  });
+  const uv = await installedUv();
   const name = [...(python ? [`python${python}`] : []), ...requirements, ...bare.map((one) => `bare-${one}`)];
   const dir = await cached(folderName(name) || 'empty', async (fresh) => {
     await run(await interpreter(python), ['-m', 'venv', '--clear', '--without-pip', fresh]);
     const install = ['pip', 'install', '--quiet', '--system-certs', '--compile-bytecode', '--python', fresh];
-    if (requirements.length > 0) await run(join(uv, 'bin', 'uv'), [...install, ...requirements]);
-    if (bare.length > 0) await run(join(uv, 'bin', 'uv'), [...install, '--no-deps', ...bare]);
+    if (requirements.length > 0) await run(uv, [...install, ...requirements]);
+    if (bare.length > 0) await run(uv, [...install, '--no-deps', ...bare]);
   });
   return { PATH: `${join(dir, 'bin')}:${process.env.PATH}`, VIRTUAL_ENV: dir };
+}
+
+/** The path of the pinned uv. */
+export async function installedUv(): Promise<string> {
+  const dir = await cached(folderName(['installer', UV_REQUIREMENT]), async (fresh) => {
+    await run('python3', ['-m', 'venv', '--clear', fresh]);
+    await run(join(fresh, 'bin', 'pip'), ['install', '--quiet', UV_REQUIREMENT]);
+  });
+  return join(dir, 'bin', 'uv');
 }
 
 async function interpreter(version?: string): Promise<string> {
