@@ -14,7 +14,7 @@ import { maySeeVersion } from '../registry/artifacts.ts';
 import { currentOwner, environmentKnownAs } from '../registry/former-names.ts';
 import { episodePage } from './episode-filters.ts';
 import { promptPreviewOf, RECORD_PLACE, withRecords } from './episode-rows.ts';
-import { collectGarbageOf } from './garbage.ts';
+import { collectGarbageWithin } from './garbage.ts';
 import { asJsonList } from './json-list.ts';
 import { withinBytes } from './portions.ts';
 
@@ -33,7 +33,7 @@ export async function episodesAsJson(
   const places = await (await episodePage(db, run.id, filters)).select(RECORD_PLACE).execute();
   return asJsonList(withRecords(db, run.id, withinBytes(places, query.max_bytes)), ({ seq, record }) => {
     const stored = parseEpisode(record.toString());
-    collectGarbageOf(record.length);
+    collectGarbageWithin(record.length);
     // Only a release that gave a run one environment stored episodes without their own.
     const environment = stored.environment ?? formatReference(first);
     // Parsing drops whatever the schema does not declare, as it does for a reply that is not streamed.

@@ -9,7 +9,7 @@ import { publicTask } from '../../contract/task.ts';
 import { insertRows } from '../db/insert-rows.ts';
 import type { Db, EpisodeRow } from '../db/tables.ts';
 import { appendRecords, goneWhileRead, recordReader } from './episode-blocks.ts';
-import { collectGarbageOf } from './garbage.ts';
+import { collectGarbageWithin } from './garbage.ts';
 import { inPortions } from './portions.ts';
 
 /** A larger record has its preview in its row, so that a list need not read it. For a small one that would cost space. */
@@ -53,7 +53,7 @@ export async function* withRecords<Row extends RecordPlace>(
   rows: Row[],
 ): AsyncGenerator<(Row & { record: Buffer })[]> {
   const read = recordReader(db, runId);
-  // A generator keeps every value that it has held, so the records are read in a function of their own.
+  // A generator keeps every value that it has held, so this one holds only the list, which its reader may empty.
   const readPortion = async (portion: Row[]) => {
     const inRows = await recordsInRows(db, runId, portion);
     const whole: (Row & { record: Buffer })[] = [];
@@ -63,7 +63,7 @@ export async function* withRecords<Row extends RecordPlace>(
       if (!record) throw goneWhileRead(runId);
       whole.push({ ...row, record });
     }
-    collectGarbageOf(portion[0]?.bytes ?? 0);
+    collectGarbageWithin(portion[0]?.bytes ?? 0);
     return whole;
   };
   for await (const portion of inPortions(rows)) yield await readPortion(portion);

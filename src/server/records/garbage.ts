@@ -10,8 +10,8 @@ let uncollectedBytes = 0;
 let collect: (() => void) | undefined;
 
 /**
- * Call it whenever a large record has passed from one form to the next: blocks, bytes, text and objects. Each leaves
- * its size or twice that as garbage, which V8 lets pile up. Reading records of 32 MiB took the server to 680 MiB that way.
+ * Call it between one large record and the next. Handling a record leaves several times its size as garbage, and V8
+ * lets that of several records pile up. Reading records of 32 MiB took the server to 680 MiB that way.
  */
 export function collectGarbageOf(recordBytes: number): void {
   if (recordBytes < LARGE_BYTES) return;
@@ -22,6 +22,11 @@ export function collectGarbageOf(recordBytes: number): void {
   /^/.test('');
   collect ??= collector();
   collect();
+}
+
+/** Call it between the forms of one record: blocks, bytes, text and objects. Only the largest are worth this pause. */
+export function collectGarbageWithin(recordBytes: number): void {
+  if (recordBytes >= BYTES_BETWEEN_COLLECTIONS) collectGarbageOf(recordBytes);
 }
 
 function collector(): () => void {

@@ -18,3 +18,12 @@ test('a field that was taken out is left out, and a long integer keeps its digit
   const row = { details: undefined, steps: [{ result: 12345678901234567890n }] };
   expect(await listOf([[row]])).toBe('[{"steps":[{"result":12345678901234567890}]}]');
 });
+
+test('a row has left its portion before the next portion is read', async () => {
+  async function* portions() {
+    const rows = ['large'];
+    yield rows;
+    yield [`${rows.length} left`];
+  }
+  expect(await text(asJsonList(portions(), (row) => row))).toBe('["large","0 left"]');
+});

@@ -1,3 +1,4 @@
+import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { batch, receipt, spoolPiece, streamKind } from '../../contract/api/ingest.ts';
 import { TrainplaneError } from '../../contract/errors.ts';
@@ -6,10 +7,11 @@ import { MAX_BATCH_BYTES } from '../../contract/limits.ts';
 import { type Api, route } from '../http/api.ts';
 import { fullTypesOf } from '../ingest/report-limits.ts';
 import { storeBatch } from '../ingest/store-batch.ts';
-import { collectGarbageOf } from '../records/garbage.ts';
+import { collectGarbageOf, collectGarbageWithin } from '../records/garbage.ts';
 import type { Services } from '../services/services.ts';
 
 const bodyLimit = MAX_BATCH_BYTES;
+const SPOOL_ROUTE = '/api/runner/spools/:kind';
 
 /** A request keeps its body until it is answered, so the body is the text alone, and its bytes can be freed. */
 class SpoolLines {
@@ -35,12 +37,18 @@ export function ingestRoutes(api: Api, services: Services): void {
     },
   );
 
-  api.addContentTypeParser<Buffer>(JSON_LINES, { parseAs: 'buffer' }, async (_request: unknown, bytes: Buffer) => {
-    collectGarbageOf(bytes.length);
-    return new SpoolLines(bytes);
-  });
+  // It is async so that the handler starts only when the bytes have left the stack.
+  api.addContentTypeParser<Buffer>(
+    JSON_LINES,
+    { parseAs: 'buffer' },
+    async (request: FastifyRequest, bytes: Buffer) => {
+      if (request.routeOptions.url !== SPOOL_ROUTE) return bytes;
+      collectGarbageWithin(bytes.length);
+      return new SpoolLines(bytes);
+    },
+  );
   api.post(
-    '/api/runner/spools/:kind',
+    SPOOL_ROUTE,
     {
       ...route(
         'runner',
