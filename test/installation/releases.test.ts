@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import { extract } from 'tar';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { Transport } from '../../src/client/transport.ts';
 import { EXIT_FILE } from '../../src/contract/api/runner-config.ts';
 import { CORE_VERSION } from '../../src/installation/installation.ts';
@@ -227,6 +228,9 @@ describe.skipIf(await lacks("the system's python3")).for(ARCHIVES)('%s', (archiv
   test('its backup restores, and work goes on', async () => {
     const site = Deployment.forTest();
     const release = unpack(archive, site);
+    // A pending message is tried again within seconds, and its webhook's last error depends on the allowed hosts.
+    const { allowed_hosts } = parse(readFileSync(join(release.dir, 'home', 'server.yaml'), 'utf8'));
+    site.configure({ allowed_hosts });
     cpSync(join(release.dir, 'home', 'storage'), site.home.storage, { recursive: true });
     await site.json(['server', 'restore', join(release.dir, 'backup.tar.gz')]);
     expect(statSync(site.home.secretKey).mode & 0o777).toBe(0o600);
