@@ -3,13 +3,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { packFiles } from '../../../src/archives/archive.ts';
 import { digestOfFiles } from '../../../src/files/digest.ts';
 import { freePort } from '../../../src/isolation/listen.ts';
 import { Deployment, FOREVER } from '../../support/deployment/deployment.ts';
 import { submissionOf } from '../../support/deployment/submission.ts';
 import { fixture } from '../../support/files.ts';
+import { killRunner } from '../../support/machine/processes.ts';
 import { bodies, CALLERS, FOR_THE_GROUP, grid, names, ROWS, type Row, tokens } from './access-table.ts';
 
 const ORDER = ['nobody', 'job token', 'viewer', 'other user', 'former member', 'member', 'owner', 'admin', 'runner'];
@@ -105,6 +106,8 @@ describe.for(['alice', 'team'])('where %s is the owner', (owner) => {
   const site = Deployment.forSuite();
   const isGroups = owner === 'team';
   beforeAll(() => setUp(site, owner));
+  // The table reports the live run's exit with its runner's token, so the server will not stop that runner.
+  afterAll(() => killRunner(names.LIVE));
 
   test('every route has a row', async () => {
     const { paths } = JSON.parse((await call(site, 'nobody', 'GET', '/api/openapi.json')).text);
